@@ -1,0 +1,24 @@
+"""Small decision trees where a black box usually is: the C+VAE and the tree embedding."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, since importing TensorFlow takes seconds.
+_HOMES = {
+    "InputError": "_errors",
+    "TrainingError": "_errors",
+}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tfcvae' has no attribute {name!r}")
+    return getattr(import_module(f"tfcvae.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,26 @@
+"""How the package tells its user that something is wrong, or worth knowing."""
+
+import logging
+import re
+
+log = logging.getLogger("tfcvae")
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+class InputError(ValueError):
+    """Something that the user can mend. The message names the place, the cause and the remedy."""
+
+
+class TrainingError(RuntimeError):
+    """Training went wrong. The message gives a remedy."""
+
+
+def notice(message: str) -> None:
+    """Tell the user of a choice made for them. The command line prints it on standard error."""
+    log.warning(message)
+
+
+def printable(text: object) -> str:
+    """Users' text on one line, with the characters that would steer a terminal spelled out."""
+    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], str(text))
