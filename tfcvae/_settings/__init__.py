@@ -1,0 +1,1 @@
+"""Recipes and every default. Only the standard library is imported here, so `--help` is quick."""
