@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "_errors",
     "TrainingError": "_errors",
+    "load_data": "_data",
 }
 
 __all__ = sorted(_HOMES)

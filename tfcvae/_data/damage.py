@@ -1,0 +1,38 @@
+"""Turn whatever a library raises on a damaged file into an error that the user can act on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tfcvae._errors import InputError, printable
+
+
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    """Guard a library's parser. These raise dozens of types on bad bytes, few of them documented."""
+    try:
+        yield
+    except (InputError, ImportError):
+        raise
+    except PermissionError as error:
+        raise InputError(
+            "Permission to read it was denied. Change its permissions, or close the program "
+            "that has it open."
+        ) from error
+    except Exception as error:
+        raise InputError(
+            f"It can't be read as {what} ({cause(error)}). If it is truncated or damaged, "
+            "save or download it again."
+        ) from error
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Put the name of a file in front of the errors about it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{printable(place)}: {error}") from error.__cause__
+
+
+def cause(error: Exception) -> str:
+    return printable(str(error).partition("\n")[0][:160].rstrip(".:")) or type(error).__name__

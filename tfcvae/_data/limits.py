@@ -1,0 +1,14 @@
+"""The most that a source may hold. docs/data.md states each of these."""
+
+MAX_COLUMNS = 20_000
+MAX_CLASSES = 1_000
+MAX_PIXELS = 150_000_000  # in one image file
+MAX_IMAGE_SIZE = 512  # a side, after resizing
+MAX_FILES = 2_000_000  # in a folder or an archive
+MAX_UNPACKED_BYTES = 32 * 2**30  # an archive of images, which is never held whole
+MAX_ARRAY_BYTES = 8 * 2**30  # an .npz or IDX file, or a source's resized images
+MAX_TABLE_BYTES = 2 * 2**30  # a table, unpacked
+
+
+def gib(size: int) -> str:
+    return f"{size / 2**30:,.3g} GiB"

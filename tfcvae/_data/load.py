@@ -1,0 +1,115 @@
+"""Read any source: for training, or against a fitted schema."""
+
+import difflib
+import os
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tfcvae._data.damage import naming
+from tfcvae._data.names import natural_order, quoted
+from tfcvae._data.options import DataOptions
+from tfcvae._data.rows import Data, Expected, Rows, column_kind
+from tfcvae._data.schema import Schema
+from tfcvae._data.sources import SOURCES
+from tfcvae._errors import InputError, notice
+
+
+def load_data(source: Any, *, test_data: Any = None, **options: Any) -> Data:
+    """Read a TFDS name, `digits`, a file, a folder, a DataFrame, an array or a sparse matrix.
+
+    `test_data` is a second source, which becomes the test part. `options` are the fields of
+    `DataOptions`, such as `label="species"`.
+    """
+    given = DataOptions.from_json(options)
+    data = _read(source, given, None)
+    _check_options_apply(data, given)
+    if test_data is None:
+        return data
+    inputs, labels = data.train.inputs, data.train.labels
+    columns = inputs.items() if isinstance(inputs, pd.DataFrame) else ()
+    to = Expected(
+        kind=data.kind,
+        shape=inputs.shape[1:],
+        columns={str(name): column_kind(values) for name, values in columns},
+        classes=() if labels is None else natural_order(labels),
+        options=data.options,
+    )
+    return replace(data, test=_read(test_data, DataOptions(), to).train)
+
+
+def load_default() -> Data:
+    """TFDS's MNIST where it is prepared or within reach, and otherwise `digits`."""
+    from tfcvae._data.sources import digits
+
+    notice("Using scikit-learn's 1,797 small digits instead of MNIST. --data names another source.")
+    return replace(digits.read(Path("digits"), DataOptions(), None), name="digits")
+
+
+def read_for(
+    schema: Schema, source: Any, *, options: DataOptions | None = None, part: str = "test"
+) -> Rows:
+    """A source's rows, in the form that `schema` was fitted on. Labels are optional.
+
+    `options` describe this source, not the training one. Where it has two parts, `part` picks one.
+    """
+    if part not in ("train", "test"):
+        raise InputError(f"The part must be 'train' or 'test', not {part!r}.")
+    to = Expected(
+        kind=schema.kind,
+        shape=schema.shape,
+        columns={column.name: column.kind for column in schema.columns},
+        classes=schema.classes,
+        options=schema.options,
+        part=part,
+    )
+    return _read(source, options or DataOptions(), to).train
+
+
+def _read(source: Any, options: DataOptions, to: Expected | None) -> Data:
+    if isinstance(source, str | os.PathLike):
+        name = os.fspath(source)
+        if not name.strip() or "\0" in name:
+            raise InputError(f"{name!r} names no data. Give a file, a folder or a data set's name.")
+        source = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises on "~$book.xlsx")
+    else:
+        name = f"<{type(source).__name__}>"
+    with naming(name):
+        try:
+            for module in SOURCES:
+                reader = import_module(f"tfcvae._data.sources.{module}")
+                if reader.claims(source):
+                    return replace(reader.read(source, options, to), name=name)
+            raise InputError(_unclaimed(source))
+        except OSError as error:
+            raise InputError(f"It can't be read: {error.strerror or error}.") from error
+
+
+def _unclaimed(source: Any) -> str:
+    forms = (
+        "a table (CSV, TSV, .xlsx, Parquet), an .npz file, a folder of IDX files, "
+        "a folder or archive of images, `digits` or a TFDS name"
+    )
+    if not isinstance(source, Path):
+        return f"Give a DataFrame, an array, a sparse matrix, or the name of {forms}."
+    if source.exists():
+        return f"It holds no data in a form that can be read. Give {forms}."
+    beside = [path.name for path in source.parent.iterdir()] if source.parent.is_dir() else []
+    close = difflib.get_close_matches(source.name, [*beside, "digits", "mnist"], n=1)
+    hint = f"Did you mean {quoted(close[0])}?" if close else f"Give {forms}."
+    return f"There is no such file, folder or data set. {hint}"
+
+
+def _check_options_apply(data: Data, given: DataOptions) -> None:
+    if given.image_size and data.kind != "images":
+        notice("--image-size has no effect: these inputs are not images.")
+    if data.kind in ("table", "text"):
+        return
+    for name in ("id", "group", "drop", "categorical", "numeric", "text"):
+        if getattr(given, name):
+            raise InputError(f"--{name} names a column, but this data is no table. Leave it out.")
+    if given.label:
+        notice("--label has no effect: this data is no table.")

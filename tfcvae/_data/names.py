@@ -1,0 +1,100 @@
+"""Names of classes, categories and columns: one spelling, one order, and how messages show them."""
+
+import difflib
+import keyword
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._errors import printable
+
+_WHOLE_FLOAT = re.compile(r"[+-]?\d{1,15}(\.0*|,00?|\.\d+[eE][+-]?\d\d?)", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+
+
+def tidy(text: object) -> str:
+    """Text without the differences that nobody sees: outer spaces and Unicode composition."""
+    return unicodedata.normalize("NFC", str(text)).strip().strip("\ufeff\u200b")
+
+
+def canonical(value: Any) -> str | None:
+    """One name for 1, 1.0 and " 1"; None for an empty cell."""
+    text = tidy(value.decode(errors="replace") if isinstance(value, bytes) else value)
+    if _WHOLE_FLOAT.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
+        return str(int(number))
+    return text or None
+
+
+def canonical_names(values: Any) -> np.ndarray:
+    """`canonical` of each value, as an object array. Equal names share one string."""
+    codes, distinct = pd.factorize(values)
+    return np.array([*map(canonical, np.asarray(distinct)), None], dtype=object)[codes]
+
+
+def natural_order(names: Iterable[str | None]) -> tuple[str, ...]:
+    """The distinct names: numbers by value, then the rest with "a2" before "a10"."""
+
+    def key(name: str) -> tuple[Any, ...]:
+        if _NUMBER.fullmatch(name):
+            return 0, float(name), name
+        runs = re.split(r"([0-9]{1,18})", name.casefold())
+        return 1, [int(run) if i % 2 else run for i, run in enumerate(runs)], name
+
+    return tuple(sorted((name for name in set(names) if name is not None), key=key))
+
+
+def positions(names: Sequence[str]) -> dict[str, int]:
+    """Each name's index. Programs write booleans in three ways, and all of them match."""
+    index = {name: i for i, name in enumerate(names)}
+    for i, name in enumerate(names):
+        if name.lower() in ("true", "false"):
+            for spelling in (name.lower(), name.upper(), name.title()):
+                index.setdefault(spelling, i)
+    return index
+
+
+def identifiers(names: Sequence[str]) -> list[str]:
+    """A distinct ASCII identifier for each name. A name that is one already keeps it."""
+
+    def usable(name: str) -> bool:
+        return name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+
+    taken = set(filter(usable, names))
+    result = []
+    for name in names:
+        if not usable(name):
+            plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+            stem = re.sub(r"\W+", "_", plain).strip("_") or "column"
+            stem = f"column_{stem}" if stem[0].isdigit() else stem
+            name, copy = stem + "_" * keyword.iskeyword(stem), 1
+            while name in taken:
+                copy += 1
+                name = f"{stem}_{copy}"
+            taken.add(name)
+        result.append(name)
+    return result
+
+
+def nearest(name: str, present: Iterable[str]) -> str | None:
+    folded = {other.casefold(): other for other in present}
+    matches = difflib.get_close_matches(name.casefold(), folded, n=1, cutoff=0)
+    return folded[matches[0]] if matches else None
+
+
+def quoted(text: object) -> str:
+    shown = printable(text)
+    return f"'{shown}'" if len(shown) <= 60 else f"'{shown[:57]}...'"
+
+
+def listed(names: Iterable[object], *, most: int = 8) -> str:
+    names = list(names)
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)

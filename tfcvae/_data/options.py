@@ -1,0 +1,101 @@
+"""What a user may say about a source. Each field is the command-line flag of the same name."""
+
+import codecs
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Integral
+from typing import Any
+
+from tfcvae._data.limits import MAX_IMAGE_SIZE
+from tfcvae._errors import InputError
+
+DEFAULT_IMAGE_SIZE = 64
+_NAME_LISTS = ("drop", "categorical", "numeric", "text")
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def _flag(metavar: str, help: str, *, default: Any = None, choices: Any = None) -> Any:
+    return field(default=default, metadata={"help": help, "metavar": metavar, "choices": choices})
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    """How to read a source. Whatever is left out is inferred."""
+
+    label: str | None = _flag("COL", "the column that holds the class")
+    id: str | None = _flag("COL", "the column that names each row; it is not a feature")
+    group: str | None = _flag("COL", "keep rows that share this column on one side of each split")
+    drop: tuple[str, ...] = _flag("COLS", "columns to leave out", default=())
+    categorical: tuple[str, ...] = _flag("COLS", "columns to read as categories", default=())
+    numeric: tuple[str, ...] = _flag(
+        "COLS", "columns to read as numbers; their other cells count as missing", default=()
+    )
+    text: tuple[str, ...] = _flag("COLS", "columns to read as free text", default=())
+    sheet: str | None = _flag("NAME", "the workbook's sheet, by name or by number from 1")
+    encoding: str | None = _flag("NAME", "the file's encoding, unless UTF-8, UTF-16 or cp1252")
+    separator: str | None = _flag("CHAR", "the character between cells, or 'tab' or 'space'")
+    decimal: str | None = _flag("MARK", "the decimal mark in 1,234 or 1.234", choices=(".", ","))
+    date_order: str | None = _flag("ORDER", "how to read 01/02/03", choices=("dmy", "mdy", "ymd"))
+    header_row: int | None = _flag("N", "the line of column names, from 1; 0 if there is none")
+    image_size: int | None = _flag("N", "resize images to N by N pixels")
+
+    def __post_init__(self) -> None:
+        for name in ("label", "id", "group", "sheet"):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, str(getattr(self, name)))
+        for name in _NAME_LISTS:
+            object.__setattr__(self, name, _names(getattr(self, name)))
+        if self.separator in _SEPARATOR_NAMES:
+            object.__setattr__(self, "separator", _SEPARATOR_NAMES[self.separator])
+        self._check_whole("header_row", 0, 1_000_000)
+        self._check_whole("image_size", 4, MAX_IMAGE_SIZE)
+        self._check_spellings()
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> "DataOptions":
+        """The inverse of `dataclasses.asdict`."""
+        known = [option.name for option in fields(cls)]
+        for name in values:
+            if name not in known:
+                raise InputError(f"There is no data option {name!r}. Use: {', '.join(known)}.")
+        return cls(**values)
+
+    def _check_whole(self, name: str, low: int, high: int) -> None:
+        value = getattr(self, name)
+        if value is None:
+            return
+        if not isinstance(value, Integral) or not low <= int(value) <= high:
+            raise InputError(
+                f"{_spelled(name)} must be a whole number from {low} to {high:,}, not {value!r}."
+            )
+        object.__setattr__(self, name, int(value))
+
+    def _check_spellings(self) -> None:
+        for option in fields(self):
+            value, choices = getattr(self, option.name), option.metadata["choices"]
+            if choices and value is not None and value not in choices:
+                allowed = " or ".join(map(repr, choices))
+                raise InputError(f"{_spelled(option.name)} must be {allowed}, not {value!r}.")
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise InputError(
+                f"--separator must be one character, 'tab' or 'space', not {self.separator!r}."
+            )
+        if self.encoding is not None:
+            try:
+                "".encode(codecs.lookup(self.encoding).name)
+            except LookupError:
+                raise InputError(
+                    f"--encoding {self.encoding!r} is unknown. Use a name such as utf-8 or cp1250."
+                ) from None
+
+
+def _spelled(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    if value is None:
+        return ()
+    if isinstance(value, str):
+        return tuple(name.strip() for name in value.split(",") if name.strip())
+    return tuple(map(str, value)) if isinstance(value, Iterable) else (str(value),)

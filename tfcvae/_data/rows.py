@@ -1,0 +1,113 @@
+"""What every source gives: rows of raw input, in a training part and perhaps a test part."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from tfcvae._data.options import DataOptions
+from tfcvae._data.spool import SpooledArray
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Raw inputs, with a label, an id and a group for each.
+
+    `inputs` is an array, a CSR matrix, a `SpooledArray`, or a DataFrame whose dtypes give its
+    columns' kinds (see `column_kind`). The others are object arrays of strings.
+    """
+
+    inputs: Any
+    labels: np.ndarray | None
+    ids: np.ndarray
+    groups: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, indices: Any) -> "Rows":
+        """The rows at some positions, under a mask or in a slice."""
+        if not isinstance(indices, slice) and not np.size(indices):
+            indices = slice(0)
+        indices = np.atleast_1d(np.arange(len(self))[indices])
+        if isinstance(self.inputs, pd.DataFrame):
+            inputs = self.inputs.iloc[indices].reset_index(drop=True)
+        elif isinstance(self.inputs, SpooledArray):
+            inputs = self.inputs.select(indices)
+        else:
+            inputs = self.inputs[indices]
+        return Rows(
+            inputs,
+            None if self.labels is None else self.labels[indices],
+            self.ids[indices],
+            None if self.groups is None else self.groups[indices],
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """A source as read. `kind` is "images", "features", "table" or "text"."""
+
+    name: str
+    kind: str
+    train: Rows
+    test: Rows | None = None
+    options: DataOptions = field(default_factory=DataOptions)
+    # Every column of a table, the unused ones too.
+    header: tuple[str, ...] = ()
+
+    def fingerprint(self) -> str:
+        """A hash of the inputs, labels and groups, whatever form they were saved in."""
+        digest = hashlib.sha256(self.kind.encode())
+        for rows in (self.train, self.test):
+            if rows is not None:
+                for chunk in _content(rows):
+                    digest.update(chunk)
+        return digest.hexdigest()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Expected:
+    """What a source must match, once a model or a training part has fixed the form of the input."""
+
+    kind: str
+    shape: tuple[int, ...] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)  # name -> kind
+    classes: tuple[str, ...] = ()
+    options: DataOptions = field(default_factory=DataOptions)
+    part: str = "test"
+
+
+def column_kind(values: pd.Series) -> str:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return "category"
+    return {"f": "number", "i": "number", "u": "number", "M": "date"}.get(values.dtype.kind, "text")
+
+
+def row_numbers(count: int) -> np.ndarray:
+    return np.fromiter(map(str, range(count)), dtype=object, count=count)
+
+
+def _content(rows: Rows) -> Iterator[bytes]:
+    for names in (rows.labels, rows.groups):
+        yield json.dumps(None if names is None else names.tolist()).encode()
+    inputs = rows.inputs
+    yield repr(inputs.shape).encode()
+    if isinstance(inputs, pd.DataFrame):
+        for name, values in inputs.items():
+            kind = column_kind(values)
+            yield json.dumps([name, kind]).encode()
+            # Numbers count at the precision that the model sees.
+            values = values.astype(np.float32) + 0 if kind == "number" else values
+            yield pd.util.hash_pandas_object(values, index=False).to_numpy().tobytes()
+    elif sparse.issparse(inputs):
+        yield from (inputs.indptr.astype(np.int64).tobytes(), inputs.data.tobytes())
+        yield inputs.indices.astype(np.int64).tobytes()
+    else:
+        for start in range(0, len(inputs), 1024):
+            yield inputs[start : start + 1024].tobytes()

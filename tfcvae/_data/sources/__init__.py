@@ -1,0 +1,14 @@
+"""The sources, each a module with two functions.
+
+`claims(source)` says whether the source is of its sort. `read(source, options, to)` returns a
+`Data`. Where `to` is given, that has one part, in `train`, in the form that `to` describes.
+A source is a `Path` or an object in memory; `load.py` puts its name in front of every error.
+"""
+
+# The first that claims a source reads it.
+SOURCES = (
+    "memory",
+    "digits",
+    "npz",
+    "idx",
+)

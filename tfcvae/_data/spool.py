@@ -1,0 +1,60 @@
+"""Rows kept in a temporary file, so that memory doesn't grow with their number."""
+
+import math
+import tempfile
+import threading
+import weakref
+from typing import Any
+
+import numpy as np
+
+
+class Spool:
+    """An unnamed file of equal rows. It is read, not mapped: mapped pages count as memory."""
+
+    def __init__(self, row_shape: tuple[int, ...], dtype: Any) -> None:
+        self.row_shape, self.dtype, self.count = row_shape, np.dtype(dtype), 0
+        self._row_bytes = math.prod(row_shape) * self.dtype.itemsize
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def append(self, rows: np.ndarray) -> None:
+        rest = memoryview(np.ascontiguousarray(rows, self.dtype).tobytes())
+        with self._lock:
+            self._file.seek(self.count * self._row_bytes)
+            while rest:
+                rest = rest[self._file.write(rest) :]
+            self.count += len(rows)
+
+    def read(self, indices: np.ndarray) -> np.ndarray:
+        rows = np.empty((len(indices), self._row_bytes), np.uint8)
+        with self._lock:
+            for row, index in zip(rows, indices.tolist(), strict=True):
+                self._file.seek(index * self._row_bytes)
+                self._file.readinto(row)
+        return rows.view(self.dtype).reshape(len(indices), *self.row_shape)
+
+
+class SpooledArray:
+    """Some of a spool's rows. Indexing the first axis reads them as an ndarray."""
+
+    def __init__(self, spool: Spool, indices: np.ndarray | None = None) -> None:
+        self._spool = spool
+        self._indices = np.arange(spool.count) if indices is None else indices
+        self.shape = (len(self._indices), *spool.row_shape)
+        self.dtype, self.ndim = spool.dtype, len(self.shape)
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        indices = self._indices[key]
+        return self._spool.read(np.ravel(indices)).reshape(*np.shape(indices), *self.shape[1:])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)
+
+    def select(self, indices: np.ndarray) -> "SpooledArray":
+        """The same as indexing, but nothing is read."""
+        return SpooledArray(self._spool, self._indices[indices])
