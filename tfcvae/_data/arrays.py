@@ -1,6 +1,7 @@
 """Arrays as rows: their checks, and whether they are images or features."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -41,7 +42,8 @@ def class_names(labels: np.ndarray, *, key: str) -> np.ndarray:
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     elif labels.ndim == 2 and labels.dtype.kind in "biuf" and labels.shape[1]:
-        if np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) <= 1).all():
+        one_hot = np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) <= 1).all()
+        if one_hot:
             labels = np.where(labels.any(axis=1), labels.argmax(axis=1), -1)
     if labels.ndim != 1 or labels.dtype.kind not in "biufSU":
         raise InputError(
@@ -82,10 +84,8 @@ def _rows(inputs: Any, labels: np.ndarray | None) -> Rows:
 
 def _checked(inputs: Any) -> Any:
     if inputs.dtype.kind == "O":
-        try:
+        with suppress(TypeError, ValueError):  # Refused just below.
             inputs = inputs.astype(np.float64)
-        except (TypeError, ValueError):
-            pass  # Refused just below.
     if inputs.dtype.kind not in "biuf":
         raise InputError(
             f"The inputs hold {inputs.dtype}, not real numbers. "

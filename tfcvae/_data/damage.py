@@ -8,7 +8,7 @@ from tfcvae._errors import InputError, printable
 
 @contextmanager
 def reading(what: str) -> Iterator[None]:
-    """Guard a library's parser. These raise dozens of types on bad bytes, few of them documented."""
+    """Guard a library's parser. These raise dozens of undocumented types on bad bytes."""
     try:
         yield
     except (InputError, ImportError):

@@ -7,12 +7,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from tfcvae._data.damage import naming
-from tfcvae._data.names import natural_order, quoted
+from tfcvae._data.names import quoted
 from tfcvae._data.options import DataOptions
-from tfcvae._data.rows import Data, Expected, Rows, column_kind
+from tfcvae._data.rows import Data, Expected, Rows, expected_of
 from tfcvae._data.schema import Schema
 from tfcvae._data.sources import SOURCES
 from tfcvae._errors import InputError, notice
@@ -29,16 +27,7 @@ def load_data(source: Any, *, test_data: Any = None, **options: Any) -> Data:
     _check_options_apply(data, given)
     if test_data is None:
         return data
-    inputs, labels = data.train.inputs, data.train.labels
-    columns = inputs.items() if isinstance(inputs, pd.DataFrame) else ()
-    to = Expected(
-        kind=data.kind,
-        shape=inputs.shape[1:],
-        columns={str(name): column_kind(values) for name, values in columns},
-        classes=() if labels is None else natural_order(labels),
-        options=data.options,
-    )
-    return replace(data, test=_read(test_data, DataOptions(), to).train)
+    return replace(data, test=_read(test_data, DataOptions(), expected_of(data)).train)
 
 
 def load_default() -> Data:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from tfcvae._data.names import natural_order
 from tfcvae._data.options import DataOptions
 from tfcvae._data.spool import SpooledArray
 
@@ -81,6 +82,18 @@ class Expected:
     classes: tuple[str, ...] = ()
     options: DataOptions = field(default_factory=DataOptions)
     part: str = "test"
+
+
+def expected_of(data: Data) -> Expected:
+    inputs, labels = data.train.inputs, data.train.labels
+    columns = inputs.items() if isinstance(inputs, pd.DataFrame) else ()
+    return Expected(
+        kind=data.kind,
+        shape=inputs.shape[1:],
+        columns={str(name): column_kind(values) for name, values in columns},
+        classes=() if labels is None else natural_order(labels),
+        options=data.options,
+    )
 
 
 def column_kind(values: pd.Series) -> str:

@@ -32,7 +32,7 @@ _COLUMNS: dict[str, Any] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Schema:
-    """`shape` is one row of the tensor. `mean` and `scale` are flat, and only "features" has them."""
+    """`shape` is one row of the tensor. Only "features" has `mean` and `scale`, both flat."""
 
     kind: str
     shape: tuple[int, ...]
@@ -60,7 +60,7 @@ class Schema:
         return tuple(f"{stem}{list(index)}" for index in np.ndindex(self.shape))
 
     def transform(self, inputs: Any, *, quiet: bool = False) -> Any:
-        """What the model eats. Unless `quiet`, a notice counts the values that training never saw."""
+        """What the model eats. Unless `quiet`, notices count what training never saw."""
         if self.kind == "images":
             return inputs
         if self.kind == "features":
@@ -182,16 +182,14 @@ def _fit_columns(frame: pd.DataFrame, bins: int, max_words: int) -> tuple[Column
         place = {"name": name, "input": identifier, "start": start}
         column = _COLUMNS[kind].fit(frame[name], **place, **settings.get(kind, {}))
         if column.stop == start:
-            raise InputError(
-                f"Column {quoted(name)} has no words in the training rows. Leave it out with --drop."
-            )
+            raise InputError(f"Column {quoted(name)} has no words in the training rows. --drop it.")
         columns.append(column)
         start = column.stop
     return tuple(columns)
 
 
 def _moments(inputs: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Each flat column's mean and scale. Sparse columns aren't centred, so that they stay sparse."""
+    """Each flat column's mean and scale. Sparse ones aren't centred, so they stay sparse."""
     if sparse.issparse(inputs):
         wide = sparse.csr_array(inputs, dtype=np.float64)
         centre = wide.mean(axis=0)

@@ -30,7 +30,7 @@ def split(
     validation: float = 0.1,
     max_validation: int = 5_000,
 ) -> Split:
-    """Hold out `test` of the rows, unless the source has a test part, then `validation` of the rest.
+    """Hold out `test` of the rows if there is no test part, then `validation` of the rest.
 
     With `labelled`, the labels must be fit for a classifier, and unlabelled rows stay in training.
     """
@@ -43,7 +43,8 @@ def split(
     if test_rows is None:
         rest, test_rows = _divide(rest, test, seed, labelled)
     elif rest.groups is not None and test_rows.groups is not None:
-        if shared := natural_order(set(rest.groups) & set(test_rows.groups)):
+        shared = natural_order(set(rest.groups) & set(test_rows.groups))
+        if shared:
             notice(
                 f"The given training and test parts share {counted(len(shared), 'group')} "
                 f"({listed(shared, most=3)}), so the test scores may flatter."
@@ -69,9 +70,7 @@ def hold_out(
         labels = np.zeros(len(groups))
     classes = pd.factorize(np.asarray(labels))[0]  # -1 for None
     sizes = np.bincount(classes[classes >= 0])
-    # From five rows on, a class gives at least one, so that it can be scored.
-    wanted = np.maximum(np.floor(sizes * fraction + 0.5), (sizes >= 5) & (fraction > 0))
-    wanted = np.minimum(wanted, sizes - 1).astype(np.int64)
+    wanted = _shares(sizes, fraction)
     random = np.random.default_rng(seed)
     if groups is None:
         order = random.permutation(len(classes))
@@ -81,6 +80,17 @@ def hold_out(
     else:
         held = _held_groups(classes, sizes, wanted, groups, random)
     return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def _shares(sizes: np.ndarray, fraction: float) -> np.ndarray:
+    """How many rows each class gives, by largest remainder."""
+    exact = sizes * fraction
+    # From five rows on, a class gives at least one, so that it can be scored.
+    shares = np.maximum(np.floor(exact), (sizes >= 5) & (fraction > 0)).astype(np.int64)
+    order = np.argsort(shares - exact, kind="stable")
+    order = order[(shares + 1 < sizes)[order]]
+    shares[order[: max(0, round(exact.sum()) - shares.sum())]] += 1
+    return shares
 
 
 def _held_groups(

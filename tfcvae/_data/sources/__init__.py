@@ -11,4 +11,5 @@ SOURCES = (
     "digits",
     "npz",
     "idx",
+    "tables",
 )

@@ -1,0 +1,157 @@
+"""A table's file, a folder with `train` and `test` tables, or a DataFrame."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._data.arrays import array_data
+from tfcvae._data.damage import naming
+from tfcvae._data.missing import MISSING
+from tfcvae._data.names import canonical_names, listed, quoted
+from tfcvae._data.options import DataOptions
+from tfcvae._data.rows import Data, Expected, Rows, expected_of, row_numbers
+from tfcvae._data.tables.cells import Cells
+from tfcvae._data.tables.files import open_table
+from tfcvae._data.tables.grid import RawTable, column_names
+from tfcvae._data.tables.kinds import check_columns, infer_kinds
+from tfcvae._data.tables.typed import typed_frame
+from tfcvae._errors import InputError, notice
+
+_FILE = re.compile(r"(?![.~]).*\.(csv|tsv|tab|xlsx|xlsm|parquet|pq)(\.(gz|bz2|xz|zip))?", re.I)
+_ROLES = ("label", "id", "group")
+_LISTS = ("drop", "categorical", "numeric", "text")
+
+
+def claims(source: Any) -> bool:
+    if isinstance(source, Path):
+        return bool(_tables_in(source)) if source.is_dir() else source.exists()
+    return isinstance(source, pd.DataFrame | pd.Series)
+
+
+def read(source: Any, options: DataOptions, to: Expected | None) -> Data:
+    options = _tidied(options)
+    if not (isinstance(source, Path) and source.is_dir()):
+        return _read(source.to_frame() if isinstance(source, pd.Series) else source, options, to)
+    parts = _parts(source)
+    path = parts.get(to.part if to else "train") or next(iter(parts.values()))
+    with naming(path.name):
+        data = _read(path, options, to)
+    if to is not None or len(parts) == 1:
+        return data
+    # The roles may be absent from the test table, so they come by way of the training part.
+    unnamed: dict[str, Any] = dict.fromkeys(_ROLES + _LISTS)
+    layout = replace(options, **unnamed)
+    with naming(parts["test"].name):
+        return replace(data, test=_read(parts["test"], layout, expected_of(data)).train)
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.iterdir()) if _FILE.fullmatch(path.name)]
+
+
+def _parts(folder: Path) -> dict[str, Path]:
+    tables = _tables_in(folder)
+    if len(tables) == 1:
+        return {"train": tables[0]}
+    found = {
+        part: [path for path in tables if re.search(rf"(?<![a-z]){part}", path.name.lower())]
+        for part in ("train", "test")
+    }
+    if len(found["train"]) != 1 or len(found["test"]) > 1 or found["train"] == found["test"]:
+        raise InputError(
+            f"It holds the tables {listed(path.name for path in tables)}. Name one file, "
+            "or have one with 'train' in its name and one with 'test'."
+        )
+    parts = {part: paths[0] for part, paths in found.items() if paths}
+    if unused := [path.name for path in tables if path not in parts.values()]:
+        notice(f"Not reading {listed(unused)}: only the train and test tables are used.")
+    return parts
+
+
+def _tidied(options: DataOptions) -> DataOptions:
+    """Column names spelled as the header's are."""
+    changes: dict[str, Any] = {flag: column_names(getattr(options, flag)) for flag in _LISTS}
+    for flag in _ROLES:
+        if getattr(options, flag) is not None:
+            changes[flag] = column_names([getattr(options, flag)])[0]
+    return replace(options, **changes)
+
+
+def _named(options: DataOptions) -> dict[str, str]:
+    """Each column that an option names, and that option's flag."""
+    pairs = [(getattr(options, flag), flag) for flag in _ROLES if getattr(options, flag)]
+    pairs += [(name, flag) for flag in _LISTS for name in getattr(options, flag)]
+    flags: dict[str, str] = {}
+    for name, flag in pairs:
+        if flags.setdefault(name, flag) != flag and not _agree(flags[name], flag):
+            raise InputError(f"--{flags[name]} and --{flag} both name {quoted(name)}. Keep one.")
+    return flags
+
+
+def _agree(flag: str, other: str) -> bool:
+    return {flag, other} <= {"id", "group", "drop"} or (flag, other) == ("label", "categorical")
+
+
+def _read(source: Path | pd.DataFrame, options: DataOptions, to: Expected | None) -> Data:
+    trained = to.options if to else DataOptions()
+    named = _named(options)
+    known = {*named, *(to.columns if to else ()), *filter(None, [trained.label])}
+    table = open_table(source, options, known=known, trained=trained)
+    header = list(table.frame)
+    wanted = {name: f"--{flag} names" for name, flag in named.items()}
+    check_columns(header, wanted | dict.fromkeys(to.columns if to else (), "the model needs"))
+    if table.frame.empty:
+        raise InputError("It has no rows under its header. Add some, or check --header-row.")
+    for flag in _ROLES:
+        if getattr(options, flag) is None and getattr(trained, flag) in header:
+            options = replace(options, **{flag: getattr(trained, flag)})
+    roles = {options.label, options.id, options.group}
+    features = [name for name in header if name not in {*roles, *options.drop}]
+    features = list(to.columns) if to and to.columns else features
+    _check_distinct(header, {*features, *roles})
+    year_first = (options.date_order or trained.date_order) == "ymd"
+    cells = {name: Cells(table.frame[name], year_first=year_first) for name in features}
+    if to is None:
+        kinds, identifier = infer_kinds(cells, options)
+        options = replace(options, id=options.id or identifier)
+    else:
+        kinds = dict(to.columns) or dict.fromkeys(features, "number")
+    inputs, options = typed_frame(table, cells, kinds, options, trained)
+    rows = _rows(inputs, table, options)
+    if to is not None and not to.columns:
+        # A model of arrays takes a table's columns in their order.
+        array = array_data((inputs.to_numpy(), None), None, options, to).train.inputs
+        rows = replace(rows, inputs=array)
+    kind = "text" if list(kinds.values()) == ["text"] else "table"
+    return Data("", kind, rows, options=options, header=tuple(header))
+
+
+def _check_distinct(header: list[str], used: set[str | None]) -> None:
+    if repeated := [name for name, count in Counter(header).items() if count > 1 and name in used]:
+        raise InputError(
+            f"Several columns are named {listed(repeated)}. Rename them, or --drop that name."
+        )
+
+
+def _rows(inputs: pd.DataFrame, table: RawTable, options: DataOptions) -> Rows:
+    def names(column: str | None) -> np.ndarray | None:
+        if column is None:
+            return None
+        values = table.frame[column]
+        return canonical_names(
+            values.map(str, na_action="ignore") if values.dtype == object else values
+        )
+
+    labels, given, ids = names(options.label), names(options.id), row_numbers(len(inputs))
+    if labels is not None and (odd := sorted(MISSING.intersection(labels))):
+        notice(
+            f"Reading the label {listed(odd)} as a class. An empty cell leaves a row unlabelled."
+        )
+    if given is not None:
+        ids = np.where(pd.isna(given), ids, given)
+    return Rows(inputs, labels, ids, names(options.group))

@@ -1,0 +1,198 @@
+"""A column's distinct cells, and what they say when read as numbers or as dates.
+
+Some cells can be read in two ways (1,234 and 01/02/2024). Their readings are kept side by side,
+and the column's other cells vote.
+"""
+
+import datetime
+import re
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tfcvae._data.missing import MISSING_NUMBER
+
+_PLAIN = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+_GROUPED = r"[+-]?[1-9][0-9]{{0,2}}(({0}[0-9]{{2}})*{0}[0-9]{{3}}|({0}[0-9]{{3}})+)({1}[0-9]*)?"
+_CURRENCY = r" ?(R\$|US\$|\p{Sc}|\b(USD|EUR|GBP|CHF)\b) ?"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = r"\d\d?(st|nd|rd|th|\.)?"
+_TIME = r"(,?[ t]+\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d(:?\d\d)?)?)?"
+_YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{4}-\d\d"
+_YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d"
+_WORDED = (
+    rf"([a-z]{{3,9}},? )?"  # the weekday
+    rf"({_DAY}[ /-]?{_MONTH},?[ /-]?(\d\d|\d{{4}})|{_MONTH}[ -]({_DAY},?[ -])?\d{{4}})"
+)
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Each distinct cell's value under each of two conventions; NaN where it has none."""
+
+    values: dict[str, np.ndarray]
+
+    @cached_property
+    def readable(self) -> np.ndarray:
+        first, second = self.values.values()
+        return ~np.isnan(first) | ~np.isnan(second)
+
+    @cached_property
+    def ambiguous(self) -> np.ndarray:
+        first, second = self.values.values()
+        return np.abs(first - second) > 0
+
+    @cached_property
+    def vote(self) -> str | None:
+        """The convention that more cells need."""
+        (one, first), (other, second) = self.values.items()
+        lead = int(np.isnan(second).sum()) - int(np.isnan(first).sum())
+        return one if lead > 0 else other if lead < 0 else None
+
+
+class Cells:
+    """A column as `codes` into its distinct `values`. An empty cell is the empty string."""
+
+    def __init__(self, column: pd.Series, *, year_first: bool = False) -> None:
+        self.column, self._year_first = column, year_first
+        self.stored = {"i": "number", "u": "number", "f": "number", "M": "date"}.get(
+            column.dtype.kind
+        )
+        if column.dtype == object:
+            column = column.map(cell_text, na_action="ignore")
+        self.codes, self._distinct = pd.factorize(column, use_na_sentinel=False)
+
+    @cached_property
+    def values(self) -> pd.Series:
+        distinct = pd.Series(self._distinct)
+        if not isinstance(distinct.dtype, pd.StringDtype):
+            distinct = distinct.astype(object).map(cell_text, na_action="ignore")
+        strings = pc.utf8_normalize(pa.array(distinct.astype("str").fillna("")), "NFC")
+        return pd.Series(pd.array(pc.utf8_trim_whitespace(strings), "str"))
+
+    @cached_property
+    def blank(self) -> np.ndarray:
+        """Which values would be missing among numbers or dates."""
+        if self.stored:
+            return np.asarray(pd.isna(self._distinct))
+        return self.values.str.lower().isin(MISSING_NUMBER).to_numpy()
+
+    @cached_property
+    def numbers(self) -> Readings:
+        if self.stored == "number":
+            stored = pd.Series(self._distinct).to_numpy(np.float64, na_value=np.nan)
+            return Readings({".": stored, ",": stored})
+        return _numbers(self.values)
+
+    @cached_property
+    def dates(self) -> Readings:
+        """Seconds since 1970, in UTC."""
+        if self.stored == "date":
+            stored = _seconds(pd.to_datetime(pd.Series(self._distinct), utc=True))
+            return Readings({"dmy": stored, "mdy": stored})
+        return _dates(self.values, self._year_first)
+
+    def rows(self, mask: np.ndarray) -> int:
+        """How many rows hold the values under a mask."""
+        return int(mask[self.codes].sum())
+
+    def first(self, mask: np.ndarray) -> tuple[Any, str]:
+        """The place and text of the first row that holds a value under a mask."""
+        row = int(mask[self.codes].argmax())
+        return self.column.index[row], self.values[self.codes[row]]
+
+
+def cell_text(value: Any) -> str:
+    """A typed cell as a string that can be read in only one way."""
+    if (
+        isinstance(value, datetime.datetime)
+        and value.time() == datetime.time()
+        and not value.tzinfo
+    ):
+        value = value.date()
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    text = "" if value is None else str(value)
+    # Otherwise the point in 1.234 could be taken for a thousands mark.
+    ambiguous = isinstance(value, float) and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text)
+    return text + "0" if ambiguous else text
+
+
+def _replaced(values: pd.Series, pattern: str, replacement: str) -> pd.Series:
+    replaced = pc.replace_substring_regex(pa.array(values), pattern, replacement)
+    return pd.Series(pd.array(replaced, "str"), index=values.index)
+
+
+def _matching(values: pd.Series, pattern: str) -> np.ndarray:
+    return np.asarray(pc.match_substring_regex(pa.array(values), f"(?i)^({pattern})$"), bool)
+
+
+def _floats(values: pd.Series) -> np.ndarray:
+    readable = _matching(values, rf"{_PLAIN}|[+-]?inf(inity)?")
+    result = np.full(len(values), np.nan)
+    result[readable] = np.asarray(pc.cast(pa.array(values[readable]), pa.float64()))
+    return result
+
+
+def _numbers(values: pd.Series) -> Readings:
+    if _matching(values, r"-?[0-9]*").all():
+        return Readings(dict.fromkeys(".,", _floats(values)))
+    percent = values.str.endswith("%").to_numpy(bool)
+    for pattern, replacement in (
+        (r"^'|^=\"|\"$", ""),  # how spreadsheets mark a number as text
+        (r"\p{Zs}", " "),
+        (r"[−–]", "-"),
+        (rf"{_CURRENCY}| ?%$", ""),
+        (r"^\((.*)\)$|^([0-9.,]+)-$", r"-\1\2"),  # accountants' negatives
+    ):
+        values = _replaced(values, pattern, replacement)
+    readings = {}
+    for mark, decimal, thousands in ((".", r"\.", "[, '’]"), (",", ",", "[. '’]")):
+        grouped = _matching(values, _GROUPED.format(thousands, decimal))
+        bare = values.where(~grouped, _replaced(values, thousands, ""))
+        if mark == ",":
+            bare = _replaced(_replaced(bare, r"\.", "_"), ",", ".")
+        readings[mark] = _floats(bare.where(~percent, bare + "e-2"))
+    return Readings(readings)
+
+
+def _dates(values: pd.Series, year_first: bool) -> Readings:
+    values = _replaced(_replaced(values, r"\p{Zs}+", " "), r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
+    plain = values.where(_matching(values, f"({_YEAR_FIRST}|{_WORDED}){_TIME}"))
+    either = _parsed(plain)
+    short = values[_matching(values, f"({_YEAR_LAST}){_TIME}")]
+    if year_first:
+        short = _replaced(short, r"^(\d\d)[-/.](\d\d?)[-/.](\d\d?)\b", r"\3-\2-\1")
+    short = _replaced(short, r"^(\d+[-/.]\d+[-/.])(69|[7-9]\d)\b", r"\119\2")  # as POSIX does
+    short = _replaced(short, r"^(\d+[-/.]\d+[-/.])(\d\d)\b", r"\120\2")
+    readings = {}
+    for order, iso in (("dmy", r"\3-\2-\1"), ("mdy", r"\3-\2-\1" if year_first else r"\3-\1-\2")):
+        readings[order] = either.copy()
+        readings[order][short.index] = _parsed(_replaced(short, r"^(\d+)\D(\d+)\D(\d+)", iso))
+    return Readings(readings)
+
+
+def _parsed(values: pd.Series) -> np.ndarray:
+    """Dates whose year is first or whose month is a word."""
+    values = _replaced(values, r"^(\d{4})[/.](\d+)[/.]", r"\1-\2-")
+    seconds = _seconds(pd.to_datetime(values, format="ISO8601", errors="coerce", utc=True))
+    # The general parser is slow, and would swap a month over 12 with the day.
+    rest = np.isnan(seconds) & values.notna().to_numpy()
+    rest &= ~_matching(values.fillna(""), r"\d{4}-(1[3-9]|[2-9]\d)\b.*")
+    with warnings.catch_warnings(action="ignore"):
+        moments = pd.to_datetime(
+            values[rest], format="mixed", errors="coerce", utc=True, dayfirst=False
+        )
+    seconds[rest] = _seconds(moments)
+    return seconds
+
+
+def _seconds(moments: pd.Series) -> np.ndarray:
+    naive = moments.dt.tz_localize(None).to_numpy("datetime64[s]")
+    return (naive - np.datetime64(0, "s")) / np.timedelta64(1, "s")

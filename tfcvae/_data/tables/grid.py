@@ -1,0 +1,171 @@
+"""Find the table in a grid of cells: its header, and the rows that are data."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, pairwise
+
+import pandas as pd
+import pyarrow as pa
+
+from tfcvae._data.limits import MAX_COLUMNS
+from tfcvae._data.names import counted, quoted, tidy
+from tfcvae._errors import InputError, notice
+
+Line = tuple[int, list[str]]  # its number from 1, and its cells
+HEAD = 60  # lines in which to look for the header and the separator
+
+_UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.\d+")  # as left empty, and by pandas and readr
+_NUMBER = re.compile(r"[-+]?[\d.,/:-]*\d")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """Columns of strings, or of the types that their format stores. The index locates each row."""
+
+    frame: pd.DataFrame
+    unit: str = "row"
+    separator: str | None = None
+
+
+def column_names(cells: Iterable[object]) -> list[str]:
+    names = [" ".join(tidy(cell).split()) for cell in cells]
+    check_width(len(names))
+    return [f"column {i}" if _UNNAMED.fullmatch(name) else name for i, name in enumerate(names, 1)]
+
+
+def check_width(width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(
+            f"It has {width:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Keep fewer, or save the numbers as an .npz file."
+        )
+
+
+def frame_of(
+    lines: Iterable[Line], *, header_row: int | None, known: Collection[str]
+) -> pd.DataFrame:
+    """The strings under the header, indexed by line. `known` names help to find the header."""
+    filled = (line for line in lines if line[0] >= (header_row or 0) and _has_content(line[1]))
+    head = list(islice(filled, HEAD))
+    if not head:
+        where = f" from line {header_row} on" if header_row else ""
+        raise InputError(f"It is empty{where}. Give a line of column names, then a line a row.")
+    check_width(max(len(cells) for _, cells in head))
+    if header_row == 0:
+        header, body = [""] * max(len(cells) for _, cells in head), head
+    else:
+        at = 0 if header_row else _find_header([cells for _, cells in head], known)
+        header, body = head[at][1], head[at + 1 :]
+        if header_row is None:
+            _check_header(head[at], known)
+        if at:
+            notice(f"Reading line {head[at][0]} as the header; --header-row names another.")
+        if _has_row_names(header, body):
+            header = ["", *header]
+    frame = _frame(_data_lines(chain(body, filled), header), len(header))
+    frame.columns = column_names(header)
+    blank = [not name.strip() and frame.iloc[:, i].eq("").all() for i, name in enumerate(header)]
+    return frame.loc[:, [not empty for empty in blank]]
+
+
+def _has_content(cells: Sequence[str]) -> bool:
+    # In a table of one column, an empty text is saved as "", and is a row.
+    return any(map(str.strip, cells)) or cells == [""]
+
+
+def _count(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _find_header(rows: list[list[str]], known: Collection[str]) -> int:
+    """The first row that isn't a title or a note."""
+    width = sorted(map(_count, rows))[len(rows) * 3 // 4]
+    hits = [len(set(column_names(row)) & set(known)) for row in rows]
+    for at, row in enumerate(rows):
+        if hits[at] == max(hits) > 0 and (2 * _count(row) > width or hits[at] == len(known) > 1):
+            return at
+    for at, (row, following) in enumerate(pairwise(rows)):
+        unnamed_first = not row[0].strip() and _count(row) == len(row) - 1 >= width - 1
+        wordy = not any(_NUMBER.fullmatch(cell.strip()) for cell in following)
+        outdone = wordy and _count(following) > _count(row)
+        if unnamed_first or (2 * _count(row) > width and not outdone):
+            return at
+    return 0
+
+
+def _check_header(line: Line, known: Collection[str]) -> None:
+    names = column_names(line[1])
+    numbers = [name for name in names if _NUMBER.fullmatch(name)]
+    # Years, wavelengths and pandas' 0, 1, 2 are names, and they rise.
+    values = pd.to_numeric(pd.Series(numbers, dtype="str"), errors="coerce")
+    rising = len(numbers) > 1 and bool((values.diff().iloc[1:] > 0).all())
+    named = any(name in known and not name.startswith("column ") for name in names)
+    if 2 * len(numbers) >= len(names) and numbers and not rising and not named:
+        raise InputError(
+            f"Line {line[0]} looks like data, not column names. Add a header, or pass "
+            "--header-row 0 to call the columns 'column 1', 'column 2' and so on, or "
+            f"--header-row {line[0]} if these are the names."
+        )
+
+
+def _has_row_names(header: list[str], body: list[Line]) -> bool:
+    """R's write.table gives the column of row names no header cell."""
+    longer = all(len(cells) == len(header) + 1 for _, cells in body)
+    distinct = len({cells[0] for _, cells in body}) == len(body) > 1
+    return longer and distinct and any(cells[-1].strip() for _, cells in body)
+
+
+def _data_lines(lines: Iterable[Line], header: list[str]) -> Iterator[Line]:
+    """Rows of the header's width, less repeated headers and the notes and totals at the end."""
+    width, named = len(header), _count(header)
+    pending: list[Line] = []
+    short, started = [], False
+    for number, cells in lines:
+        if cells == header and named > 1:
+            notice(f"Skipping line {number}, which repeats the header.")
+            continue
+        if len(cells) > width and any(map(str.strip, cells[width:])):
+            raise InputError(
+                f"Line {number} has {len(cells)} cells, but the header has {width}. Put quotes "
+                "around cells that hold the separator, or pass --separator or --header-row."
+            )
+        pending.append((number, cells))
+        if started and _is_footer(cells, named):
+            continue
+        started = True
+        for number, cells in pending:
+            if len(cells) < width and any(map(str.strip, header[len(cells) :])):
+                short.append(number)
+            yield number, cells[:width] + [""] * (width - len(cells))
+        pending.clear()
+    for number, cells in pending:
+        notice(
+            f"Skipping line {number} as a note under the table: {quoted(' '.join(cells).strip())}."
+        )
+    if short:
+        notice(
+            f"Found {counted(len(short), 'line')} with fewer cells than the header, the first at "
+            f"line {short[0]}. Their last cells count as missing; check that the file is whole."
+        )
+
+
+def _is_footer(cells: list[str], named: int) -> bool:
+    first = next(filter(None, map(str.strip, cells)), "")
+    if _TOTAL.fullmatch(first):
+        return named > 1 and all(not c.strip() or _NUMBER.search(c) or first in c for c in cells)
+    # A lone word or number may be a row whose other cells are missing.
+    return named > 2 and " " in first and not first[0].isdigit() and _count(cells) == 1
+
+
+def _frame(lines: Iterator[Line], width: int) -> pd.DataFrame:
+    # A million cells at a time are Python strings; the rest are packed.
+    numbers: list[int] = []
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    while batch := list(islice(lines, 1 + 1_000_000 // width)):
+        numbers.extend(number for number, _ in batch)
+        for column, cells in zip(chunks, zip(*(row for _, row in batch), strict=True), strict=True):
+            column.append(pa.array(cells, pa.large_string()))
+    columns = [pd.array(pa.chunked_array(column, pa.large_string()), "str") for column in chunks]
+    return pd.DataFrame(dict(enumerate(columns)), index=numbers)

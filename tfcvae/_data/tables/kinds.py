@@ -1,0 +1,146 @@
+"""Infer what each column is. A column is left out only on strong evidence, and with a notice."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._data.names import listed, nearest, quoted
+from tfcvae._data.options import DataOptions
+from tfcvae._data.tables.cells import Cells
+from tfcvae._errors import InputError, notice
+
+# "id" as a word of its own: "customer_id", "PassengerId", "ID no", but not "acid" or "ID (mm)".
+_ID_NAME = re.compile(
+    r"(?i:(.*[ _.-])?(id|uuid|guid)([ _.]?(no\.?|nr|number))?|id[ _].*)|.*[a-z](Id|ID)"
+)
+# These might also name a measurement, so their values must all differ.
+_SERIAL_NAME = re.compile(
+    r"#|index|idx|key|n[or]\.?|s\.? ?no\.?|row[ _.]?(names?|num(ber)?)?"
+    r"|(serial|record|case|row|sample|order|invoice|account|customer|patient|employee|ticket|part)"
+    r"[ _.]?(no\.?|nr|num(ber)?|code|key)",
+    re.IGNORECASE,
+)
+_LEFT_OUT = {
+    "identifier": "as row numbers or identifiers (--numeric or --categorical keeps one)",
+    "repeated identifier": "as identifiers that repeat (--group keeps such rows together)",
+    "text": "as free text (--text uses it)",
+    "empty": "as empty",
+}
+
+
+def infer_kinds(
+    cells: Mapping[str, Cells], options: DataOptions
+) -> tuple[dict[str, str], str | None]:
+    """The kind of each column that is a feature, and the column that best names the rows."""
+    stated = {
+        **dict.fromkeys(options.numeric, "number"),
+        **dict.fromkeys(options.categorical, "category"),
+        **dict.fromkeys(options.text, "text"),
+    }
+    kinds = {name: stated.get(name) or _kind(name, column) for name, column in cells.items()}
+    used = {name: kind for name, kind in kinds.items() if name in stated or kind not in _LEFT_OUT}
+    if not used:
+        used = {name: kind for name, kind in kinds.items() if kind == "text"}
+    if len(used) <= 1:
+        # Short or repeated phrases are text too, where there is nothing else to learn from.
+        for name in used or kinds:
+            wordy = kinds[name] in ("category", "identifier") and _words(cells[name]) >= 1.5
+            if wordy and name not in stated and (not used or _words(cells[name]) >= 3):
+                used[name] = "text"
+    for kind, reason in _LEFT_OUT.items():
+        if names := [name for name in kinds if kinds[name] == kind and name not in used]:
+            notice(f"Not using as features, {reason}: {listed(names)}.")
+    if not used:
+        raise InputError(
+            "No column is left to learn from. Check --separator, --label and --drop, "
+            "or name a column with --numeric, --categorical or --text."
+        )
+    unused = [name for name in kinds if kinds[name] == "identifier" and name not in used]
+    unused.sort(key=lambda name: not _ID_NAME.fullmatch(name))
+    whole = (name for name in unused if (~cells[name].blank).sum() == len(cells[name].codes))
+    return used, next(whole, None)
+
+
+def _kind(name: str, cells: Cells) -> str:
+    filled = ~cells.blank
+    rows, distinct = cells.rows(filled), int(filled.sum())
+    if not rows:
+        return "category" if len(filled) > 1 else "empty"
+    if isinstance(cells.column.dtype, pd.CategoricalDtype):
+        return "category"
+    if cells.stored == "date":
+        return "date"
+    named = bool(_ID_NAME.fullmatch(name))
+    if _is_mostly(cells, cells.numbers.readable) and not _is_code(cells):
+        if _is_serial(name, cells) or (named and _is_whole(cells) and distinct > max(rows / 2, 2)):
+            return "identifier" if distinct > 0.9 * rows else "repeated identifier"
+        if not (named and _is_whole(cells)):
+            return "number"
+    elif not _is_code(cells) and _is_mostly(cells, cells.dates.readable):
+        return "date"
+    words = _words(cells)
+    if (words >= 4 and distinct > rows / 2) or (words >= 8 and distinct > 50):
+        return "text"
+    if distinct > 0.9 * rows and (rows >= 20 or (named and rows > 2)):
+        return "identifier"
+    return "repeated identifier" if named and distinct > 200 else "category"
+
+
+def _is_mostly(cells: Cells, readable: np.ndarray) -> bool:
+    """A few stray cells don't make numbers into categories: they are reported when it is read."""
+    filled = ~cells.blank
+    if readable[filled].all():
+        return True
+    return readable.sum() > 10 and cells.rows(readable) >= 0.9 * cells.rows(filled)
+
+
+def _is_code(cells: Cells) -> bool:
+    """Digits with leading zeros, as in postcodes."""
+    if cells.stored:
+        return False
+    values = cells.values[~cells.blank]
+    return bool(values.str.fullmatch(r"0\d{3,}").any() and values.str.fullmatch(r"\d+").all())
+
+
+def _is_whole(cells: Cells) -> bool:
+    numbers = cells.numbers.values["."][~cells.blank]
+    return bool((numbers == np.floor(numbers)).all())
+
+
+def _is_serial(name: str, cells: Cells) -> bool:
+    numbers = cells.numbers.values["."]  # in the order of the rows, if all differ
+    count = len(cells.codes)
+    if len(numbers) < count or cells.blank.any() or not _is_whole(cells) or count < 2:
+        return False
+    counting = bool((np.diff(numbers) == 1).all())
+    if name == "column 1" or name.lower().endswith("id"):
+        # Also a headerless file's first measurement, or "lipid": these need more evidence.
+        dense = np.ptp(numbers) < 10 * count and count >= 30
+        if counting or dense or (count >= 30 and bool((np.diff(numbers) > 0).all())):
+            return True
+    elif _SERIAL_NAME.fullmatch(name) and (counting or count >= 20):
+        return True
+    # A short run such as the years 1990 to 2020, or doses 1 to 12, may well be a measurement.
+    return counting and count >= (50 if numbers[0] in (0, 1) else 500)
+
+
+def _words(cells: Cells) -> float:
+    values = cells.values[~cells.blank].head(2_000)
+    return float(values.str.count(r"\s+").mean() + 1) if len(values) else 0.0
+
+
+def check_columns(header: list[str], wanted: Mapping[str, str]) -> None:
+    """`wanted` maps each name that must be present to who asks for it."""
+    absent = [name for name in wanted if name not in header]
+    if not absent:
+        return
+    spare = [name for name in header if name not in wanted] or header
+    close = nearest(absent[0], spare)
+    hint = f" The nearest is {quoted(close)}." if close else ""
+    more = f" Also missing: {listed(absent[1:])}." if absent[1:] else ""
+    raise InputError(
+        f"It has no column {quoted(absent[0])}, which {wanted[absent[0]]}.{hint}{more} "
+        f"Its columns are {listed(header, most=20)}."
+    )
