@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tfcvae._data.limits import MAX_ARRAY_BYTES, gib
+from tfcvae._data.limits import MAX_ARRAY_BYTES, MIN_IMAGE_SIZE, gib
 from tfcvae._data.names import canonical_names, counted
 from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Data, Expected, Rows, row_numbers
 from tfcvae._errors import InputError, notice
 
 Pair = tuple[Any, np.ndarray | None]  # inputs, and class names
-_SMALLEST_SIDE = 4
 
 
 def array_data(train: Pair, test: Pair | None, options: DataOptions, to: Expected | None) -> Data:
@@ -128,7 +127,7 @@ def _with_channels(inputs: np.ndarray) -> np.ndarray | None:
     elif inputs.ndim == 4 and inputs.shape[1] in (1, 3):
         inputs = inputs.transpose(0, 2, 3, 1)
     fits = inputs.ndim == 4 and inputs.shape[3] in (1, 3, 4)
-    return inputs if fits and min(inputs.shape[1:3]) >= _SMALLEST_SIDE else None
+    return inputs if fits and min(inputs.shape[1:3]) >= MIN_IMAGE_SIZE else None
 
 
 def _conformed(inputs: Any, to: Expected) -> Any:

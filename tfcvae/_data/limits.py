@@ -3,9 +3,10 @@
 MAX_COLUMNS = 20_000
 MAX_CLASSES = 1_000
 MAX_PIXELS = 150_000_000  # in one image file
-MAX_IMAGE_SIZE = 512  # a side, after resizing
+MIN_IMAGE_SIZE, MAX_IMAGE_SIZE = 4, 512  # a side, after resizing
 MAX_FILES = 2_000_000  # in a folder or an archive
 MAX_UNPACKED_BYTES = 32 * 2**30  # an archive of images, which is never held whole
+MAX_FILE_BYTES = 2**30  # one image in an archive
 MAX_ARRAY_BYTES = 8 * 2**30  # an .npz or IDX file, or a source's resized images
 MAX_TABLE_BYTES = 2 * 2**30  # a table, unpacked
 

@@ -13,6 +13,7 @@ from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Data, Expected, Rows, expected_of
 from tfcvae._data.schema import Schema
 from tfcvae._data.sources import SOURCES
+from tfcvae._data.spool import SpooledArray
 from tfcvae._errors import InputError, notice
 
 
@@ -32,9 +33,20 @@ def load_data(source: Any, *, test_data: Any = None, **options: Any) -> Data:
 
 def load_default() -> Data:
     """TFDS's MNIST where it is prepared or within reach, and otherwise `digits`."""
-    from tfcvae._data.sources import digits
+    from tfcvae._data import tfds_catalog
+    from tfcvae._data.sources import digits, tfds
 
-    notice("Using scikit-learn's 1,797 small digits instead of MNIST. --data names another source.")
+    # Read directly, since a folder here may have either name.
+    reason = tfds_catalog.why_unavailable("mnist")
+    if reason is None:
+        try:
+            return replace(tfds.read(Path("mnist"), DataOptions(), None), name="mnist")
+        except InputError as error:
+            reason = str(error).rstrip(".")
+    notice(
+        f"TFDS's MNIST is unavailable: {reason}. Using `digits` instead, scikit-learn's 1,797 "
+        "images of 8×8 pixels. --data names another source."
+    )
     return replace(digits.read(Path("digits"), DataOptions(), None), name="digits")
 
 
@@ -100,5 +112,5 @@ def _check_options_apply(data: Data, given: DataOptions) -> None:
     for name in ("id", "group", "drop", "categorical", "numeric", "text"):
         if getattr(given, name):
             raise InputError(f"--{name} names a column, but this data is no table. Leave it out.")
-    if given.label:
+    if given.label and not isinstance(data.train.inputs, SpooledArray):
         notice("--label has no effect: this data is no table.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any
 
-from tfcvae._data.limits import MAX_IMAGE_SIZE
+from tfcvae._data.limits import MAX_IMAGE_SIZE, MIN_IMAGE_SIZE
 from tfcvae._errors import InputError
 
 DEFAULT_IMAGE_SIZE = 64
@@ -48,7 +48,7 @@ class DataOptions:
         if self.separator in _SEPARATOR_NAMES:
             object.__setattr__(self, "separator", _SEPARATOR_NAMES[self.separator])
         self._check_whole("header_row", 0, 1_000_000)
-        self._check_whole("image_size", 4, MAX_IMAGE_SIZE)
+        self._check_whole("image_size", MIN_IMAGE_SIZE, MAX_IMAGE_SIZE)
         self._check_spellings()
 
     @classmethod

@@ -4,7 +4,7 @@ import warnings
 from typing import IO
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from tfcvae._data.limits import MAX_PIXELS
 
@@ -13,29 +13,30 @@ _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF", "JPEG200
 
 
 def open_picture(stream: IO[bytes], *, side: int) -> tuple[Image.Image, tuple[int, int]]:
-    """The upright picture in mode L or RGB, and the size that it was saved at.
+    """The upright picture in mode L or RGB, and its full height and width.
 
     A JPEG is decoded no larger than a later resize to `side` pixels needs.
     """
     with warnings.catch_warnings(action="ignore"):
         Image.init()
-        image: Image.Image = Image.open(stream, formats=[f for f in _FORMATS if f in Image.OPEN])
-        saved = image.size
-        if image.width * image.height > MAX_PIXELS:
-            raise ValueError(f"{saved[0]}×{saved[1]} pixels, and the limit is {MAX_PIXELS:,}")
+        formats = [name for name in _FORMATS if name in Image.OPEN]
+        try:
+            image: Image.Image = Image.open(stream, formats=formats)
+        except UnidentifiedImageError:
+            raise ValueError("empty, damaged, or in a format that can't be read") from None
+        width, height = image.size
+        if width * height > MAX_PIXELS:
+            raise ValueError(f"{width}×{height} pixels, and the limit is {MAX_PIXELS:,}")
         image.draft(None, (4 * side, 4 * side))
         ImageOps.exif_transpose(image, in_place=True)
-        return _eight_bit(image), saved
-
-
-def resized(image: Image.Image, height: int, width: int) -> Image.Image:
-    return image.resize((width, height), Image.Resampling.BILINEAR)
+        turned = (image.width > image.height) != (width > height)
+        return _eight_bit(image), (width, height) if turned else (height, width)
 
 
 def pixels(image: Image.Image, shape: tuple[int, ...]) -> np.ndarray:
     height, width, channels = shape
-    image = resized(_eight_bit(image), height, width).convert("L" if channels == 1 else "RGB")
-    return np.asarray(image).reshape(shape)
+    image = _eight_bit(image).resize((width, height), Image.Resampling.BILINEAR)
+    return np.asarray(image.convert("L" if channels == 1 else "RGB")).reshape(shape)
 
 
 def conform(images: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -11,5 +11,7 @@ SOURCES = (
     "digits",
     "npz",
     "idx",
+    "images",
     "tables",
+    "tfds",
 )

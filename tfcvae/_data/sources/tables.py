@@ -29,7 +29,7 @@ _LISTS = ("drop", "categorical", "numeric", "text")
 
 def claims(source: Any) -> bool:
     if isinstance(source, Path):
-        return bool(_tables_in(source)) if source.is_dir() else source.exists()
+        return bool(tables_in(source)) if source.is_dir() else source.exists()
     return isinstance(source, pd.DataFrame | pd.Series)
 
 
@@ -50,12 +50,12 @@ def read(source: Any, options: DataOptions, to: Expected | None) -> Data:
         return replace(data, test=_read(parts["test"], layout, expected_of(data)).train)
 
 
-def _tables_in(folder: Path) -> list[Path]:
+def tables_in(folder: Path) -> list[Path]:
     return [path for path in sorted(folder.iterdir()) if _FILE.fullmatch(path.name)]
 
 
 def _parts(folder: Path) -> dict[str, Path]:
-    tables = _tables_in(folder)
+    tables = tables_in(folder)
     if len(tables) == 1:
         return {"train": tables[0]}
     found = {

@@ -1,0 +1,195 @@
+"""Image files: class folders, with or without train/ and test/, a flat folder, or one file.
+
+A zip or a tar reads as the folder that it holds.
+"""
+
+import math
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tfcvae._data.arrays import check_size
+from tfcvae._data.damage import cause
+from tfcvae._data.limits import MAX_CLASSES, MIN_IMAGE_SIZE
+from tfcvae._data.listing import ARCHIVE, Entry, entries, walk
+from tfcvae._data.names import canonical, counted, listed, tidy
+from tfcvae._data.options import DEFAULT_IMAGE_SIZE, DataOptions
+from tfcvae._data.rows import Data, Expected, Rows
+from tfcvae._data.sources import tables
+from tfcvae._errors import InputError, notice, printable
+
+_READ = "jpg jpeg jpe jfif png bmp gif tif tiff webp ppm pgm pbm pnm avif jp2"
+_UNREAD = "heic heif dng cr2 cr3 nef arw dcm"  # Named as broken, rather than passed over.
+_SUFFIXES = tuple(f".{suffix}" for suffix in f"{_READ} {_UNREAD}".split())
+_PARTS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("val", "valid", "validation"), "validation"),
+}
+
+
+@dataclass(frozen=True)
+class _File:
+    entry: Entry
+    id: str
+    part: str
+    label: str | None
+
+
+def claims(source: Any) -> bool:
+    if not isinstance(source, Path) or not source.exists():
+        return False
+    if source.is_dir():
+        has_table = any("train" in path.name.lower() for path in tables.tables_in(source))
+        return not has_table and any(_is_image(entry.parts[-1]) for entry in walk(source))
+    if source.suffix.lower() == ".zip":
+        with entries(source) as found:
+            return len(found) != 1 or _is_image(found[0].parts[-1])  # else a zipped table
+    return _is_image(source.name) or bool(ARCHIVE.fullmatch(source.name))
+
+
+def read(source: Path, options: DataOptions, to: Expected | None) -> Data:
+    if to is not None and to.kind != "images":
+        raise InputError("It holds images, but the model wasn't trained on images.")
+    with entries(source) as found:
+        files = _files(found, to.classes if to else (), packed=not source.is_dir())
+        parts = {part: [file for file in files if file.part == part] for part in ("train", "test")}
+        if to is not None:
+            files = parts[to.part] or files
+            return Data("", "images", _rows(files, _decoded(files, to.shape)[0]))
+        if len(classes := {file.label for file in files}) > MAX_CLASSES:
+            raise InputError(
+                f"It has {len(classes):,} class folders, and the limit is {MAX_CLASSES:,}. "
+                "Give each class one folder."
+            )
+        train = np.array([file.part == "train" or not parts["train"] for file in files])
+        images, size = _at_chosen_size(files, train, options.image_size)
+    if all((image == image[..., :1]).all() for image, t in zip(images, train, strict=True) if t):
+        from tfcvae._data.pictures import conform
+
+        images = conform(images, (*images.shape[1:3], 1))
+    data = Data(
+        "", "images", _rows(files, images, train), options=replace(options, image_size=size)
+    )
+    return data if train.all() else replace(data, test=_rows(files, images, ~train))
+
+
+def _is_image(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES)
+
+
+def _files(found: list[Entry], classes: tuple[str, ...], *, packed: bool) -> list[_File]:
+    """Each image's part and class, from the folders above it."""
+    if others := [entry.parts[-1] for entry in found if not _is_image(entry.parts[-1])]:
+        notice(
+            f"Passing over {counted(len(others), 'file')} of other types: {listed(others, most=3)}."
+        )
+    found = [entry for entry in found if _is_image(entry.parts[-1])]
+    if not found:
+        raise InputError("It holds no images. If it holds tables or arrays, unpack it first.")
+    depth = _wrappers([entry.parts[:-1] for entry in found], classes)
+    tops = {_PARTS.get(entry.parts[depth].lower()) for entry in found if entry.parts[depth + 1 :]}
+    divided = "train" in tops and len(tops - {None}) > 1
+    validation = "train" if "test" in tops else "test"
+    if divided and "validation" in tops:
+        notice(f"Reading the validation folder as {validation} images.")
+    files, outside = [], []
+    for entry in found:
+        folders, part = entry.parts[depth:-1], "train"
+        name = tidy("/".join(entry.parts[depth if packed else 0 :]))
+        if divided and not (folders and folders[0].lower() in _PARTS):
+            outside.append(name)
+            continue
+        if divided:
+            folders, part = folders[1:], _PARTS[folders[0].lower()]
+        part = validation if part == "validation" else part
+        files.append(_File(entry, name, part, canonical(folders[0]) if folders else None))
+    if outside:
+        count = counted(len(outside), "image")
+        notice(
+            f"Passing over {count} outside the train and test folders: {listed(outside, most=3)}."
+        )
+    loose = [file.id for file in files if file.label is None and file.part == "train"]
+    if 0 < len(loose) < sum(file.part == "train" for file in files):
+        count = counted(len(loose), "image")
+        notice(f"Reading {count} outside the class folders as unlabelled: {listed(loose, most=3)}.")
+    return files
+
+
+def _wrappers(folders: list[tuple[str, ...]], classes: tuple[str, ...]) -> int:
+    """How many levels of folders hold everything, and so are no class."""
+    distinct, depth = set(folders), 0
+    while len(names := {path[depth : depth + 1] for path in distinct}) == 1:
+        name = names.pop()
+        if not name or canonical(name[0]) in classes:
+            break
+        depth += 1
+    return depth
+
+
+def _at_chosen_size(
+    files: list[_File], train: np.ndarray, size: int | None
+) -> tuple[np.ndarray, int | None]:
+    """RGB images, and their --image-size unless they keep a small size that most of them have."""
+    if size:
+        return _decoded(files, (size, size, 3))[0], size
+    default = (DEFAULT_IMAGE_SIZE, DEFAULT_IMAGE_SIZE)
+    # Guess from the first file, so that the others are seldom decoded twice.
+    guess = default
+    with suppress(InputError):  # Broken files are all named together, below.
+        guess = _small_common_size(_decoded(files[:1], (*default, 3))[1]) or default
+    images, saved = _decoded(files, (*guess, 3))
+    native = _small_common_size([pair for pair, kept in zip(saved, train, strict=True) if kept])
+    height, width = native or default
+    if (height, width) != guess:
+        del images
+        images = _decoded(files, (height, width, 3))[0]
+    if native is None:
+        notice(f"Resizing the images to {width}×{height} pixels; --image-size sets another size.")
+        return images, DEFAULT_IMAGE_SIZE
+    if others := len(files) - saved.count(native):
+        notice(f"Resizing {counted(others, 'image')} to the {width}×{height} pixels of the rest.")
+    return images, None
+
+
+def _small_common_size(sizes: list[tuple[int, int]]) -> tuple[int, int] | None:
+    size, count = Counter(sizes).most_common(1)[0]
+    small = min(size) >= MIN_IMAGE_SIZE and max(size) <= DEFAULT_IMAGE_SIZE
+    return size if small and 2 * count > len(sizes) else None
+
+
+def _decoded(
+    files: list[_File], shape: tuple[int, ...]
+) -> tuple[np.ndarray, list[tuple[int, int]]]:
+    """The images, one at a time and straight to `shape`, and each one's saved height and width."""
+    from tfcvae._data.pictures import open_picture, pixels
+
+    check_size(len(files) * math.prod(shape), f"{len(files):,} images of {shape[1]}×{shape[0]}")
+    images, sizes, broken = np.empty((len(files), *shape), np.uint8), [], []
+    for i, file in enumerate(files):
+        try:
+            with file.entry.open() as stream:
+                image, size = open_picture(stream, side=max(shape[:2]))
+                images[i] = pixels(image, shape)
+            sizes.append(size)
+        except Exception as error:  # Decoders raise many types.
+            broken.append(f"\n  {printable(file.id)}: {cause(error)}")
+    if broken:
+        raise InputError(
+            f"{counted(len(broken), 'image')} can't be read. Remove them, or save them again as "
+            f"JPEG or PNG:{''.join(sorted(broken))}"
+        )
+    return images, sizes
+
+
+def _rows(files: list[_File], images: np.ndarray, chosen: np.ndarray | None = None) -> Rows:
+    """In name order, whatever order the archive had."""
+    indices = range(len(files)) if chosen is None else np.flatnonzero(chosen).tolist()
+    order = sorted(indices, key=lambda i: files[i].id.split("/"))
+    labels = np.array([files[i].label for i in order], dtype=object)
+    ids = np.array([files[i].id for i in order], dtype=object)
+    return Rows(images[order], labels if any(labels) else None, ids)
