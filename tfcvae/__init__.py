@@ -7,6 +7,16 @@ __version__ = "0.1.0"
 
 # Names load on first use, since importing TensorFlow takes seconds.
 _HOMES = {
+    "TreeEmbedding": "_embedding.estimator",
+    "EmbeddingObjective": "_embedding.objectives",
+    "ElasticObjective": "_embedding.objectives",
+    "TSNEObjective": "_embedding.objectives",
+    "TAO": "_embedding.tao",
+    "CVAE": "_cvae.model",
+    "DDT": "_cvae.ddt",
+    "TreeRefit": "_cvae.refit",
+    "load_model": "_cvae.loading",
+    "load_run": "_runs.run",
     "InputError": "_errors",
     "TrainingError": "_errors",
     "load_data": "_data",

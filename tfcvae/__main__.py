@@ -1,0 +1,3 @@
+from tfcvae._cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,36 @@
+"""Write a run's answer for each input, as CSV."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from tfcvae._cli import flags
+from tfcvae._cli.printing import print_json
+from tfcvae._errors import InputError, printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_run(parser)
+    help = "the CSV file; by default standard output"
+    parser.add_argument("--out", type=Path, metavar="FILE", help=help)
+    flags.add_data(parser, new_run=False, required=True)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    options, out = flags.data_options(arguments), arguments.out
+    if out and out.exists() and Path(arguments.data).exists() and out.samefile(arguments.data):
+        raise InputError(f"--out {printable(out)} is the input itself. Choose another file.")
+    from tfcvae._data import write_csv
+    from tfcvae._runs.run import load_run
+
+    finished = load_run(arguments.run)
+    answers = finished.predict(arguments.data, **options)
+    if out or not arguments.json:
+        write_csv(answers, out or sys.stdout)
+    if arguments.json:
+        result = {"run": str(finished.folder), "data": arguments.data, "rows": len(answers)}
+        rows = {"predictions": json.loads(answers.to_json(orient="records"))}
+        print_json({**result, **({"out": str(out)} if out else rows)})
+    elif out:
+        print(f"Wrote {len(answers):,} rows to {printable(out)}", file=sys.stderr)

@@ -1,0 +1,84 @@
+"""Results as plain text or JSON on standard output."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tfcvae._errors import printable
+
+_WIDEST_CONFUSION = 12
+_BASELINES = {"decision_tree": "a decision tree", "logistic_regression": "a logistic regression"}
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    print(json.dumps(result, allow_nan=False))
+
+
+def table(rows: Sequence[Sequence[object]], *, left: int = 1) -> str:
+    """Aligned columns: the first `left` to the left, and the others to the right."""
+    from rich.cells import cell_len
+
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def padded(position: int, cell: str) -> str:
+        gap = " " * (widths[position] - cell_len(cell))
+        return cell + gap if position < left else gap + cell
+
+    return "\n".join("  ".join(map(padded, range(len(row)), row)).rstrip() for row in cells)
+
+
+def percent(rate: float | None) -> str:
+    return "-" if rate is None else f"{rate:.2%}"
+
+
+def print_scores(result: Mapping[str, Any], *, balanced: bool = False) -> None:
+    """The keys of `train` and `evaluate`. With `balanced`, baselines compare by balanced error."""
+    print(
+        f"{result['leaves']} leaves, depth {result['depth']}, "
+        f"testing {len(result['dims_used'])} of the code's dimensions.\n"
+    )
+    if not result["examples"]:
+        print("There were too few rows to hold any out, so there are no test scores.")
+        return
+    print(_by_class(result), end="\n\n")
+    wrong = round(result["error"] * result["examples"])
+    lines = [
+        ("Test error", f"{percent(result['error'])} ({wrong:,} of {result['examples']:,})"),
+        ("Balanced error", percent(result["balanced_error"])),
+        ("ELBO", f"{result['elbo']:.2f} nats a row"),
+    ]
+    if "log_likelihood" in result:
+        lines.append(("Log-likelihood", f"{result['log_likelihood']:.2f} nats a row"))
+    print(table(lines, left=2))
+    if result.get("baselines"):
+        print("\n" + _beside_baselines(result, "balanced_error" if balanced else "error"))
+
+
+def _by_class(result: Mapping[str, Any]) -> str:
+    """Each class's recall, then its row of the confusion matrix, or its commonest mistake."""
+    names, is_narrow = result["classes"], len(result["classes"]) <= _WIDEST_CONFUSION
+    heads = [f"as {name[:10]}" for name in names] if is_narrow else ["most often taken for"]
+    rows: list[list[object]] = [["class", "recall", "right", *heads]]
+    for label, counts in enumerate(result["confusion"]):
+        most, other = max((count, i) for i, count in enumerate(counts) if i != label)
+        tail = counts if is_narrow else [f"{names[other]} ({most})" if most else ""]
+        right = f"{counts[label]}/{sum(counts)}"
+        rows.append([names[label], percent(result["recall"][label]), right, *tail])
+    return table(rows)
+
+
+def _beside_baselines(result: Mapping[str, Any], key: str) -> str:
+    rows = [("On the same test rows", "error", "balanced", "leaves")]
+    others = {_BASELINES[name]: scores for name, scores in result["baselines"].items()}
+    for name, scores in {"this model": result, **others}.items():
+        rates = percent(scores["error"]), percent(scores["balanced_error"])
+        rows.append((name, *rates, str(scores.get("leaves", ""))))
+    as_good = [name for name, scores in others.items() if scores[key] <= result[key]]
+    if not as_good:
+        return table(rows)
+    verb = "does" if len(as_good) == 1 else "do"
+    return (
+        f"{table(rows)}\nHere {' and '.join(as_good)} on the original columns {verb} as well or "
+        "better, with no neural network."
+    )

@@ -1,0 +1,64 @@
+"""Train a C+VAE classifier, and write its run folder."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from tfcvae._cli import flags
+from tfcvae._cli.printing import print_json, print_scores
+from tfcvae._errors import printable
+
+if TYPE_CHECKING:
+    from tfcvae._jobs.train import Request
+    from tfcvae._runs.classifier import ClassifierRun
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_output_folder(parser)
+    parser.add_argument("--resume", action="store_true", help="continue the stopped run in --out")
+    flags.add_data(parser, new_run=True)
+    flags.add_settings(parser)
+
+
+def request_of(arguments: argparse.Namespace) -> "Request":
+    chosen, options = flags.chosen_settings(arguments), flags.data_options(arguments)
+    from tfcvae._data import DataOptions
+    from tfcvae._jobs.train import Request
+    from tfcvae._runs.origin import Origin
+
+    return Request(
+        origin=Origin(arguments.data, arguments.test_data, DataOptions(**options)),
+        chosen=chosen,
+        out=arguments.out,
+        resume=arguments.resume,
+        overwrite=arguments.overwrite,
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    request = request_of(arguments)
+    from tfcvae._cli.progress import ProgressBar
+    from tfcvae._jobs.train import train
+
+    with ProgressBar() as bar:
+        finished = train(request, bar)
+    if arguments.json:
+        print_json(summary(finished))
+    else:
+        print_summary(finished)
+
+
+def summary(finished: "ClassifierRun") -> dict[str, Any]:
+    record = finished.record
+    return {
+        "run": str(finished.folder),
+        "data": record["data"]["name"],
+        **record["scores"],
+        **{key: record[key] for key in ("baselines", "epochs", "kept_epoch", "seconds")},
+    }
+
+
+def print_summary(finished: "ClassifierRun") -> None:
+    print(f"\n{finished.tree}\n")
+    print_scores(summary(finished), balanced=finished.settings.class_weight == "balanced")
+    folder = finished.folder
+    print(f"\nRun folder  {printable(folder)}\nSavedModel  {printable(folder / 'serving' / '1')}")

@@ -1,0 +1,1 @@
+"""The C+VAE in Keras. Importing any module here imports TensorFlow."""

@@ -1,0 +1,40 @@
+"""How likely a fitted model finds its inputs: the paper's bound, and importance sampling."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import tensorflow as tf
+
+from tfcvae._cvae.gaussians import draw, log_density, mixture_log_density
+from tfcvae._cvae.noise import Stream, row_keys, uniform
+from tfcvae._cvae.objective import forward
+
+if TYPE_CHECKING:
+    from tfcvae._cvae.model import CVAE
+
+
+def elbo(model: "CVAE", x: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> tf.Tensor:
+    """Equation 3, from one sampled code a row."""
+    keys = row_keys(model.seed, 0, rows)
+    terms, _, _ = forward(model, tf.constant(x), tf.constant(labels), keys, training=False)
+    return -terms.reconstruction - terms.kl
+
+
+def importance_weighted(
+    model: "CVAE", x: np.ndarray, labels: np.ndarray, rows: np.ndarray, samples: int
+) -> tf.Tensor:
+    """`log mean_k p(x | z_k) p(z_k) / q(z_k | x)`. The prior is the label's, else the mixture."""
+    x = model.scaled(x)
+    mean, scale = model.posterior(x)
+    own_class = tf.one_hot(labels, model.num_classes)
+    shares = tf.where(labels[:, None] < 0, model.class_shares.value, own_class)
+    log_weights = []
+    for step in range(samples):
+        noise = uniform(row_keys(model.seed, step, rows), Stream.CODE, model.latent_dim)
+        codes = draw(mean, scale, noise)
+        log_weights.append(
+            model.likelihood.log_prob(model.flat(x), model.decoder_outputs(codes))
+            + mixture_log_density(codes, model.class_means.value, shares)
+            - log_density(codes, mean, scale)
+        )
+    return tf.reduce_logsumexp(log_weights, axis=0) - np.log(samples)

@@ -1,0 +1,184 @@
+"""Turn whatever `fit` is given into checked batches for Keras, and a sample for the refit."""
+
+import itertools
+import math
+import types
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfcvae._cvae.inputs import (
+    InputSpec,
+    as_rows,
+    checked_labels,
+    checked_weights,
+    chunks,
+    dense,
+    integer_labels,
+    is_array,
+)
+from tfcvae._cvae.sample import Sample, sample_arrays, sample_batches
+from tfcvae._errors import InputError, notice
+
+# The sample of a long stream comes from its start: this many times the sample's size.
+_STREAM_FACTOR = 20
+
+
+@dataclass(frozen=True)
+class Feed:
+    """Checked data. `class_weights` has a weight a class and then 1, for unlabelled rows."""
+
+    spec: InputSpec
+    class_weights: np.ndarray
+
+    @property
+    def num_classes(self) -> int:
+        return len(self.class_weights) - 1
+
+
+@dataclass(frozen=True)
+class Arrays:
+    x: Any
+    y: np.ndarray  # as given, for the user's own metrics
+    labels: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def checked(cls, x: Any, y: Any, weights: Any, spec: InputSpec, num_classes: int) -> Self:
+        x = as_rows(x)
+        labels = checked_labels(y, x.shape[0], num_classes)
+        weights = checked_weights(weights, x.shape[0])
+        for batch in chunks(x):
+            spec.check(batch)
+        y = np.asarray(y)
+        return cls(x, y.astype(np.float32) if y.shape[1:] > (1,) else labels, labels, weights)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return type(self)(self.x[rows], self.y[rows], self.labels[rows], self.weights[rows])
+
+    def weighted(self, class_weights: np.ndarray) -> Self:
+        return replace(self, weights=self.weights * class_weights[self.labels])
+
+    def split(self, fraction: float) -> tuple[Self, Self]:
+        """Hold out the last rows, as Keras does; or of each class, where the labels are sorted."""
+        rows = len(self.labels)
+        is_held = np.arange(rows) >= math.floor(rows * (1 - fraction))
+        if is_held.all() or not is_held.any():
+            raise InputError(f"validation_split={fraction} leaves one side of {rows} rows empty.")
+        members = [np.flatnonzero(self.labels == label) for label in np.unique(self.labels)]
+        if any(is_held[each].mean() > min(2 * fraction + 0.1, 0.99) for each in members):
+            notice("The last rows are mostly of a few classes, so each class gives its last ones.")
+            for each in members:
+                is_held[each] = np.arange(len(each)) >= max(1, round(len(each) * (1 - fraction)))
+        return self.take(np.flatnonzero(~is_held)), self.take(np.flatnonzero(is_held))
+
+    def sample(self, **options: int) -> Sample:
+        return sample_arrays(self.x, self.labels, self.weights, **options)
+
+    def in_order(self, batch_size: int) -> tf.data.Dataset:
+        rows = np.arange(len(self.labels))
+        batches = np.split(rows, rows[batch_size::batch_size])
+        return self._dataset(lambda: batches, len(batches), None)
+
+    def for_training(self, batch_size: int, seed: Callable[[], Any] | None) -> tf.data.Dataset:
+        """Shuffled by `seed()` at each pass, if given.
+
+        The first rows fill up the last batch, since a second shape would cost a second compilation.
+        """
+        rows = len(self.labels)
+        size = min(batch_size, rows)
+        steps = math.ceil(rows / size)
+
+        def batches() -> np.ndarray:
+            order = np.random.default_rng(seed()).permutation(rows) if seed else np.arange(rows)
+            return np.resize(order, (steps, size))
+
+        return self._dataset(batches, steps, size)
+
+    def _dataset(self, batches: Callable[[], Any], steps: int, size: int | None) -> tf.data.Dataset:
+        def gather(rows: np.ndarray) -> tuple[np.ndarray, ...]:
+            return dense(self.x[rows]), self.y[rows], self.weights[rows]
+
+        specs = tuple(
+            tf.TensorSpec((size, *part.shape[1:]), part.dtype) for part in gather(np.arange(1))
+        )
+        dataset = tf.data.Dataset.from_generator(
+            lambda: map(gather, batches()), output_signature=specs
+        )
+        return dataset.apply(tf.data.experimental.assert_cardinality(steps)).prefetch(2)
+
+
+def read_batches(stream: Any) -> Iterator[tuple[np.ndarray, Any, Any]]:
+    """`(x, y, weights)` for each batch of a `tf.data.Dataset`, a `PyDataset` or an iterable."""
+    if isinstance(stream, keras.utils.PyDataset):
+        stream = map(stream.__getitem__, itertools.islice(itertools.count(), stream.num_batches))
+    for batch in stream:
+        x, y, weights = keras.utils.unpack_x_y_sample_weight(batch)
+        if not is_array(x) or np.shape(y)[:1] not in ((), np.shape(x)[:1]):
+            raise InputError("Each element must be a batch (x, y) or (x, y, weights) of arrays.")
+        if y is not None and np.ndim(y) == 0:
+            raise InputError("The data set yields single rows. Call .batch(size) on it.")
+        yield dense(as_rows(x)), y, weights
+
+
+def sample_stream(
+    stream: Any, feed: Feed, *, steps: int | None, limit: int, seed: int
+) -> tuple[Any, Sample]:
+    """Check and sample one bounded pass. Returns a stream that still starts at the start."""
+    source = stream
+    if isinstance(stream, types.GeneratorType):
+        # It can be read only once, so what the sample reads is kept for training.
+        source, replay = itertools.tee(stream)
+        stream = (batch for batch in replay)
+    factor = _STREAM_FACTOR if source is stream else 1
+
+    def batches() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        rows, unseen = 0, set(range(feed.num_classes))
+        for step, (x, y, weights) in enumerate(read_batches(source), start=1):
+            feed.spec.check(x)
+            labels = checked_labels(y, len(x), feed.num_classes)
+            yield x, labels, checked_weights(weights, len(x)) * feed.class_weights[labels]
+            rows, unseen = rows + len(x), unseen - set(labels.tolist())
+            is_an_epoch = steps is not None and step >= steps
+            is_long = rows >= factor * limit
+            if (is_long and (is_an_epoch or not unseen)) or (is_an_epoch and not unseen):
+                return
+        if not rows:
+            raise InputError("The data set is empty.")
+
+    if steps is None and _is_endless(stream):
+        raise InputError("The data set repeats forever: pass steps_per_epoch or validation_steps.")
+    return stream, sample_batches(batches(), num_classes=feed.num_classes, limit=limit, seed=seed)
+
+
+def _is_endless(stream: Any) -> bool:
+    if isinstance(stream, tf.data.Dataset):
+        return bool(stream.cardinality() == tf.data.INFINITE_CARDINALITY)
+    return isinstance(stream, keras.utils.PyDataset) and stream.num_batches is None
+
+
+def with_class_weights(dataset: tf.data.Dataset, feed: Feed) -> tf.data.Dataset:
+    """Unlike Keras's own, this knows the label -1, and multiplies any sample weights."""
+
+    def weigh(x: tf.Tensor, y: tf.Tensor, weights: tf.Tensor = 1.0) -> tuple[tf.Tensor, ...]:
+        labels = integer_labels(y, feed.num_classes) % len(feed.class_weights)
+        weights = tf.reshape(tf.cast(weights, tf.float32), [-1])
+        return x, y, weights * tf.gather(feed.class_weights, labels)
+
+    return dataset.map(weigh)
+
+
+def check_first_batch(stream: Any, spec: InputSpec) -> None:
+    """A generator is left alone: looking at its first batch would use that batch up."""
+    if not isinstance(stream, types.GeneratorType):
+        for x, _, _ in itertools.islice(read_batches(stream), 1):
+            spec.check(x)
+
+
+def unlabelled_batches(x: Any, spec: InputSpec, batch_size: int) -> tf.data.Dataset:
+    x = as_rows(x)
+    return Arrays.checked(x, np.zeros(x.shape[0]), None, spec, 1).in_order(batch_size)

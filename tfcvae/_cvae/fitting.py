@@ -1,0 +1,117 @@
+"""What `CVAE.fit` does before Keras takes over: check, split, sample, build, and add the refit."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfcvae._cvae.feeding import Arrays, Feed, sample_stream, with_class_weights
+from tfcvae._cvae.inputs import class_weights, dense, is_array
+from tfcvae._cvae.refit import TreeRefit
+from tfcvae._cvae.sample import Sample
+from tfcvae._errors import InputError
+from tfcvae._settings.checks import check_count, check_number
+
+if TYPE_CHECKING:
+    from tfcvae._cvae.model import CVAE
+
+KERAS_BATCH_SIZE = 32
+# Nothing is learned from these batches, so they are as large as is quick.
+INFERENCE_BATCH_SIZE = 256
+
+
+def prepare_fit(model: "CVAE", given: dict[str, Any]) -> tuple[TreeRefit, dict[str, Any]]:
+    """From the arguments of `fit`, a refit that holds its samples, and the arguments for Keras."""
+    arguments = dict(given)
+    others = keras.tree.flatten(given["callbacks"] or [])
+    refit = next((each for each in others if isinstance(each, TreeRefit)), None) or TreeRefit()
+    # First, so that every other callback sees the refitted tree.
+    arguments["callbacks"] = [refit, *(each for each in others if each is not refit)]
+
+    feed = Feed(model.accepts, class_weights(given["class_weight"], model.num_classes))
+    take_training = _take_arrays if is_array(given["x"]) else _take_stream
+    training = take_training(model, arguments, feed, refit.sample_size)
+    _check_classes(training)
+    first = dense(training.x[:1])
+    feed = replace(feed, spec=replace(feed.spec, shape=first.shape[1:], dtype=first.dtype.name))
+    validation = _take_validation(model, arguments, feed, refit.sample_size)
+
+    model.adopt(first.shape[1:], first.dtype.name, refit.leaves_needed(model.num_classes))
+    refit.hand_over(training, validation)
+    return refit, {**arguments, "y": None, "sample_weight": None, "validation_split": 0.0}
+
+
+def _take_arrays(model: "CVAE", arguments: dict[str, Any], feed: Feed, limit: int) -> Sample:
+    x, y, weights = arguments["x"], arguments["y"], arguments["sample_weight"]
+    arrays = Arrays.checked(x, y, weights, feed.spec, feed.num_classes)
+    if arguments["validation_split"] and arguments["validation_data"] is None:
+        check_number("validation_split", arguments["validation_split"], below=1)
+        arrays, held = arrays.split(arguments["validation_split"])
+        if len(held.labels):
+            arguments["validation_data"] = (held.x, held.y, held.weights)
+    arrays = arrays.weighted(feed.class_weights)
+
+    def seed() -> list[int]:
+        return [model.seed, int(model.optimizer.iterations.numpy())]
+
+    batch_size = arguments["batch_size"] or KERAS_BATCH_SIZE
+    check_count("batch_size", batch_size)
+    dataset = arrays.for_training(batch_size, seed if arguments["shuffle"] else None)
+    arguments.update(x=dataset, batch_size=None, shuffle=False, class_weight=None)
+    return arrays.sample(num_classes=feed.num_classes, limit=limit, seed=model.seed)
+
+
+def _take_stream(model: "CVAE", arguments: dict[str, Any], feed: Feed, limit: int) -> Sample:
+    for name in ("y", "sample_weight"):
+        if arguments[name] is not None:
+            raise InputError(
+                f"{name} goes with arrays. A data set yields (x, y) or (x, y, weights)."
+            )
+    if arguments["validation_split"]:
+        raise InputError("validation_split goes with arrays. For a data set, pass validation_data.")
+    stream, sample = sample_stream(
+        arguments["x"], feed, steps=arguments["steps_per_epoch"], limit=limit, seed=model.seed
+    )
+    if isinstance(stream, tf.data.Dataset) and arguments["class_weight"]:
+        stream, arguments["class_weight"] = with_class_weights(stream, feed), None
+    can_shuffle = isinstance(stream, keras.utils.PyDataset) and stream.num_batches is not None
+    arguments.update(x=stream, shuffle=arguments["shuffle"] and can_shuffle)
+    return sample
+
+
+def _take_validation(
+    model: "CVAE", arguments: dict[str, Any], feed: Feed, limit: int
+) -> Sample | None:
+    """Class weights reach the sample, which calibrates, but as in Keras not the `val_` logs."""
+    if arguments["validation_data"] is None:
+        return None
+    x, y, weights = keras.utils.unpack_x_y_sample_weight(arguments["validation_data"])
+    try:
+        if is_array(x):
+            arrays = Arrays.checked(x, y, weights, feed.spec, feed.num_classes)
+            data = arrays.in_order(arguments["validation_batch_size"] or INFERENCE_BATCH_SIZE)
+            sample = arrays.weighted(feed.class_weights).sample(
+                num_classes=feed.num_classes, limit=limit, seed=model.seed
+            )
+        else:
+            steps = arguments["validation_steps"]
+            data, sample = sample_stream(x, feed, steps=steps, limit=limit, seed=model.seed)
+    except InputError as error:
+        raise InputError(f"In validation_data: {error}") from None
+    arguments["validation_data"] = data
+    return sample if len(sample.labels) else None
+
+
+def _check_classes(training: Sample) -> None:
+    present, absent = np.flatnonzero(training.class_rows), np.flatnonzero(training.class_rows == 0)
+    if len(present) == 1:
+        raise InputError(
+            f"The training rows hold only one class ({present[0]}); a classifier needs two."
+        )
+    if len(absent):
+        raise InputError(
+            f"No training rows of weight above zero have class {', '.join(map(str, absent[:10]))}. "
+            "Add some, or number the classes without gaps and lower num_classes."
+        )

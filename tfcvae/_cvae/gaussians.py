@@ -1,0 +1,45 @@
+"""The posterior and the prior, through TensorFlow Probability. Codes are (..., latent_dim)."""
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_probability as tfp
+
+Normal = tfp.distributions.Normal
+
+
+def draw(mean: tf.Tensor, scale: tf.Tensor, uniform: tf.Tensor) -> tf.Tensor:
+    """A reparameterised sample of the posterior, from uniform noise."""
+    return Normal(mean, scale).quantile(uniform)
+
+
+def kl_to_prior(mean: tf.Tensor, scale: tf.Tensor, prior_mean: tf.Tensor) -> tf.Tensor:
+    """Equation 3's `KL(q(z|x) ‖ N(m_y, I))`, for each row."""
+    return tf.reduce_sum(Normal(mean, scale).kl_divergence(Normal(prior_mean, 1.0)), axis=-1)
+
+
+def log_density(codes: tf.Tensor, mean: tf.Tensor, scale: tf.Tensor | float) -> tf.Tensor:
+    return tf.reduce_sum(Normal(mean, scale).log_prob(codes), axis=-1)
+
+
+def mixture_log_density(codes: tf.Tensor, means: tf.Tensor, shares: tf.Tensor) -> tf.Tensor:
+    """Equation 1: `log Σ_y π_y N(z | m_y, I)`. `shares` is (classes,) or (rows, classes)."""
+    return tf.reduce_logsumexp(log_density(codes[:, None], means, 1.0) + tf.math.log(shares), -1)
+
+
+def interval_log_mass(
+    mean: tf.Tensor, scale: tf.Tensor, lower: tf.Tensor, upper: tf.Tensor
+) -> tf.Tensor:
+    """`log(Φ((upper − mean) / scale) − Φ((lower − mean) / scale))`, exact far into both tails.
+
+    Bounds may be infinite. They are masked going in and coming out, or gradients would be NaN.
+    """
+    has_lower, has_upper = lower > -np.inf, upper < np.inf
+    a = (tf.where(has_lower, lower, 0.0) - mean) / scale
+    b = (tf.where(has_upper, upper, 0.0) - mean) / scale
+    # Φ loses everything in the upper tail, so an interval there is mirrored into the lower one.
+    mirrored = has_lower & (~has_upper | (a + b > 0))
+    ends = tf.stack([tf.where(mirrored, -a, b), tf.where(mirrored, -b, a)])
+    log_near, log_far = tf.unstack(Normal(0.0, 1.0).log_cdf(ends))
+    beyond = tf.math.log(-tf.math.expm1(tf.minimum(log_far - log_near, -1e-7)))
+    one_sided = tf.where(has_lower | has_upper, log_near, 0.0)
+    return one_sided + tf.where(has_lower & has_upper, beyond, 0.0)

@@ -1,0 +1,141 @@
+"""What the decoder's output means: `p(x | z)` for pixels, numbers, words and mixed tables.
+
+Inputs and outputs are flat here: (rows, features).
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfcvae._cvae.state import NamedState
+
+# Without a floor, a column that the decoder can copy would have unbounded density.
+_MIN_SCALE = 0.1
+
+
+class Likelihood(NamedState, keras.layers.Layer):
+    support: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
+
+    def build(self, input_shape: tuple[int | None, int]) -> None:
+        self.num_outputs = input_shape[-1]
+
+    def log_prob(self, x: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        """(rows,): `log p(x | z)`, from the decoder's `outputs`."""
+        raise NotImplementedError
+
+    def mean(self, outputs: tf.Tensor) -> tf.Tensor:
+        """The expected input."""
+        raise NotImplementedError
+
+
+@keras.saving.register_keras_serializable(package="tfcvae")
+class Bernoulli(Likelihood):
+    """Pixels from 0 to 1, read as probabilities as the paper does. Outputs are logits."""
+
+    support = (0.0, 1.0)
+
+    def log_prob(self, x: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_sum(x * outputs - tf.nn.softplus(outputs), axis=1)
+
+    def mean(self, outputs: tf.Tensor) -> tf.Tensor:
+        return tf.sigmoid(outputs)
+
+
+@keras.saving.register_keras_serializable(package="tfcvae")
+class Gaussian(Likelihood):
+    """Real numbers of about unit spread, with a learned scale a feature. Outputs are means."""
+
+    def build(self, input_shape: tuple[int | None, int]) -> None:
+        super().build(input_shape)
+        self.add_state("raw_scale", np.zeros(self.num_outputs, np.float32), trainable=True)
+
+    def log_densities(self, x: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        scale = _MIN_SCALE + tf.nn.softplus(self.raw_scale.value)
+        return -0.5 * tf.square((x - outputs) / scale) - tf.math.log(scale * math.sqrt(2 * math.pi))
+
+    def log_prob(self, x: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_sum(self.log_densities(x, outputs), axis=1)
+
+    def mean(self, outputs: tf.Tensor) -> tf.Tensor:
+        return outputs
+
+
+@keras.saving.register_keras_serializable(package="tfcvae")
+class Multinomial(Likelihood):
+    """Word counts or tf-idf weights. Outputs are the words' logits."""
+
+    support = (0.0, math.inf)
+
+    def log_prob(self, x: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_sum(x * tf.nn.log_softmax(outputs), axis=1)
+
+    def mean(self, outputs: tf.Tensor) -> tf.Tensor:
+        """The words' shares, at the unit length that tf-idf rows have."""
+        return tf.math.l2_normalize(tf.nn.softmax(outputs), axis=1)
+
+
+@keras.saving.register_keras_serializable(package="tfcvae")
+class Mixed(Likelihood):
+    """A table: each block `(likelihood, start, stop, missing)` of features has its own.
+
+    `missing` is the feature that flags a Gaussian block's value as absent, or None. Features in no
+    block help the encoder only: the decoder has no output for them, and their mean is 0.
+    """
+
+    def __init__(self, blocks: Sequence[Sequence[Any]], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.blocks = [list(block) for block in blocks]
+        self.numbers = Gaussian()
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "blocks": [list(block) for block in self.blocks]}
+
+    def build(self, input_shape: tuple[int | None, int]) -> None:
+        # Outputs come in three groups, so the graph's size doesn't grow with the columns.
+        groups: tuple[list[tuple[int, int, int]], ...] = ([], [], [])
+        for index, (kind, start, stop, missing) in enumerate(self.blocks):
+            group = groups[{"gaussian": 0, "bernoulli": 1}.get(kind, 2)]
+            group += [(i, index, -1 if missing is None else missing) for i in range(start, stop)]
+        numbers, flags, choices = (np.array(group, np.int64).reshape(-1, 3) for group in groups)
+        self._sizes = (len(numbers), len(flags), len(choices))
+        self._features = np.concatenate([numbers[:, 0], flags[:, 0], choices[:, 0]])
+        self._missing_flags = numbers[:, 2]
+        self._choice_blocks = np.unique(choices[:, 1], return_inverse=True)[1]
+        self.num_outputs = len(self._features)
+        self._output_of_feature = np.full(input_shape[-1], self.num_outputs)
+        self._output_of_feature[self._features] = np.arange(self.num_outputs)
+        self.numbers.build((None, len(numbers)))
+
+    def _log_softmax_by_block(self, logits: tf.Tensor) -> tf.Tensor:
+        logits = tf.transpose(tf.clip_by_value(logits, -30, 30))
+        blocks = int(self._choice_blocks.max(initial=0)) + 1
+        totals = tf.math.unsorted_segment_sum(tf.exp(logits), self._choice_blocks, blocks)
+        return tf.transpose(logits - tf.math.log(tf.gather(totals, self._choice_blocks)))
+
+    def log_prob(self, x: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        numbers, flags, choices = tf.split(tf.gather(x, self._features, axis=1), self._sizes, 1)
+        means, flag_logits, choice_logits = tf.split(outputs, self._sizes, axis=1)
+        is_missing = tf.gather(x, np.maximum(self._missing_flags, 0), axis=1)
+        is_present = tf.where(self._missing_flags < 0, 1.0, 1 - is_missing)
+        parts = (
+            is_present * self.numbers.log_densities(numbers, means),
+            flags * flag_logits - tf.nn.softplus(flag_logits),
+            choices * self._log_softmax_by_block(choice_logits),
+        )
+        return tf.add_n([tf.reduce_sum(part, axis=1) for part in parts])
+
+    def mean(self, outputs: tf.Tensor) -> tf.Tensor:
+        means, flag_logits, choice_logits = tf.split(outputs, self._sizes, axis=1)
+        shares = tf.exp(self._log_softmax_by_block(choice_logits))
+        parts = [means, tf.sigmoid(flag_logits), shares, tf.zeros_like(outputs[:, :1])]
+        return tf.gather(tf.concat(parts, axis=1), self._output_of_feature, axis=1)
+
+
+LIKELIHOODS = {"bernoulli": Bernoulli, "gaussian": Gaussian, "multinomial": Multinomial}

@@ -1,0 +1,244 @@
+"""The C+VAE as users meet it: an ordinary Keras model."""
+
+import contextlib
+import inspect
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfcvae._cvae import density
+from tfcvae._cvae.core import Core
+from tfcvae._cvae.export import export_saved_model
+from tfcvae._cvae.feeding import Arrays, check_first_batch, unlabelled_batches
+from tfcvae._cvae.fitting import INFERENCE_BATCH_SIZE, prepare_fit
+from tfcvae._cvae.inputs import (
+    UNLABELLED,
+    LabelledAccuracy,
+    as_rows,
+    checked_labels,
+    chunks,
+    integer_labels,
+    is_array,
+)
+from tfcvae._cvae.noise import row_keys
+from tfcvae._cvae.objective import forward, total_loss
+from tfcvae._errors import InputError
+from tfcvae._settings.checks import check_count
+
+_TERMS = ("reconstruction", "kl", "tree_loss", "drift")
+
+
+@keras.saving.register_keras_serializable(package="tfcvae")
+class CVAE(Core):
+    """A classifier that is one small decision tree over the code of a variational autoencoder.
+
+    It takes one numeric tensor of any shape; uint8 is scaled to 0 to 1. Labels are integers, a
+    column of them or one-hot rows, and -1 marks an unlabelled row. It predicts class probabilities.
+
+    Args:
+        num_classes: Each class needs training rows.
+        latent_dim: The size of the code.
+        encoder: "dense", "shallow", "conv", or a Keras model that outputs features. The mean and
+            scale heads are added to it.
+        decoder: Such a name, or a Keras model from a code to the likelihood's parameters, one for
+            each number of the input. By default it matches a named encoder, or is "dense".
+        likelihood: "bernoulli" for values from 0 to 1, "gaussian" or "multinomial".
+        prior: "mixture", a unit Gaussian a class, or "standard", one at the origin.
+        gamma: The weight of the tree loss.
+        lam: The weight of the drift, the squared length of the code's mean.
+        reconstruction_weight: 0 trains without the decoder's feedback.
+        swap_weight: The weight of the loss that makes the decoder obey the tree's dimensions.
+        tree_loss: "log" for `−log P(y)`, or the paper's "error", `1 − P(y)`.
+        width: Of the named networks' hidden layers.
+        dropout: The share of the encoder's input that training drops.
+        feature_dropout: The same for the encoder's output.
+        warp: Training shifts and stretches images by up to this share of their size.
+        flip: Training mirrors half of the images.
+        max_leaves: Room for the tree. By default, what the first `fit` needs.
+        seed: For the named networks' weights, the order of array rows, and all noise.
+    """
+
+    def compile(self, optimizer: Any = "adam", *args: Any, **kwargs: Any) -> None:
+        """As in Keras, but the loss is the model's own, and "auto" means XLA on a CPU too."""
+        options = _bind(keras.Model.compile, optimizer, *args, **kwargs)
+        if options["loss"] is not None:
+            raise InputError("A CVAE has its own loss: call compile without one.")
+        if options["jit_compile"] == "auto":
+            has_replicas = self.distribute_strategy.num_replicas_in_sync > 1
+            options["jit_compile"] = not (options["run_eagerly"] or has_replicas)
+        metrics = keras.tree.flatten(options["metrics"] or [])
+        others = [each for each in metrics if getattr(each, "name", each) != "accuracy"]
+        with self.distribute_strategy.scope():
+            super().compile(**{**options, "metrics": [LabelledAccuracy(), *others]})
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**keras.saving.deserialize_keras_object(config))
+        if self.built:
+            self.optimizer.build(self.trainable_variables)
+
+    def build(self, input_shape: tuple[int | None, ...]) -> None:
+        super().build(input_shape)
+        self._term_means: list[keras.metrics.Mean] = [
+            keras.metrics.Mean(name=name, dtype="float32") for name in _TERMS
+        ]
+
+    def train_step(self, data: Any) -> dict[str, tf.Tensor]:
+        with tf.GradientTape() as tape:
+            loss = self._batch_loss(data, self.optimizer.iterations.value, training=True)
+            loss = self.optimizer.scale_loss(loss)
+        weights = self.trainable_weights
+        gradients = tape.gradient(loss, weights, unconnected_gradients="zero")
+        self.optimizer.apply(gradients, weights)
+        return self.get_metrics_result()
+
+    def test_step(self, data: Any) -> dict[str, tf.Tensor]:
+        self._batch_loss(data, 0, training=False)
+        return self.get_metrics_result()
+
+    def _batch_loss(self, data: Any, step: tf.Tensor | int, *, training: bool) -> tf.Tensor:
+        """This replica's share of the batch's mean loss. Updates the logs."""
+        x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
+        labels, rows = integer_labels(y, self.num_classes), tf.shape(x)[0]
+        replica = tf.distribute.get_replica_context().replica_id_in_sync_group
+        keys = row_keys(self.seed, step, tf.cast(replica, tf.int32) * rows + tf.range(rows))
+        terms, probabilities, swap = forward(self, x, labels, keys, training=training)
+        gamma, lam = tf.unstack(tf.cast(self.loss_factors.value, tf.float32))
+        losses = swap + total_loss(
+            terms, gamma=gamma, lam=lam, reconstruction_weight=self.reconstruction_weight
+        )
+        if weights is not None:
+            weights = tf.cast(tf.reshape(weights, [-1]), tf.float32)
+            losses *= weights
+        losses += sum(tf.cast(tf.reduce_sum(penalty), tf.float32) for penalty in self.losses)
+        self.metrics[0].update_state(losses)
+        for mean in self._term_means:
+            mean.update_state(getattr(terms, mean.name))
+        self.compute_metrics(x, y, probabilities, weights)
+        return tf.nn.compute_average_loss(losses)
+
+    def make_test_function(self, force: bool = False) -> None:
+        with self._without_xla():
+            super().make_test_function(force)
+
+    def make_predict_function(self, force: bool = False) -> None:
+        with self._without_xla():
+            super().make_predict_function(force)
+
+    @contextlib.contextmanager
+    def _without_xla(self) -> Iterator[None]:
+        """A forward pass gains less from XLA than each new batch size would take to compile."""
+        was_on, self.jit_compile = self.jit_compile, False
+        try:
+            yield
+        finally:
+            self.jit_compile = was_on
+
+    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        """As in Keras. Adds a `TreeRefit` unless `callbacks` has one."""
+        if not self.compiled:
+            raise InputError("Call compile before fit, as in model.compile(optimizer='adam').")
+        refit, arguments = prepare_fit(self, _bind(keras.Model.fit, *args, **kwargs))
+        try:
+            return super().fit(**arguments)
+        finally:
+            refit.hand_over(None, None)
+
+    def evaluate(self, *args: Any, **kwargs: Any) -> Any:
+        options = _bind(keras.Model.evaluate, *args, **kwargs)
+        self._require_tree()
+        if not self.compiled:
+            self.compile()
+        x, y, weights = options["x"], options["y"], options["sample_weight"]
+        if is_array(x):
+            arrays = Arrays.checked(x, y, weights, self.accepts, self.num_classes)
+            batches = arrays.in_order(options["batch_size"] or INFERENCE_BATCH_SIZE)
+            options.update(x=batches, y=None, sample_weight=None, batch_size=None)
+        elif not options["kwargs"]:  # which Keras passes only for data that `fit` has checked
+            check_first_batch(x, self.accepts)
+        return super().evaluate(**options.pop("kwargs"), **options)
+
+    def predict(self, x: Any, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
+        """Class probabilities, (rows, classes). The largest is that of the row's leaf."""
+        self._require_tree()
+        if is_array(x):
+            x = unlabelled_batches(x, self.accepts, batch_size or INFERENCE_BATCH_SIZE)
+        else:
+            check_first_batch(x, self.accepts)
+        return super().predict(x, None, *args, **kwargs)
+
+    def encode(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The posterior's mean and scale, each (rows, latent_dim)."""
+        both = self._map(x, None, lambda batch, *_: tf.stack(self.posterior(self.scaled(batch)), 1))
+        return both[:, 0], both[:, 1]
+
+    def decode(self, codes: Any) -> np.ndarray:
+        """The expected input for each code. Pixels run from 0 to 1."""
+        self._require_tree()
+        codes = np.asarray(codes, np.float32)
+        if codes.shape[1:] != (self.latent_dim,) or not len(codes):
+            raise InputError(f"Codes must have shape (rows, {self.latent_dim}); got {codes.shape}.")
+        batches = chunks(codes, INFERENCE_BATCH_SIZE)
+        return np.concatenate([self.expected_input(self.decoder_outputs(z)) for z in batches])
+
+    def sample(
+        self, count: int, label: int | None = None, *, seed: int | None = None
+    ) -> np.ndarray:
+        """Decode `count` draws from the prior of class `label`, or from the mixture."""
+        check_count("count", count)
+        random, shares = np.random.default_rng(seed), self.class_shares.numpy().astype(float)
+        labels = random.choice(self.num_classes, count, p=shares / shares.sum())
+        if label is not None:
+            if label not in range(self.num_classes):
+                raise InputError(f"label must be from 0 to {self.num_classes - 1}; got {label!r}.")
+            labels[:] = label
+        noise = random.standard_normal((count, self.latent_dim))
+        return self.decode(self.class_means.numpy()[labels] + noise)
+
+    def leaves(self, x: Any) -> np.ndarray:
+        """The node id of the leaf that each input reaches."""
+        return self.tree.apply(self.encode(x)[0])
+
+    def elbo(self, x: Any, y: Any) -> np.ndarray:
+        """Equation 3 for each row, in nats: a lower bound on `log p(x | y)`."""
+        return self._map(x, y, lambda *batch: density.elbo(self, *batch))
+
+    def log_likelihood(self, x: Any, y: Any = None, *, samples: int = 100) -> np.ndarray:
+        """Each row's `log p(x)`, or with `y` its `log p(x|y)`, by importance sampling."""
+        check_count("samples", samples)
+        return self._map(x, y, lambda *batch: density.importance_weighted(self, *batch, samples))
+
+    def export(self, filepath: Any, format: str = "tf_saved_model", **kwargs: Any) -> None:
+        """Write a SavedModel for TF Serving, or hand another `format` to Keras."""
+        self._require_tree()
+        if format == "tf_saved_model":
+            export_saved_model(self, Path(filepath))
+        else:
+            super().export(filepath, format, **kwargs)
+
+    def _map(self, x: Any, y: Any, function: Callable[..., tf.Tensor]) -> np.ndarray:
+        """Join `function(batch, labels, row numbers)` over checked batches."""
+        if not self.built:
+            self._require_tree()
+        x, accepts = as_rows(x), self.accepts
+        given = np.full(x.shape[0], UNLABELLED) if y is None else y
+        labels, start, results = checked_labels(given, x.shape[0], self.num_classes), 0, []
+        for batch in chunks(x):
+            accepts.check(batch)
+            rows = np.arange(start, start := start + len(batch))
+            results.append(function(batch, labels[rows], rows).numpy())
+        return np.concatenate(results)
+
+    def _require_tree(self) -> None:
+        if not self.built:
+            raise InputError("This model has no tree yet. Fit it, or load one that was fitted.")
+
+
+def _bind(method: Callable[..., Any], *args: Any, **kwargs: Any) -> dict[str, Any]:
+    """A Keras method's arguments by name, with its own defaults filled in."""
+    bound = inspect.signature(method).bind(None, *args, **kwargs)
+    bound.apply_defaults()
+    return {name: value for name, value in bound.arguments.items() if name != "self"}

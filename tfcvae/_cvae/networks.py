@@ -1,0 +1,116 @@
+"""The built-in encoders and decoders.
+
+A saved model records a network by its name, so a name's layers never change: add a new name.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers
+
+from tfcvae._errors import InputError
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """What a network is built for."""
+
+    shape: tuple[int, ...]  # of one input
+    num_outputs: int  # that the likelihood needs from the decoder
+    width: int
+    policy: keras.DTypePolicy
+    seeds: np.random.Generator
+
+    def layer(self, kind: type, *args: Any, **kwargs: Any) -> keras.Layer:
+        return kind(*args, dtype=self.policy, **kwargs)
+
+    def weighted(self, kind: type, *args: Any, **kwargs: Any) -> keras.Layer:
+        initializer = keras.initializers.GlorotUniform(seed=int(self.seeds.integers(2**31)))
+        return self.layer(kind, *args, kernel_initializer=initializer, **kwargs)
+
+    def convolution(self, filters: int, strides: int = 1) -> list[keras.Layer]:
+        return [
+            self.weighted(layers.Conv2D, filters, 3, strides, "same", use_bias=False),
+            self.layer(layers.BatchNormalization, momentum=0.9),
+            self.layer(layers.ReLU),
+        ]
+
+    @property
+    def image_shape(self) -> tuple[int, int, int]:
+        if len(self.shape) not in (2, 3):
+            raise InputError(
+                f"Convolutional networks need images, but each input has shape {self.shape}. "
+                "Use the dense networks."
+            )
+        return self.shape[0], self.shape[1], math.prod(self.shape[2:])
+
+
+def _hidden(plan: Blueprint, depth: int) -> list[keras.Layer]:
+    return [plan.weighted(layers.Dense, plan.width, "relu") for _ in range(depth)]
+
+
+def dense_encoder(plan: Blueprint) -> list[keras.Layer]:
+    """The paper's: two hidden layers."""
+    return [plan.layer(layers.Flatten), *_hidden(plan, 2)]
+
+
+def dense_decoder(plan: Blueprint) -> list[keras.Layer]:
+    return [*_hidden(plan, 2), plan.weighted(layers.Dense, plan.num_outputs)]
+
+
+def shallow_encoder(plan: Blueprint) -> list[keras.Layer]:
+    """One hidden layer, which is enough for bags of words."""
+    return [plan.layer(layers.Flatten), *_hidden(plan, 1)]
+
+
+def shallow_decoder(plan: Blueprint) -> list[keras.Layer]:
+    return [*_hidden(plan, 1), plan.weighted(layers.Dense, plan.num_outputs)]
+
+
+def _halvings(plan: Blueprint, side: int) -> int:
+    """How often the image is halved before its longer side is at most `side`."""
+    return max(1, math.ceil(math.log2(max(plan.image_shape[:2]) / side)))
+
+
+def conv_encoder(plan: Blueprint) -> list[keras.Layer]:
+    """Strided convolutions with batch normalisation, down to about 4 by 4."""
+    stack = [plan.layer(layers.Reshape, plan.image_shape)]
+    stages = _halvings(plan, 4)
+    for stage in range(stages):
+        filters = max(16, 128 >> (stages - 1 - stage))
+        stack += plan.convolution(filters, strides=2)
+        if stage in (stages - 3, stages - 2):
+            stack += plan.convolution(filters)
+    return [*stack, plan.layer(layers.Flatten), *_hidden(plan, 1)]
+
+
+def conv_decoder(plan: Blueprint) -> list[keras.Layer]:
+    """Transposed convolutions from about 8 by 8, cropped to the image's size."""
+    height, width, channels = plan.image_shape
+    stages = _halvings(plan, 8)
+    small = (math.ceil(height / 2**stages), math.ceil(width / 2**stages), 32)
+    stack = [
+        *_hidden(plan, 1),
+        plan.weighted(layers.Dense, math.prod(small), "relu"),
+        plan.layer(layers.Reshape, small),
+    ]
+    for stage in range(1, stages):
+        filters = 32 if stage == 1 and stages > 2 else 16
+        stack.append(
+            plan.weighted(layers.Conv2DTranspose, filters, 4, 2, "same", activation="relu")
+        )
+    spare = ((0, small[0] * 2**stages - height), (0, small[1] * 2**stages - width))
+    last = plan.weighted(layers.Conv2DTranspose, channels, 4, 2, "same")
+    return [*stack, last, plan.layer(layers.Cropping2D, spare)]
+
+
+Network = Callable[[Blueprint], list[keras.Layer]]
+NETWORKS: dict[str, tuple[Network, Network]] = {
+    "dense": (dense_encoder, dense_decoder),
+    "shallow": (shallow_encoder, shallow_decoder),
+    "conv": (conv_encoder, conv_decoder),
+}

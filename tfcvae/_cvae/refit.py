@@ -1,0 +1,190 @@
+"""The callback that alternates with gradient steps: refit the tree, then the class means."""
+
+import math
+from typing import Any
+
+import keras
+import numpy as np
+import scipy.sparse
+
+from tfcvae._cvae.inputs import chunks
+from tfcvae._cvae.sample import Sample
+from tfcvae._errors import InputError, TrainingError
+from tfcvae._settings import model as defaults
+from tfcvae._settings.checks import check_choice, check_count, check_number
+from tfcvae._tree.axis import Tree
+from tfcvae._tree.calibration import UNCALIBRATED, fit_calibration
+from tfcvae._tree.cart import fit_cart
+from tfcvae._tree.hierarchy import build_hierarchy, has_a_leaf_a_class, path_dims, refit_thresholds
+
+
+class TreeRefit(keras.callbacks.Callback):
+    """Refits a `CVAE`'s tree and class means between epochs, and calibrates on validation rows.
+
+    It runs before an epoch's validation, so the tree that is scored is the tree that is saved.
+
+    Args:
+        method: "hierarchy" arranges the classes once, a leaf each, and then moves thresholds.
+            "cart" is the paper's: CART from scratch each time.
+        every: Epochs between refits. By default 1, or for "cart" the paper's 5. The last epoch
+            always ends with one.
+        max_leaves: For "cart". By default as many as `min_leaf_share` allows.
+        max_depth: For "cart".
+        min_leaf_share: For "cart": the least share of the rows in a leaf.
+        deepen_every: For "cart": epochs between one more level and the next, by default the
+            paper's 15. With 0 the tree has its full depth from the start. The two default periods
+            shrink to fit a run that is shorter than the paper's.
+        class_means: "all" sets each class's prior mean to its mean code, as the paper does. "path"
+            keeps it at 0 off the class's path, so that the tested dimensions alone carry the
+            class. By default "path" for a hierarchy, else "all".
+        sample_size: The most rows that a refit reads.
+    """
+
+    def __init__(
+        self,
+        method: str = defaults.TREE_METHODS[0],
+        *,
+        every: int | None = None,
+        max_leaves: int | None = None,
+        max_depth: int = defaults.MAX_DEPTH,
+        min_leaf_share: float = defaults.MIN_LEAF_SHARE,
+        deepen_every: float | None = None,
+        class_means: str | None = None,
+        sample_size: int = defaults.REFIT_ROWS,
+    ) -> None:
+        super().__init__()
+        self.method, self.every, self.max_leaves = method, every, max_leaves
+        self.max_depth, self.min_leaf_share = max_depth, min_leaf_share
+        self.deepen_every, self.sample_size = deepen_every, sample_size
+        self.class_means = class_means or ("path" if method == "hierarchy" else "all")
+        check_choice("method", method, defaults.TREE_METHODS)
+        check_choice("class_means", self.class_means, defaults.CLASS_MEANS)
+        check_count("every", 1 if every is None else every)
+        check_count("max_leaves", 2 if max_leaves is None else max_leaves, least=2)
+        check_count("max_depth", max_depth)
+        check_count("sample_size", sample_size)
+        check_number("min_leaf_share", min_leaf_share, below=0.5)
+        check_number("deepen_every", deepen_every or 0)
+        self.hand_over(None, None)
+
+    def leaves_needed(self, num_classes: int) -> int:
+        if self.method == "hierarchy":
+            if self.max_leaves not in (None, num_classes):
+                raise InputError(
+                    f"A hierarchy has a leaf a class, so {num_classes}, not {self.max_leaves}. "
+                    "For another number of leaves, use the cart tree."
+                )
+            return num_classes
+        by_share = math.floor(1 / self.min_leaf_share) if self.min_leaf_share else math.inf
+        return self.max_leaves or int(min(by_share, 2**self.max_depth, max(256, num_classes)))
+
+    def hand_over(self, training: Sample | None, validation: Sample | None) -> None:
+        """`CVAE.fit` lends the rows for as long as it runs, since Keras gives callbacks none."""
+        self._training, self._validation = training, validation
+        self._epochs_left = 0  # counting the one under way; 0 once its refit is done
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        if self._training is None:
+            raise InputError("TreeRefit works in the `fit` of a CVAE only.")
+        model, tree = self.model, self.model.tree
+        if self.method == "hierarchy" and not has_a_leaf_a_class(tree):
+            inputs = chunks(self._training.x)
+            tree, means = build_hierarchy(self._by_class(inputs), model.latent_dim)
+            self._install(tree, means)
+        elif not len(tree.splits):
+            self._refit(self._training, epochs_in_all=self.params["epochs"])
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self._epochs_left = self.params["epochs"] - epoch
+
+    def on_test_begin(self, logs: Any = None) -> None:
+        self._end_epoch()
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self._end_epoch()
+
+    def _end_epoch(self) -> None:
+        if not self._epochs_left or self._training is None:
+            return
+        model, is_last = self.model, self._epochs_left == 1
+        done = int(model.epochs_done.numpy()) + 1
+        epochs_in_all, self._epochs_left = done + self._epochs_left - 1, 0
+        _stop_unless_finite(model.get_metrics_result()["loss"], done)
+        model.epochs_done.assign(done)
+        # Else Keras swaps in averaged weights when `fit` ends, under a tree already scored.
+        model.optimizer.finalize_variable_values(model.trainable_weights)
+        if is_last or done % self._period(epochs_in_all) == 0:
+            self._refit(self._training, epochs_in_all)
+        model.calibration.assign(np.float32(self._calibrate()))
+
+    def _compression(self, epochs_in_all: int) -> float:
+        return min(1.0, epochs_in_all / (defaults.EPOCHS_A_LEVEL * self.max_depth))
+
+    def _period(self, epochs_in_all: int) -> int:
+        papers = round(defaults.EPOCHS_A_REFIT * self._compression(epochs_in_all))
+        return self.every or (max(1, papers) if self.method == "cart" else 1)
+
+    def _depth(self, epochs_in_all: int) -> int:
+        period = self.deepen_every
+        if period is None:
+            period = defaults.EPOCHS_A_LEVEL * self._compression(epochs_in_all)
+        due = 1 + int(int(self.model.epochs_done.numpy()) / period) if period else self.max_depth
+        return min(self.max_depth, max(due, self.model.tree.depth))
+
+    def _refit(self, sample: Sample, epochs_in_all: int) -> None:
+        model, done = self.model, int(self.model.epochs_done.numpy())
+        mean, scale = model.encode(sample.x)
+        _stop_unless_finite(mean + scale, done)
+        if self.method == "cart":
+            tree = fit_cart(
+                mean,
+                sample.labels,
+                sample.importance,
+                num_classes=model.num_classes,
+                max_depth=self._depth(epochs_in_all),
+                max_leaves=min(self.leaves_needed(model.num_classes), model.ddt.max_leaves),
+                min_leaf_share=self.min_leaf_share,
+                seed=model.seed % 2**32,
+            )
+        else:
+            noise = np.random.default_rng([model.seed, done]).standard_normal(mean.shape, "f")
+            codes = mean + scale * noise
+            tree = refit_thresholds(model.tree, codes, sample.labels, sample.importance)
+        self._install(tree.counted(mean, sample.labels, sample.stands_for), self._by_class([mean]))
+
+    def _by_class(self, batches: Any) -> np.ndarray:
+        """(classes, features): weighted means of values that come a row of the sample each."""
+        assert self._training is not None
+        labels, weights = self._training.labels, self._training.importance
+        shares = weights / np.bincount(labels, weights)[labels]
+        averaging = scipy.sparse.csc_array((shares, (labels, np.arange(len(labels)))))
+        total, start = np.zeros((self.model.num_classes, 1)), 0
+        for batch in batches:
+            total = total + averaging[:, start : start + len(batch)] @ batch.reshape(len(batch), -1)
+            start += len(batch)
+        return total
+
+    def _install(self, tree: Tree, means: np.ndarray) -> None:
+        assert self._training is not None
+        model, rows = self.model, self._training.class_rows
+        model.ddt.set_tree(tree)
+        model.class_shares.assign(np.float32(rows / rows.sum()))
+        if self.class_means == "path":
+            means = means * path_dims(tree, model.latent_dim)
+        if model.prior == "mixture":
+            model.class_means.assign(np.float32(means))
+
+    def _calibrate(self) -> tuple[float, float]:
+        sample, model = self._validation, self.model
+        if sample is None:
+            return UNCALIBRATED
+        logs = model.log_integral(*model.encode(sample.x)).numpy()
+        return fit_calibration(logs, sample.labels, sample.importance)
+
+
+def _stop_unless_finite(values: Any, epoch: int) -> None:
+    if not np.isfinite(values).all():
+        raise TrainingError(
+            f"The loss stopped being finite in epoch {epoch}. Lower the learning rate or gamma, "
+            "or scale the input to about unit size."
+        )

@@ -1,0 +1,83 @@
+"""The bounded sample of rows that refits and calibration read."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tfcvae._cvae.inputs import UNLABELLED
+
+_ROWS_A_CLASS = 20
+_MAX_NUMBERS = 2**27
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Labelled rows, with every class present however rare it is."""
+
+    x: Any
+    labels: np.ndarray
+    weights: np.ndarray  # of each row in the loss
+    class_rows: np.ndarray  # (classes,): in all the data read
+
+    @property
+    def stands_for(self) -> np.ndarray:
+        """How many rows of the data each row of the sample stands for."""
+        return self.class_rows[self.labels] / np.bincount(self.labels)[self.labels]
+
+    @property
+    def importance(self) -> np.ndarray:
+        return self.weights * self.stands_for
+
+
+def _choose(labels: np.ndarray, lots: np.ndarray, limit: int, shape: tuple[int, ...]) -> np.ndarray:
+    """The `limit` labelled rows with the lowest lots, and the lowest few of each class."""
+    order = np.argsort(lots)
+    order = order[labels[order] != UNLABELLED]
+    chosen = np.arange(len(order)) < min(limit, _MAX_NUMBERS // np.prod(shape))
+    by_class = np.argsort(labels[order], kind="stable")
+    sorted_labels = labels[order][by_class]
+    rank = np.arange(len(order)) - np.searchsorted(sorted_labels, sorted_labels)
+    chosen[by_class[rank < _ROWS_A_CLASS]] = True
+    return np.sort(order[chosen])
+
+
+def _class_rows(labels: np.ndarray, num_classes: int) -> np.ndarray:
+    return np.bincount(labels[labels != UNLABELLED], minlength=num_classes)
+
+
+def sample_arrays(
+    x: Any, labels: np.ndarray, weights: np.ndarray, *, num_classes: int, limit: int, seed: int
+) -> Sample:
+    labels = np.where(weights > 0, labels, UNLABELLED)
+    rows = _choose(labels, np.random.default_rng(seed).random(len(labels)), limit, x.shape[1:])
+    return Sample(x[rows], labels[rows], weights[rows], _class_rows(labels, num_classes))
+
+
+def sample_batches(
+    batches: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]],
+    *,
+    num_classes: int,
+    limit: int,
+    seed: int,
+) -> Sample:
+    """A reservoir over one pass of `(x, labels, weights)`, so that sorted streams work too."""
+    random, class_rows = np.random.default_rng(seed), np.zeros(num_classes, np.int64)
+    held: list[tuple[np.ndarray, ...]] = []
+    numbers = rows = 0
+
+    def thinned() -> tuple[np.ndarray, ...]:
+        columns = [np.concatenate(parts) for parts in zip(*held, strict=True)]
+        kept = _choose(columns[1], columns[3], limit, columns[0].shape[1:])
+        return tuple(column[kept] for column in columns)
+
+    for x, labels, weights in batches:
+        labels = np.where(weights > 0, labels, UNLABELLED)
+        class_rows += _class_rows(labels, num_classes)
+        held.append((x, labels, weights, random.random(len(labels))))
+        numbers, rows = numbers + x.size, rows + len(labels)
+        if rows > limit or numbers > _MAX_NUMBERS / 2:
+            held, numbers, rows = [thinned()], 0, 0
+    x, labels, weights, _ = thinned()
+    return Sample(x, labels, weights, class_rows)

@@ -1,0 +1,37 @@
+"""Keep the best epoch's weights, and stop once training only makes things worse."""
+
+from typing import Any
+
+import keras
+import numpy as np
+
+
+class KeepBest(keras.callbacks.Callback):
+    """Scores each epoch by the Brier score of the calibrated probabilities on validation rows.
+
+    It keeps the latest epoch that isn't worse than the best one by a standard error, row for row.
+    On a few dozen rows the plain minimum is mostly luck, and would often be a half-trained model.
+    """
+
+    def __init__(self, x: Any, labels: np.ndarray, weights: np.ndarray, *, patience: int) -> None:
+        super().__init__()
+        self._x, self._labels, self._weights = x, labels, weights / weights.mean()
+        self._patience = patience
+        self.best_scores = np.full(len(labels), 2.0)
+        self.kept_epoch = 0
+        self.kept_weights: list[np.ndarray] = []
+
+    def is_over(self, epochs_done: int) -> bool:
+        return 0 < self._patience <= epochs_done - self.kept_epoch
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, Any]) -> None:
+        probabilities = self.model.probabilities(*self.model.encode(self._x)).numpy()
+        probabilities[np.arange(len(self._labels)), self._labels] -= 1
+        scores = self._weights * np.square(probabilities).sum(axis=1)
+        logs["val_brier"] = float(scores.mean())
+        losses = scores - self.best_scores
+        if losses.mean() <= losses.std() / np.sqrt(len(losses)):
+            self.kept_epoch, self.kept_weights = epoch + 1, self.model.get_weights()
+        if losses.mean() < 0:
+            self.best_scores = scores
+        self.model.stop_training |= self.is_over(epoch + 1)

@@ -1,0 +1,177 @@
+"""Train a C+VAE as a recipe's settings say, in a way that can be stopped and resumed."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import astuple, dataclass
+from typing import Any
+
+import keras
+import numpy as np
+from sklearn.utils.class_weight import compute_class_weight
+
+from tfcvae._cvae.inputs import UNLABELLED
+from tfcvae._cvae.likelihoods import Likelihood, Mixed
+from tfcvae._cvae.model import CVAE
+from tfcvae._cvae.refit import TreeRefit
+from tfcvae._cvae.stopping import KeepBest
+from tfcvae._data import Schema
+from tfcvae._settings.training import Settings
+
+_WARM_UP_SHARE = 0.05
+_STEPS_AN_EXECUTION = 16
+
+Snapshot = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Rows as the model takes them."""
+
+    x: Any
+    labels: np.ndarray
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: CVAE  # with the kept epoch's weights, and no optimizer
+    history: list[dict[str, float]]
+    kept_epoch: int
+
+
+def build_model(settings: Settings, schema: Schema) -> CVAE:
+    shared = (
+        *("latent_dim", "encoder", "prior", "gamma", "lam", "reconstruction_weight", "seed"),
+        *("swap_weight", "tree_loss", "width", "dropout", "feature_dropout", "warp", "flip"),
+    )
+    options = {name: getattr(settings, name) for name in shared}
+    return CVAE(len(schema.classes), likelihood=_likelihood(schema), **options)
+
+
+def _likelihood(schema: Schema) -> str | Likelihood:
+    if schema.kind == "table":
+        return Mixed([astuple(block) for block in schema.blocks])
+    return schema.blocks[0].likelihood
+
+
+def build_optimizer(settings: Settings, steps_an_epoch: int) -> keras.optimizers.Optimizer:
+    rate: Any = settings.learning_rate
+    if settings.schedule == "cosine":
+        steps = settings.epochs * steps_an_epoch
+        warm_up = math.floor(_WARM_UP_SHARE * steps)
+        rate = keras.optimizers.schedules.CosineDecay(
+            rate / (warm_up + 1), steps - warm_up, warmup_target=rate, warmup_steps=warm_up
+        )
+    return keras.optimizers.Adam(
+        rate,
+        weight_decay=settings.weight_decay or None,
+        use_ema=settings.averaging,
+        ema_momentum=max(0.0, 1 - 4 / steps_an_epoch),
+    )
+
+
+def build_refit(settings: Settings) -> TreeRefit:
+    return TreeRefit(
+        settings.tree,
+        every=settings.refit_every,
+        max_leaves=settings.max_leaves,
+        max_depth=settings.max_depth,
+        min_leaf_share=settings.min_leaf_share,
+        deepen_every=settings.deepen_every,
+        class_means=settings.class_means,
+    )
+
+
+class Training:
+    """One model on its way through its epochs."""
+
+    def __init__(
+        self, settings: Settings, schema: Schema, train: Examples, validation: Examples | None
+    ) -> None:
+        self.settings, self.train, self.validation = settings, train, validation
+        self.history: list[dict[str, float]] = []
+        self.steps_an_epoch = math.ceil(len(train.labels) / settings.batch_size)
+        self.refit, self.model = build_refit(settings), build_model(settings, schema)
+        dtype = "uint8" if schema.kind == "images" else "float32"
+        self.model.adopt(schema.shape, dtype, self.refit.leaves_needed(len(schema.classes)))
+        optimizer = build_optimizer(settings, self.steps_an_epoch)
+        self.model.compile(optimizer, steps_per_execution=_STEPS_AN_EXECUTION)
+        optimizer.build(self.model.trainable_variables)
+        self.class_weights = np.ones(len(schema.classes))
+        if settings.class_weight == "balanced":
+            known = train.labels[train.labels != UNLABELLED]
+            self.class_weights = compute_class_weight("balanced", classes=np.unique(known), y=known)
+        self.keeper = None
+        if validation is not None:
+            weights = self.class_weights[validation.labels]
+            self.keeper = KeepBest(
+                validation.x, validation.labels, weights, patience=settings.patience
+            )
+
+    def run(
+        self,
+        *,
+        on_progress: Callable[[float], None] = lambda epochs: None,
+        on_epoch: Callable[["Training"], None] = lambda training: None,
+    ) -> Trained:
+        """Train the epochs that are left. `on_progress` hears how many are done, as a fraction."""
+
+        def end_epoch(epoch: int, logs: dict[str, float]) -> None:
+            self.history.append({"epoch": epoch + 1, **logs})
+            on_epoch(self)
+
+        def end_batch(batch: int, logs: Any) -> None:
+            on_progress(len(self.history) + min(1, (batch + 1) / self.steps_an_epoch))
+
+        done, keeper, validation = len(self.history), self.keeper, self.validation
+        if done < self.settings.epochs and not (keeper and keeper.is_over(done)):
+            watcher = keras.callbacks.LambdaCallback(
+                on_epoch_end=end_epoch, on_train_batch_end=end_batch
+            )
+            self.model.fit(
+                self.train.x,
+                self.train.labels,
+                batch_size=self.settings.batch_size,
+                initial_epoch=done,
+                epochs=self.settings.epochs,
+                validation_data=validation and (validation.x, validation.labels),
+                class_weight=dict(enumerate(self.class_weights)),
+                callbacks=[each for each in (self.refit, keeper, watcher) if each],
+                verbose=0,
+            )
+        return self._result()
+
+    def _result(self) -> Trained:
+        model = CVAE.from_config(self.model.get_config())
+        model.build((None, *(self.model.row_shape or ())))
+        if self.keeper is None:
+            model.set_weights(self.model.get_weights())
+            return Trained(model, self.history, len(self.history))
+        model.set_weights(self.keeper.kept_weights)
+        return Trained(model, self.history, self.keeper.kept_epoch)
+
+    @property
+    def _variables(self) -> list[keras.Variable]:
+        return [*self.model.weights, *self.model.optimizer.variables]
+
+    def snapshot(self) -> Snapshot:
+        """All that the remaining epochs depend on."""
+        arrays = {f"variable_{i}": variable.numpy() for i, variable in enumerate(self._variables)}
+        arrays["history"] = np.array(json.dumps(self.history))
+        if self.keeper:
+            arrays.update(best_scores=self.keeper.best_scores, kept_epoch=self.keeper.kept_epoch)
+            if self.keeper.kept_epoch < len(self.history):
+                arrays.update(
+                    {f"kept_{i}": each for i, each in enumerate(self.keeper.kept_weights)}
+                )
+        return arrays
+
+    def restore(self, snapshot: Snapshot) -> None:
+        for i, variable in enumerate(self._variables):
+            variable.assign(snapshot[f"variable_{i}"])
+        self.history = json.loads(str(snapshot["history"]))
+        if self.keeper:
+            self.keeper.best_scores = snapshot["best_scores"]
+            self.keeper.kept_epoch = int(snapshot["kept_epoch"])
+            latest = enumerate(self.model.get_weights())
+            self.keeper.kept_weights = [snapshot.get(f"kept_{i}", each) for i, each in latest]

@@ -1,0 +1,1 @@
+"""Whole jobs as functions. Each imports TensorFlow only once its input has passed every check."""

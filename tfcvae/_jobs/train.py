@@ -1,0 +1,136 @@
+"""The `train` job: from a source to a finished run folder."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tfcvae._errors import InputError, notice, printable
+from tfcvae._jobs.baselines import baseline_scores
+from tfcvae._jobs.preparation import Prepared, prepare
+from tfcvae._jobs.scores import score
+from tfcvae._runs import checkpoint
+from tfcvae._runs.classifier import KIND, ClassifierRun, write_classifier
+from tfcvae._runs.folder import RECORD, RunFolder, check_free, claim, new_folder_name, newest
+from tfcvae._runs.origin import Origin
+from tfcvae._runs.run import load_run
+
+if TYPE_CHECKING:
+    from tfcvae._cvae.training import Trained
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """`chosen` holds only the settings that the user gave. The recipe decides the rest."""
+
+    origin: Origin
+    chosen: Mapping[str, Any] = field(default_factory=dict)
+    out: Path | None = None
+    resume: bool = False
+    overwrite: bool = False
+
+
+class Observer:
+    """Hears how a job is going. This one says nothing."""
+
+    def start(self, job: Prepared, folder: Path) -> None:
+        """The input has passed its checks, and `folder` can be resumed from now on."""
+
+    def progress(self, epochs: float, latest: Mapping[str, float]) -> None:
+        """`epochs` are done. `latest` holds the logs of the last whole one."""
+
+    def finish(self) -> None:
+        """Training is over, and the results are being written."""
+
+
+def train(request: Request, observer: Observer | None = None) -> ClassifierRun:
+    started, observer = time.perf_counter(), observer or Observer()
+    request = settled(request)
+    job = prepare(request.origin.load(), request.chosen)
+    path = request.out or new_folder_name(job.data.name)
+    with claim(path, overwrite=request.overwrite, resume=request.resume) as folder:
+        described = describe(request, job)
+        if request.resume and is_done(folder, described):
+            return load_run(path)
+        checkpoint.write_job(folder, described)
+        observer.start(job, path)
+        trained = _run_epochs(job, folder, observer)
+        observer.finish()
+        return write_run(folder, job, trained, described, started)
+
+
+def settled(request: Request) -> Request:
+    """Refuse a taken folder before any slow work. A resumed run supplies the flags left out."""
+    if request.resume and request.overwrite:
+        raise InputError("--resume continues a run and --overwrite starts again. Choose one.")
+    out = request.out or (newest(finished=False) if request.resume else None)
+    if out is not None:
+        check_free(out, overwrite=request.overwrite, resume=request.resume)
+    saved = checkpoint.read_job(RunFolder(out)) if out and request.resume else None
+    if saved is None:
+        if request.resume and request.origin.source is None:
+            raise InputError(f"{printable(out)} holds no run to resume. Give the whole command.")
+        return request
+    was, given = Origin.from_json(saved["data"]), request.origin
+    options = {name: value for name, value in asdict(given.options).items() if value}
+    origin = Origin(
+        given.source or was.source,
+        given.test_source or was.test_source,
+        replace(was.options, **options),
+    )
+    return replace(request, out=out, origin=origin, chosen={**saved["chosen"], **request.chosen})
+
+
+def describe(request: Request, job: Prepared) -> dict[str, Any]:
+    """What identifies a run, as `run.json` records it."""
+    return {
+        "data": request.origin.to_json(job.data),
+        "chosen": dict(request.chosen),
+        "settings": asdict(job.settings),
+    }
+
+
+def is_done(folder: RunFolder, described: Mapping[str, Any]) -> bool:
+    """Whether a run that is to be resumed has nothing left to do."""
+    checkpoint.check_same_job(folder, described)
+    if checkpoint.is_under_way(folder) or not (folder.path / RECORD).exists():
+        return False
+    folder.clear_unfinished()
+    notice(f"{printable(folder.path)} is already finished.")
+    return True
+
+
+def _run_epochs(job: Prepared, folder: RunFolder, observer: Observer) -> "Trained":
+    training = job.training()
+    checkpoint.restore_snapshot(folder, training)
+    if training.history:
+        notice(f"Resuming after epoch {len(training.history)}.")
+    return training.run(
+        on_progress=lambda epochs: observer.progress(epochs, (training.history or [{}])[-1]),
+        on_epoch=lambda _: checkpoint.write_snapshot(folder, training.snapshot()),
+    )
+
+
+def write_run(
+    folder: RunFolder,
+    job: Prepared,
+    trained: "Trained",
+    described: Mapping[str, Any],
+    started: float,
+) -> ClassifierRun:
+    """Score the model, write all of its files, and move them into place."""
+    staging, parts = folder.start_staging(), job.parts
+    write_classifier(staging, trained.model, job.schema, trained.history)
+    record = {
+        **described,
+        "rows": {name: len(rows) for name, rows in vars(parts).items()},
+        "epochs": len(trained.history),
+        "kept_epoch": trained.kept_epoch,
+        "scores": score(trained.model, job.schema, parts.test),
+        "baselines": baseline_scores(job),
+    }
+    folder.commit(KIND, {**record, "seconds": round(time.perf_counter() - started, 1)})
+    run = load_run(folder.path)
+    vars(run)["model"] = trained.model  # fills the cached property
+    return run

@@ -1,0 +1,59 @@
+"""What an unfinished run keeps: what it was asked to do, and its last whole epoch."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tfcvae._errors import InputError, printable
+from tfcvae._runs.folder import RECORD, RunFolder, atomic_write, opening, read_json, write_json
+from tfcvae._settings.training import flag
+
+_JOB, _LATEST = "job.json", "latest.npz"
+
+
+def read_job(folder: RunFolder) -> dict[str, Any] | None:
+    """The `data`, `chosen` and `settings` of the run in `folder`, finished or not."""
+    for path in (folder.unfinished / _JOB, folder.staging / RECORD, folder.path / RECORD):
+        if path.exists():
+            job = read_json(path)
+            with opening(path):
+                return {key: dict(job[key]) for key in ("data", "chosen", "settings")}
+    return None
+
+
+def write_job(folder: RunFolder, job: Mapping[str, Any]) -> None:
+    folder.unfinished.mkdir(exist_ok=True)
+    write_json(folder.unfinished / _JOB, job)
+
+
+def is_under_way(folder: RunFolder) -> bool:
+    return (folder.unfinished / _JOB).exists()
+
+
+def check_same_job(folder: RunFolder, job: Mapping[str, Any]) -> None:
+    """Refuse to resume with other data or settings."""
+    saved, shown = read_job(folder), printable(folder.path)
+    if saved is None:
+        return
+    remedy = "Resume it as it was, or start again with --overwrite."
+    if saved["data"].get("fingerprint") != job["data"]["fingerprint"]:
+        raise InputError(f"{shown} was started on other data. {remedy}")
+    changed = [name for name, now in job["settings"].items() if saved["settings"].get(name) != now]
+    if changed:
+        name = min(changed, key=lambda name: name not in job["chosen"])
+        was, now = saved["settings"].get(name), job["settings"][name]
+        raise InputError(f"{shown} was started with {flag(name)} {was}, not {now}. {remedy}")
+
+
+def write_snapshot(folder: RunFolder, arrays: Mapping[str, Any]) -> None:
+    with atomic_write(folder.unfinished / _LATEST) as stream:
+        np.savez(stream, allow_pickle=False, **arrays)
+
+
+def restore_snapshot(folder: RunFolder, training: Any) -> None:
+    """Hand the last epoch, if there is one, to `training.restore`."""
+    path = folder.unfinished / _LATEST
+    if path.exists():
+        with opening(path), np.load(path) as arrays:
+            training.restore(dict(arrays))

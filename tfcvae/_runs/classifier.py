@@ -1,0 +1,100 @@
+"""A C+VAE's run folder."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._data import Rows, Schema, Split, split
+from tfcvae._errors import InputError, printable
+from tfcvae._runs.folder import RECORD, opening, write_json
+from tfcvae._runs.origin import reload_data
+from tfcvae._runs.run import Run
+from tfcvae._settings.training import Settings
+from tfcvae._tree.axis import Tree
+
+if TYPE_CHECKING:
+    from tfcvae._cvae.model import CVAE
+
+KIND = "cvae"
+
+
+class ClassifierRun(Run):
+    """A trained classifier with its schema. It predicts without the training data."""
+
+    @cached_property
+    def model(self) -> "CVAE":
+        from tfcvae._cvae.loading import load_model
+
+        model = load_model(self.folder / "model.keras")
+        if (model.row_shape, model.num_classes) != (self.schema.shape, len(self.schema.classes)):
+            raise InputError(
+                f"In {printable(self.folder)}, model.keras and schema.json are from different runs."
+            )
+        return model
+
+    @cached_property
+    def tree(self) -> Tree:
+        return self.model.tree.named(self.schema.classes)
+
+    @property
+    def settings(self) -> Settings:
+        with opening(self.folder / RECORD):
+            return Settings(**self.record["settings"])
+
+    @property
+    def history(self) -> pd.DataFrame:
+        with opening(self.folder / "history.csv"):
+            return pd.read_csv(self.folder / "history.csv")
+
+    def own_parts(self) -> Split:
+        """The training, validation and test rows, read again from where they were."""
+        with opening(self.folder / RECORD):
+            return split(reload_data(self.record["data"]), seed=self.settings.seed)
+
+    def predict(self, source: Any, **options: Any) -> pd.DataFrame:
+        """`id`, `prediction`, `confidence`, `leaf` and each `p_CLASS`, for each input in order."""
+        rows = self.read(source, **options)
+        probabilities, leaves = classify(self.model, self.schema.transform(rows.inputs))
+        return predictions_table(rows, self.schema, probabilities, leaves)
+
+
+def classify(model: "CVAE", x: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's probabilities and leaf, from one pass through the encoder."""
+    mean, scale = model.encode(x)
+    batches = [model.probabilities(mean[part], scale[part]) for part in _slices(len(mean))]
+    return np.concatenate(batches), model.tree.apply(mean)
+
+
+def _slices(rows: int, size: int = 4096) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def predictions_table(
+    rows: Rows, schema: Schema, probabilities: np.ndarray, leaves: np.ndarray
+) -> pd.DataFrame:
+    head = {
+        "id": rows.ids,
+        "prediction": np.array(schema.classes, object)[probabilities.argmax(axis=1)],
+        "confidence": probabilities.max(axis=1),
+        "leaf": leaves,
+    }
+    each = {
+        f"p_{name}": values for name, values in zip(schema.classes, probabilities.T, strict=True)
+    }
+    return pd.DataFrame({**head, **each})
+
+
+def write_classifier(
+    folder: Path, model: "CVAE", schema: Schema, history: list[dict[str, float]]
+) -> None:
+    """Everything but `run.json` and the report."""
+    from tfcvae._cvae.export import export_saved_model
+
+    write_json(folder / "schema.json", schema.to_json())
+    pd.DataFrame(history).to_csv(folder / "history.csv", index=False, float_format="%.6g")
+    model.save(folder / "model.keras")
+    export_saved_model(model, folder / "serving" / "1", schema)

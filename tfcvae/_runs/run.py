@@ -1,0 +1,56 @@
+"""Open a finished run folder."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tfcvae._data import DataOptions, Rows, Schema, read_for
+from tfcvae._errors import InputError, printable
+from tfcvae._runs.folder import FORMAT_VERSION, RECORD, RunFolder, newest, opening, read_json
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A run's kind, and the module and class that open it.
+_KINDS = {"cvae": ("classifier", "ClassifierRun")}
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What every kind of run has. `record` is its `run.json`."""
+
+    folder: Path
+    record: dict[str, Any]
+    schema: Schema
+
+    def read(self, source: Any, **options: Any) -> Rows:
+        """Any source's rows, in the form that this run takes. `options` are `load_data`'s."""
+        if isinstance(source, Rows):
+            return source
+        return read_for(self.schema, source, options=DataOptions.from_json(options))
+
+    def predict(self, source: Any, **options: Any) -> "pd.DataFrame":
+        """A row for each input, in order."""
+        raise NotImplementedError
+
+
+def load_run(folder: str | PathLike[str] | None = None) -> Any:
+    """Open the folder that `train` or `embed` wrote, by default the newest in `saved_models/`."""
+    path = newest() if folder is None else Path(folder)
+    shown = printable(path)
+    if not (path / RECORD).exists():
+        if RunFolder(path).unfinished.is_dir():
+            raise InputError(f"{shown} is unfinished. Run `tfcvae train --resume --out {shown}`.")
+        raise InputError(f"{shown} is not a run folder: there is no {RECORD} in it.")
+    record = read_json(path / RECORD)
+    with opening(path / RECORD):
+        if record["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{shown} has format {record['format_version']}, and this tfcvae reads up to "
+                f"{FORMAT_VERSION}. Upgrade tfcvae."
+            )
+        module, name = _KINDS[record["kind"]]
+    kind = getattr(import_module(f"tfcvae._runs.{module}"), name)
+    return kind(path, record, Schema.from_json(read_json(path / "schema.json")))

@@ -1,0 +1,23 @@
+"""Refusals of settings that make no sense, worded alike for flags and keyword arguments."""
+
+import math
+import numbers
+from collections.abc import Collection
+
+from tfcvae._errors import InputError
+
+
+def check_number(name: str, value: object, *, least: float = 0, below: float = math.inf) -> None:
+    if not isinstance(value, numbers.Real) or not least <= float(value) < below:
+        upper = f" and below {below:g}" if below < math.inf else ""
+        raise InputError(f"{name} must be a finite number, at least {least:g}{upper}; got {value}.")
+
+
+def check_count(name: str, value: object, *, least: int = 1) -> None:
+    if not isinstance(value, numbers.Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, at least {least}; got {value!r}.")
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}; got {value!r}.")

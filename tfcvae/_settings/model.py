@@ -1,0 +1,18 @@
+"""The defaults of `CVAE` and `TreeRefit`, which are the paper's wherever it states one."""
+
+LATENT_DIM = 50
+WIDTH = 500
+GAMMA = 1000.0
+LAM = 0.1
+
+MAX_DEPTH = 8
+MIN_LEAF_SHARE = 0.02
+EPOCHS_A_LEVEL = 15
+EPOCHS_A_REFIT = 5
+REFIT_ROWS = 10_000
+
+TREE_METHODS = ("hierarchy", "cart")
+TREE_LOSSES = ("log", "error")
+PRIORS = ("mixture", "standard")
+CLASS_MEANS = ("path", "all")
+NETWORK_NAMES = ("dense", "shallow", "conv")

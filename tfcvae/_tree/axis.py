@@ -1,0 +1,164 @@
+"""The C+VAE's classifier: a binary tree whose splits each test one dimension of the code."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from tfcvae._errors import printable
+
+NONE = -1
+
+
+def round_down(thresholds: np.ndarray) -> np.ndarray:
+    """The float32 thresholds that send every float32 input the way the float64 ones do."""
+    nearest = np.asarray(thresholds).astype(np.float32)
+    return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Flat arrays with an entry a node. Node 0 is the root, and parents precede their children.
+
+    A code goes left where `code[dim] <= threshold`.
+    """
+
+    left: np.ndarray  # (nodes,), NONE at a leaf
+    right: np.ndarray  # (nodes,), NONE at a leaf
+    dim: np.ndarray  # (nodes,), NONE at a leaf
+    threshold: np.ndarray  # (nodes,) float32
+    value: np.ndarray  # (nodes, classes): P(class | leaf), read at leaves only
+    counts: np.ndarray  # (nodes, classes): training rows that arrive, estimated at the last refit
+    names: tuple[str, ...] = ()  # of the classes; their numbers where empty
+
+    @classmethod
+    def single_leaf(cls, num_classes: int) -> Self:
+        none, value = np.array([NONE]), np.full((1, num_classes), 1 / num_classes)
+        return cls(none, none, none, np.zeros(1, np.float32), value, np.zeros_like(value))
+
+    @classmethod
+    def from_sklearn(cls, classifier: Any, num_classes: int) -> Self:
+        """Copy a fitted `DecisionTreeClassifier` whose labels are class numbers."""
+        nodes = classifier.tree_
+        is_leaf = nodes.children_left == NONE
+        value = np.zeros((nodes.node_count, num_classes))
+        value[:, classifier.classes_.astype(int)] = nodes.value[:, 0]
+        return cls(
+            left=nodes.children_left.copy(),
+            right=nodes.children_right.copy(),
+            dim=np.where(is_leaf, NONE, nodes.feature),
+            threshold=round_down(np.where(is_leaf, 0.0, nodes.threshold)),
+            value=value,
+            counts=value * nodes.weighted_n_node_samples[:, None],
+        )
+
+    @property
+    def num_classes(self) -> int:
+        return self.value.shape[1]
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return self.names or tuple(map(str, range(self.num_classes)))
+
+    @cached_property
+    def leaves(self) -> np.ndarray:
+        return np.flatnonzero(self.left == NONE)
+
+    @cached_property
+    def splits(self) -> np.ndarray:
+        return np.flatnonzero(self.left != NONE)
+
+    @cached_property
+    def label(self) -> np.ndarray:
+        """(nodes,): the class that each leaf predicts."""
+        return self.value.argmax(axis=1)
+
+    @property
+    def dims_used(self) -> list[int]:
+        return np.unique(self.dim[self.splits]).tolist()
+
+    @cached_property
+    def parent(self) -> np.ndarray:
+        parent = np.full(len(self.left), NONE)
+        parent[self.left[self.splits]] = parent[self.right[self.splits]] = self.splits
+        return parent
+
+    def path(self, node: int) -> list[int]:
+        """Node ids from the root down to `node`."""
+        nodes = [int(node)]
+        while nodes[-1]:
+            nodes.append(int(self.parent[nodes[-1]]))
+        return nodes[::-1]
+
+    @cached_property
+    def below(self) -> np.ndarray:
+        """(nodes, leaves): whether the leaf's path passes through the node."""
+        below = np.zeros((len(self.left), len(self.leaves)), bool)
+        for column, leaf in enumerate(self.leaves):
+            below[self.path(leaf), column] = True
+        return below
+
+    @property
+    def depth(self) -> int:
+        return int(self.below.sum(axis=0).max()) - 1
+
+    def classes_below(self, node: int) -> np.ndarray:
+        return np.unique(self.label[self.leaves[self.below[node]]])
+
+    def interval(self, node: int, dim: int) -> tuple[float, float]:
+        """The `(lower, upper]` side along `dim` of the box of codes that reach `node`."""
+        lower, upper = -np.inf, np.inf
+        for step in self.path(node)[1:]:
+            split = self.parent[step]
+            if self.dim[split] == dim and step == self.left[split]:
+                upper = min(upper, self.threshold[split])
+            elif self.dim[split] == dim:
+                lower = max(lower, self.threshold[split])
+        return float(lower), float(upper)
+
+    def apply(self, codes: np.ndarray) -> np.ndarray:
+        """The id of the leaf that each code reaches."""
+        codes = np.asarray(codes, np.float32)
+        rows, node = np.arange(len(codes)), np.zeros(len(codes), np.int64)
+        for _ in range(self.depth):
+            goes_left = codes[rows, self.dim[node]] <= self.threshold[node]
+            child = np.where(goes_left, self.left[node], self.right[node])
+            node = np.where(child == NONE, node, child)
+        return node
+
+    def predict(self, codes: np.ndarray) -> np.ndarray:
+        return self.label[self.apply(codes)]
+
+    def counted(self, codes: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> Self:
+        """This tree with new `counts`, where each code stands for `rows` training rows."""
+        at_leaves = np.zeros_like(self.counts, dtype=float)
+        np.add.at(at_leaves, (self.apply(codes), labels), rows)
+        return replace(self, counts=self.below @ at_leaves[self.leaves])
+
+    def named(self, names: tuple[str, ...]) -> Self:
+        return replace(self, names=tuple(names))
+
+    def __str__(self) -> str:
+        lines, pending = [], [(0, "", "")]
+        while pending:
+            node, branch, indent = pending.pop()
+            lines.append(branch + self._describe(node))
+            if self.left[node] != NONE:
+                pending.append((self.right[node], f"{indent}└─ no:  ", f"{indent}   "))
+                pending.append((self.left[node], f"{indent}├─ yes: ", f"{indent}│  "))
+        return "\n".join(lines)
+
+    def _describe(self, node: int) -> str:
+        if self.left[node] != NONE:
+            sides = " | ".join(map(self._list_classes, (self.left[node], self.right[node])))
+            return f"z{self.dim[node]} ≤ {self.threshold[node]:.2f}?  [{sides}]"
+        label, rows = self.label[node], self.counts[node].sum()
+        purity = f", {self.counts[node, label] / rows:.1%} of {rows:,.0f} rows" if rows else ""
+        return f"{printable(self.class_names[label])}  (leaf {node}{purity})"
+
+    def _list_classes(self, node: int, most: int = 6) -> str:
+        names = [printable(self.class_names[label]) for label in self.classes_below(node)]
+        if len(names) > most:
+            names[most - 1 :] = [f"{len(names) - most + 1} more"]
+        return ", ".join(names)

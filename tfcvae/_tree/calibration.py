@@ -1,0 +1,40 @@
+"""Fit the map from the tree's integral to probabilities that mean what they say.
+
+The map is `softmax(-sharpness * (-log P) ** power)`. A temperature alone can't mend the integral's
+Gaussian tails, which fall far faster than error rates do; a power of one half makes them logistic.
+"""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+UNCALIBRATED = (1.0, 1.0)
+# Keeps the power's gradient finite where P is 1.
+SURPRISE_FLOOR = 1e-7
+
+
+def fit_calibration(
+    log_probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> tuple[float, float]:
+    """The `(sharpness, power)` of least weighted log loss on held-out rows."""
+    rows, classes = log_probabilities.shape
+    log_surprise = np.log(np.maximum(-log_probabilities.astype(float), SURPRISE_FLOOR))
+    # As in Platt scaling, n rows without a mistake only show that mistakes are rarer than 1/n.
+    doubt = 0.5 / (rows + 1)
+    targets = np.full((rows, classes), doubt / classes)
+    targets[np.arange(rows), labels] += 1 - doubt
+    weights = (weights / weights.mean())[:, None]
+
+    def loss_and_gradient(logs: np.ndarray) -> tuple[float, np.ndarray]:
+        power = np.exp(logs[1])
+        logits = -np.exp(logs[0] + power * log_surprise)
+        calibrated = log_softmax(logits, axis=1)
+        slope = weights * (np.exp(calibrated) - targets) * logits
+        # The unit Gaussian prior on the two logs steadies a fit on a handful of rows.
+        loss = -np.sum(weights * targets * calibrated) + logs @ logs / 2
+        gradient = np.array([slope.sum(), power * np.sum(slope * log_surprise)]) + logs
+        return loss / rows, gradient / rows
+
+    best = minimize(loss_and_gradient, np.zeros(2), jac=True, bounds=[(-4, 3), (-2, 1)], tol=1e-6)
+    sharpness, power = np.exp(best.x)
+    return float(sharpness), float(power)
