@@ -1,0 +1,71 @@
+"""Optimise map and tree together: auxiliary coordinates, with an augmented Lagrangian."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfcvae._embedding.objectives import Energy, minimise
+from tfcvae._embedding.penalty import Penalty
+from tfcvae._embedding.tao import TreeStep
+from tfcvae._tree.oblique import ObliqueTree, Rows
+
+_FIRST_MU = 0.3  # as a share of E's curvature between the free embedding and the direct fit
+_MU_GROWTH = 3.0  # from the first round to the last
+_Z_ITERATIONS = 10
+
+
+@dataclass(frozen=True)
+class Round:
+    """A point on the learning curve. Round 0 is the direct fit."""
+
+    round: int
+    mu: float
+    objective: float  # E(F(X))
+    penalised: float  # E(F(X)) + penalty(F), which is what is minimised
+    leaves: int
+    nonzeros: int
+
+
+def optimise_jointly(
+    energy: Energy,
+    free: np.ndarray,
+    tree: ObliqueTree,
+    x: Rows,
+    *,
+    penalty: Penalty,
+    tree_step: TreeStep,
+    rounds: int,
+) -> Iterator[tuple[Round, ObliqueTree]]:
+    """Yield the direct fit `tree`, then the tree after each round."""
+    z, mapped, beta = free, tree.predict(x), np.zeros_like(free)
+    # Measuring μ in the objective's own curvature suits any objective and any number of rows.
+    gap = energy(mapped)[0] - energy(free)[0]
+    first_mu = _FIRST_MU * max(gap, 0) / (np.sum((mapped - free) ** 2) + 1e-12)
+    # The first tree step thus has the direct fit's penalty.
+    penalty = penalty.times(first_mu)
+
+    def scored(number: int, mu: float) -> tuple[Round, ObliqueTree]:
+        value = float(energy(mapped)[0])
+        total = value + penalty.of_tree(tree)
+        return Round(number, float(mu), value, total, len(tree.leaves), tree.nonzeros), tree
+
+    yield scored(0, 0.0)
+    if first_mu == 0:
+        return
+    for number, mu in enumerate(first_mu * np.geomspace(1, _MU_GROWTH, rounds), start=1):
+        z = z_step(energy, z, mapped + beta / (2 * mu), mu)
+        tree = tree_step(tree, x, z - beta / (2 * mu), penalty.times(1 / mu)).pruned(x)
+        mapped = tree.predict(x)
+        beta -= 2 * mu * (z - mapped)
+        yield scored(number, mu)
+
+
+def z_step(energy: Energy, z: np.ndarray, anchor: np.ndarray, mu: float) -> np.ndarray:
+    """Lower `E(z) + μ‖z − anchor‖²`."""
+
+    def tethered(z: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = energy(z)
+        return value + mu * np.sum((z - anchor) ** 2), gradient + 2 * mu * (z - anchor)
+
+    return minimise(tethered, z, iterations=_Z_ITERATIONS)

@@ -1,0 +1,90 @@
+"""Check the rows, and bring them to the one scale at which the defaults hold."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.sparsefuncs import mean_variance_axis
+from sklearn.utils.validation import validate_data
+
+from tfcvae._errors import InputError
+from tfcvae._tree.oblique import ObliqueTree, Rows
+
+FEWEST_ROWS = 4
+
+
+def checked(estimator: BaseEstimator, x: Any, *, fitting: bool) -> Rows:
+    """`x` as finite floats. Pixels become float32, which holds them exactly in half the memory."""
+    small = getattr(getattr(x, "dtype", None), "itemsize", 8) <= 2
+    x = validate_data(
+        estimator,
+        x,
+        reset=fitting,
+        accept_sparse="csr",
+        dtype=np.float32 if small else [np.float64, np.float32],
+        ensure_all_finite=False,
+    )
+    if fitting and x.shape[0] < FEWEST_ROWS:
+        raise InputError(
+            f"A map needs at least {FEWEST_ROWS} rows, but got {x.shape[0]} sample(s)."
+        )
+    with np.errstate(all="ignore"):
+        suspects = np.flatnonzero(~np.isfinite(x @ np.ones(x.shape[1], x.dtype)))
+    for row in suspects:
+        values = x[[row]].toarray()[0] if sparse.issparse(x) else x[row]
+        for column in np.flatnonzero(~np.isfinite(values)):
+            raise InputError(
+                f"Row {row}, column {column} is {'NaN' if np.isnan(values[column]) else 'inf'}. "
+                "Drop such rows, or fill the gaps first, for example with SimpleImputer."
+            )
+    return x
+
+
+@dataclass(frozen=True, eq=False)
+class Standardised:
+    """`x = (raw − centre) / scale`, so that rows lie 1 from their mean, as a root mean square.
+
+    All columns share the scale, since distances between rows are what the map is about.
+    """
+
+    x: Rows
+    centre: np.ndarray
+    scale: float
+
+    def on_raw_rows(self, tree: ObliqueTree, map_scale: float) -> ObliqueTree:
+        """`tree` with the scaling folded into its weights, and its map stretched by `map_scale`."""
+        stretch = np.where(tree.children[:, :1] < 0, map_scale, 1.0)
+        weights = tree.weights * (stretch[:, :, None] / self.scale)
+        return ObliqueTree(tree.children, weights, tree.bias * stretch - weights @ self.centre)
+
+
+def standardise(raw: Rows) -> Standardised:
+    rows, features = raw.shape
+    if sparse.issparse(raw) and (raw.nnz > 0.05 * rows * features or min(raw.shape) <= 100):
+        raw = raw.toarray()  # about as small, and much quicker
+    if sparse.issparse(raw):
+        raw = sparse.csr_matrix(raw, dtype=np.float64, copy=True)
+        raw.sum_duplicates()
+        span = _widest_span(raw.min(axis=0).toarray(), raw.max(axis=0).toarray())
+        x = raw / span
+        spread = float(np.sqrt(mean_variance_axis(x, axis=0)[1].sum()))
+        return Standardised(x / spread, np.zeros(features), span * spread)
+    lowest, highest = raw.min(axis=0), raw.max(axis=0)
+    span = _widest_span(lowest, highest)
+    # A constant column must become exactly zero, however large it is.
+    centre = np.where(lowest == highest, lowest, raw.mean(axis=0, dtype=np.float64))
+    x = np.empty(raw.shape, np.float32)
+    for start in range(0, rows, 4096):
+        x[start : start + 4096] = (raw[start : start + 4096] - centre) / span
+    spread = float(np.sqrt(np.einsum("ij,ij->i", x, x).mean(dtype=np.float64)))
+    x /= spread
+    return Standardised(x, centre, span * spread)
+
+
+def _widest_span(lowest: np.ndarray, highest: np.ndarray) -> float:
+    span = float(np.max(highest.astype(np.float64) - lowest))
+    if span == 0:
+        raise InputError("All rows are the same, so there is nothing to map. Check the columns.")
+    return span

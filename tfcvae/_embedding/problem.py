@@ -1,0 +1,100 @@
+"""One data set's embedding problem: the part that trees of any `alpha` share, and its solution."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfcvae._embedding.auxiliary import Round, optimise_jointly
+from tfcvae._embedding.direct_fit import direct_fit, imitate
+from tfcvae._embedding.inputs import standardise
+from tfcvae._embedding.neighbours import find_neighbours, metric_for
+from tfcvae._embedding.objectives import EmbeddingObjective
+from tfcvae._embedding.penalty import Penalty
+from tfcvae._embedding.soft_tree import sketch_tree
+from tfcvae._embedding.tao import TreeStep
+from tfcvae._errors import TrainingError
+from tfcvae._settings.embedding import EmbeddingSettings
+from tfcvae._tree.oblique import ObliqueTree, Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Both trees take raw rows."""
+
+    direct: ObliqueTree
+    tree: ObliqueTree
+    best: Round
+    history: tuple[Round, ...]
+
+
+class Problem:
+    """Inside, both the rows and the map have radius 1, which frees `alpha` from their units."""
+
+    def __init__(
+        self,
+        raw: Rows,
+        settings: EmbeddingSettings,
+        objective: EmbeddingObjective,
+        *,
+        seed: int,
+        n_jobs: int,
+        say: Callable[[str], None],
+    ) -> None:
+        self.settings, self.objective, self.n_jobs, self.say = settings, objective, n_jobs, say
+        self.rows = standardise(raw)
+        say("Finding neighbours")
+        metric = metric_for(raw) if settings.metric == "auto" else settings.metric
+        self.near = find_neighbours(self.rows.x, settings, metric=metric, seed=seed, n_jobs=n_jobs)
+
+        say("Fitting the free embedding")
+        free = objective.free_embedding(self.near.affinities, self._start(seed), n_jobs=n_jobs)
+        self.free = free - free.mean(axis=0)
+        self.radius = float(np.sqrt(self.free.var(axis=0).sum()))
+        if not 0 < self.radius < np.inf:
+            raise TrainingError(
+                "The free embedding collapsed or diverged. Check the objective's gradient, and "
+                "that it both attracts and repels."
+            )
+        self.z = self.free / self.radius
+        self.objective_free = float(self.energy(self.z)[0])
+
+        say("Sketching the tree")
+        depth = min(settings.max_depth, (len(free) // 2).bit_length() - 1)
+        self.sketch = sketch_tree(
+            self.near.scores, self.z, depth=depth, spacing=self.near.spacing, seed=seed
+        )
+
+    def energy(self, z: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = self.objective.evaluate(self.near.affinities, z * self.radius)
+        return value, gradient * self.radius
+
+    def solve(self, alpha: float, tree_step: TreeStep) -> Solution:
+        x, penalty = self.rows.x, Penalty(alpha, self.settings.ridge, self.near.axes)
+        self.say(f"Fitting the tree to the free embedding, at alpha {alpha:g}")
+        direct = imitate(self.sketch, self.near.scores, x, self.z, penalty, self.n_jobs)
+        direct = direct_fit(direct, x, self.z, penalty, tree_step)
+
+        rounds = self.settings.rounds
+        trees = optimise_jointly(
+            self.energy, self.z, direct, x, penalty=penalty, tree_step=tree_step, rounds=rounds
+        )
+        best, best_tree = next(trees)
+        history = [best]
+        for latest, tree in trees:
+            history.append(latest)
+            self.say(
+                f"Round {latest.round}/{rounds}: objective {latest.objective:.4f}, "
+                f"{latest.leaves} leaves, {latest.nonzeros:,} weights"
+            )
+            if latest.penalised < best.penalised and latest.objective <= history[0].objective:
+                best, best_tree = latest, tree
+        direct, best_tree = (self.rows.on_raw_rows(t, self.radius) for t in (direct, best_tree))
+        return Solution(direct, best_tree, best, tuple(history))
+
+    def _start(self, seed: int) -> np.ndarray:
+        """The first two principal scores, with enough noise to part repeated rows."""
+        leading = self.near.points[:, :2]
+        start = np.random.default_rng(seed).normal(scale=0.01, size=(len(leading), 2))
+        start[:, : leading.shape[1]] += leading / leading[:, 0].std()
+        return start

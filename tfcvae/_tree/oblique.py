@@ -1,0 +1,117 @@
+"""A sparse oblique tree with linear leaves, as three flat arrays."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+Rows = Any  # (rows, features): a float array, or a SciPy CSR matrix
+_SCORES_AT_ONCE = 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class ObliqueTree:
+    """Node 0 is the root, and a node's children come after it.
+
+    A split sends `x` right where `weights[node, 0] @ x + bias[node, 0] > 0`, and its other rows
+    are zero. A leaf places `x` at `weights[node] @ x + bias[node]`.
+    """
+
+    children: np.ndarray  # (nodes, 2): left and right, or -1 in a leaf
+    weights: np.ndarray  # (nodes, outputs, features)
+    bias: np.ndarray  # (nodes, outputs)
+
+    @property
+    def leaves(self) -> np.ndarray:
+        return np.flatnonzero(self.children[:, 0] < 0)
+
+    @property
+    def splits(self) -> np.ndarray:
+        return np.flatnonzero(self.children[:, 0] >= 0)
+
+    @property
+    def depth(self) -> int:
+        return len(list(self.levels())) - 1
+
+    @property
+    def nonzeros(self) -> int:
+        return int(np.count_nonzero(self.weights))
+
+    def is_leaf(self, node: int) -> bool:
+        return bool(self.children[node, 0] < 0)
+
+    def levels(self, root: int = 0) -> Iterator[np.ndarray]:
+        """The nodes of each depth, from `root` down, left to right."""
+        level = np.array([root])
+        while level.size:
+            yield level
+            below = self.children[level].ravel()
+            level = below[below >= 0]
+
+    def subtree(self, root: int) -> np.ndarray:
+        """`root` and every node under it, parents first."""
+        return np.concatenate(list(self.levels(root)))
+
+    def path(self, node: int) -> list[int]:
+        """The nodes from the root to `node`."""
+        parent = np.flatnonzero((self.children == node).any(axis=1))
+        return [*self.path(int(parent[0])), int(node)] if parent.size else [int(node)]
+
+    def apply(self, x: Rows, root: int = 0) -> np.ndarray:
+        """The leaf that each row reaches from `root`."""
+        nodes = self.subtree(root)
+        splits = nodes[self.children[nodes, 0] >= 0]
+        reached = np.full(x.shape[0], root)
+        if not splits.size:
+            return reached
+        column = np.zeros(len(self.children), int)
+        column[splits] = np.arange(splits.size)
+        # Leaves lead to themselves, so that all rows can take the same number of steps.
+        onward = np.where(self.children < 0, np.arange(len(column))[:, None], self.children)
+        weights = np.ascontiguousarray(self.weights[splits, 0].T, x.dtype)
+        threshold = -self.bias[splits, 0].astype(x.dtype)
+        steps = len(list(self.levels(root))) - 1
+        # One product with every split is quicker than gathering each node's rows.
+        size = _SCORES_AT_ONCE // splits.size
+        for start in range(0, x.shape[0], size):
+            batch = slice(start, start + size)
+            right = ((x if size >= x.shape[0] else x[batch]) @ weights > threshold).view(np.uint8)
+            rows = np.arange(len(right))
+            for _ in range(steps):
+                reached[batch] = onward[reached[batch], right[rows, column[reached[batch]]]]
+        return reached
+
+    def predict(self, x: Rows, root: int = 0) -> np.ndarray:
+        """Where the leaves under `root` place each row."""
+        reached = self.apply(x, root)
+        z = self.bias[reached]
+        order = np.argsort(reached, kind="stable")
+        leaves, starts = np.unique(reached[order], return_index=True)
+        for leaf, rows in zip(leaves, np.split(order, starts[1:]), strict=False):
+            own = x if len(leaves) == 1 else x[rows]
+            z[rows] += own @ self.weights[leaf].T.astype(x.dtype)
+        return z
+
+    def copy(self) -> "ObliqueTree":
+        return ObliqueTree(self.children.copy(), self.weights.copy(), self.bias.copy())
+
+    def pruned(self, x: Rows) -> "ObliqueTree":
+        """The same map of `x`, without the branches that none of its rows reaches."""
+        live = np.bincount(self.apply(x), minlength=len(self.children)) > 0
+        stand_in = np.arange(len(self.children))
+        for node in self.splits[::-1]:
+            alive = [child for child in self.children[node] if live[child]]
+            live[node] = bool(alive)
+            if len(alive) == 1:
+                stand_in[node] = stand_in[alive[0]]
+        children = np.where(self.children < 0, -1, stand_in[self.children])
+        kept = ObliqueTree(children, self.weights, self.bias).subtree(stand_in[0])
+        number = np.full(len(children) + 1, -1)  # the extra entry maps -1 to itself
+        number[kept] = np.arange(kept.size)
+        return ObliqueTree(number[children[kept]], self.weights[kept], self.bias[kept])
+
+    def __repr__(self) -> str:
+        return (
+            f"ObliqueTree(leaves={len(self.leaves)}, depth={self.depth}, nonzeros={self.nonzeros})"
+        )
