@@ -100,7 +100,8 @@ def _tar_entries(tar: tarfile.TarFile) -> list[Entry]:
     # tarfile takes a cut or damaged header for the end, which is really two blocks of zeros.
     assert tar.fileobj is not None
     tar.fileobj.seek(tar.offset)
-    if tar.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+    tail = tar.fileobj.read(2**20)  # Reaching the end also verifies a gzip checksum.
+    if not tail.startswith(bytes(tarfile.BLOCKSIZE)):
         raise EOFError("it ends early")
     return found
 
@@ -110,7 +111,7 @@ def _in_memory(opener: Callable[[], IO[bytes] | None], size: int) -> IO[bytes]:
     if size > MAX_FILE_BYTES:
         raise ValueError(f"over the limit of {gib(MAX_FILE_BYTES)} for one file")
     stream = opener()
-    return io.BytesIO(stream.read(MAX_FILE_BYTES) if stream else b"")
+    return io.BytesIO(stream.read(size or MAX_FILE_BYTES) if stream else b"")
 
 
 def _parts(name: str) -> tuple[str, ...]:

@@ -12,13 +12,14 @@ import pandas as pd
 
 from tfcvae._errors import printable
 
-_WHOLE_FLOAT = re.compile(r"[+-]?\d{1,15}(\.0*|,00?|\.\d+[eE][+-]?\d\d?)", re.ASCII)
+_WHOLE_FLOAT = re.compile(r"[+-]?\d{1,15}(\.0*|,00?|\.\d+[eE][+-]?\d\d?|[eE][+-]\d\d)", re.ASCII)
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
 def tidy(text: object) -> str:
     """Text without the differences that nobody sees: outer spaces and Unicode composition."""
-    return unicodedata.normalize("NFC", str(text)).strip().strip("\ufeff\u200b")
+    encodable = str(text).encode(errors="backslashreplace").decode()  # A file's name may not be.
+    return unicodedata.normalize("NFC", encodable).strip().strip("\ufeff\u200b")
 
 
 def canonical(value: Any) -> str | None:
@@ -55,6 +56,15 @@ def positions(names: Sequence[str]) -> dict[str, int]:
             for spelling in (name.lower(), name.upper(), name.title()):
                 index.setdefault(spelling, i)
     return index
+
+
+def lookalikes(names: Iterable[str]) -> list[str]:
+    """The names that differ from another only in case, width, inner spaces or a final stop."""
+    alike: dict[str, list[str]] = {}
+    for name in names:
+        key = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
+        alike.setdefault(key, []).append(name)
+    return [name for key, group in alike.items() if len(group) > 1 < len(key) for name in group]
 
 
 def identifiers(names: Sequence[str]) -> list[str]:
@@ -97,4 +107,4 @@ def listed(names: Iterable[object], *, most: int = 8) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

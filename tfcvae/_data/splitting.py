@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tfcvae._data.limits import MAX_CLASSES
-from tfcvae._data.names import counted, listed, natural_order, positions, quoted
+from tfcvae._data.names import counted, listed, lookalikes, natural_order, positions, quoted
 from tfcvae._data.rows import Data, Rows
 from tfcvae._errors import InputError, notice, printable
 
@@ -158,7 +158,10 @@ def _classes(data: Data) -> tuple[str, ...]:
             f"{name}: {where} has {len(counts):,} classes, {why}. If the labels are measurements "
             "or identifiers, group them into classes, or choose another --label."
         )
-    return natural_order(counts)
+    classes = natural_order(counts)
+    if alike := lookalikes(classes):
+        notice(f"These are separate classes, though spelled nearly alike: {listed(alike)}.")
+    return classes
 
 
 def _scorable(data: Data, classes: tuple[str, ...]) -> Rows | None:

@@ -17,7 +17,7 @@ from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Data, Expected, Rows, expected_of, row_numbers
 from tfcvae._data.tables.cells import Cells
 from tfcvae._data.tables.files import open_table
-from tfcvae._data.tables.grid import RawTable, column_names
+from tfcvae._data.tables.grid import RawTable, column_names, respelled
 from tfcvae._data.tables.kinds import check_columns, infer_kinds
 from tfcvae._data.tables.typed import typed_frame
 from tfcvae._errors import InputError, notice
@@ -100,9 +100,11 @@ def _agree(flag: str, other: str) -> bool:
 def _read(source: Path | pd.DataFrame, options: DataOptions, to: Expected | None) -> Data:
     trained = to.options if to else DataOptions()
     named = _named(options)
-    known = {*named, *(to.columns if to else ()), *filter(None, [trained.label])}
+    known = {*named, *(to.columns if to else ()), *filter(None, [trained.label, trained.id])}
+    if options.header_row is None and trained.header_row == 0:
+        options = replace(options, header_row=0)
     table = open_table(source, options, known=known, trained=trained)
-    header = list(table.frame)
+    table.frame.columns = header = respelled(list(table.frame), known)
     wanted = {name: f"--{flag} names" for name, flag in named.items()}
     check_columns(header, wanted | dict.fromkeys(to.columns if to else (), "the model needs"))
     if table.frame.empty:

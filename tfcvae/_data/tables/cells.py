@@ -21,6 +21,8 @@ from tfcvae._data.missing import MISSING_NUMBER
 _PLAIN = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 _GROUPED = r"[+-]?[1-9][0-9]{{0,2}}(({0}[0-9]{{2}})*{0}[0-9]{{3}}|({0}[0-9]{{3}})+)({1}[0-9]*)?"
 _CURRENCY = r" ?(R\$|US\$|\p{Sc}|\b(USD|EUR|GBP|CHF)\b) ?"
+_UNIT = re.compile(r"[-−+]?[\d.,]*\d ?(°?[^\W\d_][^\d\s]{0,9}|°)")
+_CLOCK = r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(st|nd|rd|th|\.)?"
 _TIME = r"(,?[ t]+\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d(:?\d\d)?)?)?"
@@ -46,7 +48,7 @@ class Readings:
     @cached_property
     def ambiguous(self) -> np.ndarray:
         first, second = self.values.values()
-        return np.abs(first - second) > 0
+        return (first < second) | (first > second)
 
     @cached_property
     def vote(self) -> str | None:
@@ -88,7 +90,14 @@ class Cells:
         if self.stored == "number":
             stored = pd.Series(self._distinct).to_numpy(np.float64, na_value=np.nan)
             return Readings({".": stored, ",": stored})
-        return _numbers(self.values)
+        return _numbers(self.values.str.removesuffix(self.unit) if self.unit else self.values)
+
+    @cached_property
+    def unit(self) -> str:
+        """What follows the number in every filled cell, as in "12 kg"."""
+        filled = () if self.stored else self.values[~self.blank]
+        match = _UNIT.fullmatch(next(iter(filled), ""))
+        return match[1] if match and self.values[~self.blank].str.endswith(match[1]).all() else ""
 
     @cached_property
     def dates(self) -> Readings:
@@ -143,10 +152,15 @@ def _floats(values: pd.Series) -> np.ndarray:
 def _numbers(values: pd.Series) -> Readings:
     if _matching(values, r"-?[0-9]*").all():
         return Readings(dict.fromkeys(".,", _floats(values)))
+    if (clock := _matching(values, _CLOCK)).any() and not _matching(values, _PLAIN).any():
+        parts = values.where(clock).str.extract(_CLOCK).astype(np.float64)
+        hours = parts[0] + parts[1] / 60 + parts[2].fillna(0) / 3_600
+        return Readings(dict.fromkeys(".,", hours.to_numpy()))
     percent = values.str.endswith("%").to_numpy(bool)
     for pattern, replacement in (
         (r"^'|^=\"|\"$", ""),  # how spreadsheets mark a number as text
         (r"\p{Zs}", " "),
+        (r" $", ""),
         (r"[−–]", "-"),
         (rf"{_CURRENCY}| ?%$", ""),
         (r"^\((.*)\)$|^([0-9.,]+)-$", r"-\1\2"),  # accountants' negatives

@@ -11,7 +11,7 @@ from itertools import islice
 import charset_normalizer
 
 from tfcvae._data.options import DataOptions
-from tfcvae._data.tables.grid import HEAD, Line, RawTable, frame_of
+from tfcvae._data.tables.grid import HEAD, Line, RawTable, count_known, frame_of
 from tfcvae._errors import InputError
 
 _SEPARATORS = "\t;|,"  # Ties go to the first, as commas are the likeliest inside cells.
@@ -46,14 +46,19 @@ def _decoded(content: bytes, encoding: str | None, legacy: str) -> str:
             raise InputError(f"Line {line} is not {encoding}. Pass another --encoding.") from None
     else:
         forms = ["utf_8", "utf_16", legacy]
-        match = charset_normalizer.from_bytes(content, cp_isolation=forms, threshold=10).best()
+        matches = charset_normalizer.from_bytes(
+            content, cp_isolation=forms, threshold=10, preemptive_behaviour=False
+        )
+        # Its ranking suits prose: in a table, it can prefer "â‚¬" to "€".
+        match = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
         text = "\0" if match is None else str(match)
-    if "\0" in text:
+    if text.count("\0") > len(text) // 100:  # A few are padding from a fixed-width export.
         raise InputError(
             "It is not text in UTF-8, UTF-16 or Windows-1252. If it is a table, name its "
             "encoding with --encoding, or save it as CSV, .xlsx or Parquet."
         )
-    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\0", "").lstrip("\ufeff").rstrip("\x1a")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _lines(
@@ -70,7 +75,8 @@ def _lines(
     number = 1
     try:
         for cells in reader:
-            yield number, cells
+            # In a table of one column, an empty text is saved as "", and is a row.
+            yield number, [] if cells == [""] and separator != _ONE_COLUMN else cells
             number = reader.line_num + 1
     except csv.Error:
         raise InputError(
@@ -92,12 +98,13 @@ def _separator(text: str, known: Collection[str], trained: str | None) -> str:
         lines = _lines(text[:2_000_000], separator, strict=False)
         rows = list(islice((row for _, row in lines if any(map(str.strip, row))), HEAD))
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        hits = max((len({cell.strip() for cell in row} & set(known)) for row in rows), default=0)
+        hits = max((count_known(row, known) for row in rows), default=0)
         return hits, max(widths.values(), default=0) / max(len(rows), 1)
 
     scores = {separator: score(separator) for separator in _SEPARATORS + (trained or "")}
     best = max(scores, key=scores.__getitem__)
-    if text.lstrip().partition("\n")[0].strip('" ') in known and scores[best][0] == 1:
+    first_line = text[:10_000].lstrip().partition("\n")[0].strip('" ')
+    if count_known([first_line], known) and scores[best][0] == 1:
         return _ONE_COLUMN
     if scores[best][1] < 0.5 and (spaced := score(" ")) > scores[best] and spaced[1] > 0.95:
         return " "

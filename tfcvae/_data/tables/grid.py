@@ -1,6 +1,7 @@
 """Find the table in a grid of cells: its header, and the rows that are data."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
@@ -33,6 +34,24 @@ def column_names(cells: Iterable[object]) -> list[str]:
     names = [" ".join(tidy(cell).split()) for cell in cells]
     check_width(len(names))
     return [f"column {i}" if _UNNAMED.fullmatch(name) else name for i, name in enumerate(names, 1)]
+
+
+def count_known(cells: Iterable[str], known: Collection[str]) -> int:
+    """How many of the `known` names are among the cells, in any case."""
+    names = {" ".join(tidy(cell).casefold().split()) for cell in cells}
+    return sum(name.casefold() in names for name in known)
+
+
+def respelled(names: Sequence[str], known: Collection[str]) -> list[str]:
+    """The names, each in the case of the known name that only it can mean."""
+    copies = Counter(name.casefold() for name in names)
+    spellings = {name.casefold(): name for name in sorted(known)}
+    return [
+        name
+        if name in known or copies[name.casefold()] > 1
+        else spellings.get(name.casefold(), name)
+        for name in names
+    ]
 
 
 def check_width(width: int) -> None:
@@ -71,7 +90,6 @@ def frame_of(
 
 
 def _has_content(cells: Sequence[str]) -> bool:
-    # In a table of one column, an empty text is saved as "", and is a row.
     return any(map(str.strip, cells)) or cells == [""]
 
 
@@ -82,7 +100,7 @@ def _count(cells: Sequence[str]) -> int:
 def _find_header(rows: list[list[str]], known: Collection[str]) -> int:
     """The first row that isn't a title or a note."""
     width = sorted(map(_count, rows))[len(rows) * 3 // 4]
-    hits = [len(set(column_names(row)) & set(known)) for row in rows]
+    hits = [count_known(row, known) for row in rows]
     for at, row in enumerate(rows):
         if hits[at] == max(hits) > 0 and (2 * _count(row) > width or hits[at] == len(known) > 1):
             return at
@@ -101,8 +119,7 @@ def _check_header(line: Line, known: Collection[str]) -> None:
     # Years, wavelengths and pandas' 0, 1, 2 are names, and they rise.
     values = pd.to_numeric(pd.Series(numbers, dtype="str"), errors="coerce")
     rising = len(numbers) > 1 and bool((values.diff().iloc[1:] > 0).all())
-    named = any(name in known and not name.startswith("column ") for name in names)
-    if 2 * len(numbers) >= len(names) and numbers and not rising and not named:
+    if 2 * len(numbers) >= len(names) and not rising and not count_known(line[1], known):
         raise InputError(
             f"Line {line[0]} looks like data, not column names. Add a header, or pass "
             "--header-row 0 to call the columns 'column 1', 'column 2' and so on, or "
@@ -156,7 +173,8 @@ def _is_footer(cells: list[str], named: int) -> bool:
     if _TOTAL.fullmatch(first):
         return named > 1 and all(not c.strip() or _NUMBER.search(c) or first in c for c in cells)
     # A lone word or number may be a row whose other cells are missing.
-    return named > 2 and " " in first and not first[0].isdigit() and _count(cells) == 1
+    remark = named > 2 and " " in first and not first[0].isdigit()
+    return _count(cells) == 1 and (remark or first == "```")
 
 
 def _frame(lines: Iterator[Line], width: int) -> pd.DataFrame:

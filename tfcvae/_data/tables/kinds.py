@@ -13,13 +13,13 @@ from tfcvae._errors import InputError, notice
 
 # "id" as a word of its own: "customer_id", "PassengerId", "ID no", but not "acid" or "ID (mm)".
 _ID_NAME = re.compile(
-    r"(?i:(.*[ _.-])?(id|uuid|guid)([ _.]?(no\.?|nr|number))?|id[ _].*)|.*[a-z](Id|ID)"
+    r"(?i:(.*[ _.-])?(id|uuid|guid)([ _.]?(no\.?|nr|number))?|id[ _][a-z_ ]+)|.*[a-z](Id|ID)"
 )
-# These might also name a measurement, so their values must all differ.
+# These might also name a measurement, such as "lipid" or "NO", so their values must agree.
+_COUNTER_NAME = re.compile(r"column 1|#|index|idx|key|n[or]\.?|s\.? ?no\.?|row|.*id", re.IGNORECASE)
 _SERIAL_NAME = re.compile(
-    r"#|index|idx|key|n[or]\.?|s\.? ?no\.?|row[ _.]?(names?|num(ber)?)?"
-    r"|(serial|record|case|row|sample|order|invoice|account|customer|patient|employee|ticket|part)"
-    r"[ _.]?(no\.?|nr|num(ber)?|code|key)",
+    r"(serial|record|case|row|sample|order|invoice|account|customer|patient|employee|ticket|part)"
+    r"[ _.]?(no\.?|nr|num(ber)?|code|key|names?)",
     re.IGNORECASE,
 )
 _LEFT_OUT = {
@@ -73,12 +73,14 @@ def _kind(name: str, cells: Cells) -> str:
     if cells.stored == "date":
         return "date"
     named = bool(_ID_NAME.fullmatch(name))
-    if _is_mostly(cells, cells.numbers.readable) and not _is_code(cells):
+    # Codes often mix integers with letters. Fractions are measurements, even beside many "<0.5".
+    fractions = any((values % 1 > 0).any() for values in _finite(cells))
+    if _is_mostly(cells, cells.numbers.readable, 0.5 if fractions else 0.9) and not _is_code(cells):
         if _is_serial(name, cells) or (named and _is_whole(cells) and distinct > max(rows / 2, 2)):
             return "identifier" if distinct > 0.9 * rows else "repeated identifier"
         if not (named and _is_whole(cells)):
             return "number"
-    elif not _is_code(cells) and _is_mostly(cells, cells.dates.readable):
+    elif not _is_code(cells) and _is_mostly(cells, cells.dates.readable, 0.7):
         return "date"
     words = _words(cells)
     if (words >= 4 and distinct > rows / 2) or (words >= 8 and distinct > 50):
@@ -88,12 +90,16 @@ def _kind(name: str, cells: Cells) -> str:
     return "repeated identifier" if named and distinct > 200 else "category"
 
 
-def _is_mostly(cells: Cells, readable: np.ndarray) -> bool:
+def _is_mostly(cells: Cells, readable: np.ndarray, share: float) -> bool:
     """A few stray cells don't make numbers into categories: they are reported when it is read."""
     filled = ~cells.blank
     if readable[filled].all():
         return True
-    return readable.sum() > 10 and cells.rows(readable) >= 0.9 * cells.rows(filled)
+    return readable.sum() > 10 and cells.rows(readable) >= share * cells.rows(filled)
+
+
+def _finite(cells: Cells) -> list[np.ndarray]:
+    return [values[np.isfinite(values)] for values in cells.numbers.values.values()]
 
 
 def _is_code(cells: Cells) -> bool:
@@ -106,7 +112,7 @@ def _is_code(cells: Cells) -> bool:
 
 def _is_whole(cells: Cells) -> bool:
     numbers = cells.numbers.values["."][~cells.blank]
-    return bool((numbers == np.floor(numbers)).all())
+    return bool(np.isfinite(numbers).all() and (numbers == np.floor(numbers)).all())
 
 
 def _is_serial(name: str, cells: Cells) -> bool:
@@ -115,13 +121,12 @@ def _is_serial(name: str, cells: Cells) -> bool:
     if len(numbers) < count or cells.blank.any() or not _is_whole(cells) or count < 2:
         return False
     counting = bool((np.diff(numbers) == 1).all())
-    if name == "column 1" or name.lower().endswith("id"):
-        # Also a headerless file's first measurement, or "lipid": these need more evidence.
-        dense = np.ptp(numbers) < 10 * count and count >= 30
-        if counting or dense or (count >= 30 and bool((np.diff(numbers) > 0).all())):
-            return True
-    elif _SERIAL_NAME.fullmatch(name) and (counting or count >= 20):
-        return True
+    if _SERIAL_NAME.fullmatch(name):
+        return counting or count >= 20
+    if _COUNTER_NAME.fullmatch(name):
+        # By the birthday bound, measurements this close together would have had a tie.
+        crowded = count**2 > 20 * np.ptp(numbers)
+        return counting or bool(crowded or (count >= 30 and (np.diff(numbers) > 0).all()))
     # A short run such as the years 1990 to 2020, or doses 1 to 12, may well be a measurement.
     return counting and count >= (50 if numbers[0] in (0, 1) else 500)
 

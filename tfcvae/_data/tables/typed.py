@@ -93,6 +93,10 @@ def _numbers(name: str, cells: Cells, conventions: _Conventions) -> np.ndarray:
                 "cells as missing, or train with it in --categorical or --drop."
             )
         notice(f"{found}. Counting {count} as missing.")
+    if cells.unit:
+        notice(
+            f"Reading column {quoted(name)} as numbers, without their unit {quoted(cells.unit)}."
+        )
     return np.where(wrong, np.nan, values)
 
 
@@ -117,7 +121,9 @@ def _dates(name: str, cells: Cells, conventions: _Conventions) -> np.ndarray:
 
 
 def _categories(cells: Cells, blanks: frozenset[str]) -> pd.Categorical:
-    names = canonical_names(cells.values.mask(cells.values.isin(blanks)))
+    lower = cells.values.str.lower()
+    values = cells.values.mask(lower.isin(("true", "false")), lower)
+    names = canonical_names(values.mask(values.isin(blanks)))
     return pd.Categorical(names, categories=pd.Index(natural_order(names), dtype="str"))[
         cells.codes
     ]

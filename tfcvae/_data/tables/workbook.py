@@ -11,7 +11,7 @@ import openpyxl
 from tfcvae._data.names import listed, quoted, tidy
 from tfcvae._data.options import DataOptions
 from tfcvae._data.tables.cells import cell_text
-from tfcvae._data.tables.grid import HEAD, Line, RawTable, frame_of
+from tfcvae._data.tables.grid import HEAD, Line, RawTable, count_known, frame_of
 from tfcvae._errors import InputError, notice
 
 
@@ -41,7 +41,7 @@ def _chosen(sheets: dict[str, Any], known: Collection[str], trained: DataOptions
     used = [title for title in cells if cells[title]] or list(sheets)[:1]
     if len(used) == 1:
         return used[0]
-    fitting = [title for title in used if cells[title] & set(known)]
+    fitting = [title for title in used if count_known(cells[title], known)]
     if trained.sheet in fitting:
         fitting = [trained.sheet]
     if len(fitting) != 1:

@@ -1,0 +1,141 @@
+"""Through a real TFDS builder, over local files or a loopback server."""
+
+import functools
+import gzip
+import http.server
+import socket
+import threading
+
+import numpy as np
+import pytest
+
+from tfcvae import InputError
+from tfcvae._data import load_data, load_default, read_for, split, tfds_catalog
+
+IMAGES = np.random.default_rng(0).integers(0, 256, (30, 28, 28, 1), np.uint8)
+IMAGES[:, 0, 0, 0] = np.arange(30)  # TFDS shuffles, so each image carries its number.
+
+
+@pytest.fixture(autouse=True)
+def data_dir(tmp_path, monkeypatch):
+    monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "prepared"))
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """TFDS's own MNIST builder, pointed at a small copy on a loopback server."""
+    from tensorflow_datasets.image_classification import mnist
+
+    folder = tmp_path / "mirror"
+    folder.mkdir()
+    for part, rows in (("train", slice(20)), ("t10k", slice(20, 30))):
+        images = IMAGES[rows]
+        labels = images[:, 0, 0, 0] % 2
+        (folder / f"{part}-images-idx3-ubyte.gz").write_bytes(
+            gzip.compress(bytes(16) + images.tobytes())
+        )
+        (folder / f"{part}-labels-idx1-ubyte.gz").write_bytes(
+            gzip.compress(bytes(8) + labels.tobytes())
+        )
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/"
+        for name, value in (("_TRAIN_EXAMPLES", 20), ("_TEST_EXAMPLES", 10)):
+            monkeypatch.setattr(mnist, name, value)
+        monkeypatch.setattr(mnist.MNIST, "URL", url)
+        monkeypatch.setattr(mnist.MNIST, "url_infos", {})
+        monkeypatch.setattr(tfds_catalog, "download_url", lambda name: url)
+        monkeypatch.setenv("TFCVAE_OFFLINE", "0")
+        yield folder
+        server.shutdown()
+
+
+def test_mnist_is_downloaded_once_and_then_streams_offline(mirror, monkeypatch, schema_of, capsys):
+    data = load_default()
+    assert (data.name, data.kind, len(data.train), len(data.test)) == ("mnist", "images", 20, 10)
+    assert capsys.readouterr().out == ""
+
+    monkeypatch.setenv("TFCVAE_OFFLINE", "1")
+    assert (
+        load_default().fingerprint() == load_data("mnist:3.*.*").fingerprint() == data.fingerprint()
+    )
+    train = split(data, seed=0).train
+    assert not isinstance(train.inputs, np.ndarray) and train.inputs.shape == (18, 28, 28, 1)
+    numbers = train.inputs[:][:, 0, 0, 0]
+    np.testing.assert_array_equal(train.inputs[np.array([5, 2])], IMAGES[numbers[[5, 2]]])
+    assert list(train.labels) == [str(number % 2) for number in numbers]
+
+    small = schema_of(load_data("mnist", image_size=14))
+    assert read_for(small, "mnist").inputs.shape == (10, 14, 14, 1)
+
+
+def test_a_failed_download_falls_back_to_digits(mirror, caplog):
+    (mirror / "train-images-idx3-ubyte.gz").write_bytes(gzip.compress(b"cut short"))
+    assert load_default().name == "digits"
+    assert "TFDS failed" in caplog.text
+
+
+def test_offline_the_default_is_digits_and_a_named_set_is_refused(caplog):
+    assert load_default().name == "digits"
+    assert "TFCVAE_OFFLINE" in caplog.text
+    with pytest.raises(InputError, match="TFDS_DATA_DIR"):
+        load_data("fashion_mnist")
+
+
+@pytest.mark.parametrize("listening", [False, True], ids=["refused", "silent"])
+def test_a_host_that_does_not_answer(listening, monkeypatch, caplog):
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        if listening:
+            server.listen()
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/"
+        monkeypatch.setattr(tfds_catalog, "download_url", lambda name: url)
+        monkeypatch.setattr(tfds_catalog, "PROBE_SECONDS", 0.2)
+        monkeypatch.setenv("TFCVAE_OFFLINE", "0")
+        assert load_default().name == "digits"
+    assert "can't be reached" in caplog.text
+
+
+@pytest.mark.parametrize("kind", ["images", "features", "text", "table"])
+def test_other_kinds_of_prepared_set(kind):
+    import tensorflow_datasets as tfds
+
+    feature, example, shape = {
+        "images": (
+            tfds.features.Image(),
+            lambda i: np.zeros((9 + i, 70, 3), np.uint8),
+            (64, 64, 3),
+        ),
+        "features": (tfds.features.Tensor(shape=(2,), dtype=np.float32), lambda i: [i, 1], (2,)),
+        "text": (tfds.features.Text(), lambda i: f"the café is number {i}", (1,)),
+        "table": ({"n": np.float32, "c": np.str_}, lambda i: {"n": i / 2, "c": "é"}, (2,)),
+    }[kind]
+
+    class Builder(tfds.core.GeneratorBasedBuilder):
+        name = f"own_{kind}"
+        VERSION = tfds.core.Version("1.0.0")
+        url_infos = {}  # noqa: RUF012
+
+        def _info(self):
+            features = {"x": feature, "y": tfds.features.ClassLabel(names=["cat", "dog"])}
+            return tfds.core.DatasetInfo(
+                builder=self,
+                features=tfds.features.FeaturesDict(features),
+                supervised_keys=("x", "y"),
+            )
+
+        def _split_generators(self, manager):
+            return {"train": self._generate_examples(1), "test": self._generate_examples(-1)}
+
+        def _generate_examples(self, label):
+            return ((i, {"x": example(i), "y": label}) for i in range(4))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tfds.core.utils.gcs_utils, "_is_gcs_disabled", True)
+        Builder(data_dir=tfds_catalog.data_dir()).download_and_prepare()
+    data = load_data(f"own_{kind}")
+    assert (data.kind, data.train.inputs.shape, data.test) == (kind, (4, *shape), None)
+    assert list(data.train.labels) == ["dog"] * 4
