@@ -1,5 +1,7 @@
 """The posterior and the prior, through TensorFlow Probability. Codes are (..., latent_dim)."""
 
+from collections.abc import Callable
+
 import numpy as np
 import tensorflow as tf
 import tensorflow_probability as tfp
@@ -39,7 +41,20 @@ def interval_log_mass(
     # Φ loses everything in the upper tail, so an interval there is mirrored into the lower one.
     mirrored = has_lower & (~has_upper | (a + b > 0))
     ends = tf.stack([tf.where(mirrored, -a, b), tf.where(mirrored, -b, a)])
-    log_near, log_far = tf.unstack(Normal(0.0, 1.0).log_cdf(ends))
+    log_near, log_far = tf.unstack(_log_cdf(ends))
     beyond = tf.math.log(-tf.math.expm1(tf.minimum(log_far - log_near, -1e-7)))
     one_sided = tf.where(has_lower | has_upper, log_near, 0.0)
     return one_sided + tf.where(has_lower & has_upper, beyond, 0.0)
+
+
+@tf.custom_gradient
+def _log_cdf(z: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+    """`log Φ(z)`, with its slope `φ/Φ` given whole: XLA is slow to compile the piecewise one."""
+    value = Normal(0.0, 1.0).log_cdf(z)
+
+    def backward(upstream: tf.Tensor) -> tf.Tensor:
+        # Far out, the two logs cancel in float32, and the ratio's series takes over.
+        ratio = tf.exp(Normal(0.0, 1.0).log_prob(z) - value)
+        return upstream * tf.where(z < -20, -z - 1 / z, ratio)
+
+    return value, backward

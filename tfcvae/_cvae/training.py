@@ -95,7 +95,8 @@ class Training:
         dtype = "uint8" if schema.kind == "images" else "float32"
         self.model.adopt(schema.shape, dtype, self.refit.leaves_needed(len(schema.classes)))
         optimizer = build_optimizer(settings, self.steps_an_epoch)
-        self.model.compile(optimizer, steps_per_execution=_STEPS_AN_EXECUTION)
+        xla = "auto" if settings.xla else False
+        self.model.compile(optimizer, steps_per_execution=_STEPS_AN_EXECUTION, jit_compile=xla)
         optimizer.build(self.model.trainable_variables)
         self.class_weights = np.ones(len(schema.classes))
         if settings.class_weight == "balanced":

@@ -10,6 +10,8 @@ from tfcvae._settings import model
 from tfcvae._settings.training import Settings
 
 _PAPER_PIXELS = 28 * 28
+# Compiling takes seconds and saves milliseconds a step. On a CPU it slows convolutions down.
+_STEPS_THAT_REPAY_XLA = 2500
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,10 @@ def resolve(chosen: Mapping[str, Any], data: Profile) -> Settings:
             refit_every=1,
         )
     settings = replace(settings, **chosen)
+    if "xla" not in chosen:
+        steps = settings.epochs * math.ceil(data.rows / settings.batch_size)
+        pays_off = steps >= _STEPS_THAT_REPAY_XLA and settings.encoder != "conv"
+        settings = replace(settings, xla=pays_off)
     _check_suits(settings, data)
     return settings
 

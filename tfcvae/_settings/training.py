@@ -47,6 +47,7 @@ class Settings:
     seed: int = _setting(
         0, int, partial(check_count, least=0), "for the split, the weights and all noise"
     )
+    xla: bool = _setting(True, bool, None, "compile the training step with XLA")
 
     encoder: str = _choice(model.NETWORK_NAMES, "the encoder and its matching decoder")
     latent_dim: int = _setting(model.LATENT_DIM, int, check_count, "the size of the code")
