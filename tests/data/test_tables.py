@@ -231,3 +231,28 @@ def test_real_tables_need_only_a_label(shared_data, name, label, rows, features,
     data = load_data(shared_data / name, label=label)
     assert data.train.inputs.shape == (rows, features)
     assert len(set(split(data, seed=0).test.labels)) == classes
+
+
+def test_no_row_is_skipped_silently(write, caplog):
+    data = load_data(write("a,b,y\n1,2,u\n,,\n3,4,v\nTotal,4,\n,,\n"), label="y")
+    assert len(data.train) == 2
+    assert "1 row whose cells are all empty, the first at line 3" in caplog.text
+    assert "Skipping line 5" in caplog.text
+
+
+def test_total_may_be_a_category(write):
+    assert len(load_data(write("kind,x\npart,1\ntotal,2\npart,3\ntotal,4\n")).train) == 4
+
+
+def test_a_frame_keeps_the_meaning_of_its_dtypes():
+    frame = pd.DataFrame(
+        {
+            "count": pd.array([1, None], "Int64"),
+            "wait": pd.to_timedelta([90, 30], "min"),
+            "mixed": [1.234, "2,5"],
+            "grade": pd.Categorical([1, 2]),
+            "when": pd.date_range("2024-01-01", periods=2, tz="Europe/Paris"),
+        }
+    )
+    first = load_data(frame).train.inputs.iloc[0].tolist()
+    assert first == [1, 1.5, 1.234, "1", pd.Timestamp("2023-12-31 23:00")]

@@ -32,7 +32,7 @@ def entries(source: Path) -> Iterator[list[Entry]]:
     if source.is_dir():
         yield list(walk(source))
     elif not ARCHIVE.fullmatch(source.name):
-        yield [Entry((source.name,), partial(source.open, "rb"))]
+        yield [Entry((source.name,), partial(_open_file, source))]
     elif source.suffix.lower() == ".zip":
         with reading("a zip archive"), zipfile.ZipFile(source) as archive:
             yield _zip_entries(archive)

@@ -121,7 +121,7 @@ class Schema:
             ) from error
 
     def _standardised(self, inputs: Any) -> Any:
-        mean, scale = (np.float32(values).reshape(self.shape) for values in (self.mean, self.scale))
+        mean, scale = np.array([self.mean, self.scale], np.float32).reshape(2, *self.shape)
         if sparse.issparse(inputs) and not mean.any():
             matrix = sparse.csr_matrix(inputs, dtype=np.float32, copy=True)
             matrix.data /= scale[matrix.indices]

@@ -19,10 +19,13 @@ import pyarrow.compute as pc
 from tfcvae._data.missing import MISSING_NUMBER
 
 _PLAIN = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+_AMBIGUOUS = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}"
 _GROUPED = r"[+-]?[1-9][0-9]{{0,2}}(({0}[0-9]{{2}})*{0}[0-9]{{3}}|({0}[0-9]{{3}})+)({1}[0-9]*)?"
 _CURRENCY = r" ?(R\$|US\$|\p{Sc}|\b(USD|EUR|GBP|CHF)\b) ?"
 _UNIT = re.compile(r"[-−+]?[\d.,]*\d ?(°?[^\W\d_][^\d\s]{0,9}|°)")
 _CLOCK = r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?"
+_HOUR = datetime.timedelta(hours=1)  # the unit of clock times and durations
+_BLANKS = pa.array(sorted(MISSING_NUMBER), pa.large_string())
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(st|nd|rd|th|\.)?"
 _TIME = r"(,?[ t]+\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d(:?\d\d)?)?)?"
@@ -62,6 +65,8 @@ class Cells:
     """A column as `codes` into its distinct `values`. An empty cell is the empty string."""
 
     def __init__(self, column: pd.Series, *, year_first: bool = False) -> None:
+        if column.dtype.kind == "m":
+            column = column / _HOUR
         self.column, self._year_first = column, year_first
         self.stored = {"i": "number", "u": "number", "f": "number", "M": "date"}.get(
             column.dtype.kind
@@ -74,7 +79,8 @@ class Cells:
     def values(self) -> pd.Series:
         distinct = pd.Series(self._distinct)
         if not isinstance(distinct.dtype, pd.StringDtype):
-            distinct = distinct.astype(object).map(cell_text, na_action="ignore")
+            spell = str if self.stored == "number" else cell_text
+            distinct = distinct.astype(object).map(spell, na_action="ignore")
         strings = pc.utf8_normalize(pa.array(distinct.astype("str").fillna("")), "NFC")
         return pd.Series(pd.array(pc.utf8_trim_whitespace(strings), "str"))
 
@@ -83,20 +89,25 @@ class Cells:
         """Which values would be missing among numbers or dates."""
         if self.stored:
             return np.asarray(pd.isna(self._distinct))
-        return self.values.str.lower().isin(MISSING_NUMBER).to_numpy()
+        return np.asarray(pc.is_in(pc.utf8_lower(pa.array(self.values)), _BLANKS), bool)
 
     @cached_property
     def numbers(self) -> Readings:
         if self.stored == "number":
             stored = pd.Series(self._distinct).to_numpy(np.float64, na_value=np.nan)
             return Readings({".": stored, ",": stored})
+        # Most columns are plain, and need none of the slower steps.
+        plain = _floats(self.values)
+        if (self.blank | ~np.isnan(plain)).all():
+            dotted = _matching(self.values, r".*\d\.\d.*")
+            if not dotted.any() or (dotted & ~_matching(self.values, _AMBIGUOUS)).any():
+                return Readings({".": plain, ",": np.where(dotted, np.nan, plain)})
         return _numbers(self.values.str.removesuffix(self.unit) if self.unit else self.values)
 
     @cached_property
     def unit(self) -> str:
         """What follows the number in every filled cell, as in "12 kg"."""
-        filled = () if self.stored else self.values[~self.blank]
-        match = _UNIT.fullmatch(next(iter(filled), ""))
+        match = None if self.stored else _UNIT.fullmatch(self.values.iloc[self.blank.argmin()])
         return match[1] if match and self.values[~self.blank].str.endswith(match[1]).all() else ""
 
     @cached_property
@@ -125,11 +136,13 @@ def cell_text(value: Any) -> str:
         and not value.tzinfo
     ):
         value = value.date()
+    if isinstance(value, datetime.timedelta):
+        value = value / _HOUR
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     text = "" if value is None else str(value)
     # Otherwise the point in 1.234 could be taken for a thousands mark.
-    ambiguous = isinstance(value, float) and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text)
+    ambiguous = isinstance(value, float) and re.fullmatch(_AMBIGUOUS, text)
     return text + "0" if ambiguous else text
 
 
@@ -144,14 +157,10 @@ def _matching(values: pd.Series, pattern: str) -> np.ndarray:
 
 def _floats(values: pd.Series) -> np.ndarray:
     readable = _matching(values, rf"{_PLAIN}|[+-]?inf(inity)?")
-    result = np.full(len(values), np.nan)
-    result[readable] = np.asarray(pc.cast(pa.array(values[readable]), pa.float64()))
-    return result
+    return np.asarray(pc.cast(pc.if_else(readable, pa.array(values), "nan"), pa.float64()))
 
 
 def _numbers(values: pd.Series) -> Readings:
-    if _matching(values, r"-?[0-9]*").all():
-        return Readings(dict.fromkeys(".,", _floats(values)))
     if (clock := _matching(values, _CLOCK)).any() and not _matching(values, _PLAIN).any():
         parts = values.where(clock).str.extract(_CLOCK).astype(np.float64)
         hours = parts[0] + parts[1] / 60 + parts[2].fillna(0) / 3_600

@@ -66,7 +66,8 @@ def frame_of(
     lines: Iterable[Line], *, header_row: int | None, known: Collection[str]
 ) -> pd.DataFrame:
     """The strings under the header, indexed by line. `known` names help to find the header."""
-    filled = (line for line in lines if line[0] >= (header_row or 0) and _has_content(line[1]))
+    empty_rows: list[int] = []
+    filled = _filled((line for line in lines if line[0] >= (header_row or 0)), empty_rows)
     head = list(islice(filled, HEAD))
     if not head:
         where = f" from line {header_row} on" if header_row else ""
@@ -85,12 +86,23 @@ def frame_of(
             header = ["", *header]
     frame = _frame(_data_lines(chain(body, filled), header), len(header))
     frame.columns = column_names(header)
+    if skipped := [number for number in empty_rows if body and number > body[0][0]]:
+        count = counted(len(skipped), "row")
+        notice(f"Skipping {count} whose cells are all empty, the first at line {skipped[0]}.")
     blank = [not name.strip() and frame.iloc[:, i].eq("").all() for i, name in enumerate(header)]
     return frame.loc[:, [not empty for empty in blank]]
 
 
-def _has_content(cells: Sequence[str]) -> bool:
-    return any(map(str.strip, cells)) or cells == [""]
+def _filled(lines: Iterable[Line], empty_rows: list[int]) -> Iterator[Line]:
+    """The lines with content. Those of bare separators between them go to `empty_rows`."""
+    since: list[int] = []
+    for number, cells in lines:
+        if any(map(str.strip, cells)) or cells == [""]:
+            empty_rows.extend(since)
+            since.clear()
+            yield number, cells
+        elif len(cells) > 1:
+            since.append(number)
 
 
 def _count(cells: Sequence[str]) -> int:
@@ -138,9 +150,10 @@ def _data_lines(lines: Iterable[Line], header: list[str]) -> Iterator[Line]:
     """Rows of the header's width, less repeated headers and the notes and totals at the end."""
     width, named = len(header), _count(header)
     pending: list[Line] = []
-    short, started = [], False
+    short, started, seen = [], False, set()
+    wordy = named > 1 and not any(map(_NUMBER.fullmatch, header))
     for number, cells in lines:
-        if cells == header and named > 1:
+        if wordy and cells == header:
             notice(f"Skipping line {number}, which repeats the header.")
             continue
         if len(cells) > width and any(map(str.strip, cells[width:])):
@@ -149,8 +162,12 @@ def _data_lines(lines: Iterable[Line], header: list[str]) -> Iterator[Line]:
                 "around cells that hold the separator, or pass --separator or --header-row."
             )
         pending.append((number, cells))
-        if started and _is_footer(cells, named):
-            continue
+        if _is_footer(cells, named):
+            if started and cells[0] not in seen:
+                continue
+            seen.add(cells[0])
+        # What looked like a footer but has rows after it is data, and so is its like at the end.
+        seen.update(row[0] for _, row in pending[:-1])
         started = True
         for number, cells in pending:
             if len(cells) < width and any(map(str.strip, header[len(cells) :])):

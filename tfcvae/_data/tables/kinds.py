@@ -106,8 +106,8 @@ def _is_code(cells: Cells) -> bool:
     """Digits with leading zeros, as in postcodes."""
     if cells.stored:
         return False
-    values = cells.values[~cells.blank]
-    return bool(values.str.fullmatch(r"0\d{3,}").any() and values.str.fullmatch(r"\d+").all())
+    digits = cells.values.str.isdigit().to_numpy(bool)
+    return bool((digits | cells.blank).all() and cells.values.str.match(r"0\d{3}").any())
 
 
 def _is_whole(cells: Cells) -> bool:

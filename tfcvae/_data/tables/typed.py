@@ -46,7 +46,9 @@ def typed_frame(
         table,
     )
     # "None" or "-" is a missing category only in a file that marks missing numbers so.
-    blanks = MISSING.union(*(c.values[c.blank] for c in numbers + dates if not c.stored))
+    blanks = MISSING.union(
+        *(c.values[c.blank] for c in numbers + dates if not c.stored and c.blank.any())
+    )
     columns = {}
     for name, kind in kinds.items():
         column = cells[name]
