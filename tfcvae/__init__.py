@@ -17,6 +17,7 @@ _HOMES = {
     "TreeRefit": "_cvae.refit",
     "load_model": "_cvae.loading",
     "load_run": "_runs.run",
+    "write_report": "_report.writing",
     "InputError": "_errors",
     "TrainingError": "_errors",
     "load_data": "_data",

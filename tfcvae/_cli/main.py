@@ -21,6 +21,8 @@ VERBS = (
     "train",
     "evaluate",
     "predict",
+    "explain",
+    "report",
 )
 
 

@@ -1,0 +1,1 @@
+"""Paths, reasons, traversals and counterfactuals, as data. Nothing is drawn here."""

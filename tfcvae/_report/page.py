@@ -1,0 +1,93 @@
+"""What every page shares: escaped templates, inline pictures, and writing a file whole."""
+
+import base64
+import contextlib
+import io
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+import numpy as np
+from PIL import Image
+
+from tfcvae import __version__
+from tfcvae._errors import InputError, printable
+from tfcvae._runs.folder import atomic_write
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Report:
+    """A run's page. `figures` draws `(name, figure)` pairs, and is called only if they're wanted."""
+
+    html: str
+    figures: Callable[[], Iterable[tuple[str, "Figure"]]]
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    """Rounding never turns a near certainty into a certainty."""
+    if share is None or np.isnan(share):
+        return "–"
+    step = 10 ** -(digits + 2)
+    return f">{1 - step:.{digits}%}" if 1 - step / 2 <= share < 1 else f"{share:.{digits}%}"
+
+
+def picture_uri(pixels: np.ndarray, *, lossy: bool = False) -> str:
+    """A `data:` address for grey or colour pixels, which are uint8 or run from 0 to 1."""
+    if pixels.dtype != np.uint8:
+        pixels = np.round(255 * pixels.clip(0, 1)).astype(np.uint8)
+    image = Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+    stream, kind = io.BytesIO(), "jpeg" if lossy else "png"
+    image.save(stream, kind, quality=88, subsampling=0, compress_level=3)
+    return f"data:image/{kind};base64,{base64.b64encode(stream.getvalue()).decode()}"
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("tfcvae._report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(percent=percent, picture=picture_uri, thousands="{:,.0f}".format)
+_TEMPLATES.globals["version"] = __version__
+
+
+def render(template: str, **context: Any) -> str:
+    return _TEMPLATES.get_template(template).render(context)
+
+
+def write_page(path: Path, html: str) -> None:
+    with _writing(path), atomic_write(path) as stream:
+        stream.write(html.encode(errors="backslashreplace"))
+
+
+def save_figures(folder: Path, figures: Iterable[tuple[str, "Figure"]]) -> list[Path]:
+    """Write `NAME.svg` and `NAME.png` for each. Pass a generator, so that it draws in our style."""
+    import matplotlib
+
+    written = []
+    # A class named "$x$" is text, not a formula.
+    style = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "tfcvae"}
+    with _writing(folder), matplotlib.rc_context(style):
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, figure in figures:
+            for kind in ("svg", "png"):
+                written.append(folder / f"{name}.{kind}")
+                with atomic_write(written[-1]) as stream:
+                    figure.savefig(stream, format=kind, dpi=150)
+    return written
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{printable(path)} can't be written: {error.strerror}. Choose another place."
+        ) from error
