@@ -21,6 +21,7 @@ VERBS = (
     "train",
     "evaluate",
     "predict",
+    "embed",
     "explain",
     "report",
 )

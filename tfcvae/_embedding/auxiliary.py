@@ -11,7 +11,7 @@ from tfcvae._embedding.tao import TreeStep
 from tfcvae._tree.oblique import ObliqueTree, Rows
 
 _FIRST_MU = 0.3  # as a share of E's curvature between the free embedding and the direct fit
-_MU_GROWTH = 3.0  # from the first round to the last
+_MU_GROWTH = 2.0  # from the first round to the last
 _Z_ITERATIONS = 10
 
 

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-import openTSNE
+from openTSNE.tsne import gradient_descent
 from scipy import optimize, sparse
 from scipy.special import xlogy
 
@@ -53,33 +54,39 @@ class EmbeddingObjective(ABC):
     def evaluate(self, affinities: Affinities, z: np.ndarray) -> tuple[float, np.ndarray]:
         """`E(z)` and its gradient. `z` is (rows, 2)."""
 
-    def free_embedding(
-        self, affinities: Affinities, start: np.ndarray, *, n_jobs: int = 1
-    ) -> np.ndarray:
+    def free_embedding(self, affinities: Affinities, start: np.ndarray) -> np.ndarray:
         """Minimise `E` from `start`, the rows' first two principal components at unit scale."""
         return minimise(lambda z: self.evaluate(affinities, z), start, iterations=2000)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TSNEObjective(EmbeddingObjective):
-    """`KL(p ‖ q)`, where `q` is a Student-t kernel that sums to 1 over all pairs."""
+    """`KL(p ‖ q)`, where `q` is a Student-t kernel that sums to 1 over all pairs.
+
+    `exaggeration` multiplies the attraction. Above 1 it draws clusters tighter.
+    """
+
+    exaggeration: float = 1.0
 
     def evaluate(self, affinities: Affinities, z: np.ndarray) -> tuple[float, np.ndarray]:
         attraction, pull = affinities.weighted_sum(z, _log_distance)
         total, push = pair_sum(z, _student, spacing=0.5)
-        return attraction + np.log(total) - affinities.entropy, pull + push / total
+        value = self.exaggeration * attraction + np.log(total) - affinities.entropy
+        return value, self.exaggeration * pull + push / total
 
-    def free_embedding(
-        self, affinities: Affinities, start: np.ndarray, *, n_jobs: int = 1
-    ) -> np.ndarray:
-        """openTSNE's early exaggeration finds the clusters, and L-BFGS then settles them."""
-        z = openTSNE.TSNEEmbedding(
-            1e-4 * start,
-            openTSNE.affinity.PrecomputedAffinities(affinities.matrix.copy(), normalize=False),
-            n_jobs=n_jobs,
-        )
-        z = z.optimize(250, exaggeration=12).optimize(250)
-        return minimise(lambda z: self.evaluate(affinities, z), np.array(z), iterations=200)
+    def free_embedding(self, affinities: Affinities, start: np.ndarray) -> np.ndarray:
+        """openTSNE's optimiser and schedule. Past it, the divergence falls by inflating the map."""
+        descend, z = gradient_descent(), 1e-4 * start
+        for steps, exaggeration in (250, 12.0), (500, self.exaggeration):
+            phase = replace(self, exaggeration=exaggeration)
+
+            def quarter(z: np.ndarray, *_: Any, phase: TSNEObjective = phase, **__: Any) -> Any:
+                value, gradient = phase.evaluate(affinities, z)
+                return value, gradient / 4  # openTSNE's rates assume this
+
+            rate = len(z) / exaggeration
+            _, z = descend(z, affinities.matrix, steps, quarter, learning_rate=rate, momentum=0.8)
+        return z
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ import numpy as np
 from tfcvae._tree.oblique import ObliqueTree
 
 # A split's weights are on the logistic scale, several times the size of a leaf's.
-_SPLIT_RIDGE = 0.1
+_SPLIT_RIDGE = 0.03
 
 
 @dataclass(frozen=True, eq=False)

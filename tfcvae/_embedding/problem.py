@@ -48,7 +48,7 @@ class Problem:
         self.near = find_neighbours(self.rows.x, settings, metric=metric, seed=seed, n_jobs=n_jobs)
 
         say("Fitting the free embedding")
-        free = objective.free_embedding(self.near.affinities, self._start(seed), n_jobs=n_jobs)
+        free = objective.free_embedding(self.near.affinities, self._start(seed))
         self.free = free - free.mean(axis=0)
         self.radius = float(np.sqrt(self.free.var(axis=0).sum()))
         if not 0 < self.radius < np.inf:
@@ -70,7 +70,9 @@ class Problem:
         return value, gradient * self.radius
 
     def solve(self, alpha: float, tree_step: TreeStep) -> Solution:
-        x, penalty = self.rows.x, Penalty(alpha, self.settings.ridge, self.near.axes)
+        # The more of a row lies outside the principal axes, the more there is to memorise.
+        outside = max(1 - self.near.scores.var(axis=0).sum(), 0)
+        x, penalty = self.rows.x, Penalty(alpha, self.settings.ridge * outside, self.near.axes)
         self.say(f"Fitting the tree to the free embedding, at alpha {alpha:g}")
         direct = imitate(self.sketch, self.near.scores, x, self.z, penalty, self.n_jobs)
         direct = direct_fit(direct, x, self.z, penalty, tree_step)

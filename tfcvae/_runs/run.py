@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # A run's kind, and the module and class that open it.
-_KINDS = {"cvae": ("classifier", "ClassifierRun")}
+_KINDS = {"cvae": ("classifier", "ClassifierRun"), "embedding": ("embedding", "EmbeddingRun")}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,90 @@
+"""`explain` on an embedding's run: the path that takes a row to its place."""
+
+import argparse
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._cli.printing import print_json, table
+from tfcvae._data import Rows, write_csv
+from tfcvae._errors import InputError, printable
+from tfcvae._explain.api import row_at
+from tfcvae._explain.embedding import REASONS, Placement, Reason, explain_placements
+from tfcvae._report.embedding import build
+from tfcvae._report.page import write_page
+from tfcvae._runs.embedding import EmbeddingRun
+
+
+def explain(run: EmbeddingRun, arguments: argparse.Namespace, options: dict[str, Any]) -> None:
+    for name in ("to", "fixed", "predicted"):
+        if getattr(arguments, name) is not None:
+            raise InputError(f"--{name} is for classifiers, and this run is a map. Leave it out.")
+    out = arguments.out
+    if out is not None:
+        _check_out(out, arguments.data)
+    if arguments.data is None:
+        parts = run.own_parts()
+        rows = parts.test if len(parts.test) else parts.train
+    else:
+        rows = run.read(arguments.data, **options)
+    rows = rows if arguments.all else _pick(rows, arguments.index or 0, arguments.row_id)
+    placements = explain_placements(run, rows, arguments.reasons or REASONS)
+    each = [asdict(placement) for placement in placements]
+    result = {"run": str(run.folder), **({"explanations": each} if arguments.all else each[0])}
+    if out is None:
+        pass
+    elif out.suffix.lower() == ".csv":
+        write_csv(pd.DataFrame(map(_as_record, placements)), out)
+    elif out.suffix.lower() == ".json":
+        write_page(out, json.dumps(result, indent=1) + "\n")
+    else:
+        write_page(out, build(run, rows, placements).html)
+    if arguments.json:
+        print_json(result)
+    else:
+        print("\n\n".join(map(_as_text, placements)))
+
+
+def _check_out(out: Path, source: str | None) -> None:
+    if out.suffix.lower() not in (".html", ".json", ".csv"):
+        raise InputError(f"--out {printable(out)} must end in .html, .json or .csv for a map.")
+    if source and out.exists() and Path(source).exists() and out.samefile(source):
+        raise InputError(f"--out {printable(out)} is the input itself. Choose another file.")
+
+
+def _pick(rows: Rows, index: int, row_id: str | None) -> Rows:
+    if row_id is not None:
+        matches = np.flatnonzero(rows.ids == row_id)
+        if not matches.size:
+            raise InputError(f"No row has the id {row_id!r}. `tfcvae predict` lists the ids.")
+        return rows.take(matches[:1])
+    return row_at(rows, index)
+
+
+def _listed(reasons: tuple[Reason, ...]) -> str:
+    return ", ".join(f"{reason.feature} (+{reason.weight:.2f})" for reason in reasons)
+
+
+def _as_record(placement: Placement) -> dict[str, Any]:
+    head = {name: getattr(placement, name) for name in ("id", "z1", "z2", "leaf")}
+    path = " ".join(f"{turn.node}:{turn.side}" for turn in placement.path)
+    return {**head, "path": path, "reasons": _listed(placement.reasons)}
+
+
+def _as_text(placement: Placement) -> str:
+    head = (
+        f"Row {printable(placement.id)} lands at ({placement.z1:.2f}, {placement.z2:.2f}), in leaf "
+        f"{placement.leaf}, which holds {placement.leaf_rows:,} training rows."
+        + " That leaf is tiny, so the row may be an outlier."
+        * placement.is_outlier
+    )
+    turns = [
+        (f"node {turn.node}", turn.side, f"{turn.value:+.2f}", _listed(turn.reasons))
+        for turn in placement.path
+    ]
+    heads = ("split", "goes", "w·x + b", "pushed by" * bool(placement.reasons))
+    return f"{head}\n{table([heads, *turns], left=4)}" if turns else head

@@ -1,0 +1,130 @@
+"""The `embed` job: from a source to a run folder with a tree embedding."""
+
+import time
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+from sklearn.neighbors import KNeighborsClassifier
+
+from tfcvae._data import Data, Rows, Schema, Split, TextColumn, fit_schema
+from tfcvae._data.limits import MAX_CLASSES
+from tfcvae._embedding.estimator import TreeEmbedding
+from tfcvae._errors import InputError
+from tfcvae._report.embedding import build
+from tfcvae._report.page import write_page
+from tfcvae._report.writing import PAGE
+from tfcvae._runs.embedding import (
+    KIND,
+    EmbeddingRun,
+    as_matrix,
+    divide,
+    label_indices,
+    write_embedding,
+)
+from tfcvae._runs.folder import RunFolder, check_free, claim, new_folder_name
+from tfcvae._runs.origin import Origin
+from tfcvae._runs.run import load_run
+from tfcvae._settings.embedding import EmbeddingSettings, InputSettings
+
+_NEIGHBOURS = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmbedRequest:
+    """With `whole_range`, simpler trees become runs of their own, under `range/`."""
+
+    origin: Origin
+    settings: EmbeddingSettings = field(default_factory=EmbeddingSettings)
+    inputs: InputSettings = field(default_factory=InputSettings)
+    whole_range: bool = False
+    out: Path | None = None
+    overwrite: bool = False
+    verbose: bool = False
+
+
+def embed(request: EmbedRequest) -> EmbeddingRun:
+    started = time.perf_counter()
+    if request.out is not None:
+        check_free(request.out, overwrite=request.overwrite)
+    data = request.origin.load()
+    parts = divide(data, request.inputs.seed)
+    schema = embedding_schema(data, parts.train, request.inputs)
+    x = as_matrix(schema, parts.train, quiet=True)
+    model = TreeEmbedding(
+        **asdict(request.settings), random_state=request.inputs.seed, verbose=request.verbose
+    )
+    shared = {
+        "data": request.origin.to_json(data),
+        "rows": {"train": len(parts.train), "test": len(parts.test)},
+    }
+
+    def write(folder: RunFolder, fitted: TreeEmbedding, **more: Any) -> None:
+        write_embedding(folder.staging, fitted, schema, parts.train, x)
+        settings = {**asdict(request.settings), **asdict(request.inputs), "alpha": fitted.alpha}
+        record = {**shared, "settings": settings, **more}
+        record["seconds"] = round(time.perf_counter() - started, 1)
+        write_page(folder.staging / PAGE, build(EmbeddingRun(folder.staging, record, schema)).html)
+        folder.commit(KIND, record)
+
+    path = request.out or new_folder_name(data.name)
+    with claim(path, overwrite=request.overwrite) as folder:
+        fits = model.fit_range(x) if request.whole_range else [model.fit(x)]
+        scores = [score(fitted, schema, parts) for fitted in fits]
+        staging = folder.start_staging()
+        ladder = [{"alpha": fits[0].alpha, "folder": ".", **scores[0]}]
+        for fitted, own in zip(fits[1:], scores[1:], strict=True):
+            name = f"range/alpha-{fitted.alpha:g}"
+            simpler = RunFolder(staging / name)
+            simpler.start_staging()
+            write(simpler, fitted, scores=own, range=[])
+            ladder.append({"alpha": fitted.alpha, "folder": name, **own})
+        write(folder, fits[0], scores=scores[0], range=ladder if request.whole_range else [])
+    return load_run(path)
+
+
+def embedding_schema(data: Data, rows: Rows, inputs: InputSettings) -> Schema:
+    """A schema that suits distances: no bins, arrays in their own units, and no stop words."""
+    schema = fit_schema(rows, data.kind, data.options, bins=0, max_words=inputs.max_words)
+    if len(schema.classes) > MAX_CLASSES:
+        raise InputError(
+            f"The labels have {len(schema.classes):,} values, and at most {MAX_CLASSES:,} can "
+            "colour a map. Choose another --label, or leave it out."
+        )
+    if data.kind == "features" and not inputs.standardise:
+        return replace(schema, mean=(0.0,) * len(schema.mean), scale=(1.0,) * len(schema.scale))
+    if data.kind == "text" and isinstance(column := schema.columns[0], TextColumn):
+        topical = [
+            (word, idf)
+            for word, idf in zip(column.vocabulary, column.idf, strict=True)
+            if word not in ENGLISH_STOP_WORDS and not (len(word) == 1 and word.isascii())
+        ]
+        if len(topical) > 1:
+            words, idf = zip(*topical, strict=True)
+            column = replace(column, vocabulary=words, idf=idf)
+            return replace(schema, shape=(len(words),), columns=(column,))
+    return schema
+
+
+def score(fitted: TreeEmbedding, schema: Schema, parts: Split) -> dict[str, Any]:
+    """With labels and test rows, also how often a test row's neighbours in the map vote for it."""
+    scores = {
+        "objective_free": fitted.objective_free_,
+        "objective_direct": fitted.objective_direct_,
+        "objective_tree": fitted.objective_tree_,
+        "leaves": len(fitted.tree_.leaves),
+        "depth": fitted.tree_.depth,
+        "nonzeros": fitted.tree_.nonzeros,
+    }
+    labels = label_indices(schema, parts.train)
+    if parts.test.labels is None or not (known := labels >= 0).any():
+        return scores
+    test = parts.test.take(np.array([label is not None for label in parts.test.labels], bool))
+    if not len(test):
+        return scores
+    voters = KNeighborsClassifier(min(_NEIGHBOURS, int(known.sum())))
+    voters.fit(fitted.embedding_[known], labels[known])
+    votes = voters.predict(fitted.transform(as_matrix(schema, test, quiet=True)))
+    return {**scores, "knn_accuracy": float(np.mean(votes == label_indices(schema, test)))}

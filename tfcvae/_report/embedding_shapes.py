@@ -1,0 +1,67 @@
+"""The colours and geometry that an embedding's page and its figures share."""
+
+import numpy as np
+from scipy.spatial import ConvexHull, QhullError
+
+from tfcvae._explain.embedding import Node
+from tfcvae._runs.embedding import EmbeddingRun
+from tfcvae._tree.oblique import ObliqueTree
+
+TITLES = {"free": "Free embedding", "direct": "Direct fit", "tree": "Tree embedding"}
+GREY = "#9aa1ac"
+_PALETTE = (
+    "#1f77b4 #ff7f0e #2ca02c #d62728 #9467bd #8c564b #e377c2 #39424e #bcbd22 #17becf "
+    "#393b79 #e7ba52 #00695c #ad494a #ce6dbd #637939 #6baed6 #fd8d6c #74c476 #7b4173 "
+    "#b5cf6b #843c39 #9e9ac8 #bd9e39 #f50087 #0044ff"
+)
+
+
+def colours(count: int) -> list[str]:
+    """One for each of `count` groups, then grey, which index -1 finds."""
+    palette = _PALETTE.split()
+    return [*(palette[group % len(palette)] for group in range(count)), GREY]
+
+
+def groups(run: EmbeddingRun, leaf: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """What colours a row: its class, or in a run with no labels, its leaf."""
+    return label if run.schema.classes else leaf
+
+
+def node_colour(run: EmbeddingRun, node: Node) -> str:
+    if node.classes.any():
+        return colours(len(node.classes))[node.classes.argmax()]
+    return GREY if node.children or run.schema.classes else colours(node.node + 1)[node.node]
+
+
+def hull(points: np.ndarray) -> np.ndarray:
+    try:
+        return points[ConvexHull(points).vertices]
+    except QhullError:  # fewer than three points, or all on a line
+        return points[np.lexsort(points.T)[[0, -1]]]
+
+
+def columns(tree: ObliqueTree, depth: int | None = None) -> dict[int, float]:
+    """Where each node down to `depth` stands in a drawing, from 0 on the left to 1."""
+    place: dict[int, float] = {}
+    tips: list[int] = []
+
+    def visit(node: int, level: int) -> float:
+        if tree.is_leaf(node) or level == depth:
+            tips.append(node)
+            place[node] = len(tips) - 0.5
+        else:
+            place[node] = sum(visit(int(child), level + 1) for child in tree.children[node]) / 2
+        return place[node]
+
+    visit(0, 0)
+    return {node: at / len(tips) for node, at in place.items()}
+
+
+def node_picture(run: EmbeddingRun, node: int) -> np.ndarray:
+    """A leaf's mean image, or a split's weights: red sends right and blue left. From 0 to 1."""
+    if run.tree.is_leaf(node):
+        return (run.maps.means[node].reshape(run.schema.shape) / 255).clip(0, 1)
+    weights = (run.tree.weights[node, 0] * run.maps.spread).reshape(run.schema.shape).sum(axis=-1)
+    strength = (weights / (np.quantile(np.abs(weights), 0.995) or 1))[..., None].clip(-1, 1)
+    ink = np.where(strength > 0, [0.75, 0.1, 0.1], [0.1, 0.3, 0.75])
+    return 1 - np.abs(strength) * (1 - ink)
