@@ -13,6 +13,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import filelock
+
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("TFCVAE_BENCHMARK_DATA", ROOT.parent / "shared" / "data"))
 RUNS = ROOT / "benchmarks" / "runs"
@@ -33,9 +35,10 @@ def save(benchmark: str, case: str, result: dict[str, Any]) -> None:
     """Add one finished case to `results/BENCHMARK.json`, in place of its last result."""
     RESULTS.mkdir(exist_ok=True)
     path = RESULTS / f"{benchmark}.json"
-    results = json.loads(path.read_text()) if path.exists() else {}
-    results[case] = {**result, "hardware": hardware()}
-    path.write_text(json.dumps(results, indent=1, sort_keys=True) + "\n")
+    with filelock.FileLock(Path(tempfile.gettempdir()) / "tfcvae-benchmarks.lock"):
+        results = json.loads(path.read_text()) if path.exists() else {}
+        results[case] = {**result, "hardware": hardware()}
+        path.write_text(json.dumps(results, indent=1, sort_keys=True) + "\n")
     print(case, json.dumps(result), flush=True)
 
 

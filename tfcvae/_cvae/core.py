@@ -14,6 +14,7 @@ from tfcvae._cvae.likelihoods import LIKELIHOODS, Likelihood
 from tfcvae._cvae.networks import NETWORKS, Blueprint
 from tfcvae._cvae.noise import Stream, dropout
 from tfcvae._cvae.state import NamedState
+from tfcvae._cvae.tracing import Graphs
 from tfcvae._errors import InputError
 from tfcvae._settings import model as defaults
 from tfcvae._settings.checks import check_choice, check_count, check_number
@@ -70,6 +71,7 @@ class Core(NamedState, keras.Model):
         self._network_names = tuple(n if isinstance(n, str) else None for n in (encoder, decoder))
         self._check_options()
         self.row_shape: tuple[int, ...] | None = None
+        self.as_graph = Graphs()
         self.add_state("loss_factors", np.zeros(2))
         self.gamma, self.lam = gamma, lam
         self.add_state("class_means", np.zeros((num_classes, latent_dim), np.float32))
@@ -118,7 +120,8 @@ class Core(NamedState, keras.Model):
     @property
     def accepts(self) -> InputSpec:
         name, support = type(self.likelihood).__name__.lower(), self.likelihood.support
-        return InputSpec(self.row_shape, _DTYPES[int(self.dtype_index.numpy())], name, support)
+        with tf.init_scope():
+            return InputSpec(self.row_shape, _DTYPES[int(self.dtype_index.numpy())], name, support)
 
     def adopt(self, shape: tuple[int, ...], dtype: str, leaves: int) -> None:
         """Fix the input's form, and make room for `leaves` if the tree isn't built yet."""
@@ -132,7 +135,8 @@ class Core(NamedState, keras.Model):
         self.row_shape = shape = tuple(input_shape[1:])
         if (self.warp or self.flip) and len(shape) not in (2, 3):
             raise InputError(f"warp and flip need images, but each input has shape {shape}.")
-        self.likelihood.build((None, math.prod(shape)))
+        if not self.likelihood.built:
+            self.likelihood.build((None, math.prod(shape)))
         outputs, seeds = self.likelihood.num_outputs, np.random.default_rng(self.seed)
         plan = Blueprint(shape, outputs, self.width, self.dtype_policy, seeds)
         if isinstance(self.encoder, str):
@@ -153,7 +157,8 @@ class Core(NamedState, keras.Model):
         self.ddt.build((None, self.latent_dim))
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
-        with tf.init_scope():
+        # Not in a graph: `export` has Keras trace every model on float32, whatever it takes.
+        if tf.executing_eagerly():
             self.accepts.check_form(tuple(x.shape[1:]), x.dtype.name)
         return self.probabilities(*self.posterior(self.scaled(x)))
 

@@ -1,6 +1,6 @@
 """How likely a fitted model finds its inputs: the paper's bound, and importance sampling."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import tensorflow as tf
@@ -24,17 +24,19 @@ def importance_weighted(
     model: "CVAE", x: np.ndarray, labels: np.ndarray, rows: np.ndarray, samples: int
 ) -> tf.Tensor:
     """`log mean_k p(x | z_k) p(z_k) / q(z_k | x)`. The prior is the label's, else the mixture."""
-    x = model.scaled(x)
-    mean, scale = model.posterior(x)
+    mean, scale = model.posterior(model.scaled(x))
     own_class = tf.one_hot(labels, model.num_classes)
     shares = tf.where(labels[:, None] < 0, model.class_shares.value, own_class)
-    log_weights = []
-    for step in range(samples):
-        noise = uniform(row_keys(model.seed, step, rows), Stream.CODE, model.latent_dim)
+
+    def log_weight(x: Any, mean: Any, scale: Any, shares: Any, rows: Any, step: Any) -> tf.Tensor:
+        noise = uniform(row_keys(model.seed, step[0], rows), Stream.CODE, model.latent_dim)
         codes = draw(mean, scale, noise)
-        log_weights.append(
-            model.likelihood.log_prob(model.flat(x), model.decoder_outputs(codes))
+        return (
+            model.likelihood.log_prob(model.flat(model.scaled(x)), model.decoder_outputs(codes))
             + mixture_log_density(codes, model.class_means.value, shares)
             - log_density(codes, mean, scale)
         )
+
+    steps = np.arange(samples)[:, None]
+    log_weights = [model.as_graph(log_weight, x, mean, scale, shares, rows, k) for k in steps]
     return tf.reduce_logsumexp(log_weights, axis=0) - np.log(samples)

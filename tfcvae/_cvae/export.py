@@ -1,31 +1,72 @@
 """The SavedModel that TF Serving loads."""
 
+import errno
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._cvae.serving_inputs import Columns, decoded_images, standardised
+from tfcvae._data import Schema
 from tfcvae._tree.axis import NONE, Tree
 
 if TYPE_CHECKING:
     from tfcvae._cvae.core import Core
-    from tfcvae._data import Schema
+
+# How a signature's raw inputs become the model's tensor, and what those inputs are.
+Entrance = tuple[Callable[..., tf.Tensor], list[tf.TensorSpec]]
 
 
-def export_saved_model(model: "Core", folder: Path, schema: "Schema | None" = None) -> None:
+def export_saved_model(model: "Core", folder: Path, schema: Schema | None = None) -> None:
     """Without a `schema` the input is the model's own tensor, and classes are named by number."""
     tree = model.tree.named(schema.classes if schema else ())
-    accepts = model.accepts
-    name = "images" if accepts.dtype == "uint8" else "features"
-    spec = tf.TensorSpec((None, *(accepts.shape or ())), accepts.dtype or "float32", name)
     archive = keras.export.ExportArchive()
     archive.track(model)
-    archive.add_endpoint("serving_default", lambda x: _answer(model, tree, x), [spec])
-    # What `keras.layers.TFSMLayer` and Keras's own exports call.
-    archive.add_endpoint("serve", lambda x: model(x), [spec])
-    archive.write_out(str(folder), verbose=False)
+    entrances = _entrances(model, schema, archive)
+    for name, (prepare, specs) in entrances.items():
+        archive.add_endpoint(name, _joined(prepare, partial(_answer, model, tree)), specs)
+    prepare, specs = entrances["serving_default"]
+    archive.add_endpoint("encode", _joined(prepare, partial(_encode, model)), specs)
+    codes = tf.TensorSpec((None, model.latent_dim), tf.float32, "codes")
+    archive.add_endpoint("decode", lambda codes: _decode(model, schema, codes), [codes])
+    if schema is None:
+        # What Keras's own exports have, and `keras.layers.TFSMLayer` calls.
+        archive.add_endpoint("serve", lambda x: model(x), specs)
+    try:
+        archive.write_out(str(folder), verbose=False)
+    except tf.errors.OpError as error:
+        is_full = isinstance(error, tf.errors.ResourceExhaustedError)
+        raise OSError(errno.ENOSPC if is_full else errno.EIO, error.message) from error
+
+
+def _joined(prepare: Callable[..., tf.Tensor], then: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *inputs: then(prepare(*inputs))
+
+
+def _entrances(model: "Core", schema: Schema | None, archive: Any) -> dict[str, Entrance]:
+    if schema and schema.columns:
+        columns = Columns(schema)
+        for table in columns.tables.values():
+            archive.track(table)
+        strings = {"serving_strings": (columns, columns.specs(all_strings=True))}
+        return {
+            "serving_default": (columns, columns.specs()),
+            **(strings if schema.kind == "table" else {}),
+        }
+    shape = model.row_shape or ()
+    if model.accepts.dtype != "uint8":
+        prepare = partial(standardised, schema) if schema else tf.identity
+        return {"serving_default": (prepare, [tf.TensorSpec((None, *shape), name="features")])}
+    pixels = tf.TensorSpec((None, *shape), tf.uint8, "images")
+    entrances: dict[str, Entrance] = {"serving_default": (tf.identity, [pixels])}
+    if len(shape) >= 2 and shape[2:] in ((), (1,), (3,)):
+        files = tf.TensorSpec((None,), tf.string, "image_bytes")
+        entrances["serving_bytes"] = (partial(decoded_images, shape), [files])
+    return entrances
 
 
 def _answer(model: "Core", tree: Tree, x: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -42,3 +83,19 @@ def _answer(model: "Core", tree: Tree, x: tf.Tensor) -> dict[str, tf.Tensor]:
         "leaf": tf.gather(tree.leaves, position),
         "path": tf.gather(paths, position),
     }
+
+
+def _encode(model: "Core", x: tf.Tensor) -> dict[str, tf.Tensor]:
+    mean, scale = model.posterior(model.scaled(x))
+    return {"mean": mean, "scale": scale}
+
+
+def _decode(model: "Core", schema: Schema | None, codes: tf.Tensor) -> dict[str, tf.Tensor]:
+    """Images and arrays come back as they are sent; tables and text as the model's tensor."""
+    expected = model.expected_input(model.decoder_outputs(codes))
+    if model.accepts.dtype == "uint8":
+        return {"images": tf.saturate_cast(tf.round(255 * expected), tf.uint8)}
+    if schema and schema.kind == "features":
+        mean, scale = (np.float32(v).reshape(schema.shape) for v in (schema.mean, schema.scale))
+        expected = expected * scale + mean
+    return {"features": expected}

@@ -39,6 +39,9 @@ def prepare_fit(model: "CVAE", given: dict[str, Any]) -> tuple[TreeRefit, dict[s
     validation = _take_validation(model, arguments, feed, refit.sample_size)
 
     model.adopt(first.shape[1:], first.dtype.name, refit.leaves_needed(model.num_classes))
+    if not model.optimizer.built:  # else its variables are made in a first trace of the step
+        with model.distribute_strategy.scope():
+            model.optimizer.build(model.trainable_variables)
     refit.hand_over(training, validation)
     return refit, {**arguments, "y": None, "sample_weight": None, "validation_split": 0.0}
 

@@ -172,8 +172,11 @@ class CVAE(Core):
 
     def encode(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
         """The posterior's mean and scale, each (rows, latent_dim)."""
-        both = self._map(x, None, lambda batch, *_: tf.stack(self.posterior(self.scaled(batch)), 1))
+        both = self._map(x, None, lambda batch, *_: self.as_graph(self._mean_and_scale, batch))
         return both[:, 0], both[:, 1]
+
+    def _mean_and_scale(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.stack(self.posterior(self.scaled(x)), axis=1)
 
     def decode(self, codes: Any) -> np.ndarray:
         """The expected input for each code. Pixels run from 0 to 1."""

@@ -50,7 +50,7 @@ class Blueprint:
 
 
 def _hidden(plan: Blueprint, depth: int) -> list[keras.Layer]:
-    return [plan.weighted(layers.Dense, plan.width, "relu") for _ in range(depth)]
+    return [plan.weighted(layers.Dense, plan.width, "gelu") for _ in range(depth)]
 
 
 def dense_encoder(plan: Blueprint) -> list[keras.Layer]:

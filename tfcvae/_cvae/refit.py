@@ -178,7 +178,7 @@ class TreeRefit(keras.callbacks.Callback):
         sample, model = self._validation, self.model
         if sample is None:
             return UNCALIBRATED
-        logs = model.log_integral(*model.encode(sample.x)).numpy()
+        logs = model.as_graph(model.log_integral, *model.encode(sample.x)).numpy()
         return fit_calibration(logs, sample.labels, sample.importance)
 
 

@@ -25,13 +25,14 @@ class KeepBest(keras.callbacks.Callback):
         return 0 < self._patience <= epochs_done - self.kept_epoch
 
     def on_epoch_end(self, epoch: int, logs: dict[str, Any]) -> None:
-        probabilities = self.model.probabilities(*self.model.encode(self._x)).numpy()
+        model = self.model
+        probabilities = model.as_graph(model.probabilities, *model.encode(self._x)).numpy()
         probabilities[np.arange(len(self._labels)), self._labels] -= 1
         scores = self._weights * np.square(probabilities).sum(axis=1)
         logs["val_brier"] = float(scores.mean())
         losses = scores - self.best_scores
         if losses.mean() <= losses.std() / np.sqrt(len(losses)):
-            self.kept_epoch, self.kept_weights = epoch + 1, self.model.get_weights()
+            self.kept_epoch, self.kept_weights = epoch + 1, model.get_weights()
         if losses.mean() < 0:
             self.best_scores = scores
-        self.model.stop_training |= self.is_over(epoch + 1)
+        model.stop_training |= self.is_over(epoch + 1)

@@ -19,7 +19,9 @@ from tfcvae._data import Schema
 from tfcvae._settings.training import Settings
 
 _WARM_UP_SHARE = 0.05
+_CLIP_WITHOUT_TREE = 200.0
 _STEPS_AN_EXECUTION = 16
+_STEPS_THAT_REPAY_TRACING = 16
 
 Snapshot = Mapping[str, np.ndarray]
 
@@ -41,7 +43,16 @@ class Trained:
 
 def build_model(settings: Settings, schema: Schema) -> CVAE:
     shared = (
-        *("latent_dim", "encoder", "prior", "gamma", "lam", "reconstruction_weight", "seed"),
+        *(
+            "latent_dim",
+            "encoder",
+            "decoder",
+            "prior",
+            "gamma",
+            "lam",
+            "reconstruction_weight",
+            "seed",
+        ),
         *("swap_weight", "tree_loss", "width", "dropout", "feature_dropout", "warp", "flip"),
     )
     options = {name: getattr(settings, name) for name in shared}
@@ -64,6 +75,10 @@ def build_optimizer(settings: Settings, steps_an_epoch: int) -> keras.optimizers
         )
     return keras.optimizers.Adam(
         rate,
+        # One confident mistake can give the log loss a gradient that Adam takes epochs to forget.
+        global_clipnorm=settings.gamma + _CLIP_WITHOUT_TREE
+        if settings.tree_loss == "log"
+        else None,
         weight_decay=settings.weight_decay or None,
         use_ema=settings.averaging,
         ema_momentum=max(0.0, 1 - 4 / steps_an_epoch),
@@ -95,8 +110,14 @@ class Training:
         dtype = "uint8" if schema.kind == "images" else "float32"
         self.model.adopt(schema.shape, dtype, self.refit.leaves_needed(len(schema.classes)))
         optimizer = build_optimizer(settings, self.steps_an_epoch)
-        xla = "auto" if settings.xla else False
-        self.model.compile(optimizer, steps_per_execution=_STEPS_AN_EXECUTION, jit_compile=xla)
+        is_brief = settings.epochs * self.steps_an_epoch <= _STEPS_THAT_REPAY_TRACING
+        is_eager = is_brief and not settings.xla
+        self.model.compile(
+            optimizer,
+            run_eagerly=is_eager,
+            steps_per_execution=1 if is_eager else _STEPS_AN_EXECUTION,
+            jit_compile="auto" if settings.xla else False,
+        )
         optimizer.build(self.model.trainable_variables)
         self.class_weights = np.ones(len(schema.classes))
         if settings.class_weight == "balanced":

@@ -11,7 +11,8 @@ from tfcvae._settings.training import Settings
 
 _PAPER_PIXELS = 28 * 28
 # Compiling takes seconds and saves milliseconds a step. On a CPU it slows convolutions down.
-_STEPS_THAT_REPAY_XLA = 2500
+_STEPS_THAT_REPAY_XLA = 1500
+_NUMBERS_THAT_DOUBLE_THE_SAVING = 50_000
 
 
 @dataclass(frozen=True)
@@ -52,15 +53,20 @@ def resolve(chosen: Mapping[str, Any], data: Profile) -> Settings:
     settings = replace(settings, **chosen)
     if "xla" not in chosen:
         steps = settings.epochs * math.ceil(data.rows / settings.batch_size)
-        pays_off = steps >= _STEPS_THAT_REPAY_XLA and settings.encoder != "conv"
+        savings = steps * (1 + settings.batch_size * data.size / _NUMBERS_THAT_DOUBLE_THE_SAVING)
+        pays_off = savings >= _STEPS_THAT_REPAY_XLA and not _convolves(settings)
         settings = replace(settings, xla=pays_off)
     _check_suits(settings, data)
     return settings
 
 
+def _convolves(settings: Settings) -> bool:
+    return "conv" in (settings.encoder, settings.decoder)
+
+
 def _check_suits(settings: Settings, data: Profile) -> None:
-    if data.kind != "images" and (settings.warp or settings.flip or settings.encoder == "conv"):
-        raise InputError(f"--warp, --flip and --encoder conv need images, not {data.kind} data.")
+    if data.kind != "images" and (settings.warp or settings.flip or _convolves(settings)):
+        raise InputError(f"--warp, --flip and the conv networks need images, not {data.kind} data.")
     if settings.tree == "hierarchy" and settings.max_leaves not in (None, data.classes):
         raise InputError(
             f"A hierarchy has a leaf a class, so {data.classes}, not {settings.max_leaves}. "
@@ -92,7 +98,7 @@ def _fast(data: Profile) -> Settings:
 
 def _length(data: Profile, *, rows_seen: float, least: int, most: int) -> dict[str, Any]:
     """Small data gets small batches and many epochs, so that there are still enough steps."""
-    batch_size = _clip(2 ** round(math.log2(max(data.rows, 1) / 24)), 16, 128)
+    batch_size = _clip(2 ** round(math.log2(max(data.rows, 1) / 24)), 32, 128)
     return {"batch_size": batch_size, "epochs": _clip(rows_seen / data.rows, least, most)}
 
 
@@ -116,6 +122,7 @@ def _photos(data: Profile) -> Settings:
     return Settings(
         **_length(data, rows_seen=135_000, least=5, most=40),
         encoder="conv",
+        decoder="conv",
         gamma=model.GAMMA * data.size / _PAPER_PIXELS,
         width=256,
         learning_rate=2e-3,
@@ -128,7 +135,8 @@ def _photos(data: Profile) -> Settings:
 def _table(data: Profile) -> Settings:
     return Settings(
         **_length(data, rows_seen=900_000, least=5, most=60),
-        width=256,
+        decoder="shallow",
+        width=384,
         latent_dim=16,
         learning_rate=2e-3,
         dropout=0.1,
@@ -139,6 +147,7 @@ def _text(data: Profile) -> Settings:
     return Settings(
         **_length(data, rows_seen=60_000, least=3, most=30),
         encoder="shallow",
+        decoder="shallow",
         width=128,
         latent_dim=16,
         learning_rate=2e-3,

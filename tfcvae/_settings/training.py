@@ -49,7 +49,8 @@ class Settings:
     )
     xla: bool = _setting(True, bool, None, "compile the training step with XLA")
 
-    encoder: str = _choice(model.NETWORK_NAMES, "the encoder and its matching decoder")
+    encoder: str = _choice(model.NETWORK_NAMES, "the encoder's network")
+    decoder: str = _choice(model.NETWORK_NAMES, "the decoder's network")
     latent_dim: int = _setting(model.LATENT_DIM, int, check_count, "the size of the code")
     width: int = _setting(model.WIDTH, int, check_count, "units in a hidden layer")
     dropout: float = _setting(0.0, float, _share, "the share of the input dropped in training")

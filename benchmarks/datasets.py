@@ -1,0 +1,55 @@
+"""The data sets of the benchmarks, as the flags that a user would give for them."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from benchmarks.record import DATA, RUNS, measure
+
+LETTER_TRAINING_ROWS = 16_000
+TABLES = DATA / "tables"
+
+
+def letter_parts() -> tuple[Path, Path]:
+    """The customary split of the one file: the first rows train, and the last 4,000 test."""
+    paths = RUNS / "letter-train.csv", RUNS / "letter-test.csv"
+    if not paths[1].exists():
+        RUNS.mkdir(exist_ok=True)
+        rows = pd.read_csv(TABLES / "letter.csv", index_col=0)
+        rows[:LETTER_TRAINING_ROWS].to_csv(paths[0])
+        rows[LETTER_TRAINING_ROWS:].to_csv(paths[1])
+    return paths
+
+
+def data_flags(name: str) -> list[Any]:
+    if name == "letter":
+        train, test = letter_parts()
+        return ["--data", train, "--test-data", test, "--label", "class"]
+    adult = ["--data", TABLES / "adult-train.csv.gz", "--test-data", TABLES / "adult-test.csv.gz"]
+    return {
+        "digits": ["--data", "digits"],
+        "mnist": ["--gamma", 1000, "--lam", 0.1, "--data", DATA / "mnist"],
+        "fashion": ["--data", DATA / "fashion-mnist"],
+        "cifar10-small": ["--data", DATA / "cifar10-small.tar.gz"],
+        "adult": [*adult, "--label", "income"],
+        "penguins": ["--data", TABLES / "penguins.csv", "--label", "species"],
+        "newsgroups6": ["--data", DATA / "newsgroups6", "--label", "label"],
+    }[name]
+
+
+def train(folder: Path, *flags: Any) -> dict[str, Any]:
+    """`train`'s JSON, with the whole command's time and peak memory."""
+    return measure("train.py", *flags, "--out", folder, "--overwrite", "--json")
+
+
+def run_folder(name: str, seed: int) -> Path:
+    return RUNS / f"{name}-{seed}"
+
+
+def trained_run(name: str, seed: int) -> Path:
+    """The folder of a run with default flags, which is trained only if it isn't there yet."""
+    folder = run_folder(name, seed)
+    if not (folder / "run.json").exists():
+        train(folder, *data_flags(name), "--seed", seed)
+    return folder

@@ -1,0 +1,28 @@
+from types import SimpleNamespace
+
+import numpy as np
+import tensorflow as tf
+
+from tfcvae._cvae.stopping import KeepBest
+
+
+def watch(epochs):
+    """Each epoch is the probability given to the true class of each row."""
+    keeper = KeepBest(None, np.zeros(100, int), np.ones(100), patience=2)
+    for epoch, right in enumerate(epochs):
+        model = SimpleNamespace(stop_training=False, probabilities=None, encode=lambda x: ())
+        model.as_graph = lambda _, right=right: tf.constant(np.c_[right, 1 - right])
+        model.get_weights = lambda epoch=epoch: [epoch + 1]
+        keeper.set_model(model)
+        keeper.on_epoch_end(epoch, {})
+    return keeper.kept_weights[0], model.stop_training
+
+
+def test_it_keeps_the_best_and_stops_when_epochs_are_clearly_worse():
+    assert watch(np.full((4, 100), [[0.6], [0.9], [0.8], [0.7]])) == (2, True)
+
+
+def test_a_later_epoch_that_is_worse_only_by_luck_is_kept():
+    best, later = np.full((2, 100), 0.9)
+    best[:3], later[3:7] = 0.1, 0.1
+    assert watch([best, later, later]) == (3, False)

@@ -1,0 +1,45 @@
+import pickle
+
+import numpy as np
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+from tests import samples
+from tfcvae import CVAEClassifier
+
+
+def brief(**options):
+    """So few steps that they run eagerly."""
+    return CVAEClassifier(epochs=4, batch_size=512, learning_rate=0.05, width=32, **options)
+
+
+def test_it_passes_scikit_learns_checks():
+    results = check_estimator(brief(validation_fraction=0.0).set_params(epochs=3), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 45
+
+
+def test_in_a_pipeline_and_a_grid_search():
+    x, y = samples.blobs()
+    pipeline = make_pipeline(StandardScaler(), brief())
+    search = GridSearchCV(pipeline, {"cvaeclassifier__gamma": [0.0, 1000.0]}, cv=2).fit(x, y - 1)
+    assert search.best_params_ == {"cvaeclassifier__gamma": 1000.0}
+    assert search.score(x, y - 1) > 0.9
+
+
+def test_a_dataframes_columns_match_by_name():
+    frame = samples.applications()
+    x, y = frame.drop(columns="outcome"), frame["outcome"]
+    fitted = brief().set_params(epochs=12).fit(x, y)
+    assert fitted.score(x, y) > 0.85
+    assert "approved" in str(fitted.tree_)
+    again = pickle.loads(pickle.dumps(fitted))
+    assert np.array_equal(again.predict_proba(x[x.columns[::-1]]), fitted.predict_proba(x))
+    assert np.array_equal(fitted.classes_[fitted.tree_.label[fitted.apply(x)]], fitted.predict(x))
+
+
+def test_a_list_of_texts():
+    frame = samples.messages()
+    fitted = brief().set_params(epochs=8).fit(frame["text"].tolist(), frame["topic"])
+    assert fitted.predict(["soup and bread", "orbit of the moon"]).tolist() == ["food", "space"]

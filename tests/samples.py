@@ -1,0 +1,78 @@
+"""Small made-up data of each kind, with classes that a tiny network can learn."""
+
+import numpy as np
+import pandas as pd
+
+TINY = {
+    "epochs": 5,
+    "width": 32,
+    "latent_dim": 6,
+    "batch_size": 32,
+    "learning_rate": 0.01,
+    "xla": False,
+}
+TINY_FLAGS = "--epochs 3 --width 32 --latent-dim 6 --learning-rate 0.01 --no-xla".split()  # noqa: SIM905
+
+
+def bars(rows=300, classes=3, seed=0):
+    """8 by 8 uint8 images, each class with a bright bar in its own place."""
+    random = np.random.default_rng(seed)
+    y = random.permutation(np.arange(rows) % classes)
+    x = random.integers(0, 60, (rows, 8, 8, 1), np.uint8)
+    x[np.arange(rows), 2 * y + 1, 1:7] = random.integers(180, 256, (rows, 6, 1))
+    return x, y
+
+
+def blobs(rows=300, classes=3, seed=0):
+    random = np.random.default_rng(seed)
+    y = random.permutation(np.arange(rows) % classes)
+    x = random.normal(size=(rows, 5)) + 5 * np.eye(5)[y]
+    return (100 + 20 * x).astype(np.float32), y
+
+
+def applications(rows=400, seed=0):
+    """Every kind of column. `outcome` follows from `income` and `class`."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "ref": [f"A-{number:05d}" for number in random.permutation(rows)],
+            "income": random.integers(10, 100, rows) * 1000,
+            "debt ratio": random.random(rows).round(3),
+            "class": random.choice(["first", "second", "third"], rows),
+            "city": random.choice(["Zürich", "Besançon", "Łódź"], rows),
+            "opened": pd.Timestamp("2020-01-01")
+            + pd.to_timedelta(random.integers(900, size=rows), "D"),
+        }
+    )
+    poor = np.where(frame["class"] == "first", "referred", "declined")
+    frame["outcome"] = np.where(frame["income"] > 60_000, "approved", poor)
+    frame.loc[random.random(rows) < 0.1, "debt ratio"] = np.nan
+    frame.loc[random.random(rows) < 0.1, "city"] = None
+    return frame
+
+
+def messages(rows=300, seed=0):
+    random = np.random.default_rng(seed)
+    topics = {
+        "food": ["café", "Crème", "soup", "bread", "ΕΛΙΈΣ", "cheese"],
+        "sport": ["goal", "match", "Équipe", "coach", "мяч", "league"],
+        "space": ["orbit", "rocket", "moon", "ग्रह", "comet", "launch"],
+    }
+    filler = ["the", "a", "today", "very", "we", "saw", "and", "then", "new", "good"]
+    labels = random.choice(list(topics), rows)
+    words = ([*random.choice(topics[label], 4), *random.choice(filler, 8)] for label in labels)
+    texts = [" ".join(random.permutation(each)) + "." for each in words]
+    return pd.DataFrame({"text": texts, "topic": labels})
+
+
+def write_sources(folder):
+    for name, (x, y) in {"images": bars(), "features": blobs()}.items():
+        np.savez(folder / f"{name}.npz", x=x, y=y)
+    applications().to_csv(folder / "table.csv", index=False)
+    messages().to_csv(folder / "text.csv", index=False)
+    return {
+        "images": (folder / "images.npz", {}),
+        "features": (folder / "features.npz", {}),
+        "table": (folder / "table.csv", {"label": "outcome"}),
+        "text": (folder / "text.csv", {"label": "topic"}),
+    }

@@ -1,0 +1,165 @@
+"""A schema's preprocessing as TensorFlow ops: the twin of `Schema.transform`, for serving."""
+
+import math
+import unicodedata
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import tensorflow as tf
+
+from tfcvae._data import CategoryColumn, DateColumn, NumberColumn, Schema, TextColumn
+from tfcvae._data.columns import CLIP, PERIODS
+from tfcvae._data.missing import MISSING, MISSING_NUMBER
+from tfcvae._data.words import NOT_WORD
+
+_ISO_DATE = (
+    r"(\d{4})-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
+    r"(?:[T ](\d\d):(\d\d)(?::(\d\d)(?:\.\d+)?)?(?:Z|([+-])(\d\d):?(\d\d))?)?"
+)
+
+
+def _stripped(strings: tf.Tensor) -> tf.Tensor:
+    return tf.strings.regex_replace(strings, r"^[\s\p{Z}]+|[\s\p{Z}]+$", "")
+
+
+def _is_blank(strings: tf.Tensor) -> tf.Tensor:
+    blanks = sorted({"", *(spelling.lower() for spelling in (*MISSING, *MISSING_NUMBER))})
+    return tf.reduce_any(tf.strings.lower(strings, "utf-8")[:, None] == blanks, axis=1)
+
+
+def parse_numbers(strings: tf.Tensor) -> tf.Tensor:
+    """NaN for a missing cell. Anything else that isn't a number fails the request."""
+    strings = _stripped(strings)
+    return tf.strings.to_number(tf.where(_is_blank(strings), "nan", strings))
+
+
+def parse_days(strings: tf.Tensor, name: str) -> tf.Tensor:
+    """float64 days since 1970 from ISO 8601, or NaN for a missing cell."""
+    strings = _stripped(strings)
+    is_blank = _is_blank(strings)
+    strings = tf.where(is_blank, "1970-01-01", strings)
+    is_date = tf.strings.regex_full_match(strings, _ISO_DATE)
+    wanted = f"{name} takes dates such as 2024-01-31 or 2024-01-31T09:30:00, not"
+    with tf.control_dependencies([tf.Assert(tf.reduce_all(is_date), [wanted, strings[~is_date]])]):
+        spaced = tf.strings.regex_replace(strings, _ISO_DATE, r"\1 \2 \3 0\4 0\5 0\6 \70\8 \70\9")
+    fields = tf.strings.to_number(tf.strings.split(spaced, " ").values, tf.int64)
+    year, month, day, *clock = tf.unstack(tf.reshape(fields, [-1, 8]), axis=1)
+    # Years that start in March put the leap day last.
+    year, month = year - tf.cast(month <= 2, tf.int64), (month + 9) % 12
+    leap_days = year // 4 - year // 100 + year // 400
+    days = 365 * year + leap_days + (153 * month + 2) // 5 + day - 719_469
+    hours, minutes, seconds, zone_hours, zone_minutes = clock
+    seconds += 86_400 * days + 3600 * (hours - zone_hours) + 60 * (minutes - zone_minutes)
+    return tf.where(is_blank, np.float64("nan"), tf.cast(seconds, tf.float64) / 86_400)
+
+
+def _number(column: NumberColumn, values: tf.Tensor) -> tf.Tensor:
+    values = tf.cast(values, tf.float32)[:, None]
+    is_missing, edges = ~tf.math.is_finite(values), np.array(column.edges, np.float32)
+    filled = tf.where(is_missing, np.float32(column.median), values)
+    standard = tf.clip_by_value((filled - column.mean) / column.scale, -CLIP, CLIP)
+    ramps = tf.clip_by_value((filled - edges[:-1]) / np.diff(edges), 0, 1)
+    flags = [tf.cast(is_missing, tf.float32)] * column.has_missing
+    return tf.concat([standard, *flags, ramps], axis=1)
+
+
+def _date(column: DateColumn, strings: tf.Tensor) -> tf.Tensor:
+    days = parse_days(strings, column.input)
+    filled = tf.where(tf.math.is_nan(days), np.float64(column.median), days)[:, None]
+    angles = [filled * np.float64(2 * math.pi / PERIODS[cycle]) for cycle in column.cycles]
+    waves = [tf.cast(wave(angle), tf.float32) for angle in angles for wave in (tf.sin, tf.cos)]
+    return tf.concat([_number(column, days), *waves], axis=1)
+
+
+def _table(slots: Mapping[str, int]) -> tf.lookup.StaticHashTable:
+    """TensorFlow can't compose accents, so each key also stands in its decomposed form."""
+    slots = {unicodedata.normalize("NFD", key): slot for key, slot in slots.items()} | dict(slots)
+    values = tf.constant(list(slots.values()), tf.int64)
+    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(list(slots), values), -1)
+
+
+def _category(
+    column: CategoryColumn, table: tf.lookup.StaticHashTable, cells: tf.Tensor
+) -> tf.Tensor:
+    names = tf.strings.regex_replace(_stripped(cells), r"^(-?\d{1,15})\.0*$", r"\1")
+    return tf.one_hot(table.lookup(names), column.stop - column.start)
+
+
+def _text(column: TextColumn, table: tf.lookup.StaticHashTable, texts: tf.Tensor) -> tf.Tensor:
+    # Unicode's full lower case of İ has a second dot, and its last sigma is ς.
+    lowered = tf.strings.lower(tf.strings.regex_replace(texts, "İ|I\u0307", "i"), "utf-8")
+    spaced = tf.strings.regex_replace(tf.strings.regex_replace(lowered, "ς", "σ"), NOT_WORD, " ")
+    words = tf.strings.split(spaced)
+    places = tf.stack([words.value_rowids(), table.lookup(words.values)], axis=1)
+    places = places[places[:, 1] >= 0]
+    shape = [tf.shape(texts, tf.int64)[0], len(column.vocabulary)]
+    counts = tf.scatter_nd(places, tf.ones_like(places[:, 0], tf.float32), shape)
+    weights = tf.where(counts > 0, 1 + tf.math.log(tf.maximum(counts, 1)), 0)
+    return tf.math.l2_normalize(weights * np.float32(column.idf), axis=1)
+
+
+class Columns:
+    """From a `[batch]` input for each of a schema's columns to the model's tensor."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._columns = schema.columns
+        self._is_text = schema.kind == "text"
+        self.tables = {}
+        for column in schema.columns:
+            if isinstance(column, CategoryColumn):
+                self.tables[column.name] = _table(column.lookup)
+            elif isinstance(column, TextColumn):
+                self.tables[column.name] = _table({w: i for i, w in enumerate(column.vocabulary)})
+
+    def specs(self, *, all_strings: bool = False) -> list[tf.TensorSpec]:
+        return [
+            tf.TensorSpec(
+                (None,),
+                tf.float32 if column.kind == "number" and not all_strings else tf.string,
+                "text" if self._is_text else column.input,
+            )
+            for column in self._columns
+        ]
+
+    def __call__(self, *inputs: tf.Tensor) -> tf.Tensor:
+        parts = []
+        for column, values in zip(self._columns, inputs, strict=True):
+            if isinstance(column, DateColumn):
+                parts.append(_date(column, values))
+            elif isinstance(column, NumberColumn):
+                is_string = values.dtype == tf.string
+                parts.append(_number(column, parse_numbers(values) if is_string else values))
+            else:
+                encode: Callable[..., tf.Tensor] = _text if column.kind == "text" else _category
+                parts.append(encode(column, self.tables[column.name], values))
+        return tf.ensure_shape(tf.concat(parts, axis=1), (None, self._columns[-1].stop))
+
+
+def standardised(schema: Schema, features: tf.Tensor) -> tf.Tensor:
+    mean, scale = (np.float32(each).reshape(schema.shape) for each in (schema.mean, schema.scale))
+    return (features - mean) / scale
+
+
+def decoded_images(shape: tuple[int, ...], files: tf.Tensor) -> tf.Tensor:
+    """PNG or JPEG files of any size, as uint8 images of `shape`."""
+
+    def decode(file: tf.Tensor) -> tf.Tensor:
+        pixels = tf.cond(
+            tf.io.is_jpeg(file),
+            lambda: tf.io.decode_jpeg(file, 3, dct_method="INTEGER_ACCURATE"),
+            lambda: _on_white(tf.io.decode_png(file, 4)),
+        )
+        pixels = tf.cast(pixels, tf.float32)
+        if shape[2:] != (3,):
+            pixels = tf.round(tf.tensordot(pixels, [[0.299], [0.587], [0.114]], 1))
+        resized = tf.image.resize(
+            tf.ensure_shape(pixels, (None, None, None)), shape[:2], antialias=True
+        )
+        return tf.reshape(tf.saturate_cast(tf.floor(resized + 0.5), tf.uint8), shape)
+
+    return tf.map_fn(decode, files, fn_output_signature=tf.TensorSpec(shape, tf.uint8))
+
+
+def _on_white(pixels: tf.Tensor) -> tf.Tensor:
+    colour, alpha = tf.split(tf.cast(pixels, tf.float32), [3, 1], axis=2)
+    return tf.cast(tf.round(255 - (255 - colour) * alpha / 255), tf.uint8)

@@ -1,0 +1,146 @@
+"""The C+VAE as a scikit-learn classifier."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tfcvae._data import Data, Rows, load_data, read_for
+from tfcvae._data.rows import row_numbers
+from tfcvae._jobs.preparation import prepare
+from tfcvae._runs.classifier import classify
+from tfcvae._settings.training import checked_choices
+
+_COLUMN_OPTIONS = ("drop", "categorical", "numeric", "text")
+
+
+class CVAEClassifier(ClassifierMixin, BaseEstimator):
+    """What `tfcvae train` does, over arrays, sparse matrices, DataFrames or a list of texts.
+
+    A setting left at None is chosen by the recipe, to suit the data. The settings are those of
+    `tfcvae train --help`, and `drop`, `categorical`, `numeric` and `text` name a DataFrame's columns.
+    `validation_fraction` of the rows are held out to stop training and to calibrate.
+
+    Attributes:
+        classes_: The labels, in the order of `predict_proba`'s columns.
+        tree_: The decision tree, which prints itself.
+        model_: The fitted `CVAE`.
+        schema_: How the input becomes the model's tensor.
+    """
+
+    def __init__(
+        self,
+        *,
+        recipe: str | None = None,
+        gamma: float | None = None,
+        lam: float | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        latent_dim: int | None = None,
+        encoder: str | None = None,
+        width: int | None = None,
+        dropout: float | None = None,
+        tree: str | None = None,
+        max_leaves: int | None = None,
+        class_weight: str | None = None,
+        validation_fraction: float = 0.1,
+        drop: Any = None,
+        categorical: Any = None,
+        numeric: Any = None,
+        text: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.recipe, self.gamma, self.lam = recipe, gamma, lam
+        self.epochs, self.batch_size, self.learning_rate = epochs, batch_size, learning_rate
+        self.latent_dim, self.encoder, self.width = latent_dim, encoder, width
+        self.dropout, self.tree, self.max_leaves = dropout, tree, max_leaves
+        self.class_weight, self.validation_fraction = class_weight, validation_fraction
+        self.drop, self.categorical, self.numeric, self.text = drop, categorical, numeric, text
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> "CVAEClassifier":
+        settings = self.get_params()
+        options = {name: settings.pop(name) for name in _COLUMN_OPTIONS}
+        fraction, seed = settings.pop("validation_fraction"), settings.pop("random_state")
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        chosen = checked_choices({**settings, "seed": int(seed)})
+
+        y = column_or_1d(validate_data(self, y=y), warn=True)
+        check_classification_targets(y)
+        X = self._checked(X, reset=True)
+        check_consistent_length(X, y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        is_numbers = isinstance(X, np.ndarray) and X.ndim == 2
+        data = Data("X", "table", _as_table(X)) if is_numbers else load_data(X, **options)
+        names = np.array([str(label) for label in self.classes_], object)
+        data = replace(
+            data, name="X", train=replace(data.train, labels=labels.astype(str).astype(object))
+        )
+
+        job = prepare(data, chosen, test=0, validation=fraction)
+        self.model_ = job.training().run().model
+        self.schema_ = replace(job.schema, classes=tuple(names))
+        self.tree_ = self.model_.tree.named(self.schema_.classes)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        probabilities = self._classify(X)[0].astype(float)
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
+
+    def predict(self, X: Any) -> np.ndarray:
+        probabilities, _ = self._classify(X)
+        return self.classes_[probabilities.argmax(axis=1)]
+
+    def apply(self, X: Any) -> np.ndarray:
+        """The node id of the leaf that each row reaches."""
+        return self._classify(X)[1]
+
+    def rows(self, X: Any) -> Rows:
+        """`X` in the form that `schema_` takes."""
+        check_is_fitted(self)
+        X = self._checked(X, reset=False)
+        if isinstance(X, np.ndarray) and X.ndim == 2 and self.schema_.kind == "table":
+            return _as_table(X)
+        return read_for(self.schema_, X)
+
+    def _classify(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        inputs = self.rows(X).inputs
+        return classify(self.model_, self.schema_.transform(inputs))
+
+    def _checked(self, X: Any, *, reset: bool) -> Any:
+        """A DataFrame, whose columns match by name, or else a checked numeric array."""
+        has_names = not reset and hasattr(self, "feature_names_in_")
+        if isinstance(X, list | tuple | pd.Series | np.ndarray) and _is_texts(X):
+            name = self.feature_names_in_[0] if has_names else "text"
+            X = pd.DataFrame({name: np.asarray(X, object)})
+        elif has_names and not isinstance(X, pd.DataFrame):
+            X = pd.DataFrame(np.asarray(X), columns=self.feature_names_in_)
+        if isinstance(X, pd.DataFrame) and (reset or has_names):
+            X = X.rename(columns=str).reset_index(drop=True)
+            return validate_data(self, X, skip_check_array=True) if reset else X
+        X = validate_data(
+            self, X, reset=reset, accept_sparse="csr", allow_nd=True, ensure_all_finite="allow-nan"
+        )
+        return X.toarray() if not reset and sparse.issparse(X) and self.schema_.columns else X
+
+
+def _is_texts(X: Any) -> bool:
+    return pd.api.types.infer_dtype(X, skipna=True) == "string" and getattr(X, "ndim", 1) == 1
+
+
+def _as_table(numbers: np.ndarray) -> Rows:
+    names = [f"x{column}" for column in range(numbers.shape[1])]
+    return Rows(pd.DataFrame(numbers.astype(float), columns=names), None, row_numbers(len(numbers)))
