@@ -14,6 +14,7 @@ _HOMES = {
     "TAO": "_embedding.tao",
     "CVAE": "_cvae.model",
     "CVAEClassifier": "_jobs.classifier",
+    "CVAEHyperModel": "_cvae.search",
     "DDT": "_cvae.ddt",
     "TreeRefit": "_cvae.refit",
     "load_model": "_cvae.loading",

@@ -8,12 +8,15 @@ from pathlib import Path
 from tfcvae._cli import flags
 from tfcvae._cli.printing import print_json
 from tfcvae._errors import InputError, printable
+from tfcvae._settings.checks import check_count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_run(parser)
     help = "the CSV file; by default standard output"
     parser.add_argument("--out", type=Path, metavar="FILE", help=help)
+    help = "add each row's N strongest reasons"
+    parser.add_argument("--reasons", type=int, default=0, metavar="N", help=help)
     flags.add_data(parser, new_run=False, required=True)
 
 
@@ -21,11 +24,17 @@ def run(arguments: argparse.Namespace) -> None:
     options, out = flags.data_options(arguments), arguments.out
     if out and out.exists() and Path(arguments.data).exists() and out.samefile(arguments.data):
         raise InputError(f"--out {printable(out)} is the input itself. Choose another file.")
+    check_count("--reasons", arguments.reasons, least=0)
     from tfcvae._data import write_csv
     from tfcvae._runs.run import load_run
 
     finished = load_run(arguments.run)
-    answers = finished.predict(arguments.data, **options)
+    if arguments.reasons:
+        from tfcvae._jobs.explain import predict_with_reasons
+
+        answers = predict_with_reasons(finished, arguments.data, arguments.reasons, **options)
+    else:
+        answers = finished.predict(arguments.data, **options)
     if out or not arguments.json:
         write_csv(answers, out or sys.stdout)
     if arguments.json:

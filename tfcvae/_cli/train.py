@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from tfcvae._cli import flags
 from tfcvae._cli.printing import print_json, print_scores
 from tfcvae._errors import printable
+from tfcvae._settings.workers import STRATEGIES, is_chief
 
 if TYPE_CHECKING:
     from tfcvae._jobs.train import Request
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_output_folder(parser)
     parser.add_argument("--resume", action="store_true", help="continue the stopped run in --out")
+    help = "use one device, all of this machine's GPUs, or the machines in TF_CONFIG"
+    parser.add_argument("--strategy", choices=STRATEGIES, default=STRATEGIES[0], help=help)
     flags.add_data(parser, new_run=True)
     flags.add_settings(parser)
 
@@ -31,14 +34,18 @@ def request_of(arguments: argparse.Namespace) -> "Request":
         out=arguments.out,
         resume=arguments.resume,
         overwrite=arguments.overwrite,
+        strategy=arguments.strategy,
     )
 
 
 def run(arguments: argparse.Namespace) -> None:
     request = request_of(arguments)
     from tfcvae._cli.progress import ProgressBar
-    from tfcvae._jobs.train import train
+    from tfcvae._jobs.train import Observer, assist, train
 
+    if not is_chief(request.strategy):
+        assist(request, Observer())
+        return
     with ProgressBar() as bar:
         finished = train(request, bar)
     if arguments.json:
@@ -62,3 +69,5 @@ def print_summary(finished: "ClassifierRun") -> None:
     print_scores(summary(finished), balanced=finished.settings.class_weight == "balanced")
     folder = finished.folder
     print(f"\nRun folder  {printable(folder)}\nSavedModel  {printable(folder / 'serving' / '1')}")
+    if (folder / "report.html").exists():
+        print(f"Report      {printable(folder / 'report.html')}")

@@ -1,5 +1,6 @@
 """The `train` job: from a source to a finished run folder."""
 
+import json
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -9,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._jobs.baselines import baseline_scores
 from tfcvae._jobs.preparation import Prepared, prepare
+from tfcvae._jobs.reporting import write_explanations
 from tfcvae._jobs.scores import score
 from tfcvae._runs import checkpoint
 from tfcvae._runs.classifier import KIND, ClassifierRun, write_classifier
 from tfcvae._runs.folder import RECORD, RunFolder, check_free, claim, new_folder_name, newest
 from tfcvae._runs.origin import Origin
 from tfcvae._runs.run import load_run
+from tfcvae._settings.workers import STRATEGIES
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.training import Trained
+    from tfcvae._cvae.training import Trained, Training
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +32,7 @@ class Request:
     out: Path | None = None
     resume: bool = False
     overwrite: bool = False
+    strategy: str = STRATEGIES[0]
 
 
 class Observer:
@@ -36,6 +40,9 @@ class Observer:
 
     def start(self, job: Prepared, folder: Path) -> None:
         """The input has passed its checks, and `folder` can be resumed from now on."""
+
+    def placed(self, device: str) -> None:
+        """TensorFlow has started, on `device`."""
 
     def progress(self, epochs: float, latest: Mapping[str, float]) -> None:
         """`epochs` are done. `latest` holds the logs of the last whole one."""
@@ -55,9 +62,14 @@ def train(request: Request, observer: Observer | None = None) -> ClassifierRun:
             return load_run(path)
         checkpoint.write_job(folder, described)
         observer.start(job, path)
-        trained = _run_epochs(job, folder, observer)
+        trained = _run_epochs(request, job, folder, observer)
         observer.finish()
         return write_run(folder, job, trained, described, started)
+
+
+def assist(request: Request, observer: Observer) -> None:
+    """The part of a worker that isn't the chief: it trains, and writes nothing."""
+    _run_epochs(request, prepare(request.origin.load(), request.chosen), None, observer)
 
 
 def settled(request: Request) -> Request:
@@ -101,15 +113,29 @@ def is_done(folder: RunFolder, described: Mapping[str, Any]) -> bool:
     return True
 
 
-def _run_epochs(job: Prepared, folder: RunFolder, observer: Observer) -> "Trained":
-    training = job.training()
-    checkpoint.restore_snapshot(folder, training)
-    if training.history:
-        notice(f"Resuming after epoch {len(training.history)}.")
-    return training.run(
-        on_progress=lambda epochs: observer.progress(epochs, (training.history or [{}])[-1]),
-        on_epoch=lambda _: checkpoint.write_snapshot(folder, training.snapshot()),
-    )
+def _run_epochs(
+    request: Request, job: Prepared, folder: RunFolder | None, observer: Observer
+) -> "Trained":
+    """Only the chief has a `folder`. Other workers get its checkpoint from it."""
+    from tfcvae._cvae.cluster import Cluster
+
+    path = checkpoint.latest(folder) if folder else None
+    saved = checkpoint.read_snapshot(path) if path and path.exists() else {}
+    cluster = Cluster(request.strategy)
+    observer.placed(str(cluster))
+
+    def save(training: "Training") -> None:
+        if path:
+            checkpoint.write_snapshot(path, training.snapshot())
+
+    with cluster.watching_workers():
+        if cluster.has_workers:
+            cluster.check_agreement(json.dumps([asdict(job.settings), job.data.fingerprint()]))
+        training = job.training(cluster)
+        if saved := cluster.from_chief(saved):
+            training.restore(saved)
+            notice(f"Resuming after epoch {len(training.history)}.")
+        return training.run(on_progress=observer.progress, on_epoch=save)
 
 
 def write_run(
@@ -130,6 +156,7 @@ def write_run(
         "scores": score(trained.model, job.schema, parts.test),
         "baselines": baseline_scores(job),
     }
+    write_explanations(staging, job, trained, record)
     folder.commit(KIND, {**record, "seconds": round(time.perf_counter() - started, 1)})
     run = load_run(folder.path)
     vars(run)["model"] = trained.model  # fills the cached property

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import io
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from tfcvae import __version__
-from tfcvae._errors import InputError, printable
+from tfcvae._errors import InputError, notice, printable
 from tfcvae._runs.folder import atomic_write
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Report:
-    """A run's page. `figures` draws `(name, figure)` pairs, and is called only if they're wanted."""
+    """A run's page. `figures` draws `(name, figure)` pairs, and is called only if wanted."""
 
     html: str
     figures: Callable[[], Iterable[tuple[str, "Figure"]]]
@@ -34,6 +35,11 @@ def percent(share: float | None, digits: int = 1) -> str:
         return "–"
     step = 10 ** -(digits + 2)
     return f">{1 - step:.{digits}%}" if 1 - step / 2 <= share < 1 else f"{share:.{digits}%}"
+
+
+def chance(probability: float | None) -> str:
+    """A model's confidence, which is never a certainty even where float32 rounds it to one."""
+    return percent(probability and min(probability, 1 - 1e-9))
 
 
 def picture_uri(pixels: np.ndarray, *, lossy: bool = False) -> str:
@@ -53,7 +59,9 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(percent=percent, picture=picture_uri, thousands="{:,.0f}".format)
+_TEMPLATES.filters.update(
+    percent=percent, chance=chance, picture=picture_uri, thousands="{:,.0f}".format
+)
 _TEMPLATES.globals["version"] = __version__
 
 
@@ -66,21 +74,37 @@ def write_page(path: Path, html: str) -> None:
         stream.write(html.encode(errors="backslashreplace"))
 
 
-def save_figures(folder: Path, figures: Iterable[tuple[str, "Figure"]]) -> list[Path]:
-    """Write `NAME.svg` and `NAME.png` for each. Pass a generator, so that it draws in our style."""
-    import matplotlib
+def save_figure(path: Path, draw: Callable[[], "Figure"]) -> None:
+    """In the form that the name's ending asks for."""
+    with _in_our_style():
+        _save(draw(), path)
 
-    written = []
-    # A class named "$x$" is text, not a formula.
-    style = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "tfcvae"}
-    with _writing(folder), matplotlib.rc_context(style):
+
+def save_figures(folder: Path, figures: Iterable[tuple[str, "Figure"]]) -> None:
+    """Write `NAME.svg` and `NAME.png` for each. Pass a generator, so that it draws in our style."""
+    with _in_our_style(), _writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         for name, figure in figures:
-            for kind in ("svg", "png"):
-                written.append(folder / f"{name}.{kind}")
-                with atomic_write(written[-1]) as stream:
-                    figure.savefig(stream, format=kind, dpi=150)
-    return written
+            for form in ("svg", "png"):
+                _save(figure, folder / f"{name}.{form}")
+
+
+def _save(figure: "Figure", path: Path) -> None:
+    with _writing(path), atomic_write(path) as stream:
+        figure.savefig(stream, format=path.suffix[1:].lower(), dpi=150)
+
+
+@contextlib.contextmanager
+def _in_our_style() -> Iterator[None]:
+    import matplotlib
+
+    # A class named "$x$" is text, not a formula.
+    style = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "tfcvae"}
+    with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    if any("missing from font" in str(each.message) for each in caught):
+        notice("Matplotlib's font lacks some letters. They are boxes in PNG files, but not in SVG.")
 
 
 @contextlib.contextmanager

@@ -11,6 +11,7 @@ import pandas as pd
 from tfcvae._data import Rows, Schema, Split, split
 from tfcvae._errors import InputError, printable
 from tfcvae._runs.folder import RECORD, opening, write_json
+from tfcvae._runs.novelty import Novelty, tell_of_unusual
 from tfcvae._runs.origin import reload_data
 from tfcvae._runs.run import Run
 from tfcvae._settings.training import Settings
@@ -56,10 +57,13 @@ class ClassifierRun(Run):
             return split(reload_data(self.record["data"]), seed=self.settings.seed)
 
     def predict(self, source: Any, **options: Any) -> pd.DataFrame:
-        """`id`, `prediction`, `confidence`, `leaf` and each `p_CLASS`, for each input in order."""
+        """`id`, `prediction`, `confidence`, `leaf`, each `p_CLASS` and `novelty`, in order."""
         rows = self.read(source, **options)
-        probabilities, leaves = classify(self.model, self.schema.transform(rows.inputs))
-        return predictions_table(rows, self.schema, probabilities, leaves)
+        x = self.schema.transform(rows.inputs)
+        table = predictions_table(rows, self.schema, *classify(self.model, x))
+        novelty = Novelty.load(self.folder).of(self.model, self.schema, x)
+        tell_of_unusual(novelty)
+        return table.assign(novelty=novelty.round(6))
 
 
 def classify(model: "CVAE", x: Any) -> tuple[np.ndarray, np.ndarray]:

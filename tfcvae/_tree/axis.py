@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from tfcvae._errors import printable
+from tfcvae._tree.drawing import as_svg
 
 NONE = -1
 
@@ -138,6 +139,9 @@ class Tree:
 
     def named(self, names: tuple[str, ...]) -> Self:
         return replace(self, names=tuple(names))
+
+    def _repr_svg_(self) -> str:
+        return as_svg(self)
 
     def __str__(self) -> str:
         lines, pending = [], [(0, "", "")]

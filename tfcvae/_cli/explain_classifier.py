@@ -1,0 +1,92 @@
+"""`explain` for a classifier's run."""
+
+import argparse
+import sys
+from dataclasses import fields
+from typing import Any
+
+from tfcvae._cli.printing import print_json, table
+from tfcvae._errors import printable
+from tfcvae._explain.results import Counterfactual, Explanation, brief
+from tfcvae._jobs.explain import Question, answer, check_output, write_output
+from tfcvae._report.page import chance
+from tfcvae._runs.classifier import ClassifierRun
+
+
+def explain(run: ClassifierRun, arguments: argparse.Namespace, options: dict[str, Any]) -> None:
+    question = Question(**{each.name: getattr(arguments, each.name) for each in fields(Question)})
+    source, out = arguments.data, arguments.out
+    if out:
+        check_output(out, run, source, question)
+    rows = run.own_parts().test if source is None else run.read(source, **options)
+    explained = answer(run, rows, question)
+    each = [explanation.to_json() for explanation in explained]
+    result = {"run": str(run.folder), "data": source or run.record["data"]["name"]}
+    result |= {"explanations": each} if question.is_of_many else each[0]
+    if out:
+        write_output(out, explained, result)
+    if arguments.json:
+        print_json(result)
+    elif not (out and question.is_of_many):
+        print("\n\n\n".join(map(as_text, explained)) or "No row is predicted as that class.")
+    if out:
+        print(f"Wrote {printable(out)}", file=sys.stderr)
+
+
+def as_text(explanation: Explanation) -> str:
+    label = "" if explanation.label is None else f"; its label is {explanation.label}"
+    head = (
+        f"Row {explanation.id}: {explanation.prediction}, {chance(explanation.confidence)} sure"
+        f"{label}. Novelty {explanation.novelty:.2f}"
+        + (
+            ": it is unlike the training data, so the confidence may mislead"
+            * explanation.is_unusual
+        )
+    )
+    path = [
+        (
+            brief(step.toward),
+            brief(step.away),
+            step.meaning,
+            f"z{step.dim} = {step.value:.2f} {'≤' if step.side == 'left' else '>'} "
+            f"{step.threshold:.2f}",
+            f"{step.sigmas:.1f}σ",
+        )
+        for step in explanation.path
+    ]
+    has_meaning = any(step.meaning for step in explanation.path)
+    blocks = [
+        printable(head) + ".",
+        table(
+            [("Path", "rather than", "rows on this side" * has_meaning, "test", "margin"), *path],
+            left=4,
+        ),
+        _reasons(explanation),
+    ]
+    if explanation.counterfactual:
+        blocks.append("\n".join(map(printable, _what_if(explanation, explanation.counterfactual))))
+    return "\n\n".join(blocks)
+
+
+def _reasons(explanation: Explanation) -> str:
+    reasons = explanation.reasons
+    if explanation.heat_map is not None:
+        rows = [(reason.feature, reason.value, f"{reason.weight:+.2f}") for reason in reasons]
+        return table([("Reasons", "pixels", "log odds"), *rows], left=2)
+    rows = [(str(each), f"{each.weight:+.2f}", chance(each.without)) for each in reasons]
+    head = ("Reasons", "log odds", "sure without it")
+    return table([head, *rows]) if rows else "It has no word that the model knows."
+
+
+def _what_if(explanation: Explanation, changed: Counterfactual) -> list[str]:
+    if changed.target == explanation.prediction:
+        return [f"It is {changed.target} already."]
+    if not changed.verified:
+        return [f"No small change was found that makes it {changed.target}."]
+    head = f"To make it {changed.target} (verified, {chance(changed.confidence)} sure):"
+    if changed.distance is None:
+        return [head, *(f"  {change}" for change in changed.changes)]
+    return [
+        head,
+        f"  redraw it by an L2 distance of {changed.distance:.2f}; --out FILE.png shows how",
+    ]

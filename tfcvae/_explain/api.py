@@ -1,0 +1,149 @@
+"""The public functions. `model` is a run or its folder, a `CVAEClassifier`, or a `CVAE`."""
+
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from tfcvae._data import Rows
+from tfcvae._data.names import counted
+from tfcvae._errors import InputError
+from tfcvae._explain.editing import checked_fixed
+from tfcvae._explain.embedding import explain_placements
+from tfcvae._explain.explainer import REASONS, Explainer
+from tfcvae._explain.results import Traversal
+from tfcvae._explain.subject import Subject, class_index
+from tfcvae._explain.traversal import STEPS, traversal
+from tfcvae._runs.embedding import EmbeddingRun
+from tfcvae._runs.run import load_run
+from tfcvae._settings.checks import check_count
+
+
+def explain(
+    model: Any,
+    data: Any,
+    *,
+    index: int | None = None,
+    to: Any = None,
+    fixed: str | Iterable[str] = (),
+    reasons: int = REASONS,
+    counterfactuals: bool = True,
+    background: Any = None,
+    **options: Any,
+) -> Any:
+    """Why each input gets its class: a list of `Explanation`, or one for a single input.
+
+    For an embedding's run it says why each row lands where it does, as a `Placement`.
+
+    Args:
+        model: A run or its folder, a fitted `CVAEClassifier`, or a fitted `CVAE`.
+        data: Any source, a list of texts, or a single input: an array, a dict or a Series.
+        index: Explain only this row of `data`.
+        to: The counterfactuals' class, or one for each row. By default the next likeliest.
+        fixed: Columns that a counterfactual must leave alone.
+        reasons: How many to give.
+        counterfactuals: False skips their search, which takes most of the time.
+        background: Training inputs, for a `CVAE`, which remembers none. Without them its own
+            samples stand in, and `novelty` is None.
+        options: How to read `data`, as for `load_data`.
+    """
+    check_count("reasons", reasons)
+    model = load_run(model) if isinstance(model, str | PathLike) else model
+    if isinstance(model, EmbeddingRun):
+        if to is not None or fixed:
+            raise InputError("An embedding has no classes, so `to` and `fixed` don't apply.")
+        rows = model.read(data, **options)
+        placed = explain_placements(model, rows if index is None else row_at(rows, index), reasons)
+        return placed if index is None else placed[0]
+    subject = Subject.of(model, background)
+    rows, is_one = _chosen(subject, data, index, options)
+    explained = list(
+        Explainer(subject).explain(
+            rows,
+            reasons=reasons,
+            targets=_targets(subject, to, len(rows)),
+            fixed=checked_fixed(subject.schema, fixed),
+            counterfactuals=counterfactuals,
+        )
+    )
+    return explained[0] if is_one else explained
+
+
+def counterfactual(
+    model: Any,
+    data: Any,
+    to: Any = None,
+    *,
+    index: int | None = None,
+    fixed: str | Iterable[str] = (),
+    background: Any = None,
+    **options: Any,
+) -> Any:
+    """A small change of each input that reaches class `to`. The arguments are those of `explain`.
+
+    Returns a list of `Counterfactual`, or one for a single input.
+    """
+    subject = Subject.of(model, background)
+    rows, is_one = _chosen(subject, data, index, options)
+    targets, kept = _targets(subject, to, len(rows)), checked_fixed(subject.schema, fixed)
+    explainer, found = Explainer(subject), []
+    for place, part in explainer.parts(rows):
+        wanted = None if targets is None else targets[place]
+        found += explainer.counterfactuals(part, explainer.answers(part.inputs), wanted, kept)
+    return found[0] if is_one else found
+
+
+def traverse(
+    model: Any,
+    split: int = 0,
+    *,
+    label: Any = None,
+    x: Any = None,
+    steps: int = STEPS,
+    background: Any = None,
+) -> Traversal:
+    """Decode a code while only one split's dimension moves, from its left side to its right.
+
+    It starts from the mean code of class `label`, from the code of the single input `x`, or by
+    default from the mean of the class means. `split` is a node id, and 0 is the root.
+    """
+    check_count("steps", steps, least=2)
+    subject = Subject.of(model, background)
+    if split not in (splits := subject.tree.splits.tolist()):
+        raise InputError(f"Node {split!r} is no split. The tree's splits are {splits}.")
+    if x is not None:
+        rows, _ = subject.read(x)
+        if label is not None or len(rows) != 1:
+            raise InputError("A traversal has one start. Give a label, or a single input as x.")
+        start = Explainer(subject).answers(rows.inputs).mean[0]
+    elif label is not None:
+        start = subject.class_codes[class_index(subject.schema, label)]
+    else:
+        start = subject.class_codes.mean(axis=0)
+    return traversal(subject, int(split), start, steps)
+
+
+def row_at(rows: Rows, index: int) -> Rows:
+    check_count("index", index, least=0)
+    if index >= len(rows):
+        raise InputError(
+            f"There is no row {index}: the data has {counted(len(rows), 'row')}, counted from 0."
+        )
+    return rows.take([index])
+
+
+def _chosen(
+    subject: Subject, data: Any, index: int | None, options: dict[str, Any]
+) -> tuple[Rows, bool]:
+    rows, is_one = subject.read(data, **options)
+    return (rows, is_one) if index is None else (row_at(rows, index), True)
+
+
+def _targets(subject: Subject, to: Any, rows: int) -> np.ndarray | None:
+    if to is None:
+        return None
+    names = list(to) if np.ndim(to) else [to] * rows
+    if len(names) != rows:
+        raise InputError(f"There are {rows} inputs but {len(names)} classes in `to`.")
+    return np.array([class_index(subject.schema, name) for name in names])

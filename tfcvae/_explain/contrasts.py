@@ -1,0 +1,118 @@
+"""What a split means for tables and text: the columns and words that differ most across it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from tfcvae._data import Column, NumberColumn, Schema, TextColumn
+from tfcvae._explain.results import Contrast
+
+BANDS_A_SIDE = 4
+_COLUMNS, _WORDS_A_SIDE = 6, 6
+# Keeps a word that two rows of a thousand have from seeming to differ by many deviations.
+_LEAST_DEVIATION = 0.02
+_STANDARD_ERRORS = 2.0
+_WORTH_A_MENTION = 0.4  # of the leading effect
+
+
+def find_contrasts(
+    schema: Schema, inputs: Any, x: np.ndarray, left: np.ndarray, right: np.ndarray
+) -> tuple[Contrast, ...]:
+    """`x` is the flat tensor of `inputs`. Each side lists its rows in order of their codes."""
+    if not (len(left) and len(right)):
+        return ()
+    on_left, on_right = x[left], x[right]
+    gap = on_right.mean(axis=0) - on_left.mean(axis=0)
+    deviation = np.sqrt((on_left.var(axis=0) + on_right.var(axis=0)) / 2 + gap**2 / 4)
+    effects = gap / (deviation + _LEAST_DEVIATION)
+    bands = [*_bands(left), *_bands(right)]
+    by_chance, found = _STANDARD_ERRORS * np.sqrt(1 / len(left) + 1 / len(right)), []
+    for position, column in sorted(_leading(schema, effects), key=lambda at: -abs(effects[at[0]])):
+        feature, unit, values = _in_own_units(schema, column, position, inputs, x)
+        means = [_mean(values, rows) for rows in (left, right, *bands)]
+        if means[0] != means[1] and (abs(effects[position]) > by_chance or not found):
+            found.append(
+                Contrast(
+                    feature=feature,
+                    unit=unit,
+                    left=means[0],
+                    right=means[1],
+                    effect=float(effects[position]),
+                    bands=tuple(means[2:]),
+                    position=int(position),
+                )
+            )
+    return tuple(found)
+
+
+def describe_side(contrasts: tuple[Contrast, ...], side: str, most: int = 2) -> str:
+    """In a few words, what rows on one side have that those on the other haven't."""
+    words, phrases = [], []
+    for contrast in contrasts:
+        is_higher = (contrast.effect > 0) == (side == "right")
+        if contrast.unit == "word":
+            words += [f"“{contrast.feature}”"] * is_higher
+        elif abs(contrast.effect) < _WORTH_A_MENTION * abs(contrasts[0].effect):
+            continue
+        elif contrast.unit == "share":
+            phrases.append(f"{contrast.feature} {'more' if is_higher else 'less'} often")
+        else:
+            order = ("earlier", "later") if contrast.unit == "date" else ("lower", "higher")
+            phrases.append(f"{order[is_higher]} {contrast.feature}")
+    wording = [f"words like {', '.join(words[: most + 1])}"] * bool(words)
+    words_lead = bool(contrasts) and contrasts[0].unit == "word"
+    return ", ".join((wording + phrases if words_lead else phrases + wording)[:most])
+
+
+def _bands(rows: np.ndarray) -> list[np.ndarray]:
+    return [band if len(band) else rows[-1:] for band in np.array_split(rows, BANDS_A_SIDE)]
+
+
+def _mean(values: np.ndarray, rows: np.ndarray) -> float:
+    known = values[rows][~np.isnan(values[rows])]
+    return float(known.mean() if len(known) else np.nanmean(values))
+
+
+def _leading(schema: Schema, effects: np.ndarray) -> Iterator[tuple[int, Column | None]]:
+    """Places in the tensor: the best of each leading column, and each side's leading words."""
+    if not schema.columns:
+        yield from ((position, None) for position in np.argsort(-np.abs(effects))[:_COLUMNS])
+    best = []
+    for column in schema.columns:
+        span = effects[column.start : column.blocks[-1].stop]
+        if isinstance(column, TextColumn):
+            order = np.argsort(span)
+            ends = {*order[:_WORDS_A_SIDE], *order[-_WORDS_A_SIDE:]}
+            yield from ((column.start + word, column) for word in sorted(ends) if span[word])
+        elif span.any():
+            best.append((column.start + int(np.abs(span).argmax()), column))
+    yield from sorted(best, key=lambda at: -abs(effects[at[0]]))[:_COLUMNS]
+
+
+def _in_own_units(
+    schema: Schema, column: Column | None, position: int, inputs: Any, x: np.ndarray
+) -> tuple[str, str, np.ndarray]:
+    if column is None:
+        if sparse.issparse(inputs):
+            values = inputs[:, [position]].toarray()[:, 0]
+        else:
+            values = np.reshape(inputs, (len(x), -1))[:, position]
+        return array_feature(schema, position), "number", values.astype(float)
+    if isinstance(column, TextColumn):
+        word = word_feature(schema, column, position)
+        return word, "word", (x[:, position] > 0).astype(float)
+    if isinstance(column, NumberColumn) and position == column.start:
+        return column.name, column.kind, column.numbers(pd.Series(inputs[column.name]))
+    return column.feature_names[position - column.start], "share", x[:, position].astype(float)
+
+
+def array_feature(schema: Schema, position: int) -> str:
+    return f"x{[int(index) for index in np.unravel_index(position, schema.shape)]}"
+
+
+def word_feature(schema: Schema, column: TextColumn, position: int) -> str:
+    word = column.vocabulary[position - column.start]
+    return word if schema.kind == "text" else f"{column.name}: {word}"

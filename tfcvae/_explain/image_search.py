@@ -1,0 +1,58 @@
+"""Counterfactuals for images: the input, redrawn by the decoder as another class.
+
+The smallest change of pixels that fools the encoder is noise that nobody else would read as the
+target. So the change goes through the decoder, and must land well inside the target's leaf.
+"""
+
+import numpy as np
+
+from tfcvae._explain.subject import Subject
+
+# Shares of the way from each threshold to the target's mean code.
+_AIMED_DEPTH, _SAFE_DEPTH = 0.7, 0.5
+_BLEND = 0.1
+
+
+def change_images(
+    subject: Subject, x: np.ndarray, codes: np.ndarray, targets: np.ndarray
+) -> np.ndarray:
+    """8-bit images for flat, scaled `x`. The caller checks that they reach their `targets`."""
+    from tfcvae._cvae.steering import steer
+
+    probe, tree, centres = subject.probe, subject.tree, subject.class_codes[targets]
+    steered = steer(probe, x, codes, centres, *_inner_boxes(subject, _AIMED_DEPTH)[:, targets])
+    drafts = np.round(255 * _drafts(subject, x, codes, steered, centres).clip(0, 1)).astype(
+        np.uint8
+    )
+    again, _ = probe.encode(drafts.reshape(-1, x.shape[1]))
+    reaches = tree.predict(again).reshape(len(drafts), -1) == targets
+    lower, upper = _inner_boxes(subject, _SAFE_DEPTH)[:, targets]
+    again = again.reshape(len(drafts), *codes.shape)
+    is_safe = ((lower < again) & (again <= upper)).all(axis=2)
+    distances = np.linalg.norm(drafts / np.float32(255) - x, axis=2)
+    best = np.lexsort([distances, ~is_safe, ~reaches], axis=0)[0]
+    images = drafts[best, np.arange(len(x))]
+    is_there = tree.predict(codes) == targets
+    images[is_there] = np.round(255 * x[is_there].clip(0, 1))
+    return images.reshape(-1, *subject.schema.shape)
+
+
+def _drafts(
+    subject: Subject, x: np.ndarray, codes: np.ndarray, steered: np.ndarray, centres: np.ndarray
+) -> np.ndarray:
+    """(drafts, rows, pixels): the redrawn image, and versions nearer the input or the target."""
+    decoded = subject.probe.decode(np.r_[codes, steered, (steered + centres) / 2])
+    rebuilt, redrawn, plainer = np.split(decoded, 3)
+    detail = x - rebuilt  # what the decoder can't draw, which in a photograph is a lot
+    blended = redrawn + _BLEND * (x - redrawn)
+    return np.stack([blended + detail, blended + detail / 2, blended, redrawn, plainer])
+
+
+def _inner_boxes(subject: Subject, depth: float) -> np.ndarray:
+    """(2, classes, latent_dim): the bounds of each class's leaf, drawn in toward its mean code."""
+    tree, centres = subject.tree, subject.class_codes
+    boxes = np.stack([np.full_like(centres, -np.inf), np.full_like(centres, np.inf)])
+    for label, leaf in enumerate(subject.main_leaves):
+        for dim in tree.dim[tree.path(leaf)[:-1]]:
+            boxes[:, label, dim] = tree.interval(leaf, dim)
+    return (1 - depth) * boxes + depth * centres

@@ -1,0 +1,179 @@
+"""What `explain`, `counterfactual` and `traverse` return."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tfcvae._runs.novelty import UNUSUAL
+
+
+def spell(value: Any) -> str:
+    """A cell as people read it."""
+    if value is None:
+        return "(missing)"
+    return f"{value:.7g}" if isinstance(value, float) else str(value)
+
+
+def brief(names: tuple[str, ...], room: int = 32) -> str:
+    """As many of the names as fit in about `room` letters."""
+    shown = max(1, int((np.cumsum([len(name) + 2 for name in names]) <= room + 2).sum()))
+    if len(names) <= shown + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:shown])} and {len(names) - shown} more"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contrast:
+    """How one column, category or word differs between the training rows on a split's two sides.
+
+    `unit` is "number" or "date" for a mean, and "share" or "word" for the share of rows that have
+    the category or the word. `bands` follows it through the rows, in order of their codes.
+    """
+
+    feature: str
+    unit: str
+    left: float
+    right: float
+    effect: float  # right less left, in standard deviations
+    bands: tuple[float, ...]
+    position: int  # in the model's input
+
+    def spell(self, value: float) -> str:
+        if self.unit == "date":
+            return str(np.datetime64(round(value), "D"))
+        if self.unit == "number":
+            # Enough digits to tell the two sides apart, even for years or latitudes.
+            digits = 1 - int(np.floor(np.log10(abs(self.right - self.left) or 1)))
+            return f"{value:.{max(digits, 0)}f}" if -9 < digits < 9 else f"{value:.3g}"
+        return f"{value:.0%}"
+
+    def __str__(self) -> str:
+        return f"{self.feature}: {self.spell(self.left)} | {self.spell(self.right)}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """One split on an input's path. `side` is "left" where `value <= threshold`, else "right"."""
+
+    node: int
+    dim: int
+    value: float
+    threshold: float
+    side: str
+    margin: float  # the distance from the threshold
+    sigmas: float  # the same, in standard deviations of the input's own code
+    toward: tuple[str, ...]  # the classes on the side taken
+    away: tuple[str, ...]
+    meaning: str  # for tables and text: what sets the side taken apart
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reason:
+    """A column and its value, a word and its count, or a ninth of an image and its pixels.
+
+    `weight` is how much the predicted class's log odds owe to it; below 0 it speaks against.
+    `without` is that class's probability once it is reset, which isn't measured for images.
+    """
+
+    feature: str
+    value: Any
+    weight: float
+    without: float | None
+    kind: str  # "column", "word" or "region"
+
+    def __str__(self) -> str:
+        return f"{self.feature} = {spell(self.value)}" if self.kind == "column" else self.feature
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """One cell, before and after. In a text, `removed` and `added` name the words."""
+
+    column: str
+    before: Any
+    after: Any
+    removed: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        edits = {"remove": self.removed, "add": self.added}
+        words = "; ".join(f"{verb} {', '.join(each)}" for verb, each in edits.items() if each)
+        return f"{self.column}: {words or f'{spell(self.before)} → {spell(self.after)}'}"
+
+    def to_json(self) -> dict[str, Any]:
+        cell = {"column": self.column, "from": self.before, "to": self.after}
+        words = {"removed": list(self.removed), "added": list(self.added)}
+        return cell | words if self.removed or self.added else cell
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Counterfactual:
+    """A small change of an input. `verified` says that `input`, just as it is, gets `target`.
+
+    `input` is an 8-bit image, an array, or a dict of a table's cells. Where none was found it is
+    None. `distance` is an image's L2 distance from the original, with pixels from 0 to 1.
+    """
+
+    target: str
+    verified: bool = False
+    changes: tuple[Change, ...] = ()
+    confidence: float | None = None
+    distance: float | None = None
+    input: Any = field(default=None, repr=False)
+
+    def to_json(self) -> dict[str, Any]:
+        plain = {key: getattr(self, key) for key in ("target", "verified", "confidence")}
+        plain["changes"] = [change.to_json() for change in self.changes]
+        if self.distance is None:
+            return plain
+        return {**plain, "distance": self.distance, "image": self.input.tolist()}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Explanation:
+    """One prediction. An image's `heat_map` shares its log odds out among the pixels."""
+
+    id: str
+    label: str | None
+    prediction: str
+    confidence: float
+    probabilities: dict[str, float] = field(repr=False)
+    novelty: float | None
+    leaf: int
+    path: tuple[Step, ...]
+    reasons: tuple[Reason, ...]
+    counterfactual: Counterfactual | None
+    input: Any = field(repr=False)
+    heat_map: np.ndarray | None = field(repr=False)
+
+    @property
+    def is_unusual(self) -> bool:
+        return self.novelty is not None and self.novelty > UNUSUAL
+
+    def to_json(self) -> dict[str, Any]:
+        plain = ("id", "label", "prediction", "confidence", "probabilities", "novelty", "leaf")
+        return {
+            **{key: getattr(self, key) for key in plain},
+            "path": [asdict(step) for step in self.path],
+            "reasons": [asdict(reason) for reason in self.reasons],
+            "counterfactual": self.counterfactual and self.counterfactual.to_json(),
+        }
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Traversal:
+    """What the decoder makes of a code as it crosses one split, from left to right.
+
+    `frames` has an entry for each of `values`: images from 0 to 1, arrays in their own units, or a
+    DataFrame's rows. `contrasts` says what differs between real rows on the two sides.
+    """
+
+    split: int
+    dim: int
+    threshold: float
+    left: tuple[str, ...]
+    right: tuple[str, ...]
+    values: np.ndarray
+    frames: Any = field(repr=False)
+    contrasts: tuple[Contrast, ...]

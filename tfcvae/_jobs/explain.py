@@ -1,0 +1,151 @@
+"""The `explain` job, and `predict`'s reasons."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._data import Rows, write_csv
+from tfcvae._data.names import canonical, canonical_names, counted, listed, quoted
+from tfcvae._errors import InputError, notice, printable
+from tfcvae._explain.api import row_at
+from tfcvae._explain.editing import checked_fixed
+from tfcvae._explain.explainer import REASONS, Explainer
+from tfcvae._explain.results import Explanation, Reason
+from tfcvae._explain.subject import Subject, class_index
+from tfcvae._report.classifier import explanations_page
+from tfcvae._report.page import save_figure, write_page
+from tfcvae._runs.classifier import ClassifierRun, classify
+
+_PICTURES = (".png", ".svg")
+_FORMS = (".html", ".json", ".csv", *_PICTURES)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """Which rows to explain, by at most one of the first four fields, and how."""
+
+    index: int | None = None
+    row_id: str | None = None
+    predicted: str | None = None
+    all: bool = False
+    to: str | None = None
+    fixed: str | None = None
+    reasons: int | None = None
+
+    @property
+    def is_of_many(self) -> bool:
+        return self.all or self.predicted is not None
+
+
+def answer(run: ClassifierRun, rows: Rows, question: Question) -> list[Explanation]:
+    """Whatever can be refused is refused before the model loads."""
+    target = None if question.to is None else class_index(run.schema, question.to)
+    fixed = checked_fixed(run.schema, question.fixed or ())
+    chosen = _chosen(run, rows, question)
+    if not len(chosen):
+        return []
+    run.schema.transform(chosen.inputs)  # for its notices of what training never saw
+    explainer, count = Explainer(Subject.of(run)), question.reasons or REASONS
+    return list(explainer.explain(chosen, reasons=count, targets=target, fixed=fixed))
+
+
+def _chosen(run: ClassifierRun, rows: Rows, question: Question) -> Rows:
+    if question.all:
+        return rows
+    if question.predicted is not None:
+        label = class_index(run.schema, question.predicted)
+        probabilities, _ = classify(run.model, run.schema.transform(rows.inputs, quiet=True))
+        return rows.take(np.flatnonzero(probabilities.argmax(axis=1) == label))
+    if question.row_id is not None:
+        return rows.take([_position_of(question.row_id, rows.ids)])
+    if question.index is None and len(rows) > 1:
+        notice(
+            f"Explaining the first of {len(rows):,} rows. Choose others with --index, --row-id, "
+            "--predicted or --all."
+        )
+    return row_at(rows, question.index or 0)
+
+
+def _position_of(wanted: str, ids: np.ndarray) -> int:
+    found = np.flatnonzero(canonical_names(ids) == canonical(wanted))
+    if not len(found):
+        raise InputError(
+            f"No row has the id {quoted(wanted)}. The ids are {listed(ids, most=3)}. "
+            "--id names the column that holds them."
+        )
+    if len(found) > 1:
+        raise InputError(
+            f"{counted(len(found), 'row')} have the id {quoted(wanted)}. Choose one with --index: "
+            f"the first two are {found[0]} and {found[1]}."
+        )
+    return int(found[0])
+
+
+def check_output(out: Path, run: ClassifierRun, source: str | None, question: Question) -> None:
+    shown, form = printable(out), out.suffix.lower()
+    if form not in _FORMS or out.is_dir() or not out.parent.is_dir():
+        raise InputError(
+            f"--out {shown} can't be written. Name a file in a folder that exists, ending in "
+            f"{', '.join(_FORMS)}."
+        )
+    if form in _PICTURES and question.is_of_many:
+        raise InputError(f"A {form} file holds one row. For several, use .html, .json or .csv.")
+    data, own = run.record["data"], [*run.record["files"], "run.json"]
+    kept = [source, data["source"], data["test_source"], *(run.folder / name for name in own)]
+    if out.exists() and any(each and Path(each).exists() and out.samefile(each) for each in kept):
+        raise InputError(f"--out {shown} is the data or a part of the run. Choose another file.")
+
+
+def write_output(out: Path, explained: Sequence[Explanation], as_json: dict[str, Any]) -> None:
+    form = out.suffix.lower()
+    if form == ".html":
+        write_page(out, explanations_page(explained, Path(as_json["data"]).name))
+    elif form == ".json":
+        write_page(out, json.dumps(as_json, allow_nan=False) + "\n")
+    elif form == ".csv":
+        write_csv(_as_table(explained), out)
+    else:
+        from tfcvae._report.figures import explanation_figure
+
+        save_figure(out, lambda: explanation_figure(explained[0]))
+
+
+def _as_table(explained: Sequence[Explanation]) -> pd.DataFrame:
+    plain = ("id", "prediction", "confidence", "leaf", "novelty")
+    changed = [each.counterfactual for each in explained if each.counterfactual]
+    return pd.DataFrame(
+        {
+            **{key: [getattr(each, key) for each in explained] for key in plain},
+            **_reason_columns([each.reasons for each in explained]),
+            "target": [each.target for each in changed],
+            "verified": [each.verified for each in changed],
+            "changes": ["; ".join(map(str, each.changes)) for each in changed],
+        }
+    )
+
+
+def predict_with_reasons(run: Any, source: Any, count: int, **options: Any) -> pd.DataFrame:
+    """`predict`'s table, then `reason_1`, `weight_1` and so on."""
+    if not isinstance(run, ClassifierRun):
+        raise InputError("--reasons needs a classifier's run. For an embedding, use `explain`.")
+    rows = run.read(source, **options)
+    table, explainer = run.predict(rows), Explainer(Subject.of(run))
+    labels = run.tree.label[table["leaf"].to_numpy()]
+    reasons: list[tuple[Reason, ...]] = []
+    for place, part in explainer.parts(rows):
+        reasons += explainer.reasons(part, labels[place], count)[0]
+    return pd.concat([table, pd.DataFrame(_reason_columns(reasons))], axis=1)
+
+
+def _reason_columns(reasons: Sequence[tuple[Reason, ...]]) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = {}
+    for rank in range(max(map(len, reasons), default=0)):
+        at_rank = [each[rank] if rank < len(each) else None for each in reasons]
+        columns[f"reason_{rank + 1}"] = [reason and str(reason) for reason in at_rank]
+        columns[f"weight_{rank + 1}"] = [reason and round(reason.weight, 4) for reason in at_rank]
+    return columns

@@ -1,0 +1,36 @@
+"""What a new classifier's run needs for explanations, and its first page."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from tfcvae._errors import notice, printable
+from tfcvae._explain.reference import fit_reference
+from tfcvae._explain.subject import Subject
+from tfcvae._jobs.preparation import Prepared
+from tfcvae._report.classifier import report_of, shown_rows
+from tfcvae._report.findings import find
+from tfcvae._report.page import write_page
+from tfcvae._report.writing import PAGE
+
+if TYPE_CHECKING:
+    from tfcvae._cvae.training import Trained
+
+
+def write_explanations(
+    folder: Path, job: Prepared, trained: "Trained", record: Mapping[str, Any]
+) -> None:
+    parts = job.parts
+    reference = fit_reference(trained.model, job.schema, parts.train, parts.validation)
+    reference.save(folder)
+    subject, (rows, called) = Subject(trained.model, job.schema, reference), shown_rows(parts)
+    try:
+        findings = find(subject, record, pd.DataFrame(trained.history), rows)
+        write_page(folder / PAGE, report_of(findings, called).html)
+    except Exception as error:  # Whatever went wrong with the page, the model must be kept.
+        notice(
+            f"The report could not be written ({printable(repr(error))}). The run is whole "
+            "without it, and `tfcvae report` tries again."
+        )

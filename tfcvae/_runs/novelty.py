@@ -1,0 +1,78 @@
+"""How unlike the training data an input is, ranked among rows that were held out of training."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from tfcvae._data import Schema
+from tfcvae._data.names import counted
+from tfcvae._errors import notice
+from tfcvae._runs.folder import opening
+
+if TYPE_CHECKING:
+    from tfcvae._cvae.model import CVAE
+
+# One ordinary input in a hundred lies above this.
+UNUSUAL = 0.99
+_FILE = "novelty.npz"
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty:
+    centre: np.ndarray  # (signs,), over held-out rows
+    spread: np.ndarray
+    scores: np.ndarray  # of those rows, sorted and distinct
+    ranks: np.ndarray
+
+    @classmethod
+    def fit(cls, model: "CVAE", schema: Schema, x: Any) -> Self:
+        signs = _signs(model, schema, x)
+        centre, spread = signs.mean(axis=0), signs.std(axis=0) + 0.01
+        scores, counts = np.unique(_score(signs, centre, spread), return_counts=True)
+        return cls(centre, spread, scores, np.cumsum(counts) / (len(signs) + 1))
+
+    def of(self, model: "CVAE", schema: Schema, x: Any) -> np.ndarray:
+        """From 0 to 1: the share of held-out rows that look more ordinary than each of `x`."""
+        scores = _score(_signs(model, schema, x), self.centre, self.spread)
+        # Past the strangest held-out row it keeps rising, so that strange inputs stay in order.
+        beyond = np.maximum(scores - self.scores[-1], 0)
+        return 1 - (1 - np.interp(scores, self.scores, self.ranks)) / (1 + beyond) ** 2
+
+    def save(self, folder: Path) -> None:
+        np.savez(folder / _FILE, allow_pickle=False, **vars(self))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        with opening(folder / _FILE), np.load(folder / _FILE) as saved:
+            return cls(**saved)
+
+
+def tell_of_unusual(novelty: np.ndarray) -> None:
+    """Only where there are clearly more than ordinary rows would bring."""
+    count = int((novelty > UNUSUAL).sum())
+    if count > 3 * (1 - UNUSUAL) * len(novelty):
+        notice(
+            f"Unlike the training data, with a novelty above {UNUSUAL}: {count:,} of "
+            f"{counted(len(novelty), 'row')}. Their confidence may mislead."
+        )
+
+
+def _score(signs: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    return ((signs - centre) / spread).max(axis=1)
+
+
+def _signs(model: "CVAE", schema: Schema, x: Any) -> np.ndarray:
+    from tfcvae._cvae.probing import probe_of
+
+    probe, parts = probe_of(model), []
+    modelled = np.concatenate([np.arange(block.start, block.stop) for block in schema.blocks])
+    for batch in probe.batches(x):
+        codes, _ = probe.encode(batch)
+        given, rebuilt = batch[:, modelled], probe.decode(codes)[:, modelled]
+        error = np.square(given - rebuilt).sum(axis=1)
+        distance = cdist(codes, model.class_means.numpy(), "sqeuclidean").min(axis=1)
+        parts.append(np.log(np.column_stack([error, distance]) + 1e-6))
+    return np.concatenate(parts)
