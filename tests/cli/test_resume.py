@@ -22,8 +22,8 @@ def test_a_stopped_run_resumes_to_the_same_bits(tfcvae, sources, monkeypatch):
     whole = tfcvae("train", *flags, "--out", "whole", "--json").json
     write = checkpoint.write_snapshot
 
-    def write_and_stop(folder, arrays):
-        write(folder, arrays)
+    def write_and_stop(path, arrays):
+        write(path, arrays)
         if '"epoch": 2' in str(arrays["history"]):
             signal.raise_signal(signal.SIGTERM)
 

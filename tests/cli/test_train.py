@@ -27,7 +27,15 @@ def test_the_bare_script_starts_quietly_and_falls_back_on_digits(tfcvae, tmp_pat
         check=True,
     )
     assert "digits" in done.stderr.splitlines()[0]
-    expected = ("note: ", "digits: ", "  images", "Recipe fast", "epoch ", "Scoring and saving")
+    expected = (
+        "note: ",
+        "digits: ",
+        "  images",
+        "Recipe fast",
+        "Training on: ",
+        "epoch ",
+        "Scoring and saving",
+    )
     assert [line for line in done.stderr.splitlines() if not line.startswith(expected)] == []
     assert "├─ yes: " in done.stdout
     (folder,) = (tmp_path / "saved_models").iterdir()

@@ -1,7 +1,7 @@
 """Run a SavedModel through the C++ loader that TF Serving uses, without TensorFlow's Python.
 
-`python cxx_loader.py FOLDER REQUESTS.pickle ANSWERS.pickle`. A request is `(inputs, outputs)`: a dict
-from tensor names to arrays, and a dict from keys to tensor names.
+`python cxx_loader.py FOLDER REQUESTS.pickle ANSWERS.pickle`. A request is `(inputs, outputs)`:
+a dict from tensor names to arrays, and a dict from keys to tensor names.
 """
 
 import ctypes as c

@@ -3,13 +3,16 @@
 import functools
 import gzip
 import http.server
+import json
 import socket
 import threading
 
 import numpy as np
 import pytest
 
+from tests.samples import TINY_FLAGS
 from tfcvae import InputError
+from tfcvae._cli.main import main
 from tfcvae._data import load_data, load_default, read_for, split, tfds_catalog
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (30, 28, 28, 1), np.uint8)
@@ -70,6 +73,16 @@ def test_mnist_is_downloaded_once_and_then_streams_offline(mirror, monkeypatch, 
 
     small = schema_of(load_data("mnist", image_size=14))
     assert read_for(small, "mnist").inputs.shape == (10, 14, 14, 1)
+
+
+def test_the_bare_command_trains_on_a_prepared_mnist(mirror, monkeypatch, capsys):
+    load_default()
+    monkeypatch.setenv("TFCVAE_OFFLINE", "1")
+    assert main(["train", "--gamma", "1000", "--lam", "0.1", *TINY_FLAGS, "--json"]) == 0
+    trained = json.loads(capsys.readouterr().out)
+    assert (trained["data"], trained["examples"], trained["leaves"]) == ("mnist", 10, 2)
+    assert main(["evaluate", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["confusion"] == trained["confusion"]
 
 
 def test_a_failed_download_falls_back_to_digits(mirror, caplog):

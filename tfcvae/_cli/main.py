@@ -24,6 +24,8 @@ VERBS = (
     "embed",
     "explain",
     "report",
+    "export",
+    "tune",
 )
 
 

@@ -58,14 +58,20 @@ class ProgressBar(Observer):
         print(table([("", *column) for column in columns], left=4), file=sys.stderr)
         length = f"{'up to ' * bool(job.settings.patience)}{self._epochs} epochs"
         print(f"Recipe {job.settings.recipe}: {length}", file=sys.stderr)
-        self._bar.update(self._task, total=self._epochs)
         self._bar.start()
+
+    def placed(self, device: str) -> None:
+        print(f"Training on: {device}", file=sys.stderr)
 
     def progress(self, epochs: float, latest: Mapping[str, float]) -> None:
         stage = f"epoch {min(int(epochs) + 1, self._epochs)}/{self._epochs}"
         error = 1 - latest["val_accuracy"] if "val_accuracy" in latest else None
         text = "" if error is None else f"validation error {percent(error)}"
-        self._bar.update(self._task, completed=epochs, description=stage, latest=text)
+        if epochs < self._bar.tasks[0].completed:  # the next trial
+            self._bar.reset(self._task)
+        self._bar.update(
+            self._task, total=self._epochs, completed=epochs, description=stage, latest=text
+        )
         left = self._bar.tasks[0].time_remaining
         if self._bar.disable and left and time.monotonic() - self._logged_at > _SECONDS_A_LOG_LINE:
             print(f"{stage}, {left // 60:.0f}:{left % 60:02.0f} left  {text}", file=sys.stderr)

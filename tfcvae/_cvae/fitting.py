@@ -1,5 +1,7 @@
 """What `CVAE.fit` does before Keras takes over: check, split, sample, build, and add the refit."""
 
+import inspect
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +22,13 @@ if TYPE_CHECKING:
 KERAS_BATCH_SIZE = 32
 # Nothing is learned from these batches, so they are as large as is quick.
 INFERENCE_BATCH_SIZE = 256
+
+
+def bind_arguments(method: Callable[..., Any], *args: Any, **kwargs: Any) -> dict[str, Any]:
+    """A Keras method's arguments by name, with its own defaults filled in."""
+    bound = inspect.signature(method).bind(None, *args, **kwargs)
+    bound.apply_defaults()
+    return {name: value for name, value in bound.arguments.items() if name != "self"}
 
 
 def prepare_fit(model: "CVAE", given: dict[str, Any]) -> tuple[TreeRefit, dict[str, Any]]:

@@ -1,7 +1,6 @@
 """The C+VAE as users meet it: an ordinary Keras model."""
 
 import contextlib
-import inspect
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from tfcvae._cvae import density
 from tfcvae._cvae.core import Core
 from tfcvae._cvae.export import export_saved_model
 from tfcvae._cvae.feeding import Arrays, check_first_batch, unlabelled_batches
-from tfcvae._cvae.fitting import INFERENCE_BATCH_SIZE, prepare_fit
+from tfcvae._cvae.fitting import INFERENCE_BATCH_SIZE, bind_arguments, prepare_fit
 from tfcvae._cvae.inputs import (
     UNLABELLED,
     LabelledAccuracy,
@@ -64,7 +63,7 @@ class CVAE(Core):
 
     def compile(self, optimizer: Any = "adam", *args: Any, **kwargs: Any) -> None:
         """As in Keras, but the loss is the model's own, and "auto" means XLA on a CPU too."""
-        options = _bind(keras.Model.compile, optimizer, *args, **kwargs)
+        options = bind_arguments(keras.Model.compile, optimizer, *args, **kwargs)
         if options["loss"] is not None:
             raise InputError("A CVAE has its own loss: call compile without one.")
         if options["jit_compile"] == "auto":
@@ -141,14 +140,14 @@ class CVAE(Core):
         """As in Keras. Adds a `TreeRefit` unless `callbacks` has one."""
         if not self.compiled:
             raise InputError("Call compile before fit, as in model.compile(optimizer='adam').")
-        refit, arguments = prepare_fit(self, _bind(keras.Model.fit, *args, **kwargs))
+        refit, arguments = prepare_fit(self, bind_arguments(keras.Model.fit, *args, **kwargs))
         try:
             return super().fit(**arguments)
         finally:
             refit.hand_over(None, None)
 
     def evaluate(self, *args: Any, **kwargs: Any) -> Any:
-        options = _bind(keras.Model.evaluate, *args, **kwargs)
+        options = bind_arguments(keras.Model.evaluate, *args, **kwargs)
         self._require_tree()
         if not self.compiled:
             self.compile()
@@ -238,10 +237,3 @@ class CVAE(Core):
     def _require_tree(self) -> None:
         if not self.built:
             raise InputError("This model has no tree yet. Fit it, or load one that was fitted.")
-
-
-def _bind(method: Callable[..., Any], *args: Any, **kwargs: Any) -> dict[str, Any]:
-    """A Keras method's arguments by name, with its own defaults filled in."""
-    bound = inspect.signature(method).bind(None, *args, **kwargs)
-    bound.apply_defaults()
-    return {name: value for name, value in bound.arguments.items() if name != "self"}

@@ -8,8 +8,10 @@ from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 from sklearn.utils.class_weight import compute_class_weight
 
+from tfcvae._cvae.cluster import Cluster
 from tfcvae._cvae.inputs import UNLABELLED
 from tfcvae._cvae.likelihoods import Likelihood, Mixed
 from tfcvae._cvae.model import CVAE
@@ -101,24 +103,19 @@ class Training:
     """One model on its way through its epochs."""
 
     def __init__(
-        self, settings: Settings, schema: Schema, train: Examples, validation: Examples | None
+        self,
+        settings: Settings,
+        schema: Schema,
+        train: Examples,
+        validation: Examples | None,
+        cluster: Cluster | None = None,
     ) -> None:
         self.settings, self.train, self.validation = settings, train, validation
+        self.cluster, self.refit = cluster or Cluster(), build_refit(settings)
         self.history: list[dict[str, float]] = []
         self.steps_an_epoch = math.ceil(len(train.labels) / settings.batch_size)
-        self.refit, self.model = build_refit(settings), build_model(settings, schema)
-        dtype = "uint8" if schema.kind == "images" else "float32"
-        self.model.adopt(schema.shape, dtype, self.refit.leaves_needed(len(schema.classes)))
-        optimizer = build_optimizer(settings, self.steps_an_epoch)
-        is_brief = settings.epochs * self.steps_an_epoch <= _STEPS_THAT_REPAY_TRACING
-        is_eager = is_brief and not settings.xla
-        self.model.compile(
-            optimizer,
-            run_eagerly=is_eager,
-            steps_per_execution=1 if is_eager else _STEPS_AN_EXECUTION,
-            jit_compile="auto" if settings.xla else False,
-        )
-        optimizer.build(self.model.trainable_variables)
+        with self.cluster.strategy.scope():
+            self.model = self._compiled_model(schema)
         self.class_weights = np.ones(len(schema.classes))
         if settings.class_weight == "balanced":
             known = train.labels[train.labels != UNLABELLED]
@@ -130,27 +127,44 @@ class Training:
                 validation.x, validation.labels, weights, patience=settings.patience
             )
 
+    def _compiled_model(self, schema: Schema) -> CVAE:
+        settings, model = self.settings, build_model(self.settings, schema)
+        dtype = "uint8" if schema.kind == "images" else "float32"
+        model.adopt(schema.shape, dtype, self.refit.leaves_needed(len(schema.classes)))
+        is_brief = settings.epochs * self.steps_an_epoch <= _STEPS_THAT_REPAY_TRACING
+        is_eager = is_brief and not settings.xla and not tf.distribute.has_strategy()
+        model.compile(
+            build_optimizer(settings, self.steps_an_epoch),
+            run_eagerly=is_eager,
+            steps_per_execution=1 if is_eager else _STEPS_AN_EXECUTION,
+            jit_compile="auto" if settings.xla else False,
+        )
+        model.optimizer.build(model.trainable_variables)
+        return model
+
     def run(
         self,
         *,
-        on_progress: Callable[[float], None] = lambda epochs: None,
+        on_progress: Callable[[float, Mapping[str, float]], None] = lambda epochs, logs: None,
         on_epoch: Callable[["Training"], None] = lambda training: None,
     ) -> Trained:
-        """Train the epochs that are left. `on_progress` hears how many are done, as a fraction."""
+        """Train the epochs that are left. `on_progress` gets those done, and the last logs."""
 
         def end_epoch(epoch: int, logs: dict[str, float]) -> None:
             self.history.append({"epoch": epoch + 1, **logs})
             on_epoch(self)
 
         def end_batch(batch: int, logs: Any) -> None:
-            on_progress(len(self.history) + min(1, (batch + 1) / self.steps_an_epoch))
+            epochs = len(self.history) + min(1, (batch + 1) / self.steps_an_epoch)
+            on_progress(epochs, self.history[-1] if self.history else {})
 
         done, keeper, validation = len(self.history), self.keeper, self.validation
         if done < self.settings.epochs and not (keeper and keeper.is_over(done)):
             watcher = keras.callbacks.LambdaCallback(
                 on_epoch_end=end_epoch, on_train_batch_end=end_batch
             )
-            self.model.fit(
+            self.cluster.fit(
+                self.model,
                 self.train.x,
                 self.train.labels,
                 batch_size=self.settings.batch_size,

@@ -25,6 +25,8 @@ from tfcvae._errors import InputError, notice, printable
 
 # A table's tensor is dense, so its text gets fewer words.
 DEFAULT_WORDS = {"text": 10_000, "table": 2_000}
+# Wide tables get fewer bins a column, or none.
+_MOST_BINS_IN_ALL = 2_000
 _COLUMNS: dict[str, Any] = {
     column.kind: column for column in (NumberColumn, DateColumn, CategoryColumn, TextColumn)
 }
@@ -167,7 +169,7 @@ def fit_schema(
         mean, scale = _moments(rows.inputs)
         return replace(schema, mean=tuple(mean.tolist()), scale=tuple(scale.tolist()))
     if bins is None:
-        bins = min(32, round(4 * (len(rows) / 150) ** 0.4))
+        bins = min(32, round(4 * (len(rows) / 150) ** 0.4), _MOST_BINS_IN_ALL // shape[0])
     if max_words is not None and max_words < 1:
         raise InputError(f"The number of words must be at least 1, not {max_words}.")
     columns = _fit_columns(rows.inputs, bins, max_words or DEFAULT_WORDS[kind])

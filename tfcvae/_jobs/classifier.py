@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tfcvae._data import Data, Rows, load_data, read_for
 from tfcvae._data.rows import row_numbers
+from tfcvae._explain.reference import fit_reference
 from tfcvae._jobs.preparation import prepare
 from tfcvae._runs.classifier import classify
 from tfcvae._settings.training import checked_choices
@@ -24,7 +25,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
     """What `tfcvae train` does, over arrays, sparse matrices, DataFrames or a list of texts.
 
     A setting left at None is chosen by the recipe, to suit the data. The settings are those of
-    `tfcvae train --help`, and `drop`, `categorical`, `numeric` and `text` name a DataFrame's columns.
+    `tfcvae train --help`, and `drop`, `categorical`, `numeric` and `text` name columns.
     `validation_fraction` of the rows are held out to stop training and to calibrate.
 
     Attributes:
@@ -32,6 +33,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         tree_: The decision tree, which prints itself.
         model_: The fitted `CVAE`.
         schema_: How the input becomes the model's tensor.
+        reference_: What `explain` needs to know of the training rows.
     """
 
     def __init__(
@@ -94,6 +96,9 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         self.model_ = job.training().run().model
         self.schema_ = replace(job.schema, classes=tuple(names))
         self.tree_ = self.model_.tree.named(self.schema_.classes)
+        self.reference_ = fit_reference(
+            self.model_, job.schema, job.parts.train, job.parts.validation
+        )
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

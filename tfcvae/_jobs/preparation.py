@@ -9,6 +9,7 @@ from tfcvae._settings.recipes import Profile, resolve
 from tfcvae._settings.training import Settings
 
 if TYPE_CHECKING:
+    from tfcvae._cvae.cluster import Cluster
     from tfcvae._cvae.training import Examples, Training
 
 
@@ -25,12 +26,12 @@ class Prepared:
         x = self.schema.transform(rows.inputs, quiet=True)
         return Examples(x, self.schema.encode_labels(rows.labels))
 
-    def training(self) -> "Training":
+    def training(self, cluster: "Cluster | None" = None) -> "Training":
         from tfcvae._cvae.training import Training
 
         train, held = self.parts.train, self.parts.validation
         validation = self.examples(held) if len(held) else None
-        return Training(self.settings, self.schema, self.examples(train), validation)
+        return Training(self.settings, self.schema, self.examples(train), validation, cluster)
 
 
 def prepare(data: Data, chosen: Mapping[str, Any], **fractions: float) -> Prepared:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._jobs.baselines import baseline_scores
 from tfcvae._jobs.preparation import Prepared, prepare
-from tfcvae._jobs.reporting import write_explanations
 from tfcvae._jobs.scores import score
 from tfcvae._runs import checkpoint
 from tfcvae._runs.classifier import KIND, ClassifierRun, write_classifier
@@ -146,6 +145,8 @@ def write_run(
     started: float,
 ) -> ClassifierRun:
     """Score the model, write all of its files, and move them into place."""
+    from tfcvae._jobs.reporting import write_explanations
+
     staging, parts = folder.start_staging(), job.parts
     write_classifier(staging, trained.model, job.schema, trained.history)
     record = {

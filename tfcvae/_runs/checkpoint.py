@@ -1,6 +1,7 @@
 """What an unfinished run keeps: what it was asked to do, and its last whole epoch."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -46,14 +47,15 @@ def check_same_job(folder: RunFolder, job: Mapping[str, Any]) -> None:
         raise InputError(f"{shown} was started with {flag(name)} {was}, not {now}. {remedy}")
 
 
-def write_snapshot(folder: RunFolder, arrays: Mapping[str, Any]) -> None:
-    with atomic_write(folder.unfinished / _LATEST) as stream:
+def latest(folder: RunFolder) -> Path:
+    return folder.unfinished / _LATEST
+
+
+def write_snapshot(path: Path, arrays: Mapping[str, Any]) -> None:
+    with atomic_write(path) as stream:
         np.savez(stream, allow_pickle=False, **arrays)
 
 
-def restore_snapshot(folder: RunFolder, training: Any) -> None:
-    """Hand the last epoch, if there is one, to `training.restore`."""
-    path = folder.unfinished / _LATEST
-    if path.exists():
-        with opening(path), np.load(path) as arrays:
-            training.restore(dict(arrays))
+def read_snapshot(path: Path) -> dict[str, np.ndarray]:
+    with opening(path), np.load(path) as arrays:
+        return dict(arrays)

@@ -96,9 +96,11 @@ def _fast(data: Profile) -> Settings:
     )
 
 
-def _length(data: Profile, *, rows_seen: float, least: int, most: int) -> dict[str, Any]:
+def _length(
+    data: Profile, *, rows_seen: float, least: int, most: int, largest_batch: int = 128
+) -> dict[str, Any]:
     """Small data gets small batches and many epochs, so that there are still enough steps."""
-    batch_size = _clip(2 ** round(math.log2(max(data.rows, 1) / 24)), 32, 128)
+    batch_size = _clip(2 ** round(math.log2(max(data.rows, 1) / 24)), 32, largest_batch)
     return {"batch_size": batch_size, "epochs": _clip(rows_seen / data.rows, least, most)}
 
 
@@ -120,7 +122,7 @@ def _glyphs(data: Profile) -> Settings:
 
 def _photos(data: Profile) -> Settings:
     return Settings(
-        **_length(data, rows_seen=135_000, least=5, most=40),
+        **_length(data, rows_seen=75_000, least=5, most=25, largest_batch=64),
         encoder="conv",
         decoder="conv",
         gamma=model.GAMMA * data.size / _PAPER_PIXELS,
@@ -133,19 +135,23 @@ def _photos(data: Profile) -> Settings:
 
 
 def _table(data: Profile) -> Settings:
+    # From 10,000 rows down to 1,000, dropout grows and reconstruction gains on the tree's loss.
+    scarcity = min(max(math.log10(10_000 / data.rows), 0), 1)
     return Settings(
-        **_length(data, rows_seen=900_000, least=5, most=60),
+        **_length(data, rows_seen=650_000, least=5, most=60),
         decoder="shallow",
         width=384,
         latent_dim=16,
         learning_rate=2e-3,
-        dropout=0.1,
+        gamma=model.GAMMA / 10**scarcity,
+        dropout=0.1 + 0.15 * scarcity,
+        feature_dropout=0.2 * scarcity,
     )
 
 
 def _text(data: Profile) -> Settings:
     return Settings(
-        **_length(data, rows_seen=60_000, least=3, most=30),
+        **_length(data, rows_seen=40_000, least=3, most=30),
         encoder="shallow",
         decoder="shallow",
         width=128,

@@ -9,6 +9,9 @@ from tfcvae._errors import InputError
 from tfcvae._settings import model
 from tfcvae._settings.checks import check_choice, check_count, check_number
 
+SEARCHED = ("gamma", "lam", "latent_dim", "learning_rate", "dropout")
+TRIALS = 12
+
 _share = partial(check_number, below=1)
 
 

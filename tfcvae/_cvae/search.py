@@ -1,0 +1,94 @@
+"""The C+VAE for KerasTuner: what is searched, and a search that starts from the defaults."""
+
+import tempfile
+from collections.abc import Callable, Collection
+from dataclasses import asdict
+from typing import Any
+
+import keras
+import keras_tuner
+
+from tfcvae._cvae.model import CVAE
+from tfcvae._settings.training import SEARCHED, Settings
+
+_RANDOM_TRIALS = 6
+
+
+def search_space(hp: Any, defaults: dict[str, Any], fixed: Collection[str] = ()) -> dict[str, Any]:
+    """A value for each searched setting that isn't `fixed`, from a range around its default."""
+
+    def around(name: str, factor: float) -> Any:
+        value = defaults[name]
+        return hp.Float(name, value / factor, value * factor, sampling="log", default=value)
+
+    latent, dropout = defaults["latent_dim"], defaults["dropout"]
+    ranges = {
+        "gamma": lambda: around("gamma", 10),
+        "lam": lambda: around("lam", 10),
+        "latent_dim": lambda: hp.Int("latent_dim", max(1, latent // 2), 2 * latent, default=latent),
+        "learning_rate": lambda: around("learning_rate", 4),
+        "dropout": lambda: hp.Float("dropout", 0, min(0.9, dropout + 0.25), default=dropout),
+    }
+    return {name: ranges[name]() for name in SEARCHED if name not in fixed}
+
+
+class CVAEHyperModel(keras_tuner.HyperModel):
+    """Searches `gamma`, `lam`, `latent_dim`, `learning_rate` and `dropout`, for any tuner.
+
+    `options` go to `CVAE`. A searched setting that is among them is held fixed.
+    """
+
+    def __init__(self, num_classes: int, **options: Any) -> None:
+        super().__init__()
+        self.num_classes, self.options = num_classes, options
+
+    def build(self, hp: Any) -> CVAE:
+        options = {**self.options, **search_space(hp, asdict(Settings()), self.options)}
+        optimizer = keras.optimizers.Adam(options.pop("learning_rate"))
+        model = CVAE(self.num_classes, **options)
+        model.compile(optimizer)
+        return model
+
+
+class _DefaultsFirst(keras_tuner.oracles.BayesianOptimizationOracle):
+    def populate_space(self, trial_id: str) -> dict[str, Any]:
+        if self.trials:
+            return super().populate_space(trial_id)
+        return {
+            "status": "RUNNING",
+            "values": {hp.name: hp.default for hp in self.get_space().space},
+        }
+
+
+def search(
+    score: Callable[[dict[str, Any]], float],
+    defaults: Settings,
+    *,
+    fixed: Collection[str],
+    trials: int,
+) -> None:
+    """Call `score`, which is to be minimised, on the values of each trial in turn.
+
+    The same scores bring the same trials, so a search resumes by answering from its records.
+    """
+    space = keras_tuner.HyperParameters()
+    search_space(space, asdict(defaults), fixed)
+
+    class Tuner(keras_tuner.Tuner):
+        def run_trial(self, trial: Any, **_: Any) -> float:
+            try:
+                return score(dict(trial.hyperparameters.values))
+            except Exception as error:  # KerasTuner would print it and go on.
+                raise keras_tuner.errors.FatalError from error
+
+    oracle = _DefaultsFirst(
+        max_trials=trials,
+        hyperparameters=space,
+        num_initial_points=_RANDOM_TRIALS,
+        seed=defaults.seed + 1,  # It takes 0 for no seed.
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            Tuner(oracle, directory=scratch).search(verbose=0)
+        except keras_tuner.errors.FatalError as error:
+            raise error.__cause__ or error from None

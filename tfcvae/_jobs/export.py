@@ -1,0 +1,28 @@
+"""The `export` job: a run's SavedModel as the next version under a server's base path."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from tfcvae._errors import InputError, printable
+from tfcvae._runs.classifier import ClassifierRun
+
+
+def export(run: Any, base: Path) -> Path:
+    """The server polls `base` and never reloads a version, so each appears whole, by a rename."""
+    if not isinstance(run, ClassifierRun):
+        raise InputError(
+            f"{printable(run.folder)} is no classifier's run, so it has no SavedModel."
+        )
+    try:
+        base.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=base, prefix=".partial-") as scratch:
+            from tfcvae._cvae.export import export_saved_model
+
+            export_saved_model(run.model, Path(scratch, "model"), run.schema)
+            versions = [int(path.name) for path in base.iterdir() if path.name.isdecimal()]
+            return Path(scratch, "model").rename(base / str(max(versions, default=0) + 1))
+    except OSError as error:
+        raise InputError(
+            f"{printable(base)} can't be written: {error.strerror}. Choose another --to."
+        ) from error
