@@ -1,10 +1,8 @@
 """The tree embedding's figures: `python -m benchmarks.embedding [CASE ...]`.
 
-`mnist-time` and `placing` measure time, so give them the machine alone. `mnist` reuses the run of
-`mnist-time`, and `placing` the peers that `mnist` fitted.
+Give `mnist-time` the machine alone. `mnist` reuses its run.
 """
 
-import pickle
 import sys
 import time
 from collections.abc import Callable
@@ -17,6 +15,7 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import trustworthiness
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeRegressor
+from threadpoolctl import threadpool_limits
 
 from benchmarks.embedding_peers import fit_peers
 from benchmarks.record import DATA, RUNS, SEEDS, measure, save, spread
@@ -25,7 +24,7 @@ from tfcvae._explain.embedding import describe_nodes
 from tfcvae._runs.embedding import as_matrix, label_indices
 
 NEWS = ("--data", DATA / "newsgroups6", "--label", "label")
-MNIST_RUN, MNIST_PEERS = RUNS / "embedding-mnist", RUNS / "embedding-mnist-peers.pickle"
+MNIST_RUN = RUNS / "embedding-mnist"
 TRUST_ROWS = 2_500
 
 
@@ -83,21 +82,34 @@ def denser_direct_fit(x: Any, nonzeros: int, ridge: float, seed: int) -> TreeEmb
     return model
 
 
+def timed(place: Callable[[Any], np.ndarray], x: Any) -> tuple[np.ndarray, float]:
+    """The places, and the CPU seconds on one thread. A first call pays for any compiling."""
+    place(x[:100])
+    with threadpool_limits(1):
+        start, calls = time.process_time(), 0
+        while (seconds := time.process_time() - start) < 0.5:
+            z, calls = place(x), calls + 1
+    return z, seconds / calls
+
+
 def compare(run: Any, peers: dict[str, Any], data: list[Any], seed: int) -> dict[str, Any]:
     """Every method's map of the training rows, judged by where it then puts the test rows."""
     x, y, x_test, y_test = data
+    model = TreeEmbedding()
+    model.tree_, model.n_features_in_ = run.tree, x.shape[1]
     pca = PCA(2, random_state=seed).fit(x)
     cart = DecisionTreeRegressor(max_leaf_nodes=64, random_state=seed).fit(x, run.maps.free)
     methods: dict[str, tuple[np.ndarray, Callable[[Any], np.ndarray]]] = {
-        "tree": (run.maps.tree, run.tree.predict),
+        "tree": (run.maps.tree, model.transform),
         "pca": (pca.transform(x), pca.transform),
         "cart": (cart.predict(x), cart.predict),
         **{name: (peer.embedding, peer.place) for name, peer in peers.items()},
     }
     results = {}
     for name, (z, place) in methods.items():
-        z_test = place(x_test)
+        z_test, seconds = timed(place, x_test)
         results[name] = {
+            "microseconds_a_row": 1e6 * seconds / len(z_test),
             "knn_accuracy": KNeighborsClassifier(10).fit(z, y).score(z_test, y_test),
             "trustworthiness": trustworthiness(
                 x_test[:TRUST_ROWS], z_test[:TRUST_ROWS], n_neighbors=10
@@ -139,32 +151,8 @@ def mnist_time() -> None:
 def mnist() -> None:
     run = load_run(MNIST_RUN)
     data = matrices(run)
-    if not MNIST_PEERS.exists():
-        MNIST_PEERS.write_bytes(pickle.dumps(fit_peers(data[0], axes=50, cosine=False, seed=0)))
-    save("embedding", "mnist", over_seeds([compare(run, _mnist_peers(), data, 0)]))
-
-
-def placing() -> None:
-    """Microseconds a row to place MNIST's 10,000 test images, after a first call to warm up."""
-    run = load_run(MNIST_RUN)
-    x_test = matrices(run)[2]
-    model = TreeEmbedding()
-    model.tree_, model.n_features_in_ = run.tree, x_test.shape[1]
-    methods = {"tree": model.transform} | {n: peer.place for n, peer in _mnist_peers().items()}
-    results = {}
-    for name, place in methods.items():
-        place(x_test[:100])
-        seconds = []
-        for _ in range(10 if name == "tree" else 2):
-            start = time.perf_counter()
-            place(x_test)
-            seconds.append(time.perf_counter() - start)
-        results[name] = spread(1e6 * each / len(x_test) for each in seconds)
-    save("embedding", "placing", results)
-
-
-def _mnist_peers() -> dict[str, Any]:
-    return pickle.loads(MNIST_PEERS.read_bytes())
+    peers = fit_peers(data[0], axes=50, cosine=False, seed=0)
+    save("embedding", "mnist", over_seeds([compare(run, peers, data, 0)]))
 
 
 CASES: dict[str, Callable[[], None]] = {
@@ -173,7 +161,6 @@ CASES: dict[str, Callable[[], None]] = {
     "newsgroups6": newsgroups,
     "mnist-time": mnist_time,
     "mnist": mnist,
-    "placing": placing,
 }
 
 if __name__ == "__main__":

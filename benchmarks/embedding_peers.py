@@ -20,15 +20,15 @@ class Peer:
 
 
 def fit_peers(x: Any, *, axes: int, cosine: bool, seed: int) -> dict[str, Peer]:
+    import numba
     import openTSNE
     import umap
 
+    numba.set_num_threads(1)
     reduce = make_pipeline(PCA(axes, random_state=seed), *[Normalizer()] * cosine).fit(x)
     scores = reduce.transform(x)
-    tsne = openTSNE.TSNE(n_jobs=-1, random_state=seed).fit(scores)
-    # A seed holds UMAP to one thread, so it is lifted before any placing is timed.
-    manifold = umap.UMAP(random_state=seed, n_jobs=1).fit(scores)
-    manifold.random_state, manifold.n_jobs = None, -1
+    tsne = openTSNE.TSNE(n_jobs=1, random_state=seed).fit(scores)
+    manifold = umap.UMAP(n_jobs=1, random_state=seed).fit(scores)
     return {
         "opentsne": Peer(reduce, tsne, np.array(tsne)),
         "umap": Peer(reduce, manifold, manifold.embedding_),

@@ -46,7 +46,7 @@ def test_reasons_are_the_rows_own_words_and_cells(results, sources, command):
     assert why["reasons"][0]["feature"] in samples.messages().text[0].lower().replace("ς", "σ")
     assert "the" not in load_run(results["text"]["run"]).schema.feature_names
     why = command("explain", results["table"]["run"], "--data", sources["table"][0], "--index", 0)
-    row = samples.applications().iloc[0]
+    row = samples.applications().iloc[0].replace({np.nan: None})
     cells = {r["feature"]: r["value"] for r in why["reasons"] if r["feature"] != "opened"}
     assert cells and cells == {name: row[name] for name in cells}
 

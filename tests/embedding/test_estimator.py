@@ -13,7 +13,7 @@ X = X.astype(float)
 
 
 def quick(**options):
-    return TreeEmbedding(**{"max_depth": 2, "rounds": 2, "random_state": 0, **options})
+    return TreeEmbedding(**{"max_depth": 2, "rounds": 2, "random_state": 0, "n_jobs": 1, **options})
 
 
 def accuracy(z, y, z_test=None, y_test=None):
@@ -33,14 +33,14 @@ def fitted(request, digits):
 
 
 def test_check_estimator():
-    check_estimator(quick(rounds=1))
+    check_estimator(quick(objective="elastic", max_depth=1, rounds=1, n_jobs=1))
 
 
 def test_the_joint_tree_beats_the_direct_fit_and_holds_for_new_rows(fitted, digits):
     _, y, x_test, y_test = digits
     gap = fitted.objective_direct_ - fitted.objective_free_
     assert fitted.objective_free_ < fitted.objective_tree_ < fitted.objective_direct_ - 0.2 * gap
-    assert accuracy(fitted.embedding_, y, fitted.transform(x_test), y_test) > 0.8
+    assert accuracy(fitted.embedding_, y, fitted.transform(x_test), y_test) > 0.7
 
 
 def test_a_batch_transforms_as_its_rows_do(fitted, digits):

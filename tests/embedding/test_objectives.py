@@ -38,7 +38,7 @@ def test_the_grid_agrees_with_the_exact_sum(objective, spread, monkeypatch):
     value, gradient = objective.evaluate(affinities, z)
     monkeypatch.setattr(repulsion, "_EXACT_UP_TO", len(z))
     exact_value, exact_gradient = objective.evaluate(affinities, z)
-    assert value != exact_value
+    assert (gradient != exact_gradient).any()
     assert value == pytest.approx(exact_value, rel=5e-3)
     assert np.linalg.norm(gradient - exact_gradient) < 0.05 * np.linalg.norm(exact_gradient)
 

@@ -12,7 +12,6 @@ import pandas as pd
 from tfcvae._cli.printing import print_json, table
 from tfcvae._data import Rows, write_csv
 from tfcvae._errors import InputError, printable
-from tfcvae._explain.api import row_at
 from tfcvae._explain.embedding import REASONS, Placement, Reason, explain_placements
 from tfcvae._report.embedding import build
 from tfcvae._report.page import write_page
@@ -62,7 +61,9 @@ def _pick(rows: Rows, index: int, row_id: str | None) -> Rows:
         if not matches.size:
             raise InputError(f"No row has the id {row_id!r}. `tfcvae predict` lists the ids.")
         return rows.take(matches[:1])
-    return row_at(rows, index)
+    if index >= len(rows):
+        raise InputError(f"There is no row {index}. Give an --index from 0 to {len(rows) - 1}.")
+    return rows.take([index])
 
 
 def _listed(reasons: tuple[Reason, ...]) -> str:

@@ -147,7 +147,7 @@ class TreeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         )
 
     def _solve(self, problem: Problem, x: Rows) -> Self:
-        solution = problem.solve(self.alpha, self.tree_step or TAO(n_jobs=self.n_jobs))
+        solution = problem.solve(self.alpha, self.tree_step or TAO(n_jobs=problem.n_jobs))
         self.tree_, self.embedding_ = solution.tree, solution.tree.predict(x)
         self.direct_tree_, self.direct_embedding_ = solution.direct, solution.direct.predict(x)
         self.free_embedding_ = problem.free

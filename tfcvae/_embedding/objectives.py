@@ -30,7 +30,7 @@ class Affinities:
     def weighted_sum(self, z: np.ndarray, kernel: Kernel) -> tuple[float, np.ndarray]:
         """`Σ p_nm·kernel(‖z_n − z_m‖²)`, and its gradient."""
         value = 0.0
-        points = np.ascontiguousarray(z).view(complex)[:, 0]  # one gather fetches both coordinates
+        points = z[:, 0] + 1j * z[:, 1]  # so that one gather fetches both coordinates
         with_ones = np.column_stack([z, np.ones(len(z))])
         slopes = np.empty(self._upper.nnz)
         p, columns, starts = self._upper.data, self._upper.indices, self._upper.indptr

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 Kernel = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 _EXACT_UP_TO = 700
-_MOST_CELLS = 1024  # a side; a wider map gets coarser cells
+_FEWEST_CELLS, _MOST_CELLS = 32, 1024  # along the map's longer side
 # Cubic B-spline weights of four neighbouring grid points, as polynomials in the offset.
 _SPLINE = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 
@@ -36,7 +36,10 @@ def grid_pair_sum(z: np.ndarray, kernel: Kernel, spacing: float) -> tuple[float,
     The gradient is that of the approximate sum itself, which is smooth, so L-BFGS's line search
     can rely on it. openTSNE's grid has neither that property nor a Gaussian kernel.
     """
-    while np.ptp(z, axis=0).max() > _MOST_CELLS * spacing:
+    extent = max(np.ptp(z[:, 0]), np.ptp(z[:, 1]), 1e-4)
+    while extent < _FEWEST_CELLS * spacing:
+        spacing /= 2
+    while _MOST_CELLS * spacing < extent < np.inf:
         spacing *= 2
     cell = np.floor(z.T / spacing)
     offset = z.T / spacing - cell  # (2, points)

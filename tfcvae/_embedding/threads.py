@@ -17,6 +17,10 @@ _libraries = cache(ThreadpoolController)
 def in_parallel(
     work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
 ) -> list[Result]:
+    workers = min(effective_n_jobs(n_jobs), len(items))
     # One BLAS thread a node keeps the cores from being oversubscribed.
-    with _libraries().limit(limits=1), ThreadPoolExecutor(effective_n_jobs(n_jobs)) as pool:
-        return list(pool.map(work, items))
+    with _libraries().limit(limits=1):
+        if workers < 2:
+            return list(map(work, items))
+        with ThreadPoolExecutor(workers) as pool:
+            return list(pool.map(work, items))

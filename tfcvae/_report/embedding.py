@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
 from tfcvae._data import Rows
+from tfcvae._data.names import counted
 from tfcvae._explain.embedding import Node, Placement, describe_nodes
 from tfcvae._report import embedding_shapes as shapes
 from tfcvae._report.page import Report, render
@@ -28,6 +30,8 @@ def build(
     place = shapes.columns(run.tree)
     html = render(
         "embedding.html",
+        source=PurePath(run.record["data"]["name"]).name,
+        counted=counted,
         record=run.record,
         scores=scores,
         closed=(scores["objective_direct"] - scores["objective_tree"]) / gap if gap > 0 else None,
