@@ -159,7 +159,7 @@ def row_counterfactuals(name: str, run: ClassifierRun, parts: Split) -> dict[str
     ]
     return {
         "rows": len(rows),
-        "verified": (reached & [each.verified for each in found]).mean(),
+        "verified": (reached & np.array([each.verified for each in found])).mean(),
         "median_changes": np.median(counts),
         "mean_changes": np.mean(counts),
         "fixed_touched": sum(c.column in fixed for each in found for c in each.changes),

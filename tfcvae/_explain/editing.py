@@ -21,6 +21,7 @@ from tfcvae._data.names import canonical_names, listed, nearest, quoted
 from tfcvae._data.words import tokenize
 from tfcvae._errors import InputError
 from tfcvae._explain.contrasts import array_feature, word_feature
+from tfcvae._explain.results import spell
 from tfcvae._explain.subject import Subject
 
 _CATEGORIES = 40
@@ -119,6 +120,8 @@ class Editor:
                 numbers = np.argsort(column.counts)[::-1][:_CATEGORIES]
                 counts = np.array(column.counts)[numbers]
             values = [_plain(column, number) for number in numbers]
+            if not typical:
+                values = [_as_spelled(value, numbers) for value in values]
             encoded = self._encode(feature, values)
             self._options[feature, typical] = Options(values, encoded, counts / counts.sum())
         return self._options[feature, typical]
@@ -134,16 +137,18 @@ class Editor:
         return ~np.isin(names, list(fixed))
 
 
-def checked_fixed(schema: Schema, fixed: str | Iterable[str] | None) -> tuple[str, ...]:
+def checked_fixed(schema: Schema, fixed: str | Iterable[str]) -> tuple[str, ...]:
     """The names of columns to keep. An array's entries may be given by their flat index."""
-    if not fixed:
+    if isinstance(fixed, str):
+        is_one_name = any(column.name == fixed for column in schema.columns)
+        fixed = [fixed] if is_one_name else [name.strip() for name in fixed.split(",")]
+    # A column that training dropped can't change anyway.
+    given = [name for name in map(str, fixed) if name and name not in schema.options.drop]
+    if not given:
         return ()
     if schema.kind == "images":
         raise InputError("Images have no columns to keep fixed. Leave --fixed out.")
     names = [column.name for column in schema.columns] or schema.feature_names
-    if isinstance(fixed, str):
-        fixed = [fixed] if fixed in names else [name.strip() for name in fixed.split(",")]
-    given = [name for name in map(str, fixed) if name]
     known = dict(zip(names, names, strict=True))
     if not schema.columns:
         known |= {str(index): name for index, name in enumerate(names)}
@@ -202,6 +207,14 @@ def _plain(column: Column | None, number: Any) -> Any:
         return moment.removesuffix("T00:00:00").replace("T", " ")
     number = float(str(number))  # float32's 0.1 is 0.1
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+def _as_spelled(value: Any, seen: np.ndarray) -> Any:
+    """Only the digits that are printed, unless rounding would leave the range seen."""
+    if not isinstance(value, float):
+        return value
+    rounded = float(spell(value))
+    return rounded if seen.min() <= rounded <= seen.max() else value
 
 
 def _series(column: Column, values: Sequence[Any]) -> pd.Series:

@@ -12,7 +12,7 @@ from tfcvae._data import Rows
 from tfcvae._explain.contrasts import describe_side
 from tfcvae._explain.editing import Editor, inputs_of, records
 from tfcvae._explain.image_search import change_images
-from tfcvae._explain.reasons import heat_maps, regions, row_reasons
+from tfcvae._explain.reasons import NINTHS, heat_maps, regions, row_reasons
 from tfcvae._explain.reference import children
 from tfcvae._explain.results import Counterfactual, Explanation, Reason, Step
 from tfcvae._explain.row_search import change_rows
@@ -46,6 +46,10 @@ class Explainer:
     @property
     def sees_images(self) -> bool:
         return self.subject.schema.kind == "images"
+
+    @property
+    def most_reasons(self) -> int:
+        return len(NINTHS if self.sees_images else self.editor.starts)
 
     def answers(self, inputs: Any) -> Answers:
         subject = self.subject

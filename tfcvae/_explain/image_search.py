@@ -11,6 +11,8 @@ from tfcvae._explain.subject import Subject
 # Shares of the way from each threshold to the target's mean code.
 _AIMED_DEPTH, _SAFE_DEPTH = 0.7, 0.5
 _BLEND = 0.1
+# Where the decoder misses this share of an image's variance, its drawing alone is no small change.
+_MUCH_DETAIL = 0.4
 
 
 def change_images(
@@ -20,32 +22,25 @@ def change_images(
     from tfcvae._cvae.steering import steer
 
     probe, tree, centres = subject.probe, subject.tree, subject.class_codes[targets]
-    steered = steer(probe, x, codes, centres, *_inner_boxes(subject, _AIMED_DEPTH)[:, targets])
-    drafts = np.round(255 * _drafts(subject, x, codes, steered, centres).clip(0, 1)).astype(
-        np.uint8
-    )
+    detail = x - probe.decode(codes)
+    is_photo = np.square(detail).mean(axis=1) > _MUCH_DETAIL * x.var(axis=1)
+    aim = _inner_boxes(subject, _AIMED_DEPTH)[:, targets]
+    steered = steer(probe, x, detail * is_photo[:, None], codes, centres, *aim)
+    redrawn, plainer = np.split(probe.decode(np.r_[steered, (steered + centres) / 2]), 2)
+    blended = redrawn + _BLEND * (x - redrawn)
+    versions = [redrawn + detail, blended + detail / 2, blended, redrawn, plainer]
+    drafts = np.round(255 * np.clip(versions, 0, 1)).astype(np.uint8)  # (drafts, rows, pixels)
     again, _ = probe.encode(drafts.reshape(-1, x.shape[1]))
     reaches = tree.predict(again).reshape(len(drafts), -1) == targets
     lower, upper = _inner_boxes(subject, _SAFE_DEPTH)[:, targets]
     again = again.reshape(len(drafts), *codes.shape)
-    is_safe = ((lower < again) & (again <= upper)).all(axis=2)
+    is_safe = ((lower < again) & (again <= upper)).all(axis=2) | is_photo
     distances = np.linalg.norm(drafts / np.float32(255) - x, axis=2)
     best = np.lexsort([distances, ~is_safe, ~reaches], axis=0)[0]
     images = drafts[best, np.arange(len(x))]
     is_there = tree.predict(codes) == targets
     images[is_there] = np.round(255 * x[is_there].clip(0, 1))
     return images.reshape(-1, *subject.schema.shape)
-
-
-def _drafts(
-    subject: Subject, x: np.ndarray, codes: np.ndarray, steered: np.ndarray, centres: np.ndarray
-) -> np.ndarray:
-    """(drafts, rows, pixels): the redrawn image, and versions nearer the input or the target."""
-    decoded = subject.probe.decode(np.r_[codes, steered, (steered + centres) / 2])
-    rebuilt, redrawn, plainer = np.split(decoded, 3)
-    detail = x - rebuilt  # what the decoder can't draw, which in a photograph is a lot
-    blended = redrawn + _BLEND * (x - redrawn)
-    return np.stack([blended + detail, blended + detail / 2, blended, redrawn, plainer])
 
 
 def _inner_boxes(subject: Subject, depth: float) -> np.ndarray:

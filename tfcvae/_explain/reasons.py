@@ -16,7 +16,7 @@ MEASURED = 32
 _CELLS_A_CALL = 2**21
 _LEAST_DOUBT = 1e-4
 _PATH_POINTS = 16
-_NINTHS = (
+NINTHS = (
     *("top left", "top", "top right", "left", "centre", "right"),
     *("bottom left", "bottom", "bottom right"),
 )
@@ -138,6 +138,6 @@ def regions(heat_map: np.ndarray, count: int) -> tuple[Reason, ...]:
             without=None,
             kind="region",
         )
-        for name, (i, j) in zip(_NINTHS, np.ndindex(3, 3), strict=True)
+        for name, (i, j) in zip(NINTHS, np.ndindex(3, 3), strict=True)
     ]
     return tuple(sorted(found, key=lambda reason: -reason.weight)[:count])

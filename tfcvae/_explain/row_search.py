@@ -13,7 +13,10 @@ from tfcvae._explain.results import Change
 
 _BEAM, _WIDE_STEPS = 4, 3
 _WORDS_TO_ADD = 16
-# A number's cost is the share of its column's values that it passes, so from 0 to 1.
+_MAX_CELLS = 2**18  # columns tried, times the tensor's width
+# A number costs the share of its column's values that it passes, and a little for each standard
+# deviation, so that outliers are dear.
+_DEVIATION_COST = 0.15
 _REMOVAL_COST, _CATEGORY_COST, _FULL_COST = 0.5, 0.5, 1.0
 
 
@@ -49,8 +52,9 @@ def change_rows(
 def _promising(editor: Editor, row: np.ndarray, slope: np.ndarray, free: np.ndarray) -> np.ndarray:
     """The columns that could matter most, the words most in the way, and those most missed."""
     weight, pull = row[editor.starts], slope[editor.starts]
+    columns = int(np.clip(_MAX_CELLS // len(row), 4, MEASURED))
     kinds = (
-        (~editor.is_word, editor.by_feature(np.abs(slope)), MEASURED),
+        (~editor.is_word, editor.by_feature(np.abs(slope)), columns),
         (editor.is_word & (weight > 0), -pull * weight, MEASURED),
         (editor.is_word & (weight == 0), pull, _WORDS_TO_ADD),
     )
@@ -66,7 +70,8 @@ def _edits(editor: Editor, row: np.ndarray, record: Any, features: np.ndarray) -
     for feature in features:
         if not editor.is_word[feature]:
             now, options = editor.value(feature, record, row), editor.choices(feature)
-            each = zip(options.values, _costs(editor, feature, now), options.encoded, strict=True)
+            costs = _costs(editor, feature, now, row[editor.starts[feature]])
+            each = zip(options.values, costs, options.encoded, strict=True)
             found += [(feature, *edit) for edit in each if edit[0] not in (now, None)]
         elif row[editor.starts[feature]]:
             found.append((feature, False, _REMOVAL_COST, 0.0))
@@ -76,11 +81,11 @@ def _edits(editor: Editor, row: np.ndarray, record: Any, features: np.ndarray) -
     for delta, (feature, _, _, encoded) in zip(deltas, found, strict=True):
         span = editor.span(feature)
         delta[span] = encoded - row[span]
-    owners, values, costs = ([edit[part] for edit in found] for part in range(3))
-    return Edits(np.array(owners, int), values, np.array(costs, float), deltas)
+    owners, values, prices = ([edit[part] for edit in found] for part in range(3))
+    return Edits(np.array(owners, int), values, np.array(prices, float), deltas)
 
 
-def _costs(editor: Editor, feature: int, now: Any) -> np.ndarray:
+def _costs(editor: Editor, feature: int, now: Any, standardised: float) -> np.ndarray:
     options = editor.choices(feature)
     if isinstance(editor.columns[feature], CategoryColumn):
         return _CATEGORY_COST + (_FULL_COST - _CATEGORY_COST) * (1 - options.weights)
@@ -88,7 +93,8 @@ def _costs(editor: Editor, feature: int, now: Any) -> np.ndarray:
         return np.full(len(options.values), _FULL_COST)
     # Dates are spelled so that they sort as text.
     place = sum((value < now) + (value == now) / 2 for value in options.values) - 0.5
-    return np.abs(np.arange(len(options.values)) - place) / len(options.values)
+    passed = np.abs(np.arange(len(options.values)) - place) / len(options.values)
+    return passed + _DEVIATION_COST * np.abs(options.encoded[:, 0] - standardised)
 
 
 @dataclass(frozen=True)
@@ -117,8 +123,11 @@ class Search:
         (best,), (wins,) = self._try(beam, [np.zeros((1, 1), np.float32)])
         if wins:
             return ()
+        pool = np.arange(len(features))
         for step in range(len(set(features))):
-            unused = [np.flatnonzero(~np.isin(features, features[list(base)])) for base in beam]
+            unused = [pool[~np.isin(features[pool], features[list(base)])] for base in beam]
+            if not any(map(len, unused)):
+                break
             odds, wins = self._try(beam, [self.edits.deltas[each] for each in unused])
             sets = [(*base, edit) for base, each in zip(beam, unused, strict=True) for edit in each]
             if wins.any():
@@ -126,18 +135,26 @@ class Search:
                 return tuple(winners[np.lexsort([-odds[wins], costs[winners].sum(axis=1)])[0]])
             if odds.max() <= best and step >= _WIDE_STEPS:
                 break
-            best, leaders = odds.max(), dict[frozenset[int], tuple[int, ...]]()
-            for index in np.argsort(-odds):
-                leaders.setdefault(frozenset(features[list(sets[index])]), sets[index])
-                if len(leaders) == (_BEAM if step < _WIDE_STEPS else 1):
-                    break
-            beam = list(leaders.values())
+            best, ranked = odds.max(), [sets[index] for index in np.argsort(-odds)]
+            is_wide = step < _WIDE_STEPS and self.editor.schema.kind != "text"
+            beam = self._leaders(ranked, _BEAM if is_wide else 1)  # Words' effects nearly add up.
+            if step == _WIDE_STEPS:  # A long search goes on with each feature's best value alone.
+                pool = np.ravel(self._leaders([each[-1:] for each in ranked], len(features)))
         return None
+
+    def _leaders(self, ranked: list[tuple[int, ...]], count: int) -> list[tuple[int, ...]]:
+        """The first sets that differ in their features, and not only in the values."""
+        leaders: dict[frozenset[int], tuple[int, ...]] = {}
+        for edits in ranked:
+            leaders.setdefault(frozenset(self.edits.features[list(edits)]), edits)
+            if len(leaders) == count:
+                break
+        return list(leaders.values())
 
     def smallest(self, chosen: tuple[int, ...]) -> tuple[int, ...]:
         """Undo each change, or move it back toward the row's own value, while the target holds."""
         features, costs = self.edits.features, self.edits.costs
-        for edit in chosen[:-1]:  # The last was already the cheapest of its feature.
+        for edit in chosen:
             rest = tuple(other for other in chosen if other != edit)
             cheaper = np.flatnonzero((features == features[edit]) & (costs < costs[edit]))
             cheaper = cheaper[np.argsort(costs[cheaper])]

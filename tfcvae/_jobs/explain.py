@@ -121,7 +121,7 @@ def _as_table(explained: Sequence[Explanation]) -> pd.DataFrame:
     return pd.DataFrame(
         {
             **{key: [getattr(each, key) for each in explained] for key in plain},
-            **_reason_columns([each.reasons for each in explained]),
+            **_reason_columns([each.reasons for each in explained], 1),
             "target": [each.target for each in changed],
             "verified": [each.verified for each in changed],
             "changes": ["; ".join(map(str, each.changes)) for each in changed],
@@ -136,15 +136,17 @@ def predict_with_reasons(run: Any, source: Any, count: int, **options: Any) -> p
     rows = run.read(source, **options)
     table, explainer = run.predict(rows), Explainer(Subject.of(run))
     labels = run.tree.label[table["leaf"].to_numpy()]
+    count = min(count, explainer.most_reasons)
     reasons: list[tuple[Reason, ...]] = []
     for place, part in explainer.parts(rows):
         reasons += explainer.reasons(part, labels[place], count)[0]
-    return pd.concat([table, pd.DataFrame(_reason_columns(reasons))], axis=1)
+    return pd.concat([table, pd.DataFrame(_reason_columns(reasons, count))], axis=1)
 
 
-def _reason_columns(reasons: Sequence[tuple[Reason, ...]]) -> dict[str, list[Any]]:
+def _reason_columns(reasons: Sequence[tuple[Reason, ...]], least: int) -> dict[str, list[Any]]:
+    """At least `least` pairs, so that the columns don't depend on which rows came."""
     columns: dict[str, list[Any]] = {}
-    for rank in range(max(map(len, reasons), default=0)):
+    for rank in range(max([least, *map(len, reasons)])):
         at_rank = [each[rank] if rank < len(each) else None for each in reasons]
         columns[f"reason_{rank + 1}"] = [reason and str(reason) for reason in at_rank]
         columns[f"weight_{rank + 1}"] = [reason and round(reason.weight, 4) for reason in at_rank]

@@ -48,7 +48,7 @@ def strip(frames: np.ndarray) -> np.ndarray:
 
 
 def strip_uri(frames: np.ndarray) -> str:
-    """One frame or several, for a page. Large ones are reduced, and photographs become JPEG."""
+    """Frames for a page. Large ones are reduced, and all but small ones become JPEG."""
     frames = frames if frames.ndim == 4 else frames[None]
     pixels = np.round(255 * strip(frames).clip(0, 1)).astype(np.uint8)
     height, width, channels = frames.shape[1:]
@@ -56,4 +56,4 @@ def strip_uri(frames: np.ndarray) -> str:
         size = (len(frames) * max(1, round(width * ratio)), max(1, round(height * ratio)))
         image = Image.fromarray(pixels[..., 0] if channels == 1 else pixels)
         pixels = np.asarray(image.resize(size, Image.Resampling.BOX))
-    return picture_uri(pixels, lossy=height * width > 32 * 32)
+    return picture_uri(pixels, lossy=height * width >= 32 * 32)

@@ -34,6 +34,8 @@ def write_report(
     run = run if isinstance(run, Run) else load_run(run)
     path = run.folder / PAGE if out is None else Path(out)
     check_page_path(path)
+    if figures is not None and Path(figures).is_file():
+        raise InputError(f"{printable(figures)} is a file. Give --figures a folder.")
     rows = None if data is None else run.read(data, **options)
     builder = import_module(f"tfcvae._report.{_BUILDERS[run.record['kind']]}")
     report: Report = builder.build(run, rows)

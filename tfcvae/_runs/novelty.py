@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from scipy.stats import median_abs_deviation
 
 from tfcvae._data import Schema
 from tfcvae._data.names import counted
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 # One ordinary input in a hundred lies above this.
 UNUSUAL = 0.99
 _FILE = "novelty.npz"
+_LEAST_SPREAD, _BLANK_ERROR = 0.02, 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,8 @@ class Novelty:
     @classmethod
     def fit(cls, model: "CVAE", schema: Schema, x: Any) -> Self:
         signs = _signs(model, schema, x)
-        centre, spread = signs.mean(axis=0), signs.std(axis=0) + 0.01
+        centre = np.median(signs, axis=0)
+        spread = median_abs_deviation(signs, scale="normal") + _LEAST_SPREAD
         scores, counts = np.unique(_score(signs, centre, spread), return_counts=True)
         return cls(centre, spread, scores, np.cumsum(counts) / (len(signs) + 1))
 
@@ -65,14 +68,17 @@ def _score(signs: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndar
 
 
 def _signs(model: "CVAE", schema: Schema, x: Any) -> np.ndarray:
+    """(rows, 2): the logs of the decoder's error, and of the code's distance from every class."""
     from tfcvae._cvae.probing import probe_of
 
     probe, parts = probe_of(model), []
     modelled = np.concatenate([np.arange(block.start, block.stop) for block in schema.blocks])
     for batch in probe.batches(x):
         codes, _ = probe.encode(batch)
-        given, rebuilt = batch[:, modelled], probe.decode(codes)[:, modelled]
-        error = np.square(given - rebuilt).sum(axis=1)
+        error = np.square(batch - probe.decode(codes))[:, modelled].sum(axis=1)
+        if schema.kind in ("images", "text"):
+            # A blank image, or a text with no known word, is easy to rebuild but tells nothing.
+            error += _BLANK_ERROR * (np.ptp(batch, axis=1) == 0)
         distance = cdist(codes, model.class_means.numpy(), "sqeuclidean").min(axis=1)
         parts.append(np.log(np.column_stack([error, distance]) + 1e-6))
     return np.concatenate(parts)
