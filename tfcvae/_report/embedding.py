@@ -65,7 +65,7 @@ def _on_page(z: np.ndarray, frame: np.ndarray) -> np.ndarray:
 def _node(run: EmbeddingRun, node: Node) -> dict[str, Any]:
     maps, palette = run.maps, shapes.colours(len(node.classes))
     own = maps.leaf == node.node
-    corners = _on_page(shapes.hull(maps.tree[own]), maps.tree) if own.any() else []
+    corners: Any = _on_page(shapes.hull(maps.tree[own]), maps.tree) if own.any() else []
     commonest = np.argsort(-node.classes, kind="stable")[:_MOST_BARS]
     return {
         **vars(node),

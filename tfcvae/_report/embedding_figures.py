@@ -33,7 +33,8 @@ def _short(text: str) -> str:
 def _scatter(axes: Axes, run: EmbeddingRun, z: np.ndarray, rows: np.ndarray, size: float) -> None:
     palette = np.array(shapes.colours(len(run.schema.classes) or len(run.tree.children)))
     group = shapes.groups(run, run.maps.leaf, run.maps.label)
-    axes.scatter(*z[rows].T, c=palette[group[rows]], s=size, linewidths=0, rasterized=True)
+    across, up = z[rows].T
+    axes.scatter(across, up, c=palette[group[rows]], s=size, linewidths=0, rasterized=True)
     axes.set(xticks=[], yticks=[])
     axes.set_aspect("equal", "datalim")
 
@@ -77,7 +78,7 @@ def _tree(run: EmbeddingRun, nodes: list[Node]) -> Figure:
     axes.set(xlim=(0, 1), ylim=(depth + 0.4, -0.4))
     axes.axis("off")
     for number, across in place.items():
-        node, at = nodes[number], (across, nodes[number].depth)
+        node, at = nodes[number], (across, float(nodes[number].depth))
         for child in (child for child in node.children if child in place):
             axes.plot([across, place[child]], [node.depth, node.depth + 1], color=shapes.GREY)
         lines = [f"{'node' if node.children else 'leaf'} {number}: {node.rows:,}"]
