@@ -11,8 +11,8 @@ from tfcvae._cvae.probing import Probe
 _STEPS, _RATE = 40, 0.25
 _MOMENTA = (0.8, 0.95)
 # Against the likelihood. More makes images more typical of the target, and farther from the input.
-_PRIOR_WEIGHT = 7.0
-_SIDE_WEIGHT = 20.0
+_PRIOR_WEIGHT = 12.0
+_SIDE_WEIGHT = 50.0
 
 
 def steer(

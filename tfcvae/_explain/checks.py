@@ -12,7 +12,7 @@ from tfcvae._explain.results import Contrast
 from tfcvae._explain.subject import Subject
 from tfcvae._explain.traversal import side_means
 
-TOP = 3  # reasons that are reset, and columns that are swapped
+TOP = 3  # reasons that are reset
 HOTTEST = 0.05  # the share of an image's pixels that is reset
 # A decoder can redraw a whole image, while a few columns seldom hold all that a split uses.
 WEAK_PICTURE, WEAK_COLUMNS = 0.75, 0.5
@@ -88,9 +88,10 @@ def check_pictures(
 def check_contrasts(
     editor: Editor, x: np.ndarray, codes: np.ndarray, splits: list[int], most: int
 ) -> list[SplitCheck]:
-    """Give each row the other side's leading columns, from one of its rows, and its listed words.
+    """Give each row the listed columns of a row on the other side, and that side's listed words.
 
-    The control copies as many other columns, and adds as many other words. `x` is opened.
+    The control copies as many other columns, if there are so many, and adds as many other
+    words. `x` is opened.
     """
     subject, random, checks = editor.subject, np.random.default_rng(0), []
     arrives = arrivals(subject.tree, codes)
@@ -115,7 +116,7 @@ def _swapped(
 ) -> np.ndarray:
     random, moved, control = np.random.default_rng(0), own.copy(), own.copy()
     features = np.searchsorted(editor.starts, [c.position for c in contrasts], side="right") - 1
-    columns = features[~editor.is_word[features]][:TOP]
+    columns = features[~editor.is_word[features]]
     for feature in columns:
         moved[:, editor.span(feature)] = donors[:, editor.span(feature)]
     others = np.setdiff1d(np.flatnonzero(~editor.is_word), columns)
@@ -129,7 +130,7 @@ def _swapped(
             moved[:, contrast.position] = 0
             moved[gains, contrast.position] = editor.idf(feature)
             control[gains, random.choice(words, len(gains))] = editor.idf(feature)
-    return np.r_[moved, control] if len(others) or len(words) else moved
+    return np.r_[moved, control] if len(others) >= len(columns) else moved
 
 
 def _outcome(

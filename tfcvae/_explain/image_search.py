@@ -7,11 +7,12 @@ target. So the change goes through the decoder, and must land well inside the ta
 import numpy as np
 
 from tfcvae._explain.subject import Subject
+from tfcvae._settings.recipes import Profile
 
 # Shares of the way from each threshold to the target's mean code.
-_AIMED_DEPTH, _SAFE_DEPTH = 0.7, 0.5
+_AIMED_DEPTH, _SAFE_DEPTH = 0.9, 0.65
 _BLEND = 0.1
-# Where the decoder misses this share of an image's variance, its drawing alone is no small change.
+# Where the decoder misses this share of a photo's variance, its drawing alone is no small change.
 _MUCH_DETAIL = 0.4
 
 
@@ -24,6 +25,7 @@ def change_images(
     probe, tree, centres = subject.probe, subject.tree, subject.class_codes[targets]
     detail = x - probe.decode(codes)
     is_photo = np.square(detail).mean(axis=1) > _MUCH_DETAIL * x.var(axis=1)
+    is_photo &= Profile("images", subject.schema.shape, len(x), tree.num_classes).is_photo
     aim = _inner_boxes(subject, _AIMED_DEPTH)[:, targets]
     steered = steer(probe, x, detail * is_photo[:, None], codes, centres, *aim)
     redrawn, plainer = np.split(probe.decode(np.r_[steered, (steered + centres) / 2]), 2)

@@ -17,9 +17,9 @@ from tfcvae._explain.subject import Subject
 from tfcvae._explain.traversal import STEPS, carried, class_samples
 from tfcvae._runs.novelty import UNUSUAL
 
-# Every `train` pays for the page, so its checks take a sample, and less of one for large images.
+# Every `train` pays for the page, so its checks take a sample, and less of one for large inputs.
 _SAMPLE, _ROWS_A_CHECK, _EXAMPLES, _MISTAKES = 2000, 200, 16, 8
-_FULL_EFFORT_SIZE = 32 * 32
+_FULL_EFFORT_PIXELS, _FULL_EFFORT_FEATURES = 32 * 32, 4096
 _SPLITS, _FILMS, _REAL, _SAMPLES = 127, 120, 8, 10
 
 
@@ -85,7 +85,8 @@ def find(
 
 def _evidence(subject: Subject, rows: Rows, splits: list[int]) -> Evidence:
     explainer, schema = Explainer(subject), subject.schema
-    effort = min(1.0, _FULL_EFFORT_SIZE / math.prod(schema.shape)) if explainer.sees_images else 1
+    affordable = _FULL_EFFORT_PIXELS if explainer.sees_images else _FULL_EFFORT_FEATURES
+    effort = min(1.0, affordable / math.prod(schema.shape))
     answers = explainer.answers(rows.inputs)
     truth = np.full(len(rows), -1) if rows.labels is None else schema.encode_labels(rows.labels)
     confidence, known = answers.probabilities.max(axis=1), truth >= 0

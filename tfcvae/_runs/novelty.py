@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from scipy.special import rel_entr
 from scipy.stats import median_abs_deviation
 
 from tfcvae._data import Schema
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 # One ordinary input in a hundred lies above this.
 UNUSUAL = 0.99
+# Of the two signs. The encoder squeezes strange inputs in among ordinary ones, so it counts less.
+_WEIGHTS = np.array([1.0, 0.5])
 _FILE = "novelty.npz"
 _LEAST_SPREAD, _BLANK_ERROR = 0.02, 1e6
 
@@ -64,7 +67,15 @@ def tell_of_unusual(novelty: np.ndarray) -> None:
 
 
 def _score(signs: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    return ((signs - centre) / spread).max(axis=1)
+    return (_WEIGHTS * (signs - centre) / spread).max(axis=1)
+
+
+def _misfit(given: np.ndarray, rebuilt: np.ndarray, schema: Schema) -> np.ndarray:
+    """The divergence of pixels, as the Bernoulli likelihood reads them, or else squared error."""
+    if schema.kind != "images":
+        return np.square(given - rebuilt)
+    given, rebuilt = given.clip(0, 1), rebuilt.clip(1e-6, 1 - 1e-6)
+    return rel_entr(given, rebuilt) + rel_entr(1 - given, 1 - rebuilt)
 
 
 def _signs(model: "CVAE", schema: Schema, x: Any) -> np.ndarray:
@@ -75,7 +86,7 @@ def _signs(model: "CVAE", schema: Schema, x: Any) -> np.ndarray:
     modelled = np.concatenate([np.arange(block.start, block.stop) for block in schema.blocks])
     for batch in probe.batches(x):
         codes, _ = probe.encode(batch)
-        error = np.square(batch - probe.decode(codes))[:, modelled].sum(axis=1)
+        error = _misfit(batch, probe.decode(codes), schema)[:, modelled].sum(axis=1)
         if schema.kind in ("images", "text"):
             # A blank image, or a text with no known word, is easy to rebuild but tells nothing.
             error += _BLANK_ERROR * (np.ptp(batch, axis=1) == 0)
