@@ -1,5 +1,3 @@
-import signal
-
 import keras_tuner
 import pytest
 
@@ -15,7 +13,7 @@ def test_a_search_starts_from_the_defaults_resumes_and_leaves_a_run(tfcvae, sour
     def counting(self, settings, *rest):
         started.append(settings)
         if len(started) == 3:
-            signal.raise_signal(signal.SIGINT)
+            raise KeyboardInterrupt
         start(self, settings, *rest)
 
     monkeypatch.setattr(Training, "__init__", counting)

@@ -27,7 +27,7 @@ def test_a_number_is_a_standard_score_a_flag_and_ramps(schema_of):
 
 def test_bins_follow_the_rows_and_resolve_a_column_of_mostly_zeros(schema_of):
     random = np.random.default_rng(0)
-    for rows, bins in ((150, 4), (30_000, 32)):
+    for rows, bins in ((150, 4), (30_000, 100)):
         schema = schema_of(load_data(pd.DataFrame({"x": random.random(rows)})))
         assert schema.shape == (1 + bins,)
     gains = random.random(30_000) * (random.random(30_000) < 0.08)

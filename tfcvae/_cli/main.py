@@ -6,6 +6,7 @@ inside `run`, so that `--help` and a refused flag take no time.
 
 import argparse
 import contextlib
+import ctypes
 import logging
 import os
 import signal
@@ -79,6 +80,7 @@ def _as_a_command() -> Iterator[None]:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    _keep_freed_memory()
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)
     for stream in (sys.stdout, sys.stderr):
@@ -97,6 +99,14 @@ def _as_a_command() -> Iterator[None]:
         log.propagate = True
         log.removeHandler(notices)
         signal.signal(signal.SIGTERM, previous)
+
+
+def _keep_freed_memory() -> None:
+    """By default glibc hands each step's buffers back to the system, and faults them in again."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        for option, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
+            mallopt(option, megabytes * 2**20)
 
 
 class _Notices(logging.Handler):

@@ -25,6 +25,7 @@ from tfcvae._errors import InputError, notice, printable
 
 # A table's tensor is dense, so its text gets fewer words.
 DEFAULT_WORDS = {"text": 10_000, "table": 2_000}
+_ROWS_A_BIN, _MOST_BINS = 300, 128
 # Wide tables get fewer bins a column, or none.
 _MOST_BINS_IN_ALL = 2_000
 _COLUMNS: dict[str, Any] = {
@@ -169,7 +170,8 @@ def fit_schema(
         mean, scale = _moments(rows.inputs)
         return replace(schema, mean=tuple(mean.tolist()), scale=tuple(scale.tolist()))
     if bins is None:
-        bins = min(32, round(4 * (len(rows) / 150) ** 0.4), _MOST_BINS_IN_ALL // shape[0])
+        affordable = max(4 * (len(rows) / 150) ** 0.4, len(rows) / _ROWS_A_BIN)
+        bins = min(_MOST_BINS, round(affordable), _MOST_BINS_IN_ALL // shape[0])
     if max_words is not None and max_words < 1:
         raise InputError(f"The number of words must be at least 1, not {max_words}.")
     columns = _fit_columns(rows.inputs, bins, max_words or DEFAULT_WORDS[kind])

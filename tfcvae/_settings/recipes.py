@@ -137,8 +137,10 @@ def _photos(data: Profile) -> Settings:
 def _table(data: Profile) -> Settings:
     # From 10,000 rows down to 1,000, dropout grows and reconstruction gains on the tree's loss.
     scarcity = min(max(math.log10(10_000 / data.rows), 0), 1)
+    # More splits take more steps to learn.
+    rows_seen = 222_000 * (data.classes - 1) ** (1 / 3)
     return Settings(
-        **_length(data, rows_seen=650_000, least=5, most=60),
+        **_length(data, rows_seen=rows_seen, least=5, most=60),
         decoder="shallow",
         width=384,
         latent_dim=16,
