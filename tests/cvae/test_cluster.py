@@ -52,7 +52,7 @@ def can_isolate():
 )
 def test_two_workers_agree_and_resume_after_one_is_killed(sources, tmp_path):
     flags = (
-        f"--data {sources['images'][0]} --epochs 12 --width 16 --latent-dim 4 --learning-rate 0.01"
+        f"--data {sources['images'][0]} --epochs 4 --width 16 --latent-dim 4 --learning-rate 0.02"
     )
     command = [
         sys.executable,

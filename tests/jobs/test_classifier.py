@@ -16,7 +16,12 @@ def brief(**options):
 
 
 def test_it_passes_scikit_learns_checks():
-    results = check_estimator(brief(validation_fraction=0.0).set_params(epochs=3), on_skip=None)
+    reason = "float32 kernels round a row by its place in the batch, and the check allows 1e-7"
+    results = check_estimator(
+        brief(validation_fraction=0.0).set_params(epochs=3),
+        expected_failed_checks={"check_methods_sample_order_invariance": reason},
+        on_skip=None,
+    )
     assert sum(result["status"] == "passed" for result in results) > 45
 
 
@@ -33,6 +38,8 @@ def test_a_dataframes_columns_match_by_name():
     x, y = frame.drop(columns="outcome"), frame["outcome"]
     fitted = brief().set_params(epochs=12).fit(x, y)
     assert fitted.score(x, y) > 0.85
+    backward = fitted.predict_proba(x[::-1])[::-1]
+    np.testing.assert_allclose(backward, fitted.predict_proba(x), atol=1e-5)
     assert "approved" in str(fitted.tree_)
     again = pickle.loads(pickle.dumps(fitted))
     assert np.array_equal(again.predict_proba(x[x.columns[::-1]]), fitted.predict_proba(x))

@@ -131,7 +131,7 @@ class Core(NamedState, keras.Model):
                 self.build((None, *shape))
         self.dtype_index.assign(_DTYPES.index(dtype))
 
-    def build(self, input_shape: tuple[int | None, ...]) -> None:
+    def build(self, input_shape: Any) -> None:
         self.row_shape = shape = tuple(input_shape[1:])
         if (self.warp or self.flip) and len(shape) not in (2, 3):
             raise InputError(f"warp and flip need images, but each input has shape {shape}.")

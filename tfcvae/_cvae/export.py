@@ -10,7 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._cvae.serving_inputs import Columns, decoded_images, standardised
+from tfcvae._cvae.serving_inputs import Columns, decoded_images, moments, standardised
 from tfcvae._data import Schema
 from tfcvae._tree.axis import NONE, Tree
 
@@ -96,6 +96,6 @@ def _decode(model: "Core", schema: Schema | None, codes: tf.Tensor) -> dict[str,
     if model.accepts.dtype == "uint8":
         return {"images": tf.saturate_cast(tf.round(255 * expected), tf.uint8)}
     if schema and schema.kind == "features":
-        mean, scale = (np.float32(v).reshape(schema.shape) for v in (schema.mean, schema.scale))
+        mean, scale = moments(schema)
         expected = expected * scale + mean
     return {"features": expected}

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,8 @@ class CVAE(Core):
         max_leaves: Room for the tree. By default, what the first `fit` needs.
         seed: For the named networks' weights, the order of array rows, and all noise.
     """
+
+    jit_compile: bool
 
     def compile(self, optimizer: Any = "adam", *args: Any, **kwargs: Any) -> None:
         """As in Keras, but the loss is the model's own, and "auto" means XLA on a CPU too."""
@@ -206,12 +209,12 @@ class CVAE(Core):
 
     def elbo(self, x: Any, y: Any) -> np.ndarray:
         """Equation 3 for each row, in nats: a lower bound on `log p(x | y)`."""
-        return self._map(x, y, lambda *batch: density.elbo(self, *batch))
+        return self._map(x, y, partial(density.elbo, self))
 
     def log_likelihood(self, x: Any, y: Any = None, *, samples: int = 100) -> np.ndarray:
         """Each row's `log p(x)`, or with `y` its `log p(x|y)`, by importance sampling."""
         check_count("samples", samples)
-        return self._map(x, y, lambda *batch: density.importance_weighted(self, *batch, samples))
+        return self._map(x, y, partial(density.importance_weighted, self, samples=samples))
 
     def export(self, filepath: Any, format: str = "tf_saved_model", **kwargs: Any) -> None:
         """Write a SavedModel for TF Serving, or hand another `format` to Keras."""

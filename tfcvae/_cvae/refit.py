@@ -115,7 +115,7 @@ class TreeRefit(keras.callbacks.Callback):
         model.optimizer.finalize_variable_values(model.trainable_weights)
         if is_last or done % self._period(epochs_in_all) == 0:
             self._refit(self._training, epochs_in_all)
-        model.calibration.assign(np.float32(self._calibrate()))
+        model.calibration.assign(np.array(self._calibrate(), np.float32))
 
     def _compression(self, epochs_in_all: int) -> float:
         return min(1.0, epochs_in_all / (defaults.EPOCHS_A_LEVEL * self.max_depth))

@@ -1,5 +1,6 @@
 """The bounded sample of rows that refits and calibration read."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -35,7 +36,7 @@ def _choose(labels: np.ndarray, lots: np.ndarray, limit: int, shape: tuple[int, 
     """The `limit` labelled rows with the lowest lots, and the lowest few of each class."""
     order = np.argsort(lots)
     order = order[labels[order] != UNLABELLED]
-    chosen = np.arange(len(order)) < min(limit, _MAX_NUMBERS // np.prod(shape))
+    chosen = np.arange(len(order)) < min(limit, _MAX_NUMBERS // math.prod(shape))
     by_class = np.argsort(labels[order], kind="stable")
     sorted_labels = labels[order][by_class]
     rank = np.arange(len(order)) - np.searchsorted(sorted_labels, sorted_labels)

@@ -95,7 +95,7 @@ def _text(column: TextColumn, table: tf.lookup.StaticHashTable, texts: tf.Tensor
     shape = [tf.shape(texts, tf.int64)[0], len(column.vocabulary)]
     counts = tf.scatter_nd(places, tf.ones_like(places[:, 0], tf.float32), shape)
     weights = tf.where(counts > 0, 1 + tf.math.log(tf.maximum(counts, 1)), 0)
-    return tf.math.l2_normalize(weights * np.float32(column.idf), axis=1)
+    return tf.math.l2_normalize(weights * np.array(column.idf, np.float32), axis=1)
 
 
 class Columns:
@@ -135,8 +135,13 @@ class Columns:
         return tf.ensure_shape(tf.concat(parts, axis=1), (None, self._columns[-1].stop))
 
 
+def moments(schema: Schema) -> np.ndarray:
+    """The mean and the scale of an array's features."""
+    return np.array([schema.mean, schema.scale], np.float32).reshape(2, *schema.shape)
+
+
 def standardised(schema: Schema, features: tf.Tensor) -> tf.Tensor:
-    mean, scale = (np.float32(each).reshape(schema.shape) for each in (schema.mean, schema.scale))
+    mean, scale = moments(schema)
     return (features - mean) / scale
 
 

@@ -109,6 +109,7 @@ class Training:
         train: Examples,
         validation: Examples | None,
         cluster: Cluster | None = None,
+        class_weights: np.ndarray | None = None,
     ) -> None:
         self.settings, self.train, self.validation = settings, train, validation
         self.cluster, self.refit = cluster or Cluster(), build_refit(settings)
@@ -116,7 +117,9 @@ class Training:
         self.steps_an_epoch = math.ceil(len(train.labels) / settings.batch_size)
         with self.cluster.strategy.scope():
             self.model = self._compiled_model(schema)
-        self.class_weights = np.ones(len(schema.classes))
+        self.class_weights = (
+            np.ones(len(schema.classes)) if class_weights is None else class_weights
+        )
         if settings.class_weight == "balanced":
             known = train.labels[train.labels != UNLABELLED]
             self.class_weights = compute_class_weight("balanced", classes=np.unique(known), y=known)

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -51,7 +52,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         dropout: float | None = None,
         tree: str | None = None,
         max_leaves: int | None = None,
-        class_weight: str | None = None,
+        class_weight: str | dict[Any, float] | None = None,
         validation_fraction: float = 0.1,
         drop: Any = None,
         categorical: Any = None,
@@ -78,6 +79,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         fraction, seed = settings.pop("validation_fraction"), settings.pop("random_state")
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
+        weights = settings.pop("class_weight") if isinstance(self.class_weight, dict) else None
         chosen = checked_choices({**settings, "seed": int(seed)})
 
         y = column_or_1d(validate_data(self, y=y), warn=True)
@@ -93,6 +95,10 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         )
 
         job = prepare(data, chosen, test=0, validation=fraction)
+        if weights:
+            job = replace(
+                job, class_weights=compute_class_weight(weights, classes=self.classes_, y=y)
+            )
         self.model_ = job.training().run().model
         self.schema_ = replace(job.schema, classes=tuple(names))
         self.tree_ = self.model_.tree.named(self.schema_.classes)

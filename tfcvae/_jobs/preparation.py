@@ -19,6 +19,7 @@ class Prepared:
     parts: Split
     schema: Schema
     settings: Settings
+    class_weights: Any = None  # one a class, where the user gave their own
 
     def examples(self, rows: Rows) -> "Examples":
         from tfcvae._cvae.training import Examples
@@ -31,10 +32,11 @@ class Prepared:
 
         train, held = self.parts.train, self.parts.validation
         validation = self.examples(held) if len(held) else None
-        return Training(self.settings, self.schema, self.examples(train), validation, cluster)
+        examples = self.examples(train), validation
+        return Training(self.settings, self.schema, *examples, cluster, self.class_weights)
 
 
-def prepare(data: Data, chosen: Mapping[str, Any], **fractions: float) -> Prepared:
+def prepare(data: Data, chosen: Mapping[str, Any], **fractions: Any) -> Prepared:
     """`chosen` holds the settings that the user gave. `fractions` go to `split`."""
     parts = split(data, seed=chosen.get("seed", Settings.seed), **fractions)
     schema = fit_schema(parts.train, data.kind, data.options)
