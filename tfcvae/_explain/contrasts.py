@@ -29,15 +29,14 @@ def find_contrasts(
     deviation = np.sqrt((on_left.var(axis=0) + on_right.var(axis=0)) / 2 + gap**2 / 4)
     effects = gap / (deviation + _LEAST_DEVIATION)
     ranking = effects.copy()
-    for column in schema.columns:
-        if isinstance(
-            column, TextColumn
-        ):  # Words that both sides use a lot, like "of", say little.
-            words = slice(column.start, column.stop)
+    for text in schema.columns:
+        if isinstance(text, TextColumn):  # Words that both sides use a lot, like "of", say little.
+            words = slice(text.start, text.stop)
             use = on_left[:, words].mean(axis=0) + on_right[:, words].mean(axis=0)
             ranking[words] *= np.abs(gap[words]) / (use + 1e-12)
     bands = [*_bands(left), *_bands(right)]
-    by_chance, found = _STANDARD_ERRORS * np.sqrt(1 / len(left) + 1 / len(right)), []
+    by_chance = _STANDARD_ERRORS * np.sqrt(1 / len(left) + 1 / len(right))
+    found: list[Contrast] = []
     for position, column in sorted(_leading(schema, ranking), key=lambda at: -abs(effects[at[0]])):
         feature, unit, values = _in_own_units(schema, column, position, inputs, x)
         means = [_mean(values, rows) for rows in (left, right, *bands)]

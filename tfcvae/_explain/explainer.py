@@ -99,7 +99,7 @@ class Explainer:
     def novelty(self, rows: Rows) -> np.ndarray | None:
         subject, scale = self.subject, self.subject.reference.novelty
         x = subject.schema.transform(rows.inputs, quiet=True)
-        return scale and scale.of(subject.model, subject.schema, x)
+        return None if scale is None else scale.of(subject.model, subject.schema, x)
 
     def reasons(
         self, rows: Rows, labels: np.ndarray, count: int
@@ -116,7 +116,7 @@ class Explainer:
         """Whatever a search proposes is classified afresh, in the very form that is shown."""
         subject, schema = self.subject, self.subject.schema
         targets = self._runners_up(answers) if targets is None else targets
-        found: list[Any]
+        found: Any
         if self.sees_images:
             x = subject.tensor(rows)
             found = [(image, ()) for image in change_images(subject, x, answers.mean, targets)]

@@ -99,7 +99,7 @@ def _in_our_style() -> Iterator[None]:
     import matplotlib
 
     # A class named "$x$" is text, not a formula.
-    style = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "tfcvae"}
+    style: Any = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "tfcvae"}
     with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         yield
