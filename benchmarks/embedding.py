@@ -6,7 +6,6 @@ Give `mnist-time` the machine alone. `mnist` reuses its run.
 import sys
 import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,14 +48,14 @@ def over_seeds(results: list[dict[str, Any]]) -> dict[str, Any]:
     }
 
 
-def gap(ridge: float) -> None:
+def gap() -> None:
     """How much of the way from the direct fit to the free embedding the joint optimisation goes."""
     results = []
     for seed in SEEDS:
-        folder = RUNS / f"embedding-elastic-ridge{ridge:g}-{seed}"
-        got = embed(folder, *NEWS, "--objective", "elastic", "--ridge", ridge, "--seed", seed)
+        folder = RUNS / f"embedding-elastic-{seed}"
+        got = embed(folder, *NEWS, "--objective", "elastic", "--seed", seed)
         run, free, tree = load_run(folder), got["objective_free"], got["objective_tree"]
-        rival = denser_direct_fit(matrices(run)[0], got["nonzeros"], ridge, seed)
+        rival = denser_direct_fit(matrices(run)[0], got["nonzeros"], seed)
         best_direct = min(rival.objective_direct_, got["objective_direct"])
         results.append(
             {key: got[key] for key in got if key.startswith(("objective", "leaves", "nonzeros"))}
@@ -70,12 +69,12 @@ def gap(ridge: float) -> None:
         )
     splits = [node for node in describe_nodes(run) if node.children and node.depth < 3]
     words = {node.node: [" ".join(node.left), " ".join(node.right)] for node in splits}
-    save("embedding", f"gap-ridge{ridge:g}", {**over_seeds(results), "last_seed_words": words})
+    save("embedding", "gap", {**over_seeds(results), "last_seed_words": words})
 
 
-def denser_direct_fit(x: Any, nonzeros: int, ridge: float, seed: int) -> TreeEmbedding:
+def denser_direct_fit(x: Any, nonzeros: int, seed: int) -> TreeEmbedding:
     """Lower `alpha` until the direct fit has at least as many weights as the tree embedding."""
-    model = TreeEmbedding(objective="elastic", ridge=ridge, rounds=0, random_state=seed).fit(x)
+    model = TreeEmbedding(objective="elastic", rounds=0, random_state=seed).fit(x)
     while model.tree_.nonzeros < nonzeros:
         model.set_params(alpha=model.alpha * min(0.9, (model.tree_.nonzeros / nonzeros) ** 1.5))
         model.fit(x)
@@ -156,8 +155,7 @@ def mnist() -> None:
 
 
 CASES: dict[str, Callable[[], None]] = {
-    "gap": partial(gap, TreeEmbedding().ridge),
-    "gap-l1": partial(gap, 0.0),
+    "gap": gap,
     "newsgroups6": newsgroups,
     "mnist-time": mnist_time,
     "mnist": mnist,
