@@ -164,5 +164,5 @@ class Tree:
     def _list_classes(self, node: int, most: int = 6) -> str:
         names = [printable(self.class_names[label]) for label in self.classes_below(node)]
         if len(names) > most:
-            names[most - 1 :] = [f"{len(names) - most + 1} more"]
+            return f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"
         return ", ".join(names)
