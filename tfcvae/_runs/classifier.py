@@ -46,11 +46,6 @@ class ClassifierRun(Run):
         with opening(self.folder / RECORD):
             return Settings(**self.record["settings"])
 
-    @property
-    def history(self) -> pd.DataFrame:
-        with opening(self.folder / "history.csv"):
-            return pd.read_csv(self.folder / "history.csv")
-
     def own_parts(self) -> Split:
         """The training, validation and test rows, read again from where they were."""
         with opening(self.folder / RECORD):

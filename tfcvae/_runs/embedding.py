@@ -56,11 +56,6 @@ class EmbeddingRun(Run):
         with opening(self.folder / "maps.npz"), np.load(self.folder / "maps.npz") as arrays:
             return Maps(**arrays)
 
-    @property
-    def history(self) -> pd.DataFrame:
-        with opening(self.folder / "history.csv"):
-            return pd.read_csv(self.folder / "history.csv")
-
     def own_parts(self) -> Split:
         """The training and test rows, read again from where they were."""
         with opening(self.folder / RECORD):

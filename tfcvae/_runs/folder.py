@@ -198,6 +198,6 @@ def _writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        remedy = "Free some space, then add --resume." if is_full else "Choose another --out."
+        remedy = "Free some space; training can --resume." if is_full else "Choose another --out."
         reason = error.strerror or printable(error)
         raise InputError(f"{printable(path)} can't be written: {reason}. {remedy}") from error

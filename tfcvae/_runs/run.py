@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from tfcvae._data import DataOptions, Rows, Schema, read_for
 from tfcvae._errors import InputError, printable
 from tfcvae._runs.folder import FORMAT_VERSION, RECORD, RunFolder, newest, opening, read_json
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # A run's kind, and the module and class that open it.
 _KINDS = {"cvae": ("classifier", "ClassifierRun"), "embedding": ("embedding", "EmbeddingRun")}
@@ -25,13 +24,18 @@ class Run:
     record: dict[str, Any]
     schema: Schema
 
+    @property
+    def history(self) -> pd.DataFrame:
+        with opening(self.folder / "history.csv"):
+            return pd.read_csv(self.folder / "history.csv")
+
     def read(self, source: Any, **options: Any) -> Rows:
         """Any source's rows, in the form that this run takes. `options` are `load_data`'s."""
         if isinstance(source, Rows):
             return source
         return read_for(self.schema, source, options=DataOptions.from_json(options))
 
-    def predict(self, source: Any, **options: Any) -> "pd.DataFrame":
+    def predict(self, source: Any, **options: Any) -> pd.DataFrame:
         """A row for each input, in order."""
         raise NotImplementedError
 
