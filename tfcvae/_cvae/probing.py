@@ -25,9 +25,6 @@ class Probe:
     def __init__(self, model: "CVAE") -> None:
         self.model, self.shape = model, model.row_shape or ()
         self.size = int(np.prod(self.shape))
-        rows, labels = tf.TensorSpec([None, self.size]), tf.TensorSpec([None], tf.int64)
-        # A search calls this thousands of times, which repays a trace.
-        self._traced_odds = tf.function(self._odds, input_signature=[rows, labels], autograph=False)
 
     def batches(self, x: Any) -> Iterator[np.ndarray]:
         for batch in chunks(x):
@@ -78,7 +75,7 @@ class Probe:
 
     def log_odds(self, x: Any, labels: Any) -> tuple[np.ndarray, np.ndarray]:
         """Each row's log odds of its label, and the class that the tree gives it."""
-        parts = (self._traced_odds(*batch) for batch in self._labelled(x, labels))
+        parts = (self.model.as_graph(self._odds, *batch) for batch in self._labelled(x, labels))
         odds, classes = zip(*parts, strict=True)
         return np.concatenate(odds), np.concatenate(classes)
 
