@@ -4,7 +4,6 @@
 """
 
 import argparse
-import json
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import pandas as pd
 
 from benchmarks.datasets import TABLES, data_flags, letter_parts, run_folder, train
 from benchmarks.peers import peer_scores
-from benchmarks.record import RESULTS, RUNS, SEEDS, measure, save, spread
+from benchmarks.record import RUNS, SEEDS, load, measure, save, spread
 
 WITH_PEERS = ("letter", "adult", "penguins", "newsgroups6", "cifar10-small")
 # The data set, its label column, the class that is cut, and its share of the rows that are left.
@@ -58,7 +57,7 @@ def run_case(case: str, seed: int, *, timed: bool) -> None:
 
 
 def print_table() -> None:
-    saved = json.loads((RESULTS / "accuracy.json").read_text())
+    saved = load("accuracy")
     for case in CASES:
         seeds = [result for name, result in saved.items() if name.split("/")[0] == case]
         print(case)

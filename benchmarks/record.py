@@ -31,13 +31,17 @@ def hardware() -> str:
     return f"{names[0] if names else platform.processor()}, {cores} cores; {libraries}"
 
 
+def load(benchmark: str) -> dict[str, Any]:
+    path = RESULTS / f"{benchmark}.json"
+    return json.loads(path.read_text()) if path.exists() else {}
+
+
 def save(benchmark: str, case: str, result: dict[str, Any]) -> None:
     """Add one finished case to `results/BENCHMARK.json`, in place of its last result."""
     RESULTS.mkdir(exist_ok=True)
     path = RESULTS / f"{benchmark}.json"
     with filelock.FileLock(Path(tempfile.gettempdir()) / "tfcvae-benchmarks.lock"):
-        results = json.loads(path.read_text()) if path.exists() else {}
-        results[case] = {**result, "hardware": hardware()}
+        results = {**load(benchmark), case: {**result, "hardware": hardware()}}
         path.write_text(json.dumps(results, indent=1, sort_keys=True) + "\n")
     print(case, json.dumps(result), flush=True)
 
@@ -55,6 +59,7 @@ def measure(*arguments: object) -> dict[str, Any]:
         return {
             **json.load(output),
             "wall_seconds": round(seconds, 1),
+            "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 1),
             "peak_gb": round(usage.ru_maxrss * 1024 / 1e9, 2),
         }
 

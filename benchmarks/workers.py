@@ -18,7 +18,7 @@ from benchmarks.record import RUNS, save
 # `train`, which also says what each worker ends with.
 WORKER = """
 import hashlib, os, sys
-os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0")
+os.environ.update(TF_CPP_MIN_LOG_LEVEL="3")
 from tfcvae._cli.main import main
 from tfcvae._cvae.training import Training
 

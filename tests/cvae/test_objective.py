@@ -6,7 +6,7 @@ from scipy.special import log_softmax, logsumexp
 
 from tests.samples import bars
 from tfcvae import CVAE
-from tfcvae._cvae.augmentation import warp
+from tfcvae._cvae.augmentation import distort
 from tfcvae._cvae.likelihoods import Mixed
 from tfcvae._cvae.noise import Stream, dropout, row_keys, uniform
 from tfcvae._cvae.objective import forward
@@ -132,11 +132,24 @@ def test_noise_is_uniform_and_unrelated_across_rows_columns_steps_seeds_and_stre
     assert (np.mean(kept == 0), np.mean(kept)) == pytest.approx((0.2, 1), abs=0.01)
 
 
-def test_a_warp_moves_a_dot_a_little_and_a_flip_mirrors_half():
+def dots(**changes):
     images, keys = np.zeros((200, 21, 21, 3), np.float32), row_keys(0, 0, np.arange(200))
     images[:, 10, 4] = 1
-    flipped = warp(tf.constant(images), keys, strength=0, flip=True).numpy()
-    assert np.array_equal(flipped[:, 10, 4, 0] + flipped[:, 10, 16, 0], np.ones(200))
-    assert 70 < flipped[:, 10, 16, 0].sum() < 130
-    moved = warp(tf.constant(images), keys, strength=0.1, flip=False).numpy()
-    assert set(moved.sum(axis=(2, 3)).argmax(axis=1)) == {8, 9, 10, 11, 12}
+    none = {"shift": 0, "warp": 0, "flip": False}
+    return distort(tf.constant(images), keys, **none | changes).numpy()[..., 0]
+
+
+def test_a_flip_mirrors_half_of_the_images():
+    flipped = dots(flip=True)
+    assert np.array_equal(flipped[:, 10, 4] + flipped[:, 10, 16], np.ones(200))
+    assert 70 < flipped[:, 10, 16].sum() < 130
+
+
+def test_a_shift_moves_a_dot_by_whole_pixels():
+    moved = dots(shift=0.1)
+    assert set(np.unique(moved)) == {0, 1}
+    assert set(moved.sum(axis=2).argmax(axis=1)) == {8, 9, 10, 11, 12}
+
+
+def test_a_warp_moves_a_dot_in_proportion_to_its_distance_from_the_middle():
+    assert set(dots(warp=0.15).sum(axis=2).argmax(axis=1)) == {9, 10, 11}

@@ -12,7 +12,7 @@ def test_each_class_mean_starts_in_its_own_leaf(classes, latent_dim, seed):
     assert has_a_leaf_a_class(tree)
     assert np.array_equal(tree.predict(means), np.arange(classes))
     assert len(tree.dims_used) == min(classes - 1, latent_dim)
-    assert not means[~path_dims(tree, latent_dim)].any()
+    assert not means[tree.label[tree.leaves]][~path_dims(tree, latent_dim)].any()
 
 
 def test_alike_classes_are_siblings_and_start_at_the_margin():

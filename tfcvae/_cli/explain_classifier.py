@@ -6,7 +6,7 @@ from dataclasses import fields
 from typing import Any
 
 from tfcvae._cli.printing import print_json, table
-from tfcvae._errors import printable
+from tfcvae._errors import notice, printable
 from tfcvae._explain.results import Counterfactual, Explanation, brief
 from tfcvae._jobs.explain import Question, answer, check_output, write_output
 from tfcvae._report.page import chance
@@ -18,6 +18,8 @@ def explain(run: ClassifierRun, arguments: argparse.Namespace, options: dict[str
     source, out = arguments.data, arguments.out
     if out:
         check_output(out, run, source, question)
+    if run.schema.backbone:
+        notice("A pretrained encoder's run has no counterfactuals: its decoder draws no pixels.")
     rows = run.own_parts().test if source is None else run.read(source, **options)
     explained = answer(run, rows, question)
     each = [explanation.to_json() for explanation in explained]
@@ -36,7 +38,7 @@ def explain(run: ClassifierRun, arguments: argparse.Namespace, options: dict[str
 def as_text(explanation: Explanation) -> str:
     label = "" if explanation.label is None else f"; its label is {explanation.label}"
     head = (
-        f"Row {explanation.id}: {explanation.prediction}, {chance(explanation.confidence)} sure"
+        f"Row {explanation.id}: {explanation.leaf_name}, {chance(explanation.confidence)} sure"
         f"{label}. Novelty {explanation.novelty:.2f}"
         + (
             ": it is unlike the training data, so the confidence may mislead"

@@ -18,16 +18,17 @@ def add_run(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", nargs="?", type=Path, metavar="RUN", help=help)
 
 
-def add_data(parser: argparse.ArgumentParser, *, new_run: bool, required: bool = False) -> None:
-    """`--data` and how to read it, for a new run or against a finished run's schema."""
+def add_data(parser: argparse.ArgumentParser, *, new_run: bool, required: bool = False) -> Any:
+    """The group of `--data` and how to read it, for a new run or against a run's schema."""
     group = parser.add_argument_group("data")
     group.add_argument("--data", metavar="SRC", required=required, help=SOURCES)
     if new_run:
         group.add_argument("--test-data", metavar="SRC", help="test rows; else some are held out")
     for option in fields(DataOptions):
-        if new_run or option.name in _READING:
+        if option.metadata and (new_run or option.name in _READING):
             kind = int if option.metadata["metavar"] == "N" else str
             group.add_argument(flag(option.name), type=kind, **option.metadata)
+    return group
 
 
 def data_options(arguments: argparse.Namespace) -> dict[str, Any]:

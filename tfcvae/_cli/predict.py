@@ -17,6 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="FILE", help=help)
     help = "add each row's N strongest reasons"
     parser.add_argument("--reasons", type=int, default=0, metavar="N", help=help)
+    help = "only the N rows most worth labelling next, least sure first"
+    parser.add_argument("--most-uncertain", type=int, metavar="N", help=help)
     flags.add_data(parser, new_run=False, required=True)
 
 
@@ -25,16 +27,22 @@ def run(arguments: argparse.Namespace) -> None:
     if out and out.exists() and Path(arguments.data).exists() and out.samefile(arguments.data):
         raise InputError(f"--out {printable(out)} is the input itself. Choose another file.")
     check_count("--reasons", arguments.reasons, least=0)
+    if arguments.most_uncertain is not None:
+        check_count("--most-uncertain", arguments.most_uncertain)
     from tfcvae._data import write_csv
     from tfcvae._runs.run import load_run
 
-    finished = load_run(arguments.run)
+    finished, source = load_run(arguments.run), arguments.data
+    if arguments.most_uncertain:
+        if not hasattr(finished, "most_uncertain"):
+            raise InputError("--most-uncertain needs a classifier's run, not an embedding's.")
+        source = finished.most_uncertain(source, arguments.most_uncertain, **options)
     if arguments.reasons:
         from tfcvae._jobs.explain import predict_with_reasons
 
-        answers = predict_with_reasons(finished, arguments.data, arguments.reasons, **options)
+        answers = predict_with_reasons(finished, source, arguments.reasons, **options)
     else:
-        answers = finished.predict(arguments.data, **options)
+        answers = finished.predict(source, **options)
     if out or not arguments.json:
         write_csv(answers, out or sys.stdout)
     if arguments.json:

@@ -41,16 +41,23 @@ def print_scores(result: Mapping[str, Any], *, balanced: bool = False) -> None:
     if not result["examples"]:
         print("There were too few rows to hold any out, so there are no test scores.")
         return
-    print(_by_class(result), end="\n\n")
-    wrong = round(result["error"] * result["examples"])
-    lines = [
-        ("Test error", f"{percent(result['error'])} ({wrong:,} of {result['examples']:,})"),
-        ("Balanced error", percent(result["balanced_error"])),
-        ("ELBO", f"{result['elbo']:.2f} nats a row"),
-    ]
+    if "sizes" in result:
+        print(table([("", "test rows"), *zip(result["classes"], result["sizes"], strict=True)]))
+        lines = []
+    else:
+        print(_by_class(result))
+        wrong = round(result["error"] * result["examples"])
+        lines = [
+            ("Test error", f"{percent(result['error'])} ({wrong:,} of {result['examples']:,})"),
+            ("Balanced error", percent(result["balanced_error"])),
+        ]
+    lines.append(("ELBO", f"{result['elbo']:.2f} nats a row"))
     if "log_likelihood" in result:
         lines.append(("Log-likelihood", f"{result['log_likelihood']:.2f} nats a row"))
-    print(table(lines, left=2))
+    if result.get("unlabelled"):
+        counts = f"{result['labelled']:,} labelled, {result['unlabelled']:,} unlabelled"
+        lines.append(("Training rows", counts))
+    print("\n" + table(lines, left=2))
     if result.get("baselines"):
         print("\n" + _beside_baselines(result, "balanced_error" if balanced else "error"))
 
@@ -79,6 +86,5 @@ def _beside_baselines(result: Mapping[str, Any], key: str) -> str:
         return table(rows)
     verb = "does" if len(as_good) == 1 else "do"
     return (
-        f"{table(rows)}\nHere {' and '.join(as_good)} on the original columns {verb} as well or "
-        "better, with no neural network."
+        f"{table(rows)}\nHere {' and '.join(as_good)} on the same inputs {verb} as well or better."
     )

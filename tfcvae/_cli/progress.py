@@ -51,7 +51,9 @@ class ProgressBar(Observer):
         self._folder, self._is_started, self._epochs = folder, True, job.settings.epochs
         rows = ", ".join(f"{len(part):,} {name}" for name, part in vars(job.parts).items())
         name, classes = printable(job.data.name), len(job.schema.classes)
-        print(f"{name}: {classes} classes; rows: {rows}", file=sys.stderr)
+        rows = rows.replace("train", f"train ({job.unlabelled:,} unlabelled)", bool(job.unlabelled))
+        groups = "clusters" if job.schema.clusters else "classes"
+        print(f"{name}: {classes} {groups}; rows: {rows}", file=sys.stderr)
         columns = job.schema.describe()
         if (more := len(columns) - _MOST_COLUMNS_SHOWN) > 1:
             columns = [*columns[:_MOST_COLUMNS_SHOWN], (f"and {more:,} more", "", "")]

@@ -18,7 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--resume", action="store_true", help="continue the stopped run in --out")
     help = "use one device, all of this machine's GPUs, or the machines in TF_CONFIG"
     parser.add_argument("--strategy", choices=STRATEGIES, default=STRATEGIES[0], help=help)
-    flags.add_data(parser, new_run=True)
+    help = "more training rows, of which no label is used"
+    flags.add_data(parser, new_run=True).add_argument("--unlabelled", metavar="SRC", help=help)
     flags.add_settings(parser)
 
 
@@ -29,7 +30,9 @@ def request_of(arguments: argparse.Namespace) -> "Request":
     from tfcvae._runs.origin import Origin
 
     return Request(
-        origin=Origin(arguments.data, arguments.test_data, DataOptions(**options)),
+        origin=Origin(
+            arguments.data, arguments.test_data, DataOptions(**options), arguments.unlabelled
+        ),
         chosen=chosen,
         out=arguments.out,
         resume=arguments.resume,
@@ -60,6 +63,8 @@ def summary(finished: "ClassifierRun") -> dict[str, Any]:
         "run": str(finished.folder),
         "data": record["data"]["name"],
         **record["scores"],
+        "labelled": record["rows"]["train"] - record["unlabelled"],
+        "unlabelled": record["unlabelled"],
         **{key: record[key] for key in ("baselines", "epochs", "kept_epoch", "seconds")},
     }
 

@@ -1,28 +1,52 @@
-"""Small random warps of images, in ops that XLA compiles on every device."""
+"""Small random distortions of images, in ops that XLA compiles on every device."""
 
+import numpy as np
 import tensorflow as tf
 
 from tfcvae._cvae.noise import Stream, uniform
 
 
-def warp(images: tf.Tensor, keys: tf.Tensor, *, strength: float, flip: bool) -> tf.Tensor:
-    """Shift and stretch each image by up to `strength` of its size, and mirror half if `flip`.
+def distort(
+    images: tf.Tensor, keys: tf.Tensor, *, shift: float, warp: float, flip: bool
+) -> tf.Tensor:
+    """Move each image by whole pixels, warp it, and mirror half. The edge continues outward.
 
-    Each axis is resampled by a matrix product, which is far cheaper than a gather a pixel.
+    A warp adds up to `warp` to each entry of the identity map, so it stretches, shears and turns.
+    Only a warp interpolates, which blurs fine texture a little.
     """
-    draws = 2 * uniform(keys, Stream.WARP, 5) - 1
-    shift, stretch = strength * draws[:, :2], 1 + strength * draws[:, 2:4]
-    mirror = tf.sign(draws[:, 4]) if flip else 1.0
-    rows = _resampling(images.shape[1], shift[:, 0], stretch[:, 0])
-    columns = _resampling(images.shape[2], shift[:, 1], stretch[:, 1] * mirror)
-    planes = tf.reshape(images, [tf.shape(images)[0], *images.shape[1:3], -1])
-    planes = tf.einsum("bih,bhwc->biwc", rows, planes)
-    return tf.reshape(tf.einsum("bjw,biwc->bijc", columns, planes), tf.shape(images))
+    height, width = images.shape[1:3]
+    draws = 2 * uniform(keys, Stream.WARP, 7) - 1
+    size = np.array([height, width], np.float32)
+    middle = (size - 1) / 2
+    linear = tf.eye(2) + warp * tf.reshape(draws[:, :4], [-1, 2, 2])
+    if flip:
+        linear *= tf.stack([tf.ones_like(draws[:, 6]), tf.sign(draws[:, 6])], axis=1)[:, None]
+    offset = middle + tf.round(draws[:, 4:6] * (np.round(shift * size) + 0.499))
+    ys, xs = np.indices((height, width), np.float32).reshape(2, -1) - middle[:, None]
+    y, x = (
+        tf.clip_by_value(
+            linear[:, axis, :1] * ys + linear[:, axis, 1:] * xs + offset[:, axis, None], 0, last
+        )
+        for axis, last in enumerate(size - 1)
+    )
+    read = _interpolated if warp else _pixels_at
+    return tf.reshape(read(images, y, x), tf.shape(images))
 
 
-def _resampling(size: int, shift: tf.Tensor, stretch: tf.Tensor) -> tf.Tensor:
-    """(batch, size, size) linear interpolation weights; the edge pixel continues outward."""
-    pixels, middle = tf.range(size, dtype=tf.float32), (size - 1) / 2
-    source = (pixels - middle) * stretch[:, None] + middle + size * shift[:, None]
-    source = tf.clip_by_value(source, 0, size - 1)
-    return tf.nn.relu(1 - tf.abs(source[:, :, None] - pixels))
+def _pixels_at(images: tf.Tensor, y: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
+    """(batch, pixels, channels), for whole coordinates of shape (batch, pixels)."""
+    rows, (height, width) = tf.shape(images)[0], images.shape[1:3]
+    places = tf.cast(y * width + x, tf.int32) + height * width * tf.range(rows)[:, None]
+    return tf.gather(tf.reshape(images, [rows * height * width, -1]), places)
+
+
+def _interpolated(images: tf.Tensor, y: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
+    def between(low: tf.Tensor, high: tf.Tensor, at: tf.Tensor) -> tf.Tensor:
+        return low + (high - low) * (at - tf.floor(at))[..., None]
+
+    left, right = tf.floor(x), tf.math.ceil(x)
+    above, below = (
+        between(_pixels_at(images, row, left), _pixels_at(images, row, right), x)
+        for row in (tf.floor(y), tf.math.ceil(y))
+    )
+    return between(above, below, y)

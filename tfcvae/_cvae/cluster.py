@@ -85,10 +85,10 @@ class Cluster:
         train, test = self._on_shares(model.train_step), self._on_shares(model.test_step)
         model.stop_training = False
         refit.on_train_begin()
-        self._agree(model)
         for epoch in range(given["initial_epoch"], given["epochs"]):
             model.reset_metrics()
             refit.on_epoch_begin(epoch)
+            self._agree(model)
             for step, batch in enumerate(given["x"]):
                 train(batch)
                 others.on_train_batch_end(step)
@@ -111,7 +111,7 @@ class Cluster:
             context, rows = tf.distribute.get_replica_context(), tf.shape(batch[0])[0]
             replica, replicas = context.replica_id_in_sync_group, context.num_replicas_in_sync
             start, stop = rows * replica // replicas, rows * (replica + 1) // replicas
-            step(tuple(part[start:stop] for part in batch))
+            step(tf.nest.map_structure(lambda part: part[start:stop], batch))
 
         def run(batch: Any) -> None:
             self.strategy.run(tf.autograph.experimental.do_not_convert(on_share), (batch,))

@@ -20,6 +20,7 @@ from tfcvae._settings import model as defaults
 from tfcvae._settings.checks import check_choice, check_count, check_number
 from tfcvae._tree.axis import Tree
 from tfcvae._tree.calibration import SURPRISE_FLOOR, UNCALIBRATED
+from tfcvae._tree.mixture import Mixture
 
 _MIN_SCALE = 1e-3
 _DTYPES = (None, "float32", "uint8")
@@ -46,6 +47,7 @@ class Core(NamedState, keras.Model):
         width: int = defaults.WIDTH,
         dropout: float = 0.0,
         feature_dropout: float = 0.0,
+        shift: float = 0.0,
         warp: float = 0.0,
         flip: bool = False,
         max_leaves: int | None = None,
@@ -58,7 +60,7 @@ class Core(NamedState, keras.Model):
         self.prior, self.tree_loss, self.max_leaves = prior, tree_loss, max_leaves
         self.reconstruction_weight, self.swap_weight = reconstruction_weight, swap_weight
         self.dropout, self.feature_dropout = dropout, feature_dropout
-        self.warp, self.flip = warp, flip
+        self.shift, self.warp, self.flip = shift, warp, flip
         self.seed = random.randrange(2**31) if seed is None else seed
         if decoder is None:
             decoder = encoder if isinstance(encoder, str) else "dense"
@@ -86,7 +88,7 @@ class Core(NamedState, keras.Model):
             setattr(self, name, int(getattr(self, name)))
         for name in ("reconstruction_weight", "swap_weight"):
             check_number(name, getattr(self, name))
-        for name in ("dropout", "feature_dropout", "warp"):
+        for name in ("dropout", "feature_dropout", "shift", "warp"):
             check_number(name, getattr(self, name), below=1)
         check_choice("prior", self.prior, defaults.PRIORS)
         check_choice("tree_loss", self.tree_loss, defaults.TREE_LOSSES)
@@ -118,6 +120,25 @@ class Core(NamedState, keras.Model):
         return self.ddt.tree if self.built else Tree.single_leaf(self.num_classes)
 
     @property
+    def has_kinds(self) -> bool:
+        return self.built and bool(self.kind_shares.numpy().any())
+
+    @property
+    def mixture(self) -> Mixture:
+        means, shares = self.class_means.numpy(), self.class_shares.numpy()
+        if not self.has_kinds:
+            return Mixture(means, shares, np.arange(self.num_classes))
+        labels = self.tree.label[self.tree.leaves]
+        means, within = (
+            each.numpy()[: len(labels)] for each in (self.kind_means, self.kind_shares)
+        )
+        return Mixture(means, within * shares[labels], labels)
+
+    @property
+    def distorts(self) -> bool:
+        return bool(self.shift or self.warp or self.flip)
+
+    @property
     def accepts(self) -> InputSpec:
         name, support = type(self.likelihood).__name__.lower(), self.likelihood.support
         with tf.init_scope():
@@ -133,8 +154,8 @@ class Core(NamedState, keras.Model):
 
     def build(self, input_shape: Any) -> None:
         self.row_shape = shape = tuple(input_shape[1:])
-        if (self.warp or self.flip) and len(shape) not in (2, 3):
-            raise InputError(f"warp and flip need images, but each input has shape {shape}.")
+        if self.distorts and len(shape) not in (2, 3):
+            raise InputError(f"shift, warp and flip need images, but each input has shape {shape}.")
         if not self.likelihood.built:
             self.likelihood.build((None, math.prod(shape)))
         outputs, seeds = self.likelihood.num_outputs, np.random.default_rng(self.seed)
@@ -155,6 +176,9 @@ class Core(NamedState, keras.Model):
         self.heads.build((None, features))
         self.ddt = DDT(self.num_classes, max_leaves=self.max_leaves, name="ddt")
         self.ddt.build((None, self.latent_dim))
+        # Where classes have kinds, each leaf has a Gaussian and a share of its class. Else all 0.
+        self.add_state("kind_means", np.zeros((self.ddt.max_leaves, self.latent_dim), np.float32))
+        self.add_state("kind_shares", np.zeros(self.ddt.max_leaves, np.float32))
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
         # Not in a graph: `export` has Keras trace every model on float32, whatever it takes.
@@ -217,8 +241,8 @@ class Core(NamedState, keras.Model):
     def get_config(self) -> dict[str, Any]:
         plain = (
             *("num_classes", "latent_dim", "prior", "gamma", "lam", "reconstruction_weight"),
-            *("swap_weight", "tree_loss", "width", "dropout", "feature_dropout", "warp", "flip"),
-            *("max_leaves", "seed", "name", "trainable"),
+            *("swap_weight", "tree_loss", "width", "dropout", "feature_dropout", "shift", "warp"),
+            *("flip", "max_leaves", "seed", "name", "trainable"),
         )
         config = {name: getattr(self, name) for name in plain}
         config["dtype"] = keras.dtype_policies.serialize(self.dtype_policy)

@@ -1,6 +1,6 @@
 """How likely a fitted model finds its inputs: the paper's bound, and importance sampling."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import tensorflow as tf
@@ -25,18 +25,20 @@ def importance_weighted(
 ) -> tf.Tensor:
     """`log mean_k p(x | z_k) p(z_k) / q(z_k | x)`. The prior is the label's, else the mixture."""
     mean, scale = model.posterior(model.scaled(x))
-    own_class = tf.one_hot(labels, model.num_classes)
-    shares = tf.where(labels[:, None] < 0, model.class_shares.value, own_class)
+    mixture = model.mixture
+    shares = mixture.shares_given(labels)
 
-    def log_weight(x: Any, mean: Any, scale: Any, shares: Any, rows: Any, step: Any) -> tf.Tensor:
+    def log_weight(*batches: tf.Tensor) -> tf.Tensor:
+        x, mean, scale, means, shares, rows, step = batches
         noise = uniform(row_keys(model.seed, step[0], rows), Stream.CODE, model.latent_dim)
         codes = draw(mean, scale, noise)
         return (
             model.likelihood.log_prob(model.flat(model.scaled(x)), model.decoder_outputs(codes))
-            + mixture_log_density(codes, model.class_means.value, shares)
+            + mixture_log_density(codes, means, shares)
             - log_density(codes, mean, scale)
         )
 
     steps = np.arange(samples)[:, None]
-    log_weights = [model.as_graph(log_weight, x, mean, scale, shares, rows, k) for k in steps]
+    given = x, mean, scale, mixture.means, shares, rows
+    log_weights = [model.as_graph(log_weight, *given, step) for step in steps]
     return tf.reduce_logsumexp(log_weights, axis=0) - np.log(samples)

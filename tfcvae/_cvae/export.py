@@ -57,15 +57,18 @@ def _entrances(model: "Core", schema: Schema | None, archive: Any) -> dict[str, 
             "serving_default": (columns, columns.specs()),
             **(strings if schema.kind == "table" else {}),
         }
-    shape = model.row_shape or ()
-    if model.accepts.dtype != "uint8":
+    shape, from_pixels = model.row_shape or (), tf.identity
+    if schema and schema.backbone:
+        shape, from_pixels = schema.shape, schema.extractor.network
+        archive.track(from_pixels)
+    elif model.accepts.dtype != "uint8":
         prepare = partial(standardised, schema) if schema else tf.identity
         return {"serving_default": (prepare, [tf.TensorSpec((None, *shape), name="features")])}
     pixels = tf.TensorSpec((None, *shape), tf.uint8, "images")
-    entrances: dict[str, Entrance] = {"serving_default": (tf.identity, [pixels])}
+    entrances: dict[str, Entrance] = {"serving_default": (from_pixels, [pixels])}
     if len(shape) >= 2 and shape[2:] in ((), (1,), (3,)):
         files = tf.TensorSpec((None,), tf.string, "image_bytes")
-        entrances["serving_bytes"] = (partial(decoded_images, shape), [files])
+        entrances["serving_bytes"] = (_joined(partial(decoded_images, shape), from_pixels), [files])
     return entrances
 
 
@@ -76,7 +79,9 @@ def _answer(model: "Core", tree: Tree, x: tf.Tensor) -> dict[str, tf.Tensor]:
     for path, nodes in zip(paths, map(tree.path, tree.leaves), strict=True):
         path[: len(nodes)] = nodes
     names = [tree.class_names[label] for label in tree.label[tree.leaves]]
+    kinds = {"leaf_name": tf.gather(list(tree.leaf_names.values()), position)}
     return {
+        **(kinds if tree.has_kinds else {}),
         "prediction": tf.gather(names, position),
         "probabilities": probabilities,
         "confidence": tf.reduce_max(probabilities, axis=1),
@@ -91,7 +96,7 @@ def _encode(model: "Core", x: tf.Tensor) -> dict[str, tf.Tensor]:
 
 
 def _decode(model: "Core", schema: Schema | None, codes: tf.Tensor) -> dict[str, tf.Tensor]:
-    """Images and arrays come back as they are sent; tables and text as the model's tensor."""
+    """Pixels and arrays come back as they are sent; anything else as the model's tensor."""
     expected = model.expected_input(model.decoder_outputs(codes))
     if model.accepts.dtype == "uint8":
         return {"images": tf.saturate_cast(tf.round(255 * expected), tf.uint8)}

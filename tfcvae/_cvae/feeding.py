@@ -11,6 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._cvae.guessing import Guesser
 from tfcvae._cvae.inputs import (
     InputSpec,
     as_rows,
@@ -84,32 +85,49 @@ class Arrays:
         batches = np.split(rows, rows[batch_size::batch_size])
         return self._dataset(lambda: batches, len(batches), None)
 
-    def for_training(self, batch_size: int, seed: Callable[[], Any] | None) -> tf.data.Dataset:
+    def for_training(
+        self, batch_size: int, seed: Callable[[], Any] | None, guesser: Guesser | None = None
+    ) -> tf.data.Dataset:
         """Shuffled by `seed()` at each pass, if given.
 
         The first rows fill up the last batch, since a second shape would cost a second compilation.
         """
         rows = len(self.labels)
         size = min(batch_size, rows)
-        steps = math.ceil(rows / size)
+        steps, pool = math.ceil(rows / size), guesser.pool if guesser and seed else np.arange(rows)
 
         def batches() -> np.ndarray:
-            order = np.random.default_rng(seed()).permutation(rows) if seed else np.arange(rows)
+            order = np.random.default_rng(seed()).permutation(pool) if seed else pool
             return np.resize(order, (steps, size))
 
-        return self._dataset(batches, steps, size)
+        return self._dataset(batches, steps, size, guesser)
 
-    def _dataset(self, batches: Callable[[], Any], steps: int, size: int | None) -> tf.data.Dataset:
-        def gather(rows: np.ndarray) -> tuple[np.ndarray, ...]:
-            return dense(self.x[rows]), self.y[rows], self.weights[rows]
+    def _dataset(
+        self,
+        batches: Callable[[], Any],
+        steps: int,
+        size: int | None,
+        guesser: Guesser | None = None,
+    ) -> tf.data.Dataset:
+        def gather(rows: np.ndarray) -> tuple[Any, ...]:
+            y = (
+                {"given": self.y[rows], "guessed": guesser.guesses[rows]}
+                if guesser
+                else self.y[rows]
+            )
+            return dense(self.x[rows]), y, self.weights[rows]
 
-        specs = tuple(
-            tf.TensorSpec((size, *part.shape[1:]), part.dtype) for part in gather(np.arange(1))
+        specs = tf.nest.map_structure(
+            lambda part: tf.TensorSpec((size, *part.shape[1:]), part.dtype), gather(np.arange(1))
         )
         dataset = tf.data.Dataset.from_generator(
             lambda: map(gather, batches()), output_signature=specs
         )
-        return dataset.apply(tf.data.experimental.assert_cardinality(steps)).prefetch(2)
+        dataset = dataset.apply(tf.data.experimental.assert_cardinality(steps)).prefetch(2)
+        # An iterator can't close until its autotuning thread wakes, which may double an epoch.
+        options = tf.data.Options()
+        options.autotune.enabled = False
+        return dataset.with_options(options)
 
 
 def read_batches(stream: Any) -> Iterator[tuple[np.ndarray, Any, Any]]:

@@ -10,7 +10,8 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae._cvae.feeding import Arrays, Feed, sample_stream, with_class_weights
-from tfcvae._cvae.inputs import class_weights, dense, is_array
+from tfcvae._cvae.guessing import Guesser
+from tfcvae._cvae.inputs import UNLABELLED, class_weights, dense, is_array
 from tfcvae._cvae.refit import TreeRefit
 from tfcvae._cvae.sample import Sample
 from tfcvae._errors import InputError
@@ -40,22 +41,35 @@ def prepare_fit(model: "CVAE", given: dict[str, Any]) -> tuple[TreeRefit, dict[s
     arguments["callbacks"] = [refit, *(each for each in others if each is not refit)]
 
     feed = Feed(model.accepts, class_weights(given["class_weight"], model.num_classes))
-    take_training = _take_arrays if is_array(given["x"]) else _take_stream
-    training = take_training(model, arguments, feed, refit.sample_size)
-    _check_classes(training)
+    leaves, guesser = refit.leaves_needed(model.num_classes), None
+    if is_array(given["x"]):
+        training, guesser = _take_arrays(model, arguments, feed, refit)
+    elif refit.method == "hierarchy" and leaves > model.num_classes:
+        raise InputError("Kinds are found among rows that can be read again: pass arrays.")
+    else:
+        training = _take_stream(model, arguments, feed, refit.sample_size)
+    if not (guesser and guesser.clusters):
+        _check_classes(training)
     first = dense(training.x[:1])
     feed = replace(feed, spec=replace(feed.spec, shape=first.shape[1:], dtype=first.dtype.name))
     validation = _take_validation(model, arguments, feed, refit.sample_size)
 
-    model.adopt(first.shape[1:], first.dtype.name, refit.leaves_needed(model.num_classes))
+    model.adopt(first.shape[1:], first.dtype.name, leaves)
+    if refit.method == "hierarchy" and leaves > model.ddt.max_leaves:
+        raise InputError(
+            f"This model has room for {model.ddt.max_leaves} leaves. For {leaves}, make one with "
+            f"CVAE(max_leaves={leaves})."
+        )
     if not model.optimizer.built:  # else its variables are made in a first trace of the step
         with model.distribute_strategy.scope():
             model.optimizer.build(model.trainable_variables)
-    refit.hand_over(training, validation)
+    refit.hand_over(training, validation, guesser)
     return refit, {**arguments, "y": None, "sample_weight": None, "validation_split": 0.0}
 
 
-def _take_arrays(model: "CVAE", arguments: dict[str, Any], feed: Feed, limit: int) -> Sample:
+def _take_arrays(
+    model: "CVAE", arguments: dict[str, Any], feed: Feed, refit: TreeRefit
+) -> tuple[Sample, Guesser | None]:
     x, y, weights = arguments["x"], arguments["y"], arguments["sample_weight"]
     arrays = Arrays.checked(x, y, weights, feed.spec, feed.num_classes)
     if arguments["validation_split"] and arguments["validation_data"] is None:
@@ -70,9 +84,26 @@ def _take_arrays(model: "CVAE", arguments: dict[str, Any], feed: Feed, limit: in
 
     batch_size = arguments["batch_size"] or KERAS_BATCH_SIZE
     check_count("batch_size", batch_size)
-    dataset = arrays.for_training(batch_size, seed if arguments["shuffle"] else None)
+    guesser = _guesser(model, arrays, refit)
+    dataset = arrays.for_training(batch_size, seed if arguments["shuffle"] else None, guesser)
     arguments.update(x=dataset, batch_size=None, shuffle=False, class_weight=None)
-    return arrays.sample(num_classes=feed.num_classes, limit=limit, seed=model.seed)
+    sample = arrays.sample(num_classes=feed.num_classes, limit=refit.sample_size, seed=model.seed)
+    return sample, guesser
+
+
+def _guesser(model: "CVAE", arrays: Arrays, refit: TreeRefit) -> Guesser | None:
+    is_hierarchy = refit.method == "hierarchy"
+    leaves = refit.leaves_needed(model.num_classes) if is_hierarchy else 0
+    has_kinds = leaves > model.num_classes or (is_hierarchy and model.has_kinds)
+    if not (has_kinds or Guesser.has_use_for(arrays.labels)):
+        return None
+    guesser = Guesser(arrays.x, arrays.labels, leaves=leaves, most_nodes=refit.sample_size)
+    if guesser.clusters and leaves != model.num_classes:
+        raise InputError(
+            "No row has a label. To find clusters, set num_classes to their number, and leave "
+            "TreeRefit's method and max_leaves as they are."
+        )
+    return guesser
 
 
 def _take_stream(model: "CVAE", arguments: dict[str, Any], feed: Feed, limit: int) -> Sample:
@@ -107,6 +138,9 @@ def _take_validation(
             sample = arrays.weighted(feed.class_weights).sample(
                 num_classes=feed.num_classes, limit=limit, seed=model.seed
             )
+            if arrays.labels.max() == UNLABELLED:
+                arguments["validation_data"] = data
+                return None
         else:
             steps = arguments["validation_steps"]
             data, sample = sample_stream(x, feed, steps=steps, limit=limit, seed=model.seed)

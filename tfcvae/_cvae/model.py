@@ -37,13 +37,14 @@ class CVAE(Core):
     """A classifier that is one small decision tree over the code of a variational autoencoder.
 
     It takes one numeric tensor of any shape; uint8 is scaled to 0 to 1. Labels are integers, a
-    column of them or one-hot rows, and -1 marks an unlabelled row. It predicts class probabilities.
+    column of them or one-hot rows, and -1 marks an unlabelled row. If all rows are unlabelled, it
+    finds `num_classes` clusters. It predicts class probabilities.
 
     Args:
-        num_classes: Each class needs training rows.
+        num_classes: Each class needs a labelled training row.
         latent_dim: The size of the code.
-        encoder: "dense", "shallow", "conv", or a Keras model that outputs features. The mean and
-            scale heads are added to it.
+        encoder: "dense", "shallow", "conv", "deep", or a Keras model that outputs features. The
+            mean and scale heads are added to it.
         decoder: Such a name, or a Keras model from a code to the likelihood's parameters, one for
             each number of the input. By default it matches a named encoder, or is "dense".
         likelihood: "bernoulli" for values from 0 to 1, "gaussian" or "multinomial".
@@ -56,9 +57,11 @@ class CVAE(Core):
         width: Of the named networks' hidden layers.
         dropout: The share of the encoder's input that training drops.
         feature_dropout: The same for the encoder's output.
-        warp: Training shifts and stretches images by up to this share of their size.
+        shift: Training moves images by whole pixels, up to this share of their size.
+        warp: Training stretches, shears and turns images by up to about this share.
         flip: Training mirrors half of the images.
-        max_leaves: Room for the tree. By default, what the first `fit` needs.
+        max_leaves: Room for the tree. By default, what the first `fit` needs. To find kinds within
+            classes, pass `TreeRefit(max_leaves=...)` to `fit`.
         seed: For the named networks' weights, the order of array rows, and all noise.
     """
 
@@ -104,10 +107,11 @@ class CVAE(Core):
     def _batch_loss(self, data: Any, step: tf.Tensor | int, *, training: bool) -> tf.Tensor:
         """This replica's share of the batch's mean loss. Updates the logs."""
         x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
+        y, guesses = (y["given"], y["guessed"]) if isinstance(y, dict) else (y, None)
         labels, rows = integer_labels(y, self.num_classes), tf.shape(x)[0]
         replica = tf.distribute.get_replica_context().replica_id_in_sync_group
         keys = row_keys(self.seed, step, tf.cast(replica, tf.int32) * rows + tf.range(rows))
-        terms, probabilities, swap = forward(self, x, labels, keys, training=training)
+        terms, probabilities, swap = forward(self, x, labels, keys, guesses, training=training)
         gamma, lam = tf.unstack(tf.cast(self.loss_factors.value, tf.float32))
         losses = swap + total_loss(
             terms, gamma=gamma, lam=lam, reconstruction_weight=self.reconstruction_weight
@@ -194,14 +198,10 @@ class CVAE(Core):
     ) -> np.ndarray:
         """Decode `count` draws from the prior of class `label`, or from the mixture."""
         check_count("count", count)
-        random, shares = np.random.default_rng(seed), self.class_shares.numpy().astype(float)
-        labels = random.choice(self.num_classes, count, p=shares / shares.sum())
-        if label is not None:
-            if label not in range(self.num_classes):
-                raise InputError(f"label must be from 0 to {self.num_classes - 1}; got {label!r}.")
-            labels[:] = label
-        noise = random.standard_normal((count, self.latent_dim))
-        return self.decode(self.class_means.numpy()[labels] + noise)
+        if label is not None and label not in range(self.num_classes):
+            raise InputError(f"label must be from 0 to {self.num_classes - 1}; got {label!r}.")
+        labels = np.full(count, UNLABELLED if label is None else label)
+        return self.decode(self.mixture.draw(labels, np.random.default_rng(seed)))
 
     def leaves(self, x: Any) -> np.ndarray:
         """The node id of the leaf that each input reaches."""

@@ -12,6 +12,7 @@ import keras
 import numpy as np
 from keras import layers
 
+from tfcvae._cvae.fused import FusedBatchNormalization
 from tfcvae._errors import InputError
 
 
@@ -32,10 +33,10 @@ class Blueprint:
         initializer = keras.initializers.GlorotUniform(seed=int(self.seeds.integers(2**31)))
         return self.layer(kind, *args, kernel_initializer=initializer, **kwargs)
 
-    def convolution(self, filters: int, strides: int = 1) -> list[keras.Layer]:
+    def convolution(self, filters: int, strides: int = 1, side: int = 3) -> list[keras.Layer]:
         return [
-            self.weighted(layers.Conv2D, filters, 3, strides, "same", use_bias=False),
-            self.layer(layers.BatchNormalization, momentum=0.9),
+            self.weighted(layers.Conv2D, filters, side, strides, "same", use_bias=False),
+            self.layer(FusedBatchNormalization, momentum=0.9),
             self.layer(layers.ReLU),
         ]
 
@@ -88,6 +89,22 @@ def conv_encoder(plan: Blueprint) -> list[keras.Layer]:
     return [*stack, plan.layer(layers.Flatten), *_hidden(plan, 1)]
 
 
+def deep_encoder(plan: Blueprint) -> list[keras.Layer]:
+    """Convolve and pool down to about 8 by 8, then twice more at that size.
+
+    Pooling comes before normalisation, which then has a quarter of the numbers to handle.
+    """
+    stack = [plan.layer(layers.Reshape, plan.image_shape)]
+    stages = _halvings(plan, 8)
+    for stage in range(stages):
+        filters = max(32, 64 >> (stages - 1 - stage))
+        convolution, *rest = plan.convolution(filters, side=3 if stage else 5)
+        stack += [convolution, plan.layer(layers.MaxPool2D, padding="same"), *rest]
+    stack += [*plan.convolution(64), *plan.convolution(128)]
+    stack.append(plan.layer(layers.MaxPool2D, padding="same"))
+    return [*stack, plan.layer(layers.Flatten), *_hidden(plan, 1)]
+
+
 def conv_decoder(plan: Blueprint) -> list[keras.Layer]:
     """Transposed convolutions from about 8 by 8, cropped to the image's size."""
     height, width, channels = plan.image_shape
@@ -113,4 +130,5 @@ NETWORKS: dict[str, tuple[Network, Network]] = {
     "dense": (dense_encoder, dense_decoder),
     "shallow": (shallow_encoder, shallow_decoder),
     "conv": (conv_encoder, conv_decoder),
+    "deep": (deep_encoder, conv_decoder),
 }

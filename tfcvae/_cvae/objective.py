@@ -1,11 +1,12 @@
 """The terms of the loss, for each row of a batch."""
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import tensorflow as tf
 
-from tfcvae._cvae.augmentation import warp
+from tfcvae._cvae.augmentation import distort
 from tfcvae._cvae.ddt import DDT
 from tfcvae._cvae.gaussians import draw, kl_to_prior
 from tfcvae._cvae.noise import Stream, uniform
@@ -46,12 +47,21 @@ def tree_loss(log_probability: tf.Tensor, kind: str) -> tf.Tensor:
 
 
 def forward(
-    model: "CVAE", x: tf.Tensor, labels: tf.Tensor, keys: tf.Tensor, *, training: bool
+    model: "CVAE",
+    x: tf.Tensor,
+    labels: tf.Tensor,
+    keys: tf.Tensor,
+    guesses: tf.Tensor | None = None,
+    *,
+    training: bool,
 ) -> tuple[Terms, tf.Tensor, tf.Tensor]:
-    """The terms, the class probabilities, and the swap loss's share (rows,) of the loss."""
+    """The terms, the class probabilities, and the swap loss's share (rows,) of the loss.
+
+    `guesses` (rows, 2) holds the class and the kind that each row is trained toward, or -1.
+    """
     x = model.scaled(x)
-    if training and (model.warp or model.flip):
-        x = warp(x, keys, strength=model.warp, flip=model.flip)
+    if training and model.distorts:
+        x = distort(x, keys, shift=model.shift, warp=model.warp, flip=model.flip)
     mean, scale = model.posterior(x, keys=keys if training else None)
     probabilities = tf.stop_gradient(model.probabilities(mean, scale))
     codes = draw(mean, scale, uniform(keys, Stream.CODE, model.latent_dim))
@@ -59,21 +69,44 @@ def forward(
         outputs, swap = _decode_with_swaps(model, codes)
     else:
         outputs, swap = model.decoder_outputs(codes, training=training), tf.zeros_like(mean[:, 0])
+    if not model.reconstruction_weight:  # spares the decoder's backward pass
+        outputs = tf.stop_gradient(outputs)
 
-    is_labelled = labels >= 0
-    labels = tf.maximum(labels, 0)
-    # An unlabelled row is drawn to the class means in proportion to the tree's probabilities.
-    membership = tf.where(
-        is_labelled[:, None], tf.one_hot(labels, model.num_classes), probabilities
+    labels, kinds = (
+        (labels, -tf.ones_like(labels)) if guesses is None else tf.unstack(guesses, 2, 1)
     )
-    misfit = tree_loss(model.ddt.label_log_prob(mean, scale, labels), model.tree_loss)
+    is_labelled, label = labels >= 0, tf.maximum(labels, 0)
+    # An unlabelled row is drawn to the class means in proportion to the tree's probabilities.
+    membership = tf.where(is_labelled[:, None], tf.one_hot(label, model.num_classes), probabilities)
+    kl = kl_to_prior(mean, scale, membership @ model.class_means.value)
+    log_probability = model.ddt.label_log_prob(mean, scale, label)
+    if model.ddt.max_leaves > model.num_classes:
+        kinds_kl, in_kind = _of_kinds(model, mean, scale, labels, kinds)
+        kl = tf.where(tf.reduce_any(model.kind_shares.value > 0), kinds_kl, kl)
+        log_probability = tf.where(kinds >= 0, in_kind, log_probability)
     terms = Terms(
         reconstruction=-model.likelihood.log_prob(model.flat(x), outputs),
-        kl=kl_to_prior(mean, scale, membership @ model.class_means.value),
-        tree_loss=tf.where(is_labelled, misfit, 0.0),
+        kl=kl,
+        tree_loss=tf.where(is_labelled, tree_loss(log_probability, model.tree_loss), 0.0),
         drift=drift(mean),
     )
     return terms, probabilities, model.swap_weight * swap
+
+
+def _of_kinds(
+    model: "CVAE", mean: tf.Tensor, scale: tf.Tensor, labels: tf.Tensor, kinds: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Equation 3's KL term where each leaf has its own Gaussian, and `log P(the row's leaf)`.
+
+    A row with no kind takes the likeliest leaf of its class. Naming that leaf costs nats too.
+    """
+    in_leaves = model.ddt.leaf_log_mass(mean, scale)
+    holds = tf.gather(tf.transpose(model.ddt.leaf_value.value), tf.maximum(labels, 0)) > 0
+    likeliest = tf.argmax(tf.where(holds | (labels[:, None] < 0), in_leaves, -math.inf), axis=1)
+    kind = tf.one_hot(tf.where(kinds >= 0, kinds, likeliest), model.ddt.max_leaves)
+    naming = -tf.math.log(tf.reduce_sum(kind * model.kind_shares.value, axis=1) + 1e-30)
+    kl = kl_to_prior(mean, scale, kind @ model.kind_means.value) + naming
+    return kl, tf.reduce_sum(kind * in_leaves, axis=1)
 
 
 def _decode_with_swaps(model: "CVAE", codes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

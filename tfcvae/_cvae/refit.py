@@ -5,10 +5,10 @@ from typing import Any
 
 import keras
 import numpy as np
-import scipy.sparse
 
+from tfcvae._cvae.guessing import Guesser
 from tfcvae._cvae.inputs import chunks
-from tfcvae._cvae.sample import Sample
+from tfcvae._cvae.sample import Sample, means_by
 from tfcvae._errors import InputError, TrainingError
 from tfcvae._settings import model as defaults
 from tfcvae._settings.checks import check_choice, check_count, check_number
@@ -28,7 +28,8 @@ class TreeRefit(keras.callbacks.Callback):
             "cart" is the paper's: CART from scratch each time.
         every: Epochs between refits. By default 1, or for "cart" the paper's 5. The last epoch
             always ends with one.
-        max_leaves: For "cart". By default as many as `min_leaf_share` allows.
+        max_leaves: For "hierarchy", more than the classes finds kinds within them, a leaf each.
+            For "cart", by default as many as `min_leaf_share` allows.
         max_depth: For "cart".
         min_leaf_share: For "cart": the least share of the rows in a leaf.
         deepen_every: For "cart": epochs between one more level and the next, by default the
@@ -69,33 +70,51 @@ class TreeRefit(keras.callbacks.Callback):
 
     def leaves_needed(self, num_classes: int) -> int:
         if self.method == "hierarchy":
-            if self.max_leaves not in (None, num_classes):
+            if (self.max_leaves or num_classes) < num_classes:
                 raise InputError(
-                    f"A hierarchy has a leaf a class, so {num_classes}, not {self.max_leaves}. "
-                    "For another number of leaves, use the cart tree."
+                    f"A hierarchy needs a leaf for each of the {num_classes} classes, not "
+                    f"{self.max_leaves} in all. For fewer, use the cart tree."
                 )
-            return num_classes
+            return self.max_leaves or num_classes
         by_share = math.floor(1 / self.min_leaf_share) if self.min_leaf_share else math.inf
         return self.max_leaves or int(min(by_share, 2**self.max_depth, max(256, num_classes)))
 
-    def hand_over(self, training: Sample | None, validation: Sample | None) -> None:
+    def hand_over(
+        self, training: Sample | None, validation: Sample | None, guesser: Guesser | None = None
+    ) -> None:
         """`CVAE.fit` lends the rows for as long as it runs, since Keras gives callbacks none."""
-        self._training, self._validation = training, validation
+        self._training, self._validation, self._guesser = training, validation, guesser
         self._epochs_left = 0  # counting the one under way; 0 once its refit is done
 
     def on_train_begin(self, logs: Any = None) -> None:
         if self._training is None:
             raise InputError("TreeRefit works in the `fit` of a CVAE only.")
         model, tree = self.model, self.model.tree
-        if self.method == "hierarchy" and not has_a_leaf_a_class(tree):
-            inputs = chunks(self._training.x)
-            tree, means = build_hierarchy(self._by_class(inputs), model.latent_dim)
-            self._install(tree, means)
+        if self._clusters:
+            return
+        if self.method == "hierarchy" and not (has_a_leaf_a_class(tree) or model.has_kinds):
+            sample = self._training
+            centres = means_by(sample.labels, sample.importance, chunks(sample.x), tree.num_classes)
+            tree, means = build_hierarchy(centres, model.latent_dim)
+            self._install(tree, means, sample.class_rows)
         elif not len(tree.splits):
             self._refit(self._training, epochs_in_all=self.params["epochs"])
 
+    @property
+    def _clusters(self) -> bool:
+        return self._guesser is not None and self._guesser.clusters
+
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        self._epochs_left = self.params["epochs"] - epoch
+        model, self._epochs_left = self.model, self.params["epochs"] - epoch
+        done = int(model.epochs_done.numpy())
+        grown = self._guesser and self._guesser.guess(model, done, done + self._epochs_left)
+        if not grown:
+            return
+        tree, labels = grown.tree, grown.tree.label[grown.tree.leaves]
+        rows = np.ones(tree.num_classes) if self._clusters else model.class_shares.numpy()
+        self._install(tree, means_by(labels, np.ones(len(labels)), [grown.means], len(rows)), rows)
+        if tree.has_kinds:
+            self._install_kinds(grown.means, np.ones(len(labels)))
 
     def on_test_begin(self, logs: Any = None) -> None:
         self._end_epoch()
@@ -135,6 +154,10 @@ class TreeRefit(keras.callbacks.Callback):
         model, done = self.model, int(self.model.epochs_done.numpy())
         mean, scale = model.encode(sample.x)
         _stop_unless_finite(mean + scale, done)
+        if self._clusters:
+            if not len(model.tree.splits):
+                return
+            sample = sample.relabelled(model.tree.predict(mean))
         if self.method == "cart":
             tree = fit_cart(
                 mean,
@@ -150,29 +173,44 @@ class TreeRefit(keras.callbacks.Callback):
             noise = np.random.default_rng([model.seed, done]).standard_normal(mean.shape, "f")
             codes = mean + scale * noise
             tree = refit_thresholds(model.tree, codes, sample.labels, sample.importance)
-        self._install(tree.counted(mean, sample.labels, sample.stands_for), self._by_class([mean]))
+        means = means_by(sample.labels, sample.importance, [mean], tree.num_classes)
+        self._install(
+            tree.counted(mean, sample.labels, sample.stands_for), means, sample.class_rows
+        )
+        if self.method == "hierarchy" and tree.has_kinds:
+            self._refit_kinds(mean, sample)
 
-    def _by_class(self, batches: Any) -> np.ndarray:
-        """(classes, features): weighted means of values that come a row of the sample each."""
-        assert self._training is not None
-        labels, weights = self._training.labels, self._training.importance
-        shares = weights / np.bincount(labels, weights)[labels]
-        averaging = scipy.sparse.csc_array((shares, (labels, np.arange(len(labels)))))
-        total, start = np.zeros((self.model.num_classes, 1)), 0
-        for batch in batches:
-            total = total + averaging[:, start : start + len(batch)] @ batch.reshape(len(batch), -1)
-            start += len(batch)
-        return total
+    def _refit_kinds(self, codes: np.ndarray, sample: Sample) -> None:
+        """From the rows that reach a leaf of their own class. A leaf with none keeps its mean."""
+        tree = self.model.tree
+        leaves, count = np.searchsorted(tree.leaves, tree.apply(codes)), len(tree.leaves)
+        weights = sample.importance * (tree.predict(codes) == sample.labels)
+        rows, old = np.bincount(leaves, weights, count), self.model.kind_means.numpy()[:count]
+        means = np.where(rows[:, None] > 0, means_by(leaves, weights, [codes], count), old)
+        self._install_kinds(means, rows + 1)
 
-    def _install(self, tree: Tree, means: np.ndarray) -> None:
-        assert self._training is not None
-        model, rows = self.model, self._training.class_rows
+    def _install(self, tree: Tree, means: np.ndarray, rows: np.ndarray) -> None:
+        """`means` and `rows` have an entry a class."""
+        model = self.model
         model.ddt.set_tree(tree)
         model.class_shares.assign(np.float32(rows / rows.sum()))
+        model.kind_shares.assign(np.zeros(model.ddt.max_leaves, np.float32))
+        if self.class_means == "path":
+            leaves_of = np.eye(tree.num_classes, dtype=bool)[:, tree.label[tree.leaves]]
+            means = means * (leaves_of @ path_dims(tree, model.latent_dim))
+        if model.prior == "mixture":
+            model.class_means.assign(np.float32(means))
+
+    def _install_kinds(self, means: np.ndarray, rows: np.ndarray) -> None:
+        """`means` and `rows` have an entry a leaf."""
+        model, tree = self.model, self.model.tree
+        labels, spare = tree.label[tree.leaves], model.ddt.max_leaves - len(rows)
+        shares = rows / np.bincount(labels, rows)[labels]
+        model.kind_shares.assign(np.float32(np.pad(shares, (0, spare))))
         if self.class_means == "path":
             means = means * path_dims(tree, model.latent_dim)
         if model.prior == "mixture":
-            model.class_means.assign(np.float32(means))
+            model.kind_means.assign(np.float32(np.pad(means, ((0, spare), (0, 0)))))
 
     def _calibrate(self) -> tuple[float, float]:
         sample, model = self._validation, self.model

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+import scipy.sparse
 
 from tfcvae._cvae.inputs import UNLABELLED
 
@@ -31,8 +32,27 @@ class Sample:
     def importance(self) -> np.ndarray:
         return self.weights * self.stands_for
 
+    def relabelled(self, labels: np.ndarray) -> Self:
+        rows = np.bincount(labels, self.stands_for, len(self.class_rows))
+        return replace(self, labels=labels, class_rows=rows)
 
-def _choose(labels: np.ndarray, lots: np.ndarray, limit: int, shape: tuple[int, ...]) -> np.ndarray:
+
+def means_by(
+    groups: np.ndarray, weights: np.ndarray, batches: Iterable[np.ndarray], count: int
+) -> np.ndarray:
+    """(count, features): each group's weighted mean of rows that come in batches, or 0."""
+    shares = weights / np.maximum(np.bincount(groups, weights), 1e-300)[groups]
+    averaging = scipy.sparse.csc_array(
+        (shares, (groups, np.arange(len(groups)))), (count, len(groups))
+    )
+    total, start = np.zeros((count, 1)), 0
+    for batch in batches:
+        total = total + averaging[:, start : start + len(batch)] @ batch.reshape(len(batch), -1)
+        start += len(batch)
+    return total
+
+
+def choose(labels: np.ndarray, lots: np.ndarray, limit: int, shape: tuple[int, ...]) -> np.ndarray:
     """The `limit` labelled rows with the lowest lots, and the lowest few of each class."""
     order = np.argsort(lots)
     order = order[labels[order] != UNLABELLED]
@@ -51,8 +71,9 @@ def _class_rows(labels: np.ndarray, num_classes: int) -> np.ndarray:
 def sample_arrays(
     x: Any, labels: np.ndarray, weights: np.ndarray, *, num_classes: int, limit: int, seed: int
 ) -> Sample:
-    labels = np.where(weights > 0, labels, UNLABELLED)
-    rows = _choose(labels, np.random.default_rng(seed).random(len(labels)), limit, x.shape[1:])
+    """Where no row has a label, they all count as class 0."""
+    labels = np.where(weights > 0, labels if labels.max() > UNLABELLED else 0, UNLABELLED)
+    rows = choose(labels, np.random.default_rng(seed).random(len(labels)), limit, x.shape[1:])
     return Sample(x[rows], labels[rows], weights[rows], _class_rows(labels, num_classes))
 
 
@@ -70,7 +91,7 @@ def sample_batches(
 
     def thinned() -> tuple[np.ndarray, ...]:
         columns = [np.concatenate(parts) for parts in zip(*held, strict=True)]
-        kept = _choose(columns[1], columns[3], limit, columns[0].shape[1:])
+        kept = choose(columns[1], columns[3], limit, columns[0].shape[1:])
         return tuple(column[kept] for column in columns)
 
     for x, labels, weights in batches:

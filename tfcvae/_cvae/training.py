@@ -2,8 +2,10 @@
 
 import json
 import math
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -12,6 +14,7 @@ import tensorflow as tf
 from sklearn.utils.class_weight import compute_class_weight
 
 from tfcvae._cvae.cluster import Cluster
+from tfcvae._cvae.fused import FusedAdam
 from tfcvae._cvae.inputs import UNLABELLED
 from tfcvae._cvae.likelihoods import Likelihood, Mixed
 from tfcvae._cvae.model import CVAE
@@ -38,27 +41,36 @@ class Examples:
 
 @dataclass(frozen=True)
 class Trained:
-    model: CVAE  # with the kept epoch's weights, and no optimizer
+    model: CVAE  # with the kept epoch's weights, in float32, and with no optimizer
     history: list[dict[str, float]]
     kept_epoch: int
 
 
 def build_model(settings: Settings, schema: Schema) -> CVAE:
     shared = (
-        *(
-            "latent_dim",
-            "encoder",
-            "decoder",
-            "prior",
-            "gamma",
-            "lam",
-            "reconstruction_weight",
-            "seed",
-        ),
-        *("swap_weight", "tree_loss", "width", "dropout", "feature_dropout", "warp", "flip"),
+        *("latent_dim", "encoder", "decoder", "prior", "gamma", "lam", "reconstruction_weight"),
+        *("swap_weight", "tree_loss", "width", "dropout", "feature_dropout", "shift", "warp"),
+        *("flip", "seed"),
     )
     options = {name: getattr(settings, name) for name in shared}
+    options["dtype"] = training_policy(settings)
+    if settings.backbone:
+        options["encoder"] = "shallow"
     return CVAE(len(schema.classes), likelihood=_likelihood(schema), **options)
+
+
+def training_policy(settings: Settings) -> str:
+    """Only oneDNN computes in bfloat16, and only on some processors. Elsewhere it is emulated."""
+    cpu = Path("/proc/cpuinfo")
+    gains = (
+        settings.precision == "auto"
+        and settings.convolves
+        and not (settings.xla or tf.config.list_physical_devices("GPU"))
+        and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
+        and cpu.exists()
+        and "avx512_bf16" in cpu.read_text()
+    )
+    return "mixed_bfloat16" if gains else "float32"
 
 
 def _likelihood(schema: Schema) -> str | Likelihood:
@@ -75,7 +87,7 @@ def build_optimizer(settings: Settings, steps_an_epoch: int) -> keras.optimizers
         rate = keras.optimizers.schedules.CosineDecay(
             rate / (warm_up + 1), steps - warm_up, warmup_target=rate, warmup_steps=warm_up
         )
-    return keras.optimizers.Adam(
+    optimizer = (keras.optimizers.Adam if settings.xla else FusedAdam)(
         rate,
         # One confident mistake can give the log loss a gradient that Adam takes epochs to forget.
         global_clipnorm=settings.gamma + _CLIP_WITHOUT_TREE
@@ -85,6 +97,8 @@ def build_optimizer(settings: Settings, steps_an_epoch: int) -> keras.optimizers
         use_ema=settings.averaging,
         ema_momentum=max(0.0, 1 - 4 / steps_an_epoch),
     )
+    optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta", "raw_scale"])
+    return optimizer
 
 
 def build_refit(settings: Settings) -> TreeRefit:
@@ -120,8 +134,8 @@ class Training:
         self.class_weights = (
             np.ones(len(schema.classes)) if class_weights is None else class_weights
         )
-        if settings.class_weight == "balanced":
-            known = train.labels[train.labels != UNLABELLED]
+        known = train.labels[train.labels != UNLABELLED]
+        if settings.class_weight == "balanced" and len(known):
             self.class_weights = compute_class_weight("balanced", classes=np.unique(known), y=known)
         self.keeper = None
         if validation is not None:
@@ -132,8 +146,8 @@ class Training:
 
     def _compiled_model(self, schema: Schema) -> CVAE:
         settings, model = self.settings, build_model(self.settings, schema)
-        dtype = "uint8" if schema.kind == "images" else "float32"
-        model.adopt(schema.shape, dtype, self.refit.leaves_needed(len(schema.classes)))
+        dtype = "uint8" if schema.has_pixels else "float32"
+        model.adopt(schema.tensor_shape, dtype, self.refit.leaves_needed(len(schema.classes)))
         is_brief = settings.epochs * self.steps_an_epoch <= _STEPS_THAT_REPAY_TRACING
         is_eager = is_brief and not settings.xla and not tf.distribute.has_strategy()
         model.compile(
@@ -181,9 +195,9 @@ class Training:
         return self._result()
 
     def _result(self) -> Trained:
-        model = CVAE.from_config(self.model.get_config())
+        model = CVAE.from_config({**self.model.get_config(), "dtype": "float32"})
         model.build((None, *(self.model.row_shape or ())))
-        if self.keeper is None:
+        if self.keeper is None or self.settings.keep == "last":
             model.set_weights(self.model.get_weights())
             return Trained(model, self.history, len(self.history))
         model.set_weights(self.keeper.kept_weights)

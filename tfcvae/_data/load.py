@@ -10,22 +10,28 @@ from typing import Any
 from tfcvae._data.damage import naming
 from tfcvae._data.names import quoted
 from tfcvae._data.options import DataOptions
-from tfcvae._data.rows import Data, Expected, Rows, expected_of
+from tfcvae._data.rows import Data, Expected, Rows, expected_of, with_unlabelled
 from tfcvae._data.schema import Schema
 from tfcvae._data.sources import SOURCES
 from tfcvae._data.spool import SpooledArray
 from tfcvae._errors import InputError, notice
 
 
-def load_data(source: Any, *, test_data: Any = None, **options: Any) -> Data:
+def load_data(
+    source: Any, *, test_data: Any = None, unlabelled: Any = None, **options: Any
+) -> Data:
     """Read a TFDS name, `digits`, a file, a folder, a DataFrame, an array or a sparse matrix.
 
-    `test_data` is a second source, which becomes the test part. `options` are the fields of
-    `DataOptions`, such as `label="species"`.
+    `test_data` is a second source, which becomes the test part. The rows of `unlabelled` join the
+    training part, without labels. `options` are the fields of `DataOptions`, such as
+    `label="species"`.
     """
     given = DataOptions.from_json(options)
     data = _read(source, given, None)
     _check_options_apply(data, given)
+    if unlabelled is not None:
+        more = _read(unlabelled, DataOptions(), replace(expected_of(data), part="train")).train
+        data = replace(data, train=with_unlabelled(data.train, more))
     if test_data is None:
         return data
     return replace(data, test=_read(test_data, DataOptions(), expected_of(data)).train)

@@ -38,6 +38,8 @@ class DataOptions:
     date_order: str | None = _flag("ORDER", "how to read 01/02/03", choices=("dmy", "mdy", "ymd"))
     header_row: int | None = _flag("N", "the line of column names, from 1; 0 if there is none")
     image_size: int | None = _flag("N", "resize images to N by N pixels")
+    # No flag. Without `image_size`, images that are larger than this or unlike are resized to it.
+    largest_side: int | None = None
 
     def __post_init__(self) -> None:
         for name in ("label", "id", "group", "sheet"):
@@ -49,7 +51,12 @@ class DataOptions:
             object.__setattr__(self, "separator", _SEPARATOR_NAMES[self.separator])
         self._check_whole("header_row", 0, 1_000_000)
         self._check_whole("image_size", MIN_IMAGE_SIZE, MAX_IMAGE_SIZE)
+        self._check_whole("largest_side", MIN_IMAGE_SIZE, MAX_IMAGE_SIZE)
         self._check_spellings()
+
+    @property
+    def default_side(self) -> int:
+        return self.largest_side or DEFAULT_IMAGE_SIZE
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> "DataOptions":
@@ -72,7 +79,7 @@ class DataOptions:
 
     def _check_spellings(self) -> None:
         for option in fields(self):
-            value, choices = getattr(self, option.name), option.metadata["choices"]
+            value, choices = getattr(self, option.name), option.metadata.get("choices")
             if choices and value is not None and value not in choices:
                 allowed = " or ".join(map(repr, choices))
                 raise InputError(f"{_spelled(option.name)} must be {allowed}, not {value!r}.")

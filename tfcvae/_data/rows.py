@@ -50,6 +50,22 @@ class Rows:
         )
 
 
+def with_unlabelled(rows: Rows, more: Rows) -> Rows:
+    """`rows`, and then `more` with no labels, each in a group of its own."""
+    parts, blank = [rows.inputs, more.inputs], np.full(len(more), None, object)
+    if isinstance(rows.inputs, pd.DataFrame):
+        categories = dict.fromkeys(rows.inputs.select_dtypes("category"), "category")
+        inputs = pd.concat(parts, ignore_index=True).astype(categories)
+    elif any(map(sparse.issparse, parts)):
+        inputs = sparse.vstack([sparse.csr_matrix(part) for part in parts], "csr")
+    else:
+        inputs = np.concatenate(parts)
+    labels, groups = (
+        None if old is None else np.r_[old, blank] for old in (rows.labels, rows.groups)
+    )
+    return Rows(inputs, labels, np.r_[rows.ids, more.ids], groups)
+
+
 @dataclass(frozen=True, eq=False)
 class Data:
     """A source as read. `kind` is "images", "features", "table" or "text"."""

@@ -35,7 +35,10 @@ _COLUMNS: dict[str, Any] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Schema:
-    """`shape` is one row of the tensor. Only "features" has `mean` and `scale`, both flat."""
+    """`shape` is one row of the tensor. Only "features" has `mean` and `scale`, both flat.
+
+    With a `backbone`, `shape` is an image's, and the tensor is what `extractor` makes of it.
+    """
 
     kind: str
     shape: tuple[int, ...]
@@ -44,14 +47,25 @@ class Schema:
     columns: tuple[Column, ...] = field(default=(), repr=False)
     mean: tuple[float, ...] = field(default=(), repr=False)
     scale: tuple[float, ...] = field(default=(), repr=False)
+    clusters: bool = False  # whether the classes were found, with no labels
+    backbone: str = ""
+    extractor: Any = field(default=None, repr=False, compare=False)  # saved in a file of its own
+
+    @property
+    def has_pixels(self) -> bool:
+        return self.kind == "images" and not self.backbone
+
+    @property
+    def tensor_shape(self) -> tuple[int, ...]:
+        return tuple(self.extractor.network.centre.shape) if self.backbone else self.shape
 
     @property
     def blocks(self) -> tuple[Block, ...]:
         """What the decoder models, over the flat tensor. The rest feeds the encoder only."""
         if self.columns:
             return tuple(block for column in self.columns for block in column.blocks)
-        likelihood = "bernoulli" if self.kind == "images" else "gaussian"
-        return (Block(likelihood, 0, math.prod(self.shape)),)
+        likelihood = "bernoulli" if self.has_pixels else "gaussian"
+        return (Block(likelihood, 0, math.prod(self.tensor_shape)),)
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -65,7 +79,7 @@ class Schema:
     def transform(self, inputs: Any, *, quiet: bool = False) -> Any:
         """What the model eats. Unless `quiet`, notices count what training never saw."""
         if self.kind == "images":
-            return inputs
+            return self.extractor(inputs) if self.backbone else inputs
         if self.kind == "features":
             return self._standardised(inputs)
         if not quiet:
@@ -81,7 +95,9 @@ class Schema:
         return tensor
 
     def encode_labels(self, labels: Any) -> np.ndarray:
-        """Each label's index in `classes`, or -1 for None."""
+        """Each label's index in `classes`, or -1 for None. Clusters match no label."""
+        if self.clusters:
+            return np.full(len(labels), -1)
         codes, names = pd.factorize(canonical_names(np.asarray(labels, dtype=object)))
         index = positions(self.classes)
         if unknown := [name for name in names if name not in index]:
@@ -97,13 +113,14 @@ class Schema:
             return [(printable(c.name), c.kind, c.describe()) for c in self.columns]
         if self.kind == "images":
             height, width, channels = self.shape
-            return [
-                ("images", "pixels", f"{width}×{height}, {'grey' if channels == 1 else 'colour'}")
-            ]
+            size = f"{width}×{height}, {'grey' if channels == 1 else 'colour'}"
+            through = f", through {printable(self.backbone)}" * bool(self.backbone)
+            return [("images", "pixels", size + through)]
         return [("features", "number", f"{'×'.join(map(str, self.shape))} a row, standardised")]
 
     def to_json(self) -> dict[str, Any]:
         saved = {**vars(self), "options": _retyped(asdict(self.options), tuple, list)}
+        del saved["extractor"]
         saved["columns"] = [
             _retyped({"kind": column.kind, **vars(column)}, tuple, list) for column in self.columns
         ]

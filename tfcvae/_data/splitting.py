@@ -11,6 +11,8 @@ from tfcvae._data.names import counted, listed, lookalikes, natural_order, posit
 from tfcvae._data.rows import Data, Rows
 from tfcvae._errors import InputError, notice, printable
 
+_OR_CLUSTER = "To find N clusters instead, give --max-leaves N."
+
 
 @dataclass(frozen=True)
 class Split:
@@ -56,6 +58,17 @@ def split(
     if labelled and validation:
         _tell_of_unsplit(train, validation_rows, "validation")
     return Split(train, validation_rows, test_rows)
+
+
+def has_labels(rows: Rows) -> bool:
+    return rows.labels is not None and bool(pd.notna(rows.labels).any())
+
+
+def split_unlabelled(data: Data, *, seed: int, test: float = 0.2, **_: float) -> Split:
+    """For a clustering, which has nothing to validate. Every label is None."""
+    data = replace(data, train=replace(data.train, labels=None))
+    parts = split(data, seed=seed, labelled=False, test=test, validation=0)
+    return Split(*(replace(p, labels=np.full(len(p), None, object)) for p in vars(parts).values()))
 
 
 def hold_out(
@@ -139,11 +152,13 @@ def _classes(data: Data) -> tuple[str, ...]:
     name, labels = printable(data.name), data.train.labels
     if labels is None and data.header:
         columns = listed(data.header, most=40)
-        raise InputError(f"{name}: Name the column to predict with --label. It has {columns}.")
+        raise InputError(
+            f"{name}: Name the column to predict with --label. It has {columns}. {_OR_CLUSTER}"
+        )
     if labels is None:
         raise InputError(
             f"{name}: It has no labels. Put images in a folder for each class, "
-            "or add an array y beside x, or the labels file beside IDX images."
+            f"or add an array y beside x, or the labels file beside IDX images. {_OR_CLUSTER}"
         )
     counts = Counter(label for label in labels if label is not None)
     where = f"Column {quoted(data.options.label)}" if data.header else "It"

@@ -158,7 +158,7 @@ def check_reasons(editor: Editor, x: np.ndarray, labels: np.ndarray) -> ReasonCh
             for feature in features[:TOP]:
                 options = editor.resets(feature)
                 row[editor.span(feature)] = random.choice(options.encoded, p=options.weights)
-    return _falls(editor.subject, editor.finished(np.r_[x, top, control]), labels)
+    return falls(editor.subject, editor.finished(np.r_[x, top, control]), labels)
 
 
 def check_heat_maps(subject: Subject, x: np.ndarray, labels: np.ndarray) -> ReasonCheck:
@@ -169,10 +169,11 @@ def check_heat_maps(subject: Subject, x: np.ndarray, labels: np.ndarray) -> Reas
     masks = (is_hot, np.random.default_rng(0).permuted(is_hot, axis=1))
     channels, mean = subject.schema.shape[2], subject.reference.mean_input
     reset = [np.where(np.repeat(mask, channels, axis=1), mean, x) for mask in masks]
-    return _falls(subject, np.concatenate([x, *reset]), labels)
+    return falls(subject, np.concatenate([x, *reset]), labels)
 
 
-def _falls(subject: Subject, tried: np.ndarray, labels: np.ndarray) -> ReasonCheck:
+def falls(subject: Subject, tried: np.ndarray, labels: np.ndarray) -> ReasonCheck:
+    """`tried` holds the rows, then those with their top reasons reset, then the controls."""
     odds, _ = subject.probe.log_odds(tried, np.tile(labels, 3))
     before, top, random = expit(odds.astype(float)).reshape(3, -1).mean(axis=1).tolist()
     return ReasonCheck(rows=len(labels), top=before - top, random=before - random)

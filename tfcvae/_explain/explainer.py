@@ -12,6 +12,7 @@ from tfcvae._data import Rows
 from tfcvae._explain.contrasts import describe_side
 from tfcvae._explain.editing import Editor, inputs_of, records
 from tfcvae._explain.image_search import change_images
+from tfcvae._explain.patches import patch_maps
 from tfcvae._explain.reasons import NINTHS, heat_maps, regions, row_reasons
 from tfcvae._explain.reference import children
 from tfcvae._explain.results import Counterfactual, Explanation, Reason, Step
@@ -89,6 +90,7 @@ class Explainer:
                     probabilities=dict(zip(classes, probabilities, strict=True)),
                     novelty=None if novelty is None else float(novelty[i]),
                     leaf=int(leaves[i]),
+                    leaf_name=subject.tree.leaf_names[leaves[i]],
                     path=self._path(leaves[i], answers.mean[i], answers.scale[i]),
                     reasons=ranked[i],
                     counterfactual=changed[i],
@@ -107,7 +109,10 @@ class Explainer:
         """Each row's reasons, and for images the heat maps that they come from."""
         if not self.sees_images:
             return row_reasons(self.editor, rows, labels, count), None
-        maps = heat_maps(self.subject, self.subject.tensor(rows), labels)
+        if self.subject.schema.backbone:
+            maps = patch_maps(self.subject, rows.inputs[:], labels)
+        else:
+            maps = heat_maps(self.subject, self.subject.tensor(rows), labels)
         return [regions(heat_map, count) for heat_map in maps], maps
 
     def counterfactuals(
@@ -117,7 +122,9 @@ class Explainer:
         subject, schema = self.subject, self.subject.schema
         targets = self._runners_up(answers) if targets is None else targets
         found: Any
-        if self.sees_images:
+        if schema.backbone:  # The decoder yields features, from which no image can be drawn.
+            found = []
+        elif self.sees_images:
             x = subject.tensor(rows)
             found = [(image, ()) for image in change_images(subject, x, answers.mean, targets)]
         else:
@@ -163,8 +170,8 @@ class Explainer:
                     side=side,
                     margin=margin,
                     sigmas=margin / float(scale[dim]),
-                    toward=subject.names_below(node),
-                    away=subject.names_below(other),
+                    toward=tree.names_below(node),
+                    away=tree.names_below(other),
                     meaning=describe_side(subject.reference.contrasts.get(split, ()), side),
                 )
             )

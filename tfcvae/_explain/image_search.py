@@ -5,6 +5,7 @@ target. So the change goes through the decoder, and must land well inside the ta
 """
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from tfcvae._explain.subject import Subject
 from tfcvae._settings.recipes import Profile
@@ -22,11 +23,17 @@ def change_images(
     """8-bit images for flat, scaled `x`. The caller checks that they reach their `targets`."""
     from tfcvae._cvae.steering import steer
 
-    probe, tree, centres = subject.probe, subject.tree, subject.class_codes[targets]
+    probe, tree, node_codes = subject.probe, subject.tree, subject.reference.node_codes
+    # Of the target's leaves, the nearest.
+    away = cdist(codes, node_codes[tree.leaves]) + 1e9 * (
+        tree.label[tree.leaves] != targets[:, None]
+    )
+    leaves = tree.leaves[away.argmin(axis=1)]
+    centres = node_codes[leaves]
     detail = x - probe.decode(codes)
     is_photo = np.square(detail).mean(axis=1) > _MUCH_DETAIL * x.var(axis=1)
     is_photo &= Profile("images", subject.schema.shape, len(x), tree.num_classes).is_photo
-    aim = _inner_boxes(subject, _AIMED_DEPTH)[:, targets]
+    aim = _inner_boxes(subject, _AIMED_DEPTH)[:, leaves]
     steered = steer(probe, x, detail * is_photo[:, None], codes, centres, *aim)
     redrawn, plainer = np.split(probe.decode(np.r_[steered, (steered + centres) / 2]), 2)
     blended = redrawn + _BLEND * (x - redrawn)
@@ -34,7 +41,7 @@ def change_images(
     drafts = np.round(255 * np.clip(versions, 0, 1)).astype(np.uint8)  # (drafts, rows, pixels)
     again, _ = probe.encode(drafts.reshape(-1, x.shape[1]))
     reaches = tree.predict(again).reshape(len(drafts), -1) == targets
-    lower, upper = _inner_boxes(subject, _SAFE_DEPTH)[:, targets]
+    lower, upper = _inner_boxes(subject, _SAFE_DEPTH)[:, leaves]
     again = again.reshape(len(drafts), *codes.shape)
     is_safe = ((lower < again) & (again <= upper)).all(axis=2) | is_photo
     distances = np.linalg.norm(drafts / np.float32(255) - x, axis=2)
@@ -46,10 +53,10 @@ def change_images(
 
 
 def _inner_boxes(subject: Subject, depth: float) -> np.ndarray:
-    """(2, classes, latent_dim): the bounds of each class's leaf, drawn in toward its mean code."""
-    tree, centres = subject.tree, subject.class_codes
+    """(2, nodes, latent_dim): the bounds of each leaf, drawn in toward its mean code."""
+    tree, centres = subject.tree, subject.reference.node_codes
     boxes = np.stack([np.full_like(centres, -np.inf), np.full_like(centres, np.inf)])
-    for label, leaf in enumerate(subject.main_leaves):
+    for leaf in tree.leaves:
         for dim in tree.dim[tree.path(leaf)[:-1]]:
-            boxes[:, label, dim] = tree.interval(leaf, dim)
+            boxes[:, leaf, dim] = tree.interval(leaf, dim)
     return (1 - depth) * boxes + depth * centres

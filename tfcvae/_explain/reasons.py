@@ -116,15 +116,21 @@ def heat_maps(subject: Subject, x: np.ndarray, labels: np.ndarray) -> np.ndarray
 
     Ink that is absent can be a reason too, which a black starting point would hide.
     """
-    mean, maps = subject.reference.mean_input, []
+    away = x - subject.reference.mean_input
+    return (away * path_slopes(subject, x, labels)).reshape(-1, *subject.schema.shape).sum(axis=3)
+
+
+def path_slopes(subject: Subject, x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The mean gradient of the log odds, on the line from the mean training input to each row."""
+    mean, parts = subject.reference.mean_input, []
     points = ((np.arange(_PATH_POINTS, dtype=np.float32) + 0.5) / _PATH_POINTS)[:, None]
     step = max(1, _CELLS_A_CALL // (_PATH_POINTS * x.shape[1]))
     for start in range(0, len(x), step):
         away = x[start : start + step] - mean
         path = (mean + points * away[:, None]).reshape(-1, x.shape[1])
         slopes = subject.probe.slopes(path, np.repeat(labels[start : start + step], _PATH_POINTS))
-        maps.append(away * slopes.reshape(len(away), _PATH_POINTS, -1).mean(axis=1))
-    return np.concatenate(maps).reshape(-1, *subject.schema.shape).sum(axis=3)
+        parts.append(slopes.reshape(len(away), _PATH_POINTS, -1).mean(axis=1))
+    return np.concatenate(parts)
 
 
 def regions(heat_map: np.ndarray, count: int) -> tuple[Reason, ...]:

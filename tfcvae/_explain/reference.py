@@ -95,7 +95,8 @@ def fit_reference(
 def sample_of(rows: Rows, schema: Schema, most: int = _ROWS) -> Rows:
     """A seeded sample that fits in memory as dense floats, with some rows of every class."""
     order = np.random.default_rng(0).permutation(len(rows))
-    most = int(np.clip(_MAX_CELLS // math.prod(schema.shape), 64, most))
+    cells = _MAX_CELLS * (4 if schema.backbone else 1)  # whose images stay bytes
+    most = int(np.clip(cells // math.prod(schema.shape), 64, most))
     chosen = np.arange(len(order)) < most
     if rows.labels is not None:
         labels = pd.Series(pd.factorize(rows.labels[order])[0])

@@ -63,7 +63,7 @@ class Step:
     side: str
     margin: float  # the distance from the threshold
     sigmas: float  # the same, in standard deviations of the input's own code
-    toward: tuple[str, ...]  # the classes on the side taken
+    toward: tuple[str, ...]  # the classes or kinds on the side taken
     away: tuple[str, ...]
     meaning: str  # for tables and text: what sets the side taken apart
 
@@ -141,6 +141,7 @@ class Explanation:
     probabilities: dict[str, float] = field(repr=False)
     novelty: float | None
     leaf: int
+    leaf_name: str
     path: tuple[Step, ...]
     reasons: tuple[Reason, ...]
     counterfactual: Counterfactual | None
@@ -155,6 +156,7 @@ class Explanation:
         plain = ("id", "label", "prediction", "confidence", "probabilities", "novelty", "leaf")
         return {
             **{key: getattr(self, key) for key in plain},
+            "leaf_name": self.leaf_name,
             "path": [asdict(step) for step in self.path],
             "reasons": [asdict(reason) for reason in self.reasons],
             "counterfactual": self.counterfactual and self.counterfactual.to_json(),
@@ -165,8 +167,9 @@ class Explanation:
 class Traversal:
     """What the decoder makes of a code as it crosses one split, from left to right.
 
-    `frames` has an entry for each of `values`: images from 0 to 1, arrays in their own units, or a
-    DataFrame's rows. `contrasts` says what differs between real rows on the two sides.
+    `frames` has an entry for each of `values`: images from 0 to 1, arrays in their own units, a
+    DataFrame's rows, or a backbone's features. `contrasts` says what differs between real rows on
+    the two sides.
     """
 
     split: int

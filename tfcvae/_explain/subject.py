@@ -90,9 +90,6 @@ class Subject:
     def class_codes(self) -> np.ndarray:
         return self.reference.node_codes[self.main_leaves]
 
-    def names_below(self, node: int) -> tuple[str, ...]:
-        return tuple(self.schema.classes[label] for label in self.tree.classes_below(node))
-
     def tensor(self, rows: Rows) -> np.ndarray:
         """Flat, scaled and dense."""
         return self.probe.flat(self.schema.transform(rows.inputs, quiet=True))

@@ -36,7 +36,7 @@ def carried(subject: Subject, split: int, start: np.ndarray, steps: int = STEPS)
 
 def traversal(subject: Subject, split: int, start: np.ndarray, steps: int = STEPS) -> Traversal:
     tree, codes = subject.tree, carried(subject, split, start, steps)
-    left, right = map(subject.names_below, children(tree, split))
+    left, right = map(tree.names_below, children(tree, split))
     return Traversal(
         split=split,
         dim=int(tree.dim[split]),
@@ -52,15 +52,18 @@ def traversal(subject: Subject, split: int, start: np.ndarray, steps: int = STEP
 def class_samples(subject: Subject, count: int) -> np.ndarray:
     """(classes, count, ...): decoded draws from each class's prior, as in the paper's Figure 7."""
     model = subject.model
-    centres = model.class_means.numpy() if model.prior == "mixture" else subject.class_codes
-    noise = np.random.default_rng(0).standard_normal((len(centres), count, model.latent_dim))
-    decoded = subject.probe.decode((centres[:, None] + noise).reshape(-1, model.latent_dim))
-    return decoded.reshape(len(centres), count, *subject.schema.shape)
+    mixture, labels = model.mixture, np.repeat(np.arange(model.num_classes), count)
+    codes = mixture.draw(labels, np.random.default_rng(0))
+    if model.prior != "mixture":
+        codes += subject.class_codes[labels]
+    return subject.probe.decode(codes).reshape(-1, count, *subject.schema.shape)
 
 
 def _in_own_units(schema: Schema, decoded: np.ndarray) -> Any:
     if schema.columns:
         return pd.DataFrame({column.name: _cells(column, decoded) for column in schema.columns})
+    if schema.backbone:
+        return decoded
     if schema.kind == "features":
         decoded = decoded * np.array(schema.scale) + np.array(schema.mean)
     return decoded.reshape(-1, *schema.shape)

@@ -1,4 +1,4 @@
-"""Plain models on a table's own columns, which show whether the C+VAE earns its keep."""
+"""Plain models on a table's columns or a backbone's features: does the C+VAE earn its keep?"""
 
 import math
 import warnings
@@ -19,12 +19,13 @@ _WORDS_A_TEXT = 200
 
 def baseline_scores(job: Prepared) -> dict[str, dict[str, Any]]:
     """Test scores of a decision tree and a logistic regression, each tuned on validation rows."""
-    if job.data.kind == "images" or not len(job.parts.test):
+    if job.schema.has_pixels or job.schema.clusters or not len(job.parts.test):
         return {}
     columns = PlainColumns(job)
     shared = {"class_weight": "balanced" if columns.balanced else None, "random_state": 0}
     trees = [DecisionTreeClassifier(min_samples_leaf=rows, **shared) for rows in (1, 5, 50)]
-    linear = [LogisticRegression(C=c, max_iter=200, **shared) for c in (1, 30)]
+    strengths = (0.001, 0.01, 0.1) if job.schema.backbone else (1, 30)
+    linear = [LogisticRegression(C=c, max_iter=200, **shared) for c in strengths]
     tree = columns.best_of(trees)
     return {
         "decision_tree": {**columns.test_scores(tree), "leaves": int(tree.get_n_leaves())},
@@ -38,7 +39,9 @@ class PlainColumns:
     def __init__(self, job: Prepared) -> None:
         parts, data = job.parts, job.data
         self.balanced = job.settings.class_weight == "balanced"
-        self.schema = fit_schema(parts.train, data.kind, data.options, bins=0)
+        self.schema = job.schema
+        if data.kind != "images":
+            self.schema = fit_schema(parts.train, data.kind, data.options, bins=0)
         known = parts.train.take(self.schema.encode_labels(parts.train.labels) >= 0)
         width = _WORDS_A_TEXT if data.kind == "text" else math.prod(self.schema.shape)
         spare = 1 - _MAX_CELLS / max(width, len(self.schema.classes)) / len(known)

@@ -18,7 +18,7 @@ def evaluate(
             f"{printable(run.folder)} is no classifier's run, so it has no error rate."
         )
     rows = run.own_parts().test if source is None else run.read(source, **options)
-    if source is not None:
+    if source is not None and not run.schema.clusters:
         if rows.labels is None or pd.isna(rows.labels).all():
             raise InputError(f"{printable(source)} has no labels to score. Use `predict` for it.")
         if unlabelled := int(pd.isna(rows.labels).sum()):

@@ -96,7 +96,8 @@ def check_output(out: Path, run: ClassifierRun, source: str | None, question: Qu
     if form in _PICTURES and question.is_of_many:
         raise InputError(f"A {form} file holds one row. For several, use .html, .json or .csv.")
     data, own = run.record["data"], [*run.record["files"], "run.json"]
-    kept = [source, data["source"], data["test_source"], *(run.folder / name for name in own)]
+    sources = [source, *(data[key] for key in ("source", "test_source", "unlabelled"))]
+    kept = [*sources, *(run.folder / name for name in own)]
     if out.exists() and any(each and Path(each).exists() and out.samefile(each) for each in kept):
         raise InputError(f"--out {shown} is the data or a part of the run. Choose another file.")
 
@@ -125,6 +126,7 @@ def _as_table(explained: Sequence[Explanation]) -> pd.DataFrame:
             "target": [each.target for each in changed],
             "verified": [each.verified for each in changed],
             "changes": ["; ".join(map(str, each.changes)) for each in changed],
+            "leaf_name": [each.leaf_name for each in explained],
         }
     )
 

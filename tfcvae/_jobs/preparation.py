@@ -1,12 +1,18 @@
-"""From a source's rows to all that training needs, with no TensorFlow."""
+"""From a source's rows to all that training needs. Only a backbone imports TensorFlow."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from tfcvae._data import Data, Rows, Schema, Split, fit_schema, split
+from tfcvae._data.splitting import has_labels, split_unlabelled
+from tfcvae._data.symmetry import suited_changes
+from tfcvae._errors import InputError
+from tfcvae._runs.backbone import Backbone
 from tfcvae._settings.recipes import Profile, resolve
-from tfcvae._settings.training import Settings
+from tfcvae._settings.training import Settings, backbone_of
 
 if TYPE_CHECKING:
     from tfcvae._cvae.cluster import Cluster
@@ -21,6 +27,11 @@ class Prepared:
     settings: Settings
     class_weights: Any = None  # one a class, where the user gave their own
 
+    @property
+    def unlabelled(self) -> int:
+        """How many of the training rows."""
+        return int(pd.isna(self.parts.train.labels).sum())
+
     def examples(self, rows: Rows) -> "Examples":
         from tfcvae._cvae.training import Examples
 
@@ -31,6 +42,8 @@ class Prepared:
         from tfcvae._cvae.training import Training
 
         train, held = self.parts.train, self.parts.validation
+        if self.schema.backbone:
+            self.schema.extractor.standardise_on(train.inputs)
         validation = self.examples(held) if len(held) else None
         examples = self.examples(train), validation
         return Training(self.settings, self.schema, *examples, cluster, self.class_weights)
@@ -38,7 +51,30 @@ class Prepared:
 
 def prepare(data: Data, chosen: Mapping[str, Any], **fractions: Any) -> Prepared:
     """`chosen` holds the settings that the user gave. `fractions` go to `split`."""
-    parts = split(data, seed=chosen.get("seed", Settings.seed), **fractions)
-    schema = fit_schema(parts.train, data.kind, data.options)
-    profile = Profile(data.kind, schema.shape, len(parts.train), len(schema.classes))
+    parts, schema = _split(data, chosen, fractions)
+    labels = schema.encode_labels(parts.train.labels)
+    classes, unlabelled = len(schema.classes), int((labels < 0).sum())
+    leaves = chosen.get("max_leaves", classes)
+    profile = Profile(data.kind, schema.shape, len(labels), classes, unlabelled, leaves)
+    if preset := backbone_of(chosen.get("encoder", Settings.encoder)):
+        if data.kind != "images":
+            raise InputError(f"A pretrained encoder needs images, not {data.kind} data.")
+        settings = resolve(chosen, replace(profile, kind="backbone"))
+        extractor = Backbone.from_preset(preset, schema.shape)
+        return Prepared(
+            data, parts, replace(schema, backbone=preset, extractor=extractor), settings
+        )
+    if data.kind == "images" and (chosen.get("recipe") == "best" or profile.guesses):
+        profile = replace(profile, changes=suited_changes(parts.train.inputs, labels))
     return Prepared(data, parts, schema, resolve(chosen, profile))
+
+
+def _split(data: Data, chosen: Mapping[str, Any], fractions: Any) -> tuple[Split, Schema]:
+    seed = chosen.get("seed", Settings.seed)
+    if has_labels(data.train) or "max_leaves" not in chosen:
+        parts = split(data, seed=seed, **fractions)
+        return parts, fit_schema(parts.train, data.kind, data.options)
+    parts = split_unlabelled(data, seed=seed, **fractions)
+    names = [f"cluster {number + 1}" for number in range(chosen["max_leaves"])]
+    schema = fit_schema(parts.train, data.kind, data.options, classes=names)
+    return parts, replace(schema, clusters=True)

@@ -32,7 +32,7 @@ def error_rates(labels: np.ndarray, predicted: np.ndarray, num_classes: int) -> 
 def score(
     model: "CVAE", schema: Schema, rows: Rows, *, likelihood_samples: int = 0
 ) -> dict[str, Any]:
-    """The tree's size and its scores, over labelled rows, for `train` and `evaluate`."""
+    """The tree's size and its scores, for `train` and `evaluate`. Clusters have no error."""
     tree, classes = model.tree, len(schema.classes)
     size = {
         "classes": list(schema.classes),
@@ -40,12 +40,16 @@ def score(
         "depth": tree.depth,
         "dims_used": tree.dims_used,
     }
+    nothing = np.zeros(0, int)
     if not len(rows):
-        nothing = np.zeros(0, int)
         return {**size, **error_rates(nothing, nothing, classes), "elbo": None}
-    x, labels = schema.transform(rows.inputs), schema.encode_labels(rows.labels)
-    probabilities, _ = classify(model, x)
-    scores = {**size, **error_rates(labels, probabilities.argmax(axis=1), classes)}
+    x = schema.transform(rows.inputs)
+    predicted = classify(model, x)[0].argmax(axis=1)
+    labels = predicted if schema.clusters else schema.encode_labels(rows.labels)
+    scores = {**size, **error_rates(labels, predicted, classes)}
+    if schema.clusters:
+        sizes = np.bincount(predicted, minlength=classes).tolist()
+        scores |= {**error_rates(nothing, nothing, classes), "examples": len(rows), "sizes": sizes}
     scores["elbo"] = float(model.elbo(x, labels).mean())
     if likelihood_samples:
         scores["log_likelihood"] = float(model.log_likelihood(x, samples=likelihood_samples).mean())

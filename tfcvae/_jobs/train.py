@@ -16,6 +16,8 @@ from tfcvae._runs.classifier import KIND, ClassifierRun, write_classifier
 from tfcvae._runs.folder import RECORD, RunFolder, check_free, claim, new_folder_name, newest
 from tfcvae._runs.origin import Origin
 from tfcvae._runs.run import load_run
+from tfcvae._settings.model import BACKBONE_IMAGE_SIZE
+from tfcvae._settings.training import Settings, backbone_of
 from tfcvae._settings.workers import STRATEGIES
 
 if TYPE_CHECKING:
@@ -32,6 +34,15 @@ class Request:
     resume: bool = False
     overwrite: bool = False
     strategy: str = STRATEGIES[0]
+
+    def __post_init__(self) -> None:
+        if not backbone_of(self.chosen.get("encoder", Settings.encoder)):
+            return
+        if self.strategy == "multi-worker":
+            raise InputError("A pretrained encoder trains on one machine. Leave out --strategy.")
+        if self.origin.source is not None:
+            options = replace(self.origin.options, largest_side=BACKBONE_IMAGE_SIZE)
+            object.__setattr__(self, "origin", replace(self.origin, options=options))
 
 
 class Observer:
@@ -89,6 +100,7 @@ def settled(request: Request) -> Request:
         given.source or was.source,
         given.test_source or was.test_source,
         replace(was.options, **options),
+        given.unlabelled or was.unlabelled,
     )
     return replace(request, out=out, origin=origin, chosen={**saved["chosen"], **request.chosen})
 
@@ -152,6 +164,7 @@ def write_run(
     record = {
         **described,
         "rows": {name: len(rows) for name, rows in vars(parts).items()},
+        "unlabelled": job.unlabelled,
         "epochs": len(trained.history),
         "kept_epoch": trained.kept_epoch,
         "scores": score(trained.model, job.schema, parts.test),
@@ -160,5 +173,6 @@ def write_run(
     write_explanations(staging, job, trained, record)
     folder.commit(KIND, {**record, "seconds": round(time.perf_counter() - started, 1)})
     run = load_run(folder.path)
+    run = replace(run, schema=replace(run.schema, extractor=job.schema.extractor))
     vars(run)["model"] = trained.model  # fills the cached property
     return run

@@ -36,6 +36,8 @@ def tune(
         described = describe(request, job)
         if request.resume and is_done(folder, described):
             return load_run(path)
+        if job.schema.clusters:
+            raise InputError("With no labels there is no score to tune for. Use train.")
         if not len(job.parts.validation):
             raise InputError("There are too few rows to hold any out, so nothing can be tuned.")
         if set(SEARCHED) <= set(request.chosen):

@@ -55,6 +55,8 @@ def learning_charts(history: pd.DataFrame, kept_epoch: int) -> list[Chart]:
     epochs, charts = history["epoch"].to_numpy(), []
     along = Axis("epoch", round_ticks(0, epochs.max(), least_step=1))
     for key, title in (("accuracy", "Error"), ("reconstruction", "Reconstruction loss")):
+        if key not in history:
+            continue
         lines = []
         for name, prefix, colour in (("training", "", GREY), ("validation", "val_", BLUE)):
             if prefix + key in history:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tfcvae._data import Rows, Split
 from tfcvae._errors import InputError, notice
-from tfcvae._explain import checks
+from tfcvae._explain import checks, patches
 from tfcvae._explain.contrasts import BANDS_A_SIDE, describe_side
 from tfcvae._explain.results import Explanation, brief, spell
 from tfcvae._explain.subject import Subject
@@ -66,6 +66,7 @@ def report_of(findings: Findings, rows_are: str) -> Report:
         stops={split: stops(subject, split).tolist() for split in findings.splits},
         bands_a_side=BANDS_A_SIDE,
         checks=checks,
+        hottest=(patches if subject.schema.backbone else checks).HOTTEST,
         learning=learning_charts(findings.history, record["kept_epoch"]),
         calibration=evidence.calibration and calibration_chart(evidence.calibration),
     )

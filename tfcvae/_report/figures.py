@@ -23,11 +23,14 @@ def report_figures(findings: Findings) -> Iterator[tuple[str, Figure]]:
     if len(subject.tree.leaves) <= _MOST_CLASSES:
         yield "tree", _tree(findings)
     for split in findings.splits:
-        sides = (brief(subject.names_below(side)) for side in children(subject.tree, split))
+        sides = (brief(subject.tree.names_below(side)) for side in children(subject.tree, split))
         title = "   ←  |  →   ".join(map(shortened, sides))
         if split in findings.films:
             yield f"split-{split}", _strips(title, _split_strips(findings, split))
-        elif contrasts := subject.reference.contrasts[split]:
+        elif lineup := evidence.lineups.get(split):
+            left, right = np.split(lineup.images, [lineup.left])
+            yield f"split-{split}", _strips(title, [("going left", left), ("going right", right)])
+        elif contrasts := subject.reference.contrasts.get(split):
             yield f"split-{split}", _contrasts(title, contrasts)
     if findings.samples is not None:
         strips = list(zip(names, findings.samples, strict=True))
@@ -66,28 +69,27 @@ def _show(axes: Any, pixels: np.ndarray, **options: Any) -> None:
 def _tree(findings: Findings) -> Figure:
     """One unit is a row of the layout, both ways."""
     tree, layout = findings.subject.tree, lay_out(findings.subject.tree)
-    card = 2.4 if findings.films else 5.0
+    cards, names = findings.cards, {leaf: shortened(name) for leaf, name in tree.leaf_names.items()}
+    card = 2.4 if cards else 5.0
     x, y = 1.3 * layout.level, layout.row
     x[tree.leaves] += card - 1.0
-    width, height = x.max() + 0.6 + 0.17 * max(len(shortened(n)) for n in tree.names), y.max() + 1
+    width, height = x.max() + 0.6 + 0.17 * max(map(len, names.values())), y.max() + 1
     figure = Figure((0.6 * width, 0.6 * height))
     axes = figure.add_axes((0, 0, 1, 1))
     for split in tree.splits:
         for child, colour in zip(children(tree, split), SIDE_COLOURS, strict=True):
             xs, ys = [x[split] + 0.2, x[split] + 0.2, x[child]], [y[split], y[child], y[child]]
             axes.plot(xs, ys, color=colour, zorder=0)
-        if split in findings.films:
+        if split in cards:
             box = (x[split], x[split] + card, y[split] + 0.4, y[split] - 0.4)
-            frames = pictures.summary(findings.films[split][0].frames)
-            _show(axes, pictures.strip(frames), extent=box)
+            _show(axes, pictures.strip(cards[split]), extent=box)
             continue
         lines = [shortened(c, 48) for c in findings.subject.reference.contrasts.get(split, ())[:2]]
         text = "\n".join(lines) or f"z{tree.dim[split]} ≤ {tree.threshold[split]:.2f}"
         frame = {"boxstyle": "round", "facecolor": "white", "edgecolor": GREY}
         axes.text(x[split], y[split], text, va="center", fontsize=8, bbox=frame)
     for leaf in tree.leaves:
-        name = shortened(tree.names[tree.label[leaf]])
-        axes.text(x[leaf] + 0.1, y[leaf], name, va="center", weight="bold")
+        axes.text(x[leaf] + 0.1, y[leaf], names[leaf], va="center", weight="bold")
     axes.set(xlim=(-0.2, width - 0.2), ylim=(height - 0.5, -0.5))
     axes.axis("off")
     return figure

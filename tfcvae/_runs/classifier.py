@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tfcvae._data import Rows, Schema, Split, split
+from tfcvae._data.splitting import split_unlabelled
 from tfcvae._errors import InputError, printable
 from tfcvae._runs.folder import RECORD, opening, write_json
 from tfcvae._runs.novelty import Novelty, tell_of_unusual
@@ -31,7 +32,8 @@ class ClassifierRun(Run):
         from tfcvae._cvae.loading import load_model
 
         model = load_model(self.folder / "model.keras")
-        if (model.row_shape, model.num_classes) != (self.schema.shape, len(self.schema.classes)):
+        expected = self.schema.tensor_shape, len(self.schema.classes)
+        if (model.row_shape, model.num_classes) != expected:
             raise InputError(
                 f"In {printable(self.folder)}, model.keras and schema.json are from different runs."
             )
@@ -49,16 +51,35 @@ class ClassifierRun(Run):
     def own_parts(self) -> Split:
         """The training, validation and test rows, read again from where they were."""
         with opening(self.folder / RECORD):
-            return split(reload_data(self.record["data"]), seed=self.settings.seed)
+            data, seed = reload_data(self.record["data"]), self.settings.seed
+            return (
+                split_unlabelled(data, seed=seed)
+                if self.schema.clusters
+                else split(data, seed=seed)
+            )
+
+    def most_uncertain(self, source: Any, count: int, **options: Any) -> Rows:
+        """The least sure rows, in that order: of those with no label, if there are any."""
+        rows = self.read(source, **options)
+        if rows.labels is not None and pd.isna(rows.labels).any():
+            rows = rows.take(pd.isna(rows.labels))
+        probabilities, _ = classify(self.model, self.schema.transform(rows.inputs, quiet=True))
+        return rows.take(np.argsort(probabilities.max(axis=1), kind="stable")[:count])
 
     def predict(self, source: Any, **options: Any) -> pd.DataFrame:
-        """`id`, `prediction`, `confidence`, `leaf`, each `p_CLASS` and `novelty`, in order."""
+        """`id`, `prediction`, `confidence`, `leaf`, each `p_CLASS` and `novelty`, in order.
+
+        Where a class has several leaves, `leaf_name` follows.
+        """
         rows = self.read(source, **options)
         x = self.schema.transform(rows.inputs)
         table = predictions_table(rows, self.schema, *classify(self.model, x))
         novelty = Novelty.load(self.folder).of(self.model, self.schema, x)
         tell_of_unusual(novelty)
-        return table.assign(novelty=novelty.round(6))
+        table["novelty"] = novelty.round(6)
+        if self.tree.has_kinds:
+            table["leaf_name"] = table["leaf"].map(self.tree.leaf_names)
+        return table
 
 
 def classify(model: "CVAE", x: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -96,4 +117,6 @@ def write_classifier(
     write_json(folder / "schema.json", schema.to_json())
     pd.DataFrame(history).to_csv(folder / "history.csv", index=False, float_format="%.6g")
     model.save(folder / "model.keras")
+    if schema.backbone:
+        schema.extractor.save(folder)
     export_saved_model(model, folder / "serving" / "1", schema)

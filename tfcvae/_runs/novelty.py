@@ -72,7 +72,7 @@ def _score(signs: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndar
 
 def _misfit(given: np.ndarray, rebuilt: np.ndarray, schema: Schema) -> np.ndarray:
     """The divergence of pixels, as the Bernoulli likelihood reads them, or else squared error."""
-    if schema.kind != "images":
+    if not schema.has_pixels:
         return np.square(given - rebuilt)
     given, rebuilt = given.clip(0, 1), rebuilt.clip(1e-6, 1 - 1e-6)
     return rel_entr(given, rebuilt) + rel_entr(1 - given, 1 - rebuilt)
@@ -87,9 +87,9 @@ def _signs(model: "CVAE", schema: Schema, x: Any) -> np.ndarray:
     for batch in probe.batches(x):
         codes, _ = probe.encode(batch)
         error = _misfit(batch, probe.decode(codes), schema)[:, modelled].sum(axis=1)
-        if schema.kind in ("images", "text"):
+        if schema.has_pixels or schema.kind == "text":
             # A blank image, or a text with no known word, is easy to rebuild but tells nothing.
             error += _BLANK_ERROR * (np.ptp(batch, axis=1) == 0)
-        distance = cdist(codes, model.class_means.numpy(), "sqeuclidean").min(axis=1)
+        distance = cdist(codes, model.mixture.means, "sqeuclidean").min(axis=1)
         parts.append(np.log(np.column_stack([error, distance]) + 1e-6))
     return np.concatenate(parts)

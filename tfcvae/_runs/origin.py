@@ -16,13 +16,15 @@ class Origin:
     source: str | None
     test_source: str | None = None
     options: DataOptions = DataOptions()  # noqa: RUF009
+    unlabelled: str | None = None
 
     def load(self) -> Data:
         if self.source is None:
             if self != Origin(None):
                 raise InputError("Flags that describe data need --data.")
             return load_default()
-        return load_data(self.source, test_data=self.test_source, **asdict(self.options))
+        others = {"test_data": self.test_source, "unlabelled": self.unlabelled}
+        return load_data(self.source, **others, **asdict(self.options))
 
     def to_json(self, data: Data) -> dict[str, Any]:
         return {
@@ -30,13 +32,15 @@ class Origin:
             "kind": data.kind,
             "source": _absolute(self.source) or data.name,
             "test_source": _absolute(self.test_source),
+            "unlabelled": _absolute(self.unlabelled),
             "options": asdict(self.options),
             "fingerprint": data.fingerprint(),
         }
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        return cls(saved["source"], saved["test_source"], DataOptions.from_json(saved["options"]))
+        options = DataOptions.from_json(saved["options"])
+        return cls(saved["source"], saved["test_source"], options, saved["unlabelled"])
 
 
 def reload_data(saved: Mapping[str, Any]) -> Data:

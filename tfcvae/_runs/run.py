@@ -1,6 +1,6 @@
 """Open a finished run folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -10,6 +10,7 @@ import pandas as pd
 
 from tfcvae._data import DataOptions, Rows, Schema, read_for
 from tfcvae._errors import InputError, printable
+from tfcvae._runs.backbone import Backbone
 from tfcvae._runs.folder import FORMAT_VERSION, RECORD, RunFolder, newest, opening, read_json
 
 # A run's kind, and the module and class that open it.
@@ -57,4 +58,7 @@ def load_run(folder: str | PathLike[str] | None = None) -> Any:
             )
         module, name = _KINDS[record["kind"]]
     kind = getattr(import_module(f"tfcvae._runs.{module}"), name)
-    return kind(path, record, Schema.from_json(read_json(path / "schema.json")))
+    schema = Schema.from_json(read_json(path / "schema.json"))
+    if schema.backbone:
+        schema = replace(schema, extractor=Backbone.load(path))
+    return kind(path, record, schema)

@@ -10,9 +10,14 @@ MIN_LEAF_SHARE = 0.02
 EPOCHS_A_LEVEL = 15
 EPOCHS_A_REFIT = 5
 REFIT_ROWS = 10_000
+# With a smaller share of unlabelled rows, guessing their classes isn't worth its time.
+UNLABELLED_SHARE = 0.1
 
 TREE_METHODS = ("hierarchy", "cart")
 TREE_LOSSES = ("log", "error")
 PRIORS = ("mixture", "standard")
 CLASS_MEANS = ("path", "all")
-NETWORK_NAMES = ("dense", "shallow", "conv")
+CONVOLUTIONAL = ("conv", "deep")
+NETWORK_NAMES = ("dense", "shallow", *CONVOLUTIONAL)
+# Photos are read at this size for a pretrained backbone, unless they are smaller.
+BACKBONE_IMAGE_SIZE = 224

@@ -13,20 +13,29 @@ _PAPER_PIXELS = 28 * 28
 # Compiling takes seconds and saves milliseconds a step. On a CPU it slows convolutions down.
 _STEPS_THAT_REPAY_XLA = 1500
 _NUMBERS_THAT_DOUBLE_THE_SAVING = 50_000
+_LABELS_THAT_CHOOSE_AN_EPOCH = 1000
 
 
 @dataclass(frozen=True)
 class Profile:
     """All that a recipe may know of the data."""
 
-    kind: str
+    kind: str  # of the data, or "backbone" for the features that one makes of images
     shape: tuple[int, ...]
     rows: int
     classes: int
+    unlabelled: int = 0  # of the rows
+    leaves: int = 0  # that the user asked for
+    changes: frozenset[str] = frozenset()  # of "flip" and "warp", those that suit the images
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def guesses(self) -> bool:
+        """Whether training has to find classes or kinds for its rows."""
+        return self.unlabelled >= model.UNLABELLED_SHARE * self.rows or self.leaves > self.classes
 
     @property
     def is_photo(self) -> bool:
@@ -36,10 +45,16 @@ class Profile:
 
 def resolve(chosen: Mapping[str, Any], data: Profile) -> Settings:
     """The recipe's settings for this data, overruled by those that the user chose."""
-    recipe = {"fast": _fast, "paper": _paper}[chosen.get("recipe", Settings.recipe)]
+    recipe = {"fast": _fast, "best": _best, "paper": _paper}[chosen.get("recipe", Settings.recipe)]
+    if chosen.get("tree", recipe(data).tree) == "cart":
+        data = replace(data, leaves=0)
     settings = recipe(data)
-    if "epochs" in chosen:
+    if data.guesses and recipe is not _paper:
+        settings = _for_guessing(settings, data)
+    if "epochs" in chosen or chosen.get("keep") == "last":
         settings = replace(settings, patience=0)
+    if not chosen.get("augment", True):
+        settings = replace(settings, shift=0.0, warp=0.0, flip=False)
     if chosen.get("tree") == "cart" and recipe is not _paper:
         # The paper's limits would leave rare classes, or many, with no leaf.
         settings = replace(
@@ -54,30 +69,34 @@ def resolve(chosen: Mapping[str, Any], data: Profile) -> Settings:
     if "xla" not in chosen:
         steps = settings.epochs * math.ceil(data.rows / settings.batch_size)
         savings = steps * (1 + settings.batch_size * data.size / _NUMBERS_THAT_DOUBLE_THE_SAVING)
-        pays_off = savings >= _STEPS_THAT_REPAY_XLA and not _convolves(settings)
+        pays_off = savings >= _STEPS_THAT_REPAY_XLA and not settings.convolves
         settings = replace(settings, xla=pays_off)
     _check_suits(settings, data)
     return settings
 
 
-def _convolves(settings: Settings) -> bool:
-    return "conv" in (settings.encoder, settings.decoder)
-
-
 def _check_suits(settings: Settings, data: Profile) -> None:
-    if data.kind != "images" and (settings.warp or settings.flip or _convolves(settings)):
-        raise InputError(f"--warp, --flip and the conv networks need images, not {data.kind} data.")
-    if settings.tree == "hierarchy" and settings.max_leaves not in (None, data.classes):
+    distorts = settings.shift or settings.warp or settings.flip
+    if data.kind != "images" and (distorts or settings.convolves):
+        given = "a backbone's features" if data.kind == "backbone" else f"{data.kind} data"
         raise InputError(
-            f"A hierarchy has a leaf a class, so {data.classes}, not {settings.max_leaves}. "
-            "For another number of leaves, add --tree cart."
+            f"--shift, --warp, --flip and convolutional networks need images, not {given}."
         )
+    leaves = settings.max_leaves or data.classes
+    if settings.tree == "hierarchy" and not data.classes <= leaves <= data.rows:
+        raise InputError(
+            f"--max-leaves must lie between the {data.classes:,} classes and the {data.rows:,} "
+            f"training rows, not at {leaves:,}. For fewer leaves than classes, add --tree cart."
+        )
+    if data.unlabelled == data.rows and (settings.tree == "cart" or leaves > data.rows):
+        raise InputError("Clusters need --tree hierarchy, and a training row for each.")
 
 
 def _paper(data: Profile) -> Settings:
     return Settings(
         recipe="paper",
         epochs=model.EPOCHS_A_LEVEL * model.MAX_DEPTH,
+        batch_size=256,
         schedule="constant",
         tree="cart",
         tree_loss="error",
@@ -85,15 +104,55 @@ def _paper(data: Profile) -> Settings:
 
 
 def _fast(data: Profile) -> Settings:
-    by_kind = {"images": _photos if data.is_photo else _glyphs, "text": _text}
+    by_kind = {"images": _photos if data.is_photo else _glyphs, "text": _text, "backbone": _frozen}
     settings = by_kind.get(data.kind, _table)(data)
     # Each split gets a dimension, up to a point, and the decoder keeps some of its own.
-    room = min(data.classes - 1, 100) + settings.latent_dim // 2
+    room = min(max(data.classes, data.leaves) - 1, 100) + settings.latent_dim // 2
     return replace(
         settings,
         latent_dim=max(settings.latent_dim, room),
         patience=max(4, settings.epochs // 4),
     )
+
+
+def _best(data: Profile) -> Settings:
+    settings = replace(_fast(data), recipe="best")
+    if data.kind != "images":
+        epochs = 3 * settings.epochs
+        width = round(settings.width * 4 / 3)
+        return replace(settings, epochs=epochs, patience=epochs // 3, width=width, averaging=True)
+    # Larger images cost more, and get fewer passes.
+    rows_seen = 1_650_000 * min(1, math.sqrt(_PAPER_PIXELS / data.size))
+    return replace(
+        settings,
+        **_length(data, rows_seen=rows_seen, least=10, most=120),
+        encoder="deep",
+        width=256,
+        learning_rate=3e-3,
+        weight_decay=0.05,
+        patience=0,
+        dropout=0.0,
+        feature_dropout=0.2,
+        **_augmentation(data),
+    )
+
+
+def _for_guessing(settings: Settings, data: Profile) -> Settings:
+    """Guesses improve to the end, and only where a row must be told from a changed copy of it."""
+    is_scarce = data.rows - data.unlabelled < _LABELS_THAT_CHOOSE_AN_EPOCH
+    settings = replace(settings, patience=0, keep="last" if is_scarce else "best")
+    if settings.recipe == "best" and settings.convolves:  # Each epoch also encodes every row.
+        settings = replace(settings, epochs=max(10, round(0.6 * settings.epochs)))
+    if "warp" in data.changes and not settings.warp:
+        settings = replace(settings, warp=0.12, dropout=settings.dropout / 2)
+    return settings
+
+
+def _augmentation(data: Profile) -> dict[str, Any]:
+    """Images that can't be warped are aligned, as product shots are, so they move little too."""
+    warps = "warp" in data.changes
+    shift = 0.12 if data.is_photo else 0.06 if warps else 0.04
+    return {"shift": shift, "warp": 0.17 * warps, "flip": "flip" in data.changes}
 
 
 def _length(
@@ -128,6 +187,7 @@ def _photos(data: Profile) -> Settings:
         gamma=model.GAMMA * data.size / _PAPER_PIXELS,
         width=256,
         learning_rate=2e-3,
+        shift=0.12,
         warp=0.12,
         feature_dropout=0.2,
         swap_weight=3.0 * data.size / _PAPER_PIXELS,
@@ -160,4 +220,17 @@ def _text(data: Profile) -> Settings:
         latent_dim=16,
         learning_rate=2e-3,
         dropout=0.5,
+    )
+
+
+def _frozen(data: Profile) -> Settings:
+    """A backbone's features already part the classes, so the danger is learning rows by heart."""
+    return Settings(
+        **_length(data, rows_seen=120_000, least=5, most=40),
+        decoder="shallow",
+        width=256,
+        latent_dim=32,
+        learning_rate=1e-3,
+        dropout=0.65,
+        feature_dropout=0.3,
     )

@@ -107,6 +107,31 @@ class Tree:
     def classes_below(self, node: int) -> np.ndarray:
         return np.unique(self.label[self.leaves[self.below[node]]])
 
+    @property
+    def has_kinds(self) -> bool:
+        """Whether some class has several leaves."""
+        return len(set(self.label[self.leaves])) < len(self.leaves)
+
+    @cached_property
+    def leaf_names(self) -> dict[int, str]:
+        """By node id: the class's name, and where it has several leaves, the kind's number."""
+        labels, names = self.label[self.leaves], {}
+        for position, (leaf, label) in enumerate(zip(self.leaves.tolist(), labels, strict=True)):
+            kind = f" (kind {np.sum(labels[: position + 1] == label)})"
+            names[leaf] = self.class_names[label] + kind * int(np.sum(labels == label) > 1)
+        return names
+
+    def names_below(self, node: int) -> tuple[str, ...]:
+        """Each class that lies wholly below `node`, and of the others each kind that does."""
+        names, labels = [], self.label[self.leaves]
+        for label in self.classes_below(node):
+            own = labels == label
+            if self.below[node, own].all():
+                names.append(self.class_names[label])
+            else:
+                names += [self.leaf_names[leaf] for leaf in self.leaves[own & self.below[node]]]
+        return tuple(names)
+
     def interval(self, node: int, dim: int) -> tuple[float, float]:
         """The `(lower, upper]` side along `dim` of the box of codes that reach `node`."""
         lower, upper = -np.inf, np.inf
@@ -159,10 +184,10 @@ class Tree:
             return f"z{self.dim[node]} ≤ {self.threshold[node]:.2f}?  [{sides}]"
         label, rows = self.label[node], self.counts[node].sum()
         purity = f", {self.counts[node, label] / rows:.1%} of {rows:,.0f} rows" if rows else ""
-        return f"{printable(self.class_names[label])}  (leaf {node}{purity})"
+        return f"{printable(self.leaf_names[node])}  (leaf {node}{purity})"
 
     def _list_classes(self, node: int, most: int = 6) -> str:
-        names = [printable(self.class_names[label]) for label in self.classes_below(node)]
+        names = list(map(printable, self.names_below(node)))
         if len(names) > most:
             return f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"
         return ", ".join(names)

@@ -17,7 +17,9 @@ def fit_cart(
     min_leaf_share: float,
     seed: int,
 ) -> Tree:
+    """By entropy, which prefers even splits. To Gini's index, peeling off one class is as good."""
     classifier = DecisionTreeClassifier(
+        criterion="entropy",
         max_depth=max_depth,
         max_leaf_nodes=max_leaves,
         min_weight_fraction_leaf=min_leaf_share,

@@ -45,7 +45,8 @@ def shortened(name: object, most: int = _LONGEST_NAME) -> str:
 
 
 def as_svg(tree: "Tree") -> str:
-    layout, names = lay_out(tree), [shortened(name) for name in tree.class_names]
+    layout = lay_out(tree)
+    names = {leaf: shortened(name) for leaf, name in tree.leaf_names.items()}
     is_leaf = np.isin(np.arange(len(tree.left)), tree.leaves)
     x, y = 8 + _LEVEL * layout.level + is_leaf * (_BOX - _LEVEL + 16), 20 + _ROW * layout.row
     parts = []
@@ -61,9 +62,9 @@ def as_svg(tree: "Tree") -> str:
             f'text-anchor="middle">{test}</text>'
         )
     for leaf in tree.leaves:
-        name = html.escape(names[tree.label[leaf]])
+        name = html.escape(names[leaf])
         parts.append(f'<text x="{x[leaf] + 6}" y="{y[leaf] + 4}" font-weight="600">{name}</text>')
-    width, height = x.max() + 24 + _LETTER * max(map(len, names)), y.max() + 20
+    width, height = x.max() + 24 + _LETTER * max(map(len, names.values())), y.max() + 20
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="13" fill="#1c2330">'

@@ -1,9 +1,10 @@
-"""The default refit: a fixed hierarchy with a leaf a class, in which only thresholds move."""
+"""The default refit: a hierarchy with a leaf a class or a kind, in which only thresholds move."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage, to_tree
+from scipy.cluster.hierarchy import linkage
 from sklearn.tree import DecisionTreeClassifier
 
 from tfcvae._tree.axis import NONE, Tree, round_down
@@ -13,38 +14,75 @@ MARGIN = 1.5
 # A stump replaces a threshold when it mends more rows than it spoils by this many standard errors.
 EVIDENCE = 3.0
 
+# A leaf's class, or a split's two branches and its dimension if it has one yet.
+_Branch = int | tuple[Any, Any, int]
 
-def build_hierarchy(centres: np.ndarray, latent_dim: int) -> tuple[Tree, np.ndarray]:
+
+def build_hierarchy(
+    centres: np.ndarray, latent_dim: int, dims: np.ndarray | None = None
+) -> tuple[Tree, np.ndarray]:
     """Arrange classes by Ward's linkage of their mean inputs, `centres` (classes, features).
 
-    Returns the tree, and class means (classes, latent_dim) that lie inside their leaves.
+    Splits take dimensions in the order of `dims`. Returns the tree, and class means (classes,
+    latent_dim) that lie inside their leaves.
     """
-    clusters, pending = [], [to_tree(linkage(centres, method="ward"))]
-    while pending:
-        cluster = pending.pop()
-        clusters.append(cluster)
-        if not cluster.is_leaf():
-            pending += [cluster.right, cluster.left]
-    node_of = {cluster.id: node for node, cluster in enumerate(clusters)}
-    left, right = np.full((2, len(clusters)), NONE)
-    value = np.zeros((len(clusters), len(centres)))
-    for node, cluster in enumerate(clusters):
-        if cluster.is_leaf():
-            value[node, cluster.id] = 1
+    dims = np.arange(latent_dim) if dims is None else dims
+    return _tree_of(_by_ward(centres, np.arange(len(centres))), len(centres), dims)
+
+
+def graft_kinds(
+    tree: Tree, centres: np.ndarray, labels: np.ndarray, dims: np.ndarray
+) -> tuple[Tree, np.ndarray, np.ndarray]:
+    """Replace each class's leaf by a hierarchy of its kinds, which have `centres` and `labels`.
+
+    Returns the tree, a mean inside each leaf, and the position of each kind's leaf.
+    """
+
+    def grafted(node: int) -> _Branch:
+        if tree.left[node] == NONE:
+            return _by_ward(centres, np.flatnonzero(labels == tree.label[node]))
+        return grafted(tree.left[node]), grafted(tree.right[node]), int(tree.dim[node])
+
+    of_kinds, means = _tree_of(grafted(0), len(centres), dims)
+    kinds, value = (
+        of_kinds.label[of_kinds.leaves],
+        of_kinds.value @ np.eye(tree.num_classes)[labels],
+    )
+    grown = replace(of_kinds, value=value, counts=np.zeros_like(value))
+    return grown, means[kinds], np.argsort(kinds)
+
+
+def _by_ward(centres: np.ndarray, labels: np.ndarray) -> _Branch:
+    branches: list[_Branch] = labels.tolist()
+    for left, right, *_ in linkage(centres[labels], method="ward") if len(labels) > 1 else ():
+        branches.append((branches[int(left)], branches[int(right)], NONE))
+    return branches[-1]
+
+
+def _tree_of(root: _Branch, num_classes: int, dims: np.ndarray) -> tuple[Tree, np.ndarray]:
+    nodes = 2 * num_classes - 1
+    (left, right, dim), value = np.full((3, nodes), NONE), np.zeros((nodes, num_classes))
+    pending: list[tuple[_Branch, np.ndarray | None, int]] = [(root, None, 0)]
+    for node in range(nodes):
+        branch, side, parent = pending.pop()
+        if side is not None:
+            side[parent] = node
+        if isinstance(branch, int):
+            value[node, branch] = 1
         else:
-            left[node], right[node] = node_of[cluster.left.id], node_of[cluster.right.id]
-    blank = np.zeros(len(clusters), np.float32)
-    tree = Tree(left, right, np.full_like(left, NONE), blank, value, np.zeros_like(value))
-    return _lay_out(replace(tree, dim=_choose_dims(tree, latent_dim)), latent_dim)
+            dim[node] = branch[2]
+            pending += [(branch[1], right, node), (branch[0], left, node)]
+    tree = Tree(left, right, dim, np.zeros(nodes, np.float32), value, np.zeros_like(value))
+    return _lay_out(replace(tree, dim=_choose_dims(tree, dims)), len(dims))
 
 
-def _choose_dims(tree: Tree, latent_dim: int) -> np.ndarray:
+def _choose_dims(tree: Tree, dims: np.ndarray) -> np.ndarray:
     """A dimension a split: one of its own, else one from another branch, else one from above."""
-    dim, uses = tree.dim.copy(), np.zeros(latent_dim, int)
-    for split in tree.splits:
-        uses_above = np.bincount(dim[tree.path(split)[:-1]], minlength=latent_dim)
-        dim[split] = np.lexsort((uses, uses_above))[0]
-        uses[dim[split]] += 1
+    dim = tree.dim.copy()
+    for split in tree.splits[dim[tree.splits] == NONE]:
+        uses = np.bincount(dim[dim != NONE], minlength=len(dims))
+        uses_above = np.bincount(dim[tree.path(split)[:-1]], minlength=len(dims))
+        dim[split] = dims[np.lexsort((uses[dims], uses_above[dims]))[0]]
     return dim
 
 
@@ -71,10 +109,10 @@ def has_a_leaf_a_class(tree: Tree) -> bool:
 
 
 def path_dims(tree: Tree, latent_dim: int) -> np.ndarray:
-    """(classes, latent_dim): whether a split on the way to the class tests the dimension."""
-    tested = np.zeros((tree.num_classes, latent_dim), bool)
-    for leaf in tree.leaves:
-        tested[tree.label[leaf], tree.dim[tree.path(leaf)[:-1]]] = True
+    """(leaves, latent_dim): whether a split on the way to the leaf tests the dimension."""
+    tested = np.zeros((len(tree.leaves), latent_dim), bool)
+    for dims, leaf in zip(tested, tree.leaves, strict=True):
+        dims[tree.dim[tree.path(leaf)[:-1]]] = True
     return tested
 
 

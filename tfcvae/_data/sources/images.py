@@ -3,6 +3,7 @@
 A zip or a tar reads as the folder that it holds.
 """
 
+import itertools
 import math
 from collections import Counter
 from contextlib import suppress
@@ -17,7 +18,7 @@ from tfcvae._data.damage import cause
 from tfcvae._data.limits import MAX_CLASSES, MIN_IMAGE_SIZE
 from tfcvae._data.listing import ARCHIVE, Entry, entries, walk
 from tfcvae._data.names import canonical, counted, listed, tidy
-from tfcvae._data.options import DEFAULT_IMAGE_SIZE, DataOptions
+from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Data, Expected, Rows
 from tfcvae._data.sources import tables
 from tfcvae._errors import InputError, notice, printable
@@ -67,7 +68,7 @@ def read(source: Path, options: DataOptions, to: Expected | None) -> Data:
                 "Give each class one folder."
             )
         train = np.array([file.part == "train" or not parts["train"] for file in files])
-        images, size = _at_chosen_size(files, train, options.image_size)
+        images, size = _at_chosen_size(files, train, options)
     if all((image == image[..., :1]).all() for image, t in zip(images, train, strict=True) if t):
         from tfcvae._data.pictures import conform
 
@@ -132,33 +133,34 @@ def _wrappers(folders: list[tuple[str, ...]], classes: tuple[str, ...]) -> int:
 
 
 def _at_chosen_size(
-    files: list[_File], train: np.ndarray, size: int | None
+    files: list[_File], train: np.ndarray, options: DataOptions
 ) -> tuple[np.ndarray, int | None]:
     """RGB images, and their --image-size unless they keep a small size that most of them have."""
-    if size:
+    if size := options.image_size:
         return _decoded(files, (size, size, 3))[0], size
-    default = (DEFAULT_IMAGE_SIZE, DEFAULT_IMAGE_SIZE)
+    side = options.default_side
+    default = (side, side)
     # Guess from the first file, so that the others are seldom decoded twice.
     guess = default
     with suppress(InputError):  # Broken files are all named together, below.
-        guess = _small_common_size(_decoded(files[:1], (*default, 3))[1]) or default
+        guess = _small_common_size(_decoded(files[:1], (*default, 3))[1], side) or default
     images, saved = _decoded(files, (*guess, 3))
-    native = _small_common_size([pair for pair, kept in zip(saved, train, strict=True) if kept])
+    native = _small_common_size(list(itertools.compress(saved, train)), side)
     height, width = native or default
     if (height, width) != guess:
         del images
         images = _decoded(files, (height, width, 3))[0]
     if native is None:
         notice(f"Resizing the images to {width}×{height} pixels; --image-size sets another size.")
-        return images, DEFAULT_IMAGE_SIZE
+        return images, side
     if others := len(files) - saved.count(native):
         notice(f"Resizing {counted(others, 'image')} to the {width}×{height} pixels of the rest.")
     return images, None
 
 
-def _small_common_size(sizes: list[tuple[int, int]]) -> tuple[int, int] | None:
+def _small_common_size(sizes: list[tuple[int, int]], side: int) -> tuple[int, int] | None:
     size, count = Counter(sizes).most_common(1)[0]
-    small = min(size) >= MIN_IMAGE_SIZE and max(size) <= DEFAULT_IMAGE_SIZE
+    small = min(size) >= MIN_IMAGE_SIZE and max(size) <= side
     return size if small and 2 * count > len(sizes) else None
 
 

@@ -14,7 +14,7 @@ from tfcvae._data import tfds_catalog
 from tfcvae._data.arrays import array_data
 from tfcvae._data.damage import cause
 from tfcvae._data.names import canonical_names, listed
-from tfcvae._data.options import DEFAULT_IMAGE_SIZE, DataOptions
+from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Data, Expected, Rows, expected_of, row_numbers
 from tfcvae._data.sources import tables
 from tfcvae._data.spool import Spool, SpooledArray
@@ -127,7 +127,7 @@ def _form(feature: Any, options: DataOptions, *, image: bool) -> tuple[Expected,
                 "Its inputs differ in length. Pad them, and save them as an .npz file."
             )
         return Expected(kind="features", shape=shape or (1,)), options
-    side = DEFAULT_IMAGE_SIZE
+    side = options.default_side
     if options.image_size is None and (None in shape[:2] or max(shape[:2]) > side):
         notice(f"Resizing the images to {side}×{side} pixels; --image-size sets another size.")
         options = replace(options, image_size=side)

@@ -1,0 +1,62 @@
+"""`--recipe best`, beside the same encoder with a softmax head, its counterfactuals, and DINOv2.
+
+python -m benchmarks.best [CASE ...], where a case is like mnist/0, mnist/softmax or mnist/checks.
+"""
+
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+import tfcvae
+from benchmarks.datasets import data_flags, train
+from benchmarks.record import RUNS, save
+
+SEEDS = {"mnist": (0, 1, 2), "fashion": (0,), "letter": (0, 1, 2)}
+CASES = [
+    *(f"{name}/{seed}" for name, seeds in SEEDS.items() for seed in seeds),
+    *(f"{name}/softmax" for name in SEEDS),
+    "mnist/checks",
+    "fashion/checks",
+    "cifar10-small/pretrained",
+]
+KEPT = ("error", "elbo", "leaves", "epochs", "kept_epoch", "wall_seconds", "cpu_seconds", "peak_gb")
+
+
+def folder_of(name: str, seed: object = 0) -> Path:
+    return RUNS / f"best-{name}-{seed}"
+
+
+def trained(name: str, seed: str) -> dict[str, object]:
+    folder = folder_of(name, seed)
+    result = train(folder, *data_flags(name), "--recipe", "best", "--seed", seed)
+    kept = pd.read_csv(folder / "history.csv").iloc[result["kept_epoch"] - 1]
+    return {"validation_error": round(1 - kept["val_accuracy"], 5)} | {k: result[k] for k in KEPT}
+
+
+def pretrained(name: str) -> dict[str, object]:
+    flags = *data_flags(name), "--encoder", "hf://facebook/dinov2-small"
+    result = train(RUNS / f"pretrained-{name}", *flags)
+    peers = {f"{peer}_error": scores["error"] for peer, scores in result["baselines"].items()}
+    return peers | {key: result[key] for key in KEPT}
+
+
+def softmax(name: str) -> dict[str, object]:
+    from benchmarks.softmax import softmax_errors
+
+    return softmax_errors(folder_of(name))
+
+
+def checks(name: str) -> dict[str, object]:
+    from benchmarks.explanations import calibration, image_counterfactuals, rounded, splits
+
+    run = tfcvae.load_run(folder_of(name))
+    parts, measures = run.own_parts(), (calibration, splits, image_counterfactuals)
+    return rounded({measure.__name__: measure(name, run, parts) for measure in measures})
+
+
+if __name__ == "__main__":
+    for case in sys.argv[1:] or CASES:
+        name, which = case.split("/")
+        other = {"softmax": softmax, "checks": checks, "pretrained": pretrained}.get(which)
+        save("best", case, other(name) if other else trained(name, which))

@@ -1,0 +1,126 @@
+"""Speed, on an idle machine: `python -m benchmarks.speed [CASE ...]`."""
+
+import multiprocessing
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import make_classification
+
+from benchmarks.datasets import data_flags, run_folder, train, trained_run
+from benchmarks.epochs import CONTENDERS, contend, mnist
+from benchmarks.record import ROOT, RUNS, load, measure, save, spread
+
+ROUNDS = 7
+BASE_SIZE = {"rows": 10_000, "columns": 20, "classes": 4}
+
+
+def epochs() -> None:
+    """In turns, so that a slow spell of the machine falls on all. First epochs don't count."""
+    for name in [name for name in os.environ if name.startswith("OPENBLAS_")]:
+        del os.environ[name]
+    context, pipes = multiprocessing.get_context("spawn"), {}
+    for name in CONTENDERS:
+        pipes[name], theirs = context.Pipe()
+        context.Process(target=contend, args=(name, theirs), daemon=True).start()
+        theirs.close()
+
+    def one_epoch(pipe: Any) -> float:
+        pipe.send(None)
+        return pipe.recv()
+
+    for pipe in pipes.values():
+        pipe.recv()
+        one_epoch(pipe)
+    rounds = pd.DataFrame([{n: one_epoch(p) for n, p in pipes.items()} for _ in range(ROUNDS)])
+    seconds = {**rounds.median(), "floor": rounds["floor"].min()}
+    each = {name: {"seconds": round(seconds[name], 3), **spread(rounds[name])} for name in pipes}
+    save("speed", "epochs", each)
+
+
+def default_command() -> None:
+    result = train(run_folder("mnist", 0), *data_flags("mnist"))
+    floors = result["wall_seconds"] / load("speed")["epochs"]["floor"]["seconds"]
+    kept = {key: result[key] for key in ("error", "elbo", "wall_seconds", "peak_gb")}
+    save("speed", "default command", {**kept, "floors": round(floors, 1)})
+
+
+def seconds_of(call: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def serving() -> None:
+    """Both are loaded SavedModels, and both start from 8-bit pixels."""
+    import keras
+    import tensorflow as tf
+
+    import tfcvae
+
+    folder = trained_run("mnist", 0)
+    model, pixels = tfcvae.load_run(folder).model, keras.Input((28, 28, 1), dtype="uint8")
+    codes = model.heads(model.encoder(keras.layers.Rescaling(1 / 255)(pixels)))
+    keras.Model(pixels, codes).export(RUNS / "bare-encoder", verbose=False)
+    paths = {"served": folder / "serving" / "1", "encoder": RUNS / "bare-encoder"}
+    loaded = {name: tf.saved_model.load(str(path)) for name, path in paths.items()}
+    calls = {name: each.signatures["serving_default"] for name, each in loaded.items()}
+    images, result = mnist()[0].reshape(-1, 28, 28, 1), {name: {} for name in calls}
+    for rows, repeats in ((1000, 300), (1, 3000)):
+        batch = tf.constant(images[:rows])
+        times = [[seconds_of(partial(c, batch)) for c in calls.values()] for _ in range(repeats)]
+        for name, own in zip(calls, np.transpose(times[10:]), strict=True):
+            median, worst = np.round(1000 * np.quantile(own, [0.5, 0.99]), 3)
+            many = {"rows_a_second": round(1000 * rows / median)}
+            result[name] |= many if rows > 1 else {"one_row_ms": median, "one_row_p99_ms": worst}
+    save("speed", "serving", result)
+
+
+def starts() -> None:
+    def median(repeats: int, code: int, *command: str) -> float:
+        def run() -> None:
+            assert subprocess.run(command, cwd=ROOT, capture_output=True).returncode == code
+
+        return round(statistics.median(seconds_of(run) for _ in range(repeats)), 2)
+
+    tfcvae = sys.executable, "-m", "tfcvae"
+    result = {
+        "help": median(9, 0, *tfcvae, "--help"),
+        "unknown_flag": median(9, 2, *tfcvae, "train", "--gama", "1"),
+        "bad_value": median(9, 2, *tfcvae, "train", "--gamma", "-1"),
+        "make_demo": median(3, 0, "make", "demo"),
+    }
+    save("speed", "starts", result)
+
+
+def scaling() -> None:
+    """A generated table with default flags, and then ten times as large in one way at a time."""
+    for grown in (None, *BASE_SIZE):
+        rows, columns, classes = (n * (10 if key == grown else 1) for key, n in BASE_SIZE.items())
+        x, y = make_classification(
+            rows, columns, n_informative=12, n_classes=classes, random_state=0
+        )
+        table, folder = RUNS / "scaling.csv", RUNS / "scaling"
+        pd.DataFrame(x).add_prefix("x").assign(y=y).to_csv(table, index=False, float_format="%.4f")
+        flags = "predict", folder, "--data", table, "--out", RUNS / "predicted.csv", "--json"
+        both = train(folder, "--data", table, "--label", "y"), measure("-m", "tfcvae", *flags)
+        result = {
+            verb: {key: each[key] for key in ("wall_seconds", "peak_gb")}
+            for verb, each in zip(("train", "predict"), both, strict=True)
+        }
+        save("speed", f"{rows} rows, {columns} columns, {classes} classes", result)
+
+
+CASES = {each.__name__: each for each in (epochs, default_command, serving, starts, scaling)}
+
+if __name__ == "__main__":
+    RUNS.mkdir(exist_ok=True)
+    for case in sys.argv[1:] or CASES:
+        CASES[case]()

@@ -1,0 +1,109 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests import samples
+from tests.cvae.test_serving import assert_as_predicted, needs_linux, serve
+from tfcvae import InputError, explain, load_run, traverse, write_report
+from tfcvae._data import DataOptions
+from tfcvae._jobs.train import Request
+from tfcvae._runs.backbone import Backbone
+from tfcvae._runs.origin import Origin
+
+keras = pytest.importorskip("keras")
+keras_hub = pytest.importorskip(
+    "keras_hub", reason="needs the pretrained extra", exc_type=ImportError
+)
+
+
+def patches(rows, seed=0):
+    """Grey noise, with a square of the class's colour in the top left corner."""
+    random = np.random.default_rng(seed)
+    y, x = np.arange(rows) % 3, random.integers(100, 130, (rows, 24, 24, 3), np.uint8)
+    x[:, :8, :8] = 255 * np.eye(3, dtype=np.uint8)[y][:, None, None]
+    return x, y
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """Trained on a tiny local preset, which is gone by the time the run is opened."""
+    from tfcvae._cli.main import main
+
+    folder = tmp_path_factory.mktemp("pretrained")
+    keras.utils.set_random_seed(0)
+    stack = {"stackwise_num_filters": [64, 16], "stackwise_num_blocks": [1, 1]}
+    keras_hub.models.ResNetBackbone(
+        [64], [7], **stack, stackwise_num_strides=[1, 2], block_type="basic_block"
+    ).save_to_preset(str(folder / "preset"))
+    np.savez(folder / "x.npz", **dict(zip("xy", patches(150), strict=True)))
+    flags = "--data", folder / "x.npz", "--encoder", folder / "preset", "--out", folder / "run"
+    assert main(["train", *map(str, flags), *samples.TINY_FLAGS, "--epochs", "10"]) == 0
+    shutil.rmtree(folder / "preset")
+    return load_run(folder / "run")
+
+
+def test_the_run_holds_its_backbone_and_asks_it_once(run, monkeypatch):
+    x, y = patches(30, seed=1)
+    assert run.predict(x)["prediction"].astype(int).tolist() == y.tolist()
+    assert run.record["baselines"]["logistic_regression"]["error"] == 0
+    monkeypatch.setattr(run.schema.extractor, "_tokens", None)
+    assert len(run.predict(x[::-1])) == 30
+
+
+@needs_linux
+def test_the_saved_model_holds_it_too(run, tmp_path):
+    x, _ = patches(20, seed=2)
+    (answer,) = serve(run, tmp_path, ("serving_default", {"images": x}))
+    assert_as_predicted(run, answer, run.predict(x))
+
+
+def test_heat_maps_find_the_square_and_nothing_is_drawn(run):
+    for why in explain(run, patches(6, seed=3)[0]):
+        assert (why.reasons[0].feature, why.heat_map.shape) == ("top left", (24, 24))
+        assert not why.counterfactual.verified
+    assert traverse(run).frames.shape == (9, 16)
+
+
+def test_the_page_shows_real_inputs_and_says_why(run, tmp_path):
+    page = write_report(run, tmp_path / "page.html", figures=tmp_path).read_text()
+    assert page.count("evenly spaced along the split") == 2
+    assert "yields features and not pixels" in page
+    assert (tmp_path / "split-0.png").exists()
+
+
+def test_photos_are_read_larger_for_a_backbone():
+    request = Request(origin=Origin("photos", None, DataOptions()), chosen={"encoder": "hf://a/b"})
+    assert request.origin.options.default_side == 224
+
+
+def test_bad_presets_are_refused_before_a_folder_is_made(tfcvae, sources):
+    images, table = ("--data", sources["images"][0]), ("--data", sources["table"][0])
+    for flags, message in (
+        ((*images, "--encoder", "convv"), "dense"),
+        ((*images, "--encoder", "no_such_preset"), "can't be loaded"),
+        ((*table, "--label", "outcome", "--encoder", "hf://a/b"), "needs images"),
+        ((*images, "--encoder", "hf://a/b", "--warp", 0.1), "a backbone's features"),
+    ):
+        result = tfcvae("train", *flags, "--out", "run")
+        assert (result.code, message in result.err, Path("run").exists()) == (2, True, False)
+
+
+@pytest.mark.hub
+def test_dinov2_gives_its_class_token_and_its_patches(tmp_path):
+    import huggingface_hub
+
+    try:
+        huggingface_hub.snapshot_download("facebook/dinov2-small", allow_patterns="*.[js]*")
+    except Exception as error:
+        pytest.skip(f"the hub doesn't answer: {error}")
+    x, backbone = patches(3)[0], Backbone.from_preset("hf://facebook/dinov2-small", (24, 24, 3))
+    features = backbone(x)
+    assert features.shape == (3, 768)
+    assert backbone.patches(x).mean(axis=(1, 2)) == pytest.approx(features[:, 384:], abs=1e-4)
+    backbone.save(tmp_path)
+    assert Backbone.load(tmp_path)(x) == pytest.approx(features, abs=1e-4)
+    (tmp_path / "backbone.keras").write_bytes(b"")
+    with pytest.raises(InputError, match=r"backbone\.keras"):
+        Backbone.load(tmp_path)(x)

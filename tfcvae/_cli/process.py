@@ -1,0 +1,88 @@
+"""The process-wide settings that a command may make and a library may not."""
+
+import contextlib
+import ctypes
+import gc
+import importlib.machinery
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from tfcvae._errors import log, printable
+
+# Imports and tracing make millions of lasting objects, which Python would scan again and again.
+_OBJECTS_A_COLLECTION = 200_000
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, which stops a job as Ctrl-C does."""
+
+
+@contextlib.contextmanager
+def as_a_command() -> Iterator[None]:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    _keep_freed_memory()
+    for name in ("tensorflow", "absl"):
+        logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+
+    def terminate(*_: Any) -> None:
+        raise Terminated
+
+    with contextlib.ExitStack() as undo:
+        undo.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, terminate))
+        undo.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(_OBJECTS_A_COLLECTION)
+        if os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3":
+            sys.meta_path.insert(0, quiet := _QuietImport())
+            undo.callback(sys.meta_path.remove, quiet)
+        log.addHandler(notices := _Notices())
+        undo.callback(log.removeHandler, notices)
+        log.propagate = False
+        undo.callback(setattr, log, "propagate", True)
+        yield
+
+
+def _keep_freed_memory() -> None:
+    """By default glibc hands each step's buffers back to the system, and faults them in again."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        for option, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
+            mallopt(option, megabytes * 2**20)
+
+
+class _QuietImport:
+    """TensorFlow's libraries announce oneDNN as they load, whatever the log level.
+
+    Turning oneDNN off would silence them too, but doubles the time of convolutions.
+    """
+
+    def find_spec(self, name: str, *_: Any, **__: Any) -> Any:
+        spec: Any = importlib.machinery.PathFinder.find_spec(name) if name == "tensorflow" else None
+        if spec is not None:
+            spec.loader.exec_module = _without_standard_error()(spec.loader.exec_module)
+        return spec
+
+
+@contextlib.contextmanager
+def _without_standard_error() -> Iterator[None]:
+    kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    try:
+        os.dup2(nowhere, 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+        os.close(nowhere)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, since a progress bar redirects it.
+        print(f"note: {printable(record.getMessage())}", file=sys.stderr)

@@ -1,0 +1,145 @@
+"""What rows are trained toward where labels don't say: a guessed class, a kind or a cluster.
+
+An epoch's guesses depend only on the weights that it starts with, so a resumed run repeats them.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from tfcvae._cvae.inputs import UNLABELLED, chunks, dense
+from tfcvae._cvae.sample import choose
+from tfcvae._errors import InputError
+from tfcvae._settings.model import UNLABELLED_SHARE
+from tfcvae._tree.axis import NONE, Tree
+from tfcvae._tree.graph import Graph, spread_labels, surest
+from tfcvae._tree.hierarchy import build_hierarchy, graft_kinds
+from tfcvae._tree.kinds import find_kinds, memberships
+
+if TYPE_CHECKING:
+    from tfcvae._cvae.model import CVAE
+
+# Shares of the epochs: until the code is worth reading, and until most guesses are trusted.
+_START, _FULL_TRUST = 0.2, 0.8
+_FIRST_TRUSTED, _MOST_TRUSTED = 0.5, 0.97
+# Scarce labelled rows are repeated until they are this share of an epoch, but only so often.
+_LABELLED_SHARE, _MOST_REPEATS = 0.25, 10
+_COMPONENTS, _MOST_NUMBERS = 40, 2**25
+
+
+@dataclass(frozen=True)
+class Grown:
+    """A tree with new leaves, and a mean inside each."""
+
+    tree: Tree
+    means: np.ndarray
+
+
+class Guesser:
+    """Batches read `guesses` (rows, 2): each row's class and its leaf's position, or -1."""
+
+    def __init__(self, x: Any, labels: np.ndarray, *, leaves: int, most_nodes: int) -> None:
+        self._x, self._labels, self._leaves, self._most_nodes = x, labels, leaves, most_nodes
+        self._is_labelled = labels != UNLABELLED
+        self.clusters = not self._is_labelled.any()
+        self.guesses = np.column_stack([labels, np.full_like(labels, NONE)])
+
+    @staticmethod
+    def has_use_for(labels: np.ndarray) -> bool:
+        return bool(np.mean(labels == UNLABELLED) >= UNLABELLED_SHARE)
+
+    @property
+    def pool(self) -> np.ndarray:
+        """The row numbers that an epoch draws from."""
+        known, unknown = np.flatnonzero(self._is_labelled), np.flatnonzero(~self._is_labelled)
+        wanted = _LABELLED_SHARE / (1 - _LABELLED_SHARE) * len(unknown) / max(1, len(known))
+        return np.r_[np.tile(known, int(np.clip(wanted, 1, _MOST_REPEATS))), unknown]
+
+    def guess(self, model: "CVAE", done: int, epochs: int) -> Grown | None:
+        """Renew `guesses`. Where that finds the tree's kinds or clusters, return their tree."""
+        tree, start = model.tree, int(_START * epochs)
+        grows = len(tree.leaves) < self._leaves and not model.has_kinds
+        if done < start or not (done or grows):
+            return None
+        progress = min(1.0, (done - start) / (_FULL_TRUST * epochs - start))
+        trust = _FIRST_TRUSTED + progress * (_MOST_TRUSTED - _FIRST_TRUSTED)
+        codes, _ = model.encode(self._x)
+        # A young code holds little, and one trained on guesses would only repeat them.
+        places = np.hstack([_unit(codes), (1 - progress) * self._input_scores])
+        graph = Graph.of(places, self._nodes(np.random.default_rng([model.seed, done])))
+        classes = np.zeros_like(self._labels) if self.clusters else self._labels
+        if not self.clusters and not self._is_labelled.all():
+            scores = spread_labels(graph, self._labels, model.num_classes)
+            classes = np.where(self._is_labelled, self._labels, scores.argmax(axis=1))
+            self.guesses[:, 0] = np.where(self._is_labelled, self._labels, surest(scores, trust))
+        if not (grows or self.clusters or model.has_kinds):
+            return None
+        grown = None
+        if grows:
+            grown, leaves = self._grow(model, graph, places[graph.nodes], classes[graph.nodes])
+            tree = grown.tree
+        else:
+            leaves = np.searchsorted(tree.leaves, tree.apply(codes[graph.nodes]))
+        self._assign(tree, graph, leaves, classes, trust)
+        return grown
+
+    @cached_property
+    def _input_scores(self) -> np.ndarray:
+        """The inputs' leading principal components."""
+        most = int(np.clip(_MOST_NUMBERS // math.prod(self._x.shape[1:]), 2, self._most_nodes))
+        rows = np.sort(np.random.default_rng(0).permutation(len(self._labels))[:most])
+        some = dense(self._x[rows]).reshape(len(rows), -1).astype(np.float32)
+        centre = some.mean(axis=0)
+        *_, axes = randomized_svd(some - centre, min(_COMPONENTS, *some.shape), random_state=0)
+        scores = [(batch.reshape(len(batch), -1) - centre) @ axes.T for batch in chunks(self._x)]
+        return _unit(np.concatenate(scores))
+
+    def _nodes(self, random: np.random.Generator) -> np.ndarray:
+        """Labelled rows take up to half of the places, unless there are no others."""
+        lots, unknown = random.random(len(self._labels)), np.flatnonzero(~self._is_labelled)
+        room = max(self._most_nodes // 2, self._most_nodes - len(unknown))
+        known = choose(self._labels, lots, room, ())
+        others = unknown[np.argsort(lots[unknown])[: max(0, self._most_nodes - len(known))]]
+        return np.r_[known, others]
+
+    def _grow(
+        self, model: "CVAE", graph: Graph, places: np.ndarray, classes: np.ndarray
+    ) -> tuple[Grown, np.ndarray]:
+        """The new tree, and the position of each node's leaf in it."""
+        kinds = find_kinds(graph, places, classes, self._leaves, model.seed % 2**32)
+        members = [kinds == kind for kind in range(kinds.max() + 1)]
+        centres = np.stack([places[rows].mean(axis=0) for rows in members])
+        # New splits take the dimensions that carry least, so the decoder loses none of its own.
+        spare = np.argsort(places[:, : model.latent_dim].var(axis=0), kind="stable")
+        if not self.clusters:
+            of_class = np.array([classes[rows][0] for rows in members])
+            tree, means, positions = graft_kinds(model.tree, centres, of_class, spare)
+            return Grown(tree, means), positions[kinds]
+        if len(centres) < self._leaves:
+            raise InputError(
+                f"Only {len(centres)} clusters can be told apart in these rows. Ask for fewer."
+            )
+        tree, means = build_hierarchy(centres, model.latent_dim, spare)
+        labels = tree.label[tree.leaves]
+        return Grown(tree, means[labels]), np.argsort(labels)[kinds]
+
+    def _assign(
+        self, tree: Tree, graph: Graph, leaves: np.ndarray, classes: np.ndarray, trust: float
+    ) -> None:
+        """Give each row the leaf that is commonest around it, if that is clear and of its class."""
+        labels = tree.label[tree.leaves]
+        scores = graph.ties @ memberships(graph, leaves, len(labels))
+        if self.clusters:
+            self.guesses[:, 0] = np.append(labels, UNLABELLED)[surest(scores, trust)]
+        else:
+            kinds = surest(scores * (labels == classes[:, None]), trust)
+            self.guesses[:, 1] = np.where(self.guesses[:, 0] == UNLABELLED, NONE, kinds)
+
+
+def _unit(values: np.ndarray) -> np.ndarray:
+    """Scaled to a total variance of 1."""
+    return values / np.sqrt(values.var(axis=0).sum() + np.float32(1e-12))

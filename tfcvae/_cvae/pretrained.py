@@ -1,0 +1,95 @@
+"""A frozen KerasHub backbone, as a model from 8-bit images to standardised features."""
+
+import math
+from typing import Any
+
+import keras
+import keras_hub
+import numpy as np
+import tensorflow as tf
+
+from tfcvae._cvae.state import NamedState
+from tfcvae._cvae.tracing import Graphs
+from tfcvae._errors import InputError
+
+# Smaller images are enlarged to this, since the backbones learned from large ones.
+_LEAST_SIDE = 154
+# ImageNet's, for presets that don't say how they scale pixels.
+_MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
+
+
+@keras.saving.register_keras_serializable(package="tfcvae")
+class Pretrained(NamedState, keras.Model):
+    """The features are the mean over the backbone's patches, after its class token if it has one.
+
+    It shows `network` square images of `side` pixels, each as `pixel * scale + offset`.
+    """
+
+    def __init__(
+        self, network: Any, side: int, scale: list[float], offset: list[float], **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.network, self.side = network, side
+        self.pixel_scale, self.pixel_offset = (np.array(v, np.float32) for v in (scale, offset))
+        self.as_graph = Graphs()
+        token, patches = self.tokens(tf.zeros((1, side, side, 3), tf.uint8))
+        size = token.shape[-1] + patches.shape[-1]
+        self.add_state("mean_patches", np.zeros(patches.shape[1:], np.float32))
+        self.add_state("centre", np.zeros(size, np.float32))
+        self.add_state("spread", np.ones(size, np.float32))
+        self.built = True
+
+    @classmethod
+    def from_preset(cls, preset: str, image_shape: tuple[int, ...]) -> "Pretrained":
+        side = max(*image_shape[:2], _LEAST_SIDE)
+        try:
+            network = keras_hub.models.Backbone.from_preset(preset, image_shape=(side, side, 3))
+            return cls(network, side, *_pixel_scaling(preset))
+        except Exception as error:  # Each hub and each converter fails in its own way.
+            raise InputError(
+                f"--encoder {preset} can't be loaded as a KerasHub backbone for images of "
+                f"{side}×{side} pixels. Some take one --image-size only. KerasHub says: {error}"
+            ) from error
+
+    def tokens(self, images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The class token (rows, 0 or channels), and the patches (rows, side, side, channels)."""
+        pixels = tf.image.resize(images, (self.side, self.side), "bicubic") * tf.ones(3)
+        given = pixels * self.pixel_scale + self.pixel_offset
+        outputs = self.network(keras.tree.map_structure(lambda _: given, self.network.input))
+        if outputs.shape.rank == 4:
+            return outputs[:, 0, 0, :0], outputs
+        count, channels = outputs.shape[1:]
+        side = math.isqrt(count)
+        patches = tf.reshape(outputs[:, -(side**2) :], [-1, side, side, channels])
+        return outputs[:, 0, : channels * (count > side**2)], patches
+
+    @staticmethod
+    def pooled(token: tf.Tensor, patches: tf.Tensor) -> tf.Tensor:
+        return tf.concat([token, tf.reduce_mean(patches, axis=(1, 2))], axis=1)
+
+    def call(self, images: tf.Tensor) -> tf.Tensor:
+        return (self.pooled(*self.tokens(images)) - self.centre) / self.spread
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "network": keras.saving.serialize_keras_object(self.network),
+            "side": self.side,
+            "scale": self.pixel_scale.tolist(),
+            "offset": self.pixel_offset.tolist(),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Pretrained":
+        return cls(
+            **{**config, "network": keras.saving.deserialize_keras_object(config["network"])}
+        )
+
+
+def _pixel_scaling(preset: str) -> tuple[Any, Any]:
+    try:
+        converter = keras_hub.layers.ImageConverter.from_preset(preset)
+    except (FileNotFoundError, ValueError):
+        converter = None
+    if converter is None:
+        return 1 / 255 / _DEVIATION, -_MEAN / _DEVIATION
+    return converter.scale or 1.0, converter.offset or 0.0
