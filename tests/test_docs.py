@@ -1,17 +1,60 @@
 import re
+import shutil
 from pathlib import Path
+
+import pytest
+
+from tests import samples
 
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def test_the_keras_pages_code_runs(tmp_path, monkeypatch):
+def blocks_of(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(), re.S)
+
+
+@pytest.fixture
+def run_page(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "keras.md").read_text(), re.S)
-    names = {}
-    for block in blocks:
-        exec(block, names)
+
+    def run(page):
+        names = {}
+        for block in blocks_of(ROOT / "docs" / page):
+            exec(block, names)
+        return names
+
+    return run
+
+
+def test_every_page_with_code_has_a_test_here():
+    pages = {page.name for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")) if blocks_of(page)}
+    assert pages == {"data.md", "embedding.md", "explanations.md", "keras.md", "unlabelled.md"}
+
+
+def test_keras(run_page):
+    names = run_page("keras.md")
     assert names["probabilities"].shape == (1797, 10)
     assert len(names["classifier"].tree_.leaves) == 3
+
+
+def test_data(run_page):
+    assert len(run_page("data.md")["data"].train) == 1797
+
+
+def test_embedding(run_page):
+    assert run_page("embedding.md")["codes"].embedding_.shape == (500, 2)
+
+
+def test_unlabelled(run_page):
+    names = run_page("unlabelled.md")
+    assert [len(names[model].tree.leaves) for model in ("kinds", "clusters")] == [10, 10]
+
+
+def test_explanations(run_page, table_run):
+    shutil.copytree(table_run.folder, "saved_models/loans")
+    samples.applications(5).to_csv("new.csv", index=False)
+    assert run_page("explanations.md")["why"].reasons
+    assert Path("figures/tree.svg").exists()
 
 
 def test_links_between_pages_lead_somewhere():

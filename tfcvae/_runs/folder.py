@@ -18,6 +18,7 @@ import filelock
 
 from tfcvae import __version__
 from tfcvae._errors import InputError, printable
+from tfcvae._runs.checksums import CHECKED, checksum, checksum_of_file
 
 FORMAT_VERSION = 1
 HOME = Path("saved_models")
@@ -118,7 +119,10 @@ class RunFolder:
                 os.fsync(stream.fileno())
         files = sorted(path.name for path in self.staging.iterdir())
         head = {"format_version": FORMAT_VERSION, "kind": kind, "tfcvae": __version__}
-        write_json(self.staging / RECORD, {**head, **record, "files": files})
+        sums = {name: checksum_of_file(self.staging / name) for name in CHECKED if name in files}
+        whole = {**head, **record, "files": files, "checksums": sums}
+        sums[RECORD] = checksum(whole)
+        write_json(self.staging / RECORD, whole)
         self.finish_commit()
 
     def finish_commit(self) -> None:

@@ -11,7 +11,15 @@ import pandas as pd
 from tfcvae._data import DataOptions, Rows, Schema, read_for
 from tfcvae._errors import InputError, printable
 from tfcvae._runs.backbone import Backbone
-from tfcvae._runs.folder import FORMAT_VERSION, RECORD, RunFolder, newest, opening, read_json
+from tfcvae._runs.checksums import checksum_of_file
+from tfcvae._runs.folder import (
+    FORMAT_VERSION,
+    RECORD,
+    RunFolder,
+    newest,
+    opening,
+    read_json,
+)
 
 # A run's kind, and the module and class that open it.
 _KINDS = {"cvae": ("classifier", "ClassifierRun"), "embedding": ("embedding", "EmbeddingRun")}
@@ -27,6 +35,8 @@ class Run:
 
     @property
     def history(self) -> pd.DataFrame:
+        if "checksums" in self.record:  # which a run that is still being written lacks
+            _check_unchanged(self.folder / "history.csv", self.record)
         with opening(self.folder / "history.csv"):
             return pd.read_csv(self.folder / "history.csv")
 
@@ -57,8 +67,16 @@ def load_run(folder: str | PathLike[str] | None = None) -> Any:
                 f"{FORMAT_VERSION}. Upgrade tfcvae."
             )
         module, name = _KINDS[record["kind"]]
+    for file in (RECORD, "schema.json"):
+        _check_unchanged(path / file, record)
     kind = getattr(import_module(f"tfcvae._runs.{module}"), name)
     schema = Schema.from_json(read_json(path / "schema.json"))
     if schema.backbone:
         schema = replace(schema, extractor=Backbone.load(path))
     return kind(path, record, schema)
+
+
+def _check_unchanged(path: Path, record: dict[str, Any]) -> None:
+    with opening(path):
+        if checksum_of_file(path) != record["checksums"][path.name]:
+            raise ValueError("it has changed since it was written")

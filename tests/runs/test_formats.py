@@ -1,0 +1,32 @@
+"""Whatever a release wrote opens in every later one."""
+
+import pandas as pd
+import pytest
+import tensorflow as tf
+
+from tests import samples
+from tests.fixtures.make_runs import RUNS
+from tests.runs.conftest import FIXTURES
+from tfcvae import explain, load_model, load_run, write_report
+from tfcvae._runs.folder import FORMAT_VERSION
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("kind", RUNS)
+def test_a_committed_run_predicts_as_it_did_and_explains(unpack, version, kind):
+    name = f"format-{version}/{kind}"
+    run, source = load_run(unpack(name)), RUNS[kind][0]
+    expected = pd.read_csv(FIXTURES / f"{name}.csv", dtype={"id": str, "prediction": str})
+    found = run.predict(source)[: len(expected)][expected.columns]
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-3)
+    assert explain(run, source, index=0).leaf == expected["leaf"][0]
+    if kind != "text":
+        assert "<h1>" in write_report(run).read_text()
+
+
+def test_its_keras_file_and_saved_model_open_by_themselves(unpack):
+    folder, x = unpack("format-1/images"), samples.bars()[0][:12]
+    leaves = pd.read_csv(FIXTURES / "format-1" / "images.csv")["leaf"].tolist()
+    assert load_model(folder / "model.keras").leaves(x).tolist() == leaves
+    served = tf.saved_model.load(str(folder / "serving" / "1"))
+    assert served.signatures["serving_default"](images=x)["leaf"].numpy().tolist() == leaves
