@@ -55,10 +55,14 @@ def cvae(turn: Turn) -> None:
 
 
 def keras_vae(turn: Turn, *, like_ours: bool) -> None:
-    """As stock Keras runs it, or with our XLA, batches and noise."""
+    """As stock Keras runs it, or with our XLA, noise and allocator.
+
+    Both take our batches, since tf.data's autotuning would stall in the waits between turns.
+    """
     import keras
     import tensorflow as tf
 
+    from tfcvae._cvae.allocator import keep_freed_memory
     from tfcvae._cvae.feeding import Arrays
     from tfcvae._cvae.gaussians import draw
     from tfcvae._cvae.noise import Stream, row_keys, uniform
@@ -88,10 +92,9 @@ def keras_vae(turn: Turn, *, like_ours: bool) -> None:
     model, (x, y), passes = VAE(), mnist(), count()
     model.compile("adam", lambda _, loss: loss, jit_compile=like_ours or "auto")
     if like_ours:
-        arrays = Arrays(x, y, y, np.ones(len(y), np.float32))
-        _fit(model, turn, arrays.for_training(BATCH_SIZE, lambda: next(passes)), shuffle=False)
-    else:
-        _fit(model, turn, x, y, batch_size=BATCH_SIZE)
+        keep_freed_memory()
+    arrays = Arrays(x, y, y, np.ones(len(y), np.float32))
+    _fit(model, turn, arrays.for_training(BATCH_SIZE, lambda: next(passes)), shuffle=False)
 
 
 def torch_vae(turn: Turn, *, compiled: bool) -> None:

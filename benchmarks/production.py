@@ -25,6 +25,9 @@ labels = files(sys.argv[1] + "/train-labels-idx1-ubyte.gz", 1, 8, compression_ty
 rows = tf.data.Dataset.zip(images, labels).repeat(int(sys.argv[2])).shuffle(10_000).batch(250)
 rows = rows.map(lambda x, y: (tf.io.decode_raw(x, tf.uint8), tf.io.decode_raw(y, tf.uint8)))
 rows = rows.map(lambda x, y: (tf.reshape(x, [-1, 28, 28]), tf.reshape(y, [-1]))).prefetch(2)
+options = tf.data.Options()
+options.autotune.enabled = False
+rows = rows.with_options(options)
 model, marks = tfcvae.CVAE(10, seed=0), []
 model.compile("adam")
 model.fit(rows.take(4), verbose=0)  # compiles

@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae import load_run
+from tfcvae._cvae.allocator import keep_freed_memory
 from tfcvae._cvae.augmentation import distort
 from tfcvae._cvae.feeding import Arrays
 from tfcvae._cvae.model import CVAE
@@ -39,6 +40,7 @@ class Softmax(keras.Model):
 
 
 def softmax_errors(folder: Path) -> dict[str, object]:
+    keep_freed_memory()
     record = load_run(folder).record
     job = prepare(reload_data(record["data"]), record["chosen"])
     settings, train = job.settings, job.examples(job.parts.train)

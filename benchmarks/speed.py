@@ -40,6 +40,8 @@ def epochs() -> None:
         pipe.recv()
         one_epoch(pipe)
     rounds = pd.DataFrame([{n: one_epoch(p) for n, p in pipes.items()} for _ in range(ROUNDS)])
+    for child in multiprocessing.active_children():
+        child.kill()
     seconds = {**rounds.median(), "floor": rounds["floor"].min()}
     each = {name: {"seconds": round(seconds[name], 3), **spread(rounds[name])} for name in pipes}
     save("speed", "epochs", each)

@@ -131,7 +131,7 @@ def kinds(case: str, draw: int) -> dict[str, Any]:
         own = means.fit(x[labels == label]).predict(x_test[tested == label])
         groups[tested == label] = LEAVES * label + own
     scores = {key: result[key] for key in ("error", "leaves", "wall_seconds", "cpu_seconds")}
-    if ones:
+    if ones and draw == 0:
         plain = run_on(data, *given, RUNS / f"{case}-plain-{draw}", "--seed", draw)
         scores["two_leaf_error"] = plain["error"]
     truth = data.test.labels
@@ -146,8 +146,8 @@ def main() -> None:
     saved = pd.DataFrame(load("unlabelled")).T.drop(columns="hardware")
     for case, draws in saved.groupby(lambda name: name.split("/")[0]):
         print(case)
-        for key, values in draws.dropna(axis=1).items():
-            print(f"  {key:16}", spread(values))
+        for key, values in draws.dropna(axis=1, how="all").items():
+            print(f"  {key:16}", spread(values.dropna()))
 
 
 if __name__ == "__main__":

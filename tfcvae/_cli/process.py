@@ -1,7 +1,6 @@
 """The process-wide settings that a command may make and a library may not."""
 
 import contextlib
-import ctypes
 import gc
 import importlib.machinery
 import logging
@@ -25,7 +24,6 @@ class Terminated(KeyboardInterrupt):
 def as_a_command() -> Iterator[None]:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    _keep_freed_memory()
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)
     for stream in (sys.stdout, sys.stderr):
@@ -47,14 +45,6 @@ def as_a_command() -> Iterator[None]:
         log.propagate = False
         undo.callback(setattr, log, "propagate", True)
         yield
-
-
-def _keep_freed_memory() -> None:
-    """By default glibc hands each step's buffers back to the system, and faults them in again."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
-        for option, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
-            mallopt(option, megabytes * 2**20)
 
 
 class _QuietImport:

@@ -27,6 +27,7 @@ from tfcvae._errors import InputError, notice
 
 # The sample of a long stream comes from its start: this many times the sample's size.
 _STREAM_FACTOR = 20
+_NUMBERS_A_CALL = 2**21
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Arrays:
     def in_order(self, batch_size: int) -> tf.data.Dataset:
         rows = np.arange(len(self.labels))
         batches = np.split(rows, rows[batch_size::batch_size])
-        return self._dataset(lambda: batches, len(batches), None)
+        return _fed(self._gathered(lambda: batches, (None,), None), len(batches))
 
     def for_training(
         self, batch_size: int, seed: Callable[[], Any] | None, guesser: Guesser | None = None
@@ -96,38 +97,43 @@ class Arrays:
         size = min(batch_size, rows)
         steps, pool = math.ceil(rows / size), guesser.pool if guesser and seed else np.arange(rows)
 
-        def batches() -> np.ndarray:
+        # A call into Python costs as much as a small layer, so each brings several batches.
+        a_call = int(np.clip(_NUMBERS_A_CALL // (size * math.prod(self.x.shape[1:])), 1, 64))
+
+        def bundles() -> list[np.ndarray]:
             order = np.random.default_rng(seed()).permutation(pool) if seed else pool
-            return np.resize(order, (steps, size))
+            return np.split(np.resize(order, (steps, size)), range(a_call, steps, a_call))
 
-        return self._dataset(batches, steps, size, guesser)
+        return _fed(self._gathered(bundles, (None, size), guesser).unbatch(), steps)
 
-    def _dataset(
-        self,
-        batches: Callable[[], Any],
-        steps: int,
-        size: int | None,
-        guesser: Guesser | None = None,
+    def _gathered(
+        self, indices: Callable[[], Any], shape: tuple[int | None, ...], guesser: Guesser | None
     ) -> tf.data.Dataset:
+        """The rows at each of `indices()`, which are arrays of `shape`."""
+
         def gather(rows: np.ndarray) -> tuple[Any, ...]:
             y = (
                 {"given": self.y[rows], "guessed": guesser.guesses[rows]}
                 if guesser
                 else self.y[rows]
             )
-            return dense(self.x[rows]), y, self.weights[rows]
+            x = dense(self.x[rows.ravel()]).reshape(*rows.shape, *self.x.shape[1:])
+            return x, y, self.weights[rows]
 
         specs = tf.nest.map_structure(
-            lambda part: tf.TensorSpec((size, *part.shape[1:]), part.dtype), gather(np.arange(1))
+            lambda part: tf.TensorSpec((*shape, *part.shape[1:]), part.dtype), gather(np.arange(1))
         )
-        dataset = tf.data.Dataset.from_generator(
-            lambda: map(gather, batches()), output_signature=specs
+        return tf.data.Dataset.from_generator(
+            lambda: map(gather, indices()), output_signature=specs
         )
-        dataset = dataset.apply(tf.data.experimental.assert_cardinality(steps)).prefetch(2)
-        # An iterator can't close until its autotuning thread wakes, which may double an epoch.
-        options = tf.data.Options()
-        options.autotune.enabled = False
-        return dataset.with_options(options)
+
+
+def _fed(batches: tf.data.Dataset, count: int) -> tf.data.Dataset:
+    # An iterator can't close until its autotuning thread wakes, which may double an epoch.
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    counted = batches.apply(tf.data.experimental.assert_cardinality(count))
+    return counted.prefetch(2).with_options(options)
 
 
 def read_batches(stream: Any) -> Iterator[tuple[np.ndarray, Any, Any]]:

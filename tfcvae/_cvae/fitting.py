@@ -9,6 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._cvae.allocator import keep_freed_memory
 from tfcvae._cvae.feeding import Arrays, Feed, sample_stream, with_class_weights
 from tfcvae._cvae.guessing import Guesser
 from tfcvae._cvae.inputs import UNLABELLED, class_weights, dense, is_array
@@ -34,6 +35,7 @@ def bind_arguments(method: Callable[..., Any], *args: Any, **kwargs: Any) -> dic
 
 def prepare_fit(model: "CVAE", given: dict[str, Any]) -> tuple[TreeRefit, dict[str, Any]]:
     """From the arguments of `fit`, a refit that holds its samples, and the arguments for Keras."""
+    keep_freed_memory()
     arguments = dict(given)
     others = keras.tree.flatten(given["callbacks"] or [])
     refit = next((each for each in others if isinstance(each, TreeRefit)), None) or TreeRefit()

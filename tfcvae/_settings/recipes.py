@@ -168,12 +168,14 @@ def _clip(value: float, least: int, most: int) -> int:
 
 
 def _glyphs(data: Profile) -> Settings:
+    # Adam's passes over the weights cost the same at any batch size. Large data can afford fewer.
+    largest = _clip(2 ** round(math.log2(max(data.rows, 1) / 200)), 128, 256)
     return Settings(
-        **_length(data, rows_seen=825_000, least=5, most=60),
+        **_length(data, rows_seen=825_000, least=5, most=60, largest_batch=largest),
         gamma=model.GAMMA * data.size / _PAPER_PIXELS,
         width=_clip(32 * math.sqrt(data.size), 256, model.WIDTH),
         latent_dim=_clip(3 * math.sqrt(data.size), 16, model.LATENT_DIM),
-        learning_rate=2e-3,
+        learning_rate=2e-3 * math.sqrt(largest / 128),
         dropout=0.2,
         swap_weight=3.0 * data.size / _PAPER_PIXELS,
     )
