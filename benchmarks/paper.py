@@ -34,7 +34,7 @@ STEPS: dict[str, tuple[Any, ...]] = {
     "15-epochs": (*PAPER, "--epochs", 15),
     "log-loss": ("--tree-loss", "log"),
     "hierarchy": ("--tree", "hierarchy", "--class-means", "all"),
-    "cosine": ("--schedule", "cosine", "--learning-rate", 0.0028),
+    "cosine": ("--schedule", "cosine", "--learning-rate", 0.002, "--batch-size", 128),
     "dropout": ("--dropout", 0.2),
     "path-means": ("--class-means", "path"),
 }

@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification
 
-from benchmarks.datasets import data_flags, run_folder, train, trained_run
+from benchmarks.accuracy import run_case
+from benchmarks.datasets import train, trained_run
 from benchmarks.epochs import CONTENDERS, contend, mnist
 from benchmarks.record import ROOT, RUNS, load, measure, save, spread
 
@@ -48,10 +49,10 @@ def epochs() -> None:
 
 
 def default_command() -> None:
-    result = train(run_folder("mnist", 0), *data_flags("mnist"))
-    floors = result["wall_seconds"] / load("speed")["epochs"]["floor"]["seconds"]
-    kept = {key: result[key] for key in ("error", "elbo", "wall_seconds", "peak_gb")}
-    save("speed", "default command", {**kept, "floors": round(floors, 1)})
+    run_case("mnist", 0, timed=True)
+    seconds = load("accuracy")["mnist/0"]["seconds"]
+    floors = seconds / load("speed")["epochs"]["floor"]["seconds"]
+    save("speed", "default command", {"seconds": seconds, "floors": round(floors, 1)})
 
 
 def seconds_of(call: Callable[[], Any]) -> float:

@@ -6,14 +6,17 @@ import tensorflow as tf
 from tfcvae._cvae.stopping import KeepBest
 
 
-def watch(epochs):
+def watch(epochs, kinds_from=99):
     """Each epoch is the probability given to the true class of each row."""
     keeper = KeepBest(None, np.zeros(100, int), np.ones(100), patience=2)
     for epoch, right in enumerate(epochs):
         model = SimpleNamespace(stop_training=False, probabilities=None, encode=lambda x: ())
         model.as_graph = lambda _, right=right: tf.constant(np.c_[right, 1 - right])
         model.get_weights = lambda epoch=epoch: [epoch + 1]
+        model.has_kinds = epoch >= kinds_from
         keeper.set_model(model)
+        if not epoch:
+            keeper.on_train_begin()
         keeper.on_epoch_end(epoch, {})
     return keeper.kept_weights[0], model.stop_training
 
@@ -26,3 +29,7 @@ def test_a_later_epoch_that_is_worse_only_by_luck_is_kept():
     best, later = np.full((2, 100), 0.9)
     best[:3], later[3:7] = 0.1, 0.1
     assert watch([best, later, later]) == (3, False)
+
+
+def test_no_epoch_from_before_the_kinds_is_kept():
+    assert watch(np.full((3, 100), [[0.9], [0.7], [0.6]]), kinds_from=1) == (2, False)

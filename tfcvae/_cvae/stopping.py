@@ -22,7 +22,7 @@ class KeepBest(keras.callbacks.Callback):
         self.kept_weights: list[np.ndarray] = []
 
     def on_train_begin(self, logs: Any = None) -> None:
-        self.leaves = len(self.model.tree.leaves)
+        self._had_kinds = self.model.has_kinds
 
     def is_over(self, epochs_done: int) -> bool:
         return 0 < self._patience <= epochs_done - self.kept_epoch
@@ -33,10 +33,9 @@ class KeepBest(keras.callbacks.Callback):
         probabilities[np.arange(len(self._labels)), self._labels] -= 1
         scores = self._weights * np.square(probabilities).sum(axis=1)
         logs["val_brier"] = float(scores.mean())
-        leaves = len(model.tree.leaves)
-        if model.has_kinds and leaves > self.leaves:  # No epoch from before the kinds will do.
-            self.best_scores = np.full(len(scores), 2.0)
-        losses, self.leaves = scores - self.best_scores, leaves
+        if model.has_kinds and not self._had_kinds:  # No epoch from before them will do.
+            self.best_scores, self._had_kinds = np.full(len(scores), 2.0), True
+        losses = scores - self.best_scores
         if losses.mean() <= losses.std() / np.sqrt(len(losses)):
             self.kept_epoch, self.kept_weights = epoch + 1, model.get_weights()
         if losses.mean() < 0:

@@ -14,6 +14,7 @@ _PAPER_PIXELS = 28 * 28
 _STEPS_THAT_REPAY_XLA = 1500
 _NUMBERS_THAT_DOUBLE_THE_SAVING = 50_000
 _LABELS_THAT_CHOOSE_AN_EPOCH = 1000
+_ROWS_FOR_LARGE_BATCHES = 36_000
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,10 @@ def _for_guessing(settings: Settings, data: Profile) -> Settings:
     settings = replace(settings, patience=0, keep="last" if is_scarce else "best")
     if settings.recipe == "best" and settings.convolves:  # Each epoch also encodes every row.
         settings = replace(settings, epochs=max(10, round(0.6 * settings.epochs)))
+    if data.kind == "images" and not settings.convolves and data.rows > _ROWS_FOR_LARGE_BATCHES:
+        # They win back the time that guessing takes.
+        rate = settings.learning_rate * math.sqrt(2)
+        settings = replace(settings, batch_size=2 * settings.batch_size, learning_rate=rate)
     if "warp" in data.changes and not settings.warp:
         settings = replace(settings, warp=0.12, dropout=settings.dropout / 2)
     return settings
@@ -168,14 +173,12 @@ def _clip(value: float, least: int, most: int) -> int:
 
 
 def _glyphs(data: Profile) -> Settings:
-    # Adam's passes over the weights cost the same at any batch size. Large data can afford fewer.
-    largest = _clip(2 ** round(math.log2(max(data.rows, 1) / 200)), 128, 256)
     return Settings(
-        **_length(data, rows_seen=825_000, least=5, most=60, largest_batch=largest),
+        **_length(data, rows_seen=825_000, least=5, most=60),
         gamma=model.GAMMA * data.size / _PAPER_PIXELS,
         width=_clip(32 * math.sqrt(data.size), 256, model.WIDTH),
         latent_dim=_clip(3 * math.sqrt(data.size), 16, model.LATENT_DIM),
-        learning_rate=2e-3 * math.sqrt(largest / 128),
+        learning_rate=2e-3,
         dropout=0.2,
         swap_weight=3.0 * data.size / _PAPER_PIXELS,
     )
