@@ -157,6 +157,7 @@ def test_bad_input_is_refused_without_tensorflow(tmp_path):
         "--data cut.npz": "cut.npz",
         "--data digits --out .": "not a run's",
         "--data digits --max-leaves 4": "--tree cart",
+        "--data digits --max-leaves 1001": "at most 1,000",
     }
     commands = [["train", *flags.split()] for flags in at_once | later]
     done = subprocess.run(

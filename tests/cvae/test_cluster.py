@@ -33,10 +33,20 @@ two = Cluster("mirrored")
 assert str(two) == "CPU, 2 replicas"
 for a, b in zip(after_a_step(Cluster()), after_a_step(two), strict=True):
     np.testing.assert_allclose(a, b, rtol=1e-5, atol=1e-6)
+
+from tfcvae import load_data
+from tfcvae._jobs.preparation import prepare
+from dataclasses import replace
+
+x, y = bars(96)
+data = load_data(x)
+data = replace(data, train=replace(data.train, labels=y.astype(str).astype(object)))
+job = prepare(data, {"encoder": "conv", "width": 8, "epochs": 2, "max_leaves": 4})
+assert len(job.training(two).run().model.tree.leaves) == 4
 """
 
 
-def test_two_devices_take_the_same_step_as_one():
+def test_two_devices_take_the_same_step_as_one_and_run_a_recipe():
     subprocess.run([sys.executable, "-c", TWO_DEVICES], cwd=ROOT, check=True)
 
 

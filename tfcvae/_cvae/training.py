@@ -150,10 +150,12 @@ class Training:
         model.adopt(schema.tensor_shape, dtype, self.refit.leaves_needed(len(schema.classes)))
         is_brief = settings.epochs * self.steps_an_epoch <= _STEPS_THAT_REPAY_TRACING
         is_eager = is_brief and not settings.xla and not tf.distribute.has_strategy()
+        # Keras's loop over several steps fails on several replicas.
+        by_step = is_eager or self.cluster.strategy.num_replicas_in_sync > 1
         model.compile(
             build_optimizer(settings, self.steps_an_epoch),
             run_eagerly=is_eager,
-            steps_per_execution=1 if is_eager else _STEPS_AN_EXECUTION,
+            steps_per_execution=1 if by_step else _STEPS_AN_EXECUTION,
             jit_compile="auto" if settings.xla else False,
         )
         model.optimizer.build(model.trainable_variables)

@@ -51,7 +51,7 @@ class Rows:
 
 
 def with_unlabelled(rows: Rows, more: Rows) -> Rows:
-    """`rows`, and then `more` with no labels, each in a group of its own."""
+    """`rows`, and then `more` with no labels."""
     parts, blank = [rows.inputs, more.inputs], np.full(len(more), None, object)
     if isinstance(rows.inputs, pd.DataFrame):
         categories = dict.fromkeys(rows.inputs.select_dtypes("category"), "category")
@@ -60,9 +60,9 @@ def with_unlabelled(rows: Rows, more: Rows) -> Rows:
         inputs = sparse.vstack([sparse.csr_matrix(part) for part in parts], "csr")
     else:
         inputs = np.concatenate(parts)
-    labels, groups = (
-        None if old is None else np.r_[old, blank] for old in (rows.labels, rows.groups)
-    )
+    labels = None if rows.labels is None else np.r_[rows.labels, blank]
+    more_groups = blank if more.groups is None else more.groups
+    groups = None if rows.groups is None else np.r_[rows.groups, more_groups]
     return Rows(inputs, labels, np.r_[rows.ids, more.ids], groups)
 
 

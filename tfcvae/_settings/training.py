@@ -22,6 +22,12 @@ def _positive(name: str, value: object) -> None:
         raise InputError(f"{name} must be above 0.")
 
 
+def _check_leaves(name: str, value: Any) -> None:
+    check_count(name, value, least=2)
+    if value > model.MOST_LEAVES:
+        raise InputError(f"{name} can be at most {model.MOST_LEAVES:,}; got {value:,}.")
+
+
 def _check_encoder(name: str, value: object) -> None:
     """A preset is an address, a folder, or one of KerasHub's names, which all have a "_"."""
     if not (isinstance(value, str) and ("://" in value or "_" in value or _is_preset(value))):
@@ -100,7 +106,7 @@ class Settings:
     max_leaves: int | None = _setting(
         None,
         int,
-        partial(check_count, least=2),
+        _check_leaves,
         "above the classes, find kinds; with no labels, clusters",
     )
     max_depth: int = _setting(model.MAX_DEPTH, int, check_count, "the most levels, for cart")
