@@ -19,7 +19,7 @@ from benchmarks.datasets import train, trained_run
 from benchmarks.epochs import CONTENDERS, contend, mnist
 from benchmarks.record import ROOT, RUNS, load, measure, save, spread
 
-ROUNDS = 7
+ROUNDS = 5
 BASE_SIZE = {"rows": 10_000, "columns": 20, "classes": 4}
 
 
@@ -67,18 +67,24 @@ def serving() -> None:
     import tensorflow as tf
 
     import tfcvae
+    from tfcvae._jobs.export import export
 
-    folder = trained_run("mnist", 0)
-    model, pixels = tfcvae.load_run(folder).model, keras.Input((28, 28, 1), dtype="uint8")
+    run = tfcvae.load_run(trained_run("mnist", 0))
+    model, pixels = (
+        run.model,
+        keras.Input((28, 28, 1), dtype="uint8", name="images"),
+    )
     codes = model.heads(model.encoder(keras.layers.Rescaling(1 / 255)(pixels)))
     keras.Model(pixels, codes).export(RUNS / "bare-encoder", verbose=False)
-    paths = {"served": folder / "serving" / "1", "encoder": RUNS / "bare-encoder"}
+    paths = {"served": export(run, RUNS / "served"), "encoder": RUNS / "bare-encoder"}
     loaded = {name: tf.saved_model.load(str(path)) for name, path in paths.items()}
     calls = {name: each.signatures["serving_default"] for name, each in loaded.items()}
     images, result = mnist()[0].reshape(-1, 28, 28, 1), {name: {} for name in calls}
-    for rows, repeats in ((1000, 300), (1, 3000)):
+    for rows, repeats in ((1000, 200), (1, 2000)):
         batch = tf.constant(images[:rows])
-        times = [[seconds_of(partial(c, batch)) for c in calls.values()] for _ in range(repeats)]
+        times = [
+            [seconds_of(partial(c, images=batch)) for c in calls.values()] for _ in range(repeats)
+        ]
         for name, own in zip(calls, np.transpose(times[10:]), strict=True):
             median, worst = np.round(1000 * np.quantile(own, [0.5, 0.99]), 3)
             many = {"rows_a_second": round(1000 * rows / median)}

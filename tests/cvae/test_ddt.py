@@ -5,8 +5,10 @@ import tensorflow as tf
 from scipy.special import log_ndtr, logsumexp
 from sklearn.tree import DecisionTreeClassifier
 
-from tfcvae import DDT, InputError
+from tfcvae import CVAE, DDT, InputError
+from tfcvae._cvae.frozen import integral_and_leaf
 from tfcvae._cvae.gaussians import interval_log_mass
+from tfcvae._tree.hierarchy import build_hierarchy
 
 
 def random_case(seed, rows=6):
@@ -102,3 +104,14 @@ def test_a_tree_that_does_not_fit_is_refused():
         DDT(3, max_leaves=20).set_tree(fitted)
     with pytest.raises(InputError, match="tests dimension 2"):
         layer(mean[:, :2], scale[:, :2])
+
+
+@pytest.mark.parametrize("latent_dim", [1, 6])
+def test_the_frozen_tree_agrees_with_the_layer(latent_dim):
+    random, model = np.random.default_rng(0), CVAE(5, latent_dim=latent_dim, width=8, seed=0)
+    model.build((None, 3))
+    model.ddt.set_tree(build_hierarchy(random.random((5, 3)), latent_dim)[0])
+    x = tf.constant(random.normal(0, 8, (300, 3)), tf.float32)
+    (mean, scale), (integral, leaf) = model.posterior(x), integral_and_leaf(model, model.tree, x)
+    assert np.array_equal(leaf, model.ddt.route(mean)) and len(np.unique(leaf)) > 2
+    np.testing.assert_allclose(integral, model.ddt(mean, scale), rtol=1e-3, atol=1e-30)

@@ -45,7 +45,8 @@ def test_the_tree_is_the_classifier(fitted):
 def test_entries_swap_where_the_integral_disagrees_with_the_leaf(fitted):
     random = np.random.default_rng(0)
     mean, scale = np.float32(random.normal(size=(2000, 4))), np.full((2000, 4), 3, np.float32)
-    plain = tf.nn.softmax(fitted.calibrated_logits(mean, scale)).numpy()
+    integral = fitted.ddt(mean, scale)
+    plain = fitted.calibrated(integral, np.argmax(integral, axis=1)).numpy()
     given = fitted.probabilities(mean, scale).numpy()
     assert (plain.argmax(axis=1) != fitted.tree.predict(mean)).any()
     assert np.array_equal(given.argmax(axis=1), fitted.tree.predict(mean))

@@ -1,5 +1,6 @@
 """The process-wide settings that a command may make and a library may not."""
 
+import atexit
 import contextlib
 import gc
 import importlib.machinery
@@ -24,6 +25,7 @@ class Terminated(KeyboardInterrupt):
 def as_a_command() -> Iterator[None]:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    atexit.register(gc.freeze)  # which spares the last scans of all those objects
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)
     for stream in (sys.stdout, sys.stderr):

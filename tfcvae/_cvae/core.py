@@ -198,14 +198,22 @@ class Core(NamedState, keras.Model):
     def flat(x: tf.Tensor) -> tf.Tensor:
         return tf.reshape(x, [-1, math.prod(x.shape[1:])])
 
-    def posterior(self, x: tf.Tensor, keys: tf.Tensor | None = None) -> tuple[tf.Tensor, tf.Tensor]:
-        """The mean and scale of `q(z|x)` for scaled input. With noise `keys`, it is training."""
+    def posterior(
+        self, x: tf.Tensor, keys: tf.Tensor | None = None, dims: np.ndarray | None = None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The mean and scale of `q(z|x)` for scaled input, in all dimensions or in `dims`.
+
+        With noise `keys`, it is training.
+        """
         if keys is not None:
             x = dropout(x, self.dropout, keys, Stream.INPUT_DROPOUT)
         features = self.flat(self.encoder(x, training=keys is not None))
         if keys is not None:
             features = dropout(features, self.feature_dropout, keys, Stream.FEATURE_DROPOUT)
-        mean, raw_scale = tf.split(self.heads(features), 2, axis=1)
+        both = self.heads(features)
+        if dims is not None:
+            both = tf.gather(both, np.r_[dims, self.latent_dim + dims], axis=1)
+        mean, raw_scale = tf.split(both, 2, axis=1)
         return mean, tf.nn.softplus(raw_scale) + _MIN_SCALE
 
     def decoder_outputs(self, codes: tf.Tensor, *, training: bool = False) -> tf.Tensor:
@@ -220,17 +228,18 @@ class Core(NamedState, keras.Model):
         return tf.reshape(self.likelihood.mean(outputs), [-1, *(self.row_shape or ())])
 
     def log_integral(self, mean: tf.Tensor, scale: tf.Tensor) -> tf.Tensor:
-        """(rows, classes): the log of the paper's `P(y)`, down to about 12 standard deviations."""
-        return tf.math.log(tf.maximum(self.ddt(mean, scale), 1e-35))
-
-    def calibrated_logits(self, mean: tf.Tensor, scale: tf.Tensor) -> tf.Tensor:
-        sharpness, power = tf.unstack(self.calibration.value)
-        return -sharpness * tf.maximum(-self.log_integral(mean, scale), SURPRISE_FLOOR) ** power
+        """(rows, classes): the log of the paper's `P(y)`."""
+        return _floored_log(self.ddt(mean, scale))
 
     def probabilities(self, mean: tf.Tensor, scale: tf.Tensor) -> tf.Tensor:
-        """Calibrated, with the largest at the class of the leaf that the mean reaches."""
-        values = tf.nn.softmax(self.calibrated_logits(mean, scale))
-        at_leaf = tf.one_hot(self.ddt.classify(mean), self.num_classes)
+        return self.calibrated(self.ddt(mean, scale), self.ddt.classify(mean))
+
+    def calibrated(self, integral: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
+        """Probabilities whose largest is at `labels`, the classes of the leaves reached."""
+        sharpness, power = tf.unstack(self.calibration.value)
+        surprise = tf.maximum(-_floored_log(integral), SURPRISE_FLOOR)
+        values = tf.nn.softmax(-sharpness * surprise**power)
+        at_leaf = tf.one_hot(labels, self.num_classes)
         at_top = tf.one_hot(tf.argmax(values, axis=1), self.num_classes)
         top = tf.reduce_max(values, axis=1, keepdims=True)
         own = tf.reduce_sum(values * at_leaf, axis=1, keepdims=True)
@@ -254,6 +263,11 @@ class Core(NamedState, keras.Model):
     def from_config(cls, config: dict[str, Any]) -> Any:
         parts = {part: keras.saving.deserialize_keras_object(config[part]) for part in _PARTS}
         return cls(**{**config, **parts})
+
+
+def _floored_log(probabilities: tf.Tensor) -> tf.Tensor:
+    """Down to about 12 standard deviations."""
+    return tf.math.log(tf.maximum(probabilities, 1e-35))
 
 
 def _output_size(network: keras.Layer, shape: tuple[int, ...]) -> int:

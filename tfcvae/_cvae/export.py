@@ -10,6 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._cvae.frozen import integral_and_leaf
 from tfcvae._cvae.serving_inputs import Columns, decoded_images, moments, standardised
 from tfcvae._data import Schema
 from tfcvae._tree.axis import NONE, Tree
@@ -73,8 +74,8 @@ def _entrances(model: "Core", schema: Schema | None, archive: Any) -> dict[str, 
 
 
 def _answer(model: "Core", tree: Tree, x: tf.Tensor) -> dict[str, tf.Tensor]:
-    mean, scale = model.posterior(model.scaled(x))
-    probabilities, position = model.probabilities(mean, scale), model.ddt.route(mean)
+    integral, position = integral_and_leaf(model, tree, model.scaled(x))
+    probabilities = model.calibrated(integral, tf.gather(tree.label[tree.leaves], position))
     paths = np.full((len(tree.leaves), tree.depth + 1), NONE)
     for path, nodes in zip(paths, map(tree.path, tree.leaves), strict=True):
         path[: len(nodes)] = nodes

@@ -136,7 +136,8 @@ def _take_validation(
     try:
         if is_array(x):
             arrays = Arrays.checked(x, y, weights, feed.spec, feed.num_classes)
-            data = arrays.in_order(arguments["validation_batch_size"] or INFERENCE_BATCH_SIZE)
+            size = arguments["validation_batch_size"] or INFERENCE_BATCH_SIZE
+            data = arrays.as_one_batch() if len(arrays.labels) <= size else arrays.in_order(size)
             sample = arrays.weighted(feed.class_weights).sample(
                 num_classes=feed.num_classes, limit=limit, seed=model.seed
             )

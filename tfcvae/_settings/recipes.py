@@ -11,7 +11,7 @@ from tfcvae._settings.training import Settings
 
 _PAPER_PIXELS = 28 * 28
 # Compiling takes seconds and saves milliseconds a step. On a CPU it slows convolutions down.
-_STEPS_THAT_REPAY_XLA = 1500
+_STEPS_THAT_REPAY_XLA = 1000
 _NUMBERS_THAT_DOUBLE_THE_SAVING = 50_000
 _LABELS_THAT_CHOOSE_AN_EPOCH = 1000
 _ROWS_FOR_LARGE_BATCHES = 36_000
