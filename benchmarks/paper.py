@@ -63,17 +63,27 @@ def run_case(case: str) -> None:
         result["splits_moved"] = float(splits(case, run, run.own_parts())["moved"])
     if case == "cvae-0":
         draw_figures(folder)
+    if case == "fast":
+        draw_readme_tree(folder)
     save("paper", case, result)
+
+
+def _copy_figures(folder: Path, names: dict[str, str]) -> None:
+    tfcvae.write_report(folder, figures=folder / "figures")
+    FIGURES.mkdir(exist_ok=True)
+    for name, published in names.items():
+        drawn = Image.open(folder / "figures" / f"{name}.png")
+        drawn.convert("RGB").quantize(128).save(FIGURES / f"{published}.png", optimize=True)
+
+
+def draw_readme_tree(folder: Path) -> None:
+    _copy_figures(folder, {"tree": "tree"})
 
 
 def draw_figures(folder: Path) -> None:
     """Figure 1, the tree; 2 to 6, traversals; 7, samples. None holds an image of the data."""
     run = tfcvae.load_run(folder)
-    tfcvae.write_report(run, figures=folder / "figures")
-    FIGURES.mkdir(exist_ok=True)
-    for name in ("tree", "samples"):
-        drawn = Image.open(folder / "figures" / f"{name}.png")
-        drawn.convert("RGB").quantize(128).save(FIGURES / f"paper-{name}.png", optimize=True)
+    _copy_figures(folder, {"tree": "paper-tree", "samples": "paper-samples"})
     rows = []
     for split in run.tree.splits.tolist():
         first = run.tree.class_names[run.tree.classes_below(run.tree.left[split])[0]]
