@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -55,6 +56,16 @@ def test_kinds_survive_saving_and_a_second_fit(with_kinds, tmp_path):
     assert np.array_equal(model.mixture.means, with_kinds.mixture.means)
     model.fit(x, y % 2, verbose=0)
     assert np.array_equal(model.leaves(x), with_kinds.leaves(x))
+
+
+def test_a_cluster_keeps_its_rows_while_the_model_has_not_learned_it(tiny):
+    (x, y), refit, seen = bars(), tfcvae.TreeRefit(), []
+    watch = keras.callbacks.LambdaCallback(
+        on_epoch_end=lambda *_: seen.append(refit.guesses[:, 0].copy())
+    )
+    tiny(rate=0.0).fit(x, 0 * y - 1, epochs=4, callbacks=[refit, watch], verbose=0)
+    guessed = seen[-1] >= 0
+    assert guessed.mean() > 0.9 and match(seen[-1][guessed], y[guessed]) == 1
 
 
 def test_what_cannot_be_guessed_is_refused(tiny, fitted):

@@ -1,6 +1,6 @@
 """What rows are trained toward where labels don't say: a guessed class, a kind or a cluster.
 
-An epoch's guesses depend only on the weights that it starts with, so a resumed run repeats them.
+An epoch's guesses depend only on the weights and the guesses that it starts with.
 """
 
 import math
@@ -28,6 +28,8 @@ _START, _FULL_TRUST = 0.2, 0.8
 _FIRST_TRUSTED, _MOST_TRUSTED = 0.5, 0.97
 # Scarce labelled rows are repeated until they are this share of an epoch, but only so often.
 _LABELLED_SHARE, _MOST_REPEATS = 0.25, 10
+# A leaf is learned once this share of the rows that were trained toward it reach it.
+_LEARNED = 0.7
 _COMPONENTS, _MOST_NUMBERS = 40, 2**25
 
 
@@ -83,7 +85,7 @@ class Guesser:
             grown, leaves = self._grow(model, graph, places[graph.nodes], classes[graph.nodes])
             tree = grown.tree
         else:
-            leaves = np.searchsorted(tree.leaves, tree.apply(codes[graph.nodes]))
+            leaves = self._learned(tree, codes)[graph.nodes]
         self._assign(tree, graph, leaves, classes, trust)
         return grown
 
@@ -126,6 +128,19 @@ class Guesser:
         tree, means = build_hierarchy(centres, model.latent_dim, spare)
         labels = tree.label[tree.leaves]
         return Grown(tree, means[labels]), np.argsort(labels)[kinds]
+
+    def _learned(self, tree: Tree, codes: np.ndarray) -> np.ndarray:
+        """The leaf that each row reaches; or its last guess, while the model lags on any leaf.
+
+        Otherwise a kind that takes more than an epoch to learn would lose its rows for good.
+        """
+        reached, last = np.searchsorted(tree.leaves, tree.apply(codes)), self.guesses[:, 1]
+        if self.clusters:
+            last = np.append(np.argsort(tree.label[tree.leaves]), NONE)[self.guesses[:, 0]]
+        was_guessed = last != NONE
+        hits = np.bincount(last[was_guessed], (reached == last)[was_guessed])
+        lags = (hits < _LEARNED * np.bincount(last[was_guessed])).any()
+        return last if lags else reached
 
     def _assign(
         self, tree: Tree, graph: Graph, leaves: np.ndarray, classes: np.ndarray, trust: float

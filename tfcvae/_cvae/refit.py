@@ -66,6 +66,7 @@ class TreeRefit(keras.callbacks.Callback):
         check_count("sample_size", sample_size)
         check_number("min_leaf_share", min_leaf_share, below=0.5)
         check_number("deepen_every", deepen_every or 0)
+        self._resumed_guesses: np.ndarray | None = None
         self.hand_over(None, None)
 
     def leaves_needed(self, num_classes: int) -> int:
@@ -86,10 +87,21 @@ class TreeRefit(keras.callbacks.Callback):
         self._training, self._validation, self._guesser = training, validation, guesser
         self._epochs_left = 0  # counting the one under way; 0 once its refit is done
 
+    @property
+    def guesses(self) -> np.ndarray | None:
+        """For checkpoints, during a `fit`. Set them before one, to resume on the same rows."""
+        return None if self._guesser is None else self._guesser.guesses
+
+    @guesses.setter
+    def guesses(self, saved: np.ndarray | None) -> None:
+        self._resumed_guesses = saved
+
     def on_train_begin(self, logs: Any = None) -> None:
         if self._training is None:
             raise InputError("TreeRefit works in the `fit` of a CVAE only.")
         model, tree = self.model, self.model.tree
+        if self._guesser and self._resumed_guesses is not None:
+            self._guesser.guesses[:], self._resumed_guesses = self._resumed_guesses, None
         if self._clusters:
             return
         if self.method == "hierarchy" and not (has_a_leaf_a_class(tree) or model.has_kinds):

@@ -213,6 +213,8 @@ class Training:
         """All that the remaining epochs depend on."""
         arrays = {f"variable_{i}": variable.numpy() for i, variable in enumerate(self._variables)}
         arrays["history"] = np.array(json.dumps(self.history))
+        if self.refit.guesses is not None:
+            arrays["guesses"] = self.refit.guesses
         if self.keeper:
             arrays.update(best_scores=self.keeper.best_scores, kept_epoch=self.keeper.kept_epoch)
             if self.keeper.kept_epoch < len(self.history):
@@ -225,6 +227,7 @@ class Training:
         for i, variable in enumerate(self._variables):
             variable.assign(snapshot[f"variable_{i}"])
         self.history = json.loads(str(snapshot["history"]))
+        self.refit.guesses = snapshot.get("guesses")
         if self.keeper:
             self.keeper.best_scores = snapshot["best_scores"]
             self.keeper.kept_epoch = int(snapshot["kept_epoch"])

@@ -89,8 +89,8 @@ def _check_suits(settings: Settings, data: Profile) -> None:
             f"--max-leaves must lie between the {data.classes:,} classes and the {data.rows:,} "
             f"training rows, not at {leaves:,}. For fewer leaves than classes, add --tree cart."
         )
-    if data.unlabelled == data.rows and (settings.tree == "cart" or leaves > data.rows):
-        raise InputError("Clusters need --tree hierarchy, and a training row for each.")
+    if data.unlabelled == data.rows and settings.tree == "cart":
+        raise InputError("Clusters need --tree hierarchy.")
 
 
 def _paper(data: Profile) -> Settings:

@@ -37,7 +37,8 @@ def find_kinds(
 
 def memberships(graph: Graph, parts: np.ndarray, count: int | None = None) -> np.ndarray:
     """(nodes, parts): where short walks from each node end. Large parts count for a little less."""
-    ends = graph.diffuse(np.eye(count or parts.max() + 1, dtype=np.float32)[parts], _STEPS)
+    members = parts[:, None] == np.arange(count or parts.max() + 1)  # -1 is in none
+    ends = graph.diffuse(members.astype(np.float32), _STEPS)
     return ends / np.sqrt(ends.mean(axis=0) + 1e-12)
 
 
