@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import keras
 import numpy as np
 import pytest
@@ -6,6 +8,8 @@ import tensorflow as tf
 import tfcvae
 from tests.samples import bars
 from tests.tree.test_graph import match
+from tfcvae._cvae.guessing import Guesser
+from tfcvae._tree.axis import Tree
 
 FIT = {"epochs": 10, "verbose": 0}
 
@@ -26,6 +30,24 @@ def test_one_label_a_class_is_enough_for_clear_groups(tiny):
     assert np.array_equal(model.predict(fresh, verbose=0).argmax(axis=1), truth)
     assert history["accuracy"][-1] == 1, "guesses aren't scored"
     assert model.tree.counts[0].tolist() == [1, 1, 1]
+
+
+def test_the_inputs_decide_for_rows_that_the_code_ties_to_no_label():
+    (x, y), labels = bars(), np.full(300, -1)
+    labels[np.unique(y, return_index=True)[1]] = range(3)
+    codes, island = 9.0 * np.eye(4)[y], np.flatnonzero(y == 2)[-40:]
+    codes[island] = 9.0 * np.eye(4)[3]
+    codes += np.random.default_rng(0).normal(size=codes.shape)
+    model = SimpleNamespace(
+        encode=lambda _: (codes, None),
+        tree=Tree.single_leaf(3),
+        has_kinds=False,
+        num_classes=3,
+        seed=0,
+    )
+    guesser = Guesser(x, labels, leaves=0, most_nodes=300)
+    guesser.guess(model, 9, 10)
+    assert np.mean(guesser.guesses[island, 0] == 2) > 0.9
 
 
 def test_with_no_labels_the_classes_are_clusters(tiny):

@@ -83,13 +83,11 @@ class Arrays:
 
     def in_order(self, batch_size: int) -> tf.data.Dataset:
         rows = np.arange(len(self.labels))
+        if len(rows) <= batch_size:  # Far quicker to start each epoch than a generator.
+            whole = tf.data.Dataset.from_tensor_slices((dense(self.x[:]), self.y, self.weights))
+            return _fed(whole.batch(len(rows)), 1)
         batches = np.split(rows, rows[batch_size::batch_size])
         return _fed(self._gathered(lambda: batches, (None,), None), len(batches))
-
-    def as_one_batch(self) -> tf.data.Dataset:
-        """Far quicker to start each epoch than a generator. The number of rows is left open."""
-        whole = tf.data.Dataset.from_tensor_slices((dense(self.x[:]), self.y, self.weights))
-        return _fed(whole.batch(len(self.labels)), 1)
 
     def for_training(
         self, batch_size: int, seed: Callable[[], Any] | None, guesser: Guesser | None = None

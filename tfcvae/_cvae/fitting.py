@@ -17,6 +17,7 @@ from tfcvae._cvae.refit import TreeRefit
 from tfcvae._cvae.sample import Sample
 from tfcvae._errors import InputError
 from tfcvae._settings.checks import check_count, check_number
+from tfcvae._settings.model import is_worth_guessing
 
 if TYPE_CHECKING:
     from tfcvae._cvae.model import CVAE
@@ -97,7 +98,8 @@ def _guesser(model: "CVAE", arrays: Arrays, refit: TreeRefit) -> Guesser | None:
     is_hierarchy = refit.method == "hierarchy"
     leaves = refit.leaves_needed(model.num_classes) if is_hierarchy else 0
     has_kinds = leaves > model.num_classes or (is_hierarchy and model.has_kinds)
-    if not (has_kinds or Guesser.has_use_for(arrays.labels)):
+    unlabelled = int(np.sum(arrays.labels == UNLABELLED))
+    if not (has_kinds or is_worth_guessing(unlabelled, len(arrays.labels))):
         return None
     guesser = Guesser(arrays.x, arrays.labels, leaves=leaves, most_nodes=refit.sample_size)
     if guesser.clusters and leaves != model.num_classes:
@@ -136,8 +138,7 @@ def _take_validation(
     try:
         if is_array(x):
             arrays = Arrays.checked(x, y, weights, feed.spec, feed.num_classes)
-            size = arguments["validation_batch_size"] or INFERENCE_BATCH_SIZE
-            data = arrays.as_one_batch() if len(arrays.labels) <= size else arrays.in_order(size)
+            data = arrays.in_order(arguments["validation_batch_size"] or INFERENCE_BATCH_SIZE)
             sample = arrays.weighted(feed.class_weights).sample(
                 num_classes=feed.num_classes, limit=limit, seed=model.seed
             )

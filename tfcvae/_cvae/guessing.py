@@ -14,7 +14,6 @@ from sklearn.utils.extmath import randomized_svd
 from tfcvae._cvae.inputs import UNLABELLED, chunks, dense
 from tfcvae._cvae.sample import choose
 from tfcvae._errors import InputError
-from tfcvae._settings.model import UNLABELLED_SHARE
 from tfcvae._tree.axis import NONE, Tree
 from tfcvae._tree.graph import Graph, spread_labels, surest
 from tfcvae._tree.hierarchy import build_hierarchy, graft_kinds
@@ -30,6 +29,8 @@ _FIRST_TRUSTED, _MOST_TRUSTED = 0.5, 0.97
 _LABELLED_SHARE, _MOST_REPEATS = 0.25, 10
 # A leaf is learned once this share of the rows that were trained toward it reach it.
 _LEARNED = 0.7
+# What the inputs' own graph counts for in a row's class scores, where the code's counts 1.
+_INPUTS_SAY = 0.7
 _COMPONENTS, _MOST_NUMBERS = 40, 2**25
 
 
@@ -50,10 +51,6 @@ class Guesser:
         self.clusters = not self._is_labelled.any()
         self.guesses = np.column_stack([labels, np.full_like(labels, NONE)])
 
-    @staticmethod
-    def has_use_for(labels: np.ndarray) -> bool:
-        return bool(np.mean(labels == UNLABELLED) >= UNLABELLED_SHARE)
-
     @property
     def pool(self) -> np.ndarray:
         """The row numbers that an epoch draws from."""
@@ -71,11 +68,12 @@ class Guesser:
         trust = _FIRST_TRUSTED + progress * (_MOST_TRUSTED - _FIRST_TRUSTED)
         codes, _ = model.encode(self._x)
         # A young code holds little, and one trained on guesses would only repeat them.
-        places = np.hstack([_unit(codes), (1 - progress) * self._input_scores])
+        places = np.hstack([_unit(codes), (1 - progress) * self._components])
         graph = Graph.of(places, self._nodes(np.random.default_rng([model.seed, done])))
         classes = np.zeros_like(self._labels) if self.clusters else self._labels
         if not self.clusters and not self._is_labelled.all():
             scores = spread_labels(graph, self._labels, model.num_classes)
+            scores += _INPUTS_SAY * self._second_opinion
             classes = np.where(self._is_labelled, self._labels, scores.argmax(axis=1))
             self.guesses[:, 0] = np.where(self._is_labelled, self._labels, surest(scores, trust))
         if not (grows or self.clusters or model.has_kinds):
@@ -90,7 +88,7 @@ class Guesser:
         return grown
 
     @cached_property
-    def _input_scores(self) -> np.ndarray:
+    def _components(self) -> np.ndarray:
         """The inputs' leading principal components."""
         most = int(np.clip(_MOST_NUMBERS // math.prod(self._x.shape[1:]), 2, self._most_nodes))
         rows = np.sort(np.random.default_rng(0).permutation(len(self._labels))[:most])
@@ -99,6 +97,16 @@ class Guesser:
         *_, axes = randomized_svd(some - centre, min(_COMPONENTS, *some.shape), random_state=0)
         scores = [(batch.reshape(len(batch), -1) - centre) @ axes.T for batch in chunks(self._x)]
         return _unit(np.concatenate(scores))
+
+    @cached_property
+    def _second_opinion(self) -> np.ndarray:
+        """Class scores that training can't change.
+
+        A style that no labelled row shows forms an island in the code's graph, and drifts to
+        whichever class the network finds nearest. These scores decide for such rows.
+        """
+        graph = Graph.of(self._components, self._nodes(np.random.default_rng(0)))
+        return spread_labels(graph, self._labels, self._labels.max() + 1)
 
     def _nodes(self, random: np.random.Generator) -> np.ndarray:
         """Labelled rows take up to half of the places, unless there are no others."""
@@ -134,7 +142,7 @@ class Guesser:
 
         Otherwise a kind that takes more than an epoch to learn would lose its rows for good.
         """
-        reached, last = np.searchsorted(tree.leaves, tree.apply(codes)), self.guesses[:, 1]
+        reached, last = tree.route(codes), self.guesses[:, 1]
         if self.clusters:
             last = np.append(np.argsort(tree.label[tree.leaves]), NONE)[self.guesses[:, 0]]
         was_guessed = last != NONE

@@ -11,8 +11,6 @@ MIN_LEAF_SHARE = 0.02
 EPOCHS_A_LEVEL = 15
 EPOCHS_A_REFIT = 5
 REFIT_ROWS = 10_000
-# With a smaller share of unlabelled rows, guessing their classes isn't worth its time.
-UNLABELLED_SHARE = 0.1
 
 TREE_METHODS = ("hierarchy", "cart")
 TREE_LOSSES = ("log", "error")
@@ -22,3 +20,8 @@ CONVOLUTIONAL = ("conv", "deep")
 NETWORK_NAMES = ("dense", "shallow", *CONVOLUTIONAL)
 # Photos are read at this size for a pretrained backbone, unless they are smaller.
 BACKBONE_IMAGE_SIZE = 224
+
+
+def is_worth_guessing(unlabelled: int, rows: int) -> bool:
+    """Whether so many rows are unlabelled that guessing their classes repays its time."""
+    return 10 * unlabelled >= rows

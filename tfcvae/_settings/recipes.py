@@ -36,7 +36,7 @@ class Profile:
     @property
     def guesses(self) -> bool:
         """Whether training has to find classes or kinds for its rows."""
-        return self.unlabelled >= model.UNLABELLED_SHARE * self.rows or self.leaves > self.classes
+        return model.is_worth_guessing(self.unlabelled, self.rows) or self.leaves > self.classes
 
     @property
     def is_photo(self) -> bool:
@@ -47,7 +47,7 @@ class Profile:
 def resolve(chosen: Mapping[str, Any], data: Profile) -> Settings:
     """The recipe's settings for this data, overruled by those that the user chose."""
     recipe = {"fast": _fast, "best": _best, "paper": _paper}[chosen.get("recipe", Settings.recipe)]
-    if chosen.get("tree", recipe(data).tree) == "cart":
+    if chosen.get("tree", "cart" if recipe is _paper else "") == "cart":
         data = replace(data, leaves=0)
     settings = recipe(data)
     if data.guesses and recipe is not _paper:

@@ -153,6 +153,10 @@ class Tree:
             node = np.where(child == NONE, node, child)
         return node
 
+    def route(self, codes: np.ndarray) -> np.ndarray:
+        """That leaf's position among the leaves."""
+        return np.searchsorted(self.leaves, self.apply(codes))
+
     def predict(self, codes: np.ndarray) -> np.ndarray:
         return self.label[self.apply(codes)]
 

@@ -49,7 +49,8 @@ def spread_labels(graph: Graph, labels: np.ndarray, num_classes: int) -> np.ndar
     """(rows, classes) scores, by Poisson learning (Calder and others, 2020).
 
     Each labelled node is a source of its class and a sink of the others. Unlike in plain label
-    propagation, the scores then don't flatten out where labels are very few.
+    propagation, the scores then don't flatten out where labels are very few. A row's top
+    score is 1 on average, so that those of different graphs can be added.
     """
     known = np.flatnonzero(labels[graph.nodes] >= 0)
     source = np.zeros((len(graph.nodes), num_classes), np.float32)
@@ -57,7 +58,8 @@ def spread_labels(graph: Graph, labels: np.ndarray, num_classes: int) -> np.ndar
     source[known] -= source[known].mean(axis=0)
     # The scarcer the labels, the farther they have to go.
     steps = int(np.clip(len(graph.nodes) / len(known), _LEAST_STEPS, _MOST_STEPS))
-    return graph.ties @ graph.diffuse(np.zeros_like(source), steps, source)
+    scores = graph.ties @ graph.diffuse(np.zeros_like(source), steps, source)
+    return scores / (scores.max(axis=1).mean() + 1e-12)
 
 
 def surest(scores: np.ndarray, share: float) -> np.ndarray:
