@@ -122,10 +122,10 @@ def test_predict_and_evaluate_name_what_is_wrong(tfcvae, table_run):
         in tfcvae("predict", table_run.folder, "--data", "new.csv").err
     )
     assert "no labels" in tfcvae("evaluate", table_run.folder, "--data", "new.csv").err
-    assert (
-        "the input itself"
-        in tfcvae("predict", table_run.folder, "--data", "new.csv", "--out", "new.csv").err
-    )
+    own = table_run.record["data"]["source"]
+    for out in ("new.csv", own, table_run.folder / "history.csv"):
+        refused = tfcvae("predict", table_run.folder, "--data", "new.csv", "--out", out)
+        assert "is the data or a part of the run" in refused.err
     assert "no finished run" in tfcvae("evaluate").err
 
 

@@ -71,6 +71,10 @@ def test_mnist_is_downloaded_once_and_then_streams_offline(mirror, monkeypatch, 
     np.testing.assert_array_equal(train.inputs[np.array([5, 2])], IMAGES[numbers[[5, 2]]])
     assert list(train.labels) == [str(number % 2) for number in numbers]
 
+    more = load_data("mnist", unlabelled=IMAGES[:3]).train.inputs
+    assert not isinstance(more, np.ndarray), "it stays on disk"
+    np.testing.assert_array_equal(more[:], np.r_[data.train.inputs[:], IMAGES[:3]])
+
     small = schema_of(load_data("mnist", image_size=14))
     assert read_for(small, "mnist").inputs.shape == (10, 14, 14, 1)
 

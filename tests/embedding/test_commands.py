@@ -85,6 +85,8 @@ def test_refusals_exit_with_2_and_harm_nothing(results, sources, tmp_path, capsy
         (["embed", "--data", source, "--alpha", "nan"], "alpha must be"),
         (["embed", "--data", f"{tmp_path}/same.npz", "--out", run, "--overwrite"], "the same"),
         (["explain", run, "--data", source, "--index", "300"], "no row 300"),
+        (["explain", run, "--data", source, "--row-id", "x"], "No row has the id 'x'"),
+        (["explain", run, "--data", source, "--out", f"{run}/run.json"], "a part of the run"),
         (["explain", run, "--data", source, "--to", "1"], "for classifiers"),
         (["predict", str(damaged), "--data", source], "tree.npz is missing or damaged"),
     ]:

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from tfcvae import InputError, load_run
-from tfcvae._runs.folder import atomic_write, claim
+from tfcvae._files import atomic_write
+from tfcvae._runs.folder import claim
 
 
 def write(path, text, **flags):

@@ -3,14 +3,13 @@
 import argparse
 import json
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from tfcvae._cli.printing import print_json, table
-from tfcvae._data import Rows, write_csv
+from tfcvae._data import write_csv
+from tfcvae._data.picking import row_at, row_called
 from tfcvae._errors import InputError, printable
 from tfcvae._explain.embedding import REASONS, Placement, Reason, explain_placements
 from tfcvae._report.embedding import build
@@ -24,13 +23,18 @@ def explain(run: EmbeddingRun, arguments: argparse.Namespace, options: dict[str,
             raise InputError(f"--{name} is for classifiers, and this run is a map. Leave it out.")
     out = arguments.out
     if out is not None:
-        _check_out(out, arguments.data)
+        if out.suffix.lower() not in (".html", ".json", ".csv"):
+            raise InputError(f"--out {printable(out)} must end in .html, .json or .csv for a map.")
+        run.check_output(out, arguments.data)
     if arguments.data is None:
         parts = run.own_parts()
         rows = parts.test if len(parts.test) else parts.train
     else:
         rows = run.read(arguments.data, **options)
-    rows = rows if arguments.all else _pick(rows, arguments.index or 0, arguments.row_id)
+    if arguments.row_id is not None:
+        rows = row_called(rows, arguments.row_id)
+    elif not arguments.all:
+        rows = row_at(rows, arguments.index or 0)
     placements = explain_placements(run, rows, arguments.reasons or REASONS)
     each = [asdict(placement) for placement in placements]
     result = {"run": str(run.folder), **({"explanations": each} if arguments.all else each[0])}
@@ -46,24 +50,6 @@ def explain(run: EmbeddingRun, arguments: argparse.Namespace, options: dict[str,
         print_json(result)
     else:
         print("\n\n".join(map(_as_text, placements)))
-
-
-def _check_out(out: Path, source: str | None) -> None:
-    if out.suffix.lower() not in (".html", ".json", ".csv"):
-        raise InputError(f"--out {printable(out)} must end in .html, .json or .csv for a map.")
-    if source and out.exists() and Path(source).exists() and out.samefile(source):
-        raise InputError(f"--out {printable(out)} is the input itself. Choose another file.")
-
-
-def _pick(rows: Rows, index: int, row_id: str | None) -> Rows:
-    if row_id is not None:
-        matches = np.flatnonzero(rows.ids == row_id)
-        if not matches.size:
-            raise InputError(f"No row has the id {row_id!r}. `tfcvae predict` lists the ids.")
-        return rows.take(matches[:1])
-    if index >= len(rows):
-        raise InputError(f"There is no row {index}. Give an --index from 0 to {len(rows) - 1}.")
-    return rows.take([index])
 
 
 def _listed(reasons: tuple[Reason, ...]) -> str:

@@ -24,8 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     options, out = flags.data_options(arguments), arguments.out
-    if out and out.exists() and Path(arguments.data).exists() and out.samefile(arguments.data):
-        raise InputError(f"--out {printable(out)} is the input itself. Choose another file.")
     check_count("--reasons", arguments.reasons, least=0)
     if arguments.most_uncertain is not None:
         check_count("--most-uncertain", arguments.most_uncertain)
@@ -33,6 +31,8 @@ def run(arguments: argparse.Namespace) -> None:
     from tfcvae._runs.run import load_run
 
     finished, source = load_run(arguments.run), arguments.data
+    if out:
+        finished.check_output(out, source)
     if arguments.most_uncertain:
         if not hasattr(finished, "most_uncertain"):
             raise InputError("--most-uncertain needs a classifier's run, not an embedding's.")

@@ -49,11 +49,11 @@ class ProgressBar(Observer):
 
     def start(self, job: Prepared, folder: Path) -> None:
         self._folder, self._is_started, self._epochs = folder, True, job.settings.epochs
-        rows = ", ".join(f"{len(part):,} {name}" for name, part in vars(job.parts).items())
+        train, *held = (f"{len(part):,} {name}" for name, part in vars(job.parts).items())
+        train += f" ({job.unlabelled:,} unlabelled)" if job.unlabelled else ""
         name, classes = printable(job.data.name), len(job.schema.classes)
-        rows = rows.replace("train", f"train ({job.unlabelled:,} unlabelled)", bool(job.unlabelled))
         groups = "clusters" if job.schema.clusters else "classes"
-        print(f"{name}: {classes} {groups}; rows: {rows}", file=sys.stderr)
+        print(f"{name}: {classes} {groups}; rows: {', '.join([train, *held])}", file=sys.stderr)
         columns = job.schema.describe()
         if (more := len(columns) - _MOST_COLUMNS_SHOWN) > 1:
             columns = [*columns[:_MOST_COLUMNS_SHOWN], (f"and {more:,} more", "", "")]

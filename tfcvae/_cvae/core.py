@@ -229,7 +229,7 @@ class Core(NamedState, keras.Model):
 
     def log_integral(self, mean: tf.Tensor, scale: tf.Tensor) -> tf.Tensor:
         """(rows, classes): the log of the paper's `P(y)`."""
-        return _floored_log(self.ddt(mean, scale))
+        return floored_log(self.ddt(mean, scale))
 
     def probabilities(self, mean: tf.Tensor, scale: tf.Tensor) -> tf.Tensor:
         return self.calibrated(self.ddt(mean, scale), self.ddt.classify(mean))
@@ -237,7 +237,7 @@ class Core(NamedState, keras.Model):
     def calibrated(self, integral: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
         """Probabilities whose largest is at `labels`, the classes of the leaves reached."""
         sharpness, power = tf.unstack(self.calibration.value)
-        surprise = tf.maximum(-_floored_log(integral), SURPRISE_FLOOR)
+        surprise = tf.maximum(-floored_log(integral), SURPRISE_FLOOR)
         values = tf.nn.softmax(-sharpness * surprise**power)
         at_leaf = tf.one_hot(labels, self.num_classes)
         at_top = tf.one_hot(tf.argmax(values, axis=1), self.num_classes)
@@ -265,7 +265,7 @@ class Core(NamedState, keras.Model):
         return cls(**{**config, **parts})
 
 
-def _floored_log(probabilities: tf.Tensor) -> tf.Tensor:
+def floored_log(probabilities: tf.Tensor) -> tf.Tensor:
     """Down to about 12 standard deviations."""
     return tf.math.log(tf.maximum(probabilities, 1e-35))
 

@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae._cvae.frozen import integral_and_leaf
-from tfcvae._cvae.serving_inputs import Columns, decoded_images, moments, standardised
+from tfcvae._cvae.serving_inputs import Columns, decoded_images, standardised
 from tfcvae._data import Schema
 from tfcvae._tree.axis import NONE, Tree
 
@@ -102,6 +102,6 @@ def _decode(model: "Core", schema: Schema | None, codes: tf.Tensor) -> dict[str,
     if model.accepts.dtype == "uint8":
         return {"images": tf.saturate_cast(tf.round(255 * expected), tf.uint8)}
     if schema and schema.kind == "features":
-        mean, scale = moments(schema)
+        mean, scale = schema.moments
         expected = expected * scale + mean
     return {"features": expected}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._cvae.core import floored_log
 from tfcvae._cvae.inputs import chunks
 from tfcvae._tree.calibration import SURPRISE_FLOOR
 
@@ -56,7 +57,7 @@ class Probe:
         """
         ddt = self.model.ddt
         in_leaves, values = ddt.leaf_log_mass(mean, scale), ddt.leaf_value.value
-        in_classes = tf.math.log(tf.maximum(tf.exp(in_leaves) @ values, 1e-35))
+        in_classes = floored_log(tf.exp(in_leaves) @ values)
         likeliest_leaf = tf.math.unsorted_segment_max(
             tf.transpose(in_leaves), tf.argmax(values, axis=1), self.model.num_classes
         )

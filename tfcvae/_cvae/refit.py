@@ -195,7 +195,7 @@ class TreeRefit(keras.callbacks.Callback):
     def _refit_kinds(self, codes: np.ndarray, sample: Sample) -> None:
         """From the rows that reach a leaf of their own class. A leaf with none keeps its mean."""
         tree = self.model.tree
-        leaves, count = np.searchsorted(tree.leaves, tree.apply(codes)), len(tree.leaves)
+        leaves, count = tree.route(codes), len(tree.leaves)
         weights = sample.importance * (tree.predict(codes) == sample.labels)
         rows, old = np.bincount(leaves, weights, count), self.model.kind_means.numpy()[:count]
         means = np.where(rows[:, None] > 0, means_by(leaves, weights, [codes], count), old)

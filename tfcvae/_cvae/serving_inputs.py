@@ -135,13 +135,8 @@ class Columns:
         return tf.ensure_shape(tf.concat(parts, axis=1), (None, self._columns[-1].stop))
 
 
-def moments(schema: Schema) -> np.ndarray:
-    """The mean and the scale of an array's features."""
-    return np.array([schema.mean, schema.scale], np.float32).reshape(2, *schema.shape)
-
-
 def standardised(schema: Schema, features: tf.Tensor) -> tf.Tensor:
-    mean, scale = moments(schema)
+    mean, scale = schema.moments
     return (features - mean) / scale
 
 

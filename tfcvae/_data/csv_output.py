@@ -1,5 +1,6 @@
 """CSV output that a spreadsheet opens as data, never as formulas."""
 
+import codecs
 import csv
 import os
 import re
@@ -8,7 +9,8 @@ from typing import IO, Any
 
 import pandas as pd
 
-from tfcvae._errors import InputError, printable
+from tfcvae._errors import printable
+from tfcvae._files import atomic_write, writing
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]", re.ASCII)
@@ -23,25 +25,11 @@ def write_csv(frame: pd.DataFrame, target: str | os.PathLike[str] | IO[str]) -> 
     if not isinstance(target, str | os.PathLike):
         _write(frame, target)
         return
-    path = Path(target)
-    # A pipe, a device or a link must be written through, not replaced.
-    in_place = path.is_symlink() or (path.exists() and not path.is_file())
-    partial = path if in_place else path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
-            _write(frame, stream)
-        if not in_place:
-            partial.replace(path)
-    except OSError as error:
-        raise InputError(
-            f"{printable(path)} can't be written: {error.strerror}. Choose another place."
-        ) from error
-    finally:
-        if not in_place and partial.exists():
-            partial.unlink()
+    with writing(Path(target)), atomic_write(Path(target)) as stream:
+        _write(frame, codecs.getwriter("utf-8")(stream, "backslashreplace"))
 
 
-def _write(frame: pd.DataFrame, stream: IO[str]) -> None:
+def _write(frame: pd.DataFrame, stream: Any) -> None:
     safe = frame.set_axis(range(frame.shape[1]), axis=1)
     for position, values in safe.items():
         if values.dtype.kind not in "biufM":

@@ -9,7 +9,7 @@ from typing import Any
 
 from tfcvae._data.damage import naming
 from tfcvae._data.names import quoted
-from tfcvae._data.options import DataOptions
+from tfcvae._data.options import NAME_LISTS, DataOptions
 from tfcvae._data.rows import Data, Expected, Rows, expected_of, with_unlabelled
 from tfcvae._data.schema import Schema
 from tfcvae._data.sources import SOURCES
@@ -115,7 +115,7 @@ def _check_options_apply(data: Data, given: DataOptions) -> None:
         notice("--image-size has no effect: these inputs are not images.")
     if data.kind in ("table", "text"):
         return
-    for name in ("id", "group", "drop", "categorical", "numeric", "text"):
+    for name in ("id", "group", *NAME_LISTS):
         if getattr(given, name):
             raise InputError(f"--{name} names a column, but this data is no table. Leave it out.")
     if given.label and not isinstance(data.train.inputs, SpooledArray):

@@ -8,13 +8,14 @@ from typing import Any
 
 from tfcvae._data.limits import MAX_IMAGE_SIZE, MIN_IMAGE_SIZE
 from tfcvae._errors import InputError
+from tfcvae._settings.training import flag
 
 DEFAULT_IMAGE_SIZE = 64
-_NAME_LISTS = ("drop", "categorical", "numeric", "text")
+NAME_LISTS = ("drop", "categorical", "numeric", "text")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-def _flag(metavar: str, help: str, *, default: Any = None, choices: Any = None) -> Any:
+def _option(metavar: str, help: str, *, default: Any = None, choices: Any = None) -> Any:
     return field(default=default, metadata={"help": help, "metavar": metavar, "choices": choices})
 
 
@@ -22,22 +23,22 @@ def _flag(metavar: str, help: str, *, default: Any = None, choices: Any = None) 
 class DataOptions:
     """How to read a source. Whatever is left out is inferred."""
 
-    label: str | None = _flag("COL", "the column that holds the class")
-    id: str | None = _flag("COL", "the column that names each row; it is not a feature")
-    group: str | None = _flag("COL", "keep rows that share this column on one side of each split")
-    drop: tuple[str, ...] = _flag("COLS", "columns to leave out", default=())
-    categorical: tuple[str, ...] = _flag("COLS", "columns to read as categories", default=())
-    numeric: tuple[str, ...] = _flag(
+    label: str | None = _option("COL", "the column that holds the class")
+    id: str | None = _option("COL", "the column that names each row; it is not a feature")
+    group: str | None = _option("COL", "keep rows that share this column on one side of each split")
+    drop: tuple[str, ...] = _option("COLS", "columns to leave out", default=())
+    categorical: tuple[str, ...] = _option("COLS", "columns to read as categories", default=())
+    numeric: tuple[str, ...] = _option(
         "COLS", "columns to read as numbers; their other cells count as missing", default=()
     )
-    text: tuple[str, ...] = _flag("COLS", "columns to read as free text", default=())
-    sheet: str | None = _flag("NAME", "the workbook's sheet, by name or by number from 1")
-    encoding: str | None = _flag("NAME", "the file's encoding, unless UTF-8, UTF-16 or cp1252")
-    separator: str | None = _flag("CHAR", "the character between cells, or 'tab' or 'space'")
-    decimal: str | None = _flag("MARK", "the decimal mark in 1,234 or 1.234", choices=(".", ","))
-    date_order: str | None = _flag("ORDER", "how to read 01/02/03", choices=("dmy", "mdy", "ymd"))
-    header_row: int | None = _flag("N", "the line of column names, from 1; 0 if there is none")
-    image_size: int | None = _flag("N", "resize images to N by N pixels")
+    text: tuple[str, ...] = _option("COLS", "columns to read as free text", default=())
+    sheet: str | None = _option("NAME", "the workbook's sheet, by name or by number from 1")
+    encoding: str | None = _option("NAME", "the file's encoding, unless UTF-8, UTF-16 or cp1252")
+    separator: str | None = _option("CHAR", "the character between cells, or 'tab' or 'space'")
+    decimal: str | None = _option("MARK", "the decimal mark in 1,234 or 1.234", choices=(".", ","))
+    date_order: str | None = _option("ORDER", "how to read 01/02/03", choices=("dmy", "mdy", "ymd"))
+    header_row: int | None = _option("N", "the line of column names, from 1; 0 if there is none")
+    image_size: int | None = _option("N", "resize images to N by N pixels")
     # No flag. Without `image_size`, images that are larger than this or unlike are resized to it.
     largest_side: int | None = None
 
@@ -45,7 +46,7 @@ class DataOptions:
         for name in ("label", "id", "group", "sheet"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, str(getattr(self, name)))
-        for name in _NAME_LISTS:
+        for name in NAME_LISTS:
             object.__setattr__(self, name, _names(getattr(self, name)))
         if self.separator in _SEPARATOR_NAMES:
             object.__setattr__(self, "separator", _SEPARATOR_NAMES[self.separator])
@@ -73,7 +74,7 @@ class DataOptions:
             return
         if not isinstance(value, Integral) or not low <= int(value) <= high:
             raise InputError(
-                f"{_spelled(name)} must be a whole number from {low} to {high:,}, not {value!r}."
+                f"{flag(name)} must be a whole number from {low} to {high:,}, not {value!r}."
             )
         object.__setattr__(self, name, int(value))
 
@@ -82,7 +83,7 @@ class DataOptions:
             value, choices = getattr(self, option.name), option.metadata.get("choices")
             if choices and value is not None and value not in choices:
                 allowed = " or ".join(map(repr, choices))
-                raise InputError(f"{_spelled(option.name)} must be {allowed}, not {value!r}.")
+                raise InputError(f"{flag(option.name)} must be {allowed}, not {value!r}.")
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise InputError(
                 f"--separator must be one character, 'tab' or 'space', not {self.separator!r}."
@@ -94,10 +95,6 @@ class DataOptions:
                 raise InputError(
                     f"--encoding {self.encoding!r} is unknown. Use a name such as utf-8 or cp1250."
                 ) from None
-
-
-def _spelled(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def _names(value: Any) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from tfcvae._data.names import natural_order
 from tfcvae._data.options import DataOptions
-from tfcvae._data.spool import SpooledArray
+from tfcvae._data.spool import SpooledArray, joined
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +58,8 @@ def with_unlabelled(rows: Rows, more: Rows) -> Rows:
         inputs = pd.concat(parts, ignore_index=True).astype(categories)
     elif any(map(sparse.issparse, parts)):
         inputs = sparse.vstack([sparse.csr_matrix(part) for part in parts], "csr")
+    elif any(isinstance(part, SpooledArray) for part in parts):
+        inputs = joined(parts)
     else:
         inputs = np.concatenate(parts)
     labels = None if rows.labels is None else np.r_[rows.labels, blank]

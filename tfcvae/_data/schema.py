@@ -60,6 +60,11 @@ class Schema:
         return tuple(self.extractor.network.centre.shape) if self.backbone else self.shape
 
     @property
+    def moments(self) -> np.ndarray:
+        """`mean` and `scale`, each in a row's shape."""
+        return np.array([self.mean, self.scale], np.float32).reshape(2, *self.shape)
+
+    @property
     def blocks(self) -> tuple[Block, ...]:
         """What the decoder models, over the flat tensor. The rest feeds the encoder only."""
         if self.columns:
@@ -141,7 +146,7 @@ class Schema:
             ) from error
 
     def _standardised(self, inputs: Any) -> Any:
-        mean, scale = np.array([self.mean, self.scale], np.float32).reshape(2, *self.shape)
+        mean, scale = self.moments
         if sparse.issparse(inputs) and not mean.any():
             matrix = sparse.csr_matrix(inputs, dtype=np.float32, copy=True)
             matrix.data /= scale[matrix.indices]

@@ -58,3 +58,12 @@ class SpooledArray:
     def select(self, indices: np.ndarray) -> "SpooledArray":
         """The same as indexing, but nothing is read."""
         return SpooledArray(self._spool, self._indices[indices])
+
+
+def joined(parts: list[Any]) -> SpooledArray:
+    """The rows of several arrays in a new spool, copied a few at a time."""
+    spool = Spool(parts[0].shape[1:], parts[0].dtype)
+    for part in parts:
+        for start in range(0, len(part), 256):
+            spool.append(part[start : start + 256])
+    return SpooledArray(spool)

@@ -21,18 +21,17 @@ def suited_changes(images: Any, labels: np.ndarray) -> frozenset[str]:
     rows = np.random.default_rng(0).permutation(len(labels))[:_ROWS]
     if len(rows) < 2 * _LEAST_PAIRS:
         return frozenset()
-    pictures = [Image.fromarray(images[row].mean(axis=-1, dtype=np.float32)) for row in rows]
     half = len(rows) // 2
-    asked, known = _thumbnails(pictures[:half]), pictures[half:]
     asked_labels, known_labels = np.split(labels[rows], [half])
-    changed = {
-        "flip": [each.transpose(Image.Transpose.FLIP_LEFT_RIGHT) for each in known],
-        "warp": [_turned(each, _DEGREES * (-1) ** i) for i, each in enumerate(known)],
-    }
-    plain, plain_distance = pairwise_distances_argmin_min(asked, _thumbnails(known))
 
-    def suits(copies: list[Image.Image]) -> bool:
-        nearest, distance = pairwise_distances_argmin_min(asked, _thumbnails(copies))
+    def thumbnails(some: np.ndarray, change: str = "") -> np.ndarray:
+        return np.stack([_thumbnail(images[row], change, i) for i, row in enumerate(some)])
+
+    asked = thumbnails(rows[:half])
+    plain, plain_distance = pairwise_distances_argmin_min(asked, thumbnails(rows[half:]))
+
+    def suits(change: str) -> bool:
+        nearest, distance = pairwise_distances_argmin_min(asked, thumbnails(rows[half:], change))
         is_nearer = distance <= plain_distance
         found = known_labels[[plain, nearest]]
         pairs = is_nearer & (asked_labels >= 0) & (found >= 0).all(axis=0)
@@ -40,15 +39,15 @@ def suited_changes(images: Any, labels: np.ndarray) -> frozenset[str]:
         misleads = pairs.sum() >= _LEAST_PAIRS and agreed - agrees > _MOST_AGREEMENT_LOST * agreed
         return is_nearer.mean() >= _LEAST_SHARE and not misleads
 
-    return frozenset(name for name, copies in changed.items() if suits(copies))
+    return frozenset(filter(suits, ("flip", "warp")))
 
 
-def _turned(picture: Image.Image, degrees: float) -> Image.Image:
-    pixels = np.asarray(picture)
-    edge = np.r_[pixels[[0, -1]].ravel(), pixels[:, [0, -1]].ravel()]
-    return picture.rotate(degrees, Image.Resampling.BICUBIC, fillcolor=float(np.median(edge)))
-
-
-def _thumbnails(pictures: list[Image.Image]) -> np.ndarray:
-    small = [each.resize((_SIDE, _SIDE), Image.Resampling.BOX) for each in pictures]
-    return np.stack([np.asarray(each).ravel() for each in small])
+def _thumbnail(image: np.ndarray, change: str, number: int) -> np.ndarray:
+    """A warp turns images left and right by turns."""
+    grey = image.mean(axis=-1, dtype=np.float32)
+    picture = Image.fromarray(grey[:, ::-1] if change == "flip" else grey)
+    if change == "warp":
+        edge = float(np.median(np.r_[grey[[0, -1]].ravel(), grey[:, [0, -1]].ravel()]))
+        degrees = _DEGREES * (-1) ** number
+        picture = picture.rotate(degrees, Image.Resampling.BICUBIC, fillcolor=edge)
+    return np.asarray(picture.resize((_SIDE, _SIDE), Image.Resampling.BOX)).ravel()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfcvae._data import Rows
-from tfcvae._data.names import counted
+from tfcvae._data.picking import row_at
 from tfcvae._errors import InputError
 from tfcvae._explain.editing import checked_fixed
 from tfcvae._explain.embedding import explain_placements
@@ -122,15 +122,6 @@ def traverse(
     else:
         start = subject.class_codes.mean(axis=0)
     return traversal(subject, int(split), start, steps)
-
-
-def row_at(rows: Rows, index: int) -> Rows:
-    check_count("index", index, least=0)
-    if index >= len(rows):
-        raise InputError(
-            f"There is no row {index}: the data has {counted(len(rows), 'row')}, counted from 0."
-        )
-    return rows.take([index])
 
 
 def _chosen(

@@ -111,7 +111,7 @@ def children(tree: Tree, split: int) -> tuple[int, int]:
 
 def arrivals(tree: Tree, codes: np.ndarray) -> np.ndarray:
     """(nodes, rows): whether the code passes through the node."""
-    return tree.below[:, np.searchsorted(tree.leaves, tree.apply(codes))]
+    return tree.below[:, tree.route(codes)]
 
 
 def _node_codes(tree: Tree, codes: np.ndarray, arrives: np.ndarray) -> np.ndarray:

@@ -13,13 +13,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tfcvae._data import Data, Rows, load_data, read_for
+from tfcvae._data.options import NAME_LISTS
 from tfcvae._data.rows import row_numbers
 from tfcvae._explain.reference import fit_reference
 from tfcvae._jobs.preparation import prepare
 from tfcvae._runs.classifier import classify
 from tfcvae._settings.training import checked_choices
-
-_COLUMN_OPTIONS = ("drop", "categorical", "numeric", "text")
 
 
 class CVAEClassifier(ClassifierMixin, BaseEstimator):
@@ -75,7 +74,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> "CVAEClassifier":
         settings = self.get_params()
-        options = {name: settings.pop(name) for name in _COLUMN_OPTIONS}
+        options = {name: settings.pop(name) for name in NAME_LISTS}
         fraction, seed = settings.pop("validation_fraction"), settings.pop("random_state")
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)

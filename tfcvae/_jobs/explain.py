@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from tfcvae._data import Rows, write_csv
-from tfcvae._data.names import canonical, canonical_names, counted, listed, quoted
+from tfcvae._data.picking import row_at, row_called
 from tfcvae._errors import InputError, notice, printable
-from tfcvae._explain.api import row_at
 from tfcvae._explain.editing import checked_fixed
 from tfcvae._explain.explainer import REASONS, Explainer
 from tfcvae._explain.results import Explanation, Reason
@@ -62,28 +61,13 @@ def _chosen(run: ClassifierRun, rows: Rows, question: Question) -> Rows:
         probabilities, _ = classify(run.model, run.schema.transform(rows.inputs, quiet=True))
         return rows.take(np.flatnonzero(probabilities.argmax(axis=1) == label))
     if question.row_id is not None:
-        return rows.take([_position_of(question.row_id, rows.ids)])
+        return row_called(rows, question.row_id)
     if question.index is None and len(rows) > 1:
         notice(
             f"Explaining the first of {len(rows):,} rows. Choose others with --index, --row-id, "
             "--predicted or --all."
         )
     return row_at(rows, question.index or 0)
-
-
-def _position_of(wanted: str, ids: np.ndarray) -> int:
-    found = np.flatnonzero(canonical_names(ids) == canonical(wanted))
-    if not len(found):
-        raise InputError(
-            f"No row has the id {quoted(wanted)}. The ids are {listed(ids, most=3)}. "
-            "--id names the column that holds them."
-        )
-    if len(found) > 1:
-        raise InputError(
-            f"{counted(len(found), 'row')} have the id {quoted(wanted)}. Choose one with --index: "
-            f"the first two are {found[0]} and {found[1]}."
-        )
-    return int(found[0])
 
 
 def check_output(out: Path, run: ClassifierRun, source: str | None, question: Question) -> None:
@@ -95,11 +79,7 @@ def check_output(out: Path, run: ClassifierRun, source: str | None, question: Qu
         )
     if form in _PICTURES and question.is_of_many:
         raise InputError(f"A {form} file holds one row. For several, use .html, .json or .csv.")
-    data, own = run.record["data"], [*run.record["files"], "run.json"]
-    sources = [source, *(data[key] for key in ("source", "test_source", "unlabelled"))]
-    kept = [*sources, *(run.folder / name for name in own)]
-    if out.exists() and any(each and Path(each).exists() and out.samefile(each) for each in kept):
-        raise InputError(f"--out {shown} is the data or a part of the run. Choose another file.")
+    run.check_output(out, source)
 
 
 def write_output(out: Path, explained: Sequence[Explanation], as_json: dict[str, Any]) -> None:

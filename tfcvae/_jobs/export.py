@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tfcvae._errors import InputError, printable
+from tfcvae._files import writing
 from tfcvae._runs.classifier import ClassifierRun
 
 
@@ -14,7 +15,7 @@ def export(run: Any, base: Path) -> Path:
         raise InputError(
             f"{printable(run.folder)} is no classifier's run, so it has no SavedModel."
         )
-    try:
+    with writing(base):
         base.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=base, prefix=".partial-") as scratch:
             from tfcvae._cvae.export import export_saved_model
@@ -22,7 +23,3 @@ def export(run: Any, base: Path) -> Path:
             export_saved_model(run.model, Path(scratch, "model"), run.schema)
             versions = [int(path.name) for path in base.iterdir() if path.name.isdecimal()]
             return Path(scratch, "model").rename(base / str(max(versions, default=0) + 1))
-    except OSError as error:
-        raise InputError(
-            f"{printable(base)} can't be written: {error.strerror}. Choose another --to."
-        ) from error

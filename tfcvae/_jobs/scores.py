@@ -40,16 +40,17 @@ def score(
         "depth": tree.depth,
         "dims_used": tree.dims_used,
     }
-    nothing = np.zeros(0, int)
+    unscored = error_rates(np.zeros(0, int), np.zeros(0, int), classes)
     if not len(rows):
-        return {**size, **error_rates(nothing, nothing, classes), "elbo": None}
+        return {**size, **unscored, "elbo": None}
     x = schema.transform(rows.inputs)
-    predicted = classify(model, x)[0].argmax(axis=1)
-    labels = predicted if schema.clusters else schema.encode_labels(rows.labels)
-    scores = {**size, **error_rates(labels, predicted, classes)}
+    labels = predicted = classify(model, x)[0].argmax(axis=1)
     if schema.clusters:
         sizes = np.bincount(predicted, minlength=classes).tolist()
-        scores |= {**error_rates(nothing, nothing, classes), "examples": len(rows), "sizes": sizes}
+        scores = {**size, **unscored, "examples": len(rows), "sizes": sizes}
+    else:
+        labels = schema.encode_labels(rows.labels)
+        scores = {**size, **error_rates(labels, predicted, classes)}
     scores["elbo"] = float(model.elbo(x, labels).mean())
     if likelihood_samples:
         scores["log_likelihood"] = float(model.log_likelihood(x, samples=likelihood_samples).mean())

@@ -14,8 +14,8 @@ import numpy as np
 from PIL import Image
 
 from tfcvae import __version__
-from tfcvae._errors import InputError, notice, printable
-from tfcvae._runs.folder import atomic_write
+from tfcvae._errors import notice
+from tfcvae._files import atomic_write, writing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -70,7 +70,7 @@ def render(template: str, **context: Any) -> str:
 
 
 def write_page(path: Path, html: str) -> None:
-    with _writing(path), atomic_write(path) as stream:
+    with writing(path), atomic_write(path) as stream:
         stream.write(html.encode(errors="backslashreplace"))
 
 
@@ -82,7 +82,7 @@ def save_figure(path: Path, draw: Callable[[], "Figure"]) -> None:
 
 def save_figures(folder: Path, figures: Iterable[tuple[str, "Figure"]]) -> None:
     """Write `NAME.svg` and `NAME.png` for each. Pass a generator, so that it draws in our style."""
-    with _in_our_style(), _writing(folder):
+    with _in_our_style(), writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         for name, figure in figures:
             for form in ("svg", "png"):
@@ -90,7 +90,7 @@ def save_figures(folder: Path, figures: Iterable[tuple[str, "Figure"]]) -> None:
 
 
 def _save(figure: "Figure", path: Path) -> None:
-    with _writing(path), atomic_write(path) as stream:
+    with writing(path), atomic_write(path) as stream:
         figure.savefig(stream, format=path.suffix[1:].lower(), dpi=150)
 
 
@@ -105,13 +105,3 @@ def _in_our_style() -> Iterator[None]:
         yield
     if any("missing from font" in str(each.message) for each in caught):
         notice("Matplotlib's font lacks some letters. They are boxes in PNG files, but not in SVG.")
-
-
-@contextlib.contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(
-            f"{printable(path)} can't be written: {error.strerror}. Choose another place."
-        ) from error

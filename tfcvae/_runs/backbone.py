@@ -23,7 +23,7 @@ class Backbone:
     """Called on uint8 images, it gives the features that the C+VAE takes."""
 
     def __init__(self, opener: Callable[[], "Pretrained"]) -> None:
-        self._opener = opener
+        self._opener, self._is_standardised = opener, False
         self._remembered: dict[bytes, np.ndarray] = {}
 
     @classmethod
@@ -45,8 +45,9 @@ class Backbone:
 
     def standardise_on(self, images: Any) -> None:
         """Only the first call counts, so that every trial of a search sees the same features."""
-        if self._remembered:
+        if self._is_standardised:
             return
+        self._is_standardised = True
         network, total = self.network, np.zeros(self.network.mean_patches.shape)
         features = self._raw(images, total)
         network.mean_patches.assign(np.float32(total / len(self._remembered)))

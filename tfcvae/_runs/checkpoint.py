@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from tfcvae._errors import InputError, printable
-from tfcvae._runs.folder import RECORD, RunFolder, atomic_write, opening, read_json, write_json
+from tfcvae._files import atomic_write
+from tfcvae._runs.folder import RECORD, RunFolder, opening, read_json, write_json
 from tfcvae._settings.training import flag
 
 _JOB, _LATEST = "job.json", "latest.npz"

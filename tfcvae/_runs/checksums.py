@@ -7,7 +7,7 @@ from typing import Any
 
 CHECKED = ("run.json", "schema.json", "history.csv")
 # People may edit these when their data has moved.
-_PLACES = ("source", "test_source", "unlabelled")
+PLACES = ("source", "test_source", "unlabelled")
 
 
 def checksum_of_file(path: Path) -> str:
@@ -19,7 +19,7 @@ def checksum_of_file(path: Path) -> str:
 def checksum(content: Any) -> str:
     if isinstance(content, dict) and "data" in content:
         data = {
-            key: "" if key in _PLACES and isinstance(value, str) else value
+            key: "" if key in PLACES and isinstance(value, str) else value
             for key, value in content["data"].items()
         }
         content = {**content, "data": data, "checksums": {**content["checksums"], "run.json": ""}}

@@ -1,6 +1,5 @@
 """A C+VAE's run folder."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -84,13 +83,10 @@ class ClassifierRun(Run):
 
 def classify(model: "CVAE", x: Any) -> tuple[np.ndarray, np.ndarray]:
     """Each row's probabilities and leaf, from one pass through the encoder."""
+    from tfcvae._cvae.probing import Probe
+
     mean, scale = model.encode(x)
-    batches = [model.probabilities(mean[part], scale[part]) for part in _slices(len(mean))]
-    return np.concatenate(batches), model.tree.apply(mean)
-
-
-def _slices(rows: int, size: int = 4096) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, rows, size))
+    return Probe(model).probabilities(mean, scale), model.tree.apply(mean)
 
 
 def predictions_table(

@@ -4,7 +4,6 @@ Results are staged inside `checkpoints/`, and moved up only once they are whole,
 """
 
 import contextlib
-import errno
 import json
 import os
 import shutil
@@ -12,12 +11,13 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import filelock
 
 from tfcvae import __version__
 from tfcvae._errors import InputError, printable
+from tfcvae._files import atomic_write, writing
 from tfcvae._runs.checksums import CHECKED, checksum, checksum_of_file
 
 FORMAT_VERSION = 1
@@ -25,20 +25,6 @@ HOME = Path("saved_models")
 RECORD = "run.json"
 _LOCK = ".lock"
 _UNFINISHED = "checkpoints"
-
-
-@contextlib.contextmanager
-def atomic_write(path: Path) -> Iterator[IO[bytes]]:
-    """A file that appears under its name whole, or not at all."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
@@ -69,7 +55,7 @@ def new_folder_name(source: str) -> Path:
     """Reserve an unused folder in `saved_models/`, named after the data and the time."""
     stem = "".join(c if c.isalnum() else "-" for c in Path(source).name.split(".")[0]) or "run"
     name = f"{stem[:40]}-{time.strftime('%Y%m%d-%H%M%S')}"
-    with _writing(HOME):
+    with writing(HOME):
         HOME.mkdir(exist_ok=True)
         path, copy = HOME / name, 1
         while True:
@@ -146,7 +132,7 @@ class RunFolder:
 def check_free(path: Path, *, overwrite: bool = False, resume: bool = False) -> None:
     """Refuse a folder that is taken. `claim` does too; this can be asked before slow work."""
     shown = printable(path)
-    with _writing(path):
+    with writing(path):
         if path.exists() and not path.is_dir():
             raise InputError(f"{shown} is a file. Give --out a folder.")
         names = {each.name for each in path.iterdir()} - {_LOCK} if path.exists() else set()
@@ -175,7 +161,7 @@ def claim(path: Path, *, overwrite: bool = False, resume: bool = False) -> Itera
     """Lock `path` for one job. Unless resuming, the job starts with no checkpoints."""
     check_free(path, overwrite=True)
     folder, lock = RunFolder(path), filelock.FileLock(path / _LOCK, blocking=False)
-    with _writing(path):
+    with writing(path, if_full="Free some space; training can --resume."):
         path.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire()
@@ -194,14 +180,3 @@ def claim(path: Path, *, overwrite: bool = False, resume: bool = False) -> Itera
                 (path / _LOCK).unlink()
                 path.rmdir()  # only if nothing was written
             lock.release()
-
-
-@contextlib.contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        remedy = "Free some space; training can --resume." if is_full else "Choose another --out."
-        reason = error.strerror or printable(error)
-        raise InputError(f"{printable(path)} can't be written: {reason}. {remedy}") from error

@@ -11,7 +11,7 @@ import pandas as pd
 from tfcvae._data import DataOptions, Rows, Schema, read_for
 from tfcvae._errors import InputError, printable
 from tfcvae._runs.backbone import Backbone
-from tfcvae._runs.checksums import checksum_of_file
+from tfcvae._runs.checksums import PLACES, checksum_of_file
 from tfcvae._runs.folder import (
     FORMAT_VERSION,
     RECORD,
@@ -45,6 +45,17 @@ class Run:
         if isinstance(source, Rows):
             return source
         return read_for(self.schema, source, options=DataOptions.from_json(options))
+
+    def check_output(self, out: Path, source: Any) -> None:
+        """Refuse to write over the input, the run's own data, or a file of the run."""
+        data = self.record["data"]
+        sources = [source, *(data[key] for key in PLACES)]
+        kept = [*sources, *(self.folder / name for name in (*self.record["files"], RECORD))]
+        present = (Path(each) for each in kept if each and Path(each).exists())
+        if out.exists() and any(map(out.samefile, present)):
+            raise InputError(
+                f"--out {printable(out)} is the data or a part of the run. Choose another file."
+            )
 
     def predict(self, source: Any, **options: Any) -> pd.DataFrame:
         """A row for each input, in order."""

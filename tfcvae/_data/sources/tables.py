@@ -13,7 +13,7 @@ from tfcvae._data.arrays import array_data
 from tfcvae._data.damage import naming
 from tfcvae._data.missing import MISSING
 from tfcvae._data.names import canonical_names, listed, quoted
-from tfcvae._data.options import DataOptions
+from tfcvae._data.options import NAME_LISTS, DataOptions
 from tfcvae._data.rows import Data, Expected, Rows, expected_of, row_numbers
 from tfcvae._data.tables.cells import Cells
 from tfcvae._data.tables.files import open_table
@@ -24,7 +24,6 @@ from tfcvae._errors import InputError, notice
 
 _FILE = re.compile(r"(?![.~]).*\.(csv|tsv|tab|xlsx|xlsm|parquet|pq)(\.(gz|bz2|xz|zip))?", re.I)
 _ROLES = ("label", "id", "group")
-_LISTS = ("drop", "categorical", "numeric", "text")
 
 
 def claims(source: Any) -> bool:
@@ -44,7 +43,7 @@ def read(source: Any, options: DataOptions, to: Expected | None) -> Data:
     if to is not None or len(parts) == 1:
         return data
     # The roles may be absent from the test table, so they come by way of the training part.
-    unnamed: dict[str, Any] = dict.fromkeys(_ROLES + _LISTS)
+    unnamed: dict[str, Any] = dict.fromkeys(_ROLES + NAME_LISTS)
     layout = replace(options, **unnamed)
     with naming(parts["test"].name):
         return replace(data, test=_read(parts["test"], layout, expected_of(data)).train)
@@ -75,7 +74,7 @@ def _parts(folder: Path) -> dict[str, Path]:
 
 def _tidied(options: DataOptions) -> DataOptions:
     """Column names spelled as the header's are."""
-    changes: dict[str, Any] = {flag: column_names(getattr(options, flag)) for flag in _LISTS}
+    changes: dict[str, Any] = {flag: column_names(getattr(options, flag)) for flag in NAME_LISTS}
     for flag in _ROLES:
         if getattr(options, flag) is not None:
             changes[flag] = column_names([getattr(options, flag)])[0]
@@ -85,7 +84,7 @@ def _tidied(options: DataOptions) -> DataOptions:
 def _named(options: DataOptions) -> dict[str, str]:
     """Each column that an option names, and that option's flag."""
     pairs = [(getattr(options, flag), flag) for flag in _ROLES if getattr(options, flag)]
-    pairs += [(name, flag) for flag in _LISTS for name in getattr(options, flag)]
+    pairs += [(name, flag) for flag in NAME_LISTS for name in getattr(options, flag)]
     flags: dict[str, str] = {}
     for name, flag in pairs:
         if flags.setdefault(name, flag) != flag and not _agree(flags[name], flag):
