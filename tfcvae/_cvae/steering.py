@@ -8,62 +8,60 @@ import tensorflow as tf
 
 from tfcvae._cvae.probing import Probe
 
-_STEPS, _RATE = 40, 0.25
-_MOMENTA = (0.8, 0.95)
-# Against the likelihood. More makes images more typical of the target, and farther from the input.
-_PRIOR_WEIGHT = 12.0
-_SIDE_WEIGHT = 50.0
+_STEPS, _RATE, _MOMENTUM = 20, 0.3, 0.6
+# Against the squared length of a code's offset, in its leaf's standard deviations.
+_NEARNESS_WEIGHT, _SIDE_WEIGHT = 4.0, 30.0
 
 
 def steer(
     probe: Probe,
     x: np.ndarray,
     detail: np.ndarray,
-    start: np.ndarray,
     centres: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
+    spreads: np.ndarray,
+    box: np.ndarray,
 ) -> np.ndarray:
-    """The likeliest code for each flat image under a unit Gaussian prior at its centre, by Adam.
+    """For each flat image, the offset from its centre that decodes nearest to it.
 
-    Dimensions that have a bound stay at the centre. The decoded image, plus `detail`, is encoded
-    again, and its code is drawn to between `lower` and `upper`, which are (rows, latent_dim).
+    The decoded image, plus `detail`, is encoded again, and its code is drawn into `box`, which is
+    (2, rows, latent_dim). Dimensions that the box bounds stay at the centre. The others go no
+    farther than real codes with these `spreads` do: beyond that, a decoder draws textures that
+    only its own encoder takes for the class.
     """
-    is_free = np.isinf(lower) & np.isinf(upper)
-    codes = np.where(is_free, start, centres)
-    given = [tf.constant(part, tf.float32) for part in (x, detail, centres, lower, upper)]
-    first, second = np.zeros_like(codes), np.zeros_like(codes)
-    for step in range(1, _STEPS + 1):
-        slope = _slope_function(probe)(codes, *given).numpy() * is_free
-        first += (1 - _MOMENTA[0]) * (slope - first)
-        second += (1 - _MOMENTA[1]) * (slope**2 - second)
-        mean, square = first / (1 - _MOMENTA[0] ** step), second / (1 - _MOMENTA[1] ** step)
-        codes = codes - _RATE * (1 - (step - 1) / _STEPS) * mean / (np.sqrt(square) + 1e-8)
-    return codes
+    spreads = spreads * np.isinf(box).all(axis=0)
+    variances = np.square(spreads, dtype=float)
+    # The root of the number of dimensions that really vary.
+    radius = variances.sum(axis=1, keepdims=True) / _lengths(variances)
+    given = [tf.constant(part, tf.float32) for part in (x, detail, centres, spreads, *box)]
+    offsets, heading = np.zeros((2, *centres.shape), np.float32)
+    for step in range(_STEPS):
+        slope = _slope_function(probe)(offsets, *given).numpy()
+        heading += (1 - _MOMENTUM) * (slope - heading)
+        offsets -= _RATE * (1 - step / _STEPS) * radius * heading / _lengths(heading)
+        offsets *= np.minimum(1, radius / _lengths(offsets))
+    return spreads * offsets
+
+
+def _lengths(rows: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12
 
 
 @lru_cache(maxsize=2)
 def _slope_function(probe: Probe) -> Any:
     model, code = probe.model, tf.TensorSpec([None, probe.model.latent_dim])
 
-    def slope(
-        codes: tf.Tensor,
-        x: tf.Tensor,
-        detail: tf.Tensor,
-        centres: tf.Tensor,
-        lower: tf.Tensor,
-        upper: tf.Tensor,
-    ) -> tf.Tensor:
+    def slope(offsets: tf.Tensor, *given: tf.Tensor) -> tf.Tensor:
+        x, detail, centres, spreads, lower, upper = given
         with tf.GradientTape(watch_accessed_variables=False) as tape:
-            tape.watch(codes)
-            outputs = model.decoder_outputs(codes)
-            image = tf.clip_by_value(model.likelihood.mean(outputs) + detail, 0, 1)
+            tape.watch(offsets)
+            drawn = model.likelihood.mean(model.decoder_outputs(centres + spreads * offsets))
+            image = tf.clip_by_value(drawn + detail, 0, 1)
             again, _ = model.posterior(tf.reshape(image, [-1, *probe.shape]))
             outside = tf.nn.relu(lower - again) + tf.nn.relu(again - upper)
-            penalties = _PRIOR_WEIGHT * tf.square(codes - centres) / 2 + _SIDE_WEIGHT * outside
-            loss = tf.reduce_sum(penalties, axis=1) - model.likelihood.log_prob(x - detail, outputs)
-        return tape.gradient(loss, codes)
+            loss = _NEARNESS_WEIGHT * tf.reduce_sum(tf.square(drawn + detail - x))
+            loss += tf.reduce_sum(tf.square(offsets) + _SIDE_WEIGHT * outside)
+        return tape.gradient(loss, offsets)
 
     pixels = tf.TensorSpec([None, probe.size])
-    signature = [code, pixels, pixels, code, code, code]
+    signature = [code, pixels, pixels, code, code, code, code]
     return tf.function(slope, input_signature=signature, autograph=False)

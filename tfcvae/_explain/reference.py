@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from tfcvae._cvae.model import CVAE
 
 _FILE = "reference.npz"
-_ARRAYS = ("node_codes", "mean_input", "typical", "choices")
+_ARRAYS = ("node_codes", "node_spreads", "mean_input", "typical", "choices")
 _ROWS, _ROWS_A_CLASS, _MAX_CELLS = 4000, 20, 2**25
 _TYPICAL, _CHOICES = 11, 32
 _LEAST_HELD_OUT = 20
@@ -35,6 +35,7 @@ class Reference:
     """`typical` and `choices` have a column for each array feature, or each column but text."""
 
     node_codes: np.ndarray  # (nodes, latent_dim): the mean code of the rows that arrive
+    node_spreads: np.ndarray  # and their standard deviations
     mean_input: np.ndarray  # flat and scaled
     typical: np.ndarray  # evenly spaced order statistics of a number, or of a category's slot
     choices: np.ndarray  # values that a counterfactual may give a number
@@ -84,6 +85,9 @@ def fit_reference(
     values = _column_values(schema, train.inputs if schema.columns else sample.inputs)
     return Reference(
         node_codes=_node_codes(tree, codes, arrives),
+        node_spreads=np.stack(
+            [codes[rows if rows.sum() > 2 else slice(None)].std(axis=0) for rows in arrives]
+        ),
         mean_input=x.mean(axis=0),
         typical=_spaced(values, (np.arange(_TYPICAL) + 0.5) / _TYPICAL),
         choices=_choices(values),
