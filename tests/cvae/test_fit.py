@@ -235,3 +235,11 @@ def test_input_unlike_the_first_fit_is_refused_with_its_range(fitted):
         fitted.predict(X[:, :4])
     with pytest.raises(InputError, match="no tree yet"):
         tfcvae.CVAE(3).predict(X)
+
+
+def test_with_no_reconstruction_the_encoder_learns_and_the_decoder_stays(tiny):
+    (x, y), model = bars(), tiny(reconstruction_weight=0)
+    model.fit(x, y, verbose=0)
+    before = model.decoder.get_weights()
+    assert model.fit(x, y, epochs=4, verbose=0).history["accuracy"][-1] > 0.95
+    assert all(map(np.array_equal, before, model.decoder.get_weights()))

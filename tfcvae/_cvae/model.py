@@ -96,7 +96,8 @@ class CVAE(Core):
             loss = self._batch_loss(data, self.optimizer.iterations.value, training=True)
             loss = self.optimizer.scale_loss(loss)
         weights = self.trainable_weights
-        gradients = tape.gradient(loss, weights, unconnected_gradients="zero")
+        values = [weight.value for weight in weights]  # Keras's own can't be given a zero gradient.
+        gradients = tape.gradient(loss, values, unconnected_gradients="zero")
         self.optimizer.apply(gradients, weights)
         return self.get_metrics_result()
 
