@@ -15,6 +15,7 @@ from tfcvae._explain.embedding import REASONS, Placement, Reason, explain_placem
 from tfcvae._report.embedding import build
 from tfcvae._report.page import write_page
 from tfcvae._runs.embedding import EmbeddingRun
+from tfcvae._runs.run import refuse_to_overwrite
 
 
 def explain(run: EmbeddingRun, arguments: argparse.Namespace, options: dict[str, Any]) -> None:
@@ -25,7 +26,7 @@ def explain(run: EmbeddingRun, arguments: argparse.Namespace, options: dict[str,
     if out is not None:
         if out.suffix.lower() not in (".html", ".json", ".csv"):
             raise InputError(f"--out {printable(out)} must end in .html, .json or .csv for a map.")
-        run.check_output(out, arguments.data)
+        refuse_to_overwrite(run, out, arguments.data)
     if arguments.data is None:
         parts = run.own_parts()
         rows = parts.test if len(parts.test) else parts.train

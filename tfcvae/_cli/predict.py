@@ -28,11 +28,11 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.most_uncertain is not None:
         check_count("--most-uncertain", arguments.most_uncertain)
     from tfcvae._data import write_csv
-    from tfcvae._runs.run import load_run
+    from tfcvae._runs.run import load_run, refuse_to_overwrite
 
     finished, source = load_run(arguments.run), arguments.data
     if out:
-        finished.check_output(out, source)
+        refuse_to_overwrite(finished, out, source)
     if arguments.most_uncertain:
         if not hasattr(finished, "most_uncertain"):
             raise InputError("--most-uncertain needs a classifier's run, not an embedding's.")

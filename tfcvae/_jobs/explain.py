@@ -19,6 +19,7 @@ from tfcvae._explain.subject import Subject, class_index
 from tfcvae._report.classifier import explanations_page
 from tfcvae._report.page import save_figure, write_page
 from tfcvae._runs.classifier import ClassifierRun, classify
+from tfcvae._runs.run import refuse_to_overwrite
 
 _PICTURES = (".png", ".svg")
 _FORMS = (".html", ".json", ".csv", *_PICTURES)
@@ -79,7 +80,7 @@ def check_output(out: Path, run: ClassifierRun, source: str | None, question: Qu
         )
     if form in _PICTURES and question.is_of_many:
         raise InputError(f"A {form} file holds one row. For several, use .html, .json or .csv.")
-    run.check_output(out, source)
+    refuse_to_overwrite(run, out, source)
 
 
 def write_output(out: Path, explained: Sequence[Explanation], as_json: dict[str, Any]) -> None:

@@ -46,17 +46,6 @@ class Run:
             return source
         return read_for(self.schema, source, options=DataOptions.from_json(options))
 
-    def check_output(self, out: Path, source: Any) -> None:
-        """Refuse to write over the input, the run's own data, or a file of the run."""
-        data = self.record["data"]
-        sources = [source, *(data[key] for key in PLACES)]
-        kept = [*sources, *(self.folder / name for name in (*self.record["files"], RECORD))]
-        present = (Path(each) for each in kept if each and Path(each).exists())
-        if out.exists() and any(map(out.samefile, present)):
-            raise InputError(
-                f"--out {printable(out)} is the data or a part of the run. Choose another file."
-            )
-
     def predict(self, source: Any, **options: Any) -> pd.DataFrame:
         """A row for each input, in order."""
         raise NotImplementedError
@@ -85,6 +74,17 @@ def load_run(folder: str | PathLike[str] | None = None) -> Any:
     if schema.backbone:
         schema = replace(schema, extractor=Backbone.load(path))
     return kind(path, record, schema)
+
+
+def refuse_to_overwrite(run: Run, out: Path, source: str | None) -> None:
+    """`out` may not be the input, the run's own data, or a file of the run."""
+    sources = [source, *(run.record["data"][key] for key in PLACES)]
+    kept = [*sources, *(run.folder / name for name in (*run.record["files"], RECORD))]
+    present = (each for each in kept if each and Path(each).exists())
+    if out.exists() and any(map(out.samefile, present)):
+        raise InputError(
+            f"--out {printable(out)} is the data or a part of the run. Choose another file."
+        )
 
 
 def _check_unchanged(path: Path, record: dict[str, Any]) -> None:
