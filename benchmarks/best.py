@@ -1,6 +1,6 @@
 """`--recipe best`, beside the same encoder with a softmax head, its counterfactuals, and DINOv2.
 
-python -m benchmarks.best [CASE ...], where a case is like mnist/0, mnist/softmax or mnist/checks.
+python -m benchmarks.best [CASE ...], where a case is like mnist/0, mnist/softmax/0 or mnist/checks.
 """
 
 import sys
@@ -15,7 +15,9 @@ from benchmarks.record import RUNS, save
 SEEDS = {"mnist": (0, 1, 2), "fashion": (0,), "letter": (0, 1, 2)}
 CASES = [
     *(f"{name}/{seed}" for name, seeds in SEEDS.items() for seed in seeds),
-    *(f"{name}/softmax" for name in SEEDS),
+    "mnist/softmax/0",
+    "fashion/softmax/0",
+    *(f"letter/softmax/{seed}" for seed in SEEDS["letter"]),
     "mnist/checks",
     "fashion/checks",
     "cifar10-small/pretrained",
@@ -41,10 +43,10 @@ def pretrained(name: str) -> dict[str, object]:
     return peers | {key: result[key] for key in KEPT}
 
 
-def softmax(name: str) -> dict[str, object]:
+def softmax(name: str, seed: str) -> dict[str, object]:
     from benchmarks.softmax import softmax_errors
 
-    return softmax_errors(folder_of(name))
+    return softmax_errors(folder_of(name, seed))
 
 
 def checks(name: str) -> dict[str, object]:
@@ -57,6 +59,6 @@ def checks(name: str) -> dict[str, object]:
 
 if __name__ == "__main__":
     for case in sys.argv[1:] or CASES:
-        name, which = case.split("/")
+        name, which, *seed = case.split("/")
         other = {"softmax": softmax, "checks": checks, "pretrained": pretrained}.get(which)
-        save("best", case, other(name) if other else trained(name, which))
+        save("best", case, other(name, *seed) if other else trained(name, which))

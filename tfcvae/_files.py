@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -19,7 +20,7 @@ def atomic_write(path: Path) -> Iterator[IO[bytes]]:
         with path.open("wb") as stream:
             yield stream
         return
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as stream:
             yield stream
@@ -28,6 +29,11 @@ def atomic_write(path: Path) -> Iterator[IO[bytes]]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def final_name(name: str) -> str:
+    """The name that a file would have had, if `atomic_write` was killed while it wrote it."""
+    return re.sub(r"^\.(.+)\.\d+\.partial$", r"\1", name)
 
 
 @contextlib.contextmanager

@@ -45,7 +45,7 @@ def test_the_inputs_decide_for_rows_that_the_code_ties_to_no_label():
         num_classes=3,
         seed=0,
     )
-    guesser = Guesser(x, labels, leaves=0, most_nodes=300)
+    guesser = Guesser(x, labels, classes=3, leaves=0, most_nodes=300)
     guesser.guess(model, 9, 10)
     assert np.mean(guesser.guesses[island, 0] == 2) > 0.9
 

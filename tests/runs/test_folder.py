@@ -1,5 +1,6 @@
 import errno
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -85,3 +86,14 @@ def test_a_moved_run_predicts_and_a_damaged_one_names_the_file(features_run, sou
     (moved / "run.json").write_text(json.dumps({**features_run.record, "format_version": 99}))
     with pytest.raises(InputError, match="Upgrade tfcvae"):
         load_run(moved)
+
+
+def test_a_file_that_a_kill_left_half_written_does_not_block_resuming(tmp_path):
+    unfinished = tmp_path / "checkpoints"
+    unfinished.mkdir()
+    with atomic_write(unfinished / "latest.npz"):
+        (partial,) = unfinished.iterdir()
+    assert str(os.getpid()) in partial.name  # so that two commands with one --out don't share it
+    (unfinished / "latest.npz").rename(partial)
+    with claim(tmp_path, resume=True) as folder:
+        assert folder.unfinished == unfinished

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from tfcvae._cli import flags
 from tfcvae._cli.printing import percent, print_json, table
 from tfcvae._errors import printable
+from tfcvae._settings.checks import flag
 from tfcvae._settings.embedding import EmbeddingSettings, InputSettings
-from tfcvae._settings.training import flag
 
 if TYPE_CHECKING:
     from tfcvae._runs.embedding import EmbeddingRun

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tfcvae._data.options import DataOptions
-from tfcvae._settings.training import Settings, checked_choices, flag
+from tfcvae._settings.checks import flag
+from tfcvae._settings.training import Settings, checked_choices
 
 SOURCES = "a table, an image folder or archive, an .npz, a folder of IDX files, digits, a TFDS name"
 # These describe how a file is spelled. The others decide the schema, which a run has fixed.

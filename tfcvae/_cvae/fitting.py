@@ -101,7 +101,13 @@ def _guesser(model: "CVAE", arrays: Arrays, refit: TreeRefit) -> Guesser | None:
     unlabelled = int(np.sum(arrays.labels == UNLABELLED))
     if not (has_kinds or is_worth_guessing(unlabelled, len(arrays.labels))):
         return None
-    guesser = Guesser(arrays.x, arrays.labels, leaves=leaves, most_nodes=refit.sample_size)
+    guesser = Guesser(
+        arrays.x,
+        arrays.labels,
+        classes=model.num_classes,
+        leaves=leaves,
+        most_nodes=refit.sample_size,
+    )
     if guesser.clusters and leaves != model.num_classes:
         raise InputError(
             "No row has a label. To find clusters, set num_classes to their number, and leave "

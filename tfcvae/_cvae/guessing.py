@@ -45,8 +45,11 @@ class Grown:
 class Guesser:
     """Batches read `guesses` (rows, 2): each row's class and its leaf's position, or -1."""
 
-    def __init__(self, x: Any, labels: np.ndarray, *, leaves: int, most_nodes: int) -> None:
-        self._x, self._labels, self._leaves, self._most_nodes = x, labels, leaves, most_nodes
+    def __init__(
+        self, x: Any, labels: np.ndarray, *, classes: int, leaves: int, most_nodes: int
+    ) -> None:
+        self._x, self._labels, self._most_nodes = x, labels, most_nodes
+        self._classes, self._leaves = classes, leaves
         self._is_labelled = labels != UNLABELLED
         self.clusters = not self._is_labelled.any()
         self.guesses = np.column_stack([labels, np.full_like(labels, NONE)])
@@ -72,7 +75,7 @@ class Guesser:
         graph = Graph.of(places, self._nodes(np.random.default_rng([model.seed, done])))
         classes = np.zeros_like(self._labels) if self.clusters else self._labels
         if not self.clusters and not self._is_labelled.all():
-            scores = spread_labels(graph, self._labels, model.num_classes)
+            scores = spread_labels(graph, self._labels, self._classes)
             scores += _INPUTS_SAY * self._second_opinion
             classes = np.where(self._is_labelled, self._labels, scores.argmax(axis=1))
             self.guesses[:, 0] = np.where(self._is_labelled, self._labels, surest(scores, trust))
@@ -106,7 +109,7 @@ class Guesser:
         whichever class the network finds nearest. These scores decide for such rows.
         """
         graph = Graph.of(self._components, self._nodes(np.random.default_rng(0)))
-        return spread_labels(graph, self._labels, self._labels.max() + 1)
+        return spread_labels(graph, self._labels, self._classes)
 
     def _nodes(self, random: np.random.Generator) -> np.ndarray:
         """Labelled rows take up to half of the places, unless there are no others."""

@@ -196,7 +196,7 @@ class TreeRefit(keras.callbacks.Callback):
         """From the rows that reach a leaf of their own class. A leaf with none keeps its mean."""
         tree = self.model.tree
         leaves, count = tree.route(codes), len(tree.leaves)
-        weights = sample.importance * (tree.predict(codes) == sample.labels)
+        weights = sample.importance * (tree.label[tree.leaves][leaves] == sample.labels)
         rows, old = np.bincount(leaves, weights, count), self.model.kind_means.numpy()[:count]
         means = np.where(rows[:, None] > 0, means_by(leaves, weights, [codes], count), old)
         self._install_kinds(means, rows + 1)

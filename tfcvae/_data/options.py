@@ -8,7 +8,7 @@ from typing import Any
 
 from tfcvae._data.limits import MAX_IMAGE_SIZE, MIN_IMAGE_SIZE
 from tfcvae._errors import InputError
-from tfcvae._settings.training import flag
+from tfcvae._settings.checks import flag
 
 DEFAULT_IMAGE_SIZE = 64
 NAME_LISTS = ("drop", "categorical", "numeric", "text")

@@ -9,7 +9,7 @@ import numpy as np
 from tfcvae._errors import InputError, printable
 from tfcvae._files import atomic_write
 from tfcvae._runs.folder import RECORD, RunFolder, opening, read_json, write_json
-from tfcvae._settings.training import flag
+from tfcvae._settings.checks import flag
 
 _JOB, _LATEST = "job.json", "latest.npz"
 

@@ -17,7 +17,7 @@ import filelock
 
 from tfcvae import __version__
 from tfcvae._errors import InputError, printable
-from tfcvae._files import atomic_write, writing
+from tfcvae._files import atomic_write, final_name, writing
 from tfcvae._runs.checksums import CHECKED, checksum, checksum_of_file
 
 FORMAT_VERSION = 1
@@ -152,8 +152,7 @@ def check_free(path: Path, *, overwrite: bool = False, resume: bool = False) -> 
 def _is_ours(unfinished: Path) -> bool:
     """Other tools also make a folder of this name, and it must never be cleared."""
     ours = {"job.json", "latest.npz", "staged", "retired", "trials"}
-    names = (each.name.removeprefix(".").removesuffix(".partial") for each in unfinished.iterdir())
-    return unfinished.is_dir() and set(names) <= ours
+    return unfinished.is_dir() and {final_name(each.name) for each in unfinished.iterdir()} <= ours
 
 
 @contextlib.contextmanager

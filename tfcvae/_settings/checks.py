@@ -7,6 +7,10 @@ from collections.abc import Collection
 from tfcvae._errors import InputError
 
 
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 def check_number(name: str, value: object, *, least: float = 0, below: float = math.inf) -> None:
     if not isinstance(value, numbers.Real) or not least <= float(value) < below:
         upper = f" and below {below:g}" if below < math.inf else ""

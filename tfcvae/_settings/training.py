@@ -126,10 +126,6 @@ class Settings:
         return self.encoder in model.CONVOLUTIONAL or self.decoder in model.CONVOLUTIONAL
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def checked_choices(given: Mapping[str, Any], spell: Callable[[str], str] = str) -> dict[str, Any]:
     """The settings that the user chose, which are those that aren't None."""
     known = {setting.name: setting.metadata["check"] for setting in fields(Settings)}
