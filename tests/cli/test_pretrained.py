@@ -1,3 +1,4 @@
+import pickle
 import shutil
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import pytest
 
 from tests import samples
 from tests.cvae.test_serving import assert_as_predicted, needs_linux, serve
-from tfcvae import InputError, explain, load_run, traverse, write_report
+from tfcvae import CVAEClassifier, InputError, explain, load_run, traverse, write_report
 from tfcvae._data import DataOptions
 from tfcvae._jobs.train import Request
 from tfcvae._runs.backbone import Backbone
@@ -26,17 +27,21 @@ def patches(rows, seed=0):
     return x, y
 
 
+def save_tiny_preset(folder):
+    keras.utils.set_random_seed(0)
+    stack = {"stackwise_num_filters": [64, 16], "stackwise_num_blocks": [1, 1]}
+    keras_hub.models.ResNetBackbone(
+        [64], [7], **stack, stackwise_num_strides=[1, 2], block_type="basic_block"
+    ).save_to_preset(str(folder))
+
+
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     """Trained on a tiny local preset, which is gone by the time the run is opened."""
     from tfcvae._cli.main import main
 
     folder = tmp_path_factory.mktemp("pretrained")
-    keras.utils.set_random_seed(0)
-    stack = {"stackwise_num_filters": [64, 16], "stackwise_num_blocks": [1, 1]}
-    keras_hub.models.ResNetBackbone(
-        [64], [7], **stack, stackwise_num_strides=[1, 2], block_type="basic_block"
-    ).save_to_preset(str(folder / "preset"))
+    save_tiny_preset(folder / "preset")
     np.savez(folder / "x.npz", **dict(zip("xy", patches(150), strict=True)))
     flags = "--data", folder / "x.npz", "--encoder", folder / "preset", "--out", folder / "run"
     assert main(["train", *map(str, flags), *samples.TINY_FLAGS, "--epochs", "10"]) == 0
@@ -71,6 +76,15 @@ def test_the_page_shows_real_inputs_and_says_why(run, tmp_path):
     assert page.count("evenly spaced along the split") == 2
     assert "yields features and not pixels" in page
     assert (tmp_path / "split-0.png").exists()
+
+
+def test_the_estimator_takes_a_backbone_and_keeps_it_in_a_pickle(tmp_path):
+    save_tiny_preset(tmp_path / "preset")
+    options = {"epochs": 10, "width": 32, "learning_rate": 0.01}
+    classifier = CVAEClassifier(encoder=str(tmp_path / "preset"), **options)
+    saved = pickle.dumps(classifier.fit(*patches(150)))
+    shutil.rmtree(tmp_path / "preset")
+    assert pickle.loads(saved).score(*patches(30, seed=1)) == 1
 
 
 def test_photos_are_read_larger_for_a_backbone():

@@ -7,6 +7,7 @@ import pytest
 
 import tfcvae
 from tests import samples
+from tfcvae._data.names import meant
 from tfcvae._explain.editing import reworded
 
 KINDS = ("image", "features", "table", "text")
@@ -136,6 +137,16 @@ def test_where_fixed_columns_leave_no_counterfactual_it_says_so(table_run):
     for fixed in (["income", "class", "opened", "debt ratio"], [*samples.applications(1)][1:-1]):
         found = tfcvae.counterfactual(table_run, row, "declined", fixed=fixed)
         assert (found.verified, found.changes, found.input) == (False, (), None)
+
+
+def test_columns_and_classes_may_be_named_in_any_case(table_run):
+    frame = samples.applications(6, seed=2)
+    exact = tfcvae.counterfactual(table_run, frame, "declined", fixed="income, city")
+    typed = tfcvae.counterfactual(table_run, frame, "Declined", fixed="INCOME, City")
+    assert [(each.target, each.changes) for each in typed] == [
+        (each.target, each.changes) for each in exact
+    ]
+    assert meant("yes", ["Yes", "YES"]) == "yes"
 
 
 def test_an_arrays_entries_can_be_fixed_by_their_index(features_run):

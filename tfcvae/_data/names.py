@@ -4,7 +4,7 @@ import difflib
 import keyword
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -87,6 +87,12 @@ def identifiers(names: Sequence[str]) -> list[str]:
             taken.add(name)
         result.append(name)
     return result
+
+
+def meant(name: str, known: Collection[str]) -> str:
+    """The one known name that is `name` in another case. With none or several, `name` itself."""
+    alike = [other for other in known if other.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else name
 
 
 def nearest(name: str, present: Iterable[str]) -> str | None:

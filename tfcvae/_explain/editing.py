@@ -17,7 +17,7 @@ import pandas as pd
 from scipy import sparse
 
 from tfcvae._data import CategoryColumn, Column, DateColumn, NumberColumn, Rows, Schema, TextColumn
-from tfcvae._data.names import canonical_names, listed, nearest, quoted
+from tfcvae._data.names import canonical_names, listed, meant, nearest, quoted, tidy
 from tfcvae._data.words import tokenize
 from tfcvae._errors import InputError
 from tfcvae._explain.contrasts import array_feature, word_feature
@@ -139,11 +139,12 @@ class Editor:
 
 def checked_fixed(schema: Schema, fixed: str | Iterable[str]) -> tuple[str, ...]:
     """The names of columns to keep. An array's entries may be given by their flat index."""
+    seen = [*(column.name for column in schema.columns), *schema.options.drop]
     if isinstance(fixed, str):
-        is_one_name = any(column.name == fixed for column in schema.columns)
-        fixed = [fixed] if is_one_name else [name.strip() for name in fixed.split(",")]
+        fixed = [fixed] if meant(fixed, seen) in seen else fixed.split(",")
+    spelled = [meant(tidy(name), seen) for name in fixed]
     # A column that training dropped can't change anyway.
-    given = [name for name in map(str, fixed) if name and name not in schema.options.drop]
+    given = [name for name in spelled if name and name not in schema.options.drop]
     if not given:
         return ()
     if schema.kind == "images":

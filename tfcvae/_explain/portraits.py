@@ -24,7 +24,7 @@ class Portrait:
     leaf: int
     share: float  # among them all
     ids: list[str]
-    members: list[Any]  # those nearest to the leaf's mean code
+    members: list[Any]  # those nearest to the leaf's mean code, with rows of other classes last
     contrasts: tuple[Contrast, ...] = ()
     mean_images: np.ndarray | None = None
 
@@ -35,13 +35,16 @@ def portraits(subject: Subject, rows: Rows, codes: np.ndarray) -> list[Portrait]
     if not (tree.has_kinds or schema.clusters):
         return []
     leaves, x = tree.apply(codes), subject.tensor(rows)
+    labels = np.full(len(rows), -1) if rows.labels is None else schema.encode_labels(rows.labels)
+    is_mistake = (labels >= 0) & (labels != tree.label[leaves])
     for leaf in tree.leaves[:_MOST_LEAVES].tolist():
         is_peer = (tree.label[leaves] == tree.label[leaf]) | schema.clusters
         own, others = np.flatnonzero(leaves == leaf), np.flatnonzero(is_peer & (leaves != leaf))
         if not (len(own) and len(others)):
             continue
         away = np.linalg.norm(codes[own] - subject.reference.node_codes[leaf], axis=1)
-        typical = rows.take(own[np.argsort(away)[: _IMAGES if schema.kind == "images" else _ROWS]])
+        nearest = own[np.lexsort((away, is_mistake[own]))]
+        typical = rows.take(nearest[: _IMAGES if schema.kind == "images" else _ROWS])
         apart: dict[str, Any] = {}
         if schema.has_pixels:
             means = [x[side].mean(axis=0) for side in (others, own)]

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from tfcvae._data import DataOptions, Rows, Schema, read_for
-from tfcvae._data.names import canonical, listed, positions, quoted
+from tfcvae._data.names import canonical, listed, meant, positions, quoted
 from tfcvae._data.rows import row_numbers
 from tfcvae._errors import InputError
 from tfcvae._explain.reference import Reference, fit_reference
@@ -114,7 +114,7 @@ class Subject:
 
 def class_index(schema: Schema, name: Any) -> int:
     known = positions(schema.classes)
-    index = known.get(str(name), known.get(canonical(name) or ""))
+    index = known.get(str(name), known.get(meant(canonical(name) or "", schema.classes)))
     if index is None:
         raise InputError(f"There is no class {quoted(name)}. Use one of {listed(schema.classes)}.")
     return index
