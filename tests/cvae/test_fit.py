@@ -139,6 +139,18 @@ def test_unlabelled_rows_train_but_are_not_scored(tiny):
     assert model.tree.counts[0].sum() == 150
 
 
+def test_an_encoder_with_stock_batch_normalisation_works_after_a_short_fit(tiny):
+    layers = keras.layers
+    norm = layers.BatchNormalization()
+    inner = keras.Sequential([layers.Flatten(), layers.Rescaling(0.1), norm])
+    model = tiny(encoder=keras.Sequential([inner, layers.Dense(16, "relu")]), gamma=100)
+    model.fit(X, Y, epochs=4, verbose=0)
+    assert accuracy(model) > 0.95
+    assert norm.momentum == 0.99
+    variance = np.var(X.reshape(len(X), -1) / 2550, axis=0)
+    np.testing.assert_allclose(norm.moving_variance.numpy(), variance, rtol=0.1)
+
+
 def test_own_networks_with_penalties_and_a_sigmoid(tiny):
     layers = keras.layers
     encoder = keras.Sequential(

@@ -8,6 +8,7 @@ import numpy as np
 
 from tfcvae._cvae.guessing import Guesser
 from tfcvae._cvae.inputs import chunks
+from tfcvae._cvae.normalisation import settle_statistics
 from tfcvae._cvae.sample import Sample, means_by
 from tfcvae._errors import InputError, TrainingError
 from tfcvae._settings import model as defaults
@@ -144,6 +145,7 @@ class TreeRefit(keras.callbacks.Callback):
         model.epochs_done.assign(done)
         # Else Keras swaps in averaged weights when `fit` ends, under a tree already scored.
         model.optimizer.finalize_variable_values(model.trainable_weights)
+        settle_statistics(model, self._training.x)
         if is_last or done % self._period(epochs_in_all) == 0:
             self._refit(self._training, epochs_in_all)
         model.calibration.assign(np.array(self._calibrate(), np.float32))

@@ -1,0 +1,47 @@
+"""Bring batch normalisation's moving statistics up to date before a refit."""
+
+from typing import TYPE_CHECKING, Any
+
+import keras
+import numpy as np
+
+from tfcvae._cvae.inputs import dense
+
+if TYPE_CHECKING:
+    from tfcvae._cvae.model import CVAE
+
+_BATCH_SIZE, _BATCHES = 64, 8
+# Statistics are stale while their initial values still weigh this much.
+_STALE = 1e-3
+
+
+def settle_statistics(model: "CVAE", x: Any) -> None:
+    """Measure the encoder's stale statistics anew, on some rows of `x`.
+
+    At Keras's default momentum they are stale for 700 steps. A softmax head hardly minds, but the
+    tree and the class means would be fitted to codes on another scale than training sees.
+    """
+    steps = int(model.optimizer.iterations.numpy())
+    momenta = {
+        layer: layer.momentum
+        for layer in _layers_of(model.encoder)
+        if isinstance(layer, keras.layers.BatchNormalization) and layer.trainable
+    }
+    if all(momentum**steps < _STALE for momentum in momenta.values()):
+        return
+    order = np.random.default_rng(model.seed).permutation(x.shape[0])
+    batches = np.array_split(order, max(1, len(order) // _BATCH_SIZE))
+    try:
+        for done, rows in enumerate(batches[:_BATCHES]):
+            for layer in momenta:
+                layer.momentum = done / (done + 1)
+            model.encoder(model.scaled(dense(x[np.sort(rows)])), training=True)
+    finally:
+        for layer, momentum in momenta.items():
+            layer.momentum = momentum
+
+
+def _layers_of(network: keras.Layer) -> list[keras.Layer]:
+    """At any depth of nested models."""
+    inner = network.layers if isinstance(network, keras.Model) else []
+    return [network, *(each for layer in inner for each in _layers_of(layer))]
