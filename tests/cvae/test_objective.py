@@ -37,7 +37,7 @@ def bernoulli(pixels, logits):
     return -np.sum(pixels * np.logaddexp(0, -logits) + (1 - pixels) * np.logaddexp(0, logits), -1)
 
 
-@pytest.mark.parametrize("kind", ["log", "error"])
+@pytest.mark.parametrize("kind", ["log", "error", "robust"])
 def test_equation_4_agrees_with_numpy(fitted, kind):
     model = copy_of(fitted, tree_loss=kind)
     model.gamma, model.lam = 30, 0.7
@@ -57,7 +57,8 @@ def test_equation_4_agrees_with_numpy(fitted, kind):
             log_p[row] += (side.logcdf if node == tree.left[split] else side.logsf)(
                 tree.threshold[split]
             )
-    misfit, drift = -log_p if kind == "log" else 1 - np.exp(log_p), np.sum(mean**2, axis=1)
+    losses = {"log": -log_p, "error": 1 - np.exp(log_p), "robust": 2 * np.sqrt(1 - log_p) - 2}
+    misfit, drift = losses[kind], np.sum(mean**2, axis=1)
     expected = {"reconstruction": reconstruction, "kl": kl, "tree_loss": misfit, "drift": drift}
     expected["loss"] = reconstruction + kl + 30 * misfit + 0.7 * drift
     expected["accuracy"] = tree.predict(mean) == y

@@ -53,7 +53,8 @@ class CVAE(Core):
         lam: The weight of the drift, the squared length of the code's mean.
         reconstruction_weight: 0 trains without the decoder's feedback.
         swap_weight: The weight of the loss that makes the decoder obey the tree's dimensions.
-        tree_loss: "log" for `−log P(y)`, or the paper's "error", `1 − P(y)`.
+        tree_loss: "log" for `−log P(y)`, the paper's "error" for `1 − P(y)`, or "robust" for
+            `2√(1 − log P(y)) − 2`, which confident mistakes sway less than the log loss.
         width: Of the named networks' hidden layers.
         dropout: The share of the encoder's input that training drops.
         feature_dropout: The same for the encoder's output.

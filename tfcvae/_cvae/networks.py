@@ -78,7 +78,11 @@ def _halvings(plan: Blueprint, side: int) -> int:
 
 
 def conv_encoder(plan: Blueprint) -> list[keras.Layer]:
-    """Strided convolutions with batch normalisation, down to about 4 by 4."""
+    """Strided convolutions with batch normalisation, down to about 4 by 4.
+
+    The dense layer is normalised too. Its thousands of positive inputs otherwise let Adam's first
+    steps throw the codes far from the prior, where a short run leaves them.
+    """
     stack = [plan.layer(layers.Reshape, plan.image_shape)]
     stages = _halvings(plan, 4)
     for stage in range(stages):
@@ -86,7 +90,8 @@ def conv_encoder(plan: Blueprint) -> list[keras.Layer]:
         stack += plan.convolution(filters, strides=2)
         if stage in (stages - 3, stages - 2):
             stack += plan.convolution(filters)
-    return [*stack, plan.layer(layers.Flatten), *_hidden(plan, 1)]
+    stack += [plan.layer(layers.Flatten), plan.weighted(layers.Dense, plan.width)]
+    return [*stack, plan.layer(layers.LayerNormalization), plan.layer(layers.Activation, "gelu")]
 
 
 def deep_encoder(plan: Blueprint) -> list[keras.Layer]:

@@ -42,7 +42,12 @@ def drift(mean: tf.Tensor) -> tf.Tensor:
 
 
 def tree_loss(log_probability: tf.Tensor, kind: str) -> tf.Tensor:
-    """The paper's expected error `1 − P(y)`, or the log loss `−log P(y)`."""
+    """The paper's expected error `1 − P(y)`, the log loss `−log P(y)`, or its robust form.
+
+    The log loss grows with the square of a mistake's margin, and the robust one in proportion.
+    """
+    if kind == "robust":
+        return 2 * (tf.sqrt(1 - log_probability) - 1)
     return -log_probability if kind == "log" else -tf.math.expm1(log_probability)
 
 

@@ -91,7 +91,7 @@ def build_optimizer(settings: Settings, steps_an_epoch: int) -> keras.optimizers
         rate,
         # One confident mistake can give the log loss a gradient that Adam takes epochs to forget.
         global_clipnorm=settings.gamma + _CLIP_WITHOUT_TREE
-        if settings.tree_loss == "log"
+        if settings.tree_loss != "error"
         else None,
         weight_decay=settings.weight_decay or None,
         use_ema=settings.averaging,

@@ -13,7 +13,7 @@ EPOCHS_A_REFIT = 5
 REFIT_ROWS = 10_000
 
 TREE_METHODS = ("hierarchy", "cart")
-TREE_LOSSES = ("log", "error")
+TREE_LOSSES = ("log", "error", "robust")
 PRIORS = ("mixture", "standard")
 CLASS_MEANS = ("path", "all")
 CONVOLUTIONAL = ("conv", "deep")

@@ -127,7 +127,8 @@ def _best(data: Profile) -> Settings:
     return replace(
         settings,
         **_length(data, rows_seen=rows_seen, least=10, most=120),
-        encoder="deep",
+        encoder="conv" if data.is_photo else "deep",
+        tree_loss="robust",
         width=256,
         learning_rate=3e-3,
         weight_decay=0.05,
@@ -144,6 +145,8 @@ def _for_guessing(settings: Settings, data: Profile) -> Settings:
     settings = replace(settings, patience=0, keep="last" if is_scarce else "best")
     if settings.recipe == "best" and settings.convolves:  # Each epoch also encodes every row.
         settings = replace(settings, epochs=max(10, round(0.6 * settings.epochs)))
+    if settings.encoder == "deep":  # Its guessing is tuned for the log loss.
+        settings = replace(settings, tree_loss="log")
     if data.kind == "images" and not settings.convolves and data.rows > _ROWS_FOR_LARGE_BATCHES:
         # They win back the time that guessing takes.
         rate = settings.learning_rate * math.sqrt(2)
@@ -185,17 +188,18 @@ def _glyphs(data: Profile) -> Settings:
 
 
 def _photos(data: Profile) -> Settings:
+    """γ doesn't grow with the pixels, which repeat their neighbours: the decoder would starve."""
     return Settings(
-        **_length(data, rows_seen=75_000, least=5, most=25, largest_batch=64),
+        **_length(data, rows_seen=75_000, least=5, most=75, largest_batch=64),
         encoder="conv",
         decoder="conv",
-        gamma=model.GAMMA * data.size / _PAPER_PIXELS,
+        tree_loss="robust",
         width=256,
         learning_rate=2e-3,
         shift=0.12,
         warp=0.12,
         feature_dropout=0.2,
-        swap_weight=3.0 * data.size / _PAPER_PIXELS,
+        swap_weight=3.0,
     )
 
 

@@ -94,7 +94,7 @@ class Settings:
     warp: float = _setting(0.0, float, _share, "stretch, shear and turn them by up to this share")
     flip: bool = _setting(False, bool, None, "mirror half of the training images")
     prior: str = _choice(model.PRIORS, "a Gaussian a class, or one as in a plain VAE")
-    tree_loss: str = _choice(model.TREE_LOSSES, "-log P(y), or the paper's 1 - P(y)")
+    tree_loss: str = _choice(model.TREE_LOSSES, "-log P, the paper's 1 - P, or a damped -log P")
     reconstruction_weight: float = _setting(1.0, float, check_number, "0 turns the decoder off")
     swap_weight: float = _setting(0.0, float, check_number, "the weight of the swap loss")
 
