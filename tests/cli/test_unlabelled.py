@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from scipy import sparse
 from tests import samples
 from tests.tree.test_graph import match
 from tfcvae import load_data, load_run
+from tfcvae._explain.portraits import portraits
+from tfcvae._explain.subject import Subject
 
 FLAGS = (*samples.TINY_FLAGS, "--epochs", 8)
 
@@ -68,6 +71,13 @@ def test_kinds_are_named_in_predictions_explanations_the_page_and_serving(tfcvae
     assert why["leaf_name"] == table["leaf_name"][3] == why["path"][-1]["toward"][0]
     page = Path("run/report.html").read_text()
     assert page.count("what sets it apart") == sum("(kind" in name for name in names.values())
+    subject, rows = Subject.of(run), run.read("loans.csv")
+    codes = run.model.encode(run.schema.transform(rows.inputs))[0]
+    typical = portraits(subject, rows, codes)[0].ids[0]
+    labels = table["prediction"].to_numpy(object, copy=True)
+    at = list(rows.ids).index(typical)
+    (labels[at],) = set(run.schema.classes) - {labels[at]}
+    assert typical not in portraits(subject, replace(rows, labels=labels), codes)[0].ids
     served = tf.saved_model.load("run/serving/1")
     signature = served.signatures["serving_strings"]
     answer = signature(

@@ -151,6 +151,13 @@ def test_an_encoder_with_stock_batch_normalisation_works_after_a_short_fit(tiny)
     np.testing.assert_allclose(norm.moving_variance.numpy(), variance, rtol=0.1)
 
 
+def test_the_conv_encoders_first_steps_leave_codes_near_the_prior(tiny):
+    photos = np.random.default_rng(0).integers(0, 256, (96, 32, 32, 3), np.uint8)
+    model = tiny(encoder="conv", decoder="shallow", width=256)
+    model.fit(photos, Y[:96], epochs=4, verbose=0)
+    assert np.abs(model.encode(photos)[0]).max() < 20
+
+
 def test_own_networks_with_penalties_and_a_sigmoid(tiny):
     layers = keras.layers
     encoder = keras.Sequential(
