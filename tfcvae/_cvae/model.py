@@ -43,8 +43,8 @@ class CVAE(Core):
     Args:
         num_classes: Each class needs a labelled training row.
         latent_dim: The size of the code.
-        encoder: "dense", "shallow", "conv", "deep", or a Keras model that outputs features. The
-            mean and scale heads are added to it.
+        encoder: "dense", "dense3", "shallow", "conv", "deep", or a Keras model that outputs
+            features. The mean and scale heads are added to it.
         decoder: Such a name, or a Keras model from a code to the likelihood's parameters, one for
             each number of the input. By default it matches a named encoder, or is "dense".
         likelihood: "bernoulli" for values from 0 to 1, "gaussian" or "multinomial".

@@ -63,6 +63,11 @@ def dense_decoder(plan: Blueprint) -> list[keras.Layer]:
     return [*_hidden(plan, 2), plan.weighted(layers.Dense, plan.num_outputs)]
 
 
+def dense3_encoder(plan: Blueprint) -> list[keras.Layer]:
+    """Three hidden layers. A split is one plane, and needs more to part whole groups of classes."""
+    return [plan.layer(layers.Flatten), *_hidden(plan, 3)]
+
+
 def shallow_encoder(plan: Blueprint) -> list[keras.Layer]:
     """One hidden layer, which is enough for bags of words."""
     return [plan.layer(layers.Flatten), *_hidden(plan, 1)]
@@ -133,6 +138,7 @@ def conv_decoder(plan: Blueprint) -> list[keras.Layer]:
 Network = Callable[[Blueprint], list[keras.Layer]]
 NETWORKS: dict[str, tuple[Network, Network]] = {
     "dense": (dense_encoder, dense_decoder),
+    "dense3": (dense3_encoder, dense_decoder),
     "shallow": (shallow_encoder, shallow_decoder),
     "conv": (conv_encoder, conv_decoder),
     "deep": (deep_encoder, conv_decoder),

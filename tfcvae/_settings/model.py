@@ -17,7 +17,7 @@ TREE_LOSSES = ("log", "error", "robust")
 PRIORS = ("mixture", "standard")
 CLASS_MEANS = ("path", "all")
 CONVOLUTIONAL = ("conv", "deep")
-NETWORK_NAMES = ("dense", "shallow", *CONVOLUTIONAL)
+NETWORK_NAMES = ("dense", "dense3", "shallow", *CONVOLUTIONAL)
 # Photos are read at this size for a pretrained backbone, unless they are smaller.
 BACKBONE_IMAGE_SIZE = 224
 

@@ -118,6 +118,8 @@ def _fast(data: Profile) -> Settings:
 
 def _best(data: Profile) -> Settings:
     settings = replace(_fast(data), recipe="best")
+    if settings.encoder == "dense" and data.kind != "images" and data.classes > 2:
+        settings = replace(settings, encoder="dense3")
     if data.kind != "images":
         epochs = 3 * settings.epochs
         width = round(settings.width * 4 / 3)
