@@ -11,7 +11,8 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae._cvae.frozen import integral_and_leaf
-from tfcvae._cvae.serving_inputs import Columns, decoded_images, standardised
+from tfcvae._cvae.serving_images import decoded_images
+from tfcvae._cvae.serving_inputs import Columns, standardised
 from tfcvae._data import Schema
 from tfcvae._tree.axis import NONE, Tree
 

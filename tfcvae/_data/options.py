@@ -41,6 +41,10 @@ class DataOptions:
     image_size: int | None = _option("N", "resize images to N by N pixels")
     # No flag. Without `image_size`, images that are larger than this or unlike are resized to it.
     largest_side: int | None = None
+    # No flag. The values that were black and white in the training images, if not 0 and 255.
+    pixel_range: tuple[float, float] | None = None
+    # No flag. How the training file wrote each column that had a unit or a convention of its own.
+    forms: dict[str, dict[str, str]] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         for name in ("label", "id", "group", "sheet"):
@@ -48,6 +52,8 @@ class DataOptions:
                 object.__setattr__(self, name, str(getattr(self, name)))
         for name in NAME_LISTS:
             object.__setattr__(self, name, _names(getattr(self, name)))
+        if self.pixel_range is not None:
+            object.__setattr__(self, "pixel_range", tuple(self.pixel_range))
         if self.separator in _SEPARATOR_NAMES:
             object.__setattr__(self, "separator", _SEPARATOR_NAMES[self.separator])
         self._check_whole("header_row", 0, 1_000_000)
