@@ -44,3 +44,16 @@ def writing(path: Path, *, if_full: str = "Free some space.") -> Iterator[None]:
         remedy = if_full if error.errno in _FULL else "Choose another place."
         reason = error.strerror or printable(error)
         raise InputError(f"{printable(path)} can't be written: {reason}. {remedy}") from error
+
+
+@contextlib.contextmanager
+def without_standard_error() -> Iterator[None]:
+    """For compiled libraries that announce themselves whatever their log level."""
+    kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    try:
+        os.dup2(nowhere, 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+        os.close(nowhere)

@@ -5,6 +5,7 @@ import pytest
 
 import tfcvae
 from tests import samples
+from tfcvae._batches import flattened
 from tfcvae._explain import checks
 from tfcvae._explain.editing import Editor
 from tfcvae._explain.subject import Subject
@@ -68,7 +69,7 @@ def test_the_check_of_pictures_passes_a_true_move_and_flags_one_that_does_nothin
 def test_the_check_of_columns_flags_a_list_that_leaves_out_what_decides(table_run):
     subject, rows = Subject.of(table_run), table_run.read(samples.applications(100, seed=1))
     x = Editor(subject).opened(rows)
-    codes, _ = subject.probe.encode(x)
+    codes, _ = subject.predictor.encode(x)
     (true,) = checks.check_contrasts(Editor(subject), x, codes, [0], 100)
     assert true.moved > 0.8 > 0.3 > true.control and not true.is_weak
     idle = replace(subject.reference.contrasts[0][0], position=subject.schema.columns[1].start)
@@ -82,7 +83,7 @@ def test_top_reasons_matter_more_than_random_ones(text_run, image_run):
     labels = subject.schema.encode_labels(text_run.predict(rows)["prediction"])
     of_words = checks.check_reasons(editor, editor.opened(rows), labels)
     subject, (images, labels) = Subject.of(image_run), samples.bars(30, seed=1)
-    of_pixels = checks.check_heat_maps(subject, subject.probe.flat(images), labels)
+    of_pixels = checks.check_heat_maps(subject, flattened(images), labels)
     for check in (of_words, of_pixels):
         assert check.top > max(0, 2 * check.random)
 
@@ -95,13 +96,13 @@ def test_calibration_error_weighs_each_bins_gap_by_its_rows():
 
 
 def test_log_odds_are_the_models_own_and_go_on_where_those_level_off(features_run):
-    probe = Subject.of(features_run).probe
+    predictor = Subject.of(features_run).predictor
     x = np.random.default_rng(0).normal(size=(50, 5)).astype(np.float32) / 3
     probabilities = features_run.model.predict(x, verbose=0)
-    odds, classes = probe.log_odds(x, probabilities.argmax(axis=1))
+    odds, classes = predictor.log_odds(x, probabilities.argmax(axis=1))
     sure = probabilities.max(axis=1) > 0.7
     assert sure.any() and (classes == probabilities.argmax(axis=1)).all()
     np.testing.assert_allclose(1 / (1 + np.exp(-odds[sure])), probabilities.max(1)[sure], atol=1e-3)
     mean = Subject.of(features_run).class_codes[[0, 0]]
-    near, far = probe.logits(mean, np.float32([[0.02], [0.01]]) * np.ones_like(mean)).numpy()
+    near, far = predictor.head.logits(mean, np.float32([[0.02], [0.01]]) * np.ones_like(mean))
     assert (far[1:] < near[1:]).all()

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tfcvae._errors import log, printable
+from tfcvae._files import without_standard_error
 
 # Imports and tracing make millions of lasting objects, which Python would scan again and again.
 _OBJECTS_A_COLLECTION = 200_000
@@ -58,20 +59,8 @@ class _QuietImport:
     def find_spec(self, name: str, *_: Any, **__: Any) -> Any:
         spec: Any = importlib.machinery.PathFinder.find_spec(name) if name == "tensorflow" else None
         if spec is not None:
-            spec.loader.exec_module = _without_standard_error()(spec.loader.exec_module)
+            spec.loader.exec_module = without_standard_error()(spec.loader.exec_module)
         return spec
-
-
-@contextlib.contextmanager
-def _without_standard_error() -> Iterator[None]:
-    kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-    try:
-        os.dup2(nowhere, 2)
-        yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
-        os.close(nowhere)
 
 
 class _Notices(logging.Handler):

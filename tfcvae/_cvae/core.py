@@ -16,10 +16,11 @@ from tfcvae._cvae.noise import Stream, dropout
 from tfcvae._cvae.state import NamedState
 from tfcvae._cvae.tracing import Graphs
 from tfcvae._errors import InputError
+from tfcvae._predictor.head import Head
 from tfcvae._settings import model as defaults
 from tfcvae._settings.checks import check_choice, check_count, check_number
 from tfcvae._tree.axis import Tree
-from tfcvae._tree.calibration import SURPRISE_FLOOR, UNCALIBRATED
+from tfcvae._tree.calibration import LEAST_MASS, SURPRISE_FLOOR, UNCALIBRATED
 from tfcvae._tree.mixture import Mixture
 
 _MIN_SCALE = 1e-3
@@ -118,6 +119,11 @@ class Core(NamedState, keras.Model):
     @property
     def tree(self) -> Tree:
         return self.ddt.tree if self.built else Tree.single_leaf(self.num_classes)
+
+    @property
+    def head(self) -> Head:
+        sharpness, power = self.calibration.numpy().tolist()
+        return Head(self.tree, (sharpness, power))
 
     @property
     def has_kinds(self) -> bool:
@@ -227,18 +233,16 @@ class Core(NamedState, keras.Model):
     def expected_input(self, outputs: tf.Tensor) -> tf.Tensor:
         return tf.reshape(self.likelihood.mean(outputs), [-1, *(self.row_shape or ())])
 
-    def log_integral(self, mean: tf.Tensor, scale: tf.Tensor) -> tf.Tensor:
-        """(rows, classes): the log of the paper's `P(y)`."""
-        return floored_log(self.ddt(mean, scale))
-
     def probabilities(self, mean: tf.Tensor, scale: tf.Tensor) -> tf.Tensor:
         return self.calibrated(self.ddt(mean, scale), self.ddt.classify(mean))
 
+    def calibrated_logits(self, log_integral: tf.Tensor) -> tf.Tensor:
+        sharpness, power = tf.unstack(self.calibration.value)
+        return -sharpness * tf.maximum(-log_integral, SURPRISE_FLOOR) ** power
+
     def calibrated(self, integral: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
         """Probabilities whose largest is at `labels`, the classes of the leaves reached."""
-        sharpness, power = tf.unstack(self.calibration.value)
-        surprise = tf.maximum(-floored_log(integral), SURPRISE_FLOOR)
-        values = tf.nn.softmax(-sharpness * surprise**power)
+        values = tf.nn.softmax(self.calibrated_logits(floored_log(integral)))
         at_leaf = tf.one_hot(labels, self.num_classes)
         at_top = tf.one_hot(tf.argmax(values, axis=1), self.num_classes)
         top = tf.reduce_max(values, axis=1, keepdims=True)
@@ -266,8 +270,7 @@ class Core(NamedState, keras.Model):
 
 
 def floored_log(probabilities: tf.Tensor) -> tf.Tensor:
-    """Down to about 12 standard deviations."""
-    return tf.math.log(tf.maximum(probabilities, 1e-35))
+    return tf.math.log(tf.maximum(probabilities, LEAST_MASS))
 
 
 def _output_size(network: keras.Layer, shape: tuple[int, ...]) -> int:

@@ -112,17 +112,8 @@ class DDT(NamedState, keras.layers.Layer):
 
 
 def _as_arrays(tree: Tree, max_leaves: int) -> dict[str, np.ndarray]:
-    """The layer's variables. Integers are int64, since XLA can't reach int32 ones on a GPU.
-
-    Every node but the root has a side: its interval along its parent's dimension. A leaf's box is
-    the deepest side on its path for each dimension, so the cost is two sides a leaf at any depth.
-    """
-    side_dim = np.where(tree.parent == NONE, NONE, tree.dim[tree.parent])
-    lower, upper = np.transpose([tree.interval(node, dim) for node, dim in enumerate(side_dim)])
-    box_sides = np.zeros_like(tree.below)
-    for column, leaf in enumerate(tree.leaves):
-        deepest = {side_dim[node]: node for node in tree.path(leaf)[1:]}
-        box_sides[list(deepest.values()), column] = True
+    """The layer's variables. Integers are int64, since XLA can't reach int32 ones on a GPU."""
+    side_dim, lower, upper = tree.sides
 
     def padded(array: np.ndarray, fill: float, *shape: int) -> np.ndarray:
         array = array.astype(np.int64 if array.dtype.kind == "i" else np.float32)
@@ -140,7 +131,7 @@ def _as_arrays(tree: Tree, max_leaves: int) -> dict[str, np.ndarray]:
         "side_dim": padded(np.maximum(side_dim, 0), 0, nodes),
         "side_lower": padded(lower, -np.inf, nodes),
         "side_upper": padded(upper, np.inf, nodes),
-        "box_sides": padded(box_sides, 0, nodes, max_leaves),
+        "box_sides": padded(tree.box_sides, 0, nodes, max_leaves),
         "leaf_path": padded(tree.below.T, 0, max_leaves, nodes),
         "leaf_node": padded(tree.leaves, NONE, max_leaves),
         "leaf_value": padded(tree.value[tree.leaves], 0, max_leaves, classes),

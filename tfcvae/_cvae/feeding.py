@@ -11,14 +11,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._batches import chunks, dense
 from tfcvae._cvae.guessing import Guesser
 from tfcvae._cvae.inputs import (
     InputSpec,
     as_rows,
     checked_labels,
     checked_weights,
-    chunks,
-    dense,
     integer_labels,
     is_array,
 )

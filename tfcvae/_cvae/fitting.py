@@ -9,10 +9,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._batches import dense
 from tfcvae._cvae.allocator import keep_freed_memory
 from tfcvae._cvae.feeding import Arrays, Feed, sample_stream, with_class_weights
 from tfcvae._cvae.guessing import Guesser
-from tfcvae._cvae.inputs import UNLABELLED, class_weights, dense, is_array
+from tfcvae._cvae.inputs import UNLABELLED, class_weights, is_array
 from tfcvae._cvae.refit import TreeRefit
 from tfcvae._cvae.sample import Sample
 from tfcvae._errors import InputError

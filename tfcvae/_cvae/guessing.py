@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from tfcvae._cvae.inputs import UNLABELLED, chunks, dense
+from tfcvae._batches import chunks, dense
+from tfcvae._cvae.inputs import UNLABELLED
 from tfcvae._cvae.sample import choose
 from tfcvae._errors import InputError
 from tfcvae._tree.axis import NONE, Tree

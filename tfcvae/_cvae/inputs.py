@@ -1,6 +1,5 @@
 """Checks on what is handed to a `CVAE`. XLA drops asserts, so they run before any step."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,19 +35,6 @@ def as_rows(x: Any) -> Any:
             f"{rows.shape} and dtype {rows.dtype}. For tables and text, use CVAEClassifier."
         )
     return rows
-
-
-def dense(rows: Any) -> np.ndarray:
-    """A batch as the model takes it: uint8 as it is, anything else as float32."""
-    rows = rows.toarray() if scipy.sparse.issparse(rows) else np.asarray(rows)
-    return rows if rows.dtype == np.uint8 else rows.astype(np.float32, copy=False)
-
-
-def chunks(rows: Any, size: int | None = None) -> Iterator[np.ndarray]:
-    """Dense batches in order, by default of about a million numbers each."""
-    size = size or int(np.clip(2**20 // np.prod(rows.shape[1:]), 32, 4096))
-    for start in range(0, rows.shape[0], size):
-        yield dense(rows[start : start + size])
 
 
 @dataclass(frozen=True)

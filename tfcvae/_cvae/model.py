@@ -10,6 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._batches import chunks
 from tfcvae._cvae import density
 from tfcvae._cvae.core import Core
 from tfcvae._cvae.export import export_saved_model
@@ -20,7 +21,6 @@ from tfcvae._cvae.inputs import (
     LabelledAccuracy,
     as_rows,
     checked_labels,
-    chunks,
     integer_labels,
     is_array,
 )

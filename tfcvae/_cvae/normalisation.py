@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import keras
 import numpy as np
 
-from tfcvae._cvae.inputs import dense
+from tfcvae._batches import dense
 
 if TYPE_CHECKING:
     from tfcvae._cvae.model import CVAE

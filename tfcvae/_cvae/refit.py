@@ -6,8 +6,8 @@ from typing import Any
 import keras
 import numpy as np
 
+from tfcvae._batches import chunks
 from tfcvae._cvae.guessing import Guesser
-from tfcvae._cvae.inputs import chunks
 from tfcvae._cvae.normalisation import settle_statistics
 from tfcvae._cvae.sample import Sample, means_by
 from tfcvae._errors import InputError, TrainingError
@@ -230,7 +230,7 @@ class TreeRefit(keras.callbacks.Callback):
         sample, model = self._validation, self.model
         if sample is None:
             return UNCALIBRATED
-        logs = model.as_graph(model.log_integral, *model.encode(sample.x)).numpy()
+        logs = model.head.log_integral(*model.encode(sample.x))
         return fit_calibration(logs, sample.labels, sample.importance)
 
 

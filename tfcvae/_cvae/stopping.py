@@ -29,7 +29,7 @@ class KeepBest(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: dict[str, Any]) -> None:
         model = self.model
-        probabilities = model.as_graph(model.probabilities, *model.encode(self._x)).numpy()
+        probabilities = model.head.probabilities(*model.encode(self._x))
         probabilities[np.arange(len(self._labels)), self._labels] -= 1
         scores = self._weights * np.square(probabilities).sum(axis=1)
         logs["val_brier"] = float(scores.mean())

@@ -52,6 +52,11 @@ class Schema:
     extractor: Any = field(default=None, repr=False, compare=False)  # saved in a file of its own
 
     @property
+    def modality(self) -> str:
+        """The key to each layer's table of modalities."""
+        return "backbone" if self.backbone else self.kind
+
+    @property
     def has_pixels(self) -> bool:
         return self.kind == "images" and not self.backbone
 

@@ -78,7 +78,7 @@ def check_pictures(
         control = own + np.abs(moved - own)[:, [dim]] * direction
         if len(own):
             trials[split] = goes_left, np.r_[moved, control] if untested.any() else moved
-    decoded = {split: subject.probe.decode(tried) for split, (_, tried) in trials.items()}
+    decoded = {split: subject.predictor.decode(tried) for split, (_, tried) in trials.items()}
     return [
         _outcome(subject, split, goes_left, decoded[split], WEAK_PICTURE)
         for split, (goes_left, _) in trials.items()
@@ -137,7 +137,7 @@ def _outcome(
     subject: Subject, split: int, went_left: np.ndarray, tried: np.ndarray, weak_below: float
 ) -> SplitCheck:
     """`tried` holds the moved rows, and then their controls if there are any."""
-    tree, (codes, _) = subject.tree, subject.probe.encode(tried)
+    tree, (codes, _) = subject.tree, subject.predictor.encode(tried)
     goes_left = codes[:, tree.dim[split]] <= tree.threshold[split]
     moved, *control = (goes_left.reshape(-1, len(went_left)) != went_left).mean(axis=1).tolist()
     return SplitCheck(
@@ -174,6 +174,6 @@ def check_heat_maps(subject: Subject, x: np.ndarray, labels: np.ndarray) -> Reas
 
 def falls(subject: Subject, tried: np.ndarray, labels: np.ndarray) -> ReasonCheck:
     """`tried` holds the rows, then those with their top reasons reset, then the controls."""
-    odds, _ = subject.probe.log_odds(tried, np.tile(labels, 3))
+    odds, _ = subject.predictor.log_odds(tried, np.tile(labels, 3))
     before, top, random = expit(odds.astype(float)).reshape(3, -1).mean(axis=1).tolist()
     return ReasonCheck(rows=len(labels), top=before - top, random=before - random)

@@ -18,22 +18,10 @@ from tfcvae._explain.reference import children
 from tfcvae._explain.results import Counterfactual, Explanation, Reason, Step
 from tfcvae._explain.row_search import change_rows
 from tfcvae._explain.subject import Subject
+from tfcvae._predictor.protocol import Decisions
 
 REASONS = 5
 _CELLS_AT_A_TIME = 2**22
-
-
-@dataclass(frozen=True)
-class Answers:
-    """What the model makes of some rows."""
-
-    mean: np.ndarray
-    scale: np.ndarray
-    probabilities: np.ndarray
-
-    @property
-    def labels(self) -> np.ndarray:
-        return self.probabilities.argmax(axis=1)
 
 
 @dataclass(frozen=True)
@@ -52,10 +40,8 @@ class Explainer:
     def most_reasons(self) -> int:
         return len(NINTHS if self.sees_images else self.editor.starts)
 
-    def answers(self, inputs: Any) -> Answers:
-        subject = self.subject
-        mean, scale = subject.probe.encode(subject.schema.transform(inputs, quiet=True))
-        return Answers(mean, scale, subject.probe.probabilities(mean, scale))
+    def answers(self, inputs: Any) -> Decisions:
+        return self.subject.predictor.decide(self.subject.schema.transform(inputs, quiet=True))
 
     def parts(self, rows: Rows) -> Iterator[tuple[slice, Rows]]:
         """Few enough at a time to be held as dense floats."""
@@ -80,7 +66,7 @@ class Explainer:
             if counterfactuals:
                 wanted = targets if targets is None else np.broadcast_to(targets, len(rows))[place]
                 changed = self.counterfactuals(part, answers, wanted, fixed)
-            novelty, leaves = self.novelty(part), subject.tree.apply(answers.mean)
+            novelty, leaves = self.novelty(part, answers.mean), subject.tree.apply(answers.mean)
             for i, probabilities in enumerate(answers.probabilities.tolist()):
                 yield Explanation(
                     id=part.ids[i],
@@ -98,10 +84,10 @@ class Explainer:
                     heat_map=None if maps is None else maps[i],
                 )
 
-    def novelty(self, rows: Rows) -> np.ndarray | None:
+    def novelty(self, rows: Rows, codes: np.ndarray) -> np.ndarray | None:
         subject, scale = self.subject, self.subject.reference.novelty
         x = subject.schema.transform(rows.inputs, quiet=True)
-        return None if scale is None else scale.of(subject.model, subject.schema, x)
+        return None if scale is None else scale.of(subject.predictor, subject.schema, x, codes)
 
     def reasons(
         self, rows: Rows, labels: np.ndarray, count: int
@@ -116,7 +102,7 @@ class Explainer:
         return [regions(heat_map, count) for heat_map in maps], maps
 
     def counterfactuals(
-        self, rows: Rows, answers: Answers, targets: np.ndarray | None, fixed: Sequence[str]
+        self, rows: Rows, answers: Decisions, targets: np.ndarray | None, fixed: Sequence[str]
     ) -> list[Counterfactual]:
         """Whatever a search proposes is classified afresh, in the very form that is shown."""
         subject, schema = self.subject, self.subject.schema
@@ -148,8 +134,8 @@ class Explainer:
                 )
         return results
 
-    def _runners_up(self, answers: Answers) -> np.ndarray:
-        logits = self.subject.probe.logits(answers.mean, answers.scale).numpy()
+    def _runners_up(self, answers: Decisions) -> np.ndarray:
+        logits = self.subject.predictor.head.logits(answers.mean, answers.scale)
         logits[:, self.subject.main_leaves == 0] = -1e30  # No input can reach a class with no leaf.
         logits[np.arange(len(logits)), answers.labels] = -np.inf
         return logits.argmax(axis=1)

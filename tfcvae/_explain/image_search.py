@@ -30,7 +30,7 @@ def change_images(
     leaves = tree.leaves[(cdist(codes, node_codes[tree.leaves]) + 1e9 * is_other).argmin(axis=1)]
     box = _boxes(tree, codes.shape[1])[:, leaves]
     drafts = _drafts(subject, x, codes, leaves, box)  # (drafts, rows, pixels)
-    again, _ = subject.probe.encode(drafts.reshape(-1, x.shape[1]))
+    again, _ = subject.predictor.encode(drafts.reshape(-1, x.shape[1]))
     reaches = tree.predict(again).reshape(len(drafts), -1) == targets
     inward = again.reshape(len(drafts), 1, *codes.shape) - node_codes[leaves]
     depths = 1 - (inward / (box - node_codes[leaves] - 1e-12)).max(axis=(1, 3))
@@ -46,15 +46,15 @@ def _drafts(
     subject: Subject, x: np.ndarray, codes: np.ndarray, leaves: np.ndarray, box: np.ndarray
 ) -> np.ndarray:
     """Drawings of the target, plain and with some of the input showing through."""
-    from tfcvae._cvae.steering import steer
-
-    probe, reference = subject.probe, subject.reference
-    centres, detail = reference.node_codes[leaves], x - probe.decode(codes)
+    predictor, reference = subject.predictor, subject.reference
+    centres, detail = reference.node_codes[leaves], x - predictor.decode(codes)
     is_photo = np.square(detail).mean(axis=1) > _MUCH_DETAIL * x.var(axis=1)
     is_photo &= Profile("images", subject.schema.shape, len(x), subject.tree.num_classes).is_photo
     kept, aim = detail * is_photo[:, None], (1 - _AIMED_DEPTH) * box + _AIMED_DEPTH * centres
-    offsets = steer(probe, x, kept, centres, reference.node_spreads[leaves], aim)
-    plain = [probe.decode(centres + reach * offsets) for reach in _REACHES]
+    offsets = predictor.gradients.nearest_codes(
+        x, kept, centres, reference.node_spreads[leaves], aim
+    )
+    plain = [predictor.decode(centres + reach * offsets) for reach in _REACHES]
     blended = [each + _BLEND * (x - each) for each in plain]
     drafts = [*plain, *blended, blended[0] + detail / 4, plain[0] + kept]
     return np.round(255 * np.clip(drafts, 0, 1)).astype(np.uint8)

@@ -56,7 +56,10 @@ def weigh(editor: Editor, x: np.ndarray, labels: np.ndarray, count: int) -> Iter
     Probabilities are averaged over those values. One fixed value would not do: being the commonest
     category could then never be a reason.
     """
-    probe, candidates = editor.subject.probe, _candidates(editor, x, labels, max(count, MEASURED))
+    predictor, candidates = (
+        editor.subject.predictor,
+        _candidates(editor, x, labels, max(count, MEASURED)),
+    )
     pending: list[tuple[int, np.ndarray]] = []
     cells = 0
     for index, features in enumerate(candidates):
@@ -67,7 +70,7 @@ def weigh(editor: Editor, x: np.ndarray, labels: np.ndarray, count: int) -> Iter
         indices, variants = zip(*pending, strict=True)
         sizes = list(map(len, variants))
         wanted = np.repeat(labels[list(indices)], sizes)
-        odds, _ = probe.log_odds(editor.finished(np.concatenate(variants)), wanted)
+        odds, _ = predictor.log_odds(editor.finished(np.concatenate(variants)), wanted)
         for row, part in zip(indices, np.split(odds, np.cumsum(sizes)[:-1]), strict=True):
             yield _averaged(editor, candidates[row], part.astype(float))
         pending, cells = [], 0
@@ -80,7 +83,9 @@ def _candidates(editor: Editor, x: np.ndarray, labels: np.ndarray, most: int) ->
     subject, finished = editor.subject, editor.finished(x)
     usual = subject.reference.mean_input.copy()
     usual[editor.starts[editor.is_word]] = 0
-    effects = editor.by_feature(subject.probe.slopes(finished, labels) * (finished - usual))
+    effects = editor.by_feature(
+        subject.predictor.gradients.of_log_odds(finished, labels) * (finished - usual)
+    )
     return [own[np.argsort(-row[own])[:most]] for own, row in zip(held, effects, strict=True)]
 
 
@@ -128,7 +133,9 @@ def path_slopes(subject: Subject, x: np.ndarray, labels: np.ndarray) -> np.ndarr
     for start in range(0, len(x), step):
         away = x[start : start + step] - mean
         path = (mean + points * away[:, None]).reshape(-1, x.shape[1])
-        slopes = subject.probe.slopes(path, np.repeat(labels[start : start + step], _PATH_POINTS))
+        slopes = subject.predictor.gradients.of_log_odds(
+            path, np.repeat(labels[start : start + step], _PATH_POINTS)
+        )
         parts.append(slopes.reshape(len(away), _PATH_POINTS, -1).mean(axis=1))
     return np.concatenate(parts)
 

@@ -7,21 +7,20 @@ import json
 import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from tfcvae._batches import flattened
 from tfcvae._data import CategoryColumn, NumberColumn, Rows, Schema
 from tfcvae._explain.contrasts import find_contrasts
 from tfcvae._explain.results import Contrast
+from tfcvae._predictor.protocol import Predictor
 from tfcvae._runs.folder import opening
 from tfcvae._runs.novelty import Novelty
 from tfcvae._tree.axis import Tree
-
-if TYPE_CHECKING:
-    from tfcvae._cvae.model import CVAE
 
 _FILE = "reference.npz"
 _ARRAYS = ("node_codes", "node_spreads", "mean_input", "typical", "choices")
@@ -63,14 +62,12 @@ class Reference:
 
 
 def fit_reference(
-    model: "CVAE", schema: Schema, train: Rows, validation: Rows | None = None
+    predictor: Predictor, schema: Schema, train: Rows, validation: Rows | None = None
 ) -> Reference:
     """Novelty is ranked among `validation` rows, which the decoder hasn't learned by heart."""
-    from tfcvae._cvae.probing import probe_of
-
-    probe, tree, sample = probe_of(model), model.tree, sample_of(train, schema)
-    x = probe.flat(schema.transform(sample.inputs, quiet=True))
-    codes, _ = probe.encode(x)
+    tree, sample = predictor.head.tree, sample_of(train, schema)
+    x = flattened(schema.transform(sample.inputs, quiet=True))
+    codes, _ = predictor.encode(x)
     arrives = arrivals(tree, codes)
     contrasts = {}
     for split in tree.splits if schema.kind != "images" else ():
@@ -79,7 +76,7 @@ def fit_reference(
         contrasts[int(split)] = find_contrasts(schema, sample.inputs, x, left, right)
     held = x[:0]
     if validation is not None and len(validation):
-        held = probe.flat(schema.transform(sample_of(validation, schema).inputs, quiet=True))
+        held = flattened(schema.transform(sample_of(validation, schema).inputs, quiet=True))
     if len(held) < _LEAST_HELD_OUT:
         held = np.concatenate([held, x])
     values = _column_values(schema, train.inputs if schema.columns else sample.inputs)
@@ -92,7 +89,7 @@ def fit_reference(
         typical=_spaced(values, (np.arange(_TYPICAL) + 0.5) / _TYPICAL),
         choices=_choices(values),
         contrasts=contrasts,
-        novelty=Novelty.fit(model, schema, held),
+        novelty=Novelty.fit(predictor, schema, held),
     )
 
 

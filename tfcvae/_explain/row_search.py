@@ -34,9 +34,13 @@ def change_rows(
     editor: Editor, rows: Rows, targets: np.ndarray, fixed: Sequence[str]
 ) -> list[tuple[Any, tuple[Change, ...]] | None]:
     """For each row, its changed record and the changes, or None where the search failed."""
-    x, free, probe = editor.opened(rows), editor.free_features(fixed), editor.subject.probe
+    x, free, predictor = editor.opened(rows), editor.free_features(fixed), editor.subject.predictor
     is_narrow = len(free) <= MEASURED and not editor.texts
-    slopes = np.zeros_like(x) if is_narrow else probe.slopes(editor.finished(x), targets)
+    slopes = (
+        np.zeros_like(x)
+        if is_narrow
+        else predictor.gradients.of_log_odds(editor.finished(x), targets)
+    )
     results = []
     for row, record, slope, target in zip(
         x, records(editor.schema, rows.inputs), slopes, targets, strict=True
@@ -113,7 +117,7 @@ class Search:
             for base, deltas in zip(bases, extra, strict=True)
         ]
         finished = self.editor.finished(np.concatenate(variants))
-        odds, classes = self.editor.subject.probe.log_odds(finished, self.target)
+        odds, classes = self.editor.subject.predictor.log_odds(finished, self.target)
         return odds, classes == self.target
 
     def fewest(self) -> tuple[int, ...] | None:

@@ -11,25 +11,26 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from tfcvae._batches import chunks, flattened
 from tfcvae._data import DataOptions, Rows, Schema, read_for
 from tfcvae._data.names import canonical, listed, meant, positions, quoted
 from tfcvae._data.rows import row_numbers
 from tfcvae._errors import InputError
 from tfcvae._explain.reference import Reference, fit_reference
+from tfcvae._predictor.protocol import Predictor
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.run import load_run
 from tfcvae._tree.axis import Tree
 
 if TYPE_CHECKING:
     from tfcvae._cvae.model import CVAE
-    from tfcvae._cvae.probing import Probe
 
 _IMAGINED_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    model: "CVAE"
+    predictor: Predictor
     schema: Schema
     reference: Reference
     # Where inputs in memory are read in the model's own way, and not as a data source.
@@ -41,9 +42,9 @@ class Subject:
         if isinstance(source, str | PathLike):
             source = load_run(source)
         if isinstance(source, ClassifierRun):
-            subject = cls(source.model, source.schema, Reference.load(source.folder))
+            subject = cls(source.predictor, source.schema, Reference.load(source.folder))
         elif hasattr(source, "reference_"):
-            subject = cls(source.model_, source.schema_, source.reference_, source.rows)
+            subject = cls(source._predictor, source.schema_, source.reference_, source.rows)
         elif hasattr(source, "ddt"):
             subject = cls._of_bare(source)
         else:
@@ -54,28 +55,26 @@ class Subject:
         if background is None:
             return subject
         rows, _ = subject.read(background)
-        return replace(subject, reference=fit_reference(subject.model, subject.schema, rows))
+        return replace(subject, reference=fit_reference(subject.predictor, subject.schema, rows))
 
     @classmethod
     def _of_bare(cls, model: "CVAE") -> Self:
         """The model's own samples stand in for its data, but can't say what would be unusual."""
-        schema = _bare_schema(model)
+        from tfcvae._cvae.predictor import KerasPredictor
+
+        schema, predictor = _bare_schema(model), KerasPredictor(model)
         imagined = model.sample(_IMAGINED_ROWS, seed=0).reshape(-1, *schema.shape)
         if model.accepts.dtype == "uint8":
             imagined = np.round(255 * imagined.clip(0, 1)).astype(np.uint8)
-        reference = fit_reference(model, schema, Rows(imagined, None, row_numbers(len(imagined))))
+        reference = fit_reference(
+            predictor, schema, Rows(imagined, None, row_numbers(len(imagined)))
+        )
         reader = partial(_bare_rows, model, schema)
-        return cls(model, schema, replace(reference, novelty=None), reader)
-
-    @cached_property
-    def probe(self) -> "Probe":
-        from tfcvae._cvae.probing import probe_of
-
-        return probe_of(self.model)
+        return cls(predictor, schema, replace(reference, novelty=None), reader)
 
     @cached_property
     def tree(self) -> Tree:
-        return self.model.tree.named(self.schema.classes)
+        return self.predictor.head.tree.named(self.schema.classes)
 
     @cached_property
     def main_leaves(self) -> np.ndarray:
@@ -92,7 +91,7 @@ class Subject:
 
     def tensor(self, rows: Rows) -> np.ndarray:
         """Flat, scaled and dense."""
-        return self.probe.flat(self.schema.transform(rows.inputs, quiet=True))
+        return flattened(self.schema.transform(rows.inputs, quiet=True))
 
     def read(self, data: Any, **options: Any) -> tuple[Rows, bool]:
         """The rows of any source, and whether `data` was one input by itself."""
@@ -141,7 +140,7 @@ def _bare_schema(model: "CVAE") -> Schema:
 
 
 def _bare_rows(model: "CVAE", schema: Schema, data: Any) -> Rows:
-    from tfcvae._cvae.inputs import as_rows, chunks
+    from tfcvae._cvae.inputs import as_rows
 
     x = as_rows(data)
     if x.shape[1:] in _shapes_of_one(schema) and not sparse.issparse(x):

@@ -44,19 +44,19 @@ def traversal(subject: Subject, split: int, start: np.ndarray, steps: int = STEP
         left=left,
         right=right,
         values=codes[:, tree.dim[split]],
-        frames=_in_own_units(subject.schema, subject.probe.decode(codes)),
+        frames=_in_own_units(subject.schema, subject.predictor.decode(codes)),
         contrasts=subject.reference.contrasts.get(split, ()),
     )
 
 
 def class_samples(subject: Subject, count: int) -> np.ndarray:
     """(classes, count, ...): decoded draws from each class's prior, as in the paper's Figure 7."""
-    model = subject.model
-    mixture, labels = model.mixture, np.repeat(np.arange(model.num_classes), count)
+    mixture = subject.predictor.mixture
+    labels = np.repeat(np.arange(subject.tree.num_classes), count)
     codes = mixture.draw(labels, np.random.default_rng(0))
-    if model.prior != "mixture":
+    if not mixture.means.any():  # the standard prior
         codes += subject.class_codes[labels]
-    return subject.probe.decode(codes).reshape(-1, count, *subject.schema.shape)
+    return subject.predictor.decode(codes).reshape(-1, count, *subject.schema.shape)
 
 
 def _in_own_units(schema: Schema, decoded: np.ndarray) -> Any:

@@ -17,7 +17,7 @@ from tfcvae._data.options import NAME_LISTS
 from tfcvae._data.rows import row_numbers
 from tfcvae._explain.reference import fit_reference
 from tfcvae._jobs.preparation import prepare
-from tfcvae._runs.classifier import classify
+from tfcvae._predictor.protocol import Predictor
 from tfcvae._settings.training import checked_choices
 
 
@@ -102,7 +102,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         self.schema_ = replace(job.schema, classes=tuple(names))
         self.tree_ = self.model_.tree.named(self.schema_.classes)
         self.reference_ = fit_reference(
-            self.model_, job.schema, job.parts.train, job.parts.validation
+            self._predictor, job.schema, job.parts.train, job.parts.validation
         )
         return self
 
@@ -128,7 +128,14 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
 
     def _classify(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         inputs = self.rows(X).inputs
-        return classify(self.model_, self.schema_.transform(inputs))
+        decided = self._predictor.decide(self.schema_.transform(inputs))
+        return decided.probabilities, decided.leaves
+
+    @property
+    def _predictor(self) -> Predictor:
+        from tfcvae._cvae.predictor import KerasPredictor
+
+        return KerasPredictor(self.model_)
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         """A DataFrame, whose columns match by name, or else a checked numeric array."""

@@ -18,7 +18,7 @@ from tfcvae._explain.results import Explanation, Reason
 from tfcvae._explain.subject import Subject, class_index
 from tfcvae._report.classifier import explanations_page
 from tfcvae._report.page import save_figure, write_page
-from tfcvae._runs.classifier import ClassifierRun, classify
+from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.run import refuse_to_overwrite
 
 _PICTURES = (".png", ".svg")
@@ -59,8 +59,8 @@ def _chosen(run: ClassifierRun, rows: Rows, question: Question) -> Rows:
         return rows
     if question.predicted is not None:
         label = class_index(run.schema, question.predicted)
-        probabilities, _ = classify(run.model, run.schema.transform(rows.inputs, quiet=True))
-        return rows.take(np.flatnonzero(probabilities.argmax(axis=1) == label))
+        decided = run.predictor.decide(run.schema.transform(rows.inputs, quiet=True))
+        return rows.take(np.flatnonzero(decided.labels == label))
     if question.row_id is not None:
         return row_called(rows, question.row_id)
     if question.index is None and len(rows) > 1:

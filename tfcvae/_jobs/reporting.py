@@ -22,10 +22,12 @@ if TYPE_CHECKING:
 def write_explanations(
     folder: Path, job: Prepared, trained: "Trained", record: Mapping[str, Any]
 ) -> None:
-    parts = job.parts
-    reference = fit_reference(trained.model, job.schema, parts.train, parts.validation)
+    from tfcvae._cvae.predictor import KerasPredictor
+
+    parts, predictor = job.parts, KerasPredictor(trained.model)
+    reference = fit_reference(predictor, job.schema, parts.train, parts.validation)
     reference.save(folder)
-    subject, (rows, called) = Subject(trained.model, job.schema, reference), shown_rows(parts)
+    subject, (rows, called) = Subject(predictor, job.schema, reference), shown_rows(parts)
     try:
         findings = find(subject, record, pd.DataFrame(trained.history), rows)
         write_page(folder / PAGE, report_of(findings, called).html)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tfcvae._data import Rows, Schema
-from tfcvae._runs.classifier import classify
 
 if TYPE_CHECKING:
     from tfcvae._cvae.model import CVAE
@@ -44,7 +43,7 @@ def score(
     if not len(rows):
         return {**size, **unscored, "elbo": None}
     x = schema.transform(rows.inputs)
-    labels = predicted = classify(model, x)[0].argmax(axis=1)
+    labels = predicted = tree.predict(model.encode(x)[0])
     if schema.clusters:
         sizes = np.bincount(predicted, minlength=classes).tolist()
         scores = {**size, **unscored, "examples": len(rows), "sizes": sizes}

@@ -152,7 +152,7 @@ def _varied(leaves: np.ndarray, besides: np.ndarray, count: int) -> np.ndarray:
 
 def _checked(explainer: Explainer, sample: Rows, splits: list[int], most: int) -> dict[str, Any]:
     subject, answers = explainer.subject, explainer.answers(sample.inputs)
-    novelty, few = explainer.novelty(sample), slice(most // 2)
+    novelty, few = explainer.novelty(sample, answers.mean), slice(most // 2)
     found: dict[str, Any] = {"unusual": None if novelty is None else np.mean(novelty > UNUSUAL)}
     found["portraits"] = portraits(subject, sample, answers.mean)
     if subject.schema.backbone:
@@ -197,7 +197,7 @@ def _films(subject: Subject, splits: list[int], evidence: Evidence) -> dict[int,
         (split, *each) for split in splits for each in _starts(subject, split, evidence)[:most]
     ]
     codes = np.concatenate([carried(subject, split, code) for split, *_, code in starts])
-    decoded = subject.probe.decode(codes).reshape(-1, STEPS, *subject.schema.shape)
+    decoded = subject.predictor.decode(codes).reshape(-1, STEPS, *subject.schema.shape)
     films: dict[int, list[Film]] = {split: [] for split in splits}
     for (split, start, caption, _), frames in zip(starts, decoded, strict=True):
         films[split].append(Film(start, caption, frames))

@@ -10,6 +10,8 @@ import pandas as pd
 from tfcvae._data import Rows, Schema, Split, split
 from tfcvae._data.splitting import split_unlabelled
 from tfcvae._errors import InputError, printable
+from tfcvae._predictor import saved
+from tfcvae._predictor.protocol import Predictor
 from tfcvae._runs.folder import RECORD, opening, write_json
 from tfcvae._runs.novelty import Novelty, tell_of_unusual
 from tfcvae._runs.origin import reload_data
@@ -31,16 +33,33 @@ class ClassifierRun(Run):
         from tfcvae._cvae.loading import load_model
 
         model = load_model(self.folder / "model.keras")
-        expected = self.schema.tensor_shape, len(self.schema.classes)
-        if (model.row_shape, model.num_classes) != expected:
-            raise InputError(
-                f"In {printable(self.folder)}, model.keras and schema.json are from different runs."
-            )
+        self._check_belongs("model.keras", model.row_shape, model.num_classes)
         return model
 
     @cached_property
+    def predictor(self) -> Predictor:
+        """Runs of format 1 have no saved one, and answer through Keras."""
+        if saved.FILE not in self.record["files"]:
+            return self._keras_predictor()
+        with opening(self.folder / saved.FILE), np.load(self.folder / saved.FILE) as arrays:
+            predictor = saved.SavedPredictor(arrays, self._keras_predictor)
+        self._check_belongs(saved.FILE, predictor.row_shape, predictor.head.tree.num_classes)
+        return predictor
+
+    def _keras_predictor(self) -> Predictor:
+        from tfcvae._cvae.predictor import KerasPredictor
+
+        return KerasPredictor(self.model)
+
+    def _check_belongs(self, file: str, row_shape: tuple[int, ...] | None, classes: int) -> None:
+        if (row_shape, classes) != (self.schema.tensor_shape, len(self.schema.classes)):
+            raise InputError(
+                f"In {printable(self.folder)}, {file} and schema.json are from different runs."
+            )
+
+    @cached_property
     def tree(self) -> Tree:
-        return self.model.tree.named(self.schema.classes)
+        return self.predictor.head.tree.named(self.schema.classes)
 
     @property
     def settings(self) -> Settings:
@@ -62,7 +81,8 @@ class ClassifierRun(Run):
         rows = self.read(source, **options)
         if rows.labels is not None and pd.isna(rows.labels).any():
             rows = rows.take(pd.isna(rows.labels))
-        probabilities, _ = classify(self.model, self.schema.transform(rows.inputs, quiet=True))
+        x = self.schema.transform(rows.inputs, quiet=True)
+        probabilities = self.predictor.decide(x).probabilities
         return rows.take(np.argsort(probabilities.max(axis=1), kind="stable")[:count])
 
     def predict(self, source: Any, **options: Any) -> pd.DataFrame:
@@ -72,21 +92,14 @@ class ClassifierRun(Run):
         """
         rows = self.read(source, **options)
         x = self.schema.transform(rows.inputs)
-        table = predictions_table(rows, self.schema, *classify(self.model, x))
-        novelty = Novelty.load(self.folder).of(self.model, self.schema, x)
+        decided = self.predictor.decide(x)
+        table = predictions_table(rows, self.schema, decided.probabilities, decided.leaves)
+        novelty = Novelty.load(self.folder).of(self.predictor, self.schema, x, decided.mean)
         tell_of_unusual(novelty)
         table["novelty"] = novelty.round(6)
         if self.tree.has_kinds:
             table["leaf_name"] = table["leaf"].map(self.tree.leaf_names)
         return table
-
-
-def classify(model: "CVAE", x: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's probabilities and leaf, from one pass through the encoder."""
-    from tfcvae._cvae.probing import Probe
-
-    mean, scale = model.encode(x)
-    return Probe(model).probabilities(mean, scale), model.tree.apply(mean)
 
 
 def predictions_table(
@@ -109,10 +122,13 @@ def write_classifier(
 ) -> None:
     """Everything but `run.json` and the report."""
     from tfcvae._cvae.export import export_saved_model
+    from tfcvae._cvae.litert import export_predictor
+    from tfcvae._cvae.predictor import KerasPredictor
 
     write_json(folder / "schema.json", schema.to_json())
     pd.DataFrame(history).to_csv(folder / "history.csv", index=False, float_format="%.6g")
     model.save(folder / "model.keras")
+    export_predictor(KerasPredictor(model), folder)
     if schema.backbone:
         schema.extractor.save(folder)
     export_saved_model(model, folder / "serving" / "1", schema)

@@ -2,20 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import rel_entr
-from scipy.stats import median_abs_deviation
 
+from tfcvae._batches import RowArray, flat_chunks
 from tfcvae._data import Schema
 from tfcvae._data.names import counted
 from tfcvae._errors import notice
+from tfcvae._predictor.protocol import Predictor
 from tfcvae._runs.folder import opening
-
-if TYPE_CHECKING:
-    from tfcvae._cvae.model import CVAE
 
 # One ordinary input in a hundred lies above this.
 UNUSUAL = 0.99
@@ -33,16 +30,20 @@ class Novelty:
     ranks: np.ndarray
 
     @classmethod
-    def fit(cls, model: "CVAE", schema: Schema, x: Any) -> Self:
-        signs = _signs(model, schema, x)
+    def fit(cls, predictor: Predictor, schema: Schema, x: RowArray) -> Self:
+        from scipy.stats import median_abs_deviation  # which `predict` shouldn't wait for
+
+        signs = _signs(predictor, schema, x, predictor.encode(x)[0])
         centre = np.median(signs, axis=0)
         spread = median_abs_deviation(signs, scale="normal") + _LEAST_SPREAD
         scores, counts = np.unique(_score(signs, centre, spread), return_counts=True)
         return cls(centre, spread, scores, np.cumsum(counts) / (len(signs) + 1))
 
-    def of(self, model: "CVAE", schema: Schema, x: Any) -> np.ndarray:
+    def of(
+        self, predictor: Predictor, schema: Schema, x: RowArray, codes: np.ndarray
+    ) -> np.ndarray:
         """From 0 to 1: the share of held-out rows that look more ordinary than each of `x`."""
-        scores = _score(_signs(model, schema, x), self.centre, self.spread)
+        scores = _score(_signs(predictor, schema, x, codes), self.centre, self.spread)
         # Past the strangest held-out row it keeps rising, so that strange inputs stay in order.
         beyond = np.maximum(scores - self.scores[-1], 0)
         return 1 - (1 - np.interp(scores, self.scores, self.ranks)) / (1 + beyond) ** 2
@@ -78,18 +79,17 @@ def _misfit(given: np.ndarray, rebuilt: np.ndarray, schema: Schema) -> np.ndarra
     return rel_entr(given, rebuilt) + rel_entr(1 - given, 1 - rebuilt)
 
 
-def _signs(model: "CVAE", schema: Schema, x: Any) -> np.ndarray:
+def _signs(predictor: Predictor, schema: Schema, x: RowArray, codes: np.ndarray) -> np.ndarray:
     """(rows, 2): the logs of the decoder's error, and of the code's distance from every class."""
-    from tfcvae._cvae.probing import probe_of
-
-    probe, parts = probe_of(model), []
+    means, start, parts = predictor.mixture.means.astype(float), 0, []
     modelled = np.concatenate([np.arange(block.start, block.stop) for block in schema.blocks])
-    for batch in probe.batches(x):
-        codes, _ = probe.encode(batch)
-        error = _misfit(batch, probe.decode(codes), schema)[:, modelled].sum(axis=1)
+    for batch in flat_chunks(x):
+        own = codes[start : (start := start + len(batch))]
+        error = _misfit(batch[:, modelled], predictor.decode(own)[:, modelled], schema).sum(axis=1)
         if schema.has_pixels or schema.kind == "text":
             # A blank image, or a text with no known word, is easy to rebuild but tells nothing.
             error += _BLANK_ERROR * (np.ptp(batch, axis=1) == 0)
-        distance = cdist(codes, model.mixture.means, "sqeuclidean").min(axis=1)
+        nearest = means[(np.square(means).sum(axis=1) - 2 * own @ means.T).argmin(axis=1)]
+        distance = np.square(own - nearest).sum(axis=1)
         parts.append(np.log(np.column_stack([error, distance]) + 1e-6))
     return np.concatenate(parts)

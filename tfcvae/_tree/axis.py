@@ -143,6 +143,26 @@ class Tree:
                 lower = max(lower, self.threshold[split])
         return float(lower), float(upper)
 
+    @cached_property
+    def sides(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each node's side: its parent's dimension, and the two ends of its interval along that."""
+        dims = np.where(self.parent == NONE, NONE, self.dim[self.parent])
+        lower, upper = np.transpose([self.interval(node, dim) for node, dim in enumerate(dims)])
+        return dims, lower, upper
+
+    @cached_property
+    def box_sides(self) -> np.ndarray:
+        """(nodes, leaves): whether the node's side bounds the leaf's box.
+
+        That is the deepest side on its path for each dimension, so at any depth a tree has only
+        two sides a leaf to integrate.
+        """
+        bounds = np.zeros_like(self.below)
+        for column, leaf in enumerate(self.leaves):
+            deepest = {self.sides[0][node]: node for node in self.path(leaf)[1:]}
+            bounds[list(deepest.values()), column] = True
+        return bounds
+
     def apply(self, codes: np.ndarray) -> np.ndarray:
         """The id of the leaf that each code reaches."""
         codes = np.asarray(codes, np.float32)

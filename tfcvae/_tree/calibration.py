@@ -5,18 +5,26 @@ Gaussian tails, which fall far faster than error rates do; a power of one half m
 """
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 UNCALIBRATED = (1.0, 1.0)
 # Keeps the power's gradient finite where P is 1.
 SURPRISE_FLOOR = 1e-7
+# The integral's floor, at about 12 standard deviations. Below a log of `DEEP_TAIL` it is about to
+# reach that, and `NO_LEAF` is the log for a class that has no leaf.
+LEAST_MASS, DEEP_TAIL, NO_LEAF = 1e-35, -70.0, -1e9
+
+
+def calibrated_logits(log_probabilities: np.ndarray, sharpness: float, power: float) -> np.ndarray:
+    return -sharpness * np.maximum(-log_probabilities, SURPRISE_FLOOR) ** power
 
 
 def fit_calibration(
     log_probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float]:
     """The `(sharpness, power)` of least weighted log loss on held-out rows."""
+    from scipy.optimize import minimize  # which `predict` shouldn't wait for
+
     rows, classes = log_probabilities.shape
     log_surprise = np.log(np.maximum(-log_probabilities.astype(float), SURPRISE_FLOOR))
     # As in Platt scaling, n rows without a mistake only show that mistakes are rarer than 1/n.

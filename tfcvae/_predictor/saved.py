@@ -1,0 +1,79 @@
+"""A run's predictor, which needs no TensorFlow: two LiteRT graphs, and the tree as arrays."""
+
+import os
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from tfcvae._files import without_standard_error
+from tfcvae._predictor.head import Head
+from tfcvae._predictor.protocol import Gradients, Predictor
+from tfcvae._tree.axis import Tree
+from tfcvae._tree.mixture import Mixture
+
+FILE = "predictor.npz"
+_OF_TREE = [field.name for field in fields(Tree) if field.name != "names"]
+
+
+def save_predictor(folder: Path, predictor: Predictor, *, encoder: bytes, decoder: bytes) -> None:
+    """The graphs go into the archive too, whose checksums keep LiteRT from running damaged ones."""
+    np.savez(
+        folder / FILE,
+        allow_pickle=False,
+        encoder=np.frombuffer(encoder, np.uint8),
+        decoder=np.frombuffer(decoder, np.uint8),
+        row_shape=predictor.row_shape,
+        calibration=predictor.head.calibration,
+        **{name: getattr(predictor.head.tree, name) for name in _OF_TREE},
+        **{f"prior_{name}": values for name, values in vars(predictor.mixture).items()},
+    )
+
+
+class SavedPredictor(Predictor):
+    """`arrays` are those of `FILE`. `with_gradients` opens the same model in Keras."""
+
+    def __init__(
+        self, arrays: Mapping[str, np.ndarray], with_gradients: Callable[[], Predictor]
+    ) -> None:
+        sharpness, power = arrays["calibration"].tolist()
+        tree = Tree(**{name: arrays[name] for name in _OF_TREE}, names=())
+        self.head = Head(tree, (sharpness, power))
+        self.mixture = Mixture(*(arrays[f"prior_{field.name}"] for field in fields(Mixture)))
+        self.row_shape = tuple(arrays["row_shape"].tolist())
+        self._encoder, self._decoder = _Graph(arrays["encoder"]), _Graph(arrays["decoder"])
+        self._with_gradients = with_gradients
+
+    @property
+    def gradients(self) -> Gradients:
+        return self._with_gradients().gradients
+
+    def encode_batch(self, flat: np.ndarray) -> np.ndarray:
+        return self._encoder(flat)
+
+    def decode_batch(self, codes: np.ndarray) -> np.ndarray:
+        return self._decoder(codes)
+
+
+class _Graph:
+    """A function from one float32 matrix to another, which threads can share."""
+
+    def __init__(self, content: np.ndarray) -> None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        self._graph = Interpreter(model_content=content.tobytes(), num_threads=cores)
+        with without_standard_error():  # LiteRT announces its kernels, and has no log level.
+            self._graph.allocate_tensors()
+        self._input = self._graph.get_input_details()[0]["index"]
+        self._output = self._graph.get_output_details()[0]["index"]
+        self._lock = threading.Lock()
+
+    def __call__(self, batch: np.ndarray) -> np.ndarray:
+        with self._lock:
+            self._graph.resize_tensor_input(self._input, batch.shape)
+            self._graph.allocate_tensors()
+            self._graph.set_tensor(self._input, batch)
+            self._graph.invoke()
+            return self._graph.get_tensor(self._output)
