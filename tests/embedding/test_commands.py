@@ -95,16 +95,22 @@ def test_refusals_exit_with_2_and_harm_nothing(results, sources, tmp_path, capsy
     assert load_run(run).tree.nonzeros == results["features"]["nonzeros"]
 
 
-def test_tensorflow_is_never_imported(sources, tmp_path):
+def test_no_verb_imports_tensorflow_and_predict_no_solver(results, sources, tmp_path):
     script = """
 import sys
 from tfcvae._cli.main import main
 data, run = ["--data", sys.argv[1]], sys.argv[2]
+for fitted, source in zip(sys.argv[3::2], sys.argv[4::2]):
+    assert not main(["predict", fitted, "--data", source])
+slow = {"sklearn", "openTSNE", "matplotlib"} & set(sys.modules)
+assert not slow, slow
 assert not main(["embed", *data, "--out", run, "--objective", "elastic", "--max-depth", "1"])
 assert not any(main([verb, run, *data]) for verb in ("predict", "explain", "report"))
 assert not {"tensorflow", "keras"} & set(sys.modules)
 """
     arguments = [sys.executable, "-c", script, sources["features"][0], tmp_path / "run"]
+    for kind, result in results.items():
+        arguments += [result["run"], sources[kind][0]]
     done = subprocess.run(arguments, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "Objective, tree embedding" in done.stdout

@@ -3,7 +3,6 @@
 import argparse
 import json
 from dataclasses import asdict
-from typing import Any
 
 import pandas as pd
 
@@ -18,13 +17,16 @@ from tfcvae._runs.embedding import EmbeddingRun
 from tfcvae._runs.run import refuse_to_overwrite
 
 
-def explain(run: EmbeddingRun, arguments: argparse.Namespace, options: dict[str, Any]) -> None:
+def explain(
+    run: EmbeddingRun, arguments: argparse.Namespace, options: dict[str, str | int]
+) -> None:
     for name in ("to", "fixed", "predicted"):
         if getattr(arguments, name) is not None:
             raise InputError(f"--{name} is for classifiers, and this run is a map. Leave it out.")
     out = arguments.out
-    if out is not None:
-        if out.suffix.lower() not in (".html", ".json", ".csv"):
+    form = out and out.suffix.lower()
+    if out:
+        if form not in (".html", ".json", ".csv"):
             raise InputError(f"--out {printable(out)} must end in .html, .json or .csv for a map.")
         refuse_to_overwrite(run, out, arguments.data)
     if arguments.data is None:
@@ -39,13 +41,11 @@ def explain(run: EmbeddingRun, arguments: argparse.Namespace, options: dict[str,
     placements = explain_placements(run, rows, arguments.reasons or REASONS)
     each = [asdict(placement) for placement in placements]
     result = {"run": str(run.folder), **({"explanations": each} if arguments.all else each[0])}
-    if out is None:
-        pass
-    elif out.suffix.lower() == ".csv":
+    if form == ".csv":
         write_csv(pd.DataFrame(map(_as_record, placements)), out)
-    elif out.suffix.lower() == ".json":
+    elif form == ".json":
         write_page(out, json.dumps(result, indent=1) + "\n")
-    else:
+    elif form == ".html":
         write_page(out, build(run, rows, placements).html)
     if arguments.json:
         print_json(result)
@@ -57,7 +57,7 @@ def _listed(reasons: tuple[Reason, ...]) -> str:
     return ", ".join(f"{reason.feature} (+{reason.weight:.2f})" for reason in reasons)
 
 
-def _as_record(placement: Placement) -> dict[str, Any]:
+def _as_record(placement: Placement) -> dict[str, str | float]:
     head = {name: getattr(placement, name) for name in ("id", "z1", "z2", "leaf")}
     path = " ".join(f"{turn.node}:{turn.side}" for turn in placement.path)
     return {**head, "path": path, "reasons": _listed(placement.reasons)}

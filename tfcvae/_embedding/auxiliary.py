@@ -8,7 +8,7 @@ import numpy as np
 from tfcvae._embedding.objectives import Energy, minimise
 from tfcvae._embedding.penalty import Penalty
 from tfcvae._embedding.tao import TreeStep
-from tfcvae._tree.oblique import ObliqueTree, Rows
+from tfcvae._tree.oblique import Matrix, ObliqueTree
 
 _FIRST_MU = 0.3  # as a share of E's curvature between the free embedding and the direct fit
 _MU_GROWTH = 2.0  # from the first round to the last
@@ -31,7 +31,7 @@ def optimise_jointly(
     energy: Energy,
     free: np.ndarray,
     tree: ObliqueTree,
-    x: Rows,
+    x: Matrix,
     *,
     penalty: Penalty,
     tree_step: TreeStep,
@@ -64,8 +64,8 @@ def optimise_jointly(
 def z_step(energy: Energy, z: np.ndarray, anchor: np.ndarray, mu: float) -> np.ndarray:
     """Lower `E(z) + μ‖z − anchor‖²`."""
 
-    def tethered(z: np.ndarray) -> tuple[float, np.ndarray]:
+    def augmented(z: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = energy(z)
         return value + mu * np.sum((z - anchor) ** 2), gradient + 2 * mu * (z - anchor)
 
-    return minimise(tethered, z, iterations=_Z_ITERATIONS)
+    return minimise(augmented, z, iterations=_Z_ITERATIONS)

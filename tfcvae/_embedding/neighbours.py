@@ -11,7 +11,7 @@ from sklearn.utils.extmath import row_norms
 from tfcvae._embedding.objectives import Affinities
 from tfcvae._errors import notice
 from tfcvae._settings.embedding import EmbeddingSettings
-from tfcvae._tree.oblique import Rows
+from tfcvae._tree.oblique import Matrix
 
 # Word counts turn to noise after fewer axes than pixels and measurements do.
 _AXES = {"euclidean": 50, "cosine": 20}
@@ -33,7 +33,7 @@ class Neighbourhood:
         return float(np.sqrt(2 * abs(np.sum(u * (degree[:, None] * u - p @ u))) / u.shape[1]))
 
 
-def metric_for(raw: Rows) -> str:
+def metric_for(raw: Matrix) -> str:
     """Cosine for wide rows of unit length, such as tf-idf, whose length was removed on purpose."""
     lengths = row_norms(raw)
     unit = np.allclose(lengths[lengths > 0], 1, atol=1e-3) and lengths.any()
@@ -41,7 +41,7 @@ def metric_for(raw: Rows) -> str:
 
 
 def find_neighbours(
-    x: Rows, settings: EmbeddingSettings, *, metric: str, seed: int, n_jobs: int
+    x: Matrix, settings: EmbeddingSettings, *, metric: str, seed: int, n_jobs: int
 ) -> Neighbourhood:
     rows = x.shape[0]
     count = min(settings.principal_axes or _AXES[metric], rows - 1, x.shape[1])

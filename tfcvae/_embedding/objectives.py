@@ -3,8 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 from openTSNE.tsne import gradient_descent
@@ -78,15 +77,16 @@ class TSNEObjective(EmbeddingObjective):
         """openTSNE's optimiser and schedule. Past it, the divergence falls by inflating the map."""
         descend, z = gradient_descent(), 1e-4 * start
         for steps, exaggeration in (250, 12.0), (500, self.exaggeration):
-            phase = replace(self, exaggeration=exaggeration)
-
-            def quarter(z: np.ndarray, *_: Any, phase: TSNEObjective = phase, **__: Any) -> Any:
-                value, gradient = phase.evaluate(affinities, z)
-                return value, gradient / 4  # openTSNE's rates assume this
-
+            phase = partial(replace(self, exaggeration=exaggeration)._for_opentsne, affinities)
             rate = len(z) / exaggeration
-            _, z = descend(z, affinities.matrix, steps, quarter, learning_rate=rate, momentum=0.8)
+            _, z = descend(z, affinities.matrix, steps, phase, learning_rate=rate, momentum=0.8)
         return z
+
+    def _for_opentsne(
+        self, affinities: Affinities, z: np.ndarray, *_: object, **__: object
+    ) -> tuple[float, np.ndarray]:
+        value, gradient = self.evaluate(affinities, z)
+        return value, gradient / 4  # openTSNE's rates assume this
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from tfcvae._embedding.auxiliary import Round, optimise_jointly
-from tfcvae._embedding.direct_fit import direct_fit, imitate
+from tfcvae._embedding.direct_fit import direct_fit, distil
 from tfcvae._embedding.inputs import standardise
 from tfcvae._embedding.neighbours import find_neighbours, metric_for
 from tfcvae._embedding.objectives import EmbeddingObjective
 from tfcvae._embedding.penalty import Penalty
-from tfcvae._embedding.soft_tree import sketch_tree
+from tfcvae._embedding.soft_tree import fit_soft_tree
 from tfcvae._embedding.tao import TreeStep
 from tfcvae._errors import TrainingError
 from tfcvae._settings.embedding import EmbeddingSettings
-from tfcvae._tree.oblique import ObliqueTree, Rows
+from tfcvae._tree.oblique import Matrix, ObliqueTree
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Problem:
 
     def __init__(
         self,
-        raw: Rows,
+        raw: Matrix,
         settings: EmbeddingSettings,
         objective: EmbeddingObjective,
         *,
@@ -61,7 +61,7 @@ class Problem:
 
         say("Sketching the tree")
         depth = min(settings.max_depth, (len(free) // 2).bit_length() - 1)
-        self.sketch = sketch_tree(
+        self.soft_tree = fit_soft_tree(
             self.near.scores, self.z, depth=depth, spacing=self.near.spacing, seed=seed
         )
 
@@ -74,7 +74,7 @@ class Problem:
         outside = max(1 - self.near.scores.var(axis=0).sum(), 0)
         x, penalty = self.rows.x, Penalty(alpha, self.settings.ridge * outside, self.near.axes)
         self.say(f"Fitting the tree to the free embedding, at alpha {alpha:g}")
-        direct = imitate(self.sketch, self.near.scores, x, self.z, penalty, self.n_jobs)
+        direct = distil(self.soft_tree, self.near.scores, x, self.z, penalty, self.n_jobs)
         direct = direct_fit(direct, x, self.z, penalty, tree_step)
 
         rounds = self.settings.rounds

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from sklearn.linear_model import lasso_path
 
 from tfcvae._embedding.penalty import Penalty
-from tfcvae._tree.oblique import Rows
+from tfcvae._tree.oblique import Matrix
 
 _NEW_COLUMNS = 150
 _SWEEPS = 20
@@ -20,7 +19,7 @@ _DAMPING = 1e-3
 class Quadratic:
     """`slope·Δ + ½ Σ curvature·((x − mean)·Δ)²` plus the ridge's curvature, for a change Δ."""
 
-    x: Rows
+    x: Matrix
     curvature: np.ndarray  # (rows,)
     mean: np.ndarray  # (features,), weighted by the curvature
     slope: np.ndarray  # (outputs, features)
@@ -57,14 +56,14 @@ def by_coordinate_descent(model: Quadratic, weights: np.ndarray, penalty: Penalt
 
 def by_proximal_gradient(model: Quadratic, weights: np.ndarray, penalty: Penalty) -> np.ndarray:
     """For sparse or wide rows, whose Hessian is too large to form: FISTA, scaled by column."""
-    x, curvature, flipped = model.x, model.curvature, model.x.T
+    x, curvature, transposed = model.x, model.curvature, model.x.T
 
     def hessian_times(change: np.ndarray) -> np.ndarray:
         scores = x @ change.T.astype(x.dtype) - change @ model.mean
-        loss = flipped @ (curvature[:, None] * scores).astype(x.dtype)
+        loss = transposed @ (curvature[:, None] * scores).astype(x.dtype)
         return loss.T + penalty.ridge_gradient(change)
 
-    squares = x.power(2) if sparse.issparse(x) else np.square(x)
+    squares = np.square(x) if isinstance(x, np.ndarray) else x.power(2)
     diagonal = curvature.astype(x.dtype) @ squares + 2 * penalty.ridge
     diagonal = diagonal + _DAMPING * diagonal.mean() + 1e-9
     probe, steepest = model.slope[:1] + 1e-9, 1.0

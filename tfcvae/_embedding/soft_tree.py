@@ -1,4 +1,4 @@
-"""Sketch the first tree by gradient descent on a soft one.
+"""Initialise the tree by gradient descent on a soft one.
 
 A hard tree grown greedily spends its leaves badly, and alternating optimisation can't move it far.
 A soft tree sends every row down every path with some probability, so all splits and leaves settle
@@ -19,7 +19,7 @@ _WIDTH = 0.2  # errors beyond this share of the map's radius count less and less
 _JITTER = 0.45  # the noise added to a row, as a share of the distance between neighbours
 
 
-def sketch_tree(
+def fit_soft_tree(
     scores: np.ndarray, z: np.ndarray, *, depth: int, spacing: float, seed: int
 ) -> ObliqueTree:
     """A complete tree that maps `scores` near `z`, with nodes in heap order. `z` has radius 1."""

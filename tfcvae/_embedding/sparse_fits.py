@@ -7,12 +7,11 @@ none.
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit
 
 from tfcvae._embedding.penalty import Penalty
 from tfcvae._embedding.quadratic import Quadratic, by_coordinate_descent, by_proximal_gradient
-from tfcvae._tree.oblique import Rows
+from tfcvae._tree.oblique import Matrix
 
 Linear = tuple[np.ndarray, np.ndarray]  # weights (outputs, features) and bias (outputs,)
 # From scores (rows, outputs) to the loss, its gradient (rows, outputs) and its curvature (rows,).
@@ -22,7 +21,7 @@ _WIDEST_GRAM = 1000
 _TOLERANCE = 1e-3
 
 
-def fit_lasso(x: Rows, z: np.ndarray, start: Linear, *, penalty: Penalty, steps: int) -> Linear:
+def fit_lasso(x: Matrix, z: np.ndarray, start: Linear, *, penalty: Penalty, steps: int) -> Linear:
     """Lower `‖z − xWᵀ − c‖² + penalty(W)`."""
 
     def loss(scores: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
@@ -32,7 +31,7 @@ def fit_lasso(x: Rows, z: np.ndarray, start: Linear, *, penalty: Penalty, steps:
 
 
 def fit_logistic(
-    x: Rows, gain: np.ndarray, start: Linear, *, penalty: Penalty, steps: int
+    x: Matrix, gain: np.ndarray, start: Linear, *, penalty: Penalty, steps: int
 ) -> Linear:
     """Lower `Σ |gain|·log(1 + exp(−sign(gain)·(w·x + b))) + penalty(w)`."""
     sign, weight = np.sign(gain), np.abs(gain)
@@ -46,11 +45,11 @@ def fit_logistic(
     return _descend(x, loss, start, penalty, steps)
 
 
-def scores_of(x: Rows, linear: Linear) -> np.ndarray:
+def scores_of(x: Matrix, linear: Linear) -> np.ndarray:
     return x @ linear[0].T.astype(x.dtype) + linear[1]
 
 
-def _descend(x: Rows, loss: Loss, start: Linear, penalty: Penalty, steps: int) -> Linear:
+def _descend(x: Matrix, loss: Loss, start: Linear, penalty: Penalty, steps: int) -> Linear:
     weights, bias = start
     scores = scores_of(x, start)
     value, gradient, curvature = loss(scores)
@@ -74,7 +73,7 @@ def _descend(x: Rows, loss: Loss, start: Linear, penalty: Penalty, steps: int) -
 
 
 def _newton_step(
-    x: Rows, gradient: np.ndarray, curvature: np.ndarray, weights: np.ndarray, penalty: Penalty
+    x: Matrix, gradient: np.ndarray, curvature: np.ndarray, weights: np.ndarray, penalty: Penalty
 ) -> Linear:
     """The change that minimises the loss's quadratic model plus the penalty."""
     total = curvature.sum()
@@ -82,7 +81,7 @@ def _newton_step(
     sums = np.vstack([gradient.T, curvature]).astype(x.dtype) @ x
     mean = sums[-1] / total
     slope = sums[:-1] - np.outer(gradient.sum(axis=0), mean) + penalty.ridge_gradient(weights)
-    narrow = not sparse.issparse(x) and x.shape[1] <= _WIDEST_GRAM
+    narrow = isinstance(x, np.ndarray) and x.shape[1] <= _WIDEST_GRAM
     solve = by_coordinate_descent if narrow else by_proximal_gradient
     step = solve(Quadratic(x, curvature, mean, slope), weights, penalty) - weights
     return step, -gradient.sum(axis=0) / total - step @ mean

@@ -1,24 +1,32 @@
 """Tree alternating optimisation: improve a tree of fixed shape, one node at a time."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import Protocol
 
 import numpy as np
+from joblib import effective_n_jobs
+from threadpoolctl import ThreadpoolController
 
 from tfcvae._embedding.penalty import Penalty
 from tfcvae._embedding.sparse_fits import Linear, fit_lasso, fit_logistic, scores_of
-from tfcvae._embedding.threads import in_parallel
-from tfcvae._tree.oblique import ObliqueTree, Rows
+from tfcvae._tree.oblique import Matrix, ObliqueTree
+
+_blas = cache(ThreadpoolController)  # finding the libraries takes longer than a small pass
 
 
 class TreeStep(Protocol):
     """Fits the tree to targets. Pass your own as `TreeEmbedding(tree_step=...)`."""
 
-    def __call__(self, tree: ObliqueTree, x: Rows, z: np.ndarray, penalty: Penalty) -> ObliqueTree:
+    def __call__(
+        self, tree: ObliqueTree, x: Matrix, z: np.ndarray, penalty: Penalty
+    ) -> ObliqueTree:
         """Return a tree whose `‖z − F(x)‖² + penalty(F)` is no higher. Leave `tree` as it is."""
 
 
-def step_objective(tree: ObliqueTree, x: Rows, z: np.ndarray, penalty: Penalty) -> float:
+def step_objective(tree: ObliqueTree, x: Matrix, z: np.ndarray, penalty: Penalty) -> float:
     """`‖z − F(x)‖² + penalty(F)`."""
     return float(np.sum((z - tree.predict(x)) ** 2) + penalty.of_tree(tree))
 
@@ -30,30 +38,19 @@ class TAO:
     newton_steps: int = 2
     n_jobs: int | None = None
 
-    def __call__(self, tree: ObliqueTree, x: Rows, z: np.ndarray, penalty: Penalty) -> ObliqueTree:
-        tree = tree.copy()
-        reach = {0: np.arange(len(z))}
+    def __call__(
+        self, tree: ObliqueTree, x: Matrix, z: np.ndarray, penalty: Penalty
+    ) -> ObliqueTree:
+        def improve(node: int, x: Matrix, rows: np.ndarray) -> Linear:
+            if not tree.is_leaf(node):
+                return self._best_split(tree, node, x, z[rows], penalty.on_splits)
+            old = tree.weights[node], tree.bias[node]
+            return fit_lasso(x, z[rows], old, penalty=penalty, steps=self.newton_steps)
 
-        def improve(node: int) -> None:
-            rows = reach[node]
-            own = x if node == 0 else x[rows]
-            if tree.is_leaf(node):
-                start = tree.weights[node], tree.bias[node]
-                tree.weights[node], tree.bias[node] = fit_lasso(
-                    own, z[rows], start, penalty=penalty, steps=self.newton_steps
-                )
-            else:
-                split = self._best_split(tree, node, own, z[rows], penalty.on_splits)
-                tree.weights[node, :1], tree.bias[node, :1] = split
-                right = scores_of(own, split)[:, 0] > 0
-                reach.update(zip(tree.children[node], (rows[~right], rows[right]), strict=True))
-
-        for level in tree.levels():
-            in_parallel(improve, [n for n in level if len(reach.get(n, ()))], self.n_jobs)
-        return tree
+        return fit_top_down(tree, x, improve, self.n_jobs)
 
     def _best_split(
-        self, tree: ObliqueTree, node: int, x: Rows, z: np.ndarray, penalty: Penalty
+        self, tree: ObliqueTree, node: int, x: Matrix, z: np.ndarray, penalty: Penalty
     ) -> Linear:
         left, right = (np.sum((z - tree.predict(x, c)) ** 2, axis=1) for c in tree.children[node])
         gain = left - right  # what a row saves by going right
@@ -68,3 +65,29 @@ class TAO:
             # The logistic loss only stands in for the cost, so its answer may be worse.
             candidates.append(fit_logistic(x, gain, old, penalty=penalty, steps=self.newton_steps))
         return min(candidates, key=cost)
+
+
+def fit_top_down(
+    tree: ObliqueTree,
+    x: Matrix,
+    fit_node: Callable[[int, Matrix, np.ndarray], Linear],
+    n_jobs: int | None,
+) -> ObliqueTree:
+    """A copy of `tree` with `fit_node(node, x[rows], rows)` at each node that some `rows` reach."""
+    tree, reach = tree.copy(), {0: np.arange(x.shape[0])}
+
+    def fit(node: int) -> None:
+        rows = reach[node]
+        own = x if node == 0 else x[rows]
+        weights, bias = fit_node(node, own, rows)
+        tree.weights[node, : len(bias)], tree.bias[node, : len(bias)] = weights, bias
+        if not tree.is_leaf(node):
+            right = scores_of(own, (weights, bias))[:, 0] > 0
+            reach.update(zip(tree.children[node], (rows[~right], rows[right]), strict=True))
+
+    # The solvers release the GIL. One BLAS thread a node keeps the cores from being oversubscribed.
+    with _blas().limit(limits=1), ThreadPoolExecutor(effective_n_jobs(n_jobs)) as pool:
+        for level in tree.levels():
+            nodes = [node for node in level if len(reach.get(node, ()))]
+            list(pool.map(fit, nodes) if len(nodes) > 1 else map(fit, nodes))
+    return tree

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
-from tfcvae._data import Rows, Schema
+from tfcvae._batches import dense
+from tfcvae._data import Rows
+from tfcvae._explain.embedding_features import FEATURES, Value
 from tfcvae._runs.embedding import EmbeddingRun, as_matrix
 
-TOP_FEATURES = 7
 REASONS = 5
+_TOP_FEATURES = 7
 _OUTLINE_DEPTH = 3
 
 
@@ -29,7 +29,12 @@ class Node:
     left: tuple[str, ...]
     right: tuple[str, ...]
     typical: tuple[str, ...]  # what sets these rows apart from all rows
+    image: np.ndarray | None  # where rows are images: a split's weights, or a leaf's mean
     is_outlier: bool
+
+    @property
+    def name(self) -> str:
+        return f"{'node' if self.children else 'leaf'} {self.node}"
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,7 @@ class Reason:
     """`weight` is how far the feature pushed towards the side taken."""
 
     feature: str
-    value: float | str | None
+    value: Value
     weight: float
 
 
@@ -66,21 +71,16 @@ class Placement:
 
 
 def describe_nodes(run: EmbeddingRun) -> list[Node]:
-    tree, maps = run.tree, run.maps
-    names = np.array(run.schema.feature_names, object)
+    tree, maps, features = run.tree, run.maps, FEATURES[run.schema.modality](run.schema)
     # A tiny leaf holds a tenth of an even share of the rows, and under 1% of them.
     tiny = max(len(maps.leaf) * min(0.1 / len(tree.leaves), 0.01), 2)
-
-    def strongest(values: np.ndarray) -> tuple[str, ...]:
-        order = np.argsort(-values, kind="stable")[:TOP_FEATURES]
-        return () if run.schema.kind == "images" else tuple(names[order[values[order] > 0]])
 
     def described(node: int) -> Node:
         is_leaf = tree.is_leaf(node)
         labels = maps.label[np.isin(maps.leaf, tree.subtree(node))]
         # Weights are comparable only in units of each feature's spread.
         pull = tree.weights[node, 0] * maps.spread * (not is_leaf)
-        excess = maps.means[node] - maps.means[0]
+        excess = (maps.means[node] - maps.means[0]) / np.where(maps.spread > 0, maps.spread, 1)
         return Node(
             node=node,
             depth=len(tree.path(node)) - 1,
@@ -88,9 +88,10 @@ def describe_nodes(run: EmbeddingRun) -> list[Node]:
             rows=len(labels),
             classes=np.bincount(labels[labels >= 0], minlength=len(run.schema.classes)),
             nonzeros=int(np.count_nonzero(tree.weights[node])),
-            left=strongest(-pull),
-            right=strongest(pull),
-            typical=strongest(excess / np.where(maps.spread > 0, maps.spread, 1)),
+            left=features.named(_strongest(-pull)),
+            right=features.named(_strongest(pull)),
+            typical=features.named(_strongest(excess)),
+            image=features.image(maps.means[node] if is_leaf else pull),
             is_outlier=is_leaf and len(labels) <= tiny,
         )
 
@@ -102,7 +103,7 @@ def outline(run: EmbeddingRun) -> Iterator[str]:
     nodes = describe_nodes(run)
 
     def lines(node: Node, why: tuple[str, ...]) -> Iterator[str]:
-        text = f"{'node' if node.children else 'leaf'} {node.node}: {node.rows:,} rows"
+        text = f"{node.name}: {node.rows:,} rows"
         if node.classes.any():
             share = node.classes.max() / node.classes.sum()
             text += f", {share:.0%} {run.schema.classes[node.classes.argmax()]}"
@@ -116,25 +117,26 @@ def outline(run: EmbeddingRun) -> Iterator[str]:
 
 def explain_placements(run: EmbeddingRun, rows: Rows, reasons: int = REASONS) -> list[Placement]:
     """Each row's path. Images get no reasons, since a split's weight picture says more."""
-    tree, schema, nodes = run.tree, run.schema, describe_nodes(run)
-    x, names = as_matrix(schema, rows), schema.feature_names
+    tree, nodes, x = run.tree, describe_nodes(run), as_matrix(run.schema, rows)
+    features = FEATURES[run.schema.modality](run.schema)
     paths = {leaf: tree.path(leaf) for leaf in tree.leaves}
-    # A word counts by being there; anything else by how it differs from the node's usual row.
-    usual = run.maps.means * (schema.kind != "text")
 
     def placed(index: int, leaf: int, z: np.ndarray) -> Placement:
-        row = x[index].toarray()[0] if sparse.issparse(x) else x[index]
+        row = dense(x[index : index + 1])[0]
 
         def ranked(push: np.ndarray) -> tuple[Reason, ...]:
-            return _reasons(schema, names, push, row, rows.inputs, index, reasons)
+            return tuple(
+                Reason(*features.reason(at, row, rows, index), float(push[at]))
+                for at in _strongest(push, reasons)
+            )
 
-        turns, total = [], np.zeros(len(row))
-        for node, child in zip(paths[leaf], paths[leaf][1:], strict=False):
+        turns, pushes = [], []
+        for node, child in pairwise(paths[leaf]):
             is_right, weights = child == tree.children[node, 1], tree.weights[node, 0]
-            push = weights * (row - usual[node]) * (1 if is_right else -1)
+            push = features.pushes(weights if is_right else -weights, row, run.maps.means[node])
             value = float(weights @ row + tree.bias[node, 0])
             turns.append(Turn(node, value, "right" if is_right else "left", ranked(push)))
-            total += push
+            pushes.append(push)
         return Placement(
             id=str(rows.ids[index]),
             z1=float(z[0]),
@@ -143,35 +145,13 @@ def explain_placements(run: EmbeddingRun, rows: Rows, reasons: int = REASONS) ->
             leaf_rows=nodes[leaf].rows,
             is_outlier=nodes[leaf].is_outlier,
             path=tuple(turns),
-            reasons=ranked(total),
+            reasons=ranked(np.sum(pushes, axis=0)) if turns else (),
         )
 
     return list(map(placed, range(len(rows)), tree.apply(x), tree.predict(x)))
 
 
-def _reasons(
-    schema: Schema,
-    names: tuple[str, ...],
-    push: np.ndarray,
-    row: np.ndarray,
-    inputs: Any,
-    index: int,
-    most: int,
-) -> tuple[Reason, ...]:
-    """A table's reasons are whole columns, with their cells as the user wrote them."""
-    if schema.kind == "images":
-        return ()
-    if schema.kind == "table":
-        names = tuple(column.name for column in schema.columns)
-        push = np.add.reduceat(push, [column.start for column in schema.columns])
-
-    def value(at: int) -> float | str | None:
-        if schema.kind != "table":
-            return float(row[at])
-        cell = inputs[names[at]].iloc[index]
-        if pd.isna(cell):
-            return None
-        return float(cell) if isinstance(cell, float | np.number) else str(cell)
-
-    order = np.argsort(-push, kind="stable")[:most]
-    return tuple(Reason(names[at], value(at), float(push[at])) for at in order if push[at] > 0)
+def _strongest(values: np.ndarray, most: int = _TOP_FEATURES) -> np.ndarray:
+    """The positions of the largest positive values, largest first."""
+    order = np.argsort(-values, kind="stable")[:most]
+    return order[values[order] > 0]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,14 +10,15 @@ from matplotlib.figure import Figure
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from matplotlib.patches import Patch
 
-from tfcvae._errors import printable
 from tfcvae._explain.embedding import Node
 from tfcvae._report import embedding_shapes as shapes
 from tfcvae._runs.embedding import EmbeddingRun
+from tfcvae._tree.drawing import shortened
 
 _TREE_DEPTH = 4
 _MOST_LEAVES = 64
 _MOST_CLASSES = 30
+_short = partial(shortened, most=24)
 
 
 def draw(run: EmbeddingRun, nodes: list[Node]) -> Iterator[tuple[str, Figure]]:
@@ -26,24 +28,16 @@ def draw(run: EmbeddingRun, nodes: list[Node]) -> Iterator[tuple[str, Figure]]:
     yield "leaves", _leaves(run, nodes)
 
 
-def _short(text: str) -> str:
-    return printable(text if len(text) <= 24 else text[:23] + "…")
-
-
 def _scatter(axes: Axes, run: EmbeddingRun, z: np.ndarray, rows: np.ndarray, size: float) -> None:
-    palette = np.array(shapes.colours(len(run.schema.classes) or len(run.tree.children)))
-    group = shapes.groups(run, run.maps.leaf, run.maps.label)
-    across, up = z[rows].T
-    axes.scatter(across, up, c=palette[group[rows]], s=size, linewidths=0, rasterized=True)
+    colours = np.take(shapes.palette(run), shapes.groups(run, run.maps.leaf, run.maps.label)[rows])
+    axes.scatter(z[rows, 0], z[rows, 1], c=colours, s=size, linewidths=0, rasterized=True)
     axes.set(xticks=[], yticks=[])
     axes.set_aspect("equal", "datalim")
 
 
 def _legend(figure: Figure, run: EmbeddingRun) -> None:
-    names = run.schema.classes[:_MOST_CLASSES]
-    if names:
-        marks = [Patch(color=colour) for colour in shapes.colours(len(names))[:-1]]
-        labels = list(map(_short, names))
+    if labels := list(map(_short, run.schema.classes[:_MOST_CLASSES])):
+        marks = [Patch(color=colour) for colour in shapes.palette(run)[: len(labels)]]
         figure.legend(marks, labels, loc="outside lower center", ncols=10, frameon=False)
 
 
@@ -81,15 +75,14 @@ def _tree(run: EmbeddingRun, nodes: list[Node]) -> Figure:
         node, at = nodes[number], (across, float(nodes[number].depth))
         for child in (child for child in node.children if child in place):
             axes.plot([across, place[child]], [node.depth, node.depth + 1], color=shapes.GREY)
-        lines = [f"{'node' if node.children else 'leaf'} {number}: {node.rows:,}"]
+        lines = [f"{node.name}: {node.rows:,}"]
         if node.children:
             lines += [f"← {_short(name)}" for name in node.left[:4]]
             lines += [f"{_short(name)} →" for name in node.right[:4]]
         else:
             lines += map(_short, node.typical[:4])
         box = {"boxstyle": "round", "fc": "white", "ec": shapes.node_colour(run, node), "lw": 2}
-        if run.schema.kind == "images":
-            picture = shapes.node_picture(run, number)
+        if (picture := shapes.node_picture(node)) is not None:
             image = OffsetImage(picture, zoom=64 / max(picture.shape[:2]), cmap="gray")
             axes.add_artist(AnnotationBbox(image, at, pad=0.1))
             at = (across, node.depth - 0.33)
@@ -109,13 +102,11 @@ def _leaves(run: EmbeddingRun, nodes: list[Node]) -> Figure:
         axes.fill(*shapes.hull(z).T, color="#f0efe9", zorder=0)
         axes.fill(*shapes.hull(z[own]).T, fill=False, color=shapes.node_colour(run, node))
         _scatter(axes, run, z, own, 12 if node.is_outlier else 2)
-        title = f"leaf {node.node}: {node.rows:,}" + ", outliers" * node.is_outlier
+        title = f"{node.name}: {node.rows:,}" + ", outliers" * node.is_outlier
         axes.set_title(title, fontsize=9)
         if node.classes.any():
             bars = axes.inset_axes((0, -0.25, 1, 0.23))
-            bars.bar(
-                range(len(node.classes)), node.classes, color=shapes.colours(len(node.classes))
-            )
+            bars.bar(range(len(node.classes)), node.classes, color=shapes.palette(run))
             bars.axis("off")
     _legend(figure, run)
     return figure

@@ -1,5 +1,7 @@
 """The colours and geometry that an embedding's page and its figures share."""
 
+from itertools import cycle, islice
+
 import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
@@ -16,21 +18,21 @@ _PALETTE = (
 )
 
 
-def colours(count: int) -> list[str]:
-    """One for each of `count` groups, then grey, which index -1 finds."""
-    palette = _PALETTE.split()
-    return [*(palette[group % len(palette)] for group in range(count)), GREY]
+def palette(run: EmbeddingRun) -> list[str]:
+    """A colour for each class, or with no labels for each node. Then grey, which index -1 finds."""
+    count = len(run.schema.classes) or len(run.tree.children)
+    return [*islice(cycle(_PALETTE.split()), count), GREY]
 
 
 def groups(run: EmbeddingRun, leaf: np.ndarray, label: np.ndarray) -> np.ndarray:
-    """What colours a row: its class, or in a run with no labels, its leaf."""
+    """Each row's place in the palette."""
     return label if run.schema.classes else leaf
 
 
 def node_colour(run: EmbeddingRun, node: Node) -> str:
     if node.classes.any():
-        return colours(len(node.classes))[node.classes.argmax()]
-    return GREY if node.children or run.schema.classes else colours(node.node + 1)[node.node]
+        return palette(run)[node.classes.argmax()]
+    return GREY if node.children or run.schema.classes else palette(run)[node.node]
 
 
 def hull(points: np.ndarray) -> np.ndarray:
@@ -57,11 +59,13 @@ def columns(tree: ObliqueTree, depth: int | None = None) -> dict[int, float]:
     return {node: at / len(tips) for node, at in place.items()}
 
 
-def node_picture(run: EmbeddingRun, node: int) -> np.ndarray:
+def node_picture(node: Node) -> np.ndarray | None:
     """A leaf's mean image, or a split's weights: red sends right and blue left. From 0 to 1."""
-    if run.tree.is_leaf(node):
-        return (run.maps.means[node].reshape(run.schema.shape) / 255).clip(0, 1)
-    weights = (run.tree.weights[node, 0] * run.maps.spread).reshape(run.schema.shape).sum(axis=-1)
+    if node.image is None:
+        return None
+    if not node.children:
+        return (node.image / 255).clip(0, 1)
+    weights = node.image.sum(axis=-1)
     strength = (weights / (np.quantile(np.abs(weights), 0.995) or 1))[..., None].clip(-1, 1)
     ink = np.where(strength > 0, [0.75, 0.1, 0.1], [0.1, 0.3, 0.75])
     return 1 - np.abs(strength) * (1 - ink)

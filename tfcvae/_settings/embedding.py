@@ -1,7 +1,7 @@
 """The tree embedding's options and their defaults. Each is also a flag of `tfcvae embed`."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypeVar
 
 from tfcvae._errors import InputError
 from tfcvae._settings.checks import check_choice, check_count, check_number
@@ -9,9 +9,10 @@ from tfcvae._settings.checks import check_choice, check_count, check_number
 OBJECTIVE_NAMES = ("tsne", "elastic")
 METRICS = ("auto", "euclidean", "cosine")
 DEEPEST = 10
+_T = TypeVar("_T")
 
 
-def _option(default: Any, help: str, **parsing: Any) -> Any:
+def _option(default: _T, help: str, **parsing: str | type | tuple[str, ...]) -> _T:
     return field(default=default, metadata={"help": help, **parsing})
 
 

@@ -1,7 +1,6 @@
 """The default refit: a hierarchy with a leaf a class or a kind, in which only thresholds move."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
@@ -15,7 +14,7 @@ MARGIN = 1.5
 EVIDENCE = 3.0
 
 # A leaf's class, or a split's two branches and its dimension if it has one yet.
-_Branch = int | tuple[Any, Any, int]
+_Branch = int | tuple["_Branch", "_Branch", int]
 
 
 def build_hierarchy(
@@ -44,10 +43,8 @@ def graft_kinds(
         return grafted(tree.left[node]), grafted(tree.right[node]), int(tree.dim[node])
 
     of_kinds, means = _tree_of(grafted(0), len(centres), dims)
-    kinds, value = (
-        of_kinds.label[of_kinds.leaves],
-        of_kinds.value @ np.eye(tree.num_classes)[labels],
-    )
+    kinds = of_kinds.label[of_kinds.leaves]
+    value = of_kinds.value @ np.eye(tree.num_classes)[labels]
     grown = replace(of_kinds, value=value, counts=np.zeros_like(value))
     return grown, means[kinds], np.argsort(kinds)
 
@@ -110,10 +107,7 @@ def has_a_leaf_a_class(tree: Tree) -> bool:
 
 def path_dims(tree: Tree, latent_dim: int) -> np.ndarray:
     """(leaves, latent_dim): whether a split on the way to the leaf tests the dimension."""
-    tested = np.zeros((len(tree.leaves), latent_dim), bool)
-    for dims, leaf in zip(tested, tree.leaves, strict=True):
-        dims[tree.dim[tree.path(leaf)[:-1]]] = True
-    return tested
+    return tree.below[tree.splits].T @ (tree.dim[tree.splits, None] == np.arange(latent_dim))
 
 
 def refit_thresholds(

@@ -24,7 +24,7 @@ def find_kinds(
 
     `codes` and `labels` are the nodes'. No kind holds two classes.
     """
-    graph, parts = graph.within(labels), _pieces(codes, labels, count, seed)
+    graph, parts = graph.within(labels), _overcluster(codes, labels, count, seed)
     while True:
         for _ in range(2):
             settled = np.unique(memberships(graph, parts).argmax(axis=1), return_inverse=True)[1]
@@ -32,7 +32,7 @@ def find_kinds(
         if parts.max() < count:
             return parts
         target = max(count, int(_KEPT_A_ROUND * (parts.max() + 1)))
-        parts = _joined(graph, codes, labels, parts, target, count)
+        parts = _agglomerate(graph, codes, labels, parts, target, count)
 
 
 def memberships(graph: Graph, parts: np.ndarray, count: int | None = None) -> np.ndarray:
@@ -42,7 +42,7 @@ def memberships(graph: Graph, parts: np.ndarray, count: int | None = None) -> np
     return ends / np.sqrt(ends.mean(axis=0) + 1e-12)
 
 
-def _pieces(codes: np.ndarray, labels: np.ndarray, count: int, seed: int) -> np.ndarray:
+def _overcluster(codes: np.ndarray, labels: np.ndarray, count: int, seed: int) -> np.ndarray:
     wanted = max(2 * count, min(_PIECES_A_KIND * count, _MOST_PIECES, len(codes) / _NODES_A_PIECE))
     parts = np.full(len(codes), -1)
     for label in np.unique(labels):
@@ -53,7 +53,7 @@ def _pieces(codes: np.ndarray, labels: np.ndarray, count: int, seed: int) -> np.
     return np.unique(parts, return_inverse=True)[1]
 
 
-def _joined(
+def _agglomerate(
     graph: Graph, codes: np.ndarray, labels: np.ndarray, parts: np.ndarray, target: int, count: int
 ) -> np.ndarray:
     """Until `target` are left, join the two parts with the most edges between, for their size."""

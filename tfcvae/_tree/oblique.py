@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
-Rows = Any  # (rows, features): a float array, or a SciPy CSR matrix
+Matrix: TypeAlias = np.ndarray | sparse.csr_matrix  # (rows, features), of floats
+Rows = Any  # a `Matrix`, in code that tells the two apart by `sparse.issparse`
 _SCORES_AT_ONCE = 1 << 22
 
 
@@ -58,7 +60,7 @@ class ObliqueTree:
         parent = np.flatnonzero((self.children == node).any(axis=1))
         return [*self.path(int(parent[0])), int(node)] if parent.size else [int(node)]
 
-    def apply(self, x: Rows, root: int = 0) -> np.ndarray:
+    def apply(self, x: Matrix, root: int = 0) -> np.ndarray:
         """The leaf that each row reaches from `root`."""
         nodes = self.subtree(root)
         splits = nodes[self.children[nodes, 0] >= 0]
@@ -82,7 +84,7 @@ class ObliqueTree:
                 reached[batch] = onward[reached[batch], right[rows, column[reached[batch]]]]
         return reached
 
-    def predict(self, x: Rows, root: int = 0) -> np.ndarray:
+    def predict(self, x: Matrix, root: int = 0) -> np.ndarray:
         """Where the leaves under `root` place each row."""
         reached = self.apply(x, root)
         z = self.bias[reached]
@@ -96,7 +98,7 @@ class ObliqueTree:
     def copy(self) -> "ObliqueTree":
         return ObliqueTree(self.children.copy(), self.weights.copy(), self.bias.copy())
 
-    def pruned(self, x: Rows) -> "ObliqueTree":
+    def pruned(self, x: Matrix) -> "ObliqueTree":
         """The same map of `x`, without the branches that none of its rows reaches."""
         live = np.bincount(self.apply(x), minlength=len(self.children)) > 0
         stand_in = np.arange(len(self.children))
