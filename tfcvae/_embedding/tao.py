@@ -85,9 +85,10 @@ def fit_top_down(
             right = scores_of(own, (weights, bias))[:, 0] > 0
             reach.update(zip(tree.children[node], (rows[~right], rows[right]), strict=True))
 
+    workers = effective_n_jobs(n_jobs)
     # The solvers release the GIL. One BLAS thread a node keeps the cores from being oversubscribed.
-    with _blas().limit(limits=1), ThreadPoolExecutor(effective_n_jobs(n_jobs)) as pool:
+    with _blas().limit(limits=1), ThreadPoolExecutor(workers) as pool:
         for level in tree.levels():
             nodes = [node for node in level if len(reach.get(node, ()))]
-            list(pool.map(fit, nodes) if len(nodes) > 1 else map(fit, nodes))
+            list(pool.map(fit, nodes) if min(workers, len(nodes)) > 1 else map(fit, nodes))
     return tree
