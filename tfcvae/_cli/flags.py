@@ -11,7 +11,10 @@ from tfcvae._settings.training import Settings, checked_choices
 
 SOURCES = "a table, an image folder or archive, an .npz, a folder of IDX files, digits, a TFDS name"
 # These describe how a file is spelled. The others decide the schema, which a run has fixed.
-_READING = ("label", "id", "sheet", "encoding", "separator", "decimal", "date_order", "header_row")
+_READING = (
+    *("label", "id", "sheet", "encoding", "separator", "quote"),
+    *("decimal", "date_order", "header_row", "skip_rows"),
+)
 
 
 def add_run(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,8 @@
 """What a user may say about a source. Each field is the command-line flag of the same name."""
 
 import codecs
+import re
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral
@@ -12,6 +14,7 @@ from tfcvae._settings.checks import flag
 
 DEFAULT_IMAGE_SIZE = 64
 NAME_LISTS = ("drop", "categorical", "numeric", "text")
+_QUOTES = ('"', "'", "none")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -35,9 +38,11 @@ class DataOptions:
     sheet: str | None = _option("NAME", "the workbook's sheet, by name or by number from 1")
     encoding: str | None = _option("NAME", "the file's encoding, unless UTF-8, UTF-16 or cp1252")
     separator: str | None = _option("CHAR", "the character between cells, or 'tab' or 'space'")
+    quote: str | None = _option("MARK", "the mark around cells: \", ' or none", choices=_QUOTES)
     decimal: str | None = _option("MARK", "the decimal mark in 1,234 or 1.234", choices=(".", ","))
     date_order: str | None = _option("ORDER", "how to read 01/02/03", choices=("dmy", "mdy", "ymd"))
     header_row: int | None = _option("N", "the line of column names, from 1; 0 if there is none")
+    skip_rows: str | None = _option("LINES", "lines of this file to leave out, such as 2,40-42")
     image_size: int | None = _option("N", "resize images to N by N pixels")
     # No flag. Without `image_size`, images that are larger than this or unlike are resized to it.
     largest_side: int | None = None
@@ -56,10 +61,18 @@ class DataOptions:
             object.__setattr__(self, "pixel_range", tuple(self.pixel_range))
         if self.separator in _SEPARATOR_NAMES:
             object.__setattr__(self, "separator", _SEPARATOR_NAMES[self.separator])
+        object.__setattr__(self, "skip_rows", ",".join(_names(self.skip_rows)) or None)
         self._check_whole("header_row", 0, 1_000_000)
         self._check_whole("image_size", MIN_IMAGE_SIZE, MAX_IMAGE_SIZE)
         self._check_whole("largest_side", MIN_IMAGE_SIZE, MAX_IMAGE_SIZE)
         self._check_spellings()
+        if any(self.header_row and self.header_row in span for span in self.skipped):
+            raise InputError(f"--header-row and --skip-rows both name line {self.header_row}.")
+
+    @property
+    def skipped(self) -> list[range]:
+        """The lines that `skip_rows` names."""
+        return [_span(part) for part in _names(self.skip_rows)]
 
     @property
     def default_side(self) -> int:
@@ -94,6 +107,8 @@ class DataOptions:
             raise InputError(
                 f"--separator must be one character, 'tab' or 'space', not {self.separator!r}."
             )
+        if self.quote is not None and self.quote == self.separator:
+            raise InputError("--separator and --quote name the same character. Change one.")
         if self.encoding is not None:
             try:
                 "".encode(codecs.lookup(self.encoding).name)
@@ -101,6 +116,14 @@ class DataOptions:
                 raise InputError(
                     f"--encoding {self.encoding!r} is unknown. Use a name such as utf-8 or cp1250."
                 ) from None
+
+
+def _span(text: str) -> range:
+    if match := re.fullmatch(r"([0-9]{1,18})(?: *- *([0-9]{0,18}))?", text):
+        first, last = match.groups(match[1])
+        if span := range(int(first), int(last) + 1 if last else sys.maxsize):
+            return span
+    raise InputError(f"--skip-rows takes lines as in 2,40-42, or 40- to the end, not {text!r}.")
 
 
 def _names(value: Any) -> tuple[str, ...]:

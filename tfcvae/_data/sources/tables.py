@@ -11,6 +11,7 @@ import pandas as pd
 
 from tfcvae._data.arrays import array_data
 from tfcvae._data.damage import naming
+from tfcvae._data.frames import as_frame, is_frame
 from tfcvae._data.missing import MISSING
 from tfcvae._data.names import canonical_names, listed, quoted
 from tfcvae._data.options import NAME_LISTS, DataOptions
@@ -29,13 +30,14 @@ _ROLES = ("label", "id", "group")
 def claims(source: Any) -> bool:
     if isinstance(source, Path):
         return bool(tables_in(source)) if source.is_dir() else source.exists()
-    return isinstance(source, pd.DataFrame | pd.Series)
+    return isinstance(source, pd.Series) or is_frame(source)
 
 
 def read(source: Any, options: DataOptions, to: Expected | None) -> Data:
     options = _tidied(options)
-    if not (isinstance(source, Path) and source.is_dir()):
-        return _read(source.to_frame() if isinstance(source, pd.Series) else source, options, to)
+    frame = as_frame(source.to_frame() if isinstance(source, pd.Series) else source)
+    if frame is not None or not source.is_dir():
+        return _read(source if frame is None else frame, options, to)
     parts = _parts(source)
     path = parts.get(to.part if to else "train") or next(iter(parts.values()))
     with naming(path.name):

@@ -32,9 +32,9 @@ def read_delimited(
     if separator != " ":
         text = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', text, flags=re.MULTILINE)
     # Many programs write tab-separated text with its quotes as they stand.
-    quotes = separator != "\t" or _is_well_quoted(text, separator)
-    lines = _lines(text, separator, quotes=quotes)
-    return RawTable(frame_of(lines, header_row=options.header_row, known=known), "line", separator)
+    plain = separator == "\t" and not _is_well_quoted(text, separator)
+    lines = _lines(text, separator, options.quote or trained.quote or ("none" if plain else '"'))
+    return RawTable(frame_of(lines, options, known), "line", separator)
 
 
 def _decoded(content: bytes, encoding: str | None, legacy: str) -> str:
@@ -61,16 +61,15 @@ def _decoded(content: bytes, encoding: str | None, legacy: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _lines(
-    text: str, separator: str, *, quotes: bool = True, strict: bool = True
-) -> Iterator[Line]:
+def _lines(text: str, separator: str, quote: str = '"', *, strict: bool = True) -> Iterator[Line]:
     stream = io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), "utf-8", newline="\n")
     reader = csv.reader(
         stream,
         delimiter=separator,
         skipinitialspace=True,
         strict=strict,
-        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+        quotechar=None if quote == "none" else quote,
+        quoting=csv.QUOTE_NONE if quote == "none" else csv.QUOTE_MINIMAL,
     )
     number = 1
     try:

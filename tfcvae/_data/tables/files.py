@@ -15,7 +15,7 @@ from tfcvae._data.damage import reading
 from tfcvae._data.limits import MAX_TABLE_BYTES, gib
 from tfcvae._data.options import DataOptions
 from tfcvae._data.tables.delimited import read_delimited
-from tfcvae._data.tables.grid import RawTable, check_width, column_names
+from tfcvae._data.tables.grid import RawTable, check_width, column_names, is_among
 from tfcvae._errors import InputError
 
 _PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
@@ -30,7 +30,7 @@ def open_table(
     trained: DataOptions,
 ) -> RawTable:
     if isinstance(source, pd.DataFrame):
-        return _from_frame(source, known)
+        return _from_frame(source, options, known)
     suffix = source.suffix.lower()
     if suffix in _UNREAD:
         raise InputError(f"{suffix} files can't be read. Save it as CSV, .xlsx or Parquet.")
@@ -38,7 +38,7 @@ def open_table(
         content = _unpacked(source)
     if content.startswith(b"PAR1") or suffix in (".parquet", ".pq"):
         with reading("a Parquet file"):
-            return _from_frame(_parquet(content), known)
+            return _from_frame(_parquet(content), options, known)
     if content.startswith(b"PK\x03\x04") or suffix in (".xlsx", ".xlsm"):
         from tfcvae._data.tables.workbook import read_workbook
 
@@ -88,7 +88,9 @@ def _parquet(content: bytes) -> pd.DataFrame:
     return frame.reset_index(named) if named else frame
 
 
-def _from_frame(frame: pd.DataFrame, known: Collection[str]) -> RawTable:
+def _from_frame(frame: pd.DataFrame, options: DataOptions, known: Collection[str]) -> RawTable:
     levels = [name for name in frame.index.names if name in known and name not in frame.columns]
     frame = (frame.reset_index(levels) if levels else frame).reset_index(drop=True)
+    if spans := options.skipped:
+        frame = frame.loc[[not is_among(row, spans) for row in frame.index]]
     return RawTable(frame.set_axis(column_names(frame.columns), axis=1))

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from tfcvae._data.limits import MAX_COLUMNS
 from tfcvae._data.names import counted, quoted, tidy
+from tfcvae._data.options import DataOptions
 from tfcvae._errors import InputError, notice
 
 Line = tuple[int, list[str]]  # its number from 1, and its cells
@@ -62,10 +63,15 @@ def check_width(width: int) -> None:
         )
 
 
-def frame_of(
-    lines: Iterable[Line], *, header_row: int | None, known: Collection[str]
-) -> pd.DataFrame:
+def is_among(number: int, spans: Iterable[range]) -> bool:
+    return any(number in span for span in spans)
+
+
+def frame_of(lines: Iterable[Line], options: DataOptions, known: Collection[str]) -> pd.DataFrame:
     """The strings under the header, indexed by line. `known` names help to find the header."""
+    header_row = options.header_row
+    if spans := options.skipped:
+        lines = (line for line in lines if not is_among(line[0], spans))
     empty_rows: list[int] = []
     filled = _filled((line for line in lines if line[0] >= (header_row or 0)), empty_rows)
     head = list(islice(filled, HEAD))

@@ -22,7 +22,7 @@ def read_workbook(
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
         sheets = {sheet.title: sheet for sheet in book.worksheets}
         name = _named(sheets, options.sheet) if options.sheet else _chosen(sheets, known, trained)
-        return RawTable(frame_of(_lines(sheets[name]), header_row=options.header_row, known=known))
+        return RawTable(frame_of(_lines(sheets[name]), options, known))
 
 
 def _named(sheets: dict[str, Any], name: str) -> str:
