@@ -101,7 +101,7 @@ def test_a_bad_table_is_refused(write, content, options, message):
 
 
 def test_a_table_that_unpacks_past_the_limit_is_refused(write, monkeypatch):
-    monkeypatch.setattr("tfcvae._data.tables.files.MAX_TABLE_BYTES", 1_000)
+    monkeypatch.setattr("tfcvae._data.limits.MAX_TABLE_BYTES", 1_000)
     with pytest.raises(InputError, match="over the limit"):
         load_data(write(gzip.compress(b"a,b\n" + b"1,2\n" * 1_000), "big.csv.gz"))
 

@@ -18,7 +18,10 @@ def reading(what: str) -> Iterator[None]:
             "Permission to read it was denied. Change its permissions, or close the program "
             "that has it open."
         ) from error
-    except Exception as error:
+    except BaseException as error:
+        # A library in Rust panics with a type of its own, which is no Exception.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
         raise InputError(
             f"It can't be read as {what} ({cause(error)}). If it is truncated or damaged, "
             "save or download it again."
@@ -34,5 +37,5 @@ def naming(place: object) -> Iterator[None]:
         raise InputError(f"{printable(place)}: {error}") from error.__cause__
 
 
-def cause(error: Exception) -> str:
+def cause(error: BaseException) -> str:
     return printable(str(error).partition("\n")[0][:160].rstrip(".:")) or type(error).__name__

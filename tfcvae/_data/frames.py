@@ -19,14 +19,15 @@ def as_frame(source: object) -> pd.DataFrame | None:
     """
     if not is_frame(source):
         return None
-    if isinstance(source, pd.DataFrame):
-        frame = source
-    else:
-        with reading("a table"):
-            frame = pa.table(source).to_pandas()
-        # To Arrow, what pandas saved as a named index is a column like any other.
-        named = [name for name in frame.index.names if name and name not in frame.columns]
-        frame = frame.reset_index(named) if named else frame
+    with reading("a table"):
+        frame = source if isinstance(source, pd.DataFrame) else from_arrow(pa.table(source))
     if frame.columns.nlevels > 1:
         return frame.set_axis([str(levels) for levels in frame.columns], axis=1)
     return frame
+
+
+def from_arrow(table: pa.Table) -> pd.DataFrame:
+    """To Arrow, what pandas saved as a named index is a column like any other."""
+    frame = table.to_pandas()
+    named = [name for name in frame.index.names if name and name not in frame.columns]
+    return frame.reset_index(named) if named else frame

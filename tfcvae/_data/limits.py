@@ -1,5 +1,7 @@
 """The most that a source may hold. docs/data.md states each of these."""
 
+from tfcvae._errors import InputError
+
 MAX_COLUMNS = 20_000
 MAX_CLASSES = 1_000
 MAX_PIXELS = 150_000_000  # in one image file
@@ -13,3 +15,11 @@ MAX_TABLE_BYTES = 2 * 2**30  # a table, unpacked
 
 def gib(size: int) -> str:
     return f"{size / 2**30:,.3g} GiB"
+
+
+def check_table_size(size: int) -> None:
+    if size > MAX_TABLE_BYTES:
+        raise InputError(
+            f"Unpacked, it is over the limit of {gib(MAX_TABLE_BYTES)} for a table. "
+            "Use a sample of its rows."
+        )

@@ -48,6 +48,8 @@ class DataOptions:
     largest_side: int | None = None
     # No flag. The values that were black and white in the training images, if not 0 and 255.
     pixel_range: tuple[float, float] | None = None
+    # No flag. Release 0.1 learned from unnamed, nearly empty columns, so its runs need them.
+    keep_unnamed: bool = False
     # No flag. How the training file wrote each column that had a unit or a convention of its own.
     forms: dict[str, dict[str, str]] = field(default_factory=dict, hash=False)
 

@@ -39,7 +39,7 @@ class Origin:
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        options = DataOptions.from_json(saved["options"])
+        options = DataOptions.from_json({"keep_unnamed": True, **saved["options"]})
         return cls(saved["source"], saved["test_source"], options, saved["unlabelled"])
 
 

@@ -20,23 +20,24 @@ from tfcvae._data.tables.cells import Cells
 from tfcvae._data.tables.files import open_table
 from tfcvae._data.tables.grid import RawTable, column_names, respelled
 from tfcvae._data.tables.kinds import check_columns, infer_kinds
+from tfcvae._data.tables.parquet import parts_in
 from tfcvae._data.tables.typed import typed_frame
 from tfcvae._errors import InputError, notice
 
-_FILE = re.compile(r"(?![.~]).*\.(csv|tsv|tab|xlsx|xlsm|parquet|pq)(\.(gz|bz2|xz|zip))?", re.I)
+_FILE = re.compile(r"(?i)(?![.~]).*\.(csv|tsv|tab|xls[xm]?|parquet|pq|jsonl)(\.(gz|bz2|xz|zip))?")
 _ROLES = ("label", "id", "group")
 
 
 def claims(source: Any) -> bool:
     if isinstance(source, Path):
-        return bool(tables_in(source)) if source.is_dir() else source.exists()
+        return any(tables_in(source) or parts_in(source)) if source.is_dir() else source.exists()
     return isinstance(source, pd.Series) or is_frame(source)
 
 
 def read(source: Any, options: DataOptions, to: Expected | None) -> Data:
     options = _tidied(options)
     frame = as_frame(source.to_frame() if isinstance(source, pd.Series) else source)
-    if frame is not None or not source.is_dir():
+    if frame is not None or not source.is_dir() or _is_one_table(source):
         return _read(source if frame is None else frame, options, to)
     parts = _parts(source)
     path = parts.get(to.part if to else "train") or next(iter(parts.values()))
@@ -47,12 +48,21 @@ def read(source: Any, options: DataOptions, to: Expected | None) -> Data:
     # The roles may be absent from the test table, so they come by way of the training part.
     unnamed: dict[str, Any] = dict.fromkeys(_ROLES + NAME_LISTS)
     layout = replace(options, **unnamed)
+    if options.skip_rows:
+        notice(f"--skip-rows {options.skip_rows} applies to the train and the test table alike.")
     with naming(parts["test"].name):
         return replace(data, test=_read(parts["test"], layout, expected_of(data)).train)
 
 
 def tables_in(folder: Path) -> list[Path]:
     return [path for path in sorted(folder.iterdir()) if _FILE.fullmatch(path.name)]
+
+
+def _is_one_table(folder: Path) -> bool:
+    """Parquet files alone, whose names don't set some apart for training or testing."""
+    tables, parts = tables_in(folder), set(parts_in(folder))
+    roles = {tuple(re.findall("(?<![a-z])(train|test)", path.name.lower())) for path in parts}
+    return len(roles) == 1 and parts.issuperset(tables) and all(map(Path.is_file, parts))
 
 
 def _parts(folder: Path) -> dict[str, Path]:
@@ -106,6 +116,10 @@ def _read(source: Path | pd.DataFrame, options: DataOptions, to: Expected | None
         options = replace(options, header_row=0)
     table = open_table(source, options, known=known, trained=trained)
     table.frame.columns = header = respelled(list(table.frame), known)
+    unused = {*options.drop, *(set(header) - known if to and to.columns else ())}
+    _check_calculated(table, unused)
+    table = replace(table, frame=_needed(table.frame, options, {*known, *unused}))
+    header = list(table.frame)
     wanted = {name: f"--{flag} names" for name, flag in named.items()}
     check_columns(header, wanted | dict.fromkeys(to.columns if to else (), "the model needs"))
     if table.frame.empty:
@@ -132,6 +146,39 @@ def _read(source: Path | pd.DataFrame, options: DataOptions, to: Expected | None
         rows = replace(rows, inputs=array)
     kind = "text" if list(kinds.values()) == ["text"] else "table"
     return Data("", kind, rows, options=options, header=tuple(header))
+
+
+def _check_calculated(table: RawTable, unused: set[str]) -> None:
+    for position, name in enumerate(table.frame):
+        if position in table.uncalculated and name not in unused:
+            raise InputError(
+                f"Column {quoted(name)} has a formula with no saved result in row "
+                f"{table.uncalculated[position]}. Open and save the file in a spreadsheet "
+                "program, or train with the column in --drop."
+            )
+
+
+def _needed(frame: pd.DataFrame, options: DataOptions, named: set[str]) -> pd.DataFrame:
+    """Without exact copies of a column, and unnamed columns that hold next to nothing."""
+    keep, first, spilled = np.ones(frame.shape[1], bool), dict[str, int](), []
+    for position, name in enumerate(frame):
+        if first.setdefault(name, position) < position:
+            if frame.iloc[:, position].equals(frame.iloc[:, first[name]]):
+                notice(f"Keeping one of the identical columns named {quoted(name)}.")
+                keep[position] = False
+        elif name == f"column {position + 1}" and name not in named:
+            cells = frame.iloc[:, position]
+            filled = (cells.notna() & (cells.astype("str") != "")).sum()
+            sparse = filled < len(cells) / 5 and options.header_row != 0
+            if filled and sparse and not options.keep_unnamed:
+                spilled.append(name)
+            keep[position] = name not in spilled and (filled or frame.empty)
+    if spilled:
+        notice(
+            f"Leaving out {listed(spilled)}, as unnamed and nearly empty. Cells there may have "
+            "spilled from the column before; a name in the header keeps a column."
+        )
+    return frame if keep.all() else frame.loc[:, keep]
 
 
 def _check_distinct(header: list[str], used: set[str | None]) -> None:

@@ -4,22 +4,27 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 import pandas as pd
 
 from tfcvae._data.damage import reading
-from tfcvae._data.limits import MAX_TABLE_BYTES, gib
+from tfcvae._data.limits import MAX_TABLE_BYTES, check_table_size
 from tfcvae._data.options import DataOptions
+from tfcvae._data.tables import parquet
 from tfcvae._data.tables.delimited import read_delimited
-from tfcvae._data.tables.grid import RawTable, check_width, column_names, is_among
+from tfcvae._data.tables.grid import RawTable, column_names, is_among
+from tfcvae._data.tables.json_lines import read_json_lines
+from tfcvae._data.tables.text import decoded
 from tfcvae._errors import InputError
 
-_PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
-_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".pdf", ".docx", ".h5", ".pkl")
+_PACKERS: dict[bytes, ModuleType] = {b"\x1f\x8b": gzip, b"BZh[1-9]1AY": bz2, b"\xfd7zXZ": lzma}
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_UNREAD = (".arff", ".xlsb", ".ods", ".numbers", ".json", ".pdf", ".docx", ".h5", ".pkl")
 
 
 def open_table(
@@ -31,61 +36,47 @@ def open_table(
 ) -> RawTable:
     if isinstance(source, pd.DataFrame):
         return _from_frame(source, options, known)
-    suffix = source.suffix.lower()
-    if suffix in _UNREAD:
-        raise InputError(f"{suffix} files can't be read. Save it as CSV, .xlsx or Parquet.")
+    if source.is_dir():
+        return _from_frame(parquet.read_parts(source), options, known)
     with reading("a table"):
-        content = _unpacked(source)
-    if content.startswith(b"PAR1") or suffix in (".parquet", ".pq"):
-        with reading("a Parquet file"):
-            return _from_frame(_parquet(content), options, known)
-    if content.startswith(b"PK\x03\x04") or suffix in (".xlsx", ".xlsm"):
+        name, content = _unpacked(source)
+    suffix = Path(name).suffix.lower()
+    if suffix in _UNREAD:
+        raise InputError(
+            f"{suffix[1:].upper()} files ({suffix}) can't be read. Save it as CSV, .xlsx, Parquet "
+            "or JSON Lines (.jsonl)."
+        )
+    if content.startswith(b"PAR1") or suffix in parquet.SUFFIXES:
+        return _from_frame(parquet.read_parquet(content), options, known)
+    if content.startswith(_WORKBOOKS) or suffix in (".xlsx", ".xlsm", ".xls"):
         from tfcvae._data.tables.workbook import read_workbook
 
-        with reading("an .xlsx workbook without a password"):
+        with reading("an Excel workbook without a password"):
             return read_workbook(content, options, known=known, trained=trained)
-    return read_delimited(content, options, known=known, trained=trained)
+    text = decoded(content, options.encoding, trained.encoding)
+    if suffix in (".jsonl", ".ndjson"):
+        return read_json_lines(text, options.skipped)
+    return read_delimited(text, options, known=known, trained=trained)
 
 
-def zipped_files(archive: zipfile.ZipFile) -> list[str]:
-    return [name for name in archive.namelist() if name[-1:] != "/" and "__MACOSX" not in name]
-
-
-def _unpacked(path: Path) -> bytes:
-    _check_size(path.stat().st_size)
+def _unpacked(path: Path) -> tuple[str, bytes]:
+    """The name and content of the file, or of the one that is packed in it."""
+    check_table_size(path.stat().st_size)
     content = path.read_bytes()
     for magic, packer in _PACKERS.items():
-        if content.startswith(magic):
+        if re.match(magic, content):
             with packer.open(io.BytesIO(content)) as stream:
                 # Measure first, so that too large a file never fills the memory.
-                _check_size(stream.seek(MAX_TABLE_BYTES + 1))
+                check_table_size(stream.seek(MAX_TABLE_BYTES + 1))
                 stream.seek(0)
-                return stream.read()
+                return re.sub(r"(?i)\.(gz|bz2|xz)$", "", path.name), stream.read()
     if content.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            _check_size(sum(member.file_size for member in archive.infolist()))
-            if len(names := zipped_files(archive)) == 1:
-                return archive.read(names[0])
-    return content
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_TABLE_BYTES:
-        raise InputError(
-            f"Unpacked, it is over the limit of {gib(MAX_TABLE_BYTES)} for a table. "
-            "Use a sample of its rows."
-        )
-
-
-def _parquet(content: bytes) -> pd.DataFrame:
-    import pyarrow.parquet
-
-    file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content))
-    check_width(file.metadata.num_columns)
-    _check_size(4 * file.metadata.num_columns * file.metadata.num_rows)
-    frame = file.read().to_pandas()
-    named = [name for name in frame.index.names if name and name not in frame.columns]
-    return frame.reset_index(named) if named else frame
+            check_table_size(sum(member.file_size for member in archive.infolist()))
+            names = [name for name in archive.namelist() if not re.search("/$|__MACOSX", name)]
+            if len(names) == 1:
+                return names[0], archive.read(names[0])
+    return path.name, content
 
 
 def _from_frame(frame: pd.DataFrame, options: DataOptions, known: Collection[str]) -> RawTable:

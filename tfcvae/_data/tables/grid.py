@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, islice, pairwise
 
 import pandas as pd
@@ -12,13 +12,14 @@ import pyarrow as pa
 from tfcvae._data.limits import MAX_COLUMNS
 from tfcvae._data.names import counted, quoted, tidy
 from tfcvae._data.options import DataOptions
+from tfcvae._data.tables.doubts import NUMBER, check_header, check_last_rows
 from tfcvae._errors import InputError, notice
 
 Line = tuple[int, list[str]]  # its number from 1, and its cells
 HEAD = 60  # lines in which to look for the header and the separator
 
 _UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.\d+")  # as left empty, and by pandas and readr
-_NUMBER = re.compile(r"[-+]?[\d.,/:-]*\d")
+_DASHES = re.compile(r" *:?[-–—=_]+:? *")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?", re.IGNORECASE)
 
 
@@ -29,6 +30,8 @@ class RawTable:
     frame: pd.DataFrame
     unit: str = "row"
     separator: str | None = None
+    # By a column's position, its first row with a formula whose result wasn't saved.
+    uncalculated: Mapping[int, int] = field(default_factory=dict)
 
 
 def column_names(cells: Iterable[object]) -> list[str]:
@@ -84,19 +87,21 @@ def frame_of(lines: Iterable[Line], options: DataOptions, known: Collection[str]
     else:
         at = 0 if header_row else _find_header([cells for _, cells in head], known)
         header, body = head[at][1], head[at + 1 :]
-        if header_row is None:
-            _check_header(head[at], known)
         if at:
             notice(f"Reading line {head[at][0]} as the header; --header-row names another.")
         if _has_row_names(header, body):
             header = ["", *header]
+        if body and _is_underline(body):
+            notice(f"Skipping line {body.pop(0)[0]}, which holds only dashes.")
     frame = _frame(_data_lines(chain(body, filled), header), len(header))
-    frame.columns = column_names(header)
+    frame.columns = names = column_names(header)
+    if header_row is None:
+        check_header(head[at][0], names, frame, count_known(header, known))
+    check_last_rows(frame, known)
     if skipped := [number for number in empty_rows if body and number > body[0][0]]:
         count = counted(len(skipped), "row")
         notice(f"Skipping {count} whose cells are all empty, the first at line {skipped[0]}.")
-    blank = [not name.strip() and frame.iloc[:, i].eq("").all() for i, name in enumerate(header)]
-    return frame.loc[:, [not empty for empty in blank]]
+    return frame
 
 
 def _filled(lines: Iterable[Line], empty_rows: list[int]) -> Iterator[Line]:
@@ -124,25 +129,20 @@ def _find_header(rows: list[list[str]], known: Collection[str]) -> int:
             return at
     for at, (row, following) in enumerate(pairwise(rows)):
         unnamed_first = not row[0].strip() and _count(row) == len(row) - 1 >= width - 1
-        wordy = not any(_NUMBER.fullmatch(cell.strip()) for cell in following)
+        wordy = not any(NUMBER.fullmatch(cell.strip()) for cell in following)
         outdone = wordy and _count(following) > _count(row)
         if unnamed_first or (2 * _count(row) > width and not outdone):
             return at
     return 0
 
 
-def _check_header(line: Line, known: Collection[str]) -> None:
-    names = column_names(line[1])
-    numbers = [name for name in names if _NUMBER.fullmatch(name)]
-    # Years, wavelengths and pandas' 0, 1, 2 are names, and they rise.
-    values = pd.to_numeric(pd.Series(numbers, dtype="str"), errors="coerce")
-    rising = len(numbers) > 1 and bool((values.diff().iloc[1:] > 0).all())
-    if 2 * len(numbers) >= len(names) and not rising and not count_known(line[1], known):
-        raise InputError(
-            f"Line {line[0]} looks like data, not column names. Add a header, or pass "
-            "--header-row 0 to call the columns 'column 1', 'column 2' and so on, or "
-            f"--header-row {line[0]} if these are the names."
-        )
+def _is_underline(body: list[Line]) -> bool:
+    """Is the first line only dashes, in a column that has none further down?"""
+    dashed = {i: cell for i, cell in enumerate(body[0][1]) if cell.strip()}
+    if len(dashed) < 2 or not all(map(_DASHES.fullmatch, dashed.values())):
+        return False
+    below = {pair for _, cells in body[1:] for pair in enumerate(cells)}
+    return not below.issuperset(dashed.items())
 
 
 def _has_row_names(header: list[str], body: list[Line]) -> bool:
@@ -157,7 +157,7 @@ def _data_lines(lines: Iterable[Line], header: list[str]) -> Iterator[Line]:
     width, named = len(header), _count(header)
     pending: list[Line] = []
     short, started, seen = [], False, set()
-    wordy = named > 1 and not any(map(_NUMBER.fullmatch, header))
+    wordy = named > 1 and not any(map(NUMBER.fullmatch, header))
     for number, cells in lines:
         if wordy and cells == header:
             notice(f"Skipping line {number}, which repeats the header.")
@@ -165,7 +165,8 @@ def _data_lines(lines: Iterable[Line], header: list[str]) -> Iterator[Line]:
         if len(cells) > width and any(map(str.strip, cells[width:])):
             raise InputError(
                 f"Line {number} has {len(cells)} cells, but the header has {width}. Put quotes "
-                "around cells that hold the separator, or pass --separator or --header-row."
+                'around cells that hold the separator (for single ones, pass --quote "\'"), or '
+                f"pass --separator, --header-row or --skip-rows {number}."
             )
         pending.append((number, cells))
         if _is_footer(cells, named):
@@ -194,7 +195,7 @@ def _data_lines(lines: Iterable[Line], header: list[str]) -> Iterator[Line]:
 def _is_footer(cells: list[str], named: int) -> bool:
     first = next(filter(None, map(str.strip, cells)), "")
     if _TOTAL.fullmatch(first):
-        return named > 1 and all(not c.strip() or _NUMBER.search(c) or first in c for c in cells)
+        return named > 1 and all(not c.strip() or NUMBER.search(c) or first in c for c in cells)
     # A lone word or number may be a row whose other cells are missing.
     remark = named > 2 and " " in first and not first[0].isdigit()
     return _count(cells) == 1 and (remark or first == "```")

@@ -1,44 +1,63 @@
 """One sheet of an Excel workbook."""
 
 import io
-import warnings
 from collections.abc import Collection, Iterator
 from itertools import islice
-from typing import Any
 
-import openpyxl
+import pandas as pd
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from tfcvae._data.names import listed, quoted, tidy
+from tfcvae._data.names import counted, listed, quoted, tidy
 from tfcvae._data.options import DataOptions
 from tfcvae._data.tables.cells import cell_text
 from tfcvae._data.tables.grid import HEAD, Line, RawTable, count_known, frame_of
+from tfcvae._data.tables.sheet_marks import marks_of
 from tfcvae._errors import InputError, notice
 
 
 def read_workbook(
     content: bytes, options: DataOptions, *, known: Collection[str], trained: DataOptions
 ) -> RawTable:
-    with warnings.catch_warnings(action="ignore"):  # about styles and extensions
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-        sheets = {sheet.title: sheet for sheet in book.worksheets}
-        name = _named(sheets, options.sheet) if options.sheet else _chosen(sheets, known, trained)
-        return RawTable(frame_of(_lines(sheets[name]), options, known))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    shown = {
+        sheet.name: sheet.visible == SheetVisibleEnum.Visible
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet
+    }
+    name = _named(shown, options.sheet) if options.sheet else _chosen(book, shown, known, trained)
+    sheet, marks = book.get_sheet_by_name(name), marks_of(content, name)
+    frame = _unmerged(frame_of(_lines(sheet), options, known), sheet)
+    if rows := [row for row in marks.hidden_rows if row in frame.index]:
+        notice(
+            f"Reading {counted(len(rows), 'hidden row')} too, from row {rows[0]} on. "
+            "--skip-rows leaves rows out."
+        )
+    hidden = [column for i, column in enumerate(frame) if i in marks.hidden_columns]
+    if hidden := [column for column in hidden if column not in options.drop]:
+        notice(f"Reading hidden columns too: {listed(hidden)}. --drop leaves columns out.")
+    formulas = reversed(marks.uncalculated)
+    return RawTable(frame, uncalculated={i: row for row, i in formulas if row in frame.index})
 
 
-def _named(sheets: dict[str, Any], name: str) -> str:
+def _named(sheets: Collection[str], name: str) -> str:
     titles = {str(i): title for i, title in enumerate(sheets, 1)} | {tidy(t): t for t in sheets}
     if tidy(name) not in titles:
         raise InputError(f"It has no sheet {quoted(name)}. Give --sheet one of {listed(sheets)}.")
     return titles[tidy(name)]
 
 
-def _chosen(sheets: dict[str, Any], known: Collection[str], trained: DataOptions) -> str:
+def _chosen(
+    book: CalamineWorkbook, shown: dict[str, bool], known: Collection[str], trained: DataOptions
+) -> str:
+    if len(shown) == 1:
+        return next(iter(shown))
     cells = {
-        title: {tidy(cell) for _, row in islice(_lines(sheet), HEAD) for cell in row} - {""}
-        for title, sheet in sheets.items()
-        if sheet.sheet_state == "visible"
+        title: [
+            cell for _, row in islice(_lines(book.get_sheet_by_name(title)), HEAD) for cell in row
+        ]
+        for title in filter(shown.get, shown)
     }
-    used = [title for title in cells if cells[title]] or list(sheets)[:1]
+    used = [title for title in cells if any(map(tidy, cells[title]))] or list(shown)[:1]
     if len(used) == 1:
         return used[0]
     fitting = [title for title in used if count_known(cells[title], known)]
@@ -50,14 +69,28 @@ def _chosen(sheets: dict[str, Any], known: Collection[str], trained: DataOptions
     return fitting[0]
 
 
-def _lines(sheet: Any) -> Iterator[Line]:
-    sheet.reset_dimensions()  # Some programs state them wrongly.
-    width = 0
-    for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-        cells = [cell_text(value) for value in row]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            # Empty cells at a row's end are not stored.
-            width = max(width, len(cells))
-            yield number, cells + [""] * (width - len(cells))
+def _lines(sheet: CalamineSheet) -> Iterator[Line]:
+    margin = [""] * (sheet.start[1] if sheet.start else 0)  # which `iter_rows` leaves out
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        if any(cells := [_text(value) for value in row]):
+            yield number, margin + cells
+
+
+def _text(value: object) -> str:
+    if isinstance(value, str):
+        return value.replace("\r\n", "\n").replace("\r", "\n")
+    # A workbook stores whole numbers as floats, and shows them in full up to this size.
+    whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e16
+    return f"{value:.0f}" if whole else cell_text(value)
+
+
+def _unmerged(frame: pd.DataFrame, sheet: CalamineSheet) -> pd.DataFrame:
+    """Every cell of a merged range gets its value. Titles and notes are gone by now."""
+    ranges = [pair for pair in sheet.merged_cell_ranges or () if pair[0][0] + 1 in frame.index]
+    if not ranges:
+        return frame
+    cells = frame.to_numpy(object, copy=True)
+    for (top, left), (bottom, right) in ranges:
+        block = cells[frame.index.slice_indexer(top + 1, bottom + 1), left : right + 1]
+        block[:] = block[:1, :1]
+    return pd.DataFrame(cells, frame.index, frame.columns, dtype="str")

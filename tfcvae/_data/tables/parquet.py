@@ -1,0 +1,64 @@
+"""A Parquet file, or a folder of them as Spark, Dask and Arrow write one table."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+import pandas as pd
+import pyarrow as pa
+
+from tfcvae._data.damage import naming, reading
+from tfcvae._data.frames import from_arrow
+from tfcvae._data.limits import check_table_size
+from tfcvae._data.names import listed, natural_order, quoted
+from tfcvae._data.tables.grid import check_width
+from tfcvae._errors import InputError
+
+SUFFIXES = (".parquet", ".pq")
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+
+
+def read_parquet(content: bytes, *, cells_before: int = 0) -> pd.DataFrame:
+    import pyarrow.parquet
+
+    with reading("a Parquet file"):
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
+        check_width(file.metadata.num_columns)
+        check_table_size(4 * (cells_before + file.metadata.num_columns * file.metadata.num_rows))
+        return from_arrow(file.read())
+
+
+def parts_in(folder: Path) -> Iterator[Path]:
+    """Its Parquet files, and those in folders named `column=value`."""
+    for name in natural_order(path.name for path in folder.iterdir()):
+        path = folder / name
+        if "=" in name and path.is_dir():
+            yield from parts_in(path)
+        elif path.suffix.lower() in SUFFIXES and name[0] not in "._~":
+            yield path
+
+
+def read_parts(folder: Path) -> pd.DataFrame:
+    paths = list(parts_in(folder))
+    if not paths:
+        raise InputError("It is a folder with no Parquet file. Name a table's file.")
+    check_table_size(sum(path.stat().st_size for path in paths))
+    frames: list[pd.DataFrame] = []
+    cells = 0
+    for path in paths:
+        place = path.relative_to(folder)
+        with naming(place):
+            frame = read_parquet(path.read_bytes(), cells_before=cells)
+            for name, _, value in (unquote(key).partition("=") for key in place.parent.parts):
+                if name not in frame:
+                    frame[name] = "" if value == _NO_VALUE else value
+            if frames and (odd := set(frame) ^ set(frames[0])):
+                raise InputError(
+                    f"It and {quoted(paths[0].name)} differ in the columns "
+                    f"{listed(sorted(map(str, odd)))}, so they aren't one table. Name one file."
+                )
+        frames.append(frame)
+        cells += frame.size
+    categories = dict.fromkeys(frames[0].select_dtypes("category"), "category")
+    with reading("one table"):
+        return pd.concat(frames, ignore_index=True).astype(categories)
