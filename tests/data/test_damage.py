@@ -1,61 +1,16 @@
 """Whatever the bytes, reading ends in a finite tensor or an InputError."""
 
 import contextlib
-import gzip
-import io
-import tarfile
-import zipfile
 
-import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
-from scipy import sparse
 
+from benchmarks.readers import fuzz, go_through, samples
 from tfcvae import InputError
-from tfcvae._data import fit_schema, load_data, read_for, split
+from tfcvae._data import load_data
 
-TABLE = 'n,c,d,y\n1.5,"é, x",2024-01-31,a\n-2,b,2024-02-01,b\n,b,,a\n'
-FRAME = pd.read_csv(io.StringIO(TABLE))
-
-
-def saved(save):
-    save(stream := io.BytesIO())
-    return stream.getvalue()
-
-
-PNG = saved(lambda stream: Image.linear_gradient("L").resize((8, 8)).save(stream, "PNG"))
-
-
-def zip_of_images(stream):
-    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name in ("a/0.png", "b/0.png"):
-            archive.writestr(zipfile.ZipInfo(name), PNG)
-
-
-def tar_of_images(stream):
-    with tarfile.open(fileobj=stream, mode="w") as tar:
-        for name in ("a/0.png", "b/0.png"):
-            member = tarfile.TarInfo(name)
-            member.size = len(PNG)
-            tar.addfile(member, io.BytesIO(PNG))
-
-
-FILES = {
-    "t.csv": TABLE.encode(),
-    "t.csv.gz": gzip.compress(TABLE.encode(), mtime=0),
-    "t.xlsx": saved(lambda stream: FRAME.to_excel(stream, index=False)),
-    "t.parquet": FRAME.to_parquet(),
-    "t.npz": saved(lambda stream: np.savez(stream, x=np.eye(3), y=[0, 1, 0])),
-    "t.npy": saved(lambda stream: np.save(stream, np.eye(3))),
-    "sparse.npz": saved(lambda stream: sparse.save_npz(stream, sparse.eye(3, format="csr"))),
-    "t.png": PNG,
-    "t.zip": saved(zip_of_images),
-    "t.tar.gz": gzip.compress(saved(tar_of_images), mtime=0),
-    "train-images-idx3-ubyte": bytes([0, 0, 8, 3, 0, 0, 0, 2, 0, 0, 0, 4, 0, 0, 0, 4, *range(32)]),
-}
 CELLS = st.sampled_from(
     [
         *(
@@ -79,32 +34,21 @@ CELLS = st.sampled_from(
 ) | st.text(max_size=5)
 
 
-def go_through(source, **options):
-    with contextlib.suppress(InputError):
-        data = load_data(source, **options)
-        parts = split(data, seed=0, labelled=False)
-        schema = fit_schema(parts.train, data.kind, data.options)
-        schema.describe()
-        tensor = schema.transform(read_for(schema, source).inputs)
-        assert tensor.shape == (len(data.train), *schema.shape)
-        assert np.isfinite(tensor.data if sparse.issparse(tensor) else tensor).all()
-        split(data, seed=0)
-
-
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("damaged")
 
 
-@pytest.mark.parametrize("name", FILES)
-@settings(max_examples=20)
-@given(place=st.floats(0, 1), patch=st.binary(max_size=4), cut=st.booleans())
-def test_a_damaged_file(folder, name, place, patch, cut):
-    content = FILES[name]
-    at = int(place * len(content))
-    path = folder / name
-    path.write_bytes(content[:at] + patch + (b"" if cut else content[at + len(patch) :]))
-    go_through(folder if "idx" in name else path, label="y")
+@pytest.mark.parametrize("name", samples())
+def test_a_sample_is_sound_before_it_is_damaged(write, name):
+    path = write(samples()[name], name)
+    go_through(path.parent if "idx" in name else path)
+
+
+def test_damaged_files():
+    outcomes, crashes = fuzz(range(10 * len(samples())))
+    assert not crashes
+    assert min(outcomes["read"], outcomes["refused"]) > 20
 
 
 @given(
@@ -113,8 +57,10 @@ def test_a_damaged_file(folder, name, place, patch, cut):
 def test_any_cells(folder, rows, mark):
     frame = pd.DataFrame(rows, columns=["a", "b", "y"], dtype=object)
     frame.to_csv(folder / "cells.csv", sep=mark, index=False)
-    go_through(frame, label="y")
-    go_through(folder / "cells.csv")
+    with contextlib.suppress(InputError):
+        go_through(frame, label="y")
+    with contextlib.suppress(InputError):
+        go_through(folder / "cells.csv")
 
 
 @given(

@@ -83,7 +83,9 @@ def frame_of(lines: Iterable[Line], options: DataOptions, known: Collection[str]
         raise InputError(f"It is empty{where}. Give a line of column names, then a line a row.")
     check_width(max(len(cells) for _, cells in head))
     if header_row == 0:
-        header, body = [""] * max(len(cells) for _, cells in head), head
+        # A few longer lines make no column: they are refused, as they are under a header.
+        widths = sorted((len(cells) for _, cells in head), reverse=True)
+        header, body = [""] * widths[0 if options.keep_unnamed else len(head) // 5], head
     else:
         at = 0 if header_row else _find_header([cells for _, cells in head], known)
         header, body = head[at][1], head[at + 1 :]
@@ -164,7 +166,7 @@ def _data_lines(lines: Iterable[Line], header: list[str]) -> Iterator[Line]:
             continue
         if len(cells) > width and any(map(str.strip, cells[width:])):
             raise InputError(
-                f"Line {number} has {len(cells)} cells, but the header has {width}. Put quotes "
+                f"Line {number} has {len(cells)} cells, but the table has {width}. Put quotes "
                 'around cells that hold the separator (for single ones, pass --quote "\'"), or '
                 f"pass --separator, --header-row or --skip-rows {number}."
             )
@@ -177,7 +179,7 @@ def _data_lines(lines: Iterable[Line], header: list[str]) -> Iterator[Line]:
         seen.update(row[0] for _, row in pending[:-1])
         started = True
         for number, cells in pending:
-            if len(cells) < width and any(map(str.strip, header[len(cells) :])):
+            if len(cells) < width and (not named or any(map(str.strip, header[len(cells) :]))):
                 short.append(number)
             yield number, cells[:width] + [""] * (width - len(cells))
         pending.clear()
@@ -187,7 +189,7 @@ def _data_lines(lines: Iterable[Line], header: list[str]) -> Iterator[Line]:
         )
     if short:
         notice(
-            f"Found {counted(len(short), 'line')} with fewer cells than the header, the first at "
+            f"Found {counted(len(short), 'line')} with fewer cells than the table, the first at "
             f"line {short[0]}. Their last cells count as missing; check that the file is whole."
         )
 
