@@ -74,7 +74,9 @@ def tarred(members: Mapping[str, bytes]) -> bytes:
 def xls(frame: pd.DataFrame) -> bytes:
     book = xlwt.Workbook()
     sheet = book.add_sheet("Rows")
-    for i, row in enumerate([list(frame), *frame.astype({"d": str}).fillna("").to_numpy()]):
+    for i, row in enumerate(
+        [list(frame), *frame.astype({"d": str, "n": object}).fillna("").to_numpy()]
+    ):
         for j, value in enumerate(row):
             sheet.write(i, j, value)
     return written(book.save)
