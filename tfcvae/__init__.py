@@ -1,5 +1,6 @@
 """Small decision trees where a black box usually is: the C+VAE and the tree embedding."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -39,3 +40,9 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+# Keras opens a saved class only once its module is imported, and has no hook to ask for that. Where
+# TensorFlow is loaded already, the import costs little.
+if "keras" in sys.modules and "tensorflow" in sys.modules:
+    __getattr__("CVAE")

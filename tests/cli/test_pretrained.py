@@ -1,3 +1,4 @@
+import json
 import pickle
 import shutil
 from pathlib import Path
@@ -33,6 +34,8 @@ def save_tiny_preset(folder):
     keras_hub.models.ResNetBackbone(
         [64], [7], **stack, stackwise_num_strides=[1, 2], block_type="basic_block"
     ).save_to_preset(str(folder))
+    scaling = {"do_normalize": True, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
+    (folder / "preprocessor_config.json").write_text(json.dumps(scaling))
 
 
 @pytest.fixture(scope="module")
@@ -85,6 +88,32 @@ def test_the_estimator_takes_a_backbone_and_keeps_it_in_a_pickle(tmp_path):
     saved = pickle.dumps(classifier.fit(*patches(150)))
     shutil.rmtree(tmp_path / "preset")
     assert pickle.loads(saved).score(*patches(30, seed=1)) == 1
+
+
+@pytest.mark.parametrize(
+    ("config", "black", "white"),
+    [
+        ({"do_normalize": True, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}, -1, 1),
+        ({"do_normalize": False, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}, 0, 1),
+        (
+            {"do_rescale": False, "image_mean": [5, 10, 15], "image_std": 5},
+            [-1, -2, -3],
+            [50, 49, 48],
+        ),
+        ({"rescale_factor": 2}, 0, 510),
+    ],
+)
+def test_pixels_are_scaled_as_the_backbone_says(tmp_path, config, black, white):
+    from tfcvae._cvae.pretrained import _pixel_scaling
+
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps(config))
+    scale, offset = _pixel_scaling(str(tmp_path))
+    np.testing.assert_allclose([offset, 255 * scale + offset], [black, white], atol=1e-6)
+
+
+def test_the_run_keeps_the_scaling_that_it_was_trained_with(run):
+    network = run.schema.extractor.network
+    np.testing.assert_allclose(255 * network.pixel_scale + network.pixel_offset, 1, atol=1e-6)
 
 
 def test_photos_are_read_larger_for_a_backbone():

@@ -70,6 +70,7 @@ def from_tensor(tensor):
 
 
 def main(folder, requests, answers):
+    LIBRARY._ZN10tensorflow21DisableXlaCompilationEv()  # as the server does, before it loads
     graph, tags = call("NewGraph"), (c.c_char_p * 1)(b"serve")
     options = call("NewSessionOptions")
     session = checked(

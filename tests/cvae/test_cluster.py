@@ -4,9 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from tfcvae import InputError
+from tests.samples import bars
+from tfcvae import InputError, load_run
 from tfcvae._settings.workers import is_chief
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -61,8 +63,10 @@ def can_isolate():
     not can_isolate(), reason="workers listen everywhere, so this needs a namespace"
 )
 def test_two_workers_agree_and_resume_after_one_is_killed(sources, tmp_path):
+    np.savez(tmp_path / "more.npz", x=bars(100, seed=3)[0])
     flags = (
-        f"--data {sources['images'][0]} --epochs 4 --width 16 --latent-dim 4 --learning-rate 0.02"
+        f"--data {sources['images'][0]} --epochs 5 --width 16 --latent-dim 4 --learning-rate 0.02 "
+        f"--max-leaves 4 --unlabelled {tmp_path / 'more.npz'}"
     )
     command = [
         sys.executable,
@@ -79,6 +83,8 @@ def test_two_workers_agree_and_resume_after_one_is_killed(sources, tmp_path):
     assert result["same_weights"]
     assert result["resumed_after"] >= 1
     assert result["error"] < 0.1
+    run = load_run(tmp_path / "run0")
+    assert (len(run.tree.leaves), run.record["unlabelled"]) == (4, 100)
 
 
 def test_only_one_task_is_the_chief(monkeypatch):

@@ -18,7 +18,8 @@ x = np.load("x.npy")
 served = tf.saved_model.load("serving").signatures["serving_default"](images=x)
 layer = keras.layers.TFSMLayer("serving")(x)
 import tfcvae
-loaded = {n: tfcvae.load_model(f"{n}.keras").predict(x, verbose=0) for n in ("best", "final")}
+loaded = {"best": keras.saving.load_model("best.keras").predict(x, verbose=0)}
+loaded["final"] = tfcvae.load_model("final.keras").predict(x, verbose=0)
 np.savez("out.npz", served=served["probabilities"], leaf=served["leaf"], layer=layer, **loaded)
 """
 

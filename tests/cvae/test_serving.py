@@ -8,13 +8,17 @@ import sys
 import time
 import unicodedata
 import urllib.request
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.unknown_fields import UnknownFieldSet
 from PIL import Image
+from tensorflow.core.framework.tensor_pb2 import TensorProto
 from tensorflow.core.protobuf import saved_model_pb2
 
 from tests import samples
@@ -23,22 +27,42 @@ from tfcvae._cvae.serving_inputs import parse_days
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="opens TensorFlow's .so files")
 
 
+def fields(message):
+    """A protobuf message's fields of strings and messages, as lists by number."""
+    found = defaultdict(list)
+    for field in UnknownFieldSet(Empty.FromString(message)):
+        found[field.field_number].append(field.data)
+    return found
+
+
+def warm_up_requests(model):
+    for record in tf.data.TFRecordDataset(str(model / "assets.extra/tf_serving_warmup_requests")):
+        request = fields(fields(fields(record.numpy())[6][0])[1][0])
+        inputs = {
+            entry[1][0].decode(): tf.make_ndarray(TensorProto.FromString(entry[2][0]))
+            for entry in map(fields, request[2])
+        }
+        yield fields(request[1][0])[3][0].decode(), inputs
+
+
 def serve(run, folder, *requests):
-    """Each request is a signature's name and its inputs."""
-    saved = (run.folder / "serving" / "1" / "saved_model.pb").read_bytes()
+    """Each request is a signature's name and its inputs. As in a server, the warm-up runs first."""
+    model = run.folder / "serving" / "1"
+    saved, warm_up = (model / "saved_model.pb").read_bytes(), dict(warm_up_requests(model))
     assert b"_XlaMustCompile" not in saved
     signatures = saved_model_pb2.SavedModel.FromString(saved).meta_graphs[0].signature_def
+    assert set(warm_up) == set(signatures) - {"__saved_model_init_op", "serve"}
     calls = []
-    for name, inputs in requests:
+    for name, inputs in (*warm_up.items(), *requests):
         signature = signatures[name]
         assert set(signature.inputs) == set(inputs)
         feeds = {signature.inputs[key].name: values for key, values in inputs.items()}
         calls.append((feeds, {key: info.name for key, info in signature.outputs.items()}))
     (folder / "in").write_bytes(pickle.dumps(calls))
     loader = Path(__file__).with_name("cxx_loader.py")
-    command = [sys.executable, loader, run.folder / "serving" / "1", folder / "in", folder / "out"]
+    command = [sys.executable, loader, model, folder / "in", folder / "out"]
     subprocess.run(command, check=True)
-    return pickle.loads((folder / "out").read_bytes())
+    return pickle.loads((folder / "out").read_bytes())[len(warm_up) :]
 
 
 def first_row(inputs):

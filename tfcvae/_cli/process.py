@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from tfcvae._errors import log, printable
+from tfcvae._errors import TrainingError, log, printable
 
 # Imports and tracing make millions of lasting objects, which Python would scan again and again.
 _OBJECTS_A_COLLECTION = 200_000
@@ -25,6 +25,10 @@ class Terminated(KeyboardInterrupt):
 def as_a_command() -> Iterator[None]:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    # Else TensorFlow takes all of a GPU's memory as it starts.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    # TF32 rounds products to 10 bits, so scores would hold for this GPU only.
+    os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
     atexit.register(gc.freeze)  # which spares the last scans of all those objects
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)
@@ -46,7 +50,32 @@ def as_a_command() -> Iterator[None]:
         undo.callback(log.removeHandler, notices)
         log.propagate = False
         undo.callback(setattr, log, "propagate", True)
+        with _explaining_memory():
+            yield
+
+
+@contextlib.contextmanager
+def _explaining_memory() -> Iterator[None]:
+    try:
         yield
+    except Exception as error:
+        if not _is_out_of_memory(error):
+            raise
+        raise TrainingError(
+            "The device ran out of memory. Close other programs that use it, or train again with a "
+            "lower --batch-size, --image-size or --width. To use the CPU in place of a GPU, set "
+            "CUDA_VISIBLE_DEVICES=-1."
+        ) from error
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    tf = sys.modules.get("tensorflow")
+    if tf is None:
+        return False
+    # A copy to a full GPU fails as an internal error.
+    return isinstance(error, tf.errors.ResourceExhaustedError) or (
+        isinstance(error, tf.errors.InternalError) and "Dst tensor is not init" in error.message
+    )
 
 
 class _QuietImport:

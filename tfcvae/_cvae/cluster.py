@@ -43,7 +43,7 @@ class Cluster:
         try:
             yield
         except tf.errors.OpError as error:
-            if not self.has_workers:
+            if not self.has_workers or isinstance(error, tf.errors.ResourceExhaustedError):
                 raise
             raise TrainingError(
                 f"Contact with another worker was lost ({type(error).__name__}). "
@@ -85,10 +85,14 @@ class Cluster:
         train, test = self._on_shares(model.train_step), self._on_shares(model.test_step)
         model.stop_training = False
         refit.on_train_begin()
+        others.on_train_begin()
         for epoch in range(given["initial_epoch"], given["epochs"]):
             model.reset_metrics()
             refit.on_epoch_begin(epoch)
             self._agree(model)
+            if (guesses := refit.guesses) is not None:
+                guesses[:] = self.from_chief({"guesses": guesses})["guesses"]
+            others.on_epoch_begin(epoch)
             for step, batch in enumerate(given["x"]):
                 train(batch)
                 others.on_train_batch_end(step)
@@ -103,6 +107,7 @@ class Cluster:
             others.on_epoch_end(epoch, logs)
             if self.from_chief({"stop": model.stop_training})["stop"]:
                 break
+        others.on_train_end()
 
     def _on_shares(self, step: Any) -> Any:
         """Every worker draws the same batch, and each replica steps on its own rows of it."""

@@ -10,9 +10,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._cvae.devices import tell_of_tf32
 from tfcvae._cvae.frozen import integral_and_leaf
+from tfcvae._cvae.served_graph import FINGERPRINT, GRAPH, fit_to_server
 from tfcvae._cvae.serving_images import decoded_images
 from tfcvae._cvae.serving_inputs import Columns, standardised
+from tfcvae._cvae.staging import staged
+from tfcvae._cvae.warm_up import write_warm_up
 from tfcvae._data import Schema
 from tfcvae._tree.axis import NONE, Tree
 
@@ -38,8 +42,13 @@ def export_saved_model(model: "Core", folder: Path, schema: Schema | None = None
     if schema is None:
         # What Keras's own exports have, and `keras.layers.TFSMLayer` calls.
         archive.add_endpoint("serve", lambda x: model(x), specs)
+    tell_of_tf32()
     try:
-        archive.write_out(str(folder), verbose=False)
+        with staged(folder, markers=(GRAPH, FINGERPRINT)) as new:
+            archive.write_out(str(new), verbose=False)
+            # A bare model's encoder may be of any size.
+            graph = fit_to_server(new, may_leave_gpu=schema is not None)
+            write_warm_up(new, graph.signature_def)
     except tf.errors.OpError as error:
         is_full = isinstance(error, tf.errors.ResourceExhaustedError)
         raise OSError(errno.ENOSPC if is_full else errno.EIO, error.message) from error

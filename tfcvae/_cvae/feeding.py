@@ -81,10 +81,13 @@ class Arrays:
     def sample(self, **options: int) -> Sample:
         return sample_arrays(self.x, self.labels, self.weights, **options)
 
+    def as_batch(self) -> tuple[tf.Tensor, ...]:
+        return tuple(map(tf.constant, (dense(self.x[:]), self.y, self.weights)))
+
     def in_order(self, batch_size: int) -> tf.data.Dataset:
         rows = np.arange(len(self.labels))
         if len(rows) <= batch_size:  # Far quicker to start each epoch than a generator.
-            whole = tf.data.Dataset.from_tensor_slices((dense(self.x[:]), self.y, self.weights))
+            whole = tf.data.Dataset.from_tensor_slices(self.as_batch())
             return _fed(whole.batch(len(rows)), 1)
         batches = np.split(rows, rows[batch_size::batch_size])
         return _fed(self._gathered(lambda: batches, (None,), None), len(batches))

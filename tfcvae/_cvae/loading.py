@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import tensorflow as tf
 
 import tfcvae._cvae.model  # noqa: F401  Keras finds a registered class only once it is imported.
 from tfcvae._errors import InputError
@@ -21,5 +22,7 @@ def load_model(path: str | PathLike[str], **options: Any) -> Any:
         raise InputError(f"{path} is not a whole .keras file. Copy it again, or train again.")
     try:
         return keras.saving.load_model(path, **options)
+    except tf.errors.ResourceExhaustedError:
+        raise
     except Exception as error:  # Keras, h5py and zipfile each report damage in their own way.
         raise InputError(f"{path} can't be opened: {error}") from error

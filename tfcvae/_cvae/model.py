@@ -9,6 +9,7 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
 from tfcvae._cvae import density
 from tfcvae._cvae.core import Core
@@ -21,15 +22,19 @@ from tfcvae._cvae.inputs import (
     as_rows,
     checked_labels,
     chunks,
+    class_weights,
+    dense,
     integer_labels,
     is_array,
 )
 from tfcvae._cvae.noise import row_keys
 from tfcvae._cvae.objective import forward, total_loss
+from tfcvae._cvae.staging import staged
 from tfcvae._errors import InputError
 from tfcvae._settings.checks import check_count
 
 _TERMS = ("reconstruction", "kl", "tree_loss", "drift")
+Logs = list[float] | dict[str, float]
 
 
 @keras.saving.register_keras_serializable(package="tfcvae")
@@ -178,6 +183,41 @@ class CVAE(Core):
             check_first_batch(x, self.accepts)
         return super().predict(x, None, *args, **kwargs)
 
+    def train_on_batch(
+        self,
+        x: ArrayLike,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        class_weight: dict[int, float] | None = None,
+        return_dict: bool = False,
+    ) -> Logs:
+        """One gradient step. Only `fit` refits the tree."""
+        if not self.compiled:
+            raise InputError("Call compile first, as in model.compile(optimizer='adam').")
+        arrays = Arrays.checked(x, y, sample_weight, self.accepts, self.num_classes)
+        arrays = arrays.weighted(class_weights(class_weight, self.num_classes))
+        batch = arrays.as_batch()
+        self.adopt(tuple(batch[0].shape[1:]), batch[0].dtype.name, self.num_classes)
+        return super().train_on_batch(*batch, return_dict=return_dict)
+
+    def test_on_batch(
+        self,
+        x: ArrayLike,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        return_dict: bool = False,
+    ) -> Logs:
+        self._require_tree()
+        if not self.compiled:
+            self.compile()
+        arrays = Arrays.checked(x, y, sample_weight, self.accepts, self.num_classes)
+        return super().test_on_batch(*arrays.as_batch(), return_dict=return_dict)
+
+    def predict_on_batch(self, x: ArrayLike) -> np.ndarray:
+        self._require_tree()
+        self.accepts.check(batch := dense(as_rows(x)[:]))
+        return super().predict_on_batch(tf.constant(batch))
+
     def encode(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
         """The posterior's mean and scale, each (rows, latent_dim)."""
         both = self._map(x, None, lambda batch, *_: self.as_graph(self._mean_and_scale, batch))
@@ -219,12 +259,17 @@ class CVAE(Core):
         return self._map(x, y, partial(density.importance_weighted, self, samples=samples))
 
     def export(self, filepath: Any, format: str = "tf_saved_model", **kwargs: Any) -> None:
-        """Write a SavedModel for TF Serving, or hand another `format` to Keras."""
+        """Write a SavedModel for TF Serving, or hand another `format` to Keras.
+
+        If it fails, whatever was at `filepath` is still there.
+        """
         self._require_tree()
         if format == "tf_saved_model":
             export_saved_model(self, Path(filepath))
         else:
-            super().export(filepath, format, **kwargs)
+            path = Path(filepath).resolve()
+            with staged(path.parent) as new:
+                super().export(str(new / path.name), format, **{"verbose": False, **kwargs})
 
     def _map(self, x: Any, y: Any, function: Callable[..., tf.Tensor]) -> np.ndarray:
         """Join `function(batch, labels, row numbers)` over checked batches."""

@@ -7,15 +7,18 @@ import keras
 import keras_hub
 import numpy as np
 import tensorflow as tf
+from keras_hub.src.utils.preset_utils import check_file_exists, load_json
+from numpy.typing import ArrayLike
 
 from tfcvae._cvae.state import NamedState
 from tfcvae._cvae.tracing import Graphs
-from tfcvae._errors import InputError
+from tfcvae._errors import InputError, notice
 
 # Smaller images are enlarged to this, since the backbones learned from large ones.
 _LEAST_SIDE = 154
 # ImageNet's, for presets that don't say how they scale pixels.
 _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
+_PREPROCESSOR = "preprocessor_config.json"
 
 
 @keras.saving.register_keras_serializable(package="tfcvae")
@@ -26,7 +29,7 @@ class Pretrained(NamedState, keras.Model):
     """
 
     def __init__(
-        self, network: Any, side: int, scale: list[float], offset: list[float], **kwargs: Any
+        self, network: Any, side: int, scale: ArrayLike, offset: ArrayLike, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         self.network, self.side = network, side
@@ -45,6 +48,8 @@ class Pretrained(NamedState, keras.Model):
         try:
             network = keras_hub.models.Backbone.from_preset(preset, image_shape=(side, side, 3))
             return cls(network, side, *_pixel_scaling(preset))
+        except tf.errors.ResourceExhaustedError:
+            raise
         except Exception as error:  # Each hub and each converter fails in its own way.
             raise InputError(
                 f"--encoder {preset} can't be loaded as a KerasHub backbone for images of "
@@ -85,11 +90,22 @@ class Pretrained(NamedState, keras.Model):
         )
 
 
-def _pixel_scaling(preset: str) -> tuple[Any, Any]:
+def _pixel_scaling(preset: str) -> tuple[ArrayLike, ArrayLike]:
+    """The scale and offset. KerasHub reads them for its own presets and timm's, and few others."""
+    if check_file_exists(preset, _PREPROCESSOR):
+        config = load_json(preset, _PREPROCESSOR)
+        factor = config.get("rescale_factor", 1 / 255) if config.get("do_rescale", True) else 1.0
+        if not config.get("do_normalize", "image_mean" in config):
+            return factor, 0.0
+        if not (config.get("image_mean") is not None and config.get("image_std")):
+            raise ValueError(f"{_PREPROCESSOR} normalises, but lacks image_mean or image_std.")
+        mean, deviation = np.array(config["image_mean"]), np.array(config["image_std"])
+        return factor / deviation, -mean / deviation
     try:
         converter = keras_hub.layers.ImageConverter.from_preset(preset)
     except (FileNotFoundError, ValueError):
         converter = None
     if converter is None:
+        notice(f"{preset} has no {_PREPROCESSOR}, so its pixels are scaled as ImageNet's are.")
         return 1 / 255 / _DEVIATION, -_MEAN / _DEVIATION
     return converter.scale or 1.0, converter.offset or 0.0

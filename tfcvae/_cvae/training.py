@@ -14,6 +14,7 @@ import tensorflow as tf
 from sklearn.utils.class_weight import compute_class_weight
 
 from tfcvae._cvae.cluster import Cluster
+from tfcvae._cvae.devices import has_gpu
 from tfcvae._cvae.fused import FusedAdam
 from tfcvae._cvae.inputs import UNLABELLED
 from tfcvae._cvae.likelihoods import Likelihood, Mixed
@@ -65,7 +66,7 @@ def training_policy(settings: Settings) -> str:
     gains = (
         settings.precision == "auto"
         and settings.convolves
-        and not (settings.xla or tf.config.list_physical_devices("GPU"))
+        and not (settings.xla or has_gpu())
         and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
         and cpu.exists()
         and "avx512_bf16" in cpu.read_text()

@@ -1,7 +1,7 @@
 """Recipes: settings as smooth functions of the data's kind and size."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -44,8 +44,13 @@ class Profile:
         return self.kind == "images" and (self.shape[2] > 1 or self.size > 32 * 32)
 
 
-def resolve(chosen: Mapping[str, Any], data: Profile) -> Settings:
-    """The recipe's settings for this data, overruled by those that the user chose."""
+def resolve(
+    chosen: Mapping[str, Any], data: Profile, has_gpu: Callable[[], bool] = lambda: False
+) -> Settings:
+    """The recipe's settings for this data, overruled by those that the user chose.
+
+    `has_gpu` imports TensorFlow, so it is asked last, and only where the answer matters.
+    """
     recipe = {"fast": _fast, "best": _best, "paper": _paper}[chosen.get("recipe", Settings.recipe)]
     if chosen.get("tree", "cart" if recipe is _paper else "") == "cart":
         data = replace(data, leaves=0)
@@ -67,12 +72,12 @@ def resolve(chosen: Mapping[str, Any], data: Profile) -> Settings:
             refit_every=1,
         )
     settings = replace(settings, **chosen)
+    _check_suits(settings, data)
     if "xla" not in chosen:
         steps = settings.epochs * math.ceil(data.rows / settings.batch_size)
         savings = steps * (1 + settings.batch_size * data.size / _NUMBERS_THAT_DOUBLE_THE_SAVING)
-        pays_off = savings >= _STEPS_THAT_REPAY_XLA and not settings.convolves
+        pays_off = savings >= _STEPS_THAT_REPAY_XLA and (not settings.convolves or has_gpu())
         settings = replace(settings, xla=pays_off)
-    _check_suits(settings, data)
     return settings
 
 
