@@ -130,14 +130,15 @@ def test_quotes_that_are_just_text(write):
     assert cells(path, label="grade", quote="none") == ({"remark": remarks}, GRADES)
 
 
-def test_single_quotes_around_cells_that_need_them(write):
-    remarks = [*REMARKS[:3], "'it''s a \"second\"; sell it'", *REMARKS[4:]]
+@pytest.mark.parametrize("text", ["it's cracked; sell it", 'cracked; "seconds" sell'])
+def test_single_quotes_around_cells_that_need_them(write, text):
+    remarks = [*REMARKS[:3], "'" + text.replace("'", "''") + "'", *REMARKS[4:]]
     path = write(lines(*map(";".join, zip(GRADES, remarks, strict=True))))
     for options in ({}, {"header_row": 0}):
         with pytest.raises(InputError, match=r"Line 4.*--quote \"'\""):
             load_data(path, **options)
     inputs, _ = cells(path, header_row=0, label="column 1", quote="'")
-    assert inputs["column 2"][3] == 'it\'s a "second"; sell it'
+    assert inputs["column 2"][3] == text
 
 
 def test_single_quotes_around_every_cell(write, caplog):

@@ -70,9 +70,9 @@ def _lines(
             if not is_among(number, skipped):
                 raise InputError(
                     f"Line {number} opens a quote that isn't closed where its cell ends. If this "
-                    "file's quotes are just text, pass --quote none. Otherwise write a quote "
-                    f"inside a quoted cell twice ({2 * quote}), or pass --separator or "
-                    f"--skip-rows {number}."
+                    "file's quotes are just text, pass --quote none, or --quote \"'\" if single "
+                    "ones surround its cells. Otherwise write a quote inside a quoted cell twice "
+                    f"({2 * quote}), or pass --separator or --skip-rows {number}."
                 ) from None
             start = stream.seek(start) + len(stream.readline())
             number, read_twice = number + 1, reader.line_num - number
