@@ -185,12 +185,15 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0)
     first = parser.parse_args().first_seed
     logging.disable()
-    outcomes, crashes = fuzz(range(first, first + CASES))
-    for seed, crash in crashes.items():
-        print(f"Seed {seed}: {crash}")
-    result = {"cases": CASES, "files": len(samples()), **outcomes, "crashed": len(crashes)}
-    save("readers", f"seeds from {first}", result)
-    raise SystemExit(bool(crashes))
+    totals = Counter(crashed=0)
+    for start in range(first, first + CASES, 100):
+        outcomes, crashes = fuzz(range(start, start + 100))
+        totals.update(outcomes, crashed=len(crashes))
+        for seed, crash in crashes.items():
+            print(f"Seed {seed}: {crash}")
+        print(dict(totals), flush=True)
+    save("readers", f"seeds from {first}", {"cases": CASES, "files": len(samples()), **totals})
+    raise SystemExit(bool(totals["crashed"]))
 
 
 if __name__ == "__main__":
