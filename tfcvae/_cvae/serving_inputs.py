@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 import tensorflow as tf
@@ -14,8 +15,12 @@ from tfcvae._data.words import NOT_WORD
 
 _ISO_DATE = (
     r"(\d{4})-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
-    r"(?:[T ](\d\d):(\d\d)(?::(\d\d)(?:\.\d+)?)?(?:Z|([+-])(\d\d):?(\d\d))?)?"
+    r"(?:[T ]([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.\d+)?)?"
+    r"(?:Z|([+-])([01]\d|2[0-3]):?([0-5]\d))?)?"
 )
+# The days that their month lacks, and the years that have a 29 February.
+_NO_SUCH_DAY = r"\d{4}-(02-(29|3)|(0[469]|11)-31).*"
+_LEAP_DAY = r"(\d\d(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)-02-29.*"
 
 
 def _stripped(strings: tf.Tensor) -> tf.Tensor:
@@ -28,9 +33,9 @@ def _is_blank(strings: tf.Tensor) -> tf.Tensor:
 
 
 def parse_numbers(strings: tf.Tensor) -> tf.Tensor:
-    """NaN for a missing cell. Anything else that isn't a number fails the request."""
+    """float64, or NaN for a missing cell. Anything else that isn't a number fails the request."""
     strings = _stripped(strings)
-    return tf.strings.to_number(tf.where(_is_blank(strings), "nan", strings))
+    return tf.strings.to_number(tf.where(_is_blank(strings), "nan", strings), tf.float64)
 
 
 def parse_days(strings: tf.Tensor, name: str) -> tf.Tensor:
@@ -38,7 +43,8 @@ def parse_days(strings: tf.Tensor, name: str) -> tf.Tensor:
     strings = _stripped(strings)
     is_blank = _is_blank(strings)
     strings = tf.where(is_blank, "1970-01-01", strings)
-    is_date = tf.strings.regex_full_match(strings, _ISO_DATE)
+    matches = partial(tf.strings.regex_full_match, strings)
+    is_date = matches(_ISO_DATE) & (~matches(_NO_SUCH_DAY) | matches(_LEAP_DAY))
     wanted = f"{name} takes dates such as 2024-01-31 or 2024-01-31T09:30:00, not"
     with tf.control_dependencies([tf.Assert(tf.reduce_all(is_date), [wanted, strings[~is_date]])]):
         spaced = tf.strings.regex_replace(strings, _ISO_DATE, r"\1 \2 \3 0\4 0\5 0\6 \70\8 \70\9")
@@ -54,10 +60,10 @@ def parse_days(strings: tf.Tensor, name: str) -> tf.Tensor:
 
 
 def _number(column: NumberColumn, values: tf.Tensor) -> tf.Tensor:
-    values = tf.cast(values, tf.float32)[:, None]
-    is_missing, edges = ~tf.math.is_finite(values), np.array(column.edges, np.float32)
-    filled = tf.where(is_missing, np.float32(column.median), values)
-    standard = tf.clip_by_value((filled - column.mean) / column.scale, -CLIP, CLIP)
+    values = tf.cast(tf.cast(values, tf.float64) - np.float64(column.origin), tf.float32)[:, None]
+    is_missing, (mean, edges) = ~tf.math.is_finite(values), column.from_origin
+    filled = tf.where(is_missing, np.float32(column.median - column.origin), values)
+    standard = tf.clip_by_value((filled - mean) / column.scale, -CLIP, CLIP)
     ramps = tf.clip_by_value((filled - edges[:-1]) / np.diff(edges), 0, 1)
     flags = [tf.cast(is_missing, tf.float32)] * column.has_missing
     return tf.concat([standard, *flags, ramps], axis=1)
@@ -137,4 +143,4 @@ class Columns:
 
 def standardised(schema: Schema, features: tf.Tensor) -> tf.Tensor:
     mean, scale = schema.moments
-    return (features - mean) / scale
+    return (tf.clip_by_value(features, *schema.limits) - mean) / scale

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from tfcvae._data.missing import MISSING, MISSING_NUMBER
 from tfcvae._data.names import canonical_names, counted, listed, natural_order, positions
+from tfcvae._data.outliers import tame
 from tfcvae._data.words import choose_words, tf_idf
 
 CLIP = 6.0  # standard deviations
@@ -69,22 +70,29 @@ class NumberColumn(Column):
     integer: bool
     has_missing: bool
     edges: tuple[float, ...]
+    # Subtracted first, where float32 would merge values that lie close together and far from 0.
+    origin: float = 0.0
 
     @classmethod
     def fit(cls, values: pd.Series, *, bins: int, **rest: Any) -> "NumberColumn":
         numbers = cls.numbers(values)
         missing = np.isnan(numbers)
         exact = np.zeros(1) if missing.all() else numbers[~missing]
-        seen = exact.astype(np.float32).astype(np.float64)
+        median, usual = float(np.quantile(exact, 0.5, method="lower")), tame(exact)
+        rounding = np.abs(exact[usual].astype(np.float32) - exact[usual]).max()
+        origin = median if np.ptp(exact[usual]) and rounding > exact[usual].std() / 1_000 else 0.0
+        seen = (exact - origin).astype(np.float32).astype(np.float64)
+        spread = seen[usual].std()
         return cls(
-            mean=float(np.float32(seen.mean())),
-            scale=float(np.float32(seen.std())) if seen.std() > 1e-30 and np.ptp(seen) else 1.0,
-            median=float(np.quantile(exact, 0.5, method="lower")),
+            mean=origin + float(np.float32(seen[usual].mean())),
+            scale=float(np.float32(spread)) if spread > 1e-30 and np.ptp(seen) else 1.0,
+            median=median,
             min=float(exact.min()),
             max=float(exact.max()),
             integer=bool((exact == np.floor(exact)).all()),
             has_missing=bool(missing.any()),
-            edges=_edges(seen, bins),
+            edges=_edges(seen[usual] + origin, bins),
+            origin=origin,
             **rest,
         )
 
@@ -104,23 +112,33 @@ class NumberColumn(Column):
             return (Block("gaussian", at, at + 1),)
         return Block("gaussian", at, at + 1, at + 1), Block("bernoulli", at + 1, at + 2)
 
+    @property
+    def from_origin(self) -> tuple[np.float32, np.ndarray]:
+        """`mean` and `edges` as the float32 arithmetic takes them."""
+        edges = np.array(self.edges, np.float64) - self.origin
+        return np.float32(self.mean - self.origin), edges.astype(np.float32)
+
     def encode(self, values: pd.Series) -> np.ndarray:
         numbers = self.numbers(values)[:, None]
         missing = np.isnan(numbers)
-        edges = np.array(self.edges, np.float32)
+        mean, edges = self.from_origin
         with np.errstate(over="ignore"):  # Whatever overflows is clipped.
-            filled = np.where(missing, self.median, numbers).astype(np.float32)
-            standard = ((filled - np.float32(self.mean)) / np.float32(self.scale)).clip(-CLIP, CLIP)
+            filled = (np.where(missing, self.median, numbers) - self.origin).astype(np.float32)
+            standard = ((filled - mean) / np.float32(self.scale)).clip(-CLIP, CLIP)
             ramps = ((filled - edges[:-1]) / np.diff(edges)).clip(0, 1)
         return np.hstack([standard, *[missing] * self.has_missing, ramps], dtype=np.float32)
 
     def spell(self, value: float) -> str:
-        return f"{value:.0f}" if self.integer and abs(value) < 1e15 else f"{value:.6g}"
+        if self.integer and abs(value) < 1e15:
+            return f"{value:.0f}"
+        return f"{value:.{13 if self.origin else 6}g}"
 
     def describe(self) -> str:
-        return f"{self.spell(self.min)} to {self.spell(self.max)}" + (
-            ", some missing" * self.has_missing
+        missing = ", some missing" * self.has_missing
+        fine = "; too fine for float32: use serving_strings" * (
+            self.kind == "number" and self.origin != 0
         )
+        return f"{self.spell(self.min)} to {self.spell(self.max)}{missing}{fine}"
 
 
 @dataclass(frozen=True, kw_only=True)

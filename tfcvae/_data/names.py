@@ -68,23 +68,29 @@ def lookalikes(names: Iterable[str]) -> list[str]:
 
 
 def identifiers(names: Sequence[str]) -> list[str]:
-    """A distinct ASCII identifier for each name. A name that is one already keeps it."""
+    """An input name for each name: itself, where a SavedModel's signature can take that.
 
-    def usable(name: str) -> bool:
-        return name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+    It takes ASCII identifiers that start with a letter and differ in more than case, but no `self`.
+    """
 
-    taken = set(filter(usable, names))
+    def reserved(name: str) -> bool:
+        return keyword.iskeyword(name) or name == "self"
+
+    taken: dict[str, str] = {}
+    for name in names:
+        if re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) and not reserved(name):
+            taken.setdefault(name.lower(), name)
     result = []
     for name in names:
-        if not usable(name):
+        if taken.get(name.lower()) != name:
             plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
             stem = re.sub(r"\W+", "_", plain).strip("_") or "column"
             stem = f"column_{stem}" if stem[0].isdigit() else stem
-            name, copy = stem + "_" * keyword.iskeyword(stem), 1
-            while name in taken:
+            name, copy = stem + "_" * reserved(stem), 1
+            while name.lower() in taken:
                 copy += 1
                 name = f"{stem}_{copy}"
-            taken.add(name)
+            taken[name.lower()] = ""
         result.append(name)
     return result
 

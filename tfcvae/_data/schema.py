@@ -9,7 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from tfcvae._data.columns import Block, CategoryColumn, Column, DateColumn, NumberColumn, TextColumn
+from tfcvae._data.columns import (
+    CLIP,
+    Block,
+    CategoryColumn,
+    Column,
+    DateColumn,
+    NumberColumn,
+    TextColumn,
+)
 from tfcvae._data.names import (
     canonical_names,
     counted,
@@ -20,6 +28,7 @@ from tfcvae._data.names import (
     quoted,
 )
 from tfcvae._data.options import DataOptions
+from tfcvae._data.outliers import tamed_columns
 from tfcvae._data.rows import Rows, column_kind
 from tfcvae._errors import InputError, notice, printable
 
@@ -28,6 +37,8 @@ DEFAULT_WORDS = {"text": 10_000, "table": 2_000}
 _ROWS_A_BIN, _MOST_BINS = 300, 128
 # Wide tables get fewer bins a column, or none.
 _MOST_BINS_IN_ALL = 2_000
+# Standard deviations. No ordinary value lies so far out, and the model's arithmetic stays finite.
+_FARTHEST = 1_000
 _COLUMNS: dict[str, Any] = {
     column.kind: column for column in (NumberColumn, DateColumn, CategoryColumn, TextColumn)
 }
@@ -37,6 +48,7 @@ _COLUMNS: dict[str, Any] = {
 class Schema:
     """`shape` is one row of the tensor. Only "features" has `mean` and `scale`, both flat.
 
+    Its values are first clipped to `low` and `high`, unless those are empty.
     With a `backbone`, `shape` is an image's, and the tensor is what `extractor` makes of it.
     """
 
@@ -47,6 +59,8 @@ class Schema:
     columns: tuple[Column, ...] = field(default=(), repr=False)
     mean: tuple[float, ...] = field(default=(), repr=False)
     scale: tuple[float, ...] = field(default=(), repr=False)
+    low: tuple[float, ...] = field(default=(), repr=False, compare=False)
+    high: tuple[float, ...] = field(default=(), repr=False, compare=False)
     clusters: bool = False  # whether the classes were found, with no labels
     backbone: str = ""
     extractor: Any = field(default=None, repr=False, compare=False)  # saved in a file of its own
@@ -63,6 +77,13 @@ class Schema:
     def moments(self) -> np.ndarray:
         """`mean` and `scale`, each in a row's shape."""
         return np.array([self.mean, self.scale], np.float32).reshape(2, *self.shape)
+
+    @property
+    def limits(self) -> np.ndarray:
+        """`low` and `high`, each in a row's shape."""
+        if not self.low:
+            return np.multiply.outer([-np.inf, np.inf], np.ones(self.shape)).astype(np.float32)
+        return np.array([self.low, self.high], np.float32).reshape(2, *self.shape)
 
     @property
     def blocks(self) -> tuple[Block, ...]:
@@ -146,13 +167,14 @@ class Schema:
             ) from error
 
     def _standardised(self, inputs: Any) -> Any:
-        mean, scale = self.moments
+        (mean, scale), (low, high) = self.moments, self.limits
         if sparse.issparse(inputs) and not mean.any():
             matrix = sparse.csr_matrix(inputs, dtype=np.float32, copy=True)
+            matrix.data = matrix.data.clip(low[matrix.indices], high[matrix.indices])
             matrix.data /= scale[matrix.indices]
             return matrix
         dense = inputs.toarray() if sparse.issparse(inputs) else inputs
-        return (np.asarray(dense, np.float32) - mean) / scale
+        return (np.asarray(dense, np.float32).clip(low, high) - mean) / scale
 
     def _tell_of_unseen(self, frame: pd.DataFrame) -> None:
         for column in self.columns:
@@ -189,8 +211,8 @@ def fit_schema(
     if kind == "images":
         return schema
     if kind == "features":
-        mean, scale = _moments(rows.inputs)
-        return replace(schema, mean=tuple(mean.tolist()), scale=tuple(scale.tolist()))
+        mean, scale, low, high = (tuple(each.tolist()) for each in _scaling(rows.inputs))
+        return replace(schema, mean=mean, scale=scale, low=low, high=high)
     if bins is None:
         affordable = max(4 * (len(rows) / 150) ** 0.4, len(rows) / _ROWS_A_BIN)
         bins = min(_MOST_BINS, round(affordable), _MOST_BINS_IN_ALL // shape[0])
@@ -214,8 +236,8 @@ def _fit_columns(frame: pd.DataFrame, bins: int, max_words: int) -> tuple[Column
     return tuple(columns)
 
 
-def _moments(inputs: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Each flat column's mean and scale. Sparse ones aren't centred, so they stay sparse."""
+def _scaling(inputs: Any) -> np.ndarray:
+    """Each flat column's mean, scale, low and high. Sparse ones aren't centred, and stay sparse."""
     if sparse.issparse(inputs):
         wide = sparse.csr_array(inputs, dtype=np.float64)
         centre = wide.mean(axis=0)
@@ -226,8 +248,15 @@ def _moments(inputs: Any) -> tuple[np.ndarray, np.ndarray]:
         mean = centre = flat.mean(axis=0, dtype=np.float64)
         squares = sum(((part - mean) ** 2).sum(0) for part in np.array_split(flat, 64))
         spread = np.sqrt(squares / len(flat))
-    constant = spread <= 1e-7 * np.abs(centre) + 1e-30
-    return mean.astype(np.float32), np.where(constant, 1, spread).astype(np.float32)
+    scale = np.where(spread <= 1e-7 * np.abs(centre) + 1e-30, 1, spread)
+    reach = _FARTHEST * scale + np.abs(centre)
+    scaling = np.array([mean, scale, centre - reach, centre + reach])
+    for index, usual in tamed_columns(inputs if sparse.issparse(inputs) else flat):
+        middle, spread = usual.mean() * (not sparse.issparse(inputs)), max(usual.std(), 1e-30)
+        farthest = max(CLIP * spread, np.abs(usual - middle).max())
+        scaling[:, index] = middle, spread, middle - farthest, middle + farthest
+    largest = np.finfo(np.float32).max
+    return scaling.clip(-largest, largest).astype(np.float32)
 
 
 def _retyped(values: Mapping[str, Any], old: type, new: type) -> dict[str, Any]:

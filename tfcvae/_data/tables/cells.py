@@ -1,14 +1,16 @@
 """A column's distinct cells, and what they say when read as numbers or as dates.
 
 Some cells can be read in two ways (1,234 and 01/02/2024). Their readings are kept side by side,
-and the column's other cells vote.
+and no reading depends on another cell.
 """
 
 import datetime
 import re
 import warnings
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,8 +24,11 @@ _PLAIN = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 _AMBIGUOUS = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}"
 _GROUPED = r"[+-]?[1-9][0-9]{{0,2}}(({0}[0-9]{{2}})*{0}[0-9]{{3}}|({0}[0-9]{{3}})+)({1}[0-9]*)?"
 _CURRENCY = r" ?(R\$|US\$|\p{Sc}|\b(USD|EUR|GBP|CHF)\b) ?"
-_UNIT = re.compile(r"[-−+]?[\d.,]*\d ?(°?[^\W\d_][^\d\s]{0,9}|°)")
+_SYMBOLS = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£"}
+_WITH_WORD = r"^([-−+]?[\d.,'’\p{Zs}]*\d)\p{Zs}?(°?\pL[^\d\s]{0,9}|°)$"
 _CLOCK = r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?"
+CLOCKS = ("0:00", "0:00:00")  # as units: the first may be hours or minutes
+_TYPED = "\ufdd0"  # a noncharacter, which keeps the number 1.5 apart from the text "1.5"
 _HOUR = datetime.timedelta(hours=1)  # the unit of clock times and durations
 _BLANKS = pa.array(sorted(MISSING_NUMBER), pa.large_string())
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -34,6 +39,11 @@ _YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d
 _WORDED = (
     rf"([a-z]{{3,9}},? )?"  # the weekday
     rf"({_DAY}[ /-]?{_MONTH},?[ /-]?(\d\d|\d{{4}})|{_MONTH}[ -]({_DAY},?[ -])?\d{{4}})"
+)
+_SHORT_YEAR = rf"(?i)^(\d\d?[-/.]\d\d?[-/.]|(?:[a-z]{{3,9}},? )?{_DAY}[ /-]?{_MONTH},?[ /-]?)"
+_ZONED = (
+    r"^[\w ,./-]{0,20}\d[\w,]{0,3}[ T]\d\d?:\d\d(?::[\d.]+)?(?: ?[AaPp][Mm])? "
+    r"([A-Z]{3,5}(?:[+-][\d:]+)?|[ECMP]T|[A-Z]\w+/[\w/]+)(?: \d{4})?$"
 )
 
 
@@ -53,11 +63,21 @@ class Readings:
         first, second = self.values.values()
         return (first < second) | (first > second)
 
+    def against(self, convention: str) -> np.ndarray:
+        """The cells that only the other convention can read."""
+        return self.readable & np.isnan(self.values[convention])
+
+    def under(self, convention: str) -> np.ndarray:
+        """Each cell's value by a convention, or else its only one."""
+        return np.where(
+            self.against(convention), np.fmax(*self.values.values()), self.values[convention]
+        )
+
     @cached_property
     def vote(self) -> str | None:
         """The convention that more cells need."""
-        (one, first), (other, second) = self.values.items()
-        lead = int(np.isnan(second).sum()) - int(np.isnan(first).sum())
+        one, other = self.values
+        lead = int(self.against(other).sum()) - int(self.against(one).sum())
         return one if lead > 0 else other if lead < 0 else None
 
 
@@ -72,17 +92,33 @@ class Cells:
             column.dtype.kind
         )
         if column.dtype == object:
-            column = column.map(cell_text, na_action="ignore")
+            column = column.map(_tagged, na_action="ignore")
         self.codes, self._distinct = pd.factorize(column, use_na_sentinel=False)
 
     @cached_property
-    def values(self) -> pd.Series:
+    def _texts(self) -> pd.Series:
         distinct = pd.Series(self._distinct)
         if not isinstance(distinct.dtype, pd.StringDtype):
-            spell = str if self.stored == "number" else cell_text
+            spell = str if self.stored == "number" else _tagged
             distinct = distinct.astype(object).map(spell, na_action="ignore")
-        strings = pc.utf8_normalize(pa.array(distinct.astype("str").fillna("")), "NFC")
+        return distinct.astype("str").fillna("")
+
+    @cached_property
+    def values(self) -> pd.Series:
+        strings = pc.utf8_normalize(pa.array(self._texts.str.removeprefix(_TYPED)), "NFC")
         return pd.Series(pd.array(pc.utf8_trim_whitespace(strings), "str"))
+
+    @cached_property
+    def typed(self) -> np.ndarray:
+        """Which values came as numbers, not as text."""
+        if self.stored:
+            return np.full(len(self._distinct), self.stored == "number")
+        return self._texts.str.startswith(_TYPED).to_numpy(bool)
+
+    @cached_property
+    def plain(self) -> np.ndarray:
+        """Which values are spelled as `cell_text` spells a number."""
+        return _matching(self.values, _PLAIN) & ~_matching(self.values, _AMBIGUOUS)
 
     @cached_property
     def blank(self) -> np.ndarray:
@@ -92,23 +128,63 @@ class Cells:
         return np.asarray(pc.is_in(pc.utf8_lower(pa.array(self.values)), _BLANKS), bool)
 
     @cached_property
-    def numbers(self) -> Readings:
+    def _quantities(self) -> tuple[Readings, np.ndarray]:
+        none = np.full(len(self._distinct), "", object)
         if self.stored == "number":
             stored = pd.Series(self._distinct).to_numpy(np.float64, na_value=np.nan)
-            return Readings({".": stored, ",": stored})
-        # Most columns are plain, and need none of the slower steps.
-        plain = _floats(self.values)
-        if (self.blank | ~np.isnan(plain)).all():
-            dotted = _matching(self.values, r".*\d\.\d.*")
-            if not dotted.any() or (dotted & ~_matching(self.values, _AMBIGUOUS)).any():
-                return Readings({".": plain, ",": np.where(dotted, np.nan, plain)})
-        return _numbers(self.values.str.removesuffix(self.unit) if self.unit else self.values)
+            return Readings({".": stored, ",": stored}), none
+        point, units = _floats(self.values), none
+        comma = np.where(self.values.str.contains(".", regex=False) & ~self.typed, np.nan, point)
+        grouped = _matching(self.values, _AMBIGUOUS) & ~self.typed
+        comma[grouped] = np.round(point[grouped] * 1_000)
+        # Most cells are plain, and need none of the slower steps.
+        if (rest := np.isnan(point) & ~self.blank).any():
+            point = point.copy()
+            point[rest], comma[rest], units[rest] = _numbers(self.values[rest])
+        return Readings({".": point, ",": comma}), units
+
+    @property
+    def numbers(self) -> Readings:
+        """Without their `units`."""
+        return self._quantities[0]
+
+    @property
+    def units(self) -> np.ndarray:
+        """Each number's "%", currency, word as in "12 kg", form of `CLOCKS`, or else ""."""
+        return self._quantities[1]
+
+    @cached_property
+    def worded(self) -> np.ndarray:
+        """Which units are words. Such a cell may as well be a code or a slip, as "12o" is."""
+        signs = _matching(pd.Series(self.units, dtype="str"), f"|%|{'|'.join(CLOCKS)}|{_CURRENCY}")
+        return ~signs
 
     @cached_property
     def unit(self) -> str:
-        """What follows the number in every filled cell, as in "12 kg"."""
-        match = None if self.stored else _UNIT.fullmatch(self.values.iloc[self.blank.argmin()])
-        return match[1] if match and self.values[~self.blank].str.endswith(match[1]).all() else ""
+        """The commonest of `units`. A word counts only if most numbers have it."""
+        if not self.units.any():
+            return ""
+        rows = pd.Series(np.bincount(self.codes), self.units)
+        tally = rows.groupby(level=0, sort=False).sum().drop("", errors="ignore")
+        words = tally.index.isin(self.units[self.worded])
+        tally = tally[~words | (2 * tally > self.rows(self.numbers.readable))]
+        return str(tally.idxmax()) if len(tally) else ""
+
+    @cached_property
+    def overflowed(self) -> np.ndarray:
+        """What a spreadsheet shows, and may save, where a number or a date doesn't fit."""
+        return _matching(self.values, "#{3,}")
+
+    @cached_property
+    def zones(self) -> pd.Series:
+        """The name of each time's zone, as in "09:00 EST", or else ""."""
+        return _found(self.values, _ZONED)
+
+    @cached_property
+    def short_years(self) -> np.ndarray:
+        if self.stored:
+            return np.zeros(len(self._distinct), bool)
+        return _matching(self.values, rf"{_SHORT_YEAR}\d\d?\b.*")
 
     @cached_property
     def dates(self) -> Readings:
@@ -146,6 +222,16 @@ def cell_text(value: Any) -> str:
     return text + "0" if ambiguous else text
 
 
+def _tagged(value: object) -> str:
+    typed = isinstance(value, Real | Decimal | datetime.timedelta) and not isinstance(value, bool)
+    return _TYPED * typed + cell_text(value)
+
+
+def _found(values: pd.Series, pattern: str) -> pd.Series:
+    """The first group of the pattern's first match, or else ""."""
+    return _replaced(values, rf"(?s)^.*?(?:{pattern}).*$|^.*$", r"\1")
+
+
 def _replaced(values: pd.Series, pattern: str, replacement: str) -> pd.Series:
     replaced = pc.replace_substring_regex(pa.array(values), pattern, replacement)
     return pd.Series(pd.array(replaced, "str"), index=values.index)
@@ -160,11 +246,14 @@ def _floats(values: pd.Series) -> np.ndarray:
     return np.asarray(pc.cast(pc.if_else(readable, pa.array(values), "nan"), pa.float64()))
 
 
-def _numbers(values: pd.Series) -> Readings:
-    if (clock := _matching(values, _CLOCK)).any() and not _matching(values, _PLAIN).any():
-        parts = values.where(clock).str.extract(_CLOCK).astype(np.float64)
-        hours = parts[0] + parts[1] / 60 + parts[2].fillna(0) / 3_600
-        return Readings(dict.fromkeys(".,", hours.to_numpy()))
+def _numbers(values: pd.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The values with a decimal point, those with a decimal comma, and the units."""
+    worded = _matching(values, _WITH_WORD)
+    units = _replaced(values, _WITH_WORD, r"\2").where(worded, _found(values, _CURRENCY))
+    clock = _matching(values, _CLOCK)
+    parts = values[clock].str.extract(_CLOCK).astype(np.float64)
+    units[clock] = np.where(parts[2].isna(), *CLOCKS)
+    values = _replaced(values, _WITH_WORD, r"\1")
     percent = values.str.endswith("%").to_numpy(bool)
     for pattern, replacement in (
         (r"^'|^=\"|\"$", ""),  # how spreadsheets mark a number as text
@@ -175,29 +264,34 @@ def _numbers(values: pd.Series) -> Readings:
         (r"^\((.*)\)$|^([0-9.,]+)-$", r"-\1\2"),  # accountants' negatives
     ):
         values = _replaced(values, pattern, replacement)
-    readings = {}
+    readings = []
     for mark, decimal, thousands in ((".", r"\.", "[, '’]"), (",", ",", "[. '’]")):
         grouped = _matching(values, _GROUPED.format(thousands, decimal))
         bare = values.where(~grouped, _replaced(values, thousands, ""))
         if mark == ",":
             bare = _replaced(_replaced(bare, r"\.", "_"), ",", ".")
-        readings[mark] = _floats(bare.where(~percent, bare + "e-2"))
-    return Readings(readings)
+        readings.append(_floats(bare.where(~percent, bare + "e-2")).copy())
+        readings[-1][clock] = parts[0] + parts[1] / 60 + parts[2].fillna(0) / 3_600
+    point, comma = readings
+    units = units.replace(_SYMBOLS).mask(percent, "%").mask(np.isnan(point) & np.isnan(comma), "")
+    return point, comma, units.to_numpy(object)
 
 
 def _dates(values: pd.Series, year_first: bool) -> Readings:
     values = _replaced(_replaced(values, r"\p{Zs}+", " "), r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
-    plain = values.where(_matching(values, f"({_YEAR_FIRST}|{_WORDED}){_TIME}"))
-    either = _parsed(plain)
-    short = values[_matching(values, f"({_YEAR_LAST}){_TIME}")]
+    # pandas parses a whole column at its finest cell's precision, which narrows the years.
+    values = _replaced(values, r"(:\d\d:\d\d)[.,]\d+", r"\1")
+    short = _matching(values, f"({_YEAR_LAST}){_TIME}")
     if year_first:
-        short = _replaced(short, r"^(\d\d)[-/.](\d\d?)[-/.](\d\d?)\b", r"\3-\2-\1")
-    short = _replaced(short, r"^(\d+[-/.]\d+[-/.])(69|[7-9]\d)\b", r"\119\2")  # as POSIX does
-    short = _replaced(short, r"^(\d+[-/.]\d+[-/.])(\d\d)\b", r"\120\2")
+        short &= _matching(values, r"\d\d[-/.]\d\d?[-/.]\d\d?\b.*")
+        values = _replaced(values, r"^(\d\d)[-/.](\d\d?)[-/.](\d\d?)\b", r"\3-\2-\1")
+    values = _replaced(values, rf"{_SHORT_YEAR}(69|[7-9]\d)\b", r"\119\4")  # as POSIX does
+    values = _replaced(values, rf"{_SHORT_YEAR}(\d\d)\b", r"\120\4")
+    either = _parsed(values.where(_matching(values, f"({_YEAR_FIRST}|{_WORDED}){_TIME}")))
     readings = {}
     for order, iso in (("dmy", r"\3-\2-\1"), ("mdy", r"\3-\2-\1" if year_first else r"\3-\1-\2")):
         readings[order] = either.copy()
-        readings[order][short.index] = _parsed(_replaced(short, r"^(\d+)\D(\d+)\D(\d+)", iso))
+        readings[order][short] = _parsed(_replaced(values[short], r"^(\d+)\D(\d+)\D(\d+)", iso))
     return Readings(readings)
 
 

@@ -74,13 +74,15 @@ def _kind(name: str, cells: Cells) -> str:
         return "date"
     named = bool(_ID_NAME.fullmatch(name))
     # Codes often mix integers with letters. Fractions are measurements, even beside many "<0.5".
-    fractions = any((values % 1 > 0).any() for values in _finite(cells))
-    if _is_mostly(cells, cells.numbers.readable, 0.5 if fractions else 0.9) and not _is_code(cells):
+    numbers = _is_number(cells)
+    fractions = any((values % 1 > 0).any() for values in _finite(cells, numbers))
+    is_code = _is_code(cells, numbers)
+    if not is_code and _is_mostly(cells, numbers, 0.5 if fractions else 0.9):
         if _is_serial(name, cells) or (named and _is_whole(cells) and distinct > max(rows / 2, 2)):
             return "identifier" if distinct > 0.9 * rows else "repeated identifier"
         if not (named and _is_whole(cells)):
             return "number"
-    elif not _is_code(cells) and _is_mostly(cells, cells.dates.readable, 0.7):
+    elif not is_code and _is_mostly(cells, cells.dates.readable | (cells.zones != ""), 0.7):
         return "date"
     words = _words(cells)
     if (words >= 4 and distinct > rows / 2) or (words >= 8 and distinct > 50):
@@ -91,23 +93,37 @@ def _kind(name: str, cells: Cells) -> str:
 
 
 def _is_mostly(cells: Cells, readable: np.ndarray, share: float) -> bool:
-    """A few stray cells don't make numbers into categories: they are reported when it is read."""
-    filled = ~cells.blank
-    if readable[filled].all():
+    """A few stray cells don't make numbers into categories: they are refused when it is read.
+
+    Few is a tenth of the rows, or up to three in a short table. Values too varied to be categories
+    need only their `share`.
+    """
+    if readable[~cells.blank].all():
         return True
-    return readable.sum() > 10 and cells.rows(readable) >= share * cells.rows(filled)
+    good, rows = cells.rows(np.asarray(readable)), cells.rows(~cells.blank & ~cells.overflowed)
+    few = rows - good <= max(rows / 10, min(3, rows / 4))
+    return few or (readable.sum() > 10 and good >= share * rows)
 
 
-def _finite(cells: Cells) -> list[np.ndarray]:
-    return [values[np.isfinite(values)] for values in cells.numbers.values.values()]
+def _is_number(cells: Cells) -> np.ndarray:
+    """A word after a number is its unit only where the column's numbers share it."""
+    if not cells.worded.any():
+        return cells.numbers.readable
+    alike = cells.units == cells.unit
+    return cells.numbers.readable & (alike if cells.worded[alike].any() else ~cells.worded)
 
 
-def _is_code(cells: Cells) -> bool:
-    """Digits with leading zeros, as in postcodes."""
+def _finite(cells: Cells, numbers: np.ndarray) -> list[np.ndarray]:
+    return [values[numbers & np.isfinite(values)] for values in cells.numbers.values.values()]
+
+
+def _is_code(cells: Cells, numbers: np.ndarray) -> bool:
+    """Digits with leading zeros, as in postcodes, or with their last ones masked, as in 204xx."""
     if cells.stored:
         return False
-    digits = cells.values.str.isdigit().to_numpy(bool)
-    return bool((digits | cells.blank).all() and cells.values.str.match(r"0\d{3}").any())
+    values = cells.values[numbers]
+    coded = values.str.match(r"0\d{3}|0\d+[A-Za-z]|\d+[xX]{2}")
+    return bool(coded.any() and values.str.fullmatch(r"\d+[A-Za-z]*").all())
 
 
 def _is_whole(cells: Cells) -> bool:

@@ -1,4 +1,8 @@
-"""Convert columns whose kinds are known, settling what their cells leave ambiguous."""
+"""Convert columns whose kinds are known, settling what their cells leave ambiguous.
+
+Training learns each column's form from the file: its decimal mark, date order, unit and spellings
+of a missing cell. Later files are held to that form, so no row's values depend on another row.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -9,19 +13,38 @@ import pandas as pd
 from tfcvae._data.missing import MISSING
 from tfcvae._data.names import canonical_names, counted, natural_order, quoted
 from tfcvae._data.options import DataOptions
-from tfcvae._data.tables.cells import Cells, Readings
+from tfcvae._data.tables.cells import CLOCKS, Cells, Readings
 from tfcvae._data.tables.grid import RawTable
+from tfcvae._data.tables.strays import check_strays, has_lines, place
 from tfcvae._errors import InputError, notice
+
+Form = dict[str, str]
+# These change what the digits stand for, so a bare number can't be taken to have them.
+_SCALES = ("%", *CLOCKS)
 
 
 @dataclass(frozen=True)
-class _Conventions:
-    """How to read a cell that its own column leaves open; None where nothing tells."""
+class _Column:
+    """`form` is None in training, and for a run that remembers none: then the file may tell."""
 
-    decimal: str | None
-    date_order: str | None
-    lenient: tuple[str, ...]
+    name: str
+    cells: Cells
     table: RawTable
+    form: Form | None
+    lenient: bool
+
+    def place(self, mask: np.ndarray) -> str:
+        return place(self.name, self.cells, mask, self.table)
+
+    def refuse(self, mask: np.ndarray, why: str) -> None:
+        if mask.any():
+            raise InputError(f"{self.place(mask)}, {why}")
+
+    @property
+    def typed(self) -> np.ndarray:
+        """The true numbers, which no convention or unit applies to. A workbook's come spelled."""
+        is_workbook = self.table.separator is None and has_lines(self.table)
+        return self.cells.typed | self.cells.plain if is_workbook else self.cells.typed
 
 
 def typed_frame(
@@ -31,36 +54,43 @@ def typed_frame(
     options: DataOptions,
     trained: DataOptions,
 ) -> tuple[pd.DataFrame, DataOptions]:
-    """The typed columns, and `options` with the conventions that the file showed.
+    """The typed columns, and `options` with the conventions and forms that the file showed.
 
-    A column's own cells decide first, then `options`, the other columns, and last `trained`.
+    A flag in `options` decides first, and then `trained`. Cells that contradict it are refused.
     """
-    numbers = [cells[name] for name in kinds if kinds[name] == "number"]
-    dates = [cells[name] for name in kinds if kinds[name] == "date"]
-    decimal = options.decimal or _agreed([column.numbers for column in numbers])
-    order = options.date_order or _agreed([column.dates for column in dates])
-    conventions = _Conventions(
-        decimal or trained.decimal,
-        order or trained.date_order,
-        options.numeric + trained.numeric,
-        table,
+    known = getattr(trained, "forms", {})  # Release 0.1's pickles have none.
+    lenient = options.numeric + trained.numeric
+    columns = {n: _Column(n, cells[n], table, known.get(n), n in lenient) for n in kinds}
+    numbers = [name for name in kinds if kinds[name] == "number"]
+    dates = [name for name in kinds if kinds[name] == "date"]
+    strays = {name: _strays(columns[name]) for name in numbers}
+    refused = {name: strays[name] & (name not in lenient) for name in numbers}
+    refused |= {name: ~cells[name].blank & ~cells[name].dates.readable for name in dates}
+    check_strays(table, cells, kinds, refused)
+    shown = replace(
+        options,
+        decimal=options.decimal or _agreed([cells[name].numbers for name in numbers]),
+        date_order=options.date_order or _agreed([cells[name].dates for name in dates]),
     )
-    # "None" or "-" is a missing category only in a file that marks missing numbers so.
-    blanks = MISSING.union(
-        *(c.values[c.blank] for c in numbers + dates if not c.stored and c.blank.any())
-    )
-    columns = {}
-    for name, kind in kinds.items():
-        column = cells[name]
-        if kind == "number":
-            columns[name] = _numbers(name, column, conventions)[column.codes]
-        elif kind == "date":
-            columns[name] = _dates(name, column, conventions)[column.codes]
-        elif kind == "category":
-            columns[name] = _categories(column, blanks)
+    # "None" or "-" is a missing category only if the training file marks missing numbers so.
+    marked = (cells[name] for name in numbers + dates if not cells[name].stored)
+    blanks = {blank for each in marked for blank in each.values[each.blank]} - MISSING
+    frame, forms = {}, {}
+    for name, column in columns.items():
+        if kinds[name] == "number":
+            values, form = _numbers(column, options.decimal, trained.decimal, shown.decimal)
+            form |= _unit(column, ~strays[name])
+            values = _without(column, values, strays[name])
+        elif kinds[name] == "date":
+            values, form = _dates(column, options.date_order, trained.date_order, shown.date_order)
+        elif kinds[name] == "category":
+            form = column.form or {"missing": " ".join(sorted(blanks))}
+            values = _categories(column.cells, MISSING.union(form["missing"].split()))
         else:
-            columns[name] = column.values.mask(column.values.isin(MISSING), "").array[column.codes]
-    return pd.DataFrame(columns), replace(options, decimal=decimal, date_order=order)
+            texts = column.cells.values
+            values, form = texts.mask(texts.isin(MISSING), "").array, {}
+        frame[name], forms[name] = values[column.cells.codes], form
+    return pd.DataFrame(frame), replace(shown, forms=forms)
 
 
 def _agreed(readings: list[Readings]) -> str | None:
@@ -68,64 +98,135 @@ def _agreed(readings: list[Readings]) -> str | None:
     return votes.pop() if len(votes) == 1 else None
 
 
-def _place(name: str, cells: Cells, mask: np.ndarray, table: RawTable) -> str:
-    where, value = cells.first(mask)
-    return f"Column {quoted(name)} has {quoted(value)} in {table.unit} {where}"
+def _strays(column: _Column) -> np.ndarray:
+    cells = column.cells
+    # Beyond float32 under either mark, or no number at all.
+    wrong = ~cells.blank & ~(np.abs(cells.numbers.under(".")) <= np.finfo(np.float32).max)
+    if column.form is None:
+        return wrong | (cells.worded & (cells.units != cells.unit))
+    if column.lenient:
+        return wrong | (cells.worded & (cells.units != column.form.get("unit")))
+    if "unit" not in column.form and cells.worded.any():
+        # With no unit to go by, "12 kg" is a number, but "12k" and "12o" aren't.
+        return wrong | (cells.worded & ~cells.values.str.contains(" ").to_numpy(bool))
+    return wrong
 
 
-def _numbers(name: str, cells: Cells, conventions: _Conventions) -> np.ndarray:
-    readings, table = cells.numbers, conventions.table
-    mark = readings.vote or conventions.decimal
-    if mark is None and readings.ambiguous.any():
-        comma = "," in cells.first(readings.ambiguous)[1]
-        if table.separator == ";" or (comma and table.separator != ","):
-            raise InputError(
-                f"{_place(name, cells, readings.ambiguous, table)}, whose mark may be for decimals "
-                "or for thousands. Say which is the decimal mark: --decimal . or --decimal ,"
-            )
-    first, second = readings.values[mark or "."], readings.values["." if mark == "," else ","]
-    values = np.where(np.isnan(first), second, first)
-    wrong = ~cells.blank & ~(np.abs(values) <= np.finfo(np.float32).max)
-    if wrong.any():
-        found = f"{_place(name, cells, wrong, table)}, which is not a finite number"
-        count = counted(cells.rows(wrong), "such cell")
-        if name not in conventions.lenient:
-            raise InputError(
-                f"{found} ({count}). Correct it, or name the column in --numeric to count such "
-                "cells as missing, or train with it in --categorical or --drop."
-            )
-        notice(f"{found}. Counting {count} as missing.")
-    if cells.unit:
+def _without(column: _Column, values: np.ndarray, strays: np.ndarray) -> np.ndarray:
+    if strays.any():
+        count = counted(column.cells.rows(strays), "such cell")
         notice(
-            f"Reading column {quoted(name)} as numbers, without their unit {quoted(cells.unit)}."
+            f"{column.place(strays)}, which is not a finite number. Counting {count} as missing."
         )
-    return np.where(wrong, np.nan, values)
+    return np.where(strays, np.nan, values)
 
 
-def _dates(name: str, cells: Cells, conventions: _Conventions) -> np.ndarray:
-    readings, table = cells.dates, conventions.table
-    order = readings.vote or conventions.date_order
-    # Dates with dots have the day first.
-    dotted = "." in cells.first(readings.ambiguous)[1][:3]
-    if order is None and readings.ambiguous.any() and not dotted:
-        raise InputError(
-            f"{_place(name, cells, readings.ambiguous, table)}, where the day or the month may "
-            "come first. Say which: --date-order dmy or --date-order mdy"
+def _unit(column: _Column, numbers: np.ndarray) -> Form:
+    """Check that the numbers share one unit: the training file's, if that wrote them as text."""
+    cells, trained = column.cells, (column.form or {}).get("unit")
+    written = numbers & ~cells.blank & ~column.typed
+    if not written.any():
+        return {}
+    unit = trained
+    if unit is None:
+        unit = cells.unit or next(filter(None, cells.units[written]), "")
+    other = written & (cells.units != unit)
+    other &= (cells.units != "") | ((unit in _SCALES) & (cells.numbers.under(".") != 0))
+    if other.any():
+        own = cells.units[cells.codes[other[cells.codes].argmax()]]
+        whose = "the column's other numbers have" if trained is None else "the training file had"
+        remedy = f"Convert such cells, so that all have {_named(unit)}."
+        if {own, unit} == set(CLOCKS):
+            remedy = "That is ambiguous: 59:30 may be hours or minutes. Write all as 0:59:30 is."
+        if column.form is None:
+            remedy += " Or train with the column in --categorical or --drop."
+        column.refuse(other, f"with {_named(own)}, but {whose} {_named(unit)}. {remedy}")
+    if unit and trained is None and (column.form is not None or cells.worded.any()):
+        notice(
+            f"Reading column {quoted(column.name)} as numbers, without their unit {quoted(unit)}."
         )
-    seconds = readings.values["mdy" if order == "mdy" else "dmy"]
-    wrong = ~cells.blank & np.isnan(seconds)
-    if wrong.any():
-        raise InputError(
-            f"{_place(name, cells, wrong, table)}, which is not a date like the column's others. "
-            "Write it as YYYY-MM-DD or leave it empty, or train with the column in --drop."
+    elif unit and trained and (cells.units[written] == "").any():
+        notice(f"Taking the bare numbers of column {quoted(column.name)} to have {_named(unit)}.")
+    return {"unit": unit}
+
+
+def _named(unit: str) -> str:
+    return f"the {'form' if unit in CLOCKS else 'unit'} {quoted(unit)}" if unit else "no unit"
+
+
+def _numbers(
+    column: _Column, flag: str | None, trained: str | None, shown: str | None
+) -> tuple[np.ndarray, Form]:
+    readings, separator, form = column.cells.numbers, column.table.separator, column.form or {}
+    written = ~column.typed
+    needed = [mark for mark, other in (".,", ",.") if (readings.against(other) & written).any()]
+    mark = trained if column.form is None else form.get("decimal")
+    # Spreadsheets switch to semicolons where decimals have commas, so a point may not carry over.
+    if mark == "." and separator == ";" and form.get("separator") != ";":
+        mark = None
+    if column.form is None:
+        mark = mark or readings.vote or shown or trained
+    mark = flag or mark
+    is_mixed = len(needed) == 2 if column.form is None else "mixed" in form
+    if mark and (flag or not is_mixed):
+        source = f"--decimal {flag}" if flag else f"the training file's decimal mark {quoted(mark)}"
+        column.refuse(
+            readings.against(mark) & written,
+            f"which contradicts {source}. Correct it, or give this file's mark with --decimal.",
         )
-    return seconds.astype("datetime64[s]")
+    if mark is None and (doubtful := readings.ambiguous & written).any():
+        commas = column.cells.values.str.contains(",").to_numpy(bool)
+        column.refuse(
+            doubtful & ((separator == ";") | (commas & (separator != ","))),
+            "whose mark may be for decimals or for thousands. Say which is the decimal mark: "
+            "--decimal . or --decimal ,",
+        )
+        mark = "."
+    values = np.where(written, readings.under(mark or "."), readings.under("."))
+    if not mark or not (flag or (written & readings.readable).any()):
+        return values, {}
+    mixed = {"mixed": "yes"} if is_mixed else {}
+    return values, {"decimal": mark, "separator": separator or "", **mixed}
+
+
+def _dates(
+    column: _Column, flag: str | None, trained: str | None, shown: str | None
+) -> tuple[np.ndarray, Form]:
+    cells, readings = column.cells, column.cells.dates
+    if column.form is None:
+        order = flag or trained or readings.vote or shown
+    else:
+        order = flag or column.form.get("date_order")
+    if order is None and readings.ambiguous.any():
+        # Dates with dots have the day first.
+        column.refuse(
+            readings.ambiguous & ~cells.values.str.match(r"\d+\.").to_numpy(bool),
+            "where the day or the month may come first. Say which: --date-order dmy or "
+            "--date-order mdy",
+        )
+        order = "dmy" if column.form is None else None
+    reading = "mdy" if order == "mdy" else "dmy"
+    if order or column.form is None:
+        source = "the training file's" if column.form or trained else "the column's others"
+        column.refuse(
+            readings.against(reading),
+            f"which contradicts --date-order {flag}. Correct the cell or the flag."
+            if flag
+            else f"which is not a date like {source} ({reading}). Correct it, or give this file's "
+            "order with --date-order.",
+        )
+    moments = readings.under(reading).astype("datetime64[s]")
+    if (cells.short_years & readings.readable).any():
+        days = np.sort(moments[cells.short_years & readings.readable].astype("datetime64[D]"))
+        notice(
+            f"Column {quoted(column.name)} has two-digit years, taken to lie in 1969 to 2068: they "
+            f"read as {days[0]} to {days[-1]}. If the century is wrong, write the years in full."
+        )
+    return moments, {"date_order": order} if order else {}
 
 
 def _categories(cells: Cells, blanks: frozenset[str]) -> pd.Categorical:
     lower = cells.values.str.lower()
     values = cells.values.mask(lower.isin(("true", "false")), lower)
     names = canonical_names(values.mask(values.isin(blanks)))
-    return pd.Categorical(names, categories=pd.Index(natural_order(names), dtype="str"))[
-        cells.codes
-    ]
+    return pd.Categorical(names, categories=pd.Index(natural_order(names), dtype="str"))
