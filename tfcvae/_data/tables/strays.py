@@ -15,11 +15,6 @@ def place(name: str, cells: Cells, mask: np.ndarray, table: RawTable) -> str:
     return f"Column {quoted(name)} has {quoted(value)} in {table.unit} {where}"
 
 
-def has_lines(table: RawTable) -> bool:
-    """Whether its rows have a file's numbers, from 1. A DataFrame's count from 0."""
-    return bool(table.frame.index[0] > 0)
-
-
 def check_strays(
     table: RawTable,
     cells: Mapping[str, Cells],
@@ -54,7 +49,7 @@ def check_strays(
     spoiled = sum(strays[name][cells[name].codes].astype(int) for name in strays)
     read = sum((~strays[name] & ~cells[name].blank)[cells[name].codes] for name in strays)
     notes = _notes(np.asarray(spoiled), np.asarray(read))
-    if notes[row] and has_lines(table):
+    if notes[row]:
         lines = _ranges(table.frame.index.to_numpy()[notes])
         if len(strays) > 1 and not np.asarray(read)[row]:
             remedy = f"That {table.unit} has no number or date at all."

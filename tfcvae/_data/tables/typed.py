@@ -15,7 +15,7 @@ from tfcvae._data.names import canonical_names, counted, natural_order, quoted
 from tfcvae._data.options import DataOptions
 from tfcvae._data.tables.cells import CLOCKS, Cells, Readings
 from tfcvae._data.tables.grid import RawTable
-from tfcvae._data.tables.strays import check_strays, has_lines, place
+from tfcvae._data.tables.strays import check_strays, place
 from tfcvae._errors import InputError, notice
 
 Form = dict[str, str]
@@ -43,7 +43,8 @@ class _Column:
     @property
     def typed(self) -> np.ndarray:
         """The true numbers, which no convention or unit applies to. A workbook's come spelled."""
-        is_workbook = self.table.separator is None and has_lines(self.table)
+        # A sheet's rows count from 1, and a DataFrame's from 0.
+        is_workbook = self.table.unit == "row" and self.table.frame.index[0] > 0
         return self.cells.typed | self.cells.plain if is_workbook else self.cells.typed
 
 
@@ -137,7 +138,8 @@ def _unit(column: _Column, numbers: np.ndarray) -> Form:
         whose = "the column's other numbers have" if trained is None else "the training file had"
         remedy = f"Convert such cells, so that all have {_named(unit)}."
         if {own, unit} == set(CLOCKS):
-            remedy = "That is ambiguous: 59:30 may be hours or minutes. Write all as 0:59:30 is."
+            form = quoted(trained or "0:00:00")
+            remedy = f"That is ambiguous: 59:30 may be hours or minutes. Write all as {form}."
         if column.form is None:
             remedy += " Or train with the column in --categorical or --drop."
         column.refuse(other, f"with {_named(own)}, but {whose} {_named(unit)}. {remedy}")
