@@ -65,7 +65,7 @@ def test_arrays_are_fitted_to_the_model_or_refused(schema_of):
         == [[[[7]] * 8] * 8] * 2
     )
     np.testing.assert_array_equal(read_for(schema, IMAGES[0]).inputs[0, ..., 0], IMAGES[0])
-    with pytest.raises(InputError, match="pixels run from -1"):
+    with pytest.raises(InputError, match=r"Row 0: its pixels run from -0\.9"):
         read_for(schema, IMAGES / 128 - 1)
     assert load_data(IMAGES / 128 - 1).kind == "features"
     with pytest.raises(InputError, match=r"shape \(3,\), but the training rows have \(2,\)"):

@@ -1,4 +1,3 @@
-import io
 import shutil
 import tarfile
 import zipfile
@@ -8,16 +7,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.pictures import encoded
 from tfcvae import InputError
 from tfcvae._data import load_data, read_for
 
 GREY = np.arange(0, 240, 5, dtype=np.uint8).reshape(6, 8)
-
-
-def encoded(image, format="PNG", **options):
-    stream = io.BytesIO()
-    image.save(stream, format, **options)
-    return stream.getvalue()
 
 
 def plain(colour, size=(8, 6)):

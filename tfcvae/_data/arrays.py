@@ -11,6 +11,7 @@ from scipy import sparse
 from tfcvae._data.limits import MAX_ARRAY_BYTES, MIN_IMAGE_SIZE, gib
 from tfcvae._data.names import canonical_names, counted
 from tfcvae._data.options import DataOptions
+from tfcvae._data.pixel_scale import EIGHT_BIT, UNIT, Range, array_range, eight_bit
 from tfcvae._data.rows import Data, Expected, Rows, row_numbers
 from tfcvae._errors import InputError, notice
 
@@ -29,7 +30,9 @@ def array_data(train: Pair, test: Pair | None, options: DataOptions, to: Expecte
     else:
         height, width, channels = images.shape[1:]
         size = (options.image_size,) * 2 if options.image_size else (height, width)
-        to = Expected(kind="images", shape=(*size, 1 if channels == 1 else 3))
+        if not options.pixel_range and images.dtype.kind == "f":
+            options = replace(options, pixel_range=UNIT if images.max() <= 1 else EIGHT_BIT)
+        to = Expected(kind="images", shape=(*size, 1 if channels == 1 else 3), options=options)
     data = Data("", to.kind, _rows(_conformed(inputs, to), train[1]), options=options)
     if test is None or not np.shape(test[0])[:1] or not np.shape(test[0])[0]:
         return data
@@ -38,6 +41,7 @@ def array_data(train: Pair, test: Pair | None, options: DataOptions, to: Expecte
 
 def class_names(labels: np.ndarray, *, key: str) -> np.ndarray:
     """Names for an .npz file's labels: integers with -1 for none, one-hot rows, or strings."""
+    labels = _native(labels)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     elif labels.ndim == 2 and labels.dtype.kind in "biuf" and labels.shape[1]:
@@ -71,6 +75,11 @@ def check_size(size: int, what: str) -> None:
         )
 
 
+def _native(values: np.ndarray) -> np.ndarray:
+    """pandas and TensorFlow take only this machine's byte order."""
+    return values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("="))
+
+
 def _rows(inputs: Any, labels: np.ndarray | None) -> Rows:
     count = inputs.shape[0]
     if labels is not None and len(labels) != count:
@@ -82,6 +91,7 @@ def _rows(inputs: Any, labels: np.ndarray | None) -> Rows:
 
 
 def _checked(inputs: Any) -> Any:
+    inputs = _native(inputs)
     if inputs.dtype.kind == "O":
         with suppress(TypeError, ValueError):  # Refused just below.
             inputs = inputs.astype(np.float64)
@@ -132,7 +142,7 @@ def _with_channels(inputs: np.ndarray) -> np.ndarray | None:
 
 def _conformed(inputs: Any, to: Expected) -> Any:
     if to.kind == "images":
-        return _images(inputs.toarray() if sparse.issparse(inputs) else inputs, to.shape)
+        return _images(inputs.toarray() if sparse.issparse(inputs) else inputs, to)
     if to.kind != "features":
         raise InputError(
             "This holds arrays, but the model reads named columns. Give a table or a DataFrame."
@@ -145,7 +155,8 @@ def _conformed(inputs: Any, to: Expected) -> Any:
     return inputs.astype(np.float32, copy=False)
 
 
-def _images(inputs: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def _images(inputs: np.ndarray, to: Expected) -> np.ndarray:
+    shape = to.shape
     if inputs.shape[1:] == (math.prod(shape),) or inputs.shape in (shape, shape[:2]):
         inputs = inputs.reshape(-1, *shape[:2], shape[2] if inputs.shape != shape[:2] else 1)
     images = _with_channels(inputs)
@@ -154,14 +165,7 @@ def _images(inputs: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
             f"The inputs have shape {inputs.shape}, but the model reads images of shape {shape}. "
             "Give (n, height, width) or (n, height, width, channels)."
         )
-    low, high = float(images.min()), float(images.max())
-    if low < 0 or high > 255:
-        raise InputError(
-            f"The pixels run from {low:g} to {high:g}. Give 0 to 255, or floats from 0 to 1."
-        )
-    if images.dtype.kind in "bf":
-        images = np.rint(images * np.float32(255 if high <= 1 else 1))
-    images = np.ascontiguousarray(images, np.uint8)
+    images = _eight_bit(images, to.options.pixel_range)
     if images.shape[1:] == shape:
         return images
     from tfcvae._data.pictures import conform
@@ -169,3 +173,24 @@ def _images(inputs: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     check_size(len(images) * math.prod(shape), "The resized images")
     notice(f"Converting images of shape {images.shape[1:]} to {shape}.")
     return conform(images, shape)
+
+
+def _eight_bit(images: np.ndarray, trained: Range | None) -> np.ndarray:
+    if images.dtype == np.uint8:
+        return np.ascontiguousarray(images)
+    result = np.empty(images.shape, np.uint8)
+    rows_on: dict[Range, int] = {}
+    for row, image in enumerate(images):
+        scale = array_range(image, trained)
+        try:
+            result[row] = eight_bit(image, scale)
+        except InputError as error:
+            raise InputError(f"Row {row}: {error}. Give that scale, or uint8.") from None
+        if image.any():
+            rows_on.setdefault(scale, row)
+    if len(rows_on) > 1:
+        notice(
+            f"The rows are on two scales: white is 1 in row {rows_on[UNIT]}, and 255 in row "
+            f"{rows_on[EIGHT_BIT]}. If the first is only dark, give the images as uint8."
+        )
+    return result

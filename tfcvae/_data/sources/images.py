@@ -6,6 +6,7 @@ A zip or a tar reads as the folder that it holds.
 import itertools
 import math
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from tfcvae._data.limits import MAX_CLASSES, MIN_IMAGE_SIZE
 from tfcvae._data.listing import ARCHIVE, Entry, entries, walk
 from tfcvae._data.names import canonical, counted, listed, tidy
 from tfcvae._data.options import DataOptions
+from tfcvae._data.pixel_scale import Range, eight_bit, file_range, fitted_range
 from tfcvae._data.rows import Data, Expected, Rows
 from tfcvae._data.sources import tables
 from tfcvae._errors import InputError, notice, printable
@@ -26,6 +28,7 @@ from tfcvae._errors import InputError, notice, printable
 _READ = "jpg jpeg jpe jfif png bmp gif tif tiff webp ppm pgm pbm pnm avif jp2"
 _UNREAD = "heic heif dng cr2 cr3 nef arw dcm"  # Named as broken, rather than passed over.
 _SUFFIXES = tuple(f".{suffix}" for suffix in f"{_READ} {_UNREAD}".split())
+_MAY_BE_DEEP = (".png", ".tif", ".tiff", ".pgm", ".pnm", ".ppm", ".jp2")
 _PARTS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("test", "testing"), "test"),
@@ -39,6 +42,23 @@ class _File:
     id: str
     part: str
     label: str | None
+
+
+@dataclass(frozen=True)
+class _Decoded:
+    images: np.ndarray
+    sizes: list[tuple[int, int]]  # as saved
+    faint: list[str]  # the deep images that their scale leaves with few greys
+
+    def told(self) -> np.ndarray:
+        """The images, after a notice of the faint ones."""
+        if self.faint:
+            notice(
+                f"Under a sixteenth of the way from black to white is used by "
+                f"{counted(len(self.faint), 'image')}: {listed(self.faint, most=3)}. "
+                "Check that they are on the scale of the training images."
+            )
+        return self.images
 
 
 def claims(source: Any) -> bool:
@@ -61,13 +81,16 @@ def read(source: Path, options: DataOptions, to: Expected | None) -> Data:
         parts = {part: [file for file in files if file.part == part] for part in ("train", "test")}
         if to is not None:
             files = parts[to.part] or files
-            return Data("", "images", _rows(files, _decoded(files, to.shape)[0]))
+            images = _decoded(files, to.shape, to.options.pixel_range).told()
+            return Data("", "images", _rows(files, images))
         if len(classes := {file.label for file in files}) > MAX_CLASSES:
             raise InputError(
                 f"It has {len(classes):,} class folders, and the limit is {MAX_CLASSES:,}. "
                 "Give each class one folder."
             )
         train = np.array([file.part == "train" or not parts["train"] for file in files])
+        scale = fitted_range(_deep_values(list(itertools.compress(files, train))), options)
+        options = replace(options, pixel_range=scale)
         images, size = _at_chosen_size(files, train, options)
     if all((image == image[..., :1]).all() for image, t in zip(images, train, strict=True) if t):
         from tfcvae._data.pictures import conform
@@ -136,20 +159,23 @@ def _at_chosen_size(
     files: list[_File], train: np.ndarray, options: DataOptions
 ) -> tuple[np.ndarray, int | None]:
     """RGB images, and their --image-size unless they keep a small size that most of them have."""
+    scale = options.pixel_range
     if size := options.image_size:
-        return _decoded(files, (size, size, 3))[0], size
+        return _decoded(files, (size, size, 3), scale).told(), size
     side = options.default_side
     default = (side, side)
     # Guess from the first file, so that the others are seldom decoded twice.
     guess = default
     with suppress(InputError):  # Broken files are all named together, below.
-        guess = _small_common_size(_decoded(files[:1], (*default, 3))[1], side) or default
-    images, saved = _decoded(files, (*guess, 3))
+        guess = _small_common_size(_decoded(files[:1], (*default, 3), scale).sizes, side) or default
+    decoded = _decoded(files, (*guess, 3), scale)
+    saved = decoded.sizes
     native = _small_common_size(list(itertools.compress(saved, train)), side)
     height, width = native or default
     if (height, width) != guess:
-        del images
-        images = _decoded(files, (height, width, 3))[0]
+        del decoded
+        decoded = _decoded(files, (height, width, 3), scale)
+    images = decoded.told()
     if native is None:
         notice(f"Resizing the images to {width}×{height} pixels; --image-size sets another size.")
         return images, side
@@ -164,28 +190,43 @@ def _small_common_size(sizes: list[tuple[int, int]], side: int) -> tuple[int, in
     return size if small and 2 * count > len(sizes) else None
 
 
-def _decoded(
-    files: list[_File], shape: tuple[int, ...]
-) -> tuple[np.ndarray, list[tuple[int, int]]]:
-    """The images, one at a time and straight to `shape`, and each one's saved height and width."""
-    from tfcvae._data.pictures import open_picture, pixels
+def _deep_values(files: list[_File]) -> Iterator[np.ndarray]:
+    from tfcvae._data.pictures import stored_values
+
+    for file in files:
+        if file.id.lower().endswith(_MAY_BE_DEEP):
+            with suppress(Exception), file.entry.open() as stream:  # `_decoded` names the broken.
+                if (values := stored_values(stream)) is not None:
+                    yield values
+
+
+def _decoded(files: list[_File], shape: tuple[int, ...], scale: Range | None) -> _Decoded:
+    """The images, one at a time and straight to `shape`."""
+    from PIL.Image import fromarray
+
+    from tfcvae._data.pictures import deep_values, open_picture, pixels
 
     check_size(len(files) * math.prod(shape), f"{len(files):,} images of {shape[1]}×{shape[0]}")
-    images, sizes, broken = np.empty((len(files), *shape), np.uint8), [], []
+    decoded, broken = _Decoded(np.empty((len(files), *shape), np.uint8), [], []), []
     for i, file in enumerate(files):
         try:
             with file.entry.open() as stream:
                 image, size = open_picture(stream, side=max(shape[:2]))
-                images[i] = pixels(image, shape)
-            sizes.append(size)
+                if (values := deep_values(image)) is not None:
+                    greys = eight_bit(values, file_range(values, scale))
+                    if np.ptp(greys) <= 16 and (values != values.flat[0]).any():
+                        decoded.faint.append(file.id)
+                    image = fromarray(greys)
+                decoded.images[i] = pixels(image, shape)
+            decoded.sizes.append(size)
         except Exception as error:  # Decoders raise many types.
             broken.append(f"\n  {printable(file.id)}: {cause(error)}")
     if broken:
         raise InputError(
             f"{counted(len(broken), 'image')} can't be read. Remove them, or save them again as "
-            f"JPEG or PNG:{''.join(sorted(broken))}"
+            f"8-bit JPEG or PNG:{''.join(sorted(broken))}"
         )
-    return images, sizes
+    return decoded
 
 
 def _rows(files: list[_File], images: np.ndarray, chosen: np.ndarray | None = None) -> Rows:

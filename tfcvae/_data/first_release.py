@@ -1,0 +1,15 @@
+"""Reading a run's own data as release 0.1 did, so that the hash which it stored still matches."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tfcvae._data.options import DataOptions
+
+
+def marked(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """Saved options. Release 0.1's have no `pixel_range`, and get an empty one as their mark."""
+    return {"pixel_range": (), **saved}
+
+
+def is_marked(options: DataOptions) -> bool:
+    return options.pixel_range is not None and not options.pixel_range
