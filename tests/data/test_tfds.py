@@ -14,6 +14,7 @@ from tests.samples import TINY_FLAGS
 from tfcvae import InputError
 from tfcvae._cli.main import main
 from tfcvae._data import load_data, load_default, read_for, split, tfds_catalog
+from tfcvae._data.first_release import marked
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (30, 28, 28, 1), np.uint8)
 IMAGES[:, 0, 0, 0] = np.arange(30)  # TFDS shuffles, so each image carries its number.
@@ -156,3 +157,83 @@ def test_other_kinds_of_prepared_set(kind):
     data = load_data(f"own_{kind}")
     assert (data.kind, data.train.inputs.shape, data.test) == (kind, (4, *shape), None)
     assert list(data.train.labels) == ["dog"] * 4
+
+
+def prepared_set(name, features, keys, examples):
+    import tensorflow_datasets as tfds
+
+    class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+        VERSION = tfds.core.Version("1.0.0")
+        url_infos = {}  # noqa: RUF012
+
+        def _info(self):
+            described = tfds.features.FeaturesDict(features)
+            return tfds.core.DatasetInfo(builder=self, features=described, supervised_keys=keys)
+
+        def _split_generators(self, manager):
+            return {"train": self._generate_examples()}
+
+        def _generate_examples(self):
+            return enumerate(examples)
+
+    Builder.name = name
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tfds.core.utils.gcs_utils, "_is_gcs_disabled", True)
+        Builder(data_dir=tfds_catalog.data_dir()).download_and_prepare()
+    return name
+
+
+@pytest.mark.parametrize("layout", ["dict of keys", "no keys", "group"])
+def test_a_table_has_named_classes_and_never_its_label(layout, schema_of):
+    from tensorflow_datasets.core.features import ClassLabel
+
+    features = {"mass": np.float32, "isle": ClassLabel(names=["north", "south"])}
+    rows = [{"mass": i % 2 + 0.5, "isle": i % 2} for i in range(6)]
+    keys, options = ({key: key for key in (*features, "kind")}, "kind"), {}
+    if layout == "group":
+        features, rows, keys = {"x": features}, [{"x": row} for row in rows], ("x", "kind")
+    features["kind"] = ClassLabel(names=["gull", "tern"])
+    rows = [{**row, "kind": i % 2} for i, row in enumerate(rows)]
+    name = prepared_set("birds", features, None if layout == "no keys" else keys, rows)
+    if layout == "no keys":
+        with pytest.raises(InputError, match=r"--label.*'mass'"):
+            load_data(name)
+        options = {"label": "kind"}
+
+    data = load_data(name, **options)
+    for part in (data.train, read_for(schema_of(data), name)):
+        assert sorted(part.inputs) == ["isle", "mass"]
+        found = set(zip(part.inputs["isle"], part.inputs["mass"], part.labels, strict=True))
+        assert found == {("north", 0.5, "gull"), ("south", 1.5, "tern")}
+    other = load_data(name, label="isle").train
+    assert "isle" not in other.inputs and set(other.labels) == {"north", "south"}
+
+    if layout == "group":  # which release 0.1 read, with numbers for classes
+        for given, values in (({}, {0, 1}), ({"categorical": "isle"}, {"0", "1"})):
+            old = load_data(name, **marked(given))
+            assert set(old.train.inputs["isle"]) == values
+            assert set(read_for(schema_of(old), name).inputs["isle"]) == values
+
+
+def test_12_bit_images_keep_their_picture():
+    from tensorflow_datasets.core.features import Image
+
+    counts = np.rint(IMAGES[0] * (4095 / 255)).astype(np.uint16)
+    features = {"image": Image(shape=counts.shape, dtype=np.uint16), "label": np.int64}
+    data = load_data(prepared_set("scans", features, None, [{"image": counts, "label": 0}]))
+    assert data.options.pixel_range == (0, 4095)
+    np.testing.assert_array_equal(data.train.inputs[0], IMAGES[0])
+
+
+def test_a_set_without_checksums_is_known():
+    assert tfds_catalog.download_url("wine_quality/red").endswith(".csv")
+    with pytest.raises(InputError, match="TFDS_DATA_DIR"):
+        load_data("wine_quality")
+    with pytest.raises(InputError, match="no such file"):
+        load_data("dataset_info")  # a module and a class of TFDS, but no data set
+
+
+def test_a_dead_link_is_an_answer_from_its_host(mirror, monkeypatch):
+    dead = tfds_catalog.download_url("mnist") + "moved.zip"
+    monkeypatch.setattr(tfds_catalog, "download_url", lambda name: dead)
+    assert tfds_catalog.why_unavailable("mnist") is None

@@ -13,8 +13,10 @@ import pandas as pd
 from tfcvae._data import tfds_catalog
 from tfcvae._data.arrays import array_data
 from tfcvae._data.damage import cause
-from tfcvae._data.names import canonical_names, listed
+from tfcvae._data.first_release import is_marked
+from tfcvae._data.names import canonical_names, listed, quoted
 from tfcvae._data.options import DataOptions
+from tfcvae._data.pixel_scale import SIXTEEN_BIT, fitted_range, integer_range
 from tfcvae._data.rows import Data, Expected, Rows, expected_of, row_numbers
 from tfcvae._data.sources import tables
 from tfcvae._data.spool import Spool, SpooledArray
@@ -28,7 +30,7 @@ def claims(source: Any) -> bool:
     # A missing file in a real folder is a slip, even if TFDS has a set of the folder's name.
     if Path(source.parts[0] if source.parts else ".").exists():
         return False
-    return bool(tfds_catalog.prepared(name) or tfds_catalog.download_url(name))
+    return bool(tfds_catalog.prepared(name) or tfds_catalog.is_known(name))
 
 
 def read(source: Path, options: DataOptions, to: Expected | None) -> Data:
@@ -86,37 +88,103 @@ def _builder(tfds: Any, name: str) -> Any:
     return builder
 
 
-def _keys(builder: Any, options: DataOptions) -> tuple[str, str]:
-    features = builder.info.features
-    x, y = (builder.info.supervised_keys or ("image", "label"))[:2]
+def _keys(tfds: Any, info: Any, options: DataOptions) -> tuple[list[str], str]:
+    """The features that are inputs, and the label, which may lie within one of them."""
+    features = info.features
+    x, y = (info.supervised_keys or (None, "label"))[:2]
     y = options.label or y
-    if not all(isinstance(key, str) and key in features for key in (x, y)):
+    if not isinstance(y, str) or y not in _columns(tfds, features, list(features.keys())):
         raise InputError(
-            f"It doesn't name one input and one label among {listed(features.keys())}. "
-            "Name the label with --label, or save what you need as a table or an .npz file."
+            f"It has no label {quoted(y)}. " * isinstance(y, str)
+            + f"Name one with --label. Its features are {listed(features.keys(), most=20)}."
         )
-    return x, y
+    if x is None:
+        x = "image" if "image" in features else list(features.keys())
+    keys = sorted(set(_leaves(x)) - {y})  # A prepared set lists its features in no fixed order.
+    if not keys:
+        raise InputError(f"{quoted(y)} is its only input. Name another label with --label.")
+    return keys, y
+
+
+def _leaves(keys: Any) -> list[str]:
+    """`supervised_keys` may nest dicts, lists and tuples."""
+    if isinstance(keys, str):
+        return [keys]
+    return [
+        key for part in (keys.values() if isinstance(keys, dict) else keys) for key in _leaves(part)
+    ]
+
+
+def _columns(tfds: Any, example: Any, keys: list[str]) -> dict[str, Any]:
+    """Some features, or their values, with each group replaced by its members."""
+    columns = {}
+    for key in keys:
+        value = example[key]
+        is_group = isinstance(value, dict | tfds.features.FeaturesDict)
+        for name, member in value.items() if is_group else [(key, value)]:
+            is_taken = name != key and (name in columns or name in example)
+            columns[f"{key}/{name}" if is_taken else name] = member
+    return columns
 
 
 def _part(tfds: Any, builder: Any, split: str, options: DataOptions, to: Expected | None) -> Data:
-    x, y = _keys(builder, options if to is None else to.options)
-    feature, options = builder.info.features[x], replace(options, label=y)
+    keys, y = _keys(tfds, builder.info, options if to is None else to.options)
+    features, options = builder.info.features, replace(options, label=y)
+    every, feature = list(features.keys()), features[keys[0]]
     config = tfds.ReadConfig(try_autocache=False, skip_prefetch=True, override_buffer_size=2**20)
     dataset = builder.as_dataset(split=split, shuffle_files=False, read_config=config)
-    dataset = dataset.map(lambda example: (example[x], example[y]))
-    if isinstance(feature, tfds.features.Text | tfds.features.FeaturesDict):
-        inputs, codes = zip(*dataset.batch(4_096).as_numpy_iterator(), strict=True)
-        frame = pd.concat([pd.DataFrame(b if isinstance(b, dict) else {x: b}) for b in inputs])
-        data = tables.read(frame, replace(options, label=None), to)
+    named = tfds.features.Text | tfds.features.FeaturesDict | tfds.features.ClassLabel
+    if len(keys) > 1 or isinstance(feature, named):
+        columns = _single_valued(_columns(tfds, features, keys), y)
+
+        def pair(example: Any) -> tuple[dict[str, Any], Any]:
+            values = _columns(tfds, example, keys).items()
+            return {k: v for k, v in values if k in columns}, _columns(tfds, example, every)[y]
+
+        inputs, codes = zip(*dataset.map(pair).batch(4_096).as_numpy_iterator(), strict=True)
+        data = _table(pd.concat(map(pd.DataFrame, inputs)), columns, options, to)
         rows, options = data.train, replace(data.options, label=y)
     else:
+        dataset = dataset.map(lambda example: (example[keys[0]], _columns(tfds, example, every)[y]))
         if to is None:
-            to, options = _form(feature, options, image=isinstance(feature, tfds.features.Image))
+            image = isinstance(feature, tfds.features.Image)
+            if image and feature.np_dtype != np.uint8:
+                images = (x for x, _ in dataset.as_numpy_iterator())
+                options = replace(options, pixel_range=fitted_range(images, options))
+            to, options = _form(feature, options, image=image)
         spooled, codes = _spooled(dataset, feature, to)
         rows = Rows(spooled, None, row_numbers(len(spooled)))
         data = Data("", to.kind, rows)
-    labels = _labels(np.concatenate(codes), getattr(builder.info.features[y], "names", None))
+    names = getattr(_columns(tfds, features, every)[y], "names", None)
+    labels = _labels(np.concatenate(codes), names)
     return replace(data, train=replace(rows, labels=labels), options=options)
+
+
+def _single_valued(columns: dict[str, Any], label: str) -> dict[str, Any]:
+    """The features that can be a table's columns. The label is never one."""
+    columns = {name: feature for name, feature in columns.items() if name != label}
+    if others := [name for name, feature in columns.items() if feature.shape != ()]:
+        raise InputError(
+            f"Its inputs are several, and {listed(others)} can't be a table's column. "
+            "Save what you need as a table, an .npz file or a folder of images."
+        )
+    return columns
+
+
+def _table(
+    frame: pd.DataFrame, columns: dict[str, Any], options: DataOptions, to: Expected | None
+) -> Data:
+    """Each `ClassLabel` arrives as names, unless the model was trained on its numbers."""
+    as_codes = set(columns if to is None and is_marked(options) else options.numeric)
+    if to is not None:
+        as_codes = {name for name, kind in to.columns.items() if kind == "number"}
+        as_codes.update(to.options.categorical)
+    named = [n for n in columns if getattr(columns[n], "names", None) and n not in as_codes]
+    for name in named:
+        frame[name] = pd.Categorical(_labels(frame[name].to_numpy(), columns[name].names))
+    # They are categories already, and a run that lists one as such was trained on its numbers.
+    categorical = tuple(name for name in options.categorical if name not in named)
+    return tables.read(frame, replace(options, label=None, categorical=categorical), to)
 
 
 def _form(feature: Any, options: DataOptions, *, image: bool) -> tuple[Expected, DataOptions]:
@@ -132,17 +200,21 @@ def _form(feature: Any, options: DataOptions, *, image: bool) -> tuple[Expected,
         notice(f"Resizing the images to {side}×{side} pixels; --image-size sets another size.")
         options = replace(options, image_size=side)
     size = (options.image_size,) * 2 if options.image_size else shape[:2]
-    return Expected(kind="images", shape=(*size, 1 if shape[2] == 1 else 3)), options
+    return Expected(
+        kind="images", shape=(*size, 1 if shape[2] == 1 else 3), options=options
+    ), options
 
 
 def _spooled(dataset: Any, feature: Any, to: Expected) -> tuple[SpooledArray, Any]:
     from tfcvae._data.pictures import conform
 
     spool = Spool(to.shape, np.uint8 if to.kind == "images" else np.float32)
+    is_full = integer_range(to.options.pixel_range) == SIXTEEN_BIT
     shape, codes = tuple(feature.shape), []
     batch = 1 if None in shape else max(1, min(1_024, 2**22 // int(np.prod(shape))))
     for inputs, labels in dataset.batch(batch).prefetch(2).as_numpy_iterator():
-        if to.kind == "images" and inputs.ndim == 4 and inputs.dtype.kind == "u":
+        is_unsigned = to.kind == "images" and inputs.ndim == 4 and inputs.dtype.kind == "u"
+        if is_unsigned and (inputs.itemsize == 1 or is_full):
             eight_bit = (inputs >> 8 * (inputs.itemsize - 1)).astype(np.uint8)
             spool.append(conform(eight_bit, to.shape))
         else:
