@@ -108,7 +108,8 @@ def test_pixels_are_scaled_as_the_backbone_says(tmp_path, config, black, white):
 
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(config))
     scale, offset = _pixel_scaling(str(tmp_path))
-    np.testing.assert_allclose([offset, 255 * scale + offset], [black, white], atol=1e-6)
+    np.testing.assert_allclose(offset, black, atol=1e-6)
+    np.testing.assert_allclose(255 * scale + offset, white, atol=1e-6)
 
 
 def test_the_run_keeps_the_scaling_that_it_was_trained_with(run):
