@@ -63,9 +63,9 @@ def keras_vae(turn: Turn, *, like_ours: bool) -> None:
     import tensorflow as tf
 
     from tfcvae._cvae.allocator import keep_freed_memory
-    from tfcvae._cvae.feeding import Arrays
-    from tfcvae._cvae.gaussians import draw
-    from tfcvae._cvae.noise import Stream, row_keys, uniform
+    from tfcvae._cvae.model.gaussians import draw
+    from tfcvae._cvae.model.noise import Stream, row_keys, uniform
+    from tfcvae._cvae.training.feeding import Arrays
 
     def network(sizes: tuple[int, ...]) -> keras.Model:
         hidden = [keras.layers.Dense(size, "gelu") for size in sizes[1:-1]]

@@ -11,11 +11,11 @@ import tensorflow as tf
 
 from tfcvae import load_run
 from tfcvae._cvae.allocator import keep_freed_memory
-from tfcvae._cvae.augmentation import distort
-from tfcvae._cvae.feeding import Arrays
-from tfcvae._cvae.model import CVAE
-from tfcvae._cvae.noise import Stream, dropout
-from tfcvae._cvae.training import build_model, build_optimizer
+from tfcvae._cvae.cvae import CVAE
+from tfcvae._cvae.model.augmentation import distort
+from tfcvae._cvae.model.noise import Stream, dropout
+from tfcvae._cvae.training.feeding import Arrays
+from tfcvae._cvae.training.trainer import build_model, build_optimizer
 from tfcvae._jobs.preparation import prepare
 from tfcvae._runs.origin import reload_data
 

@@ -20,7 +20,7 @@ WORKER = """
 import hashlib, os, sys
 os.environ.update(TF_CPP_MIN_LOG_LEVEL="3")
 from tfcvae._cli.main import main
-from tfcvae._cvae.training import Training
+from tfcvae._cvae.training.trainer import Training
 
 def run(self, run=Training.run, **options):
     trained = run(self, **options)

@@ -13,7 +13,7 @@ import tensorflow as tf
 import tfcvae
 from tfcvae._cli.main import build_parser
 from tfcvae._cli.train import summary
-from tfcvae._cvae.networks import NETWORKS
+from tfcvae._cvae.encoders.networks import NETWORKS
 from tfcvae._explain import results
 from tfcvae._explain.embedding import Placement
 from tfcvae._runs.classifier import ClassifierRun

@@ -9,7 +9,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from tests import samples
 from tfcvae._cli.process import as_a_command
 from tfcvae._cvae import devices
-from tfcvae._cvae.training import Training
+from tfcvae._cvae.training.trainer import Training
 from tfcvae._settings.recipes import Profile, resolve
 
 

@@ -104,7 +104,7 @@ def test_the_estimator_takes_a_backbone_and_keeps_it_in_a_pickle(tmp_path):
     ],
 )
 def test_pixels_are_scaled_as_the_backbone_says(tmp_path, config, black, white):
-    from tfcvae._cvae.pretrained import _pixel_scaling
+    from tfcvae._cvae.encoders.pretrained import _pixel_scaling
 
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(config))
     scale, offset = _pixel_scaling(str(tmp_path))

@@ -3,7 +3,7 @@ import pytest
 
 from tests.samples import bars
 from tfcvae import CVAEHyperModel, load_run
-from tfcvae._cvae.training import Training
+from tfcvae._cvae.training.trainer import Training
 
 
 def test_a_search_starts_from_the_defaults_resumes_and_leaves_a_run(tfcvae, sources, monkeypatch):

@@ -19,7 +19,7 @@ tf.config.set_logical_device_configuration(
 )
 import tfcvae
 from tests.samples import bars
-from tfcvae._cvae.cluster import Cluster
+from tfcvae._cvae.training.strategies import Cluster
 
 def after_a_step(cluster):
     with cluster.strategy.scope():

@@ -6,8 +6,8 @@ from scipy.special import log_ndtr, logsumexp
 from sklearn.tree import DecisionTreeClassifier
 
 from tfcvae import CVAE, DDT, InputError
-from tfcvae._cvae.frozen import integral_and_leaf
-from tfcvae._cvae.gaussians import interval_log_mass
+from tfcvae._cvae.export.tree import integral_and_leaf
+from tfcvae._cvae.model.gaussians import interval_log_mass
 from tfcvae._tree.hierarchy import build_hierarchy
 
 

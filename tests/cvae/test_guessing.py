@@ -8,7 +8,7 @@ import tensorflow as tf
 import tfcvae
 from tests.samples import bars
 from tests.tree.test_graph import match
-from tfcvae._cvae.guessing import Guesser
+from tfcvae._cvae.unlabelled.pseudo_labels import Guesser
 from tfcvae._tree.axis import Tree
 
 FIT = {"epochs": 10, "verbose": 0}

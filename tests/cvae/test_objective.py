@@ -6,10 +6,10 @@ from scipy.special import log_softmax, logsumexp
 
 from tests.samples import bars
 from tfcvae import CVAE
-from tfcvae._cvae.augmentation import distort
-from tfcvae._cvae.likelihoods import Mixed
-from tfcvae._cvae.noise import Stream, dropout, row_keys, uniform
-from tfcvae._cvae.objective import forward
+from tfcvae._cvae.model.augmentation import distort
+from tfcvae._cvae.model.likelihoods import Mixed
+from tfcvae._cvae.model.noise import Stream, dropout, row_keys, uniform
+from tfcvae._cvae.model.objective import forward
 
 
 def copy_of(model, **changes):

@@ -8,8 +8,8 @@ import pytest
 import tensorflow as tf
 
 from tfcvae import CVAEClassifier
-from tfcvae._cvae.export import export_saved_model
-from tfcvae._cvae.serving_inputs import Columns, parse_days, standardised
+from tfcvae._cvae.export.saved_model import export_saved_model
+from tfcvae._cvae.export.table import Columns, parse_days, standardised
 from tfcvae._data import fit_schema, load_data
 
 

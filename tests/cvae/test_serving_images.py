@@ -6,7 +6,7 @@ import tensorflow as tf
 from PIL import Image
 
 from tests.pictures import encoded, png, turned
-from tfcvae._cvae.serving_images import decoded_images
+from tfcvae._cvae.export.images import decoded_images
 from tfcvae._data import DataOptions, Schema, read_for
 
 RANDOM = np.random.default_rng(0)

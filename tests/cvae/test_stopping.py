@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._cvae.stopping import KeepBest
+from tfcvae._cvae.training.early_stopping import KeepBest
 
 
 def watch(epochs, kinds_from=99):

@@ -6,7 +6,7 @@ from tensorflow.python.framework import kernels
 
 import tfcvae
 from tests.samples import bars
-from tfcvae._cvae.likelihoods import Mixed
+from tfcvae._cvae.model.likelihoods import Mixed
 
 
 def nodes_of(function):

@@ -8,8 +8,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from tfcvae import CVAE, load_run
 from tfcvae._batches import flattened
-from tfcvae._cvae.litert import export_predictor
-from tfcvae._cvae.networks import NETWORKS
+from tfcvae._cvae.encoders.networks import NETWORKS
+from tfcvae._cvae.export.litert import export_predictor
 from tfcvae._cvae.predictor import KerasPredictor
 from tfcvae._predictor.head import interval_log_mass
 from tfcvae._predictor.saved import FILE, SavedPredictor

@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae._batches import RowArray, flat_chunks
-from tfcvae._cvae.core import Core, floored_log
+from tfcvae._cvae.model.core import Core, floored_log
 from tfcvae._tree.calibration import DEEP_TAIL, NO_LEAF
 
 _STEPS, _RATE, _MOMENTUM = 20, 0.3, 0.6

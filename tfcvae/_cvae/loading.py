@@ -8,7 +8,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-import tfcvae._cvae.model  # noqa: F401  Keras finds a registered class only once it is imported.
+import tfcvae._cvae.cvae  # noqa: F401  Keras finds a registered class only once it is imported.
 from tfcvae._errors import InputError
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._cvae.core import Core
 from tfcvae._cvae.gradients import KerasGradients
+from tfcvae._cvae.model.core import Core
 from tfcvae._predictor.protocol import Predictor
 
 

@@ -23,7 +23,7 @@ from tfcvae._runs.run import load_run
 from tfcvae._tree.axis import Tree
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.model import CVAE
+    from tfcvae._cvae.cvae import CVAE
 
 _IMAGINED_ROWS = 1000
 
@@ -140,7 +140,7 @@ def _bare_schema(model: "CVAE") -> Schema:
 
 
 def _bare_rows(model: "CVAE", schema: Schema, data: Any) -> Rows:
-    from tfcvae._cvae.inputs import as_rows
+    from tfcvae._cvae.model.inputs import as_rows
 
     x = as_rows(data)
     if x.shape[1:] in _shapes_of_one(schema) and not sparse.issparse(x):

@@ -18,7 +18,7 @@ def export(run: Any, base: Path) -> Path:
     with writing(base):
         base.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=base, prefix=".partial-") as scratch:
-            from tfcvae._cvae.export import export_saved_model
+            from tfcvae._cvae.export.saved_model import export_saved_model
 
             export_saved_model(run.model, Path(scratch, "model"), run.schema)
             versions = [int(path.name) for path in base.iterdir() if path.name.isdecimal()]

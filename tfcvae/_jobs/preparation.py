@@ -15,8 +15,8 @@ from tfcvae._settings.recipes import Profile, resolve
 from tfcvae._settings.training import Settings, backbone_of
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.cluster import Cluster
-    from tfcvae._cvae.training import Examples, Training
+    from tfcvae._cvae.training.strategies import Cluster
+    from tfcvae._cvae.training.trainer import Examples, Training
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ class Prepared:
         return int(pd.isna(self.parts.train.labels).sum())
 
     def examples(self, rows: Rows) -> "Examples":
-        from tfcvae._cvae.training import Examples
+        from tfcvae._cvae.training.trainer import Examples
 
         x = self.schema.transform(rows.inputs, quiet=True)
         return Examples(x, self.schema.encode_labels(rows.labels))
 
     def training(self, cluster: "Cluster | None" = None) -> "Training":
-        from tfcvae._cvae.training import Training
+        from tfcvae._cvae.training.trainer import Training
 
         train, held = self.parts.train, self.parts.validation
         if self.schema.backbone:

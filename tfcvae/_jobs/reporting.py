@@ -16,7 +16,7 @@ from tfcvae._report.page import write_page
 from tfcvae._report.writing import PAGE
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.training import Trained
+    from tfcvae._cvae.training.trainer import Trained
 
 
 def write_explanations(

@@ -7,7 +7,7 @@ import numpy as np
 from tfcvae._data import Rows, Schema
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.model import CVAE
+    from tfcvae._cvae.cvae import CVAE
 
 
 def error_rates(labels: np.ndarray, predicted: np.ndarray, num_classes: int) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from tfcvae._settings.training import Settings, backbone_of
 from tfcvae._settings.workers import STRATEGIES
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.training import Trained, Training
+    from tfcvae._cvae.training.trainer import Trained, Training
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,7 +128,7 @@ def _run_epochs(
     request: Request, job: Prepared, folder: RunFolder | None, observer: Observer
 ) -> "Trained":
     """Only the chief has a `folder`. Other workers get its checkpoint from it."""
-    from tfcvae._cvae.cluster import Cluster
+    from tfcvae._cvae.training.strategies import Cluster
 
     path = checkpoint.latest(folder) if folder else None
     saved = checkpoint.read_snapshot(path) if path and path.exists() else {}

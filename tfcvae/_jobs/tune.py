@@ -16,8 +16,8 @@ from tfcvae._runs.run import load_run
 from tfcvae._settings.training import SEARCHED, TRIALS
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.cluster import Cluster
-    from tfcvae._cvae.training import Trained
+    from tfcvae._cvae.training.strategies import Cluster
+    from tfcvae._cvae.training.trainer import Trained
 
 _WORST_BRIER = 2.0
 
@@ -44,8 +44,8 @@ def tune(
             raise InputError("Every setting that tune searches is fixed by a flag. Use train.")
         checkpoint.write_job(folder, described)
         observer.start(job, path)
-        from tfcvae._cvae.cluster import Cluster
-        from tfcvae._cvae.search import search
+        from tfcvae._cvae.training.search import search
+        from tfcvae._cvae.training.strategies import Cluster
 
         cluster = Cluster(request.strategy)
         observer.placed(str(cluster))

@@ -13,7 +13,7 @@ import numpy as np
 from tfcvae._errors import InputError, notice
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.pretrained import Pretrained
+    from tfcvae._cvae.encoders.pretrained import Pretrained
 
 _FILE = "backbone.keras"
 _BATCH_SIZE, _MOST_REMEMBERED, _SECONDS_A_NOTICE = 16, 200_000, 20
@@ -91,7 +91,7 @@ class Backbone:
 
 def _pretrained() -> Any:
     try:
-        return import_module("tfcvae._cvae.pretrained").Pretrained
+        return import_module("tfcvae._cvae.encoders.pretrained").Pretrained
     except ImportError as error:
         raise InputError(
             "A pretrained encoder needs KerasHub, with a Keras that it supports. In tfcvae's "

@@ -20,7 +20,7 @@ from tfcvae._settings.training import Settings
 from tfcvae._tree.axis import Tree
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.model import CVAE
+    from tfcvae._cvae.cvae import CVAE
 
 KIND = "cvae"
 
@@ -121,8 +121,8 @@ def write_classifier(
     folder: Path, model: "CVAE", schema: Schema, history: list[dict[str, float]]
 ) -> None:
     """Everything but `run.json` and the report."""
-    from tfcvae._cvae.export import export_saved_model
-    from tfcvae._cvae.litert import export_predictor
+    from tfcvae._cvae.export.litert import export_predictor
+    from tfcvae._cvae.export.saved_model import export_saved_model
     from tfcvae._cvae.predictor import KerasPredictor
 
     write_json(folder / "schema.json", schema.to_json())

@@ -12,8 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae._batches import chunks, dense
-from tfcvae._cvae.guessing import Guesser
-from tfcvae._cvae.inputs import (
+from tfcvae._cvae.model.inputs import (
     InputSpec,
     as_rows,
     checked_labels,
@@ -21,7 +20,8 @@ from tfcvae._cvae.inputs import (
     integer_labels,
     is_array,
 )
-from tfcvae._cvae.sample import Sample, sample_arrays, sample_batches
+from tfcvae._cvae.training.sample import Sample, sample_arrays, sample_batches
+from tfcvae._cvae.unlabelled.pseudo_labels import Guesser
 from tfcvae._errors import InputError, notice
 
 # The sample of a long stream comes from its start: this many times the sample's size.

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._cvae.gaussians import interval_log_mass
+from tfcvae._cvae.model.gaussians import interval_log_mass
 from tfcvae._cvae.state import NamedState
 from tfcvae._errors import InputError
 from tfcvae._tree.axis import NONE, Tree

@@ -11,17 +11,17 @@ import tensorflow as tf
 
 from tfcvae._batches import dense
 from tfcvae._cvae.allocator import keep_freed_memory
-from tfcvae._cvae.feeding import Arrays, Feed, sample_stream, with_class_weights
-from tfcvae._cvae.guessing import Guesser
-from tfcvae._cvae.inputs import UNLABELLED, class_weights, is_array
-from tfcvae._cvae.refit import TreeRefit
-from tfcvae._cvae.sample import Sample
+from tfcvae._cvae.model.inputs import UNLABELLED, class_weights, is_array
+from tfcvae._cvae.training.feeding import Arrays, Feed, sample_stream, with_class_weights
+from tfcvae._cvae.training.refit import TreeRefit
+from tfcvae._cvae.training.sample import Sample
+from tfcvae._cvae.unlabelled.pseudo_labels import Guesser
 from tfcvae._errors import InputError
 from tfcvae._settings.checks import check_count, check_number
 from tfcvae._settings.model import is_worth_guessing
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.model import CVAE
+    from tfcvae._cvae.cvae import CVAE
 
 KERAS_BATCH_SIZE = 32
 # Nothing is learned from these batches, so they are as large as is quick.

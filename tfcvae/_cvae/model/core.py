@@ -8,13 +8,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._cvae.ddt import DDT
-from tfcvae._cvae.inputs import InputSpec
-from tfcvae._cvae.likelihoods import LIKELIHOODS, Likelihood
-from tfcvae._cvae.networks import NETWORKS, Blueprint
-from tfcvae._cvae.noise import Stream, dropout
+from tfcvae._cvae.encoders.networks import NETWORKS, Blueprint
+from tfcvae._cvae.graphs import Graphs
+from tfcvae._cvae.model.ddt import DDT
+from tfcvae._cvae.model.inputs import InputSpec
+from tfcvae._cvae.model.likelihoods import LIKELIHOODS, Likelihood
+from tfcvae._cvae.model.noise import Stream, dropout
 from tfcvae._cvae.state import NamedState
-from tfcvae._cvae.tracing import Graphs
 from tfcvae._errors import InputError
 from tfcvae._predictor.head import Head
 from tfcvae._settings import model as defaults

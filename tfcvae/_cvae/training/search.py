@@ -8,7 +8,7 @@ from typing import Any
 import keras
 import keras_tuner
 
-from tfcvae._cvae.model import CVAE
+from tfcvae._cvae.cvae import CVAE
 from tfcvae._settings.training import SEARCHED, Settings
 
 _RANDOM_TRIALS = 6

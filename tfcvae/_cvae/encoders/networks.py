@@ -12,7 +12,7 @@ import keras
 import numpy as np
 from keras import layers
 
-from tfcvae._cvae.fused import FusedBatchNormalization
+from tfcvae._cvae.encoders.fused import FusedBatchNormalization
 from tfcvae._errors import InputError
 
 

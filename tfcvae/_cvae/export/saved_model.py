@@ -11,17 +11,17 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae._cvae.devices import tell_of_tf32
-from tfcvae._cvae.frozen import integral_and_leaf
-from tfcvae._cvae.served_graph import FINGERPRINT, GRAPH, fit_to_server
-from tfcvae._cvae.serving_images import decoded_images
-from tfcvae._cvae.serving_inputs import Columns, standardised
-from tfcvae._cvae.staging import staged
-from tfcvae._cvae.warm_up import write_warm_up
+from tfcvae._cvae.export.images import decoded_images
+from tfcvae._cvae.export.rewriting import FINGERPRINT, GRAPH, fit_to_server
+from tfcvae._cvae.export.staging import staged
+from tfcvae._cvae.export.table import Columns, standardised
+from tfcvae._cvae.export.tree import integral_and_leaf
+from tfcvae._cvae.export.warm_up import write_warm_up
 from tfcvae._data import Schema
 from tfcvae._tree.axis import NONE, Tree
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.core import Core
+    from tfcvae._cvae.model.core import Core
 
 # How a signature's raw inputs become the model's tensor, and what those inputs are.
 Entrance = tuple[Callable[..., tf.Tensor], list[tf.TensorSpec]]

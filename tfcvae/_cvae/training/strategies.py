@@ -9,11 +9,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._cvae.fitting import bind_arguments, prepare_fit
+from tfcvae._cvae.training.fitting import bind_arguments, prepare_fit
 from tfcvae._errors import InputError, TrainingError
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.model import CVAE
+    from tfcvae._cvae.cvae import CVAE
 
 
 class Cluster:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import tensorflow as tf
 
-from tfcvae._cvae.augmentation import distort
-from tfcvae._cvae.ddt import DDT
-from tfcvae._cvae.gaussians import draw, kl_to_prior
-from tfcvae._cvae.noise import Stream, uniform
+from tfcvae._cvae.model.augmentation import distort
+from tfcvae._cvae.model.ddt import DDT
+from tfcvae._cvae.model.gaussians import draw, kl_to_prior
+from tfcvae._cvae.model.noise import Stream, uniform
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.model import CVAE
+    from tfcvae._cvae.cvae import CVAE
 
 # One row in this many is decoded a second time for the swap loss.
 SWAP_EVERY = 4

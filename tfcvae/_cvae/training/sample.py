@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 
-from tfcvae._cvae.inputs import UNLABELLED
+from tfcvae._cvae.model.inputs import UNLABELLED
 
 _ROWS_A_CLASS = 20
 _MAX_NUMBERS = 2**27

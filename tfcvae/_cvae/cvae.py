@@ -12,12 +12,11 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 
 from tfcvae._batches import chunks, dense
-from tfcvae._cvae import density
-from tfcvae._cvae.core import Core
-from tfcvae._cvae.export import export_saved_model
-from tfcvae._cvae.feeding import Arrays, check_first_batch, unlabelled_batches
-from tfcvae._cvae.fitting import INFERENCE_BATCH_SIZE, bind_arguments, prepare_fit
-from tfcvae._cvae.inputs import (
+from tfcvae._cvae.export.saved_model import export_saved_model
+from tfcvae._cvae.export.staging import staged
+from tfcvae._cvae.model import density
+from tfcvae._cvae.model.core import Core
+from tfcvae._cvae.model.inputs import (
     UNLABELLED,
     LabelledAccuracy,
     as_rows,
@@ -26,9 +25,10 @@ from tfcvae._cvae.inputs import (
     integer_labels,
     is_array,
 )
-from tfcvae._cvae.noise import row_keys
-from tfcvae._cvae.objective import forward, total_loss
-from tfcvae._cvae.staging import staged
+from tfcvae._cvae.model.noise import row_keys
+from tfcvae._cvae.model.objective import forward, total_loss
+from tfcvae._cvae.training.feeding import Arrays, check_first_batch, unlabelled_batches
+from tfcvae._cvae.training.fitting import INFERENCE_BATCH_SIZE, bind_arguments, prepare_fit
 from tfcvae._errors import InputError
 from tfcvae._settings.checks import check_count
 

@@ -8,7 +8,7 @@ import tensorflow as tf
 from tfcvae._tree.axis import Tree
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.core import Core
+    from tfcvae._cvae.model.core import Core
 
 
 def integral_and_leaf(model: "Core", tree: Tree, x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -13,14 +13,14 @@ import numpy as np
 import tensorflow as tf
 from sklearn.utils.class_weight import compute_class_weight
 
-from tfcvae._cvae.cluster import Cluster
+from tfcvae._cvae.cvae import CVAE
 from tfcvae._cvae.devices import has_gpu
-from tfcvae._cvae.fused import FusedAdam
-from tfcvae._cvae.inputs import UNLABELLED
-from tfcvae._cvae.likelihoods import Likelihood, Mixed
-from tfcvae._cvae.model import CVAE
-from tfcvae._cvae.refit import TreeRefit
-from tfcvae._cvae.stopping import KeepBest
+from tfcvae._cvae.encoders.fused import FusedAdam
+from tfcvae._cvae.model.inputs import UNLABELLED
+from tfcvae._cvae.model.likelihoods import Likelihood, Mixed
+from tfcvae._cvae.training.early_stopping import KeepBest
+from tfcvae._cvae.training.refit import TreeRefit
+from tfcvae._cvae.training.strategies import Cluster
 from tfcvae._data import Schema
 from tfcvae._settings.training import Settings
 

@@ -12,8 +12,8 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from tfcvae._batches import chunks, dense
-from tfcvae._cvae.inputs import UNLABELLED
-from tfcvae._cvae.sample import choose
+from tfcvae._cvae.model.inputs import UNLABELLED
+from tfcvae._cvae.training.sample import choose
 from tfcvae._errors import InputError
 from tfcvae._tree.axis import NONE, Tree
 from tfcvae._tree.graph import Graph, spread_labels, surest
@@ -21,7 +21,7 @@ from tfcvae._tree.hierarchy import build_hierarchy, graft_kinds
 from tfcvae._tree.kinds import find_kinds, memberships
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.model import CVAE
+    from tfcvae._cvae.cvae import CVAE
 
 # Shares of the epochs: until the code is worth reading, and until most guesses are trusted.
 _START, _FULL_TRUST = 0.2, 0.8

@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._cvae.noise import Stream, uniform
+from tfcvae._cvae.model.noise import Stream, uniform
 
 
 def distort(

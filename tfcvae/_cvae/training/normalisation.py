@@ -8,7 +8,7 @@ import numpy as np
 from tfcvae._batches import dense
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.model import CVAE
+    from tfcvae._cvae.cvae import CVAE
 
 _BATCH_SIZE, _BATCHES = 64, 8
 # Statistics are stale while their initial values still weigh this much.

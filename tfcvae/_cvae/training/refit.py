@@ -7,9 +7,9 @@ import keras
 import numpy as np
 
 from tfcvae._batches import chunks
-from tfcvae._cvae.guessing import Guesser
-from tfcvae._cvae.normalisation import settle_statistics
-from tfcvae._cvae.sample import Sample, means_by
+from tfcvae._cvae.training.normalisation import settle_statistics
+from tfcvae._cvae.training.sample import Sample, means_by
+from tfcvae._cvae.unlabelled.pseudo_labels import Guesser
 from tfcvae._errors import InputError, TrainingError
 from tfcvae._settings import model as defaults
 from tfcvae._settings.checks import check_choice, check_count, check_number

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._cvae.gaussians import draw, log_density, mixture_log_density
-from tfcvae._cvae.noise import Stream, row_keys, uniform
-from tfcvae._cvae.objective import forward
+from tfcvae._cvae.model.gaussians import draw, log_density, mixture_log_density
+from tfcvae._cvae.model.noise import Stream, row_keys, uniform
+from tfcvae._cvae.model.objective import forward
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.model import CVAE
+    from tfcvae._cvae.cvae import CVAE
 
 
 def elbo(model: "CVAE", x: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> tf.Tensor:

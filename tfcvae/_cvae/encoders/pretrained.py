@@ -10,8 +10,8 @@ import tensorflow as tf
 from keras_hub.src.utils.preset_utils import check_file_exists, load_json
 from numpy.typing import ArrayLike
 
+from tfcvae._cvae.graphs import Graphs
 from tfcvae._cvae.state import NamedState
-from tfcvae._cvae.tracing import Graphs
 from tfcvae._errors import InputError, notice
 
 # Smaller images are enlarged to this, since the backbones learned from large ones.

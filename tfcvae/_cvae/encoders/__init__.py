@@ -1,0 +1,1 @@
+"""What turns an input into features: networks, and pretrained backbones."""

@@ -1,0 +1,1 @@
+"""The SavedModel, and the graphs of a run's predictor."""

@@ -1,0 +1,1 @@
+"""The C+VAE's parts and its maths."""

@@ -1,0 +1,1 @@
+"""What rows are trained toward where no label says."""
