@@ -19,8 +19,9 @@ from benchmarks.judge import judge_for, verdicts
 from benchmarks.record import DATA, save
 from tfcvae._data import NumberColumn, Rows, Split
 from tfcvae._explain import checks
-from tfcvae._explain.editing import reworded
-from tfcvae._explain.subject import Subject
+from tfcvae._explain.features import reworded
+from tfcvae._explain.modalities import explainer_of
+from tfcvae._explain.table import TableExplainer
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.novelty import UNUSUAL
 
@@ -50,8 +51,10 @@ def novelty(name: str, run: ClassifierRun, parts: Split) -> dict[str, Any]:
 
 
 def splits(name: str, run: ClassifierRun, parts: Split) -> dict[str, Any]:
-    subject, (codes, _) = Subject.of(run), run.model.encode(parts.test.inputs)
-    found = checks.check_pictures(subject, codes, run.tree.splits.tolist(), ROWS_A_SPLIT)
+    explainer = explainer_of(run)
+    found = explainer.check_splits(
+        explainer.batch(parts.test), run.tree.splits.tolist(), ROWS_A_SPLIT
+    )
     moved = [check.moved for check in found]
     return {
         "moved": np.mean(moved),
@@ -95,7 +98,7 @@ def flat(images: np.ndarray) -> np.ndarray:
 def reasons(name: str, run: ClassifierRun, parts: Split) -> dict[str, Any]:
     """Raw cells are reset and predicted afresh, with none of the code that ranked them."""
     rows, random = some(parts.test, REASONED_ROWS), np.random.default_rng(0)
-    explained = tfcvae.explain(run, rows, reasons=checks.TOP, counterfactuals=False)
+    explained = tfcvae.explain(run, rows, reasons=TableExplainer.top, counterfactuals=False)
     top = [[reason.feature for reason in each.reasons] for each in explained]
     if run.schema.kind == "text":
         column = run.schema.columns[0]
@@ -113,7 +116,7 @@ def reasons(name: str, run: ClassifierRun, parts: Split) -> dict[str, Any]:
     results: dict[str, Any] = {"rows": len(rows)}
     for way, fills in ways_to_reset(run, parts.train, len(rows)).items():
         by_top = np.mean([fall(top, fill) for fill in fills])
-        drawn = [[random.permutation(each)[: checks.TOP] for each in held] for _ in fills]
+        drawn = [[random.permutation(each)[: TableExplainer.top] for each in held] for _ in fills]
         by_chance = np.mean([fall(*pair) for pair in zip(drawn, fills, strict=True)])
         results[way] = {"top": by_top, "random": by_chance, "ratio": by_top / by_chance}
     return results

@@ -74,6 +74,12 @@ def test_heat_maps_find_the_square_and_nothing_is_drawn(run):
     assert traverse(run).frames.shape == (9, 16)
 
 
+def test_a_new_image_is_explained_in_one_pass_through_the_backbone(run, monkeypatch):
+    tokens, seen = run.schema.extractor._tokens, []
+    monkeypatch.setattr(run.schema.extractor, "_tokens", lambda x: seen.extend(x) or tokens(x))
+    assert len(explain(run, patches(4, seed=8)[0])) == len(seen) == 4
+
+
 def test_the_page_shows_real_inputs_and_says_why(run, tmp_path):
     page = write_report(run, tmp_path / "page.html", figures=tmp_path).read_text()
     assert page.count("evenly spaced along the split") == 2

@@ -12,8 +12,8 @@ from scipy import sparse
 from tests import samples
 from tests.tree.test_graph import match
 from tfcvae import load_data, load_run
-from tfcvae._explain.portraits import portraits
-from tfcvae._explain.subject import Subject
+from tfcvae._explain.modalities import explainer_of
+from tfcvae._explain.prototypes import prototypes
 
 FLAGS = (*samples.TINY_FLAGS, "--epochs", 8)
 
@@ -71,13 +71,13 @@ def test_kinds_are_named_in_predictions_explanations_the_page_and_serving(tfcvae
     assert why["leaf_name"] == table["leaf_name"][3] == why["path"][-1]["toward"][0]
     page = Path("run/report.html").read_text()
     assert page.count("what sets it apart") == sum("(kind" in name for name in names.values())
-    subject, rows = Subject.of(run), run.read("loans.csv")
-    codes = run.model.encode(run.schema.transform(rows.inputs))[0]
-    typical = portraits(subject, rows, codes)[0].ids[0]
+    explainer, rows = explainer_of(run), run.read("loans.csv")
+    typical = next(prototypes(explainer, explainer.batch(rows), 3)).ids[0]
     labels = table["prediction"].to_numpy(object, copy=True)
     at = list(rows.ids).index(typical)
     (labels[at],) = set(run.schema.classes) - {labels[at]}
-    assert typical not in portraits(subject, replace(rows, labels=labels), codes)[0].ids
+    mislabelled = explainer.batch(replace(rows, labels=labels))
+    assert typical not in next(prototypes(explainer, mislabelled, 3)).ids
     served = tf.saved_model.load("run/serving/1")
     signature = served.signatures["serving_strings"]
     answer = signature(

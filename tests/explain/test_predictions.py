@@ -8,7 +8,7 @@ import pytest
 import tfcvae
 from tests import samples
 from tfcvae._data.names import meant
-from tfcvae._explain.editing import reworded
+from tfcvae._explain.features import reworded
 
 KINDS = ("image", "features", "table", "text")
 

@@ -5,10 +5,8 @@ import pytest
 
 import tfcvae
 from tests import samples
-from tfcvae._batches import flattened
 from tfcvae._explain import checks
-from tfcvae._explain.editing import Editor
-from tfcvae._explain.subject import Subject
+from tfcvae._explain.modalities import explainer_of
 
 
 def test_a_traversal_of_images_turns_one_sides_class_into_the_others(image_run):
@@ -55,36 +53,34 @@ def test_the_splits_of_text_and_arrays_name_what_the_classes_differ_in(text_run,
 
 
 def test_the_check_of_pictures_passes_a_true_move_and_flags_one_that_does_nothing(image_run):
-    subject, splits = Subject.of(image_run), image_run.tree.splits.tolist()
-    codes, _ = image_run.model.encode(samples.bars(90, seed=1)[0])
-    for check in checks.check_pictures(subject, codes, splits, 90):
+    explainer, splits = explainer_of(image_run), image_run.tree.splits.tolist()
+    batch = explainer.batch(image_run.read(samples.bars(90, seed=1)[0]))
+    for check in explainer.check_splits(batch, splits, 90):
         assert check.moved > 0.9 > 0.3 > check.control and not check.is_weak
-    tree, swapped = subject.tree, subject.reference.node_codes.copy()
+    tree, swapped = explainer.tree, explainer.reference.node_codes.copy()
     swapped[[tree.left[0], tree.right[0]]] = swapped[[tree.right[0], tree.left[0]]]
-    wrong = replace(subject, reference=replace(subject.reference, node_codes=swapped))
-    (check,) = checks.check_pictures(wrong, codes, [0], 90)
+    wrong = replace(explainer, reference=replace(explainer.reference, node_codes=swapped))
+    (check,) = wrong.check_splits(batch, [0], 90)
     assert check.moved < 0.1 and check.is_weak
 
 
 def test_the_check_of_columns_flags_a_list_that_leaves_out_what_decides(table_run):
-    subject, rows = Subject.of(table_run), table_run.read(samples.applications(100, seed=1))
-    x = Editor(subject).opened(rows)
-    codes, _ = subject.predictor.encode(x)
-    (true,) = checks.check_contrasts(Editor(subject), x, codes, [0], 100)
+    explainer, rows = explainer_of(table_run), table_run.read(samples.applications(100, seed=1))
+    batch = explainer.batch(rows)
+    (true,) = explainer.check_splits(batch, [0], 100)
     assert true.moved > 0.8 > 0.3 > true.control and not true.is_weak
-    idle = replace(subject.reference.contrasts[0][0], position=subject.schema.columns[1].start)
-    wrong = replace(subject, reference=replace(subject.reference, contrasts={0: (idle,)}))
-    assert checks.check_contrasts(Editor(wrong), x, codes, [0], 100)[0].is_weak
+    idle = replace(explainer.reference.contrasts[0][0], position=explainer.schema.columns[1].start)
+    wrong = replace(explainer, reference=replace(explainer.reference, contrasts={0: (idle,)}))
+    assert wrong.check_splits(batch, [0], 100)[0].is_weak
 
 
 def test_top_reasons_matter_more_than_random_ones(text_run, image_run):
-    subject = Subject.of(text_run)
-    editor, rows = Editor(subject), text_run.read(samples.messages(60, seed=1))
-    labels = subject.schema.encode_labels(text_run.predict(rows)["prediction"])
-    of_words = checks.check_reasons(editor, editor.opened(rows), labels)
-    subject, (images, labels) = Subject.of(image_run), samples.bars(30, seed=1)
-    of_pixels = checks.check_heat_maps(subject, flattened(images), labels)
-    for check in (of_words, of_pixels):
+    for run, inputs in (
+        (text_run, samples.messages(60, seed=1)),
+        (image_run, samples.bars(30, seed=1)[0]),
+    ):
+        explainer = explainer_of(run)
+        check = explainer.check_reasons(explainer.batch(run.read(inputs)))
         assert check.top > max(0, 2 * check.random)
 
 
@@ -96,13 +92,13 @@ def test_calibration_error_weighs_each_bins_gap_by_its_rows():
 
 
 def test_log_odds_are_the_models_own_and_go_on_where_those_level_off(features_run):
-    predictor = Subject.of(features_run).predictor
+    predictor = explainer_of(features_run).predictor
     x = np.random.default_rng(0).normal(size=(50, 5)).astype(np.float32) / 3
     probabilities = features_run.model.predict(x, verbose=0)
     odds, classes = predictor.log_odds(x, probabilities.argmax(axis=1))
     sure = probabilities.max(axis=1) > 0.7
     assert sure.any() and (classes == probabilities.argmax(axis=1)).all()
     np.testing.assert_allclose(1 / (1 + np.exp(-odds[sure])), probabilities.max(1)[sure], atol=1e-3)
-    mean = Subject.of(features_run).class_codes[[0, 0]]
+    mean = explainer_of(features_run).class_codes[[0, 0]]
     near, far = predictor.head.logits(mean, np.float32([[0.02], [0.01]]) * np.ones_like(mean))
     assert (far[1:] < near[1:]).all()

@@ -8,9 +8,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import tfcvae
 from tests import samples
-from tfcvae._explain import checks
+from tfcvae._explain.images import ImageExplainer
 from tfcvae._report import pictures
-from tfcvae._report.charts import round_ticks
 from tfcvae._report.page import chance, percent
 from tfcvae._tree.axis import Tree
 from tfcvae._tree.drawing import lay_out
@@ -29,7 +28,7 @@ def test_train_writes_a_whole_page_that_owns_up_to_its_limits(kind, request):
 
 def test_the_page_flags_a_weak_split(image_run, tmp_path, monkeypatch):
     for bar, flags in ((0.0, 0), (1.1, 2 * len(image_run.tree.splits))):
-        monkeypatch.setattr(checks, "WEAK_PICTURE", bar)
+        monkeypatch.setattr(ImageExplainer, "weak_below", bar)
         page = tfcvae.write_report(image_run, tmp_path / "page.html").read_text()
         assert page.count('class="weak"') == flags
 
@@ -53,7 +52,7 @@ def test_figures_come_as_svg_and_png(image_run, tmp_path):
 
 
 def test_a_page_that_fails_does_not_lose_the_model(train_tiny, monkeypatch, caplog):
-    monkeypatch.setattr("tfcvae._jobs.reporting.find", lambda *_: 1 / 0)
+    monkeypatch.setattr("tfcvae._report.classifier.report_of", lambda *_: 1 / 0)
     run = train_tiny("features", epochs=1)
     assert "The report could not be written" in caplog.text
     assert len(tfcvae.load_run(run.folder).predict(samples.blobs(3)[0])) == 3
@@ -69,19 +68,28 @@ def test_no_two_nodes_of_any_tree_share_a_row():
     random = np.random.default_rng(0)
     fitted = DecisionTreeClassifier().fit(random.random((80, 3)), random.integers(26, size=80))
     tree = Tree.from_sklearn(fitted, 26)
-    row = lay_out(tree).row
+    row, _ = lay_out(tree)
     assert sorted(2 * row) == list(range(len(row)))
     assert (row[tree.left[tree.splits]] < row[tree.splits]).all()
     assert (row[tree.splits] < row[tree.right[tree.splits]]).all()
     for each in (tree, Tree.single_leaf(2)):
-        texts = ElementTree.fromstring(each._repr_svg_()).findall("{*}text")
+        texts = ElementTree.fromstring(each._repr_svg_()).findall(".//{*}text")
         assert len(texts) == len(each.left)
 
 
-@pytest.mark.parametrize(("low", "high"), [(0, 0), (0, 0.013), (-41.5, -3), (91.2, 204), (0, 15)])
-def test_ticks_span_their_values(low, high):
-    ticks = round_ticks(low, high)
-    assert ticks[0] <= low and high <= ticks[-1] and 2 <= len(ticks) <= 7
+def test_the_pages_charts_are_drawn_with_their_words_as_text(table_run):
+    page = (table_run.folder / "report.html").read_text()
+    charts = [ElementTree.fromstring(svg) for svg in re.findall(r"<svg.*?</svg>", page, re.S)]
+    words = [{text.text for text in chart.findall(".//{*}text")} for chart in charts]
+    expected = ({"Error", "the epoch kept"}, {"nats a row", "validation"}, {"Calibration", "100%"})
+    assert all(some <= each for some, each in zip(expected, words, strict=True))
+
+
+def test_a_cart_trees_spare_leaves_are_not_shown_as_kinds(train_tiny):
+    run = train_tiny("table", tree="cart", max_leaves=6, epochs=1)
+    page = (run.folder / "report.html").read_text()
+    assert len(run.tree.leaves) > len(run.schema.classes)
+    assert 'id="kinds"' not in page and "one way to divide" not in page
 
 
 def test_rounding_never_claims_a_certainty():

@@ -3,27 +3,27 @@
 import argparse
 import sys
 from dataclasses import fields
-from typing import Any
 
 from tfcvae._cli.printing import print_json, table
-from tfcvae._errors import notice, printable
+from tfcvae._errors import printable
 from tfcvae._explain.results import Counterfactual, Explanation, brief
 from tfcvae._jobs.explain import Question, answer, check_output, write_output
 from tfcvae._report.page import chance
 from tfcvae._runs.classifier import ClassifierRun
 
 
-def explain(run: ClassifierRun, arguments: argparse.Namespace, options: dict[str, Any]) -> None:
+def explain(run: ClassifierRun, arguments: argparse.Namespace, options: dict[str, object]) -> None:
     question = Question(**{each.name: getattr(arguments, each.name) for each in fields(Question)})
     source, out = arguments.data, arguments.out
     if out:
         check_output(out, run, source, question)
-    if run.schema.backbone:
-        notice("A pretrained encoder's run has no counterfactuals: its decoder draws no pixels.")
     rows = run.own_parts().test if source is None else run.read(source, **options)
     explained = answer(run, rows, question)
     each = [explanation.to_json() for explanation in explained]
-    result = {"run": str(run.folder), "data": source or run.record["data"]["name"]}
+    result: dict[str, object] = {
+        "run": str(run.folder),
+        "data": source or run.record["data"]["name"],
+    }
     result |= {"explanations": each} if question.is_of_many else each[0]
     if out:
         write_output(out, explained, result)

@@ -5,15 +5,15 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from tfcvae._data import Rows
+from tfcvae._data import Rows, Schema
 from tfcvae._data.picking import row_at
 from tfcvae._errors import InputError
-from tfcvae._explain.editing import checked_fixed
 from tfcvae._explain.embedding import explain_placements
 from tfcvae._explain.explainer import REASONS, Explainer
+from tfcvae._explain.models import GivenModel, class_index
 from tfcvae._explain.results import Traversal
-from tfcvae._explain.subject import Subject, class_index
 from tfcvae._explain.traversal import STEPS, traversal
 from tfcvae._runs.embedding import EmbeddingRun
 from tfcvae._runs.run import load_run
@@ -21,16 +21,16 @@ from tfcvae._settings.checks import check_count
 
 
 def explain(
-    model: Any,
-    data: Any,
+    model: object,
+    data: object,
     *,
     index: int | None = None,
-    to: Any = None,
+    to: ArrayLike | None = None,
     fixed: str | Iterable[str] = (),
     reasons: int = REASONS,
     counterfactuals: bool = True,
-    background: Any = None,
-    **options: Any,
+    background: object = None,
+    **options: object,
 ) -> Any:
     """Why each input gets its class: a list of `Explanation`, or one for a single input.
 
@@ -56,52 +56,47 @@ def explain(
         rows = model.read(data, **options)
         placed = explain_placements(model, rows if index is None else row_at(rows, index), reasons)
         return placed if index is None else placed[0]
-    subject = Subject.of(model, background)
-    rows, is_one = _chosen(subject, data, index, options)
+    explainer, rows, is_one = _opened(model, background, data, index, options)
+    targets, kept = _targets(explainer.schema, to, len(rows)), explainer.checked_fixed(fixed)
     explained = list(
-        Explainer(subject).explain(
-            rows,
-            reasons=reasons,
-            targets=_targets(subject, to, len(rows)),
-            fixed=checked_fixed(subject.schema, fixed),
-            counterfactuals=counterfactuals,
+        explainer.explain(
+            rows, reasons=reasons, targets=targets, fixed=kept, counterfactuals=counterfactuals
         )
     )
     return explained[0] if is_one else explained
 
 
 def counterfactual(
-    model: Any,
-    data: Any,
-    to: Any = None,
+    model: object,
+    data: object,
+    to: ArrayLike | None = None,
     *,
     index: int | None = None,
     fixed: str | Iterable[str] = (),
-    background: Any = None,
-    **options: Any,
+    background: object = None,
+    **options: object,
 ) -> Any:
     """A small change of each input that reaches class `to`. The arguments are those of `explain`.
 
     Returns a list of `Counterfactual`, or one for a single input.
     """
-    subject = Subject.of(model, background)
-    rows, is_one = _chosen(subject, data, index, options)
-    targets, kept = _targets(subject, to, len(rows)), checked_fixed(subject.schema, fixed)
-    explainer, found = Explainer(subject), []
-    for place, part in explainer.parts(rows):
+    explainer, rows, is_one = _opened(model, background, data, index, options)
+    targets, kept = _targets(explainer.schema, to, len(rows)), explainer.checked_fixed(fixed)
+    found = []
+    for place in explainer.slices(rows):
         wanted = None if targets is None else targets[place]
-        found += explainer.counterfactuals(part, explainer.answers(part.inputs), wanted, kept)
+        found += explainer.counterfactuals(explainer.batch(rows.take(place)), wanted, kept)
     return found[0] if is_one else found
 
 
 def traverse(
-    model: Any,
+    model: object,
     split: int = 0,
     *,
-    label: Any = None,
-    x: Any = None,
+    label: object = None,
+    x: object = None,
     steps: int = STEPS,
-    background: Any = None,
+    background: object = None,
 ) -> Traversal:
     """Decode a code while only one split's dimension moves, from its left side to its right.
 
@@ -109,32 +104,36 @@ def traverse(
     default from the mean of the class means. `split` is a node id, and 0 is the root.
     """
     check_count("steps", steps, least=2)
-    subject = Subject.of(model, background)
-    if split not in (splits := subject.tree.splits.tolist()):
+    given = GivenModel.of(model, background)
+    explainer = given.explainer
+    if split not in (splits := explainer.tree.splits.tolist()):
         raise InputError(f"Node {split!r} is no split. The tree's splits are {splits}.")
     if x is not None:
-        rows, _ = subject.read(x)
+        rows, _ = given.read(x)
         if label is not None or len(rows) != 1:
             raise InputError("A traversal has one start. Give a label, or a single input as x.")
-        start = Explainer(subject).answers(rows.inputs).mean[0]
+        start = explainer.batch(rows).decided.mean[0]
     elif label is not None:
-        start = subject.class_codes[class_index(subject.schema, label)]
+        start = explainer.class_codes[class_index(explainer.schema, label)]
     else:
-        start = subject.class_codes.mean(axis=0)
-    return traversal(subject, int(split), start, steps)
+        start = explainer.class_codes.mean(axis=0)
+    return traversal(explainer, int(split), start, steps)
 
 
-def _chosen(
-    subject: Subject, data: Any, index: int | None, options: dict[str, Any]
-) -> tuple[Rows, bool]:
-    rows, is_one = subject.read(data, **options)
-    return (rows, is_one) if index is None else (row_at(rows, index), True)
+def _opened(
+    model: object, background: object, data: object, index: int | None, options: dict[str, object]
+) -> tuple[Explainer, Rows, bool]:
+    """The model's explainer, the rows to explain, and whether one answer is wanted or a list."""
+    given = GivenModel.of(model, background)
+    rows, is_one = given.read(data, **options)
+    chosen = rows if index is None else row_at(rows, index)
+    return given.explainer, chosen, is_one or index is not None
 
 
-def _targets(subject: Subject, to: Any, rows: int) -> np.ndarray | None:
+def _targets(schema: Schema, to: ArrayLike | None, rows: int) -> np.ndarray | None:
     if to is None:
         return None
-    names = list(to) if np.ndim(to) else [to] * rows
+    names = np.array(to, object) if np.ndim(to) else [to] * rows
     if len(names) != rows:
         raise InputError(f"There are {rows} inputs but {len(names)} classes in `to`.")
-    return np.array([class_index(subject.schema, name) for name in names])
+    return np.array([class_index(schema, name) for name in names])

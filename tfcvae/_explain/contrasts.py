@@ -1,13 +1,10 @@
 """What a split means for tables and text: the columns and words that differ most across it."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
-from tfcvae._data import Column, NumberColumn, Schema, TextColumn
+from tfcvae._data import Column, NumberColumn, TextColumn
 from tfcvae._explain.results import Contrast
 
 BANDS_A_SIDE = 4
@@ -19,9 +16,17 @@ _WORTH_A_MENTION = 0.4  # of the leading effect
 
 
 def find_contrasts(
-    schema: Schema, inputs: Any, x: np.ndarray, left: np.ndarray, right: np.ndarray
+    columns: Sequence[Column],
+    names: Sequence[str],
+    numbers: Callable[[NumberColumn], np.ndarray],
+    x: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
 ) -> tuple[Contrast, ...]:
-    """`x` is the flat tensor of `inputs`. Each side lists its rows in order of their codes."""
+    """`names` are those of the places in `x`, and `numbers` gives a column in its own units.
+
+    Each side lists its rows in order of their codes.
+    """
     if not (len(left) and len(right)):
         return ()
     on_left, on_right = x[left], x[right]
@@ -29,7 +34,7 @@ def find_contrasts(
     deviation = np.sqrt((on_left.var(axis=0) + on_right.var(axis=0)) / 2 + gap**2 / 4)
     effects = gap / (deviation + _LEAST_DEVIATION)
     ranking = effects.copy()
-    for text in schema.columns:
+    for text in columns:
         if isinstance(text, TextColumn):  # Words that both sides use a lot, like "of", say little.
             words = slice(text.start, text.stop)
             use = on_left[:, words].mean(axis=0) + on_right[:, words].mean(axis=0)
@@ -37,13 +42,18 @@ def find_contrasts(
     bands = [*_bands(left), *_bands(right)]
     by_chance = _STANDARD_ERRORS * np.sqrt(1 / len(left) + 1 / len(right))
     found: list[Contrast] = []
-    for position, column in sorted(_leading(schema, ranking), key=lambda at: -abs(effects[at[0]])):
-        feature, unit, values = _in_own_units(schema, column, position, inputs, x)
+    for position, column in sorted(_leading(columns, ranking), key=lambda at: -abs(effects[at[0]])):
+        if isinstance(column, TextColumn):
+            unit, values = "word", (x[:, position] > 0).astype(float)
+        elif isinstance(column, NumberColumn) and position == column.start:
+            unit, values = column.kind, numbers(column).astype(float)
+        else:
+            unit, values = "share", x[:, position].astype(float)
         means = [_mean(values, rows) for rows in (left, right, *bands)]
         if means[0] != means[1] and (abs(effects[position]) > by_chance or not found):
             found.append(
                 Contrast(
-                    feature=feature,
+                    feature=names[position],
                     unit=unit,
                     left=means[0],
                     right=means[1],
@@ -83,12 +93,10 @@ def _mean(values: np.ndarray, rows: np.ndarray) -> float:
     return float(known.mean() if len(known) else np.nanmean(values))
 
 
-def _leading(schema: Schema, effects: np.ndarray) -> Iterator[tuple[int, Column | None]]:
+def _leading(columns: Sequence[Column], effects: np.ndarray) -> Iterator[tuple[int, Column]]:
     """Places in the tensor: the best of each leading column, and each side's leading words."""
-    if not schema.columns:
-        yield from ((position, None) for position in np.argsort(-np.abs(effects))[:_COLUMNS])
     best = []
-    for column in schema.columns:
+    for column in columns:
         span = effects[column.start : column.blocks[-1].stop]
         if isinstance(column, TextColumn):
             order = np.argsort(span)
@@ -97,29 +105,3 @@ def _leading(schema: Schema, effects: np.ndarray) -> Iterator[tuple[int, Column 
         elif span.any():
             best.append((column.start + int(np.abs(span).argmax()), column))
     yield from sorted(best, key=lambda at: -abs(effects[at[0]]))[:_COLUMNS]
-
-
-def _in_own_units(
-    schema: Schema, column: Column | None, position: int, inputs: Any, x: np.ndarray
-) -> tuple[str, str, np.ndarray]:
-    if column is None:
-        if sparse.issparse(inputs):
-            values = inputs[:, [position]].toarray()[:, 0]
-        else:
-            values = np.reshape(inputs, (len(x), -1))[:, position]
-        return array_feature(schema, position), "number", values.astype(float)
-    if isinstance(column, TextColumn):
-        word = word_feature(schema, column, position)
-        return word, "word", (x[:, position] > 0).astype(float)
-    if isinstance(column, NumberColumn) and position == column.start:
-        return column.name, column.kind, column.numbers(pd.Series(inputs[column.name]))
-    return column.feature_names[position - column.start], "share", x[:, position].astype(float)
-
-
-def array_feature(schema: Schema, position: int) -> str:
-    return f"x{[int(index) for index in np.unravel_index(position, schema.shape)]}"
-
-
-def word_feature(schema: Schema, column: TextColumn, position: int) -> str:
-    word = column.vocabulary[position - column.start]
-    return word if schema.kind == "text" else f"{column.name}: {word}"

@@ -1,164 +1,230 @@
-"""Explain many rows in one go: their paths, reasons and counterfactuals."""
+"""Explain many rows in one go: what all modalities share, and what each one gives."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
-from tfcvae._data import Rows
+from tfcvae._batches import flattened
+from tfcvae._data import Rows, Schema
+from tfcvae._explain.checks import ReasonCheck, SplitCheck
 from tfcvae._explain.contrasts import describe_side
-from tfcvae._explain.editing import Editor, inputs_of, records
-from tfcvae._explain.image_search import change_images
-from tfcvae._explain.patches import patch_maps
-from tfcvae._explain.reasons import NINTHS, heat_maps, regions, row_reasons
-from tfcvae._explain.reference import children
-from tfcvae._explain.results import Counterfactual, Explanation, Reason, Step
-from tfcvae._explain.row_search import change_rows
-from tfcvae._explain.subject import Subject
-from tfcvae._predictor.protocol import Decisions
+from tfcvae._explain.reference import Reference, children
+from tfcvae._explain.results import Contrast, Counterfactual, Explanation, Reasons, Record, Step
+from tfcvae._predictor.protocol import Decisions, Predictor
+from tfcvae._tree.axis import Tree
 
 REASONS = 5
-_CELLS_AT_A_TIME = 2**22
+_CELLS_A_BATCH = 2**22
 
 
-@dataclass(frozen=True)
-class Explainer:
-    subject: Subject
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Rows that fit in memory as dense floats. They are transformed and encoded at most once."""
+
+    predictor: Predictor
+    schema: Schema
+    rows: Rows
+    predicted: np.ndarray | None = None  # their classes, where those are known already
 
     @cached_property
-    def editor(self) -> Editor:
-        return Editor(self.subject)
+    def x(self) -> np.ndarray:
+        """Flat and scaled."""
+        return flattened(self.schema.transform(self.rows.inputs, quiet=True))
+
+    @cached_property
+    def decided(self) -> Decisions:
+        return self.predictor.decide(self.x)
 
     @property
-    def sees_images(self) -> bool:
-        return self.subject.schema.kind == "images"
+    def labels(self) -> np.ndarray:
+        return self.decided.labels if self.predicted is None else self.predicted
+
+
+@dataclass(frozen=True, eq=False)
+class Explainer(ABC):
+    """Each modality has a subclass, which gives the members down to `tree`."""
+
+    predictor: Predictor
+    schema: Schema
+    reference: Reference
+
+    no_counterfactuals: ClassVar[str] = ""  # why, if there are none
+    sample_cells: ClassVar[int] = 2**25  # of the inputs that are held at once
 
     @property
-    def most_reasons(self) -> int:
-        return len(NINTHS if self.sees_images else self.editor.starts)
+    @abstractmethod
+    def most_reasons(self) -> int: ...
 
-    def answers(self, inputs: Any) -> Decisions:
-        return self.subject.predictor.decide(self.subject.schema.transform(inputs, quiet=True))
+    @abstractmethod
+    def reasons(self, batch: Batch, count: int) -> Reasons:
+        """Up to `count` for each row's predicted class."""
 
-    def parts(self, rows: Rows) -> Iterator[tuple[slice, Rows]]:
-        """Few enough at a time to be held as dense floats."""
-        step = int(np.clip(_CELLS_AT_A_TIME // math.prod(self.subject.schema.shape), 8, 2048))
-        for start in range(0, len(rows), step):
-            yield slice(start, start + step), rows.take(slice(start, start + step))
+    @abstractmethod
+    def propose(
+        self, batch: Batch, targets: np.ndarray, fixed: Sequence[str]
+    ) -> dict[int, Counterfactual]:
+        """By row, the counterfactuals that a search finds, not yet verified."""
+
+    @abstractmethod
+    def check_splits(self, batch: Batch, splits: list[int], most: int) -> list[SplitCheck]:
+        """Whether each split does what is shown of it, on at most `most` rows."""
+
+    @abstractmethod
+    def check_reasons(self, batch: Batch) -> ReasonCheck:
+        """Whether resetting the top reasons matters more than resetting others."""
+
+    @abstractmethod
+    def checked_fixed(self, fixed: str | Iterable[str]) -> tuple[str, ...]:
+        """The names of the columns that a counterfactual must leave alone."""
+
+    @abstractmethod
+    def in_own_units(self, decoded: np.ndarray) -> np.ndarray | pd.DataFrame:
+        """The decoder's flat rows as a traversal's frames."""
+
+    @classmethod
+    def contrasts(
+        cls, schema: Schema, rows: Rows, x: np.ndarray, left: np.ndarray, right: np.ndarray
+    ) -> tuple[Contrast, ...]:
+        """What differs between two groups of `rows`, whose tensor is `x`, if words can say it."""
+        return ()
+
+    @classmethod
+    def column_values(cls, schema: Schema, train: Rows, sample: Rows) -> np.ndarray:
+        """(rows, columns): the numbers that the reference keeps quantiles of."""
+        return np.zeros((1, 0))
+
+    @property
+    def shapes_of_one(self) -> list[tuple[int, ...]]:
+        """Of an array that is one input. A single channel may be left out."""
+        shape = self.schema.shape
+        return [shape, shape[:2]] if shape[2:] == (1,) else [shape]
+
+    def as_source(self, data: object) -> tuple[object, bool]:
+        """`data` in a form that sources take, and whether it was one input by itself."""
+        if isinstance(data, Mapping | pd.Series):
+            return pd.DataFrame([dict(data)]), True
+        if isinstance(data, np.ndarray) and data.shape in self.shapes_of_one:
+            return data[None], True
+        return data, False
+
+    def tell_of_unseen(self, rows: Rows) -> None:  # noqa: B027
+        """Give notice of values that training never saw."""
+
+    def records(self, rows: Rows) -> Sequence[Record]:
+        """Each input as it is shown."""
+        return list(np.asarray(rows.inputs))
+
+    def inputs_of(self, changed: Iterable[Counterfactual]) -> np.ndarray | pd.DataFrame:
+        """The inverse of `records`."""
+        return np.stack([each.input for each in changed])
+
+    @cached_property
+    def tree(self) -> Tree:
+        return self.predictor.head.tree.named(self.schema.classes)
+
+    @cached_property
+    def main_leaves(self) -> np.ndarray:
+        """(classes,): the fullest leaf of each class, or the root for a class that has none."""
+        tree = self.tree
+        leaves = np.zeros(tree.num_classes, int)
+        for leaf in sorted(tree.leaves, key=lambda leaf: tree.counts[leaf].sum()):
+            leaves[tree.label[leaf]] = leaf
+        return leaves
+
+    @property
+    def class_codes(self) -> np.ndarray:
+        return self.reference.node_codes[self.main_leaves]
+
+    def batch(self, rows: Rows, predicted: np.ndarray | None = None) -> Batch:
+        return Batch(self.predictor, self.schema, rows, predicted)
+
+    def slices(self, rows: Rows) -> list[slice]:
+        """Each has few enough rows for a batch."""
+        step = int(np.clip(_CELLS_A_BATCH // math.prod(self.schema.shape), 8, 2048))
+        return [slice(start, start + step) for start in range(0, len(rows), step)]
 
     def explain(
         self,
         rows: Rows,
         *,
         reasons: int = REASONS,
-        targets: np.ndarray | int | None = None,
+        targets: np.ndarray | None = None,
         fixed: Sequence[str] = (),
         counterfactuals: bool = True,
     ) -> Iterator[Explanation]:
-        subject, classes = self.subject, self.subject.schema.classes
-        for place, part in self.parts(rows):
-            answers, shown = self.answers(part.inputs), records(subject.schema, part.inputs)
-            ranked, maps = self.reasons(part, answers.labels, reasons)
+        classes = self.schema.classes
+        for place in self.slices(rows):
+            batch = self.batch(part := rows.take(place))
+            ranked, shown = self.reasons(batch, reasons), self.records(part)
             changed: Sequence[Counterfactual | None] = [None] * len(part)
             if counterfactuals:
-                wanted = targets if targets is None else np.broadcast_to(targets, len(rows))[place]
-                changed = self.counterfactuals(part, answers, wanted, fixed)
-            novelty, leaves = self.novelty(part, answers.mean), subject.tree.apply(answers.mean)
-            for i, probabilities in enumerate(answers.probabilities.tolist()):
+                wanted = None if targets is None else targets[place]
+                changed = self.counterfactuals(batch, wanted, fixed)
+            decided, novelty = batch.decided, self.novelty(batch)
+            for i, probabilities in enumerate(decided.probabilities):
+                leaf = int(decided.leaves[i])
                 yield Explanation(
                     id=part.ids[i],
                     label=None if part.labels is None else part.labels[i],
-                    prediction=classes[answers.labels[i]],
-                    confidence=max(probabilities),
-                    probabilities=dict(zip(classes, probabilities, strict=True)),
+                    prediction=classes[probabilities.argmax()],
+                    confidence=float(probabilities.max()),
+                    probabilities=dict(zip(classes, probabilities.tolist(), strict=True)),
                     novelty=None if novelty is None else float(novelty[i]),
-                    leaf=int(leaves[i]),
-                    leaf_name=subject.tree.leaf_names[leaves[i]],
-                    path=self._path(leaves[i], answers.mean[i], answers.scale[i]),
-                    reasons=ranked[i],
+                    leaf=leaf,
+                    leaf_name=self.tree.leaf_names[leaf],
+                    path=tuple(self._path(leaf, decided.mean[i], decided.scale[i])),
+                    reasons=ranked.of_row(i),
                     counterfactual=changed[i],
                     input=shown[i],
-                    heat_map=None if maps is None else maps[i],
+                    heat_map=None if ranked.heat_maps is None else ranked.heat_maps[i],
                 )
 
-    def novelty(self, rows: Rows, codes: np.ndarray) -> np.ndarray | None:
-        subject, scale = self.subject, self.subject.reference.novelty
-        x = subject.schema.transform(rows.inputs, quiet=True)
-        return None if scale is None else scale.of(subject.predictor, subject.schema, x, codes)
-
-    def reasons(
-        self, rows: Rows, labels: np.ndarray, count: int
-    ) -> tuple[list[tuple[Reason, ...]], np.ndarray | None]:
-        """Each row's reasons, and for images the heat maps that they come from."""
-        if not self.sees_images:
-            return row_reasons(self.editor, rows, labels, count), None
-        if self.subject.schema.backbone:
-            maps = patch_maps(self.subject, rows.inputs[:], labels)
-        else:
-            maps = heat_maps(self.subject, self.subject.tensor(rows), labels)
-        return [regions(heat_map, count) for heat_map in maps], maps
+    def novelty(self, batch: Batch) -> np.ndarray | None:
+        if (scale := self.reference.novelty) is None:
+            return None
+        return scale.of(self.predictor, self.schema, batch.x, batch.decided.mean)
 
     def counterfactuals(
-        self, rows: Rows, answers: Decisions, targets: np.ndarray | None, fixed: Sequence[str]
+        self, batch: Batch, targets: np.ndarray | None, fixed: Sequence[str]
     ) -> list[Counterfactual]:
         """Whatever a search proposes is classified afresh, in the very form that is shown."""
-        subject, schema = self.subject, self.subject.schema
-        targets = self._runners_up(answers) if targets is None else targets
-        found: Any
-        if schema.backbone:  # The decoder yields features, from which no image can be drawn.
-            found = []
-        elif self.sees_images:
-            x = subject.tensor(rows)
-            found = [(image, ()) for image in change_images(subject, x, answers.mean, targets)]
-        else:
-            found = change_rows(self.editor, rows, targets, fixed)
-        results = [Counterfactual(target=schema.classes[target]) for target in targets]
-        tried = [index for index, each in enumerate(found) if each is not None]
-        if not tried:
-            return results
-        afresh = self.answers(inputs_of(schema, [found[index][0] for index in tried]))
-        for i, probabilities in zip(tried, afresh.probabilities, strict=True):
-            if probabilities.argmax() == targets[i]:
-                shown, changes = found[i]
-                away = np.linalg.norm(shown.ravel() / 255 - x[i]) if self.sees_images else None
-                results[i] = Counterfactual(
-                    target=results[i].target,
-                    verified=True,
-                    changes=changes,
-                    confidence=float(probabilities.max()),
-                    distance=None if away is None else float(away),
-                    input=shown,
-                )
+        targets = self._runners_up(batch.decided) if targets is None else targets
+        results = [Counterfactual(target=self.schema.classes[target]) for target in targets]
+        if proposed := self.propose(batch, targets, fixed):
+            x = self.schema.transform(self.inputs_of(proposed.values()), quiet=True)
+            for i, afresh in zip(proposed, self.predictor.decide(x).probabilities, strict=True):
+                if afresh.argmax() == targets[i]:
+                    results[i] = replace(proposed[i], verified=True, confidence=float(afresh.max()))
         return results
 
-    def _runners_up(self, answers: Decisions) -> np.ndarray:
-        logits = self.subject.predictor.head.logits(answers.mean, answers.scale)
-        logits[:, self.subject.main_leaves == 0] = -1e30  # No input can reach a class with no leaf.
-        logits[np.arange(len(logits)), answers.labels] = -np.inf
+    def _runners_up(self, decided: Decisions) -> np.ndarray:
+        logits = self.predictor.head.logits(decided.mean, decided.scale)
+        logits[:, self.main_leaves == 0] = -1e30  # No input can reach a class with no leaf.
+        logits[np.arange(len(logits)), decided.labels] = -np.inf
         return logits.argmax(axis=1)
 
-    def _path(self, leaf: int, mean: np.ndarray, scale: np.ndarray) -> tuple[Step, ...]:
-        subject, tree, steps = self.subject, self.subject.tree, []
+    def _path(self, leaf: int, mean: np.ndarray, scale: np.ndarray) -> Iterator[Step]:
+        tree = self.tree
         for node in tree.path(leaf)[1:]:
             split = int(tree.parent[node])
             dim, (left, right) = int(tree.dim[split]), children(tree, split)
             side, other = ("left", right) if node == left else ("right", left)
             margin = abs(float(mean[dim]) - float(tree.threshold[split]))
-            steps.append(
-                Step(
-                    node=split,
-                    dim=dim,
-                    value=float(mean[dim]),
-                    threshold=float(tree.threshold[split]),
-                    side=side,
-                    margin=margin,
-                    sigmas=margin / float(scale[dim]),
-                    toward=tree.names_below(node),
-                    away=tree.names_below(other),
-                    meaning=describe_side(subject.reference.contrasts.get(split, ()), side),
-                )
+            yield Step(
+                node=split,
+                dim=dim,
+                value=float(mean[dim]),
+                threshold=float(tree.threshold[split]),
+                side=side,
+                margin=margin,
+                sigmas=margin / float(scale[dim]),
+                toward=tree.names_below(node),
+                away=tree.names_below(other),
+                meaning=describe_side(self.reference.contrasts.get(split, ()), side),
             )
-        return tuple(steps)

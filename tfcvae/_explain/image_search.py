@@ -7,7 +7,7 @@ target. So the change goes through the decoder, from a code that is usual for th
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from tfcvae._explain.subject import Subject
+from tfcvae._explain.explainer import Explainer
 from tfcvae._settings.recipes import Profile
 from tfcvae._tree.axis import Tree
 
@@ -22,15 +22,15 @@ _MUCH_DETAIL = 0.4
 
 
 def change_images(
-    subject: Subject, x: np.ndarray, codes: np.ndarray, targets: np.ndarray
+    explainer: Explainer, x: np.ndarray, codes: np.ndarray, targets: np.ndarray
 ) -> np.ndarray:
     """8-bit images for flat, scaled `x`. The caller checks that they reach their `targets`."""
-    tree, node_codes = subject.tree, subject.reference.node_codes
+    tree, node_codes = explainer.tree, explainer.reference.node_codes
     is_other = tree.label[tree.leaves] != targets[:, None]
     leaves = tree.leaves[(cdist(codes, node_codes[tree.leaves]) + 1e9 * is_other).argmin(axis=1)]
     box = _boxes(tree, codes.shape[1])[:, leaves]
-    drafts = _drafts(subject, x, codes, leaves, box)  # (drafts, rows, pixels)
-    again, _ = subject.predictor.encode(drafts.reshape(-1, x.shape[1]))
+    drafts = _drafts(explainer, x, codes, leaves, box)  # (drafts, rows, pixels)
+    again, _ = explainer.predictor.encode(drafts.reshape(-1, x.shape[1]))
     reaches = tree.predict(again).reshape(len(drafts), -1) == targets
     inward = again.reshape(len(drafts), 1, *codes.shape) - node_codes[leaves]
     depths = 1 - (inward / (box - node_codes[leaves] - 1e-12)).max(axis=(1, 3))
@@ -39,17 +39,19 @@ def change_images(
     images = drafts[np.lexsort([costs, ~reaches], axis=0)[0], np.arange(len(x))]
     is_there = tree.predict(codes) == targets
     images[is_there] = np.round(255 * x[is_there].clip(0, 1))
-    return images.reshape(-1, *subject.schema.shape)
+    return images.reshape(-1, *explainer.schema.shape)
 
 
 def _drafts(
-    subject: Subject, x: np.ndarray, codes: np.ndarray, leaves: np.ndarray, box: np.ndarray
+    explainer: Explainer, x: np.ndarray, codes: np.ndarray, leaves: np.ndarray, box: np.ndarray
 ) -> np.ndarray:
     """Drawings of the target, plain and with some of the input showing through."""
-    predictor, reference = subject.predictor, subject.reference
+    predictor, reference = explainer.predictor, explainer.reference
     centres, detail = reference.node_codes[leaves], x - predictor.decode(codes)
     is_photo = np.square(detail).mean(axis=1) > _MUCH_DETAIL * x.var(axis=1)
-    is_photo &= Profile("images", subject.schema.shape, len(x), subject.tree.num_classes).is_photo
+    is_photo &= Profile(
+        "images", explainer.schema.shape, len(x), explainer.tree.num_classes
+    ).is_photo
     kept, aim = detail * is_photo[:, None], (1 - _AIMED_DEPTH) * box + _AIMED_DEPTH * centres
     offsets = predictor.gradients.nearest_codes(
         x, kept, centres, reference.node_spreads[leaves], aim

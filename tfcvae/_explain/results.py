@@ -1,14 +1,18 @@
 """What `explain`, `counterfactual` and `traverse` return."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tfcvae._runs.novelty import UNUSUAL
 
+Cell = str | float | None  # as JSON holds it
+Record = dict[str, Cell] | np.ndarray  # one input, as it is shown
 
-def spell(value: Any) -> str:
+
+def spell(value: Cell) -> str:
     """A cell as people read it."""
     if value is None:
         return "(missing)"
@@ -77,13 +81,42 @@ class Reason:
     """
 
     feature: str
-    value: Any
+    value: Cell
     weight: float
     without: float | None
     kind: str  # "column", "word" or "region"
 
     def __str__(self) -> str:
-        return f"{self.feature} = {spell(self.value)}" if self.kind == "column" else self.feature
+        return _wording(self.feature, self.value, self.kind)
+
+
+def _wording(feature: str, value: Cell, kind: str) -> str:
+    return f"{feature} = {spell(value)}" if kind == "column" else feature
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Reasons:
+    """The fields of `Reason` as (rows, ranks) arrays. A rank with no reason weighs NaN."""
+
+    feature: np.ndarray
+    value: np.ndarray
+    weight: np.ndarray
+    without: np.ndarray
+    kind: np.ndarray
+    heat_maps: np.ndarray | None = None  # that the reasons sum up, if any
+
+    def of_row(self, row: int) -> tuple[Reason, ...]:
+        return tuple(
+            Reason(
+                **{each.name: getattr(self, each.name).item(row, rank) for each in fields(Reason)}
+            )
+            for rank in np.flatnonzero(~np.isnan(self.weight[row]))
+        )
+
+    def wordings(self) -> np.ndarray:
+        """(rows, ranks): `str` of each reason, or None."""
+        spelled = np.frompyfunc(_wording, 3, 1)(self.feature, self.value, self.kind)
+        return np.where(np.isnan(self.weight), np.array(None), spelled)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,8 +124,8 @@ class Change:
     """One cell, before and after. In a text, `removed` and `added` name the words."""
 
     column: str
-    before: Any
-    after: Any
+    before: Cell
+    after: Cell
     removed: tuple[str, ...] = ()
     added: tuple[str, ...] = ()
 
@@ -101,8 +134,8 @@ class Change:
         words = "; ".join(f"{verb} {', '.join(each)}" for verb, each in edits.items() if each)
         return f"{self.column}: {words or f'{spell(self.before)} → {spell(self.after)}'}"
 
-    def to_json(self) -> dict[str, Any]:
-        cell = {"column": self.column, "from": self.before, "to": self.after}
+    def to_json(self) -> dict[str, object]:
+        cell: dict[str, object] = {"column": self.column, "from": self.before, "to": self.after}
         words = {"removed": list(self.removed), "added": list(self.added)}
         return cell | words if self.removed or self.added else cell
 
@@ -122,7 +155,7 @@ class Counterfactual:
     distance: float | None = None
     input: Any = field(default=None, repr=False)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         plain = {key: getattr(self, key) for key in ("target", "verified", "confidence")}
         plain["changes"] = [change.to_json() for change in self.changes]
         if self.distance is None:
@@ -152,7 +185,7 @@ class Explanation:
     def is_unusual(self) -> bool:
         return self.novelty is not None and self.novelty > UNUSUAL
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         plain = ("id", "label", "prediction", "confidence", "probabilities", "novelty", "leaf")
         return {
             **{key: getattr(self, key) for key in plain},
@@ -178,5 +211,5 @@ class Traversal:
     left: tuple[str, ...]
     right: tuple[str, ...]
     values: np.ndarray
-    frames: Any = field(repr=False)
+    frames: np.ndarray | pd.DataFrame = field(repr=False)
     contrasts: tuple[Contrast, ...]

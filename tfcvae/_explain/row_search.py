@@ -1,15 +1,14 @@
 """Counterfactuals for tables, text and arrays: the fewest changes, then the smallest."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from tfcvae._data import CategoryColumn, Rows, TextColumn
-from tfcvae._explain.editing import Editor, records, reworded
-from tfcvae._explain.reasons import MEASURED
-from tfcvae._explain.results import Change
+from tfcvae._data import CategoryColumn, TextColumn
+from tfcvae._explain.features import Features, reworded
+from tfcvae._explain.occlusion import MEASURED
+from tfcvae._explain.results import Cell, Change
 
 _BEAM, _WIDE_STEPS = 4, 3
 _WORDS_TO_ADD = 16
@@ -25,42 +24,38 @@ class Edits:
     """Every single change that one row may undergo."""
 
     features: np.ndarray
-    values: list[Any]  # for a word, whether it is present
+    values: list[Cell]  # for a word, how often it occurs
     costs: np.ndarray
     deltas: np.ndarray  # (edits, the tensor's width)
 
 
 def change_rows(
-    editor: Editor, rows: Rows, targets: np.ndarray, fixed: Sequence[str]
-) -> list[tuple[Any, tuple[Change, ...]] | None]:
-    """For each row, its changed record and the changes, or None where the search failed."""
-    x, free, predictor = editor.opened(rows), editor.free_features(fixed), editor.subject.predictor
-    is_narrow = len(free) <= MEASURED and not editor.texts
-    slopes = (
-        np.zeros_like(x)
-        if is_narrow
-        else predictor.gradients.of_log_odds(editor.finished(x), targets)
-    )
-    results = []
-    for row, record, slope, target in zip(
-        x, records(editor.schema, rows.inputs), slopes, targets, strict=True
-    ):
-        edits = _edits(editor, row, record, _promising(editor, row, slope, free))
-        search = Search(editor, row, edits, target)
-        chosen = search.fewest()
-        found = None if chosen is None else search.smallest(chosen)
-        results.append(None if found is None else _applied(editor, row, record, edits, found))
-    return results
+    space: Features,
+    x: np.ndarray,
+    cells: Callable[[int], np.ndarray],
+    targets: np.ndarray,
+    fixed: Sequence[str],
+) -> Iterator[tuple[int, tuple[Change, ...]]]:
+    """The rows whose search succeeds, with their changes. `cells` gives a feature's column."""
+    free, slopes = ~np.isin([c.name for c in space.columns], list(fixed)), np.zeros_like(x)
+    if len(free) > MEASURED or space.texts:
+        slopes = space.predictor.gradients.of_log_odds(space.normalised(x), targets)
+    for index, row in enumerate(x):
+        promising = _promising(space, row, slopes[index], free)
+        own = {feature: cells(feature)[index] for feature in promising}
+        search = Search(space, row, _edits(space, row, own), targets[index])
+        if (chosen := search.fewest()) is not None:
+            yield index, _changes(space, own, search.edits, search.smallest(chosen))
 
 
-def _promising(editor: Editor, row: np.ndarray, slope: np.ndarray, free: np.ndarray) -> np.ndarray:
+def _promising(space: Features, row: np.ndarray, slope: np.ndarray, free: np.ndarray) -> np.ndarray:
     """The columns that could matter most, the words most in the way, and those most missed."""
-    weight, pull = row[editor.starts], slope[editor.starts]
+    weight, pull = row[space.starts], slope[space.starts]
     columns = int(np.clip(_MAX_CELLS // len(row), 4, MEASURED))
     kinds = (
-        (~editor.is_word, editor.by_feature(np.abs(slope)), columns),
-        (editor.is_word & (weight > 0), -pull * weight, MEASURED),
-        (editor.is_word & (weight == 0), pull, _WORDS_TO_ADD),
+        (~space.is_word, np.add.reduceat(np.abs(slope), space.starts), columns),
+        (space.is_word & (weight > 0), -pull * weight, MEASURED),
+        (space.is_word & (weight == 0), pull, _WORDS_TO_ADD),
     )
     chosen = []
     for is_of_kind, promise, most in kinds:
@@ -69,34 +64,35 @@ def _promising(editor: Editor, row: np.ndarray, slope: np.ndarray, free: np.ndar
     return np.concatenate(chosen)
 
 
-def _edits(editor: Editor, row: np.ndarray, record: Any, features: np.ndarray) -> Edits:
-    found: list[tuple[int, Any, float, Any]] = []
-    for feature in features:
-        if not editor.is_word[feature]:
-            now, options = editor.value(feature, record, row), editor.choices(feature)
-            costs = _costs(editor, feature, now, row[editor.starts[feature]])
+def _edits(space: Features, row: np.ndarray, own: dict[int, Cell]) -> Edits:
+    found: list[tuple[int, Cell, float, np.ndarray | float]] = []
+    for feature, now in own.items():
+        if not space.is_word[feature]:
+            options = space.choices(feature)
+            costs = _costs(space, feature, now, row[space.starts[feature]])
             each = zip(options.values, costs, options.encoded, strict=True)
             found += [(feature, *edit) for edit in each if edit[0] not in (now, None)]
-        elif row[editor.starts[feature]]:
-            found.append((feature, False, _REMOVAL_COST, 0.0))
+        elif row[space.starts[feature]]:
+            found.append((feature, 0, _REMOVAL_COST, 0.0))
         else:
-            found.append((feature, True, _FULL_COST, editor.idf(feature)))
+            found.append((feature, 1, _FULL_COST, space.idf[feature]))
     deltas = np.zeros((len(found), len(row)), np.float32)
     for delta, (feature, _, _, encoded) in zip(deltas, found, strict=True):
-        span = editor.span(feature)
+        span = space.span(feature)
         delta[span] = encoded - row[span]
-    owners, values, prices = ([edit[part] for edit in found] for part in range(3))
-    return Edits(np.array(owners, int), values, np.array(prices, float), deltas)
+    owners, prices = np.array([edit[0] for edit in found], int), [edit[2] for edit in found]
+    return Edits(owners, [edit[1] for edit in found], np.array(prices, float), deltas)
 
 
-def _costs(editor: Editor, feature: int, now: Any, standardised: float) -> np.ndarray:
-    options = editor.choices(feature)
-    if isinstance(editor.columns[feature], CategoryColumn):
+def _costs(space: Features, feature: int, now: Cell, standardised: float) -> np.ndarray:
+    options = space.choices(feature)
+    if isinstance(space.columns[feature], CategoryColumn):
         return _CATEGORY_COST + (_FULL_COST - _CATEGORY_COST) * (1 - options.weights)
     if now is None or None in options.values:
         return np.full(len(options.values), _FULL_COST)
     # Dates are spelled so that they sort as text.
-    place = sum((value < now) + (value == now) / 2 for value in options.values) - 0.5
+    values = np.array(options.values, object)
+    place = np.sum(values < np.array(now, object)) + np.sum(values == now) / 2 - 0.5
     passed = np.abs(np.arange(len(options.values)) - place) / len(options.values)
     return passed + _DEVIATION_COST * np.abs(options.encoded[:, 0] - standardised)
 
@@ -105,19 +101,20 @@ def _costs(editor: Editor, feature: int, now: Any, standardised: float) -> np.nd
 class Search:
     """Sets of edits for one row, as tuples of their indices."""
 
-    editor: Editor
+    space: Features
     row: np.ndarray
     edits: Edits
     target: int
 
-    def _try(self, bases: list[tuple[int, ...]], extra: list[np.ndarray]) -> tuple[Any, Any]:
+    def _try(
+        self, bases: list[tuple[int, ...]], extra: list[np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Each base with each of its extra deltas: the target's log odds, and whether it wins."""
         variants = [
             self.row + self.edits.deltas[list(base)].sum(axis=0) + deltas
             for base, deltas in zip(bases, extra, strict=True)
         ]
-        finished = self.editor.finished(np.concatenate(variants))
-        odds, classes = self.editor.subject.predictor.log_odds(finished, self.target)
+        odds, classes = self.space.log_odds(np.concatenate(variants), self.target)
         return odds, classes == self.target
 
     def fewest(self) -> tuple[int, ...] | None:
@@ -140,7 +137,7 @@ class Search:
             if odds.max() <= best and step >= _WIDE_STEPS:
                 break
             best, ranked = odds.max(), [sets[index] for index in np.argsort(-odds)]
-            is_wide = step < _WIDE_STEPS and self.editor.schema.kind != "text"
+            is_wide = step < _WIDE_STEPS and not self.space.is_word.all()
             beam = self._leaders(ranked, _BEAM if is_wide else 1)  # Words' effects nearly add up.
             if step == _WIDE_STEPS:  # A long search goes on with each feature's best value alone.
                 pool = np.ravel(self._leaders([each[-1:] for each in ranked], len(features)))
@@ -169,22 +166,19 @@ class Search:
         return chosen
 
 
-def _applied(
-    editor: Editor, row: np.ndarray, record: Any, edits: Edits, chosen: tuple[int, ...]
-) -> tuple[Any, tuple[Change, ...]]:
-    changed, changes = record.copy(), []
-    words: dict[str, tuple[list[str], list[str]]] = {}
+def _changes(
+    space: Features, own: dict[int, Cell], edits: Edits, chosen: tuple[int, ...]
+) -> tuple[Change, ...]:
+    changes = []
+    words: dict[tuple[str, str], tuple[list[str], list[str]]] = {}
     for feature, value in sorted((edits.features[edit], edits.values[edit]) for edit in chosen):
-        column, position = editor.columns[feature], editor.starts[feature]
+        column = space.columns[feature]
         if isinstance(column, TextColumn):
-            word = column.vocabulary[position - column.start]
-            words.setdefault(column.name, ([], []))[value].append(word)
-            continue
-        before = editor.value(feature, record, row)
-        changes.append(Change(column=editor.name(feature), before=before, after=value))
-        changed[column.name if column else np.unravel_index(position, record.shape)] = value
-    for name, (removed, added) in words.items():
-        changed[name] = reworded(record[name], removed, added)
-        cell = {"column": name, "before": record[name], "after": changed[name]}
+            word = column.vocabulary[space.starts[feature] - column.start]
+            words.setdefault((column.name, str(own[feature])), ([], []))[bool(value)].append(word)
+        else:
+            changes.append(Change(column=column.name, before=own[feature], after=value))
+    for (name, text), (removed, added) in words.items():
+        cell = {"column": name, "before": text, "after": reworded(text, removed, added)}
         changes.append(Change(**cell, removed=tuple(removed), added=tuple(added)))
-    return changed, tuple(changes)
+    return tuple(changes)

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from tfcvae._data import Rows, fit_schema, hold_out
 from tfcvae._jobs.preparation import Prepared
-from tfcvae._jobs.scores import error_rates
+from tfcvae._tree.errors import error_rates
 
 # They are a courtesy, and must not take longer than the training did.
 _MAX_CELLS = 20_000_000

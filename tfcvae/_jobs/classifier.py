@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tfcvae._data import Data, Rows, load_data, read_for
 from tfcvae._data.options import NAME_LISTS
 from tfcvae._data.rows import row_numbers
-from tfcvae._explain.reference import fit_reference
+from tfcvae._explain.background import fit_reference
 from tfcvae._jobs.preparation import prepare
 from tfcvae._predictor.protocol import Predictor
 from tfcvae._settings.training import checked_choices

@@ -1,10 +1,9 @@
 """The `explain` job, and `predict`'s reasons."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,14 +11,13 @@ import pandas as pd
 from tfcvae._data import Rows, write_csv
 from tfcvae._data.picking import row_at, row_called
 from tfcvae._errors import InputError, notice, printable
-from tfcvae._explain.editing import checked_fixed
-from tfcvae._explain.explainer import REASONS, Explainer
-from tfcvae._explain.results import Explanation, Reason
-from tfcvae._explain.subject import Subject, class_index
-from tfcvae._report.classifier import explanations_page
+from tfcvae._explain.explainer import REASONS
+from tfcvae._explain.modalities import explainer_of
+from tfcvae._explain.models import class_index
+from tfcvae._explain.results import Explanation
 from tfcvae._report.page import save_figure, write_page
 from tfcvae._runs.classifier import ClassifierRun
-from tfcvae._runs.run import refuse_to_overwrite
+from tfcvae._runs.run import Run, refuse_to_overwrite
 
 _PICTURES = (".png", ".svg")
 _FORMS = (".html", ".json", ".csv", *_PICTURES)
@@ -43,15 +41,19 @@ class Question:
 
 
 def answer(run: ClassifierRun, rows: Rows, question: Question) -> list[Explanation]:
-    """Whatever can be refused is refused before the model loads."""
     target = None if question.to is None else class_index(run.schema, question.to)
-    fixed = checked_fixed(run.schema, question.fixed or ())
-    chosen = _chosen(run, rows, question)
+    explainer = explainer_of(run)
+    fixed, chosen = explainer.checked_fixed(question.fixed or ()), _chosen(run, rows, question)
+    if explainer.no_counterfactuals:
+        notice(explainer.no_counterfactuals)
     if not len(chosen):
         return []
-    run.schema.transform(chosen.inputs)  # for its notices of what training never saw
-    explainer, count = Explainer(Subject.of(run)), question.reasons or REASONS
-    return list(explainer.explain(chosen, reasons=count, targets=target, fixed=fixed))
+    explainer.tell_of_unseen(chosen)
+    targets, count = (
+        None if target is None else np.full(len(chosen), target),
+        question.reasons or REASONS,
+    )
+    return list(explainer.explain(chosen, reasons=count, targets=targets, fixed=fixed))
 
 
 def _chosen(run: ClassifierRun, rows: Rows, question: Question) -> Rows:
@@ -83,10 +85,12 @@ def check_output(out: Path, run: ClassifierRun, source: str | None, question: Qu
     refuse_to_overwrite(run, out, source)
 
 
-def write_output(out: Path, explained: Sequence[Explanation], as_json: dict[str, Any]) -> None:
+def write_output(out: Path, explained: Sequence[Explanation], as_json: dict[str, object]) -> None:
     form = out.suffix.lower()
     if form == ".html":
-        write_page(out, explanations_page(explained, Path(as_json["data"]).name))
+        from tfcvae._report.classifier import explanations_page
+
+        write_page(out, explanations_page(explained, Path(str(as_json["data"])).name))
     elif form == ".json":
         write_page(out, json.dumps(as_json, allow_nan=False) + "\n")
     elif form == ".csv":
@@ -100,10 +104,15 @@ def write_output(out: Path, explained: Sequence[Explanation], as_json: dict[str,
 def _as_table(explained: Sequence[Explanation]) -> pd.DataFrame:
     plain = ("id", "prediction", "confidence", "leaf", "novelty")
     changed = [each.counterfactual for each in explained if each.counterfactual]
+    shape = len(explained), max([1, *(len(each.reasons) for each in explained)])
+    wordings, weights = np.full(shape, None), np.full(shape, np.nan)
+    for row, each in enumerate(explained):
+        for rank, reason in enumerate(each.reasons):
+            wordings[row, rank], weights[row, rank] = str(reason), reason.weight
     return pd.DataFrame(
         {
             **{key: [getattr(each, key) for each in explained] for key in plain},
-            **_reason_columns([each.reasons for each in explained], 1),
+            **_reason_columns(wordings, weights),
             "target": [each.target for each in changed],
             "verified": [each.verified for each in changed],
             "changes": ["; ".join(map(str, each.changes)) for each in changed],
@@ -112,25 +121,37 @@ def _as_table(explained: Sequence[Explanation]) -> pd.DataFrame:
     )
 
 
-def predict_with_reasons(run: Any, source: Any, count: int, **options: Any) -> pd.DataFrame:
-    """`predict`'s table, then `reason_1`, `weight_1` and so on."""
+def reasons_for(run: Run, count: int) -> Callable[[Rows, np.ndarray], pd.DataFrame]:
+    """From rows and their predicted classes' indices to `reason_1`, `weight_1` and so on.
+
+    The columns are the same whichever rows come.
+    """
     if not isinstance(run, ClassifierRun):
         raise InputError("--reasons needs a classifier's run. For an embedding, use `explain`.")
-    rows = run.read(source, **options)
-    table, explainer = run.predict(rows), Explainer(Subject.of(run))
-    labels = run.tree.label[table["leaf"].to_numpy()]
-    count = min(count, explainer.most_reasons)
-    reasons: list[tuple[Reason, ...]] = []
-    for place, part in explainer.parts(rows):
-        reasons += explainer.reasons(part, labels[place], count)[0]
-    return pd.concat([table, pd.DataFrame(_reason_columns(reasons, count))], axis=1)
+    explainer = explainer_of(run)
+
+    def reasons(rows: Rows, labels: np.ndarray) -> pd.DataFrame:
+        shape = len(rows), min(count, explainer.most_reasons)
+        wordings, weights = np.full(shape, None), np.full(shape, np.nan)
+        for place in explainer.slices(rows):
+            found = explainer.reasons(explainer.batch(rows.take(place), labels[place]), count)
+            wordings[place], weights[place] = found.wordings(), found.weight
+        return pd.DataFrame(_reason_columns(wordings, weights))
+
+    return reasons
 
 
-def _reason_columns(reasons: Sequence[tuple[Reason, ...]], least: int) -> dict[str, list[Any]]:
-    """At least `least` pairs, so that the columns don't depend on which rows came."""
-    columns: dict[str, list[Any]] = {}
-    for rank in range(max([least, *map(len, reasons)])):
-        at_rank = [each[rank] if rank < len(each) else None for each in reasons]
-        columns[f"reason_{rank + 1}"] = [reason and str(reason) for reason in at_rank]
-        columns[f"weight_{rank + 1}"] = [reason and round(reason.weight, 4) for reason in at_rank]
+def predict_with_reasons(
+    run: ClassifierRun, source: object, count: int, **options: object
+) -> pd.DataFrame:
+    """`predict`'s table, then `reason_1`, `weight_1` and so on."""
+    reasons, rows = reasons_for(run, count), run.read(source, **options)
+    table = run.predict(rows)
+    return pd.concat([table, reasons(rows, run.tree.label[table["leaf"].to_numpy()])], axis=1)
+
+
+def _reason_columns(wordings: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
+    columns = {}
+    for rank, (wording, weight) in enumerate(zip(wordings.T, weights.T, strict=True), 1):
+        columns[f"reason_{rank}"], columns[f"weight_{rank}"] = wording, weight.round(4)
     return columns

@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from tfcvae._errors import notice, printable
-from tfcvae._explain.reference import fit_reference
-from tfcvae._explain.subject import Subject
+from tfcvae._explain.background import fit_reference
+from tfcvae._explain.modalities import explainer_for
 from tfcvae._jobs.preparation import Prepared
-from tfcvae._report.classifier import report_of, shown_rows
-from tfcvae._report.findings import find
 from tfcvae._report.page import write_page
 from tfcvae._report.writing import PAGE
 
@@ -23,14 +21,15 @@ def write_explanations(
     folder: Path, job: Prepared, trained: "Trained", record: Mapping[str, Any]
 ) -> None:
     from tfcvae._cvae.predictor import KerasPredictor
+    from tfcvae._report.classifier import report_of, shown_rows
 
     parts, predictor = job.parts, KerasPredictor(trained.model)
     reference = fit_reference(predictor, job.schema, parts.train, parts.validation)
     reference.save(folder)
-    subject, (rows, called) = Subject(predictor, job.schema, reference), shown_rows(parts)
+    explainer = explainer_for(predictor, job.schema, reference)
     try:
-        findings = find(subject, record, pd.DataFrame(trained.history), rows)
-        write_page(folder / PAGE, report_of(findings, called).html)
+        report = report_of(explainer, record, pd.DataFrame(trained.history), *shown_rows(parts))
+        write_page(folder / PAGE, report.html)
     except Exception as error:  # Whatever went wrong with the page, the model must be kept.
         notice(
             f"The report could not be written ({printable(repr(error))}). The run is whole "

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from matplotlib.patches import Patch
 
+from tfcvae._drawing import shortened
 from tfcvae._explain.embedding import Node
 from tfcvae._report import embedding_shapes as shapes
 from tfcvae._runs.embedding import EmbeddingRun
-from tfcvae._tree.drawing import shortened
 
 _TREE_DEPTH = 4
 _MOST_LEAVES = 64

@@ -1,20 +1,18 @@
 """What every page shares: escaped templates, inline pictures, and writing a file whole."""
 
 import base64
-import contextlib
 import io
-import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import jinja2
 import numpy as np
 from PIL import Image
 
 from tfcvae import __version__
-from tfcvae._errors import notice
+from tfcvae._drawing import in_our_style
 from tfcvae._files import atomic_write, writing
 
 if TYPE_CHECKING:
@@ -65,7 +63,7 @@ _TEMPLATES.filters.update(
 _TEMPLATES.globals["version"] = __version__
 
 
-def render(template: str, **context: Any) -> str:
+def render(template: str, **context: object) -> str:
     return _TEMPLATES.get_template(template).render(context)
 
 
@@ -76,13 +74,13 @@ def write_page(path: Path, html: str) -> None:
 
 def save_figure(path: Path, draw: Callable[[], "Figure"]) -> None:
     """In the form that the name's ending asks for."""
-    with _in_our_style():
+    with in_our_style():
         _save(draw(), path)
 
 
 def save_figures(folder: Path, figures: Iterable[tuple[str, "Figure"]]) -> None:
     """Write `NAME.svg` and `NAME.png` for each. Pass a generator, so that it draws in our style."""
-    with _in_our_style(), writing(folder):
+    with in_our_style(), writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         for name, figure in figures:
             for form in ("svg", "png"):
@@ -92,16 +90,3 @@ def save_figures(folder: Path, figures: Iterable[tuple[str, "Figure"]]) -> None:
 def _save(figure: "Figure", path: Path) -> None:
     with writing(path), atomic_write(path) as stream:
         figure.savefig(stream, format=path.suffix[1:].lower(), dpi=150)
-
-
-@contextlib.contextmanager
-def _in_our_style() -> Iterator[None]:
-    import matplotlib
-
-    # A class named "$x$" is text, not a formula.
-    style: Any = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "tfcvae"}
-    with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        yield
-    if any("missing from font" in str(each.message) for each in caught):
-        notice("Matplotlib's font lacks some letters. They are boxes in PNG files, but not in SVG.")

@@ -3,7 +3,6 @@
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from tfcvae._errors import InputError, printable
 from tfcvae._report.page import Report, save_figures, write_page
@@ -15,12 +14,12 @@ _BUILDERS = {"cvae": "classifier", "embedding": "embedding"}
 
 
 def write_report(
-    run: Any,
+    run: Run | str | PathLike[str],
     out: str | PathLike[str] | None = None,
     *,
-    data: Any = None,
+    data: object = None,
     figures: str | PathLike[str] | None = None,
-    **options: Any,
+    **options: object,
 ) -> Path:
     """Write one offline HTML page about a run, and return its path.
 
@@ -31,14 +30,14 @@ def write_report(
         figures: A folder that also gets the figures, as SVG and PNG.
         options: How to read `data`, as for `load_data`.
     """
-    run = run if isinstance(run, Run) else load_run(run)
-    path = run.folder / PAGE if out is None else Path(out)
+    finished: Run = run if isinstance(run, Run) else load_run(run)
+    path = finished.folder / PAGE if out is None else Path(out)
     check_page_path(path)
     if figures is not None and Path(figures).is_file():
         raise InputError(f"{printable(figures)} is a file. Give --figures a folder.")
-    rows = None if data is None else run.read(data, **options)
-    builder = import_module(f"tfcvae._report.{_BUILDERS[run.record['kind']]}")
-    report: Report = builder.build(run, rows)
+    rows = None if data is None else finished.read(data, **options)
+    builder = import_module(f"tfcvae._report.{_BUILDERS[finished.record['kind']]}")
+    report: Report = builder.build(finished, rows)
     write_page(path, report.html)
     if figures is not None:
         save_figures(Path(figures), report.figures())

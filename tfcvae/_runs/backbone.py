@@ -60,7 +60,10 @@ class Backbone:
 
     def patches(self, images: np.ndarray) -> np.ndarray:
         """(rows, side, side, channels): how each patch differs from the usual one in its place."""
-        patches, network = np.concatenate([each for _, each in self._tokens(images)]), self.network
+        network = self.network
+        token, patches = (np.concatenate(each) for each in zip(*self._tokens(images), strict=True))
+        keys = [hashlib.sha256(image).digest() for image in np.ascontiguousarray(images)]
+        self._remembered.update(zip(keys, network.pooled(token, patches).numpy(), strict=True))
         spread = network.spread.numpy()[-patches.shape[-1] :]
         return (patches - network.mean_patches.numpy()) / spread
 

@@ -6,8 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from tfcvae._drawing import as_svg
 from tfcvae._errors import printable
-from tfcvae._tree.drawing import as_svg
+from tfcvae._tree.drawing import tree_figure
 
 NONE = -1
 
@@ -189,8 +190,12 @@ class Tree:
     def named(self, names: tuple[str, ...]) -> Self:
         return replace(self, names=tuple(names))
 
+    @cached_property
+    def tests(self) -> dict[int, str]:
+        return {i: f"z{self.dim[i]} ≤ {self.threshold[i]:.2f}" for i in self.splits.tolist()}
+
     def _repr_svg_(self) -> str:
-        return as_svg(self)
+        return as_svg(lambda: tree_figure(self, self.tests, self.leaf_names))
 
     def __str__(self) -> str:
         lines, pending = [], [(0, "", "")]
@@ -205,7 +210,7 @@ class Tree:
     def _describe(self, node: int) -> str:
         if self.left[node] != NONE:
             sides = " | ".join(map(self._list_classes, (self.left[node], self.right[node])))
-            return f"z{self.dim[node]} ≤ {self.threshold[node]:.2f}?  [{sides}]"
+            return f"{self.tests[node]}?  [{sides}]"
         label, rows = self.label[node], self.counts[node].sum()
         purity = f", {self.counts[node, label] / rows:.1%} of {rows:,.0f} rows" if rows else ""
         return f"{printable(self.leaf_names[node])}  (leaf {node}{purity})"

@@ -27,9 +27,9 @@ function show(panel) {
   for (const part of all("[data-stop], [data-mark]", panel)) {
     part.classList.toggle("on", (part.dataset.stop ?? part.dataset.mark) === stop);
   }
-  all(".film", panel).forEach((film, index) => {
-    film.hidden = index !== panel.querySelector("select").selectedIndex;
-    if (!film.hidden) all(".screen img", panel).forEach((img, i) => (img.src = film.children[i].src));
+  all(".traversal", panel).forEach((traversal, index) => {
+    traversal.hidden = index !== panel.querySelector("select").selectedIndex;
+    if (!traversal.hidden) all(".screen img", panel).forEach((img, i) => (img.src = traversal.children[i].src));
   });
 }
 

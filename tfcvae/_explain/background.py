@@ -1,0 +1,87 @@
+"""Fit the reference on training rows, which explainers call their background."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._batches import flattened
+from tfcvae._data import Rows, Schema
+from tfcvae._explain.modalities import EXPLAINERS
+from tfcvae._explain.reference import Reference, arrivals, evenly_spaced, sides_in_order, spaced
+from tfcvae._predictor.protocol import Predictor
+from tfcvae._runs.novelty import Novelty
+from tfcvae._tree.axis import Tree
+
+_ROWS, _ROWS_A_CLASS = 4000, 20
+_TYPICAL, _CHOICES = 11, 32
+_LEAST_HELD_OUT = 20
+
+
+def fit_reference(
+    predictor: Predictor, schema: Schema, train: Rows, validation: Rows | None = None
+) -> Reference:
+    """Novelty is ranked among `validation` rows, which the decoder hasn't learned by heart."""
+    tree, sample = predictor.head.tree, sample_of(train, schema)
+    x = flattened(schema.transform(sample.inputs, quiet=True))
+    codes, _ = predictor.encode(x)
+    arrives, modality = arrivals(tree, codes), EXPLAINERS[schema.modality]
+    contrasts = {
+        split: modality.contrasts(schema, sample, x, *sides_in_order(tree, split, codes))
+        for split in tree.splits.tolist()
+    }
+    held = x[:0]
+    if validation is not None and len(validation):
+        held = flattened(schema.transform(sample_of(validation, schema).inputs, quiet=True))
+    if len(held) < _LEAST_HELD_OUT:
+        held = np.concatenate([held, x])
+    values = np.sort(modality.column_values(schema, train, sample), axis=0)  # missing ones last
+    return Reference(
+        node_codes=_node_codes(tree, codes, arrives),
+        node_spreads=np.stack(
+            [codes[rows if rows.sum() > 2 else slice(None)].std(axis=0) for rows in arrives]
+        ),
+        mean_input=x.mean(axis=0),
+        typical=evenly_spaced(values, _TYPICAL),
+        choices=_choices(values),
+        contrasts=contrasts,
+        novelty=Novelty.fit(predictor, schema, held),
+    )
+
+
+def sample_of(rows: Rows, schema: Schema, most: int = _ROWS) -> Rows:
+    """A seeded sample that fits in memory as dense floats, with some rows of every class."""
+    order = np.random.default_rng(0).permutation(len(rows))
+    cells = EXPLAINERS[schema.modality].sample_cells
+    most = int(np.clip(cells // math.prod(schema.shape), 64, most))
+    chosen = np.arange(len(order)) < most
+    if rows.labels is not None:
+        labels = pd.Series(pd.factorize(rows.labels[order])[0])
+        rank = labels.groupby(labels).cumcount().to_numpy()
+        chosen |= rank < np.clip(most // len(schema.classes), 1, _ROWS_A_CLASS)
+    return rows.take(np.sort(order[chosen]))
+
+
+def _node_codes(tree: Tree, codes: np.ndarray, arrives: np.ndarray) -> np.ndarray:
+    means = np.zeros((len(arrives), codes.shape[1]), np.float32)
+    for node, rows in enumerate(arrives):
+        if rows.any():
+            means[node] = codes[rows].mean(axis=0)
+        else:  # No sampled row comes here, so step from the parent into this node's box.
+            dim = tree.dim[tree.parent[node]]
+            lower, upper = tree.interval(node, dim)
+            means[node] = means[tree.parent[node]]
+            inset = min(1.0, (upper - lower) / 2)
+            means[node, dim] = np.clip(means[node, dim], lower + inset, upper - inset)
+    return means
+
+
+def _choices(values: np.ndarray) -> np.ndarray:
+    """Half are spaced among the distinct values, so a column that is mostly 0 offers others."""
+    shares = np.linspace(0, 1, _CHOICES // 2)
+    choices = np.empty((_CHOICES, values.shape[1]), values.dtype)
+    for column, ordered in enumerate(values.T):
+        known = ordered[~np.isnan(ordered)] if not np.isnan(ordered[0]) else ordered[:1]
+        between = spaced(np.unique(known), (shares[1:] + shares[:-1]) / 2)
+        choices[:, column] = np.r_[spaced(known, np.r_[shares, 0.5]), between]
+    return choices

@@ -1,0 +1,164 @@
+"""A row of a table, a text or an array as features that can be changed one at a time.
+
+A feature is a column, a word or an array's entry. Searches try thousands of changes, so they work
+on the tensor, where changes to different features simply add up. For that, `x` here holds a text's
+weights before they are normalised.
+"""
+
+import itertools
+import math
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._data import CategoryColumn, Column, DateColumn, NumberColumn, Rows, TextColumn
+from tfcvae._data.names import canonical_names
+from tfcvae._data.words import tokenize
+from tfcvae._explain.reference import Reference
+from tfcvae._explain.results import Cell, spell
+from tfcvae._predictor.protocol import Predictor
+
+_CATEGORIES = 40
+
+
+@dataclass(frozen=True)
+class Options:
+    """Values for one feature. `weights` are shares of the training rows."""
+
+    values: Sequence[Cell]
+    encoded: np.ndarray  # (values, the feature's width)
+    weights: np.ndarray
+
+
+class Features:
+    """The arrays have an entry a feature, but `owners` gives the feature of each place in `x`."""
+
+    def __init__(
+        self,
+        predictor: Predictor,
+        reference: Reference,
+        columns: Sequence[Column],
+        place_names: Sequence[str],
+    ) -> None:
+        self.predictor, self.reference = predictor, reference
+        self.texts = [column for column in columns if isinstance(column, TextColumn)]
+        # The weight of each word where it occurs once. Any other column is one feature, with 0.
+        weights = [column.idf if isinstance(column, TextColumn) else (0.0,) for column in columns]
+        each = [(c, i) for c, own in zip(columns, weights, strict=True) for i in range(len(own))]
+        self.columns = [column for column, _ in each]
+        self.starts = np.array([column.start + word for column, word in each])
+        self.stops = np.r_[self.starts[1:], len(place_names)]
+        self.owners = np.repeat(np.arange(len(each)), self.stops - self.starts)
+        self.names = np.array(place_names, object)[self.starts]
+        self.idf = np.concatenate(weights)
+        self.is_word = self.idf > 0
+        self.names[~self.is_word] = [c.name for c in columns if not isinstance(c, TextColumn)]
+        self._place_in_reference = np.cumsum(~self.is_word) - 1
+        self._options: dict[tuple[int, bool], Options] = {}
+
+    def span(self, feature: int) -> slice:
+        return slice(self.starts[feature], self.stops[feature])
+
+    def held_by(self, x: np.ndarray) -> np.ndarray:
+        """Whether a row has each feature: it has every column, and its own words."""
+        return ~self.is_word | (x[..., self.starts] != 0)
+
+    def unnormalised(self, rows: Rows, tensor: np.ndarray) -> np.ndarray:
+        x = tensor.copy() if self.texts else tensor
+        for column in self.texts:
+            texts = tokenize(rows.inputs[column.name]).to_pylist()
+            for weights, words in zip(x[:, column.start : column.stop], texts, strict=True):
+                if weights[top := weights.argmax()]:
+                    count = words.count(column.vocabulary[top])
+                    weights *= (1 + math.log(count)) * column.idf[top] / weights[top]
+        return x
+
+    def normalised(self, x: np.ndarray) -> np.ndarray:
+        """`x` as the model takes it."""
+        x = x.copy() if self.texts else x
+        for column in self.texts:
+            weights = x[:, column.start : column.start + len(column.idf)]
+            weights /= np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), 1e-3)
+        return x
+
+    def log_odds(self, x: np.ndarray, labels: np.ndarray | int) -> tuple[np.ndarray, np.ndarray]:
+        return self.predictor.log_odds(self.normalised(x), labels)
+
+    def resets(self, feature: int) -> Options:
+        """What the feature is in other rows. A word is absent."""
+        if self.is_word[feature]:
+            return Options([0], np.zeros((1, 1), np.float32), np.ones(1))
+        return self._cached(feature, typical=True)
+
+    def choices(self, feature: int) -> Options:
+        """What a counterfactual may make of a column: values that training saw, in order."""
+        return self._cached(feature, typical=False)
+
+    def _cached(self, feature: int, *, typical: bool) -> Options:
+        if (feature, typical) not in self._options:
+            column, reference = self.columns[feature], self.reference
+            stored = reference.typical if typical else reference.choices
+            numbers, counts = np.unique(
+                stored[:, self._place_in_reference[feature]], return_counts=True
+            )
+            if isinstance(column, CategoryColumn) and not typical:
+                numbers = np.argsort(column.counts)[::-1][:_CATEGORIES]
+                counts = np.array(column.counts)[numbers]
+            values = [_plain(column, number) for number in numbers]
+            if not typical:
+                values = [_as_spelled(value, numbers) for value in values]
+            encoded = column.encode(as_series(column, values))
+            self._options[feature, typical] = Options(values, encoded, counts / counts.sum())
+        return self._options[feature, typical]
+
+
+def as_cells(column: Column, values: pd.Series) -> np.ndarray:
+    """A column as it is shown: an array of objects that JSON can hold."""
+    if isinstance(column, NumberColumn):
+        numbers, places = np.unique(column.numbers(values), return_inverse=True)
+        return np.array([_plain(column, number) for number in numbers], object)[places]
+    if isinstance(column, CategoryColumn):
+        return canonical_names(values)
+    return values.fillna("").to_numpy(object)
+
+
+def as_series(column: Column, values: Sequence[Cell]) -> pd.Series:
+    """The inverse of `as_cells`."""
+    if isinstance(column, DateColumn):
+        return pd.Series(np.array(values, "datetime64[s]"))
+    return pd.Series(values, dtype=float if isinstance(column, NumberColumn) else object)
+
+
+def reworded(text: str, removed: Iterable[str], added: Iterable[str]) -> str:
+    """`text` without every occurrence of some words, and with others at its end."""
+    letters = unicodedata.normalize("NFC", text)
+    runs = itertools.groupby(letters, lambda letter: unicodedata.category(letter)[0] in "LMN")
+    pieces, unwanted = ["".join(run) for _, run in runs], set(removed)
+    words = tokenize(pieces).to_pylist()
+    kept = "".join(p for p, found in zip(pieces, words, strict=True) if unwanted.isdisjoint(found))
+    return " ".join([kept, *added]).strip()
+
+
+def _plain(column: Column, number: float) -> Cell:
+    """The cell for a number, or for a category's slot."""
+    if isinstance(column, CategoryColumn):
+        names: Mapping[int, str] = dict(enumerate((*column.categories, *column.rare[:1])))
+        return names.get(int(number))
+    if np.isnan(number):
+        return None
+    if isinstance(column, DateColumn):
+        moment = str(np.datetime64(round(number * 86_400), "s"))
+        return moment.removesuffix("T00:00:00").replace("T", " ")
+    number = float(str(number))  # float32's 0.1 is 0.1
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+def _as_spelled(value: Cell, seen: np.ndarray) -> Cell:
+    """Only the digits that are printed, unless rounding would leave the range seen."""
+    if not isinstance(value, float):
+        return value
+    rounded = float(spell(value))
+    return rounded if seen.min() <= rounded <= seen.max() else value

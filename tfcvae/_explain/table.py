@@ -1,0 +1,213 @@
+"""Tables: reasons by occlusion, and counterfactuals that change a few cells."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._data import CategoryColumn, Column, NumberColumn, Rows, Schema, TextColumn
+from tfcvae._data.names import listed, meant, nearest, quoted, tidy
+from tfcvae._errors import InputError
+from tfcvae._explain.checks import ReasonCheck, SplitCheck, reason_check, split_check
+from tfcvae._explain.contrasts import find_contrasts
+from tfcvae._explain.explainer import Batch, Explainer
+from tfcvae._explain.features import Features, as_cells, as_series
+from tfcvae._explain.occlusion import occlusion
+from tfcvae._explain.reference import arrivals, children
+from tfcvae._explain.results import Change, Contrast, Counterfactual, Reasons, Record
+from tfcvae._explain.row_search import change_rows
+
+_WORDS = 8  # of a traversal's frame
+
+
+class TableExplainer(Explainer):
+    top = 3  # the reasons that a check resets
+    # A decoder can redraw a whole image, while a few columns seldom hold all that a split uses.
+    weak_below = 0.5
+
+    @staticmethod
+    def columns(schema: Schema) -> Sequence[Column]:
+        return schema.columns
+
+    @staticmethod
+    def values(rows: Rows, column: Column) -> pd.Series:
+        return rows.inputs[column.name]
+
+    @cached_property
+    def features(self) -> Features:
+        columns = self.columns(self.schema)
+        return Features(self.predictor, self.reference, columns, self.schema.feature_names)
+
+    @property
+    def most_reasons(self) -> int:
+        return len(self.features.names)
+
+    def cells(self, rows: Rows, column: Column) -> np.ndarray:
+        return as_cells(column, self.values(rows, column))
+
+    def reasons(self, batch: Batch, count: int) -> Reasons:
+        features, x = self.features, self.features.unnormalised(batch.rows, batch.x)
+        ranked, weights, without = occlusion(features, x, batch.labels, count)
+        rows, values = np.indices(ranked.shape)[0], np.empty(ranked.shape, object)
+        is_word = features.is_word[ranked]
+        for feature in np.unique(ranked[~is_word]):
+            at, column = ranked == feature, features.columns[feature]
+            values[at] = as_cells(column, self.values(batch.rows, column).iloc[rows[at]])
+        words = ranked[is_word]
+        log_counts = x[rows[is_word], features.starts[words]] / features.idf[words] - 1
+        values[is_word] = np.exp(log_counts).round().astype(int)
+        return Reasons(
+            feature=features.names[ranked],
+            value=values,
+            weight=weights,
+            without=without,
+            kind=np.where(is_word, "word", "column"),
+        )
+
+    def propose(
+        self, batch: Batch, targets: np.ndarray, fixed: Sequence[str]
+    ) -> dict[int, Counterfactual]:
+        features, records = self.features, self.records(batch.rows)
+        x = features.unnormalised(batch.rows, batch.x)
+        cells = cache(lambda feature: self.cells(batch.rows, features.columns[feature]))
+        return {
+            row: Counterfactual(
+                target=self.schema.classes[targets[row]],
+                changes=changes,
+                input=self.changed(records[row], changes),
+            )
+            for row, changes in change_rows(features, x, cells, targets, fixed)
+        }
+
+    def changed(self, record: Record, changes: Iterable[Change]) -> Record:
+        return dict(record) | {change.column: change.after for change in changes}
+
+    def check_splits(self, batch: Batch, splits: list[int], most: int) -> list[SplitCheck]:
+        """Give each row the listed columns of a row on the other side, and that side's words.
+
+        The control copies as many other columns, if there are so many, and adds as many other
+        words.
+        """
+        x, random = self.features.unnormalised(batch.rows, batch.x), np.random.default_rng(0)
+        arrives, checks = arrivals(self.tree, batch.decided.mean), []
+        for split in splits:
+            left, right = (np.flatnonzero(arrives[side]) for side in children(self.tree, split))
+            if not (len(left) and len(right) and (contrasts := self.reference.contrasts[split])):
+                continue
+            rows = np.flatnonzero(arrives[split])[:most]
+            goes_left = np.isin(rows, left)
+            donors = np.where(goes_left, *(random.choice(far, len(rows)) for far in (right, left)))
+            tried = _swapped(self.features, contrasts, x[rows], x[donors], goes_left)
+            checks.append(split_check(self.predictor, split, goes_left, tried, self.weak_below))
+        return checks
+
+    def check_reasons(self, batch: Batch) -> ReasonCheck:
+        """Reset each row's top reasons together, or as many of its features at random."""
+        features, x = self.features, self.features.unnormalised(batch.rows, batch.x)
+        random, top, control = np.random.default_rng(0), x.copy(), x.copy()
+        for i, ranked in enumerate(occlusion(features, x, batch.labels, self.top)[0]):
+            by_chance = random.permutation(np.flatnonzero(features.held_by(x[i])))[: self.top]
+            for row, chosen in ((top[i], ranked[: len(by_chance)]), (control[i], by_chance)):
+                for feature in chosen:
+                    options = features.resets(feature)
+                    row[features.span(feature)] = random.choice(options.encoded, p=options.weights)
+        tried = features.normalised(np.r_[x, top, control])
+        return reason_check(self.predictor, tried, batch.labels)
+
+    def checked_fixed(self, fixed: str | Iterable[str]) -> tuple[str, ...]:
+        known, dropped = self.fixable(), self.schema.options.drop
+        seen, names = [*known, *dropped], list(dict.fromkeys(known.values()))
+        if isinstance(fixed, str):
+            fixed = [fixed] if meant(fixed, seen) in seen else fixed.split(",")
+        spelled = [meant(tidy(name), seen) for name in fixed]
+        # A column that training dropped can't change anyway.
+        given = [name for name in spelled if name and name not in dropped]
+        for name in given:
+            if name not in known:
+                raise InputError(
+                    f"The model reads no column {quoted(name)}, so it can't be fixed. Did you mean "
+                    f"{quoted(nearest(name, names))}? It reads {listed(names)}."
+                )
+        return tuple(known[name] for name in given)
+
+    def fixable(self) -> dict[str, str]:
+        """What a user may call each column."""
+        return {column.name: column.name for column in self.schema.columns}
+
+    def in_own_units(self, decoded: np.ndarray) -> np.ndarray | pd.DataFrame:
+        return pd.DataFrame({c.name: _decoded_cells(c, decoded) for c in self.schema.columns})
+
+    @classmethod
+    def contrasts(
+        cls, schema: Schema, rows: Rows, x: np.ndarray, left: np.ndarray, right: np.ndarray
+    ) -> tuple[Contrast, ...]:
+        def numbers(column: NumberColumn) -> np.ndarray:
+            return column.numbers(cls.values(rows, column))
+
+        return find_contrasts(cls.columns(schema), schema.feature_names, numbers, x, left, right)
+
+    @classmethod
+    def column_values(cls, schema: Schema, train: Rows, sample: Rows) -> np.ndarray:
+        columns = [
+            (c.numbers if isinstance(c, NumberColumn) else c.slots)(train.inputs[c.name])
+            for c in schema.columns
+            if isinstance(c, NumberColumn | CategoryColumn)
+        ]
+        return np.column_stack(columns) if columns else np.zeros((1, 0))
+
+    @property
+    def shapes_of_one(self) -> list[tuple[int, ...]]:
+        return [(len(self.schema.columns),)]
+
+    def tell_of_unseen(self, rows: Rows) -> None:
+        self.schema.transform(rows.inputs)
+
+    def records(self, rows: Rows) -> Sequence[Record]:
+        cells = {column.name: self.cells(rows, column) for column in self.schema.columns}
+        return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+
+    def inputs_of(self, changed: Iterable[Counterfactual]) -> np.ndarray | pd.DataFrame:
+        records, columns = [each.input for each in changed], self.schema.columns
+        return pd.DataFrame({c.name: as_series(c, [r[c.name] for r in records]) for c in columns})
+
+
+def _swapped(
+    features: Features,
+    contrasts: tuple[Contrast, ...],
+    own: np.ndarray,
+    donors: np.ndarray,
+    goes_left: np.ndarray,
+) -> np.ndarray:
+    random, moved, control = np.random.default_rng(0), own.copy(), own.copy()
+    shown = features.owners[[contrast.position for contrast in contrasts]]
+    columns = shown[~features.is_word[shown]]
+    for feature in columns:
+        moved[:, features.span(feature)] = donors[:, features.span(feature)]
+    others = np.setdiff1d(np.flatnonzero(~features.is_word), columns)
+    for row, donor in zip(control, donors, strict=True):
+        for feature in random.choice(others, min(len(columns), len(others)), replace=False):
+            row[features.span(feature)] = donor[features.span(feature)]
+    words = features.starts[features.is_word]
+    for feature, contrast in zip(shown, contrasts, strict=True):
+        if features.is_word[feature]:
+            gains = np.flatnonzero(goes_left == (contrast.effect > 0))
+            moved[:, contrast.position] = 0
+            moved[gains, contrast.position] = features.idf[feature]
+            control[gains, random.choice(words, len(gains))] = features.idf[feature]
+    return features.normalised(np.r_[moved, control] if len(others) >= len(columns) else moved)
+
+
+def _decoded_cells(column: Column, decoded: np.ndarray) -> Sequence[str | None] | np.ndarray:
+    """The expected number, the likeliest category, or the words most above their usual weight."""
+    part = decoded[:, column.start : column.stop]
+    if isinstance(column, TextColumn):
+        leading = np.argsort(part.mean(axis=0) - part, axis=1)[:, :_WORDS]
+        return [" ".join(column.vocabulary[word] for word in words) for words in leading]
+    if isinstance(column, CategoryColumn):
+        names = (*column.categories, *["(other)"] * bool(column.rare), None)
+        return [names[slot] for slot in part.argmax(axis=1)]
+    assert isinstance(column, NumberColumn)
+    numbers = (part[:, 0].astype(float) * column.scale + column.mean).clip(column.min, column.max)
+    numbers = numbers.round() if column.integer else numbers
+    return np.round(numbers * 86_400).astype("datetime64[s]") if column.kind == "date" else numbers
