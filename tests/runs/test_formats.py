@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from tests import samples
 from tests.fixtures.make_runs import RUNS
-from tests.runs.conftest import FIXTURES
+from tests.runs.conftest import FIXTURES, assert_scores_are_the_recorded
 from tfcvae import explain, load_model, load_run, write_report
 from tfcvae._runs.folder import FORMAT_VERSION
 
@@ -20,6 +20,10 @@ def test_a_committed_run_predicts_as_it_did_and_explains(unpack, version, kind):
     found = run.predict(source)[: len(expected)][expected.columns]
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-3)
     assert explain(run, source, index=0).leaf == expected["leaf"][0]
+    if kind == "embedding":
+        assert len(run.own_parts().train) == run.record["rows"]["train"]
+    else:
+        assert_scores_are_the_recorded(run)
     if kind != "text":
         assert "<h1>" in write_report(run).read_text()
 
