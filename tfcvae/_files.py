@@ -37,7 +37,7 @@ def final_name(name: str) -> str:
 
 
 @contextlib.contextmanager
-def writing(path: Path, *, if_full: str = "Free some space.") -> Iterator[None]:
+def writing(path: Path | str, *, if_full: str = "Free some space.") -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -5,13 +5,13 @@ inside `run`, so that `--help` and a refused flag take no time.
 """
 
 import argparse
-import os
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from tfcvae import __version__
+from tfcvae._cli.output import checked_output
 from tfcvae._cli.process import Terminated, as_a_command
 from tfcvae._errors import InputError, TrainingError, printable
 
@@ -46,11 +46,11 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args(argv)
     try:
-        with as_a_command():
-            arguments.run_verb(arguments)
-            sys.stdout.flush()
+        with checked_output():
+            arguments = build_parser().parse_args(argv)
+            with as_a_command():
+                arguments.run_verb(arguments)
     except (InputError, TrainingError) as error:
         _tell(f"error: {error}", error)
         return 2 if isinstance(error, InputError) else 1
@@ -58,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _tell("Stopped.", stop)
         return 128 + (signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT)
     except BrokenPipeError:  # as after `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass
     return 0
 
 

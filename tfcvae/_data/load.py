@@ -2,15 +2,18 @@
 
 import difflib
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from tfcvae._data.damage import naming
 from tfcvae._data.names import quoted
 from tfcvae._data.options import NAME_LISTS, DataOptions
 from tfcvae._data.rows import Data, Expected, Rows, expected_of, with_unlabelled
+from tfcvae._data.run_folders import holds_only_runs
 from tfcvae._data.schema import Schema
 from tfcvae._data.sources import SOURCES
 from tfcvae._data.spool import SpooledArray
@@ -65,7 +68,31 @@ def read_for(
     """
     if part not in ("train", "test"):
         raise InputError(f"The part must be 'train' or 'test', not {part!r}.")
-    to = Expected(
+    return _read(source, options or DataOptions(), _expected(schema, part)).train
+
+
+def readings_for(
+    schema: Schema, source: str, options: DataOptions, test_data: str | None, unlabelled: str | None
+) -> Iterator[Data]:
+    """What `load_data` gave when `schema` was fitted, with no column or kind inferred anew.
+
+    The schema doesn't say whether `source` has a test part, so it comes without one, then with.
+    """
+    train, test = _expected(schema, "train"), _expected(schema, "test")
+    data = replace(_read(source, options, train), kind=schema.kind, options=schema.options)
+    if unlabelled is not None:
+        more = _read(unlabelled, DataOptions(), train).train
+        data = replace(data, train=with_unlabelled(data.train, more))
+    if test_data is not None:
+        yield replace(data, test=_read(test_data, DataOptions(), test).train)
+        return
+    yield data
+    unnamed: dict[str, Any] = dict.fromkeys(("label", "id", "group", *NAME_LISTS))
+    yield replace(data, test=_read(source, replace(options, **unnamed), test).train)
+
+
+def _expected(schema: Schema, part: str) -> Expected:
+    return Expected(
         kind=schema.kind,
         shape=schema.shape,
         columns={column.name: column.kind for column in schema.columns},
@@ -73,7 +100,6 @@ def read_for(
         options=schema.options,
         part=part,
     )
-    return _read(source, options or DataOptions(), to).train
 
 
 def _read(source: Any, options: DataOptions, to: Expected | None) -> Data:
@@ -86,13 +112,36 @@ def _read(source: Any, options: DataOptions, to: Expected | None) -> Data:
         name = f"<{type(source).__name__}>"
     with naming(name):
         try:
-            for module in SOURCES:
-                reader = import_module(f"tfcvae._data.sources.{module}")
-                if reader.claims(source):
-                    return replace(reader.read(source, options, to), name=name)
-            raise InputError(_unclaimed(source))
+            return replace(_reader(source, name).read(source, options, to), name=name)
         except OSError as error:
             raise InputError(f"It can't be read: {error.strerror or error}.") from error
+
+
+def _reader(source: Any, name: str) -> ModuleType:
+    if isinstance(source, Path):
+        place = source if source.exists() else Path(source.parts[0])
+        if holds_only_runs(place):
+            if module := _data_set_source(name):
+                return import_module(f"tfcvae._data.sources.{module}")
+            if place == source:
+                raise InputError(
+                    "It holds a run, and a run folder is not data. Give the file, folder or data "
+                    "set that has the rows."
+                )
+    for module in SOURCES:
+        reader = import_module(f"tfcvae._data.sources.{module}")
+        if reader.claims(source):
+            return reader
+    raise InputError(_unclaimed(source))
+
+
+def _data_set_source(name: str) -> str | None:
+    """The source that knows this name, whatever folder has it too."""
+    from tfcvae._data import tfds_catalog
+
+    if name == "digits":
+        return "digits"
+    return "tfds" if tfds_catalog.prepared(name) or tfds_catalog.download_url(name) else None
 
 
 def _unclaimed(source: Any) -> str:

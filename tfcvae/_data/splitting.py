@@ -171,7 +171,7 @@ def _classes(data: Data) -> tuple[str, ...]:
         why = "most of them in one row only" if measured else f"and the limit is {MAX_CLASSES:,}"
         raise InputError(
             f"{name}: {where} has {len(counts):,} classes, {why}. If the labels are measurements "
-            "or identifiers, group them into classes, or choose another --label."
+            "or identifiers, group them or choose another --label: tfcvae predicts classes."
         )
     classes = natural_order(counts)
     if alike := lookalikes(classes):

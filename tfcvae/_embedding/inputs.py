@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.sparsefuncs import mean_variance_axis
 from sklearn.utils.validation import validate_data
 
+from tfcvae._data.frames import as_frame
 from tfcvae._errors import InputError
 from tfcvae._tree.oblique import ObliqueTree, Rows
 
@@ -17,6 +18,9 @@ FEWEST_ROWS = 4
 
 def checked(estimator: BaseEstimator, x: Any, *, fitting: bool) -> Rows:
     """`x` as finite floats. Pixels become float32, which holds them exactly in half the memory."""
+    if (frame := as_frame(x)) is not None:
+        names = [] if fitting else list(getattr(estimator, "feature_names_in_", ()))
+        x = frame[names] if names and set(names) <= set(frame.columns) else frame
     small = getattr(getattr(x, "dtype", None), "itemsize", 8) <= 2
     x = validate_data(
         estimator,

@@ -12,9 +12,11 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tfcvae._data import Data, Rows, load_data, read_for
+from tfcvae._data import Data, DataOptions, Rows, load_data, read_for
+from tfcvae._data.frames import as_frame
 from tfcvae._data.options import NAME_LISTS
 from tfcvae._data.rows import row_numbers
+from tfcvae._errors import InputError
 from tfcvae._explain.reference import fit_reference
 from tfcvae._jobs.preparation import prepare
 from tfcvae._runs.classifier import classify
@@ -22,10 +24,13 @@ from tfcvae._settings.training import checked_choices
 
 
 class CVAEClassifier(ClassifierMixin, BaseEstimator):
-    """What `tfcvae train` does, over arrays, sparse matrices, DataFrames or a list of texts.
+    """What `tfcvae train` does, over arrays, sparse matrices, tables or a list of texts.
+
+    The columns of a pandas, polars or Arrow table match by name.
 
     A setting left at None is chosen by the recipe, to suit the data. The settings are those of
-    `tfcvae train --help`, and `drop`, `categorical`, `numeric` and `text` name columns.
+    `tfcvae train --help`, and `drop`, `categorical`, `numeric` and `text` name columns: those of an
+    array by position, or as `x0`, `x1` and so on. A row whose label is missing is unlabelled.
     `validation_fraction` of the rows are held out to stop training and to calibrate.
 
     Attributes:
@@ -72,6 +77,11 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if hasattr(self, "schema_"):  # An older pickle lacks the options added since.
+            self.schema_ = replace(self.schema_, options=DataOptions(**vars(self.schema_.options)))
+
     def fit(self, X: Any, y: Any) -> "CVAEClassifier":
         settings = self.get_params()
         options = {name: settings.pop(name) for name in NAME_LISTS}
@@ -81,17 +91,16 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         weights = settings.pop("class_weight") if isinstance(self.class_weight, dict) else None
         chosen = checked_choices({**settings, "seed": int(seed)})
 
-        y = column_or_1d(validate_data(self, y=y), warn=True)
-        check_classification_targets(y)
-        X = self._checked(X, reset=True)
-        check_consistent_length(X, y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        is_numbers = isinstance(X, np.ndarray) and X.ndim == 2
-        data = Data("X", "table", _as_table(X)) if is_numbers else load_data(X, **options)
+        y, known = self._known_labels(y)
+        named = DataOptions(**options)
+        X = self._checked(X, named, reset=True)
+        check_consistent_length(X, known)
+        self.classes_, indices = np.unique(y, return_inverse=True)
+        labels = np.full(len(known), None, object)
+        labels[known] = indices.astype(str).astype(object)
+        data = _array_data(X, named) if _is_grid(X) else load_data(X, **options)
         names = np.array([str(label) for label in self.classes_], object)
-        data = replace(
-            data, name="X", train=replace(data.train, labels=labels.astype(str).astype(object))
-        )
+        data = replace(data, name="X", train=replace(data.train, labels=labels))
 
         job = prepare(data, chosen, test=0, validation=fraction)
         if weights:
@@ -121,8 +130,10 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
     def rows(self, X: Any) -> Rows:
         """`X` in the form that `schema_` takes."""
         check_is_fitted(self)
-        X = self._checked(X, reset=False)
-        if isinstance(X, np.ndarray) and X.ndim == 2 and self.schema_.kind == "table":
+        X = self._checked(X, self.schema_.options, reset=False)
+        if _is_grid(X) and _names_columns(self.schema_.options):
+            return read_for(self.schema_, _as_frame(X))
+        if _is_grid(X) and self.schema_.kind == "table":
             return _as_table(X)
         return read_for(self.schema_, X)
 
@@ -130,8 +141,25 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         inputs = self.rows(X).inputs
         return classify(self.model_, self.schema_.transform(inputs))
 
-    def _checked(self, X: Any, *, reset: bool) -> Any:
-        """A DataFrame, whose columns match by name, or else a checked numeric array."""
+    def _known_labels(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The labels that aren't missing, and a mask of their rows."""
+        cells = np.asarray(y, object)
+        known = np.atleast_1d(pd.notna(cells))
+        if cells.ndim and not known.all():
+            known = column_or_1d(known, warn=True)
+            if not known.any():
+                raise InputError("Input y contains NaN or None only. Label some of the rows.")
+            y = cells.ravel()[known].tolist()
+        y = column_or_1d(validate_data(self, y=y), warn=True)
+        check_classification_targets(y)
+        return y, known.ravel()
+
+    def _checked(self, X: Any, options: DataOptions, *, reset: bool) -> Any:
+        """A DataFrame, whose columns match by name, or else a checked array.
+
+        That holds numbers, unless `options` say what its columns are.
+        """
+        X = X if (frame := as_frame(X)) is None else frame
         has_names = not reset and hasattr(self, "feature_names_in_")
         if isinstance(X, list | tuple | pd.Series | np.ndarray) and _is_texts(X):
             name = self.feature_names_in_[0] if has_names else "text"
@@ -142,7 +170,13 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
             X = X.rename(columns=str).reset_index(drop=True)
             return validate_data(self, X, skip_check_array=True) if reset else X
         X = validate_data(
-            self, X, reset=reset, accept_sparse="csr", allow_nd=True, ensure_all_finite="allow-nan"
+            self,
+            X,
+            reset=reset,
+            dtype=None if _names_columns(options) else "numeric",
+            accept_sparse="csr",
+            allow_nd=True,
+            ensure_all_finite="allow-nan",
         )
         return X.toarray() if not reset and sparse.issparse(X) and self.schema_.columns else X
 
@@ -151,6 +185,29 @@ def _is_texts(X: Any) -> bool:
     return pd.api.types.infer_dtype(X, skipna=True) == "string" and getattr(X, "ndim", 1) == 1
 
 
+def _is_grid(X: Any) -> bool:
+    return isinstance(X, np.ndarray) and X.ndim == 2
+
+
+def _names_columns(options: DataOptions) -> bool:
+    return any(getattr(options, flag) for flag in NAME_LISTS)
+
+
+def _array_data(cells: np.ndarray, options: DataOptions) -> Data:
+    """Columns of numbers are all used as numbers, except those that `options` name."""
+    if not _names_columns(options):
+        return Data("X", "table", _as_table(cells))
+    frame = _as_frame(cells)
+    at = {str(place): frame.columns[place] for place in range(-frame.shape[1], frame.shape[1])}
+    lists = {flag: [at.get(name, name) for name in getattr(options, flag)] for flag in NAME_LISTS}
+    stated = {name for names in lists.values() for name in names}
+    lists["numeric"] += [name for name in frame.select_dtypes("number") if name not in stated]
+    return load_data(frame, **lists)
+
+
+def _as_frame(cells: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(cells).add_prefix("x").infer_objects()
+
+
 def _as_table(numbers: np.ndarray) -> Rows:
-    names = [f"x{column}" for column in range(numbers.shape[1])]
-    return Rows(pd.DataFrame(numbers.astype(float), columns=names), None, row_numbers(len(numbers)))
+    return Rows(_as_frame(numbers.astype(float)), None, row_numbers(len(numbers)))

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from tfcvae._data import Data, Rows, Schema, Split, fit_schema, split
+from tfcvae._data.label_checks import find_leaks, refuse_measurements
 from tfcvae._data.splitting import has_labels, split_unlabelled
 from tfcvae._data.symmetry import suited_changes
-from tfcvae._errors import InputError
+from tfcvae._errors import InputError, notice
 from tfcvae._runs.backbone import Backbone
 from tfcvae._settings.recipes import Profile, resolve
 from tfcvae._settings.training import Settings, backbone_of
@@ -17,6 +18,8 @@ from tfcvae._settings.training import Settings, backbone_of
 if TYPE_CHECKING:
     from tfcvae._cvae.cluster import Cluster
     from tfcvae._cvae.training import Examples, Training
+
+_MOST_LEAKS_TOLD = 8
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,10 @@ def prepare(data: Data, chosen: Mapping[str, Any], **fractions: Any) -> Prepared
 def _split(data: Data, chosen: Mapping[str, Any], fractions: Any) -> tuple[Split, Schema]:
     seed = chosen.get("seed", Settings.seed)
     if has_labels(data.train) or "max_leaves" not in chosen:
+        refuse_measurements(data)
         parts = split(data, seed=seed, **fractions)
+        for leak in find_leaks(parts.train)[:_MOST_LEAKS_TOLD]:
+            notice(str(leak))
         return parts, fit_schema(parts.train, data.kind, data.options)
     parts = split_unlabelled(data, seed=seed, **fractions)
     names = [f"cluster {number + 1}" for number in range(chosen["max_leaves"])]

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tfcvae._data import DataOptions
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._jobs.baselines import baseline_scores
 from tfcvae._jobs.preparation import Prepared, prepare
@@ -65,9 +66,9 @@ def train(request: Request, observer: Observer | None = None) -> ClassifierRun:
     started, observer = time.perf_counter(), observer or Observer()
     request = settled(request)
     job = prepare(request.origin.load(), request.chosen)
+    described = describe(request, job)  # before --out exists, since it may have the data's name
     path = request.out or new_folder_name(job.data.name)
     with claim(path, overwrite=request.overwrite, resume=request.resume) as folder:
-        described = describe(request, job)
         if request.resume and is_done(folder, described):
             return load_run(path)
         checkpoint.write_job(folder, described)
@@ -95,7 +96,8 @@ def settled(request: Request) -> Request:
             raise InputError(f"{printable(out)} holds no run to resume. Give the whole command.")
         return request
     was, given = Origin.from_json(saved["data"]), request.origin
-    options = {name: value for name, value in asdict(given.options).items() if value}
+    unset = asdict(DataOptions())
+    options = {name: v for name, v in asdict(given.options).items() if v != unset[name]}
     origin = Origin(
         given.source or was.source,
         given.test_source or was.test_source,

@@ -31,9 +31,9 @@ def tune(
         raise InputError("tune runs on one machine. Leave out --strategy multi-worker.")
     request = settled(request)
     job = prepare(request.origin.load(), request.chosen)
+    described = describe(request, job)  # before --out exists, since it may have the data's name
     path = request.out or new_folder_name(job.data.name)
     with claim(path, overwrite=request.overwrite, resume=request.resume) as folder:
-        described = describe(request, job)
         if request.resume and is_done(folder, described):
             return load_run(path)
         if job.schema.clusters:

@@ -1,6 +1,7 @@
 """What an unfinished run keeps: what it was asked to do, and its last whole epoch."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from tfcvae._errors import InputError, printable
 from tfcvae._files import atomic_write
 from tfcvae._runs.folder import RECORD, RunFolder, opening, read_json, write_json
 from tfcvae._settings.checks import flag
+from tfcvae._settings.training import Settings
 
 _JOB, _LATEST = "job.json", "latest.npz"
 
@@ -40,11 +42,16 @@ def check_same_job(folder: RunFolder, job: Mapping[str, Any]) -> None:
         return
     remedy = "Resume it as it was, or start again with --overwrite."
     if saved["data"].get("fingerprint") != job["data"]["fingerprint"]:
-        raise InputError(f"{shown} was started on other data. {remedy}")
-    changed = [name for name, now in job["settings"].items() if saved["settings"].get(name) != now]
+        raise InputError(
+            f"{shown} was started on other data, or by an earlier release of tfcvae that read it "
+            f"differently. {remedy}"
+        )
+    # A setting that is newer than the run had its default.
+    before = {**asdict(Settings()), **saved["settings"]}
+    changed = [name for name, now in job["settings"].items() if before[name] != now]
     if changed:
         name = min(changed, key=lambda name: name not in job["chosen"])
-        was, now = saved["settings"].get(name), job["settings"][name]
+        was, now = before[name], job["settings"][name]
         raise InputError(f"{shown} was started with {flag(name)} {was}, not {now}. {remedy}")
 
 

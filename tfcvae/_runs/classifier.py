@@ -13,7 +13,7 @@ from tfcvae._errors import InputError, printable
 from tfcvae._runs.folder import RECORD, opening, write_json
 from tfcvae._runs.novelty import Novelty, tell_of_unusual
 from tfcvae._runs.origin import reload_data
-from tfcvae._runs.run import Run
+from tfcvae._runs.run import Run, indexed_like
 from tfcvae._settings.training import Settings
 from tfcvae._tree.axis import Tree
 
@@ -50,7 +50,7 @@ class ClassifierRun(Run):
     def own_parts(self) -> Split:
         """The training, validation and test rows, read again from where they were."""
         with opening(self.folder / RECORD):
-            data, seed = reload_data(self.record["data"]), self.settings.seed
+            data, seed = reload_data(self.record["data"], self.schema), self.settings.seed
             return (
                 split_unlabelled(data, seed=seed)
                 if self.schema.clusters
@@ -78,7 +78,7 @@ class ClassifierRun(Run):
         table["novelty"] = novelty.round(6)
         if self.tree.has_kinds:
             table["leaf_name"] = table["leaf"].map(self.tree.leaf_names)
-        return table
+        return indexed_like(source, table)
 
 
 def classify(model: "CVAE", x: Any) -> tuple[np.ndarray, np.ndarray]:

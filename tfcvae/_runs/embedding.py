@@ -13,7 +13,7 @@ from tfcvae._data import Rows, Schema, Split, split
 from tfcvae._errors import InputError, printable
 from tfcvae._runs.folder import RECORD, opening, write_json
 from tfcvae._runs.origin import reload_data
-from tfcvae._runs.run import Run
+from tfcvae._runs.run import Run, indexed_like
 from tfcvae._tree.oblique import ObliqueTree
 
 if TYPE_CHECKING:
@@ -59,14 +59,16 @@ class EmbeddingRun(Run):
     def own_parts(self) -> Split:
         """The training and test rows, read again from where they were."""
         with opening(self.folder / RECORD):
-            return divide(reload_data(self.record["data"]), self.record["settings"]["seed"])
+            data = reload_data(self.record["data"], self.schema)
+            return divide(data, self.record["settings"]["seed"])
 
     def predict(self, source: Any, **options: Any) -> pd.DataFrame:
         """`id`, `z1`, `z2` and `leaf`, for each input in order."""
         rows = self.read(source, **options)
         x = as_matrix(self.schema, rows)
         z1, z2 = self.tree.predict(x).T
-        return pd.DataFrame({"id": rows.ids, "z1": z1, "z2": z2, "leaf": self.tree.apply(x)})
+        table = pd.DataFrame({"id": rows.ids, "z1": z1, "z2": z2, "leaf": self.tree.apply(x)})
+        return indexed_like(source, table)
 
 
 def divide(data: "Data", seed: int) -> Split:

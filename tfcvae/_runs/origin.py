@@ -1,11 +1,14 @@
 """Where a run's data came from, so that `evaluate`, `report` and `--resume` can find it again."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from tfcvae._data import Data, DataOptions, load_data, load_default
+from tfcvae._data import Data, DataOptions, Schema, load_data, load_default
+from tfcvae._data.load import readings_for
+from tfcvae._data.run_folders import holds_only_runs
 from tfcvae._errors import InputError, printable
 
 
@@ -40,20 +43,35 @@ class Origin:
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         options = DataOptions.from_json({"keep_unnamed": True, **saved["options"]})
-        return cls(saved["source"], saved["test_source"], options, saved["unlabelled"])
+        # Release 0.1 recorded `--data digits --out digits` as the path of the run itself.
+        source = saved["name"] if holds_only_runs(Path(saved["source"])) else saved["source"]
+        return cls(source, saved["test_source"], options, saved["unlabelled"])
 
 
-def reload_data(saved: Mapping[str, Any]) -> Data:
-    """The data that `Origin.to_json` described, provided that it hasn't changed."""
-    remedy = "Name the rows to use with --data."
+def reload_data(saved: Mapping[str, Any], schema: Schema | None = None) -> Data:
+    """The data that `Origin.to_json` described, provided that it gives the same rows.
+
+    The run's `schema` says how it was read, which a later release might infer otherwise.
+    """
+    origin, remedy = Origin.from_json(saved), "Name the rows to use with --data."
+    if schema is not None and origin.source is not None:
+        others = origin.test_source, origin.unlabelled
+        with suppress(InputError):  # The plain reading below matches, or says what is wrong.
+            for data in readings_for(schema, origin.source, origin.options, *others):
+                if data.fingerprint() == saved["fingerprint"]:
+                    return data
     try:
-        data = Origin.from_json(saved).load()
+        data = origin.load()
     except InputError as error:
         raise InputError(f"The run's own data can't be read. {error} {remedy}") from error
     if data.fingerprint() != saved["fingerprint"]:
-        raise InputError(f"{printable(data.name)} has changed since the run was made. {remedy}")
+        raise InputError(
+            f"{printable(data.name)} no longer gives the rows that the run was made from. Either "
+            f"it has changed, or an earlier release of tfcvae read it differently. {remedy}"
+        )
     return data
 
 
 def _absolute(source: str | None) -> str | None:
-    return str(Path(source).resolve()) if source and Path(source).exists() else source
+    is_place = source and Path(source).exists() and not holds_only_runs(Path(source))
+    return str(Path(source).resolve()) if source and is_place else source

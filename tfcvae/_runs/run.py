@@ -47,8 +47,15 @@ class Run:
         return read_for(self.schema, source, options=DataOptions.from_json(options))
 
     def predict(self, source: Any, **options: Any) -> pd.DataFrame:
-        """A row for each input, in order."""
+        """A row for each input, in order, under the index of a DataFrame or Series."""
         raise NotImplementedError
+
+
+def indexed_like(source: object, answers: pd.DataFrame) -> pd.DataFrame:
+    """pandas assigns by index, so answers need their rows' own."""
+    if isinstance(source, pd.DataFrame | pd.Series):
+        return answers.set_axis(source.index)
+    return answers
 
 
 def load_run(folder: str | PathLike[str] | None = None) -> Any:

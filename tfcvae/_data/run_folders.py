@@ -1,0 +1,17 @@
+"""Tell run folders from data: `--out digits` must not change what `--data digits` means."""
+
+from pathlib import Path
+
+
+def is_run(path: Path) -> bool:
+    """Finished or not."""
+    finished = (path / "run.json").is_file() and (path / "schema.json").is_file()
+    return finished or any((path / "checkpoints" / n).exists() for n in ("job.json", "staged"))
+
+
+def holds_only_runs(path: Path, depth: int = 2) -> bool:
+    """A run, or a folder of runs and nothing else, as after `--out mnist/first`."""
+    if not path.is_dir() or is_run(path):
+        return path.is_dir()
+    inside = [each for each in path.iterdir() if not each.name.startswith(".")]
+    return bool(depth and inside) and all(holds_only_runs(each, depth - 1) for each in inside)
