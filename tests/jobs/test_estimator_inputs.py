@@ -17,9 +17,9 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_any_tables_columns_match_by_name(form):
-    table, backward = FORMS[form](FRAME), FORMS[form](FRAME[FRAME.columns[::-1]])
+@pytest.mark.parametrize(("form", "other"), [("polars", "arrow"), ("levels", "levels")])
+def test_any_tables_columns_match_by_name(form, other):
+    table, backward = FORMS[form](FRAME), FORMS[other](FRAME[FRAME.columns[::-1]])
     fitted = brief().fit(table, Y)
     assert fitted.score(backward, Y) > 0.8
     assert np.array_equal(fitted.predict_proba(backward), fitted.predict_proba(table))

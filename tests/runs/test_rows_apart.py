@@ -82,6 +82,7 @@ def test_answers_assigned_back_land_on_their_rows(table_run, text_run, unpack):
     shuffled = frame.sample(frac=1, random_state=0)
     shuffled["confidence"] = table_run.predict(shuffled)["confidence"]
     np.testing.assert_allclose(shuffled.sort_index()["confidence"], expected, atol=1e-5)
+    assert table_run.predict(shuffled, skip_rows="1-22").index.equals(shuffled.index[[0, 23]])
 
     texts = samples.messages(3).set_index(["topic", pd.Index([7, 7, 5])])["text"]
     assert text_run.predict(texts).index.equals(texts.index)

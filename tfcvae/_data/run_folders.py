@@ -11,7 +11,10 @@ def is_run(path: Path) -> bool:
 
 def holds_only_runs(path: Path, depth: int = 2) -> bool:
     """A run, or a folder of runs and nothing else, as after `--out mnist/first`."""
-    if not path.is_dir() or is_run(path):
-        return path.is_dir()
-    inside = [each for each in path.iterdir() if not each.name.startswith(".")]
+    try:
+        if is_run(path):
+            return True
+        inside = [each for each in path.iterdir() if not each.name.startswith(".")]
+    except OSError:  # It is a file, or missing, or not ours to read.
+        return False
     return bool(depth and inside) and all(holds_only_runs(each, depth - 1) for each in inside)

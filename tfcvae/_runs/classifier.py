@@ -78,7 +78,7 @@ class ClassifierRun(Run):
         table["novelty"] = novelty.round(6)
         if self.tree.has_kinds:
             table["leaf_name"] = table["leaf"].map(self.tree.leaf_names)
-        return indexed_like(source, table)
+        return indexed_like(source, table, options)
 
 
 def classify(model: "CVAE", x: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -68,7 +68,7 @@ class EmbeddingRun(Run):
         x = as_matrix(self.schema, rows)
         z1, z2 = self.tree.predict(x).T
         table = pd.DataFrame({"id": rows.ids, "z1": z1, "z2": z2, "leaf": self.tree.apply(x)})
-        return indexed_like(source, table)
+        return indexed_like(source, table, options)
 
 
 def divide(data: "Data", seed: int) -> Split:

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tfcvae._data import DataOptions, Rows, Schema, read_for
@@ -51,11 +52,14 @@ class Run:
         raise NotImplementedError
 
 
-def indexed_like(source: object, answers: pd.DataFrame) -> pd.DataFrame:
+def indexed_like(source: object, answers: pd.DataFrame, options: dict[str, Any]) -> pd.DataFrame:
     """pandas assigns by index, so answers need their rows' own."""
-    if isinstance(source, pd.DataFrame | pd.Series):
-        return answers.set_axis(source.index)
-    return answers
+    if not isinstance(source, pd.DataFrame | pd.Series):
+        return answers
+    kept = np.ones(len(source), bool)
+    for span in DataOptions.from_json(options).skipped:
+        kept[span.start : span.stop] = False
+    return answers.set_axis(source.index if kept.all() else source.index[kept])
 
 
 def load_run(folder: str | PathLike[str] | None = None) -> Any:
