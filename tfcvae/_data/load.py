@@ -141,7 +141,7 @@ def _data_set_source(name: str) -> str | None:
 
     if name == "digits":
         return "digits"
-    return "tfds" if tfds_catalog.prepared(name) or tfds_catalog.download_url(name) else None
+    return "tfds" if tfds_catalog.prepared(name) or tfds_catalog.is_known(name) else None
 
 
 def _unclaimed(source: Any) -> str:
