@@ -78,9 +78,10 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if schema := state.get("schema_"):  # An older pickle lacks the options added since.
+            options = DataOptions(**vars(schema.options))
+            state = {**state, "schema_": replace(schema, options=options)}
         super().__setstate__(state)
-        if hasattr(self, "schema_"):  # An older pickle lacks the options added since.
-            self.schema_ = replace(self.schema_, options=DataOptions(**vars(self.schema_.options)))
 
     def fit(self, X: Any, y: Any) -> "CVAEClassifier":
         settings = self.get_params()
