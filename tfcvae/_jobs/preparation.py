@@ -1,4 +1,4 @@
-"""From a source's rows to all that training needs. Only a backbone imports TensorFlow."""
+"""From a source's rows to all that training needs. Only images may import TensorFlow."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -69,7 +69,13 @@ def prepare(data: Data, chosen: Mapping[str, Any], **fractions: Any) -> Prepared
         )
     if data.kind == "images" and (chosen.get("recipe") == "best" or profile.guesses):
         profile = replace(profile, changes=suited_changes(parts.train.inputs, labels))
-    return Prepared(data, parts, schema, resolve(chosen, profile))
+    return Prepared(data, parts, schema, resolve(chosen, profile, _has_gpu))
+
+
+def _has_gpu() -> bool:
+    from tfcvae._cvae.devices import has_gpu
+
+    return has_gpu()
 
 
 def _split(data: Data, chosen: Mapping[str, Any], fractions: Any) -> tuple[Split, Schema]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from tfcvae._data import Data, DataOptions, Schema, load_data, load_default
+from tfcvae._data.first_release import marked
 from tfcvae._data.load import readings_for
 from tfcvae._data.run_folders import holds_only_runs
 from tfcvae._errors import InputError, printable
@@ -42,7 +43,7 @@ class Origin:
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        options = DataOptions.from_json({"keep_unnamed": True, **saved["options"]})
+        options = DataOptions.from_json({"keep_unnamed": True, **marked(saved["options"])})
         # Release 0.1 recorded `--data digits --out digits` as the path of the run itself.
         source = saved["name"] if holds_only_runs(Path(saved["source"])) else saved["source"]
         return cls(source, saved["test_source"], options, saved["unlabelled"])
