@@ -19,10 +19,10 @@ tf.config.set_logical_device_configuration(
 )
 import tfcvae
 from tests.samples import bars
-from tfcvae._cvae.training.strategies import Cluster
+from tfcvae._cvae.training.strategies import Strategy
 
-def after_a_step(cluster):
-    with cluster.strategy.scope():
+def after_a_step(strategy):
+    with strategy.distribution.scope():
         model = tfcvae.CVAE(3, latent_dim=4, width=8, seed=0, dropout=0.2, swap_weight=1, gamma=10)
         model.compile(keras.optimizers.SGD(0.01), jit_compile=False)
         model.build((None, 8, 8, 1))
@@ -31,9 +31,9 @@ def after_a_step(cluster):
     assert np.abs(model.heads.kernel.numpy() - before).max() > 1e-3
     return [loss, *model.get_weights()]
 
-two = Cluster("mirrored")
+two = Strategy("mirrored")
 assert str(two) == "CPU, 2 replicas"
-for a, b in zip(after_a_step(Cluster()), after_a_step(two), strict=True):
+for a, b in zip(after_a_step(Strategy()), after_a_step(two), strict=True):
     np.testing.assert_allclose(a, b, rtol=1e-5, atol=1e-6)
 
 from tfcvae import load_data

@@ -8,7 +8,7 @@ import tensorflow as tf
 import tfcvae
 from tests.samples import bars
 from tests.tree.test_graph import match
-from tfcvae._cvae.unlabelled.pseudo_labels import Guesser
+from tfcvae._cvae.unlabelled.pseudo_labels import PseudoLabeller
 from tfcvae._tree.axis import Tree
 
 FIT = {"epochs": 10, "verbose": 0}
@@ -45,9 +45,9 @@ def test_the_inputs_decide_for_rows_that_the_code_ties_to_no_label():
         num_classes=3,
         seed=0,
     )
-    guesser = Guesser(x, labels, classes=3, leaves=0, most_nodes=300)
-    guesser.guess(model, 9, 10)
-    assert np.mean(guesser.guesses[island, 0] == 2) > 0.9
+    labeller = PseudoLabeller(x, labels, classes=3, leaves=0, most_nodes=300)
+    labeller.update(model, 9, 10)
+    assert np.mean(labeller.pseudo_labels[island, 0] == 2) > 0.9
 
 
 def test_with_no_labels_the_classes_are_clusters(tiny):
@@ -83,7 +83,7 @@ def test_kinds_survive_saving_and_a_second_fit(with_kinds, tmp_path):
 def test_a_cluster_keeps_its_rows_while_the_model_has_not_learned_it(tiny):
     (x, y), refit, seen = bars(), tfcvae.TreeRefit(), []
     watch = keras.callbacks.LambdaCallback(
-        on_epoch_end=lambda *_: seen.append(refit.guesses[:, 0].copy())
+        on_epoch_end=lambda *_: seen.append(refit.pseudo_labels[:, 0].copy())
     )
     tiny(rate=0.0).fit(x, 0 * y - 1, epochs=4, callbacks=[refit, watch], verbose=0)
     guessed = seen[-1] >= 0

@@ -3,12 +3,12 @@ from types import SimpleNamespace
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._cvae.training.early_stopping import KeepBest
+from tfcvae._cvae.training.early_stopping import EarlyStopping
 
 
 def watch(epochs, kinds_from=99):
     """Each epoch is the probability given to the true class of each row."""
-    keeper = KeepBest(None, np.zeros(100, int), np.ones(100), patience=2)
+    keeper = EarlyStopping(None, np.zeros(100, int), np.ones(100), patience=2)
     for epoch, right in enumerate(epochs):
         model = SimpleNamespace(stop_training=False, probabilities=None, encode=lambda x: ())
         model.as_graph = lambda _, right=right: tf.constant(np.c_[right, 1 - right])

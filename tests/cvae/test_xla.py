@@ -52,7 +52,7 @@ def test_every_op_and_variable_of_the_step_suits_xla_on_a_gpu(tiny, kind):
     else:
         blocks = [("gaussian", 0, 1, 1), ("bernoulli", 1, 2, None), ("categorical", 2, 5, None)]
         model, x = tiny(likelihood=Mixed(blocks), tree_loss="error"), np.zeros((8, 6), np.float32)
-    model.adopt(x.shape[1:], x.dtype.name, 3)
+    model.build_for(x.shape[1:], x.dtype.name, 3)
     model.optimizer.build(model.trainable_variables)
     tf.function(lambda a: a + 1, jit_compile=True)(tf.ones(1))  # registers XLA's kernels
     step = tf.function(model.train_step).get_concrete_function(

@@ -28,7 +28,7 @@ def test_the_head_equals_keras_on_a_tree_that_repeats_dimensions(calibration):
     random = np.random.default_rng(0)
     x = random.normal(0, 8, (400, 6)).astype(np.float32)
     model = CVAE(4, latent_dim=2, width=8, max_leaves=9, likelihood="gaussian", seed=0)
-    model.adopt((6,), "float32", 9)
+    model.build_for((6,), "float32", 9)
     mean, scale = model.encode(x)
     labels = random.integers(3, size=400)  # The fourth class has no leaf.
     model.ddt.set_tree(DecisionTreeClassifier(max_leaf_nodes=9, random_state=0).fit(mean, labels))
@@ -59,7 +59,7 @@ def test_a_run_answers_as_its_keras_model_does(request, sources, kind):
 @pytest.mark.parametrize("name", [name for name in NETWORKS if name not in ("dense", "shallow")])
 def test_every_other_network_converts(name, tmp_path):
     model = CVAE(2, encoder=name, width=8, latent_dim=4, seed=0)
-    model.adopt((11, 18, 3), "uint8", 2)
+    model.build_for((11, 18, 3), "uint8", 2)
     in_keras = KerasPredictor(model)
     export_predictor(in_keras, tmp_path)
     saved = SavedPredictor(np.load(tmp_path / FILE), lambda: in_keras)

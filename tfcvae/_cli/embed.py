@@ -2,13 +2,13 @@
 
 import argparse
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tfcvae._cli import flags
 from tfcvae._cli.printing import percent, print_json, table
 from tfcvae._errors import printable
-from tfcvae._settings.checks import flag
 from tfcvae._settings.embedding import EmbeddingSettings, InputSettings
+from tfcvae._settings.fields import values_of
 
 if TYPE_CHECKING:
     from tfcvae._runs.embedding import EmbeddingRun
@@ -20,17 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--range", action="store_true", help=help)
     flags.add_data(parser, new_run=True)
     group = parser.add_argument_group("settings")
-    for setting in (*fields(EmbeddingSettings), *fields(InputSettings)):
-        options = dict(setting.metadata)
-        if "type" in options:
-            options["metavar"] = "N" if options["type"] is int else "X"
-        if setting.default not in (None, False):
-            options["help"] += " (default: %(default)s)"
-        group.add_argument(flag(setting.name), default=setting.default, **options)
+    flags.add_options(group, fields(EmbeddingSettings) + fields(InputSettings), defaults=True)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    settings, inputs = (_chosen(kind, arguments) for kind in (EmbeddingSettings, InputSettings))
+    settings = EmbeddingSettings(**values_of(arguments, EmbeddingSettings))
+    inputs = InputSettings(**values_of(arguments, InputSettings))
     options = flags.data_options(arguments)
     from tfcvae._data import DataOptions
     from tfcvae._jobs.embed import EmbedRequest, embed
@@ -53,10 +48,6 @@ def run(arguments: argparse.Namespace) -> None:
         print_json({**head, "range": record["range"], "seconds": record["seconds"]})
     else:
         _print_summary(finished)
-
-
-def _chosen(kind: Any, arguments: argparse.Namespace) -> Any:
-    return kind(**{setting.name: getattr(arguments, setting.name) for setting in fields(kind)})
 
 
 def _print_summary(finished: "EmbeddingRun") -> None:

@@ -1,14 +1,18 @@
 """Flags that several verbs share, made from the dataclasses that state them."""
 
 import argparse
-from dataclasses import fields
+from collections.abc import Iterable
+from dataclasses import Field, fields
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Any, get_args
 
 from tfcvae._data.options import DataOptions
 from tfcvae._settings.checks import flag
+from tfcvae._settings.fields import Names, as_names, values_of
 from tfcvae._settings.training import Settings, checked_choices
 
+_METAVARS = {int: "N", float: "X", str: "NAME", Names: "COLS"}
 SOURCES = "a table, an image folder or archive, an .npz, a folder of IDX files, digits, a TFDS name"
 # These describe how a file is spelled. The others decide the schema, which a run has fixed.
 _READING = (
@@ -17,21 +21,47 @@ _READING = (
 )
 
 
+def add_options(
+    group: argparse._ArgumentGroup, options: Iterable[Field[object]], *, defaults: bool = False
+) -> None:
+    """A flag for each field. One that is left out is None, or with `defaults` the field's own."""
+    for option in options:
+        name, help, choices = flag(option.name), option.metadata["help"], option.metadata["choices"]
+        kind = get_args(option.type)[0] if isinstance(option.type, UnionType) else option.type
+        default = option.default if defaults else None
+        if default:
+            help += " (default: %(default)s)"
+        if kind is bool and default is False:
+            group.add_argument(name, action="store_true", help=help)
+        elif kind is bool:
+            action = argparse.BooleanOptionalAction
+            group.add_argument(name, action=action, default=default, help=help)
+        else:
+            group.add_argument(
+                name,
+                type=as_names if kind == Names else kind,
+                default=default,
+                choices=choices,
+                metavar=option.metadata["metavar"] or (None if choices else _METAVARS[kind]),
+                help=help,
+            )
+
+
 def add_run(parser: argparse.ArgumentParser) -> None:
     help = "a run folder; by default the newest in saved_models/"
     parser.add_argument("run", nargs="?", type=Path, metavar="RUN", help=help)
 
 
-def add_data(parser: argparse.ArgumentParser, *, new_run: bool, required: bool = False) -> Any:
+def add_data(
+    parser: argparse.ArgumentParser, *, new_run: bool, required: bool = False
+) -> argparse._ArgumentGroup:
     """The group of `--data` and how to read it, for a new run or against a run's schema."""
     group = parser.add_argument_group("data")
     group.add_argument("--data", metavar="SRC", required=required, help=SOURCES)
     if new_run:
         group.add_argument("--test-data", metavar="SRC", help="test rows; else some are held out")
-    for option in fields(DataOptions):
-        if option.metadata and (new_run or option.name in _READING):
-            kind = int if option.metadata["metavar"] == "N" else str
-            group.add_argument(flag(option.name), type=kind, **option.metadata)
+    flagged = [each for each in fields(DataOptions) if each.metadata]
+    add_options(group, [each for each in flagged if new_run or each.name in _READING])
     return group
 
 
@@ -50,14 +80,8 @@ def add_output_folder(parser: argparse.ArgumentParser) -> None:
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("settings", "The recipe chooses whichever are left out.")
-    for setting in fields(Settings):
-        options = {key: value for key, value in setting.metadata.items() if key != "check"}
-        if options.get("type") is bool:
-            options = {"action": argparse.BooleanOptionalAction, "help": options["help"]}
-        elif "choices" not in options:
-            options["metavar"] = {int: "N", float: "X", str: "NAME"}[options["type"]]
-        group.add_argument(flag(setting.name), **options)
+    add_options(group, fields(Settings))
 
 
 def chosen_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    return checked_choices({s.name: getattr(arguments, s.name) for s in fields(Settings)}, flag)
+    return checked_choices(values_of(arguments, Settings), flag)

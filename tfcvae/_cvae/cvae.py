@@ -15,7 +15,7 @@ from tfcvae._batches import chunks, dense
 from tfcvae._cvae.export.saved_model import export_saved_model
 from tfcvae._cvae.export.staging import staged
 from tfcvae._cvae.model import density
-from tfcvae._cvae.model.core import Core
+from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._cvae.model.inputs import (
     UNLABELLED,
     LabelledAccuracy,
@@ -37,7 +37,7 @@ Logs = list[float] | dict[str, float]
 
 
 @keras.saving.register_keras_serializable(package="tfcvae")
-class CVAE(Core):
+class CVAE(BaseCVAE):
     """A classifier that is one small decision tree over the code of a variational autoencoder.
 
     It takes one numeric tensor of any shape; uint8 is scaled to 0 to 1. Labels are integers, a
@@ -113,11 +113,13 @@ class CVAE(Core):
     def _batch_loss(self, data: Any, step: tf.Tensor | int, *, training: bool) -> tf.Tensor:
         """This replica's share of the batch's mean loss. Updates the logs."""
         x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
-        y, guesses = (y["given"], y["guessed"]) if isinstance(y, dict) else (y, None)
+        y, pseudo_labels = (y["given"], y["guessed"]) if isinstance(y, dict) else (y, None)
         labels, rows = integer_labels(y, self.num_classes), tf.shape(x)[0]
         replica = tf.distribute.get_replica_context().replica_id_in_sync_group
         keys = row_keys(self.seed, step, tf.cast(replica, tf.int32) * rows + tf.range(rows))
-        terms, probabilities, swap = forward(self, x, labels, keys, guesses, training=training)
+        terms, probabilities, swap = forward(
+            self, x, labels, keys, pseudo_labels, training=training
+        )
         gamma, lam = tf.unstack(tf.cast(self.loss_factors.value, tf.float32))
         losses = swap + total_loss(
             terms, gamma=gamma, lam=lam, reconstruction_weight=self.reconstruction_weight
@@ -157,7 +159,7 @@ class CVAE(Core):
         try:
             return super().fit(**arguments)
         finally:
-            refit.hand_over(None, None)
+            refit.set_data(None, None)
 
     def evaluate(self, *args: Any, **kwargs: Any) -> Any:
         options = bind_arguments(keras.Model.evaluate, *args, **kwargs)
@@ -196,7 +198,7 @@ class CVAE(Core):
         arrays = Arrays.checked(x, y, sample_weight, self.accepts, self.num_classes)
         arrays = arrays.weighted(class_weights(class_weight, self.num_classes))
         batch = arrays.as_batch()
-        self.adopt(tuple(batch[0].shape[1:]), batch[0].dtype.name, self.num_classes)
+        self.build_for(tuple(batch[0].shape[1:]), batch[0].dtype.name, self.num_classes)
         return super().train_on_batch(*batch, return_dict=return_dict)
 
     def test_on_batch(

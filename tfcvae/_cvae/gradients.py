@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae._batches import RowArray, flat_chunks
-from tfcvae._cvae.model.core import Core, floored_log
+from tfcvae._cvae.model.core import BaseCVAE, floored_log
 from tfcvae._tree.calibration import DEEP_TAIL, NO_LEAF
 
 _STEPS, _RATE, _MOMENTUM = 20, 0.3, 0.6
@@ -13,7 +13,7 @@ _NEARNESS_WEIGHT, _SIDE_WEIGHT = 4.0, 30.0
 
 
 class KerasGradients:
-    def __init__(self, model: Core) -> None:
+    def __init__(self, model: BaseCVAE) -> None:
         self._model = model
 
     def of_log_odds(self, x: RowArray, labels: np.ndarray | int) -> np.ndarray:

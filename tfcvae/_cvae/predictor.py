@@ -4,14 +4,14 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae._cvae.gradients import KerasGradients
-from tfcvae._cvae.model.core import Core
+from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._predictor.protocol import Predictor
 
 
 class KerasPredictor(Predictor):
     """Of a fitted model. One that trains on needs a new predictor."""
 
-    def __init__(self, model: Core) -> None:
+    def __init__(self, model: BaseCVAE) -> None:
         self.model, self.row_shape = model, model.row_shape or ()
         self.head, self.mixture = model.head, model.mixture
 

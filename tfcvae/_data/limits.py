@@ -1,9 +1,10 @@
 """The most that a source may hold. docs/data.md states each of these."""
 
 from tfcvae._errors import InputError
+from tfcvae._settings import model
 
 MAX_COLUMNS = 20_000
-MAX_CLASSES = 1_000
+MAX_CLASSES = model.MAX_CLASSES
 MAX_PIXELS = 150_000_000  # in one image file
 MIN_IMAGE_SIZE, MAX_IMAGE_SIZE = 4, 512  # a side, after resizing
 MAX_FILES = 2_000_000  # in a folder or an archive

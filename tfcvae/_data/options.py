@@ -3,7 +3,7 @@
 import codecs
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from tfcvae._data.limits import MAX_IMAGE_SIZE, MIN_IMAGE_SIZE
 from tfcvae._errors import InputError
 from tfcvae._settings.checks import flag
+from tfcvae._settings.fields import Options, as_names, option
 
 DEFAULT_IMAGE_SIZE = 64
 NAME_LISTS = ("drop", "categorical", "numeric", "text")
@@ -18,32 +19,42 @@ _QUOTES = ('"', "'", "none")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-def _option(metavar: str, help: str, *, default: Any = None, choices: Any = None) -> Any:
-    return field(default=default, metadata={"help": help, "metavar": metavar, "choices": choices})
-
-
 @dataclass(frozen=True, kw_only=True)
-class DataOptions:
+class DataOptions(Options):
     """How to read a source. Whatever is left out is inferred."""
 
-    label: str | None = _option("COL", "the column that holds the class")
-    id: str | None = _option("COL", "the column that names each row; it is not a feature")
-    group: str | None = _option("COL", "keep rows that share this column on one side of each split")
-    drop: tuple[str, ...] = _option("COLS", "columns to leave out", default=())
-    categorical: tuple[str, ...] = _option("COLS", "columns to read as categories", default=())
-    numeric: tuple[str, ...] = _option(
-        "COLS", "columns to read as numbers; their other cells count as missing", default=()
+    label: str | None = option(None, "the column that holds the class", metavar="COL")
+    id: str | None = option(
+        None, "the column that names each row; it is not a feature", metavar="COL"
     )
-    text: tuple[str, ...] = _option("COLS", "columns to read as free text", default=())
-    sheet: str | None = _option("NAME", "the workbook's sheet, by name or by number from 1")
-    encoding: str | None = _option("NAME", "the file's encoding, unless UTF-8, UTF-16 or cp1252")
-    separator: str | None = _option("CHAR", "the character between cells, or 'tab' or 'space'")
-    quote: str | None = _option("MARK", "the mark around cells: \", ' or none", choices=_QUOTES)
-    decimal: str | None = _option("MARK", "the decimal mark in 1,234 or 1.234", choices=(".", ","))
-    date_order: str | None = _option("ORDER", "how to read 01/02/03", choices=("dmy", "mdy", "ymd"))
-    header_row: int | None = _option("N", "the line of column names, from 1; 0 if there is none")
-    skip_rows: str | None = _option("LINES", "lines of this file to leave out, such as 2,40-42")
-    image_size: int | None = _option("N", "resize images to N by N pixels")
+    group: str | None = option(
+        None, "keep rows that share this column on one side of each split", metavar="COL"
+    )
+    drop: tuple[str, ...] = option((), "columns to leave out")
+    categorical: tuple[str, ...] = option((), "columns to read as categories")
+    numeric: tuple[str, ...] = option(
+        (), "columns to read as numbers; their other cells count as missing"
+    )
+    text: tuple[str, ...] = option((), "columns to read as free text")
+    sheet: str | None = option(None, "the workbook's sheet, by name or by number from 1")
+    encoding: str | None = option(None, "the file's encoding, unless UTF-8, UTF-16 or cp1252")
+    separator: str | None = option(
+        None, "the character between cells, or 'tab' or 'space'", metavar="CHAR"
+    )
+    quote: str | None = option(
+        None, "the mark around cells: \", ' or none", choices=_QUOTES, metavar="MARK"
+    )
+    decimal: str | None = option(
+        None, "the decimal mark in 1,234 or 1.234", choices=(".", ","), metavar="MARK"
+    )
+    date_order: str | None = option(
+        None, "how to read 01/02/03", choices=("dmy", "mdy", "ymd"), metavar="ORDER"
+    )
+    header_row: int | None = option(None, "the line of column names, from 1; 0 if there is none")
+    skip_rows: str | None = option(
+        None, "lines of this file to leave out, such as 2,40-42", metavar="LINES"
+    )
+    image_size: int | None = option(None, "resize images to N by N pixels")
     # No flag. Without `image_size`, images that are larger than this or unlike are resized to it.
     largest_side: int | None = None
     # No flag. The values that were black and white in the training images, if not 0 and 255.
@@ -57,13 +68,12 @@ class DataOptions:
         for name in ("label", "id", "group", "sheet"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, str(getattr(self, name)))
-        for name in NAME_LISTS:
-            object.__setattr__(self, name, _names(getattr(self, name)))
+        super().__post_init__()
         if self.pixel_range is not None:
             object.__setattr__(self, "pixel_range", tuple(self.pixel_range))
         if self.separator in _SEPARATOR_NAMES:
             object.__setattr__(self, "separator", _SEPARATOR_NAMES[self.separator])
-        object.__setattr__(self, "skip_rows", ",".join(_names(self.skip_rows)) or None)
+        object.__setattr__(self, "skip_rows", ",".join(as_names(self.skip_rows)) or None)
         self._check_whole("header_row", 0, 1_000_000)
         self._check_whole("image_size", MIN_IMAGE_SIZE, MAX_IMAGE_SIZE)
         self._check_whole("largest_side", MIN_IMAGE_SIZE, MAX_IMAGE_SIZE)
@@ -74,7 +84,7 @@ class DataOptions:
     @property
     def skipped(self) -> list[range]:
         """The lines that `skip_rows` names."""
-        return [_span(part) for part in _names(self.skip_rows)]
+        return [_span(part) for part in as_names(self.skip_rows)]
 
     @property
     def default_side(self) -> int:
@@ -83,7 +93,7 @@ class DataOptions:
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> "DataOptions":
         """The inverse of `dataclasses.asdict`."""
-        known = [option.name for option in fields(cls)]
+        known = [each.name for each in fields(cls)]
         for name in values:
             if name not in known:
                 raise InputError(f"There is no data option {name!r}. Use: {', '.join(known)}.")
@@ -100,11 +110,11 @@ class DataOptions:
         object.__setattr__(self, name, int(value))
 
     def _check_spellings(self) -> None:
-        for option in fields(self):
-            value, choices = getattr(self, option.name), option.metadata.get("choices")
+        for each in fields(self):
+            value, choices = getattr(self, each.name), each.metadata.get("choices")
             if choices and value is not None and value not in choices:
                 allowed = " or ".join(map(repr, choices))
-                raise InputError(f"{flag(option.name)} must be {allowed}, not {value!r}.")
+                raise InputError(f"{flag(each.name)} must be {allowed}, not {value!r}.")
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise InputError(
                 f"--separator must be one character, 'tab' or 'space', not {self.separator!r}."
@@ -126,11 +136,3 @@ def _span(text: str) -> range:
         if span := range(int(first), int(last) + 1 if last else sys.maxsize):
             return span
     raise InputError(f"--skip-rows takes lines as in 2,40-42, or 40- to the end, not {text!r}.")
-
-
-def _names(value: Any) -> tuple[str, ...]:
-    if value is None:
-        return ()
-    if isinstance(value, str):
-        return tuple(name.strip() for name in value.split(",") if name.strip())
-    return tuple(map(str, value)) if isinstance(value, Iterable) else (str(value),)

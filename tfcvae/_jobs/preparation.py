@@ -12,11 +12,12 @@ from tfcvae._data.splitting import has_labels, split_unlabelled
 from tfcvae._data.symmetry import suited_changes
 from tfcvae._errors import InputError, notice
 from tfcvae._runs.backbone import Backbone
+from tfcvae._settings.model import backbone_of
 from tfcvae._settings.recipes import Profile, resolve
-from tfcvae._settings.training import Settings, backbone_of
+from tfcvae._settings.training import Settings
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.training.strategies import Cluster
+    from tfcvae._cvae.training.strategies import Strategy
     from tfcvae._cvae.training.trainer import Examples, Training
 
 _MOST_LEAKS_TOLD = 8
@@ -41,7 +42,7 @@ class Prepared:
         x = self.schema.transform(rows.inputs, quiet=True)
         return Examples(x, self.schema.encode_labels(rows.labels))
 
-    def training(self, cluster: "Cluster | None" = None) -> "Training":
+    def training(self, cluster: "Strategy | None" = None) -> "Training":
         from tfcvae._cvae.training.trainer import Training
 
         train, held = self.parts.train, self.parts.validation
@@ -67,7 +68,7 @@ def prepare(data: Data, chosen: Mapping[str, Any], **fractions: Any) -> Prepared
         return Prepared(
             data, parts, replace(schema, backbone=preset, extractor=extractor), settings
         )
-    if data.kind == "images" and (chosen.get("recipe") == "best" or profile.guesses):
+    if data.kind == "images" and (chosen.get("recipe") == "best" or profile.needs_pseudo_labels):
         profile = replace(profile, changes=suited_changes(parts.train.inputs, labels))
     return Prepared(data, parts, schema, resolve(chosen, profile, _has_gpu))
 

@@ -17,8 +17,8 @@ from tfcvae._runs.classifier import KIND, ClassifierRun, write_classifier
 from tfcvae._runs.folder import RECORD, RunFolder, check_free, claim, new_folder_name, newest
 from tfcvae._runs.origin import Origin
 from tfcvae._runs.run import load_run
-from tfcvae._settings.model import BACKBONE_IMAGE_SIZE
-from tfcvae._settings.training import Settings, backbone_of
+from tfcvae._settings.model import BACKBONE_IMAGE_SIZE, backbone_of
+from tfcvae._settings.training import Settings
 from tfcvae._settings.workers import STRATEGIES
 
 if TYPE_CHECKING:
@@ -130,11 +130,11 @@ def _run_epochs(
     request: Request, job: Prepared, folder: RunFolder | None, observer: Observer
 ) -> "Trained":
     """Only the chief has a `folder`. Other workers get its checkpoint from it."""
-    from tfcvae._cvae.training.strategies import Cluster
+    from tfcvae._cvae.training.strategies import Strategy
 
     path = checkpoint.latest(folder) if folder else None
     saved = checkpoint.read_snapshot(path) if path and path.exists() else {}
-    cluster = Cluster(request.strategy)
+    cluster = Strategy(request.strategy)
     observer.placed(str(cluster))
 
     def save(training: "Training") -> None:

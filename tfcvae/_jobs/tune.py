@@ -16,7 +16,7 @@ from tfcvae._runs.run import load_run
 from tfcvae._settings.training import SEARCHED, TRIALS
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.training.strategies import Cluster
+    from tfcvae._cvae.training.strategies import Strategy
     from tfcvae._cvae.training.trainer import Trained
 
 _WORST_BRIER = 2.0
@@ -45,9 +45,9 @@ def tune(
         checkpoint.write_job(folder, described)
         observer.start(job, path)
         from tfcvae._cvae.training.search import search
-        from tfcvae._cvae.training.strategies import Cluster
+        from tfcvae._cvae.training.strategies import Strategy
 
-        cluster = Cluster(request.strategy)
+        cluster = Strategy(request.strategy)
         observer.placed(str(cluster))
         log = _Trials(job, folder, cluster, observer, trials)
         search(log.score, job.settings, fixed=request.chosen, trials=log.planned)
@@ -65,7 +65,7 @@ class _Trials:
         self,
         job: Prepared,
         folder: RunFolder,
-        cluster: "Cluster",
+        cluster: "Strategy",
         observer: Observer,
         planned: int | None,
     ) -> None:

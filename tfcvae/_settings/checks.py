@@ -3,6 +3,7 @@
 import math
 import numbers
 from collections.abc import Collection
+from functools import partial
 
 from tfcvae._errors import InputError
 
@@ -20,6 +21,16 @@ def check_number(name: str, value: object, *, least: float = 0, below: float = m
 def check_count(name: str, value: object, *, least: int = 1) -> None:
     if not isinstance(value, numbers.Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number, at least {least}; got {value!r}.")
+
+
+def check_positive(name: str, value: object) -> None:
+    check_number(name, value)
+    if not value:
+        raise InputError(f"{name} must be above 0.")
+
+
+check_share = partial(check_number, below=1)
+check_whole = partial(check_count, least=0)
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

@@ -1,56 +1,49 @@
 """The tree embedding's options and their defaults. Each is also a flag of `tfcvae embed`."""
 
-from dataclasses import dataclass, field
-from typing import TypeVar
+from dataclasses import asdict, dataclass
+from functools import partial
 
 from tfcvae._errors import InputError
-from tfcvae._settings.checks import check_choice, check_count, check_number
+from tfcvae._settings.checks import check_count, check_number, check_whole
+from tfcvae._settings.fields import Options, check_values, choice, option
 
 OBJECTIVE_NAMES = ("tsne", "elastic")
 METRICS = ("auto", "euclidean", "cosine")
 DEEPEST = 10
-_T = TypeVar("_T")
-
-
-def _option(default: _T, help: str, **parsing: str | type | tuple[str, ...]) -> _T:
-    return field(default=default, metadata={"help": help, **parsing})
 
 
 @dataclass(frozen=True, kw_only=True)
-class EmbeddingSettings:
+class EmbeddingSettings(Options):
     """The arguments of `TreeEmbedding`."""
 
-    objective: str = _option("tsne", "what the map minimises", choices=OBJECTIVE_NAMES)
-    max_depth: int = _option(6, "the tree has at most 2^N leaves", type=int)
-    alpha: float = _option(0.1, "the L1 penalty; more gives a simpler tree", type=float)
-    ridge: float = _option(12.0, "the penalty that makes the map hold for new rows", type=float)
-    perplexity: float = _option(15.0, "about how many neighbours each row has", type=float)
-    metric: str = _option("auto", "how rows are compared", choices=METRICS)
-    principal_axes: int | None = _option(None, "find neighbours along this many axes", type=int)
-    rounds: int = _option(8, "rounds of joint optimisation", type=int)
+    objective: str = choice(OBJECTIVE_NAMES, "what the map minimises")
+    max_depth: int = option(6, "the tree has at most 2^N leaves", check_whole)
+    alpha: float = option(0.1, "the L1 penalty; more gives a simpler tree", check_number)
+    ridge: float = option(12.0, "the penalty that makes the map hold for new rows", check_number)
+    perplexity: float = option(
+        15.0, "about how many neighbours each row has", partial(check_number, least=1)
+    )
+    metric: str = choice(METRICS, "how rows are compared")
+    principal_axes: int | None = option(
+        None, "find neighbours along this many axes", partial(check_count, least=2)
+    )
+    rounds: int = option(8, "rounds of joint optimisation", check_whole)
 
     def __post_init__(self) -> None:
-        check_choice("objective", self.objective, OBJECTIVE_NAMES)
-        check_choice("metric", self.metric, METRICS)
-        check_count("max_depth", self.max_depth, least=0)
+        check_values(EmbeddingSettings, asdict(self))
         if self.max_depth > DEEPEST:
             raise InputError(f"max_depth must be at most {DEEPEST}; got {self.max_depth}.")
-        check_number("alpha", self.alpha)
-        check_number("ridge", self.ridge)
-        check_number("perplexity", self.perplexity, least=1)
-        check_count("rounds", self.rounds, least=0)
-        if self.principal_axes is not None:
-            check_count("principal_axes", self.principal_axes, least=2)
 
 
 @dataclass(frozen=True, kw_only=True)
-class InputSettings:
+class InputSettings(Options):
     """How `tfcvae embed` turns a source into a matrix."""
 
-    max_words: int = _option(2000, "the commonest words to keep, stop words included", type=int)
-    standardise: bool = _option(False, "scale an array's columns alike", action="store_true")
-    seed: int = _option(0, "the seed of the split and of the fit", type=int)
+    max_words: int = option(2000, "the commonest words to keep, stop words included", check_count)
+    standardise: bool = option(False, "scale an array's columns alike")
+    seed: int = option(
+        0, "the seed of the split and of the fit", partial(check_number, below=2**32)
+    )
 
     def __post_init__(self) -> None:
-        check_count("max_words", self.max_words)
-        check_number("seed", self.seed, below=2**32)
+        check_values(InputSettings, asdict(self))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tfcvae._errors import InputError
-from tfcvae._settings import model
+from tfcvae._settings.model import EPOCHS_A_LEVEL, repays_pseudo_labels
 from tfcvae._settings.training import Settings
 
 _PAPER_PIXELS = 28 * 28
@@ -21,7 +21,7 @@ _ROWS_FOR_LARGE_BATCHES = 36_000
 class Profile:
     """All that a recipe may know of the data."""
 
-    kind: str  # of the data, or "backbone" for the features that one makes of images
+    kind: str  # the schema's modality
     shape: tuple[int, ...]
     rows: int
     classes: int
@@ -34,14 +34,24 @@ class Profile:
         return math.prod(self.shape)
 
     @property
-    def guesses(self) -> bool:
+    def needs_pseudo_labels(self) -> bool:
         """Whether training has to find classes or kinds for its rows."""
-        return model.is_worth_guessing(self.unlabelled, self.rows) or self.leaves > self.classes
+        return repays_pseudo_labels(self.unlabelled, self.rows) or self.leaves > self.classes
 
     @property
     def is_photo(self) -> bool:
-        """Colour or large: more than the paper's dense networks can take in."""
-        return self.kind == "images" and (self.shape[2] > 1 or self.size > 32 * 32)
+        """Of images. Colour or large is more than the paper's dense networks can take in."""
+        return self.shape[2] > 1 or self.size > 32 * 32
+
+
+@dataclass(frozen=True)
+class _Modality:
+    """What the recipes do for one modality. All but `fast` adjust the settings so far."""
+
+    fast: Callable[[Profile], Settings]
+    best: Callable[[Settings, Profile], Settings]
+    with_pseudo_labels: Callable[[Settings, Profile], Settings] = lambda settings, data: settings
+    not_images: str = ""  # what it is instead, for the refusal of settings that need images
 
 
 def resolve(
@@ -51,26 +61,12 @@ def resolve(
 
     `has_gpu` imports TensorFlow, so it is asked last, and only where the answer matters.
     """
-    recipe = {"fast": _fast, "best": _best, "paper": _paper}[chosen.get("recipe", Settings.recipe)]
-    if chosen.get("tree", "cart" if recipe is _paper else "") == "cart":
-        data = replace(data, leaves=0)
-    settings = recipe(data)
-    if data.guesses and recipe is not _paper:
-        settings = _for_guessing(settings, data)
+    recipe = chosen.get("recipe", Settings.recipe)
+    settings = _paper() if recipe == "paper" else _tuned(recipe, chosen.get("tree"), data)
     if "epochs" in chosen or chosen.get("keep") == "last":
         settings = replace(settings, patience=0)
     if not chosen.get("augment", True):
         settings = replace(settings, shift=0.0, warp=0.0, flip=False)
-    if chosen.get("tree") == "cart" and recipe is not _paper:
-        # The paper's limits would leave rare classes, or many, with no leaf.
-        settings = replace(
-            settings,
-            max_leaves=data.classes,
-            max_depth=max(model.MAX_DEPTH, data.classes),
-            min_leaf_share=0.0,
-            deepen_every=0.0,
-            refit_every=1,
-        )
     settings = replace(settings, **chosen)
     _check_suits(settings, data)
     if "xla" not in chosen:
@@ -83,8 +79,7 @@ def resolve(
 
 def _check_suits(settings: Settings, data: Profile) -> None:
     distorts = settings.shift or settings.warp or settings.flip
-    if data.kind != "images" and (distorts or settings.convolves):
-        given = "a backbone's features" if data.kind == "backbone" else f"{data.kind} data"
+    if (given := _MODALITIES[data.kind].not_images) and (distorts or settings.convolves):
         raise InputError(
             f"--shift, --warp, --flip and convolutional networks need images, not {given}."
         )
@@ -98,10 +93,10 @@ def _check_suits(settings: Settings, data: Profile) -> None:
         raise InputError("Clusters need --tree hierarchy.")
 
 
-def _paper(data: Profile) -> Settings:
+def _paper() -> Settings:
     return Settings(
         recipe="paper",
-        epochs=model.EPOCHS_A_LEVEL * model.MAX_DEPTH,
+        epochs=EPOCHS_A_LEVEL * Settings.max_depth,
         batch_size=256,
         schedule="constant",
         tree="cart",
@@ -109,26 +104,48 @@ def _paper(data: Profile) -> Settings:
     )
 
 
-def _fast(data: Profile) -> Settings:
-    by_kind = {"images": _photos if data.is_photo else _glyphs, "text": _text, "backbone": _frozen}
-    settings = by_kind.get(data.kind, _table)(data)
+def _tuned(recipe: str, tree: str | None, data: Profile) -> Settings:
+    """The "fast" recipe, or the "best" one that is built on it."""
+    if tree == "cart":  # Its spare leaves are no kinds.
+        data = replace(data, leaves=0)
+    modality = _MODALITIES[data.kind]
+    settings = modality.fast(data)
     # Each split gets a dimension, up to a point, and the decoder keeps some of its own.
     room = min(max(data.classes, data.leaves) - 1, 100) + settings.latent_dim // 2
-    return replace(
+    settings = replace(
         settings,
+        recipe=recipe,
         latent_dim=max(settings.latent_dim, room),
         patience=max(4, settings.epochs // 4),
     )
+    if recipe == "best":
+        settings = modality.best(settings, data)
+    if data.needs_pseudo_labels:  # They improve to the end.
+        is_scarce = data.rows - data.unlabelled < _LABELS_THAT_CHOOSE_AN_EPOCH
+        settings = replace(settings, patience=0, keep="last" if is_scarce else "best")
+        settings = modality.with_pseudo_labels(settings, data)
+    if tree == "cart":  # The paper's limits would leave rare classes, or many, with no leaf.
+        settings = replace(
+            settings,
+            max_leaves=data.classes,
+            max_depth=max(Settings.max_depth, data.classes),
+            min_leaf_share=0.0,
+            deepen_every=0.0,
+            refit_every=1,
+        )
+    return settings
 
 
-def _best(data: Profile) -> Settings:
-    settings = replace(_fast(data), recipe="best")
-    if settings.encoder == "dense" and data.kind != "images" and data.classes > 2:
+def _longer_and_wider(settings: Settings, data: Profile) -> Settings:
+    if settings.encoder == "dense" and data.classes > 2:
         settings = replace(settings, encoder="dense3")
-    if data.kind != "images":
-        epochs = 3 * settings.epochs
-        width = round(settings.width * 4 / 3)
-        return replace(settings, epochs=epochs, patience=epochs // 3, width=width, averaging=True)
+    epochs, width = 3 * settings.epochs, round(settings.width * 4 / 3)
+    return replace(settings, epochs=epochs, patience=epochs // 3, width=width, averaging=True)
+
+
+def _convolved(settings: Settings, data: Profile) -> Settings:
+    # Images that can't be warped are aligned, as product shots are, so they move little too.
+    warps = "warp" in data.changes
     # Larger images cost more, and get fewer passes.
     rows_seen = 1_650_000 * min(1, math.sqrt(_PAPER_PIXELS / data.size))
     return replace(
@@ -142,32 +159,25 @@ def _best(data: Profile) -> Settings:
         patience=0,
         dropout=0.0,
         feature_dropout=0.2,
-        **_augmentation(data),
+        shift=0.12 if data.is_photo else 0.06 if warps else 0.04,
+        warp=0.17 * warps,
+        flip="flip" in data.changes,
     )
 
 
-def _for_guessing(settings: Settings, data: Profile) -> Settings:
-    """Guesses improve to the end, and only where a row must be told from a changed copy of it."""
-    is_scarce = data.rows - data.unlabelled < _LABELS_THAT_CHOOSE_AN_EPOCH
-    settings = replace(settings, patience=0, keep="last" if is_scarce else "best")
-    if settings.recipe == "best" and settings.convolves:  # Each epoch also encodes every row.
+def _pseudo_labelled_images(settings: Settings, data: Profile) -> Settings:
+    """Pseudo-labels improve only where a row must be told from a changed copy of it."""
+    if settings.recipe == "best":  # Each epoch also encodes every row.
         settings = replace(settings, epochs=max(10, round(0.6 * settings.epochs)))
-    if settings.encoder == "deep":  # Its guessing is tuned for the log loss.
+    if settings.encoder == "deep":  # Its pseudo-labelling is tuned for the log loss.
         settings = replace(settings, tree_loss="log")
-    if data.kind == "images" and not settings.convolves and data.rows > _ROWS_FOR_LARGE_BATCHES:
-        # They win back the time that guessing takes.
+    if not settings.convolves and data.rows > _ROWS_FOR_LARGE_BATCHES:
+        # They win back the time that pseudo-labelling takes.
         rate = settings.learning_rate * math.sqrt(2)
         settings = replace(settings, batch_size=2 * settings.batch_size, learning_rate=rate)
     if "warp" in data.changes and not settings.warp:
         settings = replace(settings, warp=0.12, dropout=settings.dropout / 2)
     return settings
-
-
-def _augmentation(data: Profile) -> dict[str, Any]:
-    """Images that can't be warped are aligned, as product shots are, so they move little too."""
-    warps = "warp" in data.changes
-    shift = 0.12 if data.is_photo else 0.06 if warps else 0.04
-    return {"shift": shift, "warp": 0.17 * warps, "flip": "flip" in data.changes}
 
 
 def _length(
@@ -182,12 +192,16 @@ def _clip(value: float, least: int, most: int) -> int:
     return round(min(max(value, least), most))
 
 
+def _images(data: Profile) -> Settings:
+    return _photos(data) if data.is_photo else _glyphs(data)
+
+
 def _glyphs(data: Profile) -> Settings:
     return Settings(
         **_length(data, rows_seen=825_000, least=5, most=60),
-        gamma=model.GAMMA * data.size / _PAPER_PIXELS,
-        width=_clip(32 * math.sqrt(data.size), 256, model.WIDTH),
-        latent_dim=_clip(3 * math.sqrt(data.size), 16, model.LATENT_DIM),
+        gamma=Settings.gamma * data.size / _PAPER_PIXELS,
+        width=_clip(32 * math.sqrt(data.size), 256, Settings.width),
+        latent_dim=_clip(3 * math.sqrt(data.size), 16, Settings.latent_dim),
         learning_rate=2e-3,
         dropout=0.2,
         swap_weight=3.0 * data.size / _PAPER_PIXELS,
@@ -221,7 +235,7 @@ def _table(data: Profile) -> Settings:
         width=384,
         latent_dim=16,
         learning_rate=2e-3,
-        gamma=model.GAMMA / 10**scarcity,
+        gamma=Settings.gamma / 10**scarcity,
         dropout=0.1 + 0.15 * scarcity,
         feature_dropout=0.2 * scarcity,
     )
@@ -250,3 +264,12 @@ def _frozen(data: Profile) -> Settings:
         dropout=0.65,
         feature_dropout=0.3,
     )
+
+
+_MODALITIES = {
+    "images": _Modality(_images, _convolved, _pseudo_labelled_images),
+    "backbone": _Modality(_frozen, _longer_and_wider, not_images="a backbone's features"),
+    "features": _Modality(_table, _longer_and_wider, not_images="features data"),
+    "table": _Modality(_table, _longer_and_wider, not_images="table data"),
+    "text": _Modality(_text, _longer_and_wider, not_images="text data"),
+}

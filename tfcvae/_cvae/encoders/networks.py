@@ -17,7 +17,7 @@ from tfcvae._errors import InputError
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class LayerFactory:
     """What a network is built for."""
 
     shape: tuple[int, ...]  # of one input
@@ -50,92 +50,92 @@ class Blueprint:
         return self.shape[0], self.shape[1], math.prod(self.shape[2:])
 
 
-def _hidden(plan: Blueprint, depth: int) -> list[keras.Layer]:
-    return [plan.weighted(layers.Dense, plan.width, "gelu") for _ in range(depth)]
+def _hidden(make: LayerFactory, depth: int) -> list[keras.Layer]:
+    return [make.weighted(layers.Dense, make.width, "gelu") for _ in range(depth)]
 
 
-def dense_encoder(plan: Blueprint) -> list[keras.Layer]:
+def dense_encoder(make: LayerFactory) -> list[keras.Layer]:
     """The paper's: two hidden layers."""
-    return [plan.layer(layers.Flatten), *_hidden(plan, 2)]
+    return [make.layer(layers.Flatten), *_hidden(make, 2)]
 
 
-def dense_decoder(plan: Blueprint) -> list[keras.Layer]:
-    return [*_hidden(plan, 2), plan.weighted(layers.Dense, plan.num_outputs)]
+def dense_decoder(make: LayerFactory) -> list[keras.Layer]:
+    return [*_hidden(make, 2), make.weighted(layers.Dense, make.num_outputs)]
 
 
-def dense3_encoder(plan: Blueprint) -> list[keras.Layer]:
+def dense3_encoder(make: LayerFactory) -> list[keras.Layer]:
     """Three hidden layers. A split is one plane, and needs more to part whole groups of classes."""
-    return [plan.layer(layers.Flatten), *_hidden(plan, 3)]
+    return [make.layer(layers.Flatten), *_hidden(make, 3)]
 
 
-def shallow_encoder(plan: Blueprint) -> list[keras.Layer]:
+def shallow_encoder(make: LayerFactory) -> list[keras.Layer]:
     """One hidden layer, which is enough for bags of words."""
-    return [plan.layer(layers.Flatten), *_hidden(plan, 1)]
+    return [make.layer(layers.Flatten), *_hidden(make, 1)]
 
 
-def shallow_decoder(plan: Blueprint) -> list[keras.Layer]:
-    return [*_hidden(plan, 1), plan.weighted(layers.Dense, plan.num_outputs)]
+def shallow_decoder(make: LayerFactory) -> list[keras.Layer]:
+    return [*_hidden(make, 1), make.weighted(layers.Dense, make.num_outputs)]
 
 
-def _halvings(plan: Blueprint, side: int) -> int:
+def _halvings(make: LayerFactory, side: int) -> int:
     """How often the image is halved before its longer side is at most `side`."""
-    return max(1, math.ceil(math.log2(max(plan.image_shape[:2]) / side)))
+    return max(1, math.ceil(math.log2(max(make.image_shape[:2]) / side)))
 
 
-def conv_encoder(plan: Blueprint) -> list[keras.Layer]:
+def conv_encoder(make: LayerFactory) -> list[keras.Layer]:
     """Strided convolutions with batch normalisation, down to about 4 by 4.
 
     The dense layer is normalised too. Its thousands of positive inputs otherwise let Adam's first
     steps throw the codes far from the prior, where a short run leaves them.
     """
-    stack = [plan.layer(layers.Reshape, plan.image_shape)]
-    stages = _halvings(plan, 4)
+    stack = [make.layer(layers.Reshape, make.image_shape)]
+    stages = _halvings(make, 4)
     for stage in range(stages):
         filters = max(16, 128 >> (stages - 1 - stage))
-        stack += plan.convolution(filters, strides=2)
+        stack += make.convolution(filters, strides=2)
         if stage in (stages - 3, stages - 2):
-            stack += plan.convolution(filters)
-    stack += [plan.layer(layers.Flatten), plan.weighted(layers.Dense, plan.width)]
-    return [*stack, plan.layer(layers.LayerNormalization), plan.layer(layers.Activation, "gelu")]
+            stack += make.convolution(filters)
+    stack += [make.layer(layers.Flatten), make.weighted(layers.Dense, make.width)]
+    return [*stack, make.layer(layers.LayerNormalization), make.layer(layers.Activation, "gelu")]
 
 
-def deep_encoder(plan: Blueprint) -> list[keras.Layer]:
+def deep_encoder(make: LayerFactory) -> list[keras.Layer]:
     """Convolve and pool down to about 8 by 8, then twice more at that size.
 
     Pooling comes before normalisation, which then has a quarter of the numbers to handle.
     """
-    stack = [plan.layer(layers.Reshape, plan.image_shape)]
-    stages = _halvings(plan, 8)
+    stack = [make.layer(layers.Reshape, make.image_shape)]
+    stages = _halvings(make, 8)
     for stage in range(stages):
         filters = max(32, 64 >> (stages - 1 - stage))
-        convolution, *rest = plan.convolution(filters, side=3 if stage else 5)
-        stack += [convolution, plan.layer(layers.MaxPool2D, padding="same"), *rest]
-    stack += [*plan.convolution(64), *plan.convolution(128)]
-    stack.append(plan.layer(layers.MaxPool2D, padding="same"))
-    return [*stack, plan.layer(layers.Flatten), *_hidden(plan, 1)]
+        convolution, *rest = make.convolution(filters, side=3 if stage else 5)
+        stack += [convolution, make.layer(layers.MaxPool2D, padding="same"), *rest]
+    stack += [*make.convolution(64), *make.convolution(128)]
+    stack.append(make.layer(layers.MaxPool2D, padding="same"))
+    return [*stack, make.layer(layers.Flatten), *_hidden(make, 1)]
 
 
-def conv_decoder(plan: Blueprint) -> list[keras.Layer]:
+def conv_decoder(make: LayerFactory) -> list[keras.Layer]:
     """Transposed convolutions from about 8 by 8, cropped to the image's size."""
-    height, width, channels = plan.image_shape
-    stages = _halvings(plan, 8)
+    height, width, channels = make.image_shape
+    stages = _halvings(make, 8)
     small = (math.ceil(height / 2**stages), math.ceil(width / 2**stages), 32)
     stack = [
-        *_hidden(plan, 1),
-        plan.weighted(layers.Dense, math.prod(small), "relu"),
-        plan.layer(layers.Reshape, small),
+        *_hidden(make, 1),
+        make.weighted(layers.Dense, math.prod(small), "relu"),
+        make.layer(layers.Reshape, small),
     ]
     for stage in range(1, stages):
         filters = 32 if stage == 1 and stages > 2 else 16
         stack.append(
-            plan.weighted(layers.Conv2DTranspose, filters, 4, 2, "same", activation="relu")
+            make.weighted(layers.Conv2DTranspose, filters, 4, 2, "same", activation="relu")
         )
     spare = ((0, small[0] * 2**stages - height), (0, small[1] * 2**stages - width))
-    last = plan.weighted(layers.Conv2DTranspose, channels, 4, 2, "same")
-    return [*stack, last, plan.layer(layers.Cropping2D, spare)]
+    last = make.weighted(layers.Conv2DTranspose, channels, 4, 2, "same")
+    return [*stack, last, make.layer(layers.Cropping2D, spare)]
 
 
-Network = Callable[[Blueprint], list[keras.Layer]]
+Network = Callable[[LayerFactory], list[keras.Layer]]
 NETWORKS: dict[str, tuple[Network, Network]] = {
     "dense": (dense_encoder, dense_decoder),
     "dense3": (dense3_encoder, dense_decoder),

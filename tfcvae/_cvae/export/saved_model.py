@@ -21,13 +21,13 @@ from tfcvae._data import Schema
 from tfcvae._tree.axis import NONE, Tree
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.model.core import Core
+    from tfcvae._cvae.model.core import BaseCVAE
 
 # How a signature's raw inputs become the model's tensor, and what those inputs are.
 Entrance = tuple[Callable[..., tf.Tensor], list[tf.TensorSpec]]
 
 
-def export_saved_model(model: "Core", folder: Path, schema: Schema | None = None) -> None:
+def export_saved_model(model: "BaseCVAE", folder: Path, schema: Schema | None = None) -> None:
     """Without a `schema` the input is the model's own tensor, and classes are named by number."""
     tree = model.tree.named(schema.classes if schema else ())
     archive = keras.export.ExportArchive()
@@ -58,7 +58,7 @@ def _joined(prepare: Callable[..., tf.Tensor], then: Callable[..., Any]) -> Call
     return lambda *inputs: then(prepare(*inputs))
 
 
-def _entrances(model: "Core", schema: Schema | None, archive: Any) -> dict[str, Entrance]:
+def _entrances(model: "BaseCVAE", schema: Schema | None, archive: Any) -> dict[str, Entrance]:
     if schema and schema.columns:
         columns = Columns(schema)
         for table in columns.tables.values():
@@ -83,7 +83,7 @@ def _entrances(model: "Core", schema: Schema | None, archive: Any) -> dict[str, 
     return entrances
 
 
-def _answer(model: "Core", tree: Tree, x: tf.Tensor) -> dict[str, tf.Tensor]:
+def _answer(model: "BaseCVAE", tree: Tree, x: tf.Tensor) -> dict[str, tf.Tensor]:
     integral, position = integral_and_leaf(model, tree, model.scaled(x))
     probabilities = model.calibrated(integral, tf.gather(tree.label[tree.leaves], position))
     paths = np.full((len(tree.leaves), tree.depth + 1), NONE)
@@ -101,12 +101,12 @@ def _answer(model: "Core", tree: Tree, x: tf.Tensor) -> dict[str, tf.Tensor]:
     }
 
 
-def _encode(model: "Core", x: tf.Tensor) -> dict[str, tf.Tensor]:
+def _encode(model: "BaseCVAE", x: tf.Tensor) -> dict[str, tf.Tensor]:
     mean, scale = model.posterior(model.scaled(x))
     return {"mean": mean, "scale": scale}
 
 
-def _decode(model: "Core", schema: Schema | None, codes: tf.Tensor) -> dict[str, tf.Tensor]:
+def _decode(model: "BaseCVAE", schema: Schema | None, codes: tf.Tensor) -> dict[str, tf.Tensor]:
     """Pixels and arrays come back as they are sent; anything else as the model's tensor."""
     expected = model.expected_input(model.decoder_outputs(codes))
     if model.accepts.dtype == "uint8":

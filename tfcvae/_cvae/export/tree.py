@@ -8,10 +8,10 @@ import tensorflow as tf
 from tfcvae._tree.axis import Tree
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.model.core import Core
+    from tfcvae._cvae.model.core import BaseCVAE
 
 
-def integral_and_leaf(model: "Core", tree: Tree, x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def integral_and_leaf(model: "BaseCVAE", tree: Tree, x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """What `DDT.call` and `DDT.route` give for scaled input."""
     paths = [tree.dim[tree.path(leaf)[:-1]] for leaf in tree.leaves]
     if not len(tree.splits) or any(len(set(dims)) < len(dims) for dims in paths):

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._cvae.encoders.networks import NETWORKS, Blueprint
+from tfcvae._cvae.encoders.networks import NETWORKS, LayerFactory
 from tfcvae._cvae.graphs import Graphs
 from tfcvae._cvae.model.ddt import DDT
 from tfcvae._cvae.model.inputs import InputSpec
@@ -17,40 +17,43 @@ from tfcvae._cvae.model.noise import Stream, dropout
 from tfcvae._cvae.state import NamedState
 from tfcvae._errors import InputError
 from tfcvae._predictor.head import Head
-from tfcvae._settings import model as defaults
-from tfcvae._settings.checks import check_choice, check_count, check_number
+from tfcvae._settings.checks import check_choice, check_count
+from tfcvae._settings.fields import check_values, values_of
+from tfcvae._settings.model import Augmentation, Network, Objective
+from tfcvae._settings.training import Settings
 from tfcvae._tree.axis import Tree
 from tfcvae._tree.calibration import LEAST_MASS, SURPRISE_FLOOR, UNCALIBRATED
 from tfcvae._tree.mixture import Mixture
 
 _MIN_SCALE = 1e-3
 _DTYPES = (None, "float32", "uint8")
+SETTINGS_GROUPS = (Network, Objective, Augmentation)  # whose fields are the model's arguments
 _PARTS = ("encoder", "decoder", "likelihood")
 
 
-class Core(NamedState, keras.Model):
+class BaseCVAE(NamedState, keras.Model):
     """`CVAE` without its training and its NumPy conveniences. `CVAE` documents the arguments."""
 
     def __init__(
         self,
         num_classes: int,
         *,
-        latent_dim: int = defaults.LATENT_DIM,
-        encoder: str | keras.Layer = "dense",
+        latent_dim: int = Network.latent_dim,
+        encoder: str | keras.Layer = Network.encoder,
         decoder: str | keras.Layer | None = None,
         likelihood: str | Likelihood = "bernoulli",
-        prior: str = defaults.PRIORS[0],
-        gamma: float = defaults.GAMMA,
-        lam: float = defaults.LAM,
-        reconstruction_weight: float = 1.0,
-        swap_weight: float = 0.0,
-        tree_loss: str = defaults.TREE_LOSSES[0],
-        width: int = defaults.WIDTH,
-        dropout: float = 0.0,
-        feature_dropout: float = 0.0,
-        shift: float = 0.0,
-        warp: float = 0.0,
-        flip: bool = False,
+        prior: str = Objective.prior,
+        gamma: float = Objective.gamma,
+        lam: float = Objective.lam,
+        reconstruction_weight: float = Objective.reconstruction_weight,
+        swap_weight: float = Objective.swap_weight,
+        tree_loss: str = Objective.tree_loss,
+        width: int = Network.width,
+        dropout: float = Network.dropout,
+        feature_dropout: float = Network.feature_dropout,
+        shift: float = Augmentation.shift,
+        warp: float = Augmentation.warp,
+        flip: bool = Augmentation.flip,
         max_leaves: int | None = None,
         seed: int | None = None,
         **kwargs: Any,
@@ -64,7 +67,7 @@ class Core(NamedState, keras.Model):
         self.shift, self.warp, self.flip = shift, warp, flip
         self.seed = random.randrange(2**31) if seed is None else seed
         if decoder is None:
-            decoder = encoder if isinstance(encoder, str) else "dense"
+            decoder = encoder if isinstance(encoder, str) else Network.decoder
         if isinstance(likelihood, str):
             check_choice("likelihood", likelihood, LIKELIHOODS)
             likelihood = LIKELIHOODS[likelihood]()
@@ -72,11 +75,11 @@ class Core(NamedState, keras.Model):
         self.decoder: Any = decoder
         self.likelihood = likelihood
         self._network_names = tuple(n if isinstance(n, str) else None for n in (encoder, decoder))
-        self._check_options()
         self.row_shape: tuple[int, ...] | None = None
         self.as_graph = Graphs()
         self.add_state("loss_factors", np.zeros(2))
         self.gamma, self.lam = gamma, lam
+        self._check_options()
         self.add_state("class_means", np.zeros((num_classes, latent_dim), np.float32))
         self.add_state("class_shares", np.full(num_classes, 1 / num_classes, np.float32))
         self.add_state("calibration", np.array(UNCALIBRATED, np.float32))
@@ -84,18 +87,14 @@ class Core(NamedState, keras.Model):
         self.add_state("dtype_index", np.zeros((), np.int64))
 
     def _check_options(self) -> None:
-        for name, least in (("num_classes", 2), ("latent_dim", 1), ("width", 1), ("seed", 0)):
-            check_count(name, getattr(self, name), least=least)
-            setattr(self, name, int(getattr(self, name)))
-        for name in ("reconstruction_weight", "swap_weight"):
-            check_number(name, getattr(self, name))
-        for name in ("dropout", "feature_dropout", "shift", "warp"):
-            check_number(name, getattr(self, name), below=1)
-        check_choice("prior", self.prior, defaults.PRIORS)
-        check_choice("tree_loss", self.tree_loss, defaults.TREE_LOSSES)
-        for role, network in (("encoder", self.encoder), ("decoder", self.decoder)):
-            if not isinstance(network, keras.Layer):
+        check_count("num_classes", self.num_classes, least=2)
+        options = {**values_of(self, *SETTINGS_GROUPS), "seed": self.seed}
+        for role in ("encoder", "decoder"):
+            if not isinstance(network := options.pop(role), keras.Layer):
                 check_choice(f"{role}, unless it is a Keras model,", network, NETWORKS)
+        check_values(Settings, options)
+        for name in ("num_classes", "latent_dim", "width", "seed"):  # NumPy's aren't JSON.
+            setattr(self, name, int(getattr(self, name)))
 
     @property
     def gamma(self) -> float:
@@ -104,7 +103,7 @@ class Core(NamedState, keras.Model):
 
     @gamma.setter
     def gamma(self, value: float) -> None:
-        check_number("gamma", value)
+        check_values(Objective, {"gamma": value})
         self.loss_factors.assign(np.array([value, self.lam], float))
 
     @property
@@ -113,7 +112,7 @@ class Core(NamedState, keras.Model):
 
     @lam.setter
     def lam(self, value: float) -> None:
-        check_number("lam", value)
+        check_values(Objective, {"lam": value})
         self.loss_factors.assign(np.array([self.gamma, value], float))
 
     @property
@@ -150,7 +149,7 @@ class Core(NamedState, keras.Model):
         with tf.init_scope():
             return InputSpec(self.row_shape, _DTYPES[int(self.dtype_index.numpy())], name, support)
 
-    def adopt(self, shape: tuple[int, ...], dtype: str, leaves: int) -> None:
+    def build_for(self, shape: tuple[int, ...], dtype: str, leaves: int) -> None:
         """Fix the input's form, and make room for `leaves` if the tree isn't built yet."""
         if not self.built:
             self.max_leaves = self.max_leaves or leaves
@@ -165,7 +164,7 @@ class Core(NamedState, keras.Model):
         if not self.likelihood.built:
             self.likelihood.build((None, math.prod(shape)))
         outputs, seeds = self.likelihood.num_outputs, np.random.default_rng(self.seed)
-        plan = Blueprint(shape, outputs, self.width, self.dtype_policy, seeds)
+        plan = LayerFactory(shape, outputs, self.width, self.dtype_policy, seeds)
         if isinstance(self.encoder, str):
             self.encoder = keras.Sequential(NETWORKS[self.encoder][0](plan), name="encoder")
         if isinstance(self.decoder, str):
@@ -252,12 +251,9 @@ class Core(NamedState, keras.Model):
         return tf.where(at_leaf > 0, top, others)
 
     def get_config(self) -> dict[str, Any]:
-        plain = (
-            *("num_classes", "latent_dim", "prior", "gamma", "lam", "reconstruction_weight"),
-            *("swap_weight", "tree_loss", "width", "dropout", "feature_dropout", "shift", "warp"),
-            *("flip", "max_leaves", "seed", "name", "trainable"),
-        )
-        config = {name: getattr(self, name) for name in plain}
+        config = values_of(self, *SETTINGS_GROUPS)
+        for name in ("num_classes", "max_leaves", "seed", "name", "trainable"):
+            config[name] = getattr(self, name)
         config["dtype"] = keras.dtype_policies.serialize(self.dtype_policy)
         for part, name in zip(_PARTS, (*self._network_names, None), strict=True):
             config[part] = name or keras.saving.serialize_keras_object(getattr(self, part))

@@ -56,13 +56,13 @@ def forward(
     x: tf.Tensor,
     labels: tf.Tensor,
     keys: tf.Tensor,
-    guesses: tf.Tensor | None = None,
+    pseudo_labels: tf.Tensor | None = None,
     *,
     training: bool,
 ) -> tuple[Terms, tf.Tensor, tf.Tensor]:
     """The terms, the class probabilities, and the swap loss's share (rows,) of the loss.
 
-    `guesses` (rows, 2) holds the class and the kind that each row is trained toward, or -1.
+    `pseudo_labels` (rows, 2) holds the class and the kind that each row is trained toward, or -1.
     """
     x = model.scaled(x)
     if training and model.distorts:
@@ -78,7 +78,9 @@ def forward(
         outputs = tf.stop_gradient(outputs)
 
     labels, kinds = (
-        (labels, -tf.ones_like(labels)) if guesses is None else tf.unstack(guesses, 2, 1)
+        (labels, -tf.ones_like(labels))
+        if pseudo_labels is None
+        else tf.unstack(pseudo_labels, 2, 1)
     )
     is_labelled, label = labels >= 0, tf.maximum(labels, 0)
     # An unlabelled row is drawn to the class means in proportion to the tree's probabilities.

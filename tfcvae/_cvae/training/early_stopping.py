@@ -6,7 +6,7 @@ import keras
 import numpy as np
 
 
-class KeepBest(keras.callbacks.Callback):
+class EarlyStopping(keras.callbacks.Callback):
     """Scores each epoch by the Brier score of the calibrated probabilities on validation rows.
 
     It keeps the latest epoch that isn't worse than the best one by a standard error, row for row.

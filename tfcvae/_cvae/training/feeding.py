@@ -21,7 +21,7 @@ from tfcvae._cvae.model.inputs import (
     is_array,
 )
 from tfcvae._cvae.training.sample import Sample, sample_arrays, sample_batches
-from tfcvae._cvae.unlabelled.pseudo_labels import Guesser
+from tfcvae._cvae.unlabelled.pseudo_labels import PseudoLabeller
 from tfcvae._errors import InputError, notice
 
 # The sample of a long stream comes from its start: this many times the sample's size.
@@ -92,7 +92,10 @@ class Arrays:
         return _fed(self._gathered(lambda: batches, (None,), None), len(batches))
 
     def for_training(
-        self, batch_size: int, seed: Callable[[], Any] | None, guesser: Guesser | None = None
+        self,
+        batch_size: int,
+        seed: Callable[[], Any] | None,
+        labeller: PseudoLabeller | None = None,
     ) -> tf.data.Dataset:
         """Shuffled by `seed()` at each pass, if given.
 
@@ -100,7 +103,10 @@ class Arrays:
         """
         rows = len(self.labels)
         size = min(batch_size, rows)
-        steps, pool = math.ceil(rows / size), guesser.pool if guesser and seed else np.arange(rows)
+        steps, pool = (
+            math.ceil(rows / size),
+            labeller.pool if labeller and seed else np.arange(rows),
+        )
 
         # A call into Python costs as much as a small layer, so each brings several batches.
         a_call = int(np.clip(_NUMBERS_A_CALL // (size * math.prod(self.x.shape[1:])), 1, 64))
@@ -109,17 +115,20 @@ class Arrays:
             order = np.random.default_rng(seed()).permutation(pool) if seed else pool
             return np.split(np.resize(order, (steps, size)), range(a_call, steps, a_call))
 
-        return _fed(self._gathered(bundles, (None, size), guesser).unbatch(), steps)
+        return _fed(self._gathered(bundles, (None, size), labeller).unbatch(), steps)
 
     def _gathered(
-        self, indices: Callable[[], Any], shape: tuple[int | None, ...], guesser: Guesser | None
+        self,
+        indices: Callable[[], Any],
+        shape: tuple[int | None, ...],
+        labeller: PseudoLabeller | None,
     ) -> tf.data.Dataset:
         """The rows at each of `indices()`, which are arrays of `shape`."""
 
         def gather(rows: np.ndarray) -> tuple[Any, ...]:
             y = (
-                {"given": self.y[rows], "guessed": guesser.guesses[rows]}
-                if guesser
+                {"given": self.y[rows], "guessed": labeller.pseudo_labels[rows]}
+                if labeller
                 else self.y[rows]
             )
             x = dense(self.x[rows.ravel()]).reshape(*rows.shape, *self.x.shape[1:])

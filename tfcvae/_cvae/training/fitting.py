@@ -15,10 +15,10 @@ from tfcvae._cvae.model.inputs import UNLABELLED, class_weights, is_array
 from tfcvae._cvae.training.feeding import Arrays, Feed, sample_stream, with_class_weights
 from tfcvae._cvae.training.refit import TreeRefit
 from tfcvae._cvae.training.sample import Sample
-from tfcvae._cvae.unlabelled.pseudo_labels import Guesser
+from tfcvae._cvae.unlabelled.pseudo_labels import PseudoLabeller
 from tfcvae._errors import InputError
 from tfcvae._settings.checks import check_count, check_number
-from tfcvae._settings.model import is_worth_guessing
+from tfcvae._settings.model import repays_pseudo_labels
 
 if TYPE_CHECKING:
     from tfcvae._cvae.cvae import CVAE
@@ -45,20 +45,20 @@ def prepare_fit(model: "CVAE", given: dict[str, Any]) -> tuple[TreeRefit, dict[s
     arguments["callbacks"] = [refit, *(each for each in others if each is not refit)]
 
     feed = Feed(model.accepts, class_weights(given["class_weight"], model.num_classes))
-    leaves, guesser = refit.leaves_needed(model.num_classes), None
+    leaves, labeller = refit.leaves_needed(model.num_classes), None
     if is_array(given["x"]):
-        training, guesser = _take_arrays(model, arguments, feed, refit)
+        training, labeller = _take_arrays(model, arguments, feed, refit)
     elif refit.method == "hierarchy" and leaves > model.num_classes:
         raise InputError("Kinds are found among rows that can be read again: pass arrays.")
     else:
         training = _take_stream(model, arguments, feed, refit.sample_size)
-    if not (guesser and guesser.clusters):
+    if not (labeller and labeller.clusters):
         _check_classes(training)
     first = dense(training.x[:1])
     feed = replace(feed, spec=replace(feed.spec, shape=first.shape[1:], dtype=first.dtype.name))
     validation = _take_validation(model, arguments, feed, refit.sample_size)
 
-    model.adopt(first.shape[1:], first.dtype.name, leaves)
+    model.build_for(first.shape[1:], first.dtype.name, leaves)
     if refit.method == "hierarchy" and leaves > model.ddt.max_leaves:
         raise InputError(
             f"This model has room for {model.ddt.max_leaves} leaves. For {leaves}, make one with "
@@ -67,13 +67,13 @@ def prepare_fit(model: "CVAE", given: dict[str, Any]) -> tuple[TreeRefit, dict[s
     if not model.optimizer.built:  # else its variables are made in a first trace of the step
         with model.distribute_strategy.scope():
             model.optimizer.build(model.trainable_variables)
-    refit.hand_over(training, validation, guesser)
+    refit.set_data(training, validation, labeller)
     return refit, {**arguments, "y": None, "sample_weight": None, "validation_split": 0.0}
 
 
 def _take_arrays(
     model: "CVAE", arguments: dict[str, Any], feed: Feed, refit: TreeRefit
-) -> tuple[Sample, Guesser | None]:
+) -> tuple[Sample, PseudoLabeller | None]:
     x, y, weights = arguments["x"], arguments["y"], arguments["sample_weight"]
     arrays = Arrays.checked(x, y, weights, feed.spec, feed.num_classes)
     if arguments["validation_split"] and arguments["validation_data"] is None:
@@ -88,33 +88,33 @@ def _take_arrays(
 
     batch_size = arguments["batch_size"] or KERAS_BATCH_SIZE
     check_count("batch_size", batch_size)
-    guesser = _guesser(model, arrays, refit)
-    dataset = arrays.for_training(batch_size, seed if arguments["shuffle"] else None, guesser)
+    labeller = _labeller(model, arrays, refit)
+    dataset = arrays.for_training(batch_size, seed if arguments["shuffle"] else None, labeller)
     arguments.update(x=dataset, batch_size=None, shuffle=False, class_weight=None)
     sample = arrays.sample(num_classes=feed.num_classes, limit=refit.sample_size, seed=model.seed)
-    return sample, guesser
+    return sample, labeller
 
 
-def _guesser(model: "CVAE", arrays: Arrays, refit: TreeRefit) -> Guesser | None:
+def _labeller(model: "CVAE", arrays: Arrays, refit: TreeRefit) -> PseudoLabeller | None:
     is_hierarchy = refit.method == "hierarchy"
     leaves = refit.leaves_needed(model.num_classes) if is_hierarchy else 0
     has_kinds = leaves > model.num_classes or (is_hierarchy and model.has_kinds)
     unlabelled = int(np.sum(arrays.labels == UNLABELLED))
-    if not (has_kinds or is_worth_guessing(unlabelled, len(arrays.labels))):
+    if not (has_kinds or repays_pseudo_labels(unlabelled, len(arrays.labels))):
         return None
-    guesser = Guesser(
+    labeller = PseudoLabeller(
         arrays.x,
         arrays.labels,
         classes=model.num_classes,
         leaves=leaves,
         most_nodes=refit.sample_size,
     )
-    if guesser.clusters and leaves != model.num_classes:
+    if labeller.clusters and leaves != model.num_classes:
         raise InputError(
             "No row has a label. To find clusters, set num_classes to their number, and leave "
             "TreeRefit's method and max_leaves as they are."
         )
-    return guesser
+    return labeller
 
 
 def _take_stream(model: "CVAE", arguments: dict[str, Any], feed: Feed, limit: int) -> Sample:

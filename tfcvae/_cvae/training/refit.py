@@ -1,7 +1,8 @@
 """The callback that alternates with gradient steps: refit the tree, then the class means."""
 
 import math
-from typing import Any
+from dataclasses import fields
+from typing import Any, Self
 
 import keras
 import numpy as np
@@ -9,10 +10,11 @@ import numpy as np
 from tfcvae._batches import chunks
 from tfcvae._cvae.training.normalisation import settle_statistics
 from tfcvae._cvae.training.sample import Sample, means_by
-from tfcvae._cvae.unlabelled.pseudo_labels import Guesser
+from tfcvae._cvae.unlabelled.pseudo_labels import PseudoLabeller
 from tfcvae._errors import InputError, TrainingError
-from tfcvae._settings import model as defaults
-from tfcvae._settings.checks import check_choice, check_count, check_number
+from tfcvae._settings.checks import check_count
+from tfcvae._settings.fields import check_values, values_of
+from tfcvae._settings.model import EPOCHS_A_LEVEL, EPOCHS_A_REFIT, REFIT_ROWS, TreeSettings
 from tfcvae._tree.axis import Tree
 from tfcvae._tree.calibration import UNCALIBRATED, fit_calibration
 from tfcvae._tree.cart import fit_cart
@@ -44,31 +46,31 @@ class TreeRefit(keras.callbacks.Callback):
 
     def __init__(
         self,
-        method: str = defaults.TREE_METHODS[0],
+        method: str = TreeSettings.tree,
         *,
         every: int | None = None,
         max_leaves: int | None = None,
-        max_depth: int = defaults.MAX_DEPTH,
-        min_leaf_share: float = defaults.MIN_LEAF_SHARE,
+        max_depth: int = TreeSettings.max_depth,
+        min_leaf_share: float = TreeSettings.min_leaf_share,
         deepen_every: float | None = None,
         class_means: str | None = None,
-        sample_size: int = defaults.REFIT_ROWS,
+        sample_size: int = REFIT_ROWS,
     ) -> None:
         super().__init__()
         self.method, self.every, self.max_leaves = method, every, max_leaves
         self.max_depth, self.min_leaf_share = max_depth, min_leaf_share
         self.deepen_every, self.sample_size = deepen_every, sample_size
         self.class_means = class_means or ("path" if method == "hierarchy" else "all")
-        check_choice("method", method, defaults.TREE_METHODS)
-        check_choice("class_means", self.class_means, defaults.CLASS_MEANS)
-        check_count("every", 1 if every is None else every)
-        check_count("max_leaves", 2 if max_leaves is None else max_leaves, least=2)
-        check_count("max_depth", max_depth)
+        given = {each.name: getattr(self, _argument(each.name)) for each in fields(TreeSettings)}
+        check_values(TreeSettings, given, _argument)
         check_count("sample_size", sample_size)
-        check_number("min_leaf_share", min_leaf_share, below=0.5)
-        check_number("deepen_every", deepen_every or 0)
-        self._resumed_guesses: np.ndarray | None = None
-        self.hand_over(None, None)
+        self._resumed_labels: np.ndarray | None = None
+        self.set_data(None, None)
+
+    @classmethod
+    def from_settings(cls, settings: TreeSettings) -> Self:
+        given = values_of(settings, TreeSettings)
+        return cls(**{_argument(name): value for name, value in given.items()})
 
     def leaves_needed(self, num_classes: int) -> int:
         if self.method == "hierarchy":
@@ -81,28 +83,31 @@ class TreeRefit(keras.callbacks.Callback):
         by_share = math.floor(1 / self.min_leaf_share) if self.min_leaf_share else math.inf
         return self.max_leaves or int(min(by_share, 2**self.max_depth, max(256, num_classes)))
 
-    def hand_over(
-        self, training: Sample | None, validation: Sample | None, guesser: Guesser | None = None
+    def set_data(
+        self,
+        training: Sample | None,
+        validation: Sample | None,
+        labeller: PseudoLabeller | None = None,
     ) -> None:
         """`CVAE.fit` lends the rows for as long as it runs, since Keras gives callbacks none."""
-        self._training, self._validation, self._guesser = training, validation, guesser
+        self._training, self._validation, self._labeller = training, validation, labeller
         self._epochs_left = 0  # counting the one under way; 0 once its refit is done
 
     @property
-    def guesses(self) -> np.ndarray | None:
+    def pseudo_labels(self) -> np.ndarray | None:
         """For checkpoints, during a `fit`. Set them before one, to resume on the same rows."""
-        return None if self._guesser is None else self._guesser.guesses
+        return None if self._labeller is None else self._labeller.pseudo_labels
 
-    @guesses.setter
-    def guesses(self, saved: np.ndarray | None) -> None:
-        self._resumed_guesses = saved
+    @pseudo_labels.setter
+    def pseudo_labels(self, saved: np.ndarray | None) -> None:
+        self._resumed_labels = saved
 
     def on_train_begin(self, logs: Any = None) -> None:
         if self._training is None:
             raise InputError("TreeRefit works in the `fit` of a CVAE only.")
         model, tree = self.model, self.model.tree
-        if self._guesser and self._resumed_guesses is not None:
-            self._guesser.guesses[:], self._resumed_guesses = self._resumed_guesses, None
+        if self._labeller and self._resumed_labels is not None:
+            self._labeller.pseudo_labels[:], self._resumed_labels = self._resumed_labels, None
         if self._clusters:
             return
         if self.method == "hierarchy" and not (has_a_leaf_a_class(tree) or model.has_kinds):
@@ -115,12 +120,12 @@ class TreeRefit(keras.callbacks.Callback):
 
     @property
     def _clusters(self) -> bool:
-        return self._guesser is not None and self._guesser.clusters
+        return self._labeller is not None and self._labeller.clusters
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         model, self._epochs_left = self.model, self.params["epochs"] - epoch
         done = int(model.epochs_done.numpy())
-        grown = self._guesser and self._guesser.guess(model, done, done + self._epochs_left)
+        grown = self._labeller and self._labeller.update(model, done, done + self._epochs_left)
         if not grown:
             return
         tree, labels = grown.tree, grown.tree.label[grown.tree.leaves]
@@ -151,16 +156,16 @@ class TreeRefit(keras.callbacks.Callback):
         model.calibration.assign(np.array(self._calibrate(), np.float32))
 
     def _compression(self, epochs_in_all: int) -> float:
-        return min(1.0, epochs_in_all / (defaults.EPOCHS_A_LEVEL * self.max_depth))
+        return min(1.0, epochs_in_all / (EPOCHS_A_LEVEL * self.max_depth))
 
     def _period(self, epochs_in_all: int) -> int:
-        papers = round(defaults.EPOCHS_A_REFIT * self._compression(epochs_in_all))
+        papers = round(EPOCHS_A_REFIT * self._compression(epochs_in_all))
         return self.every or (max(1, papers) if self.method == "cart" else 1)
 
     def _depth(self, epochs_in_all: int) -> int:
         period = self.deepen_every
         if period is None:
-            period = defaults.EPOCHS_A_LEVEL * self._compression(epochs_in_all)
+            period = EPOCHS_A_LEVEL * self._compression(epochs_in_all)
         due = 1 + int(int(self.model.epochs_done.numpy()) / period) if period else self.max_depth
         return min(self.max_depth, max(due, self.model.tree.depth))
 
@@ -232,6 +237,11 @@ class TreeRefit(keras.callbacks.Callback):
             return UNCALIBRATED
         logs = model.head.log_integral(*model.encode(sample.x))
         return fit_calibration(logs, sample.labels, sample.importance)
+
+
+def _argument(setting: str) -> str:
+    """What `TreeRefit` calls a setting."""
+    return {"tree": "method", "refit_every": "every"}.get(setting, setting)
 
 
 def _stop_unless_finite(values: Any, epoch: int) -> None:

@@ -16,26 +16,26 @@ if TYPE_CHECKING:
     from tfcvae._cvae.cvae import CVAE
 
 
-class Cluster:
+class Strategy:
     """Make it before any other TensorFlow call. With several machines, that waits for them all."""
 
     def __init__(self, kind: str = "single") -> None:
         self.has_workers, self.is_chief = kind == "multi-worker", True
-        self.strategy = tf.distribute.get_strategy()
+        self.distribution = tf.distribute.get_strategy()
         if kind == "mirrored":
             found = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
-            self.strategy = tf.distribute.MirroredStrategy([device.name for device in found])
+            self.distribution = tf.distribute.MirroredStrategy([device.name for device in found])
         elif self.has_workers:
             with self.watching_workers():
-                self.strategy = tf.distribute.MultiWorkerMirroredStrategy()
-            self.is_chief = self.strategy.extended.should_checkpoint
+                self.distribution = tf.distribute.MultiWorkerMirroredStrategy()
+            self.is_chief = self.distribution.extended.should_checkpoint
 
     def __str__(self) -> str:
         gpus = tf.config.list_physical_devices("GPU")
         device = "CPU"
         if gpus:
             device = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU")
-        replicas = self.strategy.num_replicas_in_sync
+        replicas = self.distribution.num_replicas_in_sync
         return device if replicas == 1 else f"{device}, {replicas} replicas"
 
     @contextlib.contextmanager
@@ -62,10 +62,10 @@ class Cluster:
 
     def _chiefs(self, integers: np.ndarray) -> np.ndarray:
         """A broadcast, as the sum to which only the first replica adds anything."""
-        parts = self.strategy.experimental_distribute_values_from_function(
+        parts = self.distribution.experimental_distribute_values_from_function(
             lambda context: tf.constant(integers * (context.replica_id_in_sync_group == 0))
         )
-        return self.strategy.reduce("SUM", parts, axis=None).numpy()
+        return self.distribution.reduce("SUM", parts, axis=None).numpy()
 
     def check_agreement(self, job: str) -> None:
         if self.from_chief({"job": job})["job"] != job:
@@ -90,8 +90,8 @@ class Cluster:
             model.reset_metrics()
             refit.on_epoch_begin(epoch)
             self._agree(model)
-            if (guesses := refit.guesses) is not None:
-                guesses[:] = self.from_chief({"guesses": guesses})["guesses"]
+            if (pseudo_labels := refit.pseudo_labels) is not None:
+                pseudo_labels[:] = self.from_chief({"guesses": pseudo_labels})["guesses"]
             others.on_epoch_begin(epoch)
             for step, batch in enumerate(given["x"]):
                 train(batch)
@@ -119,7 +119,7 @@ class Cluster:
             step(tf.nest.map_structure(lambda part: part[start:stop], batch))
 
         def run(batch: Any) -> None:
-            self.strategy.run(tf.autograph.experimental.do_not_convert(on_share), (batch,))
+            self.distribution.run(tf.autograph.experimental.do_not_convert(on_share), (batch,))
 
         return tf.function(run, reduce_retracing=True, autograph=False)
 

@@ -16,12 +16,14 @@ from sklearn.utils.class_weight import compute_class_weight
 from tfcvae._cvae.cvae import CVAE
 from tfcvae._cvae.devices import has_gpu
 from tfcvae._cvae.encoders.fused import FusedAdam
+from tfcvae._cvae.model.core import SETTINGS_GROUPS
 from tfcvae._cvae.model.inputs import UNLABELLED
 from tfcvae._cvae.model.likelihoods import Likelihood, Mixed
-from tfcvae._cvae.training.early_stopping import KeepBest
+from tfcvae._cvae.training.early_stopping import EarlyStopping
 from tfcvae._cvae.training.refit import TreeRefit
-from tfcvae._cvae.training.strategies import Cluster
+from tfcvae._cvae.training.strategies import Strategy
 from tfcvae._data import Schema
+from tfcvae._settings.fields import values_of
 from tfcvae._settings.training import Settings
 
 _WARM_UP_SHARE = 0.05
@@ -48,13 +50,8 @@ class Trained:
 
 
 def build_model(settings: Settings, schema: Schema) -> CVAE:
-    shared = (
-        *("latent_dim", "encoder", "decoder", "prior", "gamma", "lam", "reconstruction_weight"),
-        *("swap_weight", "tree_loss", "width", "dropout", "feature_dropout", "shift", "warp"),
-        *("flip", "seed"),
-    )
-    options = {name: getattr(settings, name) for name in shared}
-    options["dtype"] = training_policy(settings)
+    options = values_of(settings, *SETTINGS_GROUPS)
+    options.update(seed=settings.seed, dtype=training_policy(settings))
     if settings.backbone:
         options["encoder"] = "shallow"
     return CVAE(len(schema.classes), likelihood=_likelihood(schema), **options)
@@ -102,18 +99,6 @@ def build_optimizer(settings: Settings, steps_an_epoch: int) -> keras.optimizers
     return optimizer
 
 
-def build_refit(settings: Settings) -> TreeRefit:
-    return TreeRefit(
-        settings.tree,
-        every=settings.refit_every,
-        max_leaves=settings.max_leaves,
-        max_depth=settings.max_depth,
-        min_leaf_share=settings.min_leaf_share,
-        deepen_every=settings.deepen_every,
-        class_means=settings.class_means,
-    )
-
-
 class Training:
     """One model on its way through its epochs."""
 
@@ -123,14 +108,14 @@ class Training:
         schema: Schema,
         train: Examples,
         validation: Examples | None,
-        cluster: Cluster | None = None,
+        strategy: Strategy | None = None,
         class_weights: np.ndarray | None = None,
     ) -> None:
         self.settings, self.train, self.validation = settings, train, validation
-        self.cluster, self.refit = cluster or Cluster(), build_refit(settings)
+        self.strategy, self.refit = strategy or Strategy(), TreeRefit.from_settings(settings)
         self.history: list[dict[str, float]] = []
         self.steps_an_epoch = math.ceil(len(train.labels) / settings.batch_size)
-        with self.cluster.strategy.scope():
+        with self.strategy.distribution.scope():
             self.model = self._compiled_model(schema)
         self.class_weights = (
             np.ones(len(schema.classes)) if class_weights is None else class_weights
@@ -138,21 +123,21 @@ class Training:
         known = train.labels[train.labels != UNLABELLED]
         if settings.class_weight == "balanced" and len(known):
             self.class_weights = compute_class_weight("balanced", classes=np.unique(known), y=known)
-        self.keeper = None
+        self.stopper = None
         if validation is not None:
             weights = self.class_weights[validation.labels]
-            self.keeper = KeepBest(
+            self.stopper = EarlyStopping(
                 validation.x, validation.labels, weights, patience=settings.patience
             )
 
     def _compiled_model(self, schema: Schema) -> CVAE:
         settings, model = self.settings, build_model(self.settings, schema)
         dtype = "uint8" if schema.has_pixels else "float32"
-        model.adopt(schema.tensor_shape, dtype, self.refit.leaves_needed(len(schema.classes)))
+        model.build_for(schema.tensor_shape, dtype, self.refit.leaves_needed(len(schema.classes)))
         is_brief = settings.epochs * self.steps_an_epoch <= _STEPS_THAT_REPAY_TRACING
         is_eager = is_brief and not settings.xla and not tf.distribute.has_strategy()
         # Keras's loop over several steps fails on several replicas.
-        by_step = is_eager or self.cluster.strategy.num_replicas_in_sync > 1
+        by_step = is_eager or self.strategy.distribution.num_replicas_in_sync > 1
         model.compile(
             build_optimizer(settings, self.steps_an_epoch),
             run_eagerly=is_eager,
@@ -178,12 +163,12 @@ class Training:
             epochs = len(self.history) + min(1, (batch + 1) / self.steps_an_epoch)
             on_progress(epochs, self.history[-1] if self.history else {})
 
-        done, keeper, validation = len(self.history), self.keeper, self.validation
-        if done < self.settings.epochs and not (keeper and keeper.is_over(done)):
+        done, stopper, validation = len(self.history), self.stopper, self.validation
+        if done < self.settings.epochs and not (stopper and stopper.is_over(done)):
             watcher = keras.callbacks.LambdaCallback(
                 on_epoch_end=end_epoch, on_train_batch_end=end_batch
             )
-            self.cluster.fit(
+            self.strategy.fit(
                 self.model,
                 self.train.x,
                 self.train.labels,
@@ -192,7 +177,7 @@ class Training:
                 epochs=self.settings.epochs,
                 validation_data=validation and (validation.x, validation.labels),
                 class_weight=dict(enumerate(self.class_weights)),
-                callbacks=[each for each in (self.refit, keeper, watcher) if each],
+                callbacks=[each for each in (self.refit, stopper, watcher) if each],
                 verbose=0,
             )
         return self._result()
@@ -200,11 +185,11 @@ class Training:
     def _result(self) -> Trained:
         model = CVAE.from_config({**self.model.get_config(), "dtype": "float32"})
         model.build((None, *(self.model.row_shape or ())))
-        if self.keeper is None or self.settings.keep == "last":
+        if self.stopper is None or self.settings.keep == "last":
             model.set_weights(self.model.get_weights())
             return Trained(model, self.history, len(self.history))
-        model.set_weights(self.keeper.kept_weights)
-        return Trained(model, self.history, self.keeper.kept_epoch)
+        model.set_weights(self.stopper.kept_weights)
+        return Trained(model, self.history, self.stopper.kept_epoch)
 
     @property
     def _variables(self) -> list[keras.Variable]:
@@ -214,13 +199,13 @@ class Training:
         """All that the remaining epochs depend on."""
         arrays = {f"variable_{i}": variable.numpy() for i, variable in enumerate(self._variables)}
         arrays["history"] = np.array(json.dumps(self.history))
-        if self.refit.guesses is not None:
-            arrays["guesses"] = self.refit.guesses
-        if self.keeper:
-            arrays.update(best_scores=self.keeper.best_scores, kept_epoch=self.keeper.kept_epoch)
-            if self.keeper.kept_epoch < len(self.history):
+        if self.refit.pseudo_labels is not None:
+            arrays["guesses"] = self.refit.pseudo_labels
+        if self.stopper:
+            arrays.update(best_scores=self.stopper.best_scores, kept_epoch=self.stopper.kept_epoch)
+            if self.stopper.kept_epoch < len(self.history):
                 arrays.update(
-                    {f"kept_{i}": each for i, each in enumerate(self.keeper.kept_weights)}
+                    {f"kept_{i}": each for i, each in enumerate(self.stopper.kept_weights)}
                 )
         return arrays
 
@@ -228,9 +213,9 @@ class Training:
         for i, variable in enumerate(self._variables):
             variable.assign(snapshot[f"variable_{i}"])
         self.history = json.loads(str(snapshot["history"]))
-        self.refit.guesses = snapshot.get("guesses")
-        if self.keeper:
-            self.keeper.best_scores = snapshot["best_scores"]
-            self.keeper.kept_epoch = int(snapshot["kept_epoch"])
+        self.refit.pseudo_labels = snapshot.get("guesses")
+        if self.stopper:
+            self.stopper.best_scores = snapshot["best_scores"]
+            self.stopper.kept_epoch = int(snapshot["kept_epoch"])
             latest = enumerate(self.model.get_weights())
-            self.keeper.kept_weights = [snapshot.get(f"kept_{i}", each) for i, each in latest]
+            self.stopper.kept_weights = [snapshot.get(f"kept_{i}", each) for i, each in latest]

@@ -1,6 +1,6 @@
 """What rows are trained toward where labels don't say: a guessed class, a kind or a cluster.
 
-An epoch's guesses depend only on the weights and the guesses that it starts with.
+An epoch's pseudo_labels depend only on the weights and the pseudo_labels that it starts with.
 """
 
 import math
@@ -23,7 +23,7 @@ from tfcvae._tree.kinds import find_kinds, memberships
 if TYPE_CHECKING:
     from tfcvae._cvae.cvae import CVAE
 
-# Shares of the epochs: until the code is worth reading, and until most guesses are trusted.
+# Shares of the epochs: until the code is worth reading, and until most pseudo_labels are trusted.
 _START, _FULL_TRUST = 0.2, 0.8
 _FIRST_TRUSTED, _MOST_TRUSTED = 0.5, 0.97
 # Scarce labelled rows are repeated until they are this share of an epoch, but only so often.
@@ -43,8 +43,8 @@ class Grown:
     means: np.ndarray
 
 
-class Guesser:
-    """Batches read `guesses` (rows, 2): each row's class and its leaf's position, or -1."""
+class PseudoLabeller:
+    """Batches read `pseudo_labels` (rows, 2): each row's class and its leaf's position, or -1."""
 
     def __init__(
         self, x: Any, labels: np.ndarray, *, classes: int, leaves: int, most_nodes: int
@@ -53,7 +53,7 @@ class Guesser:
         self._classes, self._leaves = classes, leaves
         self._is_labelled = labels != UNLABELLED
         self.clusters = not self._is_labelled.any()
-        self.guesses = np.column_stack([labels, np.full_like(labels, NONE)])
+        self.pseudo_labels = np.column_stack([labels, np.full_like(labels, NONE)])
 
     @property
     def pool(self) -> np.ndarray:
@@ -62,8 +62,8 @@ class Guesser:
         wanted = _LABELLED_SHARE / (1 - _LABELLED_SHARE) * len(unknown) / max(1, len(known))
         return np.r_[np.tile(known, int(np.clip(wanted, 1, _MOST_REPEATS))), unknown]
 
-    def guess(self, model: "CVAE", done: int, epochs: int) -> Grown | None:
-        """Renew `guesses`. Where that finds the tree's kinds or clusters, return their tree."""
+    def update(self, model: "CVAE", done: int, epochs: int) -> Grown | None:
+        """Renew `pseudo_labels`. Where that finds kinds or clusters, return their tree."""
         tree, start = model.tree, int(_START * epochs)
         grows = len(tree.leaves) < self._leaves and not model.has_kinds
         if done < start or not (done or grows):
@@ -71,7 +71,7 @@ class Guesser:
         progress = min(1.0, (done - start) / (_FULL_TRUST * epochs - start))
         trust = _FIRST_TRUSTED + progress * (_MOST_TRUSTED - _FIRST_TRUSTED)
         codes, _ = model.encode(self._x)
-        # A young code holds little, and one trained on guesses would only repeat them.
+        # A young code holds little, and one trained on pseudo_labels would only repeat them.
         places = np.hstack([_unit(codes), (1 - progress) * self._components])
         graph = Graph.of(places, self._nodes(np.random.default_rng([model.seed, done])))
         classes = np.zeros_like(self._labels) if self.clusters else self._labels
@@ -79,7 +79,9 @@ class Guesser:
             scores = spread_labels(graph, self._labels, self._classes)
             scores += _INPUTS_SAY * self._second_opinion
             classes = np.where(self._is_labelled, self._labels, scores.argmax(axis=1))
-            self.guesses[:, 0] = np.where(self._is_labelled, self._labels, surest(scores, trust))
+            self.pseudo_labels[:, 0] = np.where(
+                self._is_labelled, self._labels, surest(scores, trust)
+            )
         if not (grows or self.clusters or model.has_kinds):
             return None
         grown = None
@@ -146,9 +148,9 @@ class Guesser:
 
         Otherwise a kind that takes more than an epoch to learn would lose its rows for good.
         """
-        reached, last = tree.route(codes), self.guesses[:, 1]
+        reached, last = tree.route(codes), self.pseudo_labels[:, 1]
         if self.clusters:
-            last = np.append(np.argsort(tree.label[tree.leaves]), NONE)[self.guesses[:, 0]]
+            last = np.append(np.argsort(tree.label[tree.leaves]), NONE)[self.pseudo_labels[:, 0]]
         was_guessed = last != NONE
         hits = np.bincount(last[was_guessed], (reached == last)[was_guessed])
         lags = (hits < _LEARNED * np.bincount(last[was_guessed])).any()
@@ -161,10 +163,10 @@ class Guesser:
         labels = tree.label[tree.leaves]
         scores = graph.ties @ memberships(graph, leaves, len(labels))
         if self.clusters:
-            self.guesses[:, 0] = np.append(labels, UNLABELLED)[surest(scores, trust)]
+            self.pseudo_labels[:, 0] = np.append(labels, UNLABELLED)[surest(scores, trust)]
         else:
             kinds = surest(scores * (labels == classes[:, None]), trust)
-            self.guesses[:, 1] = np.where(self.guesses[:, 0] == UNLABELLED, NONE, kinds)
+            self.pseudo_labels[:, 1] = np.where(self.pseudo_labels[:, 0] == UNLABELLED, NONE, kinds)
 
 
 def _unit(values: np.ndarray) -> np.ndarray:
