@@ -12,7 +12,7 @@ from tfcvae._settings.checks import flag
 from tfcvae._settings.fields import Names, as_names, values_of
 from tfcvae._settings.training import Settings, checked_choices
 
-_METAVARS = {int: "N", float: "X", str: "NAME", Names: "COLS"}
+_METAVARS: dict[object, str] = {int: "N", float: "X", str: "NAME", Names: "COLS"}
 SOURCES = "a table, an image folder or archive, an .npz, a folder of IDX files, digits, a TFDS name"
 # These describe how a file is spelled. The others decide the schema, which a run has fixed.
 _READING = (

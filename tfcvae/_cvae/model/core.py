@@ -255,8 +255,8 @@ class BaseCVAE(NamedState, keras.Model):
         for name in ("num_classes", "max_leaves", "seed", "name", "trainable"):
             config[name] = getattr(self, name)
         config["dtype"] = keras.dtype_policies.serialize(self.dtype_policy)
-        for part, name in zip(_PARTS, (*self._network_names, None), strict=True):
-            config[part] = name or keras.saving.serialize_keras_object(getattr(self, part))
+        for part, named in zip(_PARTS, (*self._network_names, None), strict=True):
+            config[part] = named or keras.saving.serialize_keras_object(getattr(self, part))
         return config
 
     @classmethod
