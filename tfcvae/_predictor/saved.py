@@ -63,8 +63,8 @@ class _Graph:
 
     def __init__(self, content: np.ndarray) -> None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self._graph = Interpreter(model_content=content.tobytes(), num_threads=cores)
         with without_standard_error():  # LiteRT announces its kernels, and has no log level.
+            self._graph = Interpreter(model_content=content.tobytes(), num_threads=cores)
             self._graph.allocate_tensors()
         self._input = self._graph.get_input_details()[0]["index"]
         self._output = self._graph.get_output_details()[0]["index"]
