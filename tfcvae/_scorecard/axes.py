@@ -1,0 +1,52 @@
+"""A column's slots, and a row's position among them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+UNSEEN = -1.0
+"""The position of a value that has no slot. It scores 0 in every term that it takes part in."""
+
+FEWEST_KNOTS, MOST_KNOTS = 8, 128
+_KNOTS_IN_ALL = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """A number has a slot for each knot, then perhaps one for missing. A category has no knots."""
+
+    name: str
+    knots: np.ndarray  # (knots,) float64, rising
+    size: int
+
+    def locate(self, values: np.ndarray) -> np.ndarray:
+        """A number's positions: fractional indices between its knots. NaN is missing."""
+        count = len(self.knots)
+        between = np.interp(values, self.knots, np.arange(count)) if count else 0.0
+        missing = count if self.size > count else UNSEEN
+        return np.where(np.isnan(values), missing, between).astype(np.float32)
+
+
+def knot_count(rows: int, columns: int) -> int:
+    """How many knots a number may have: √rows, and fewer in a wide table."""
+    wanted = min(round(rows**0.5), _KNOTS_IN_ALL // max(columns, 1))
+    return min(max(wanted, FEWEST_KNOTS), MOST_KNOTS)
+
+
+def choose_knots(values: np.ndarray, most: int = MOST_KNOTS) -> np.ndarray:
+    """At most `most` of a number's own finite values, rising, with the least and the greatest.
+
+    Three quarters are quantiles of the rows. The rest, and any that ties leave unused, are
+    quantiles of the other distinct values, which finds the spikes in a column that is mostly 0.
+    """
+    ordered = np.sort(values[np.isfinite(values)]).astype(np.float64) + 0.0  # no −0
+    distinct = np.unique(ordered)
+    if len(distinct) <= most:
+        return distinct
+    of_rows = np.unique(ordered[_spread(len(ordered), max(3 * most // 4, 2))])
+    others = np.setdiff1d(distinct, of_rows, assume_unique=True)
+    return np.union1d(of_rows, others[_spread(len(others), most - len(of_rows) + 2)[1:-1]])
+
+
+def _spread(length: int, count: int) -> np.ndarray:
+    return np.linspace(0, length - 1, count).round().astype(np.intp)
