@@ -39,6 +39,15 @@ def test_it_recovers_known_curves_and_the_pair_inside_its_bands():
     assert shares[6:].sum() < 0.05 * shares.sum()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_additive_table_gets_no_pairs(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.integers(0, 3, (15, 300))
+    card, _ = fit(dict(enumerate(x)), draw(rng, x[:4].sum(axis=0) - 4.0))
+    assert {(0,), (1,), (2,), (3,)} <= terms(card)
+    assert all(len(term) == 1 for term in terms(card))
+
+
 def test_the_order_of_rows_and_the_scale_of_weights_change_nothing():
     columns, labels = mixed(0)
     positions, axes = encode(columns)

@@ -13,7 +13,7 @@ from tfcvae._scorecard.evidence import prune
 from tfcvae._scorecard.monotone import constrain
 from tfcvae._scorecard.newton import Model, Part, settle, tune
 from tfcvae._scorecard.posterior import Posterior
-from tfcvae._scorecard.search import ROUGHLY_SETTLED, bar, search
+from tfcvae._scorecard.search import ROUGHLY_SETTLED, search
 
 DEFAULT_PAIRS = 10
 _BAND = 1.6449  # standard deviations that hold 90%
@@ -44,11 +44,11 @@ def fit_card(
     if not weights.any():
         return Card(0.0, ())
     table = make_table(positions, axes, is_right, weights)
-    model, twins = search(table, DEFAULT_PAIRS if pairs is None else pairs, monotone)
+    model, bars = search(table, DEFAULT_PAIRS if pairs is None else pairs, monotone)
 
     model, posterior = constrain(model, monotone) if monotone else settle(model, ROUGHLY_SETTLED)
-    bars = {term: bar(p.block, twins, len(axes)) for term, p in enumerate(model.parts) if term}
-    model = tune(prune(model, posterior, bars, limited=bars.keys(), most=max_terms), 1)
+    needed = {term: bars.of(part) for term, part in enumerate(model.parts) if term}
+    model = tune(prune(model, posterior, needed, limited=needed.keys(), most=max_terms), 1)
     model, posterior = constrain(model, monotone) if monotone else settle(model)
     return _card(model, posterior)
 

@@ -1,19 +1,16 @@
 """Which terms a card has: start from the likely columns, then try the rest and the pairs."""
 
-import math
 from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from tfcvae._scorecard.bars import PAIR_BAR, Bars, set_bars
 from tfcvae._scorecard.design import Block, Table
 from tfcvae._scorecard.evidence import Promise, promise, prune
 from tfcvae._scorecard.newton import Model, base_model, derivatives, settle, tune
 from tfcvae._scorecard.pairs import Factor, make_factor, pair_block, rank_pairs
 from tfcvae._scorecard.twins import find_twins
 
-# The log evidence that a term must add, at the least.
-COLUMN_BAR, TWIN_BAR, PAIR_BAR = 1.5, 3.0, 3.0
-_EXPECTED_TERMS = 12
 ROUGHLY_SETTLED = 20.0
 
 _FIRST_STEPS, _LATER_STEPS, _ROUNDS = 5, 2, 2
@@ -24,21 +21,13 @@ _FIRST_SCALE, _LEAST_SCALE = 0.1, 0.01
 Candidate = tuple[Block, np.ndarray]
 
 
-def bar(block: Block, twins: Collection[int], columns: int) -> float:
-    """The log odds against a term. The more rivals it has, the more of them look good by chance."""
-    if block.sides:
-        least, rivals = PAIR_BAR, math.comb(min(columns, _MOST_PAIRED), 2)
-    else:
-        least, rivals = TWIN_BAR if block.columns[0] in twins else COLUMN_BAR, columns
-    return max(least, math.log(rivals / _EXPECTED_TERMS))
-
-
-def search(table: Table, pairs: int, monotone: Collection[int]) -> tuple[Model, Collection[int]]:
-    """A model with its τ tuned, and the columns that are another's twin."""
+def search(table: Table, pairs: int, monotone: Collection[int]) -> tuple[Model, Bars]:
+    """A model with its τ tuned, and the bars that its terms must clear."""
     model = base_model(table)
     varied = [column for column, row in enumerate(table.by_column) if row.min() < row.max()]
     promises = _promises(model, varied)
     twins = find_twins(table, promises, monotone)
+    bars = set_bars([alone.evidence for alone in promises.values()], _MOST_PAIRED, twins)
     distinct = {column: promises[column] for column in varied if column not in twins}
     blocks = map(table.block, _shortlist(distinct))
     model = tune(model.with_terms((b, _FIRST_SCALE * b.mix) for b in blocks), _FIRST_STEPS)
@@ -66,11 +55,11 @@ def search(table: Table, pairs: int, monotone: Collection[int]) -> tuple[Model, 
             break
         tried |= {block.columns for block, _ in candidates}
         before = {part.block.columns for part in model.parts}
-        model = _trial(model, candidates, twins, pairs)
+        model = _trial(model, candidates, bars, pairs)
         if all(part.block.columns in before for part in model.parts):
             break
         model = tune(model, _LATER_STEPS)
-    return model, twins
+    return model, bars
 
 
 def _promises(model: Model, columns: Collection[int]) -> dict[int, Promise]:
@@ -115,15 +104,14 @@ def _pair_candidates(
     return [_candidate(block, promise(block, residual, curvature)) for block in blocks]
 
 
-def _trial(model: Model, candidates: list[Candidate], twins: Collection[int], pairs: int) -> Model:
+def _trial(model: Model, candidates: list[Candidate], bars: Bars, pairs: int) -> Model:
     """Fit with the candidates, and keep those that earn a place. Older pairs must earn theirs too.
 
     τ is held, or twins would share their τ out between them and each seem to be needed.
     """
     first = len(model.parts)
     model, posterior = settle(model.with_terms(candidates), ROUGHLY_SETTLED)
-    blocks = dict(enumerate(part.block for part in model.parts))
-    paired = {term for term, block in blocks.items() if block.sides}
-    judged = paired | set(range(first, len(blocks)))
-    bars = {term: bar(blocks[term], twins, len(model.table.axes)) for term in judged}
-    return prune(model, posterior, bars, limited=paired, most=pairs)
+    paired = {term for term, part in enumerate(model.parts) if part.block.sides}
+    judged = paired | set(range(first, len(model.parts)))
+    needed = {term: bars.of(model.parts[term]) for term in judged}
+    return prune(model, posterior, needed, limited=paired, most=pairs)
