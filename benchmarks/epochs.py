@@ -13,6 +13,7 @@ import numpy as np
 
 import tfcvae
 from benchmarks.record import DATA
+from tfcvae._cli.process import keep_freed_memory
 
 BATCH_SIZE, ENDLESS = 256, 1000
 ENCODER, DECODER = (784, 500, 500, 100), (50, 500, 500, 784)
@@ -49,6 +50,7 @@ def _fit(model: Any, turn: Turn, *data: Any, **options: Any) -> None:
 
 
 def cvae(turn: Turn) -> None:
+    keep_freed_memory()
     model = tfcvae.CVAE(10, seed=0)
     model.compile(optimizer="adam")
     _fit(model, turn, *mnist(), batch_size=BATCH_SIZE)
@@ -62,7 +64,6 @@ def keras_vae(turn: Turn, *, like_ours: bool) -> None:
     import keras
     import tensorflow as tf
 
-    from tfcvae._cvae.allocator import keep_freed_memory
     from tfcvae._cvae.model.gaussians import draw
     from tfcvae._cvae.model.noise import Stream, row_keys, uniform
     from tfcvae._cvae.training.feeding import Arrays

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae import load_run
-from tfcvae._cvae.allocator import keep_freed_memory
+from tfcvae._cli.process import keep_freed_memory
 from tfcvae._cvae.cvae import CVAE
 from tfcvae._cvae.model.augmentation import distort
 from tfcvae._cvae.model.noise import Stream, dropout
@@ -46,14 +46,13 @@ def softmax_errors(folder: Path) -> dict[str, object]:
     settings, train = job.settings, job.examples(job.parts.train)
     keras.utils.set_random_seed(settings.seed)
     source = build_model(settings, job.schema)
-    classes = source.num_classes
     source.build((None, *job.schema.shape))
     model, steps = Softmax(source), math.ceil(len(train.labels) / settings.batch_size)
     # The clip on the gradient is sized for γ, so it is left out.
     optimizer = build_optimizer(replace(settings, tree_loss="error"), steps)
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     model.compile(optimizer, loss, jit_compile=settings.xla, steps_per_execution=16)
-    arrays, passes = Arrays.checked(train.x, train.labels, None, source.accepts, classes), count()
+    arrays, passes = Arrays.checked(train.x, train.labels, None, source.accepts), count()
     batches = arrays.for_training(settings.batch_size, lambda: next(passes))
     model.fit(batches, epochs=settings.epochs, verbose=0)
     errors = {}

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import keras
 import numpy as np
 import pytest
@@ -8,6 +6,7 @@ import tensorflow as tf
 import tfcvae
 from tests.samples import bars
 from tests.tree.test_graph import match
+from tfcvae._cvae.training.sample import Sampler
 from tfcvae._cvae.unlabelled.pseudo_labels import PseudoLabeller
 from tfcvae._tree.axis import Tree
 
@@ -38,15 +37,10 @@ def test_the_inputs_decide_for_rows_that_the_code_ties_to_no_label():
     codes, island = 9.0 * np.eye(4)[y], np.flatnonzero(y == 2)[-40:]
     codes[island] = 9.0 * np.eye(4)[3]
     codes += np.random.default_rng(0).normal(size=codes.shape)
-    model = SimpleNamespace(
-        encode=lambda _: (codes, None),
-        tree=Tree.single_leaf(3),
-        has_kinds=False,
-        num_classes=3,
-        seed=0,
+    labeller = PseudoLabeller(x, labels, 0, Sampler(3, limit=300, seed=0))
+    labeller.update(
+        lambda _: (codes, None), Tree.single_leaf(3), has_kinds=False, done=9, epochs=10
     )
-    labeller = PseudoLabeller(x, labels, classes=3, leaves=0, most_nodes=300)
-    labeller.update(model, 9, 10)
     assert np.mean(labeller.pseudo_labels[island, 0] == 2) > 0.9
 
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import h5py
 import keras
@@ -8,6 +9,8 @@ import pytest
 
 import tfcvae
 from tests.samples import bars
+from tfcvae._cvae.model.core import BaseCVAE
+from tfcvae._jobs.preparation import prepare
 
 X, Y = bars()
 NOISY = np.where(np.random.default_rng(0).random(300) < 0.3, 0, Y)
@@ -81,3 +84,54 @@ def test_damaged_and_newer_files_are_refused(fitted, tmp_path):
         file["vars/format_version"][()] = 99
     with pytest.raises(ValueError, match="Upgrade tfcvae"):
         tfcvae.load_model(tmp_path / "m.keras").load_weights(tmp_path / "m.weights.h5")
+
+
+def add_variables(monkeypatch):
+    """As a later release would, among the older ones."""
+    build = BaseCVAE.build
+
+    def with_more(self, input_shape):
+        self.add_state("extra", np.full(2, 7, np.float32), since=2)
+        self.add_state("learned", np.full(5, 3, np.float32), trainable=True, since=2)
+        build(self, input_shape)
+
+    monkeypatch.setattr(BaseCVAE, "build", with_more)
+
+
+@pytest.mark.filterwarnings("ignore:Skipping variable loading for optimizer")
+def test_a_file_opens_after_the_model_gains_variables(fitted, tmp_path, monkeypatch):
+    fitted.save(tmp_path / "old.keras")
+    add_variables(monkeypatch)
+    model = tfcvae.load_model(tmp_path / "old.keras")
+    assert np.array_equal(model(X), fitted(X))
+    assert model.extra.numpy().tolist() == [7, 7]
+    model.extra.assign([1, 2])
+    model.save(tmp_path / "new.keras")
+    assert tfcvae.load_model(tmp_path / "new.keras").extra.numpy().tolist() == [1, 2]
+
+    for name in ("extra", "class_means"):
+        model.save_weights(path := tmp_path / f"{name}.weights.h5")
+        with h5py.File(path, "r+") as file:
+            del file[f"vars/{name}"]
+        with pytest.raises(ValueError, match=f"damaged: it has no '{name}'"):
+            model.load_weights(path)
+
+
+def test_a_checkpoint_resumes_after_the_model_gains_variables(monkeypatch):
+    data = tfcvae.load_data(X[:90])
+    data = replace(data, train=replace(data.train, labels=Y[:90].astype(str).astype(object)))
+    job, snapshots = prepare(data, {"width": 8, "epochs": 2, "averaging": True}), []
+    whole = job.training().run(on_epoch=lambda training: snapshots.append(training.snapshot()))
+    old = {key: value for key, value in snapshots[0].items() if key != "format_version"}
+    add_variables(monkeypatch)
+    (training := job.training()).restore(old)
+    resumed = training.run().model
+    np.testing.assert_allclose(resumed(X), whole.model(X), atol=1e-6)
+    assert resumed.extra.numpy().tolist() == [7, 7]
+
+    training.model.extra.assign([1, 2])
+    (again := job.training()).restore(training.snapshot())
+    assert again.model.extra.numpy().tolist() == [1, 2]
+    del old["variable_3"]
+    with pytest.raises(tfcvae.InputError, match="damaged: it has no 'variable_3'"):
+        again.restore(old)

@@ -1,7 +1,6 @@
 from types import SimpleNamespace
 
 import numpy as np
-import tensorflow as tf
 
 from tfcvae._cvae.training.early_stopping import EarlyStopping
 
@@ -10,8 +9,8 @@ def watch(epochs, kinds_from=99):
     """Each epoch is the probability given to the true class of each row."""
     keeper = EarlyStopping(None, np.zeros(100, int), np.ones(100), patience=2)
     for epoch, right in enumerate(epochs):
-        model = SimpleNamespace(stop_training=False, probabilities=None, encode=lambda x: ())
-        model.as_graph = lambda _, right=right: tf.constant(np.c_[right, 1 - right])
+        head = SimpleNamespace(probabilities=lambda right=right: np.c_[right, 1 - right])
+        model = SimpleNamespace(stop_training=False, head=head, encode=lambda x: ())
         model.get_weights = lambda epoch=epoch: [epoch + 1]
         model.has_kinds = epoch >= kinds_from
         keeper.set_model(model)

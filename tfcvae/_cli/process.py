@@ -2,10 +2,12 @@
 
 import atexit
 import contextlib
+import ctypes
 import gc
 import importlib.machinery
 import logging
 import os
+import platform
 import signal
 import sys
 from collections.abc import Iterator
@@ -16,6 +18,8 @@ from tfcvae._files import without_standard_error
 
 # Imports and tracing make millions of lasting objects, which Python would scan again and again.
 _OBJECTS_A_COLLECTION = 200_000
+# glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD, and megabytes for each.
+_MALLOC_OPTIONS = {-1: 128, -2: 64, -3: 32}
 
 
 class Terminated(KeyboardInterrupt):
@@ -37,7 +41,7 @@ def as_a_command() -> Iterator[None]:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
 
-    def terminate(*_: Any) -> None:
+    def terminate(*_: object) -> None:
         raise Terminated
 
     with contextlib.ExitStack() as undo:
@@ -53,6 +57,14 @@ def as_a_command() -> Iterator[None]:
         undo.callback(setattr, log, "propagate", True)
         with _explaining_memory():
             yield
+
+
+def keep_freed_memory() -> None:
+    """For training: else glibc hands each step's buffers back, only to fault them in again."""
+    is_set = any(name.startswith("MALLOC_") for name in os.environ)
+    if platform.libc_ver()[0] == "glibc" and not is_set:
+        for option, megabytes in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, megabytes * 2**20)
 
 
 @contextlib.contextmanager
@@ -85,7 +97,9 @@ class _QuietImport:
     Turning oneDNN off would silence them too, but doubles the time of convolutions.
     """
 
-    def find_spec(self, name: str, *_: Any, **__: Any) -> Any:
+    def find_spec(
+        self, name: str, *_: object, **__: object
+    ) -> importlib.machinery.ModuleSpec | None:
         spec: Any = importlib.machinery.PathFinder.find_spec(name) if name == "tensorflow" else None
         if spec is not None:
             spec.loader.exec_module = without_standard_error()(spec.loader.exec_module)

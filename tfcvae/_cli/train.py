@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfcvae._cli import flags
 from tfcvae._cli.printing import print_json, print_scores
+from tfcvae._cli.process import keep_freed_memory
 from tfcvae._errors import printable
 from tfcvae._settings.workers import STRATEGIES, is_chief
 
@@ -42,6 +43,7 @@ def request_of(arguments: argparse.Namespace) -> "Request":
 
 
 def run(arguments: argparse.Namespace) -> None:
+    keep_freed_memory()
     request = request_of(arguments)
     from tfcvae._cli.progress import ProgressBar
     from tfcvae._jobs.train import Observer, assist, train

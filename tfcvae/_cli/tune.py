@@ -5,6 +5,7 @@ from typing import Any
 
 from tfcvae._cli import train
 from tfcvae._cli.printing import percent, print_json, table
+from tfcvae._cli.process import keep_freed_memory
 from tfcvae._settings.checks import check_count
 from tfcvae._settings.training import TRIALS
 
@@ -16,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    keep_freed_memory()
     if arguments.trials is not None:
         check_count("--trials", arguments.trials)
     request = train.request_of(arguments)

@@ -3,8 +3,9 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from functools import partial
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import keras
 import numpy as np
@@ -19,6 +20,7 @@ from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._cvae.model.inputs import (
     UNLABELLED,
     LabelledAccuracy,
+    Rows,
     as_rows,
     checked_labels,
     class_weights,
@@ -27,8 +29,14 @@ from tfcvae._cvae.model.inputs import (
 )
 from tfcvae._cvae.model.noise import row_keys
 from tfcvae._cvae.model.objective import forward, total_loss
-from tfcvae._cvae.training.feeding import Arrays, check_first_batch, unlabelled_batches
-from tfcvae._cvae.training.fitting import INFERENCE_BATCH_SIZE, bind_arguments, prepare_fit
+from tfcvae._cvae.training.feeding import (
+    INFERENCE_BATCH_SIZE,
+    Arrays,
+    Batch,
+    Batches,
+    check_first_batch,
+)
+from tfcvae._cvae.training.fitting import Fit, bind_arguments
 from tfcvae._errors import InputError
 from tfcvae._settings.checks import check_count
 
@@ -72,7 +80,9 @@ class CVAE(BaseCVAE):
 
     jit_compile: bool
 
-    def compile(self, optimizer: Any = "adam", *args: Any, **kwargs: Any) -> None:
+    def compile(
+        self, optimizer: str | keras.Optimizer = "adam", *args: object, **kwargs: object
+    ) -> None:
         """As in Keras, but the loss is the model's own, and "auto" means XLA on a CPU too."""
         options = bind_arguments(keras.Model.compile, optimizer, *args, **kwargs)
         if options["loss"] is not None:
@@ -85,7 +95,7 @@ class CVAE(BaseCVAE):
         with self.distribute_strategy.scope():
             super().compile(**{**options, "metrics": [LabelledAccuracy(), *others]})
 
-    def compile_from_config(self, config: dict[str, Any]) -> None:
+    def compile_from_config(self, config: dict[str, object]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))
         if self.built:
             self.optimizer.build(self.trainable_variables)
@@ -96,7 +106,7 @@ class CVAE(BaseCVAE):
             keras.metrics.Mean(name=name, dtype="float32") for name in _TERMS
         ]
 
-    def train_step(self, data: Any) -> dict[str, tf.Tensor]:
+    def train_step(self, data: Batch) -> dict[str, tf.Tensor]:
         with tf.GradientTape() as tape:
             loss = self._batch_loss(data, self.optimizer.iterations.value, training=True)
             loss = self.optimizer.scale_loss(loss)
@@ -106,14 +116,14 @@ class CVAE(BaseCVAE):
         self.optimizer.apply(gradients, weights)
         return self.get_metrics_result()
 
-    def test_step(self, data: Any) -> dict[str, tf.Tensor]:
+    def test_step(self, data: Batch) -> dict[str, tf.Tensor]:
         self._batch_loss(data, 0, training=False)
         return self.get_metrics_result()
 
-    def _batch_loss(self, data: Any, step: tf.Tensor | int, *, training: bool) -> tf.Tensor:
+    def _batch_loss(self, data: Batch, step: tf.Tensor | int, *, training: bool) -> tf.Tensor:
         """This replica's share of the batch's mean loss. Updates the logs."""
         x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
-        y, pseudo_labels = (y["given"], y["guessed"]) if isinstance(y, dict) else (y, None)
+        y, pseudo_labels = (y["given"], y["pseudo"]) if isinstance(y, dict) else (y, None)
         labels, rows = integer_labels(y, self.num_classes), tf.shape(x)[0]
         replica = tf.distribute.get_replica_context().replica_id_in_sync_group
         keys = row_keys(self.seed, step, tf.cast(replica, tf.int32) * rows + tf.range(rows))
@@ -151,37 +161,41 @@ class CVAE(BaseCVAE):
         finally:
             self.jit_compile = was_on
 
-    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+    def fit(self, *args: object, **kwargs: object) -> keras.callbacks.History:
         """As in Keras. Adds a `TreeRefit` unless `callbacks` has one."""
         if not self.compiled:
             raise InputError("Call compile before fit, as in model.compile(optimizer='adam').")
-        refit, arguments = prepare_fit(self, bind_arguments(keras.Model.fit, *args, **kwargs))
+        fit = Fit(self, *args, **kwargs)
         try:
-            return super().fit(**arguments)
+            return super().fit(**fit.arguments)
         finally:
-            refit.set_data(None, None)
+            fit.refit.set_data(None, None)
 
-    def evaluate(self, *args: Any, **kwargs: Any) -> Any:
+    def evaluate(self, *args: object, **kwargs: object) -> Logs:
         options = bind_arguments(keras.Model.evaluate, *args, **kwargs)
         self._require_tree()
         if not self.compiled:
             self.compile()
         x, y, weights = options["x"], options["y"], options["sample_weight"]
         if is_array(x):
-            arrays = Arrays.checked(x, y, weights, self.accepts, self.num_classes)
-            batches = arrays.in_order(options["batch_size"] or INFERENCE_BATCH_SIZE)
+            batches = Arrays.checked(x, y, weights, self.accepts).in_order(options["batch_size"])
             options.update(x=batches, y=None, sample_weight=None, batch_size=None)
         elif not options["kwargs"]:  # which Keras passes only for data that `fit` has checked
             check_first_batch(x, self.accepts)
         return super().evaluate(**options.pop("kwargs"), **options)
 
-    def predict(self, x: Any, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
+    def predict(
+        self, x: Rows | Batches, batch_size: int | None = None, *args: object, **kwargs: object
+    ) -> np.ndarray:
         """Class probabilities, (rows, classes). The largest is that of the row's leaf."""
         self._require_tree()
         if is_array(x):
-            x = unlabelled_batches(x, self.accepts, batch_size or INFERENCE_BATCH_SIZE)
+            rows = as_rows(x)
+            x = Arrays.checked(rows, np.zeros(rows.shape[0]), None, self.accepts).in_order(
+                batch_size
+            )
         else:
-            check_first_batch(x, self.accepts)
+            check_first_batch(cast(Batches, x), self.accepts)
         return super().predict(x, None, *args, **kwargs)
 
     def train_on_batch(
@@ -195,7 +209,7 @@ class CVAE(BaseCVAE):
         """One gradient step. Only `fit` refits the tree."""
         if not self.compiled:
             raise InputError("Call compile first, as in model.compile(optimizer='adam').")
-        arrays = Arrays.checked(x, y, sample_weight, self.accepts, self.num_classes)
+        arrays = Arrays.checked(x, y, sample_weight, self.accepts)
         arrays = arrays.weighted(class_weights(class_weight, self.num_classes))
         batch = arrays.as_batch()
         self.build_for(tuple(batch[0].shape[1:]), batch[0].dtype.name, self.num_classes)
@@ -211,7 +225,7 @@ class CVAE(BaseCVAE):
         self._require_tree()
         if not self.compiled:
             self.compile()
-        arrays = Arrays.checked(x, y, sample_weight, self.accepts, self.num_classes)
+        arrays = Arrays.checked(x, y, sample_weight, self.accepts)
         return super().test_on_batch(*arrays.as_batch(), return_dict=return_dict)
 
     def predict_on_batch(self, x: ArrayLike) -> np.ndarray:
@@ -219,7 +233,7 @@ class CVAE(BaseCVAE):
         self.accepts.check(batch := dense(as_rows(x)[:]))
         return super().predict_on_batch(tf.constant(batch))
 
-    def encode(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
+    def encode(self, x: Rows) -> tuple[np.ndarray, np.ndarray]:
         """The posterior's mean and scale, each (rows, latent_dim)."""
         both = self._map(x, None, lambda batch, *_: self.as_graph(self._mean_and_scale, batch))
         return both[:, 0], both[:, 1]
@@ -227,7 +241,7 @@ class CVAE(BaseCVAE):
     def _mean_and_scale(self, x: tf.Tensor) -> tf.Tensor:
         return tf.stack(self.posterior(self.scaled(x)), axis=1)
 
-    def decode(self, codes: Any) -> np.ndarray:
+    def decode(self, codes: ArrayLike) -> np.ndarray:
         """The expected input for each code. Pixels run from 0 to 1."""
         self._require_tree()
         codes = np.asarray(codes, np.float32)
@@ -246,20 +260,24 @@ class CVAE(BaseCVAE):
         labels = np.full(count, UNLABELLED if label is None else label)
         return self.decode(self.mixture.draw(labels, np.random.default_rng(seed)))
 
-    def leaves(self, x: Any) -> np.ndarray:
+    def leaves(self, x: Rows) -> np.ndarray:
         """The node id of the leaf that each input reaches."""
         return self.tree.apply(self.encode(x)[0])
 
-    def elbo(self, x: Any, y: Any) -> np.ndarray:
+    def elbo(self, x: Rows, y: ArrayLike) -> np.ndarray:
         """Equation 3 for each row, in nats: a lower bound on `log p(x | y)`."""
         return self._map(x, y, partial(density.elbo, self))
 
-    def log_likelihood(self, x: Any, y: Any = None, *, samples: int = 100) -> np.ndarray:
+    def log_likelihood(
+        self, x: Rows, y: ArrayLike | None = None, *, samples: int = 100
+    ) -> np.ndarray:
         """Each row's `log p(x)`, or with `y` its `log p(x|y)`, by importance sampling."""
         check_count("samples", samples)
         return self._map(x, y, partial(density.importance_weighted, self, samples=samples))
 
-    def export(self, filepath: Any, format: str = "tf_saved_model", **kwargs: Any) -> None:
+    def export(
+        self, filepath: str | PathLike[str], format: str = "tf_saved_model", **kwargs: object
+    ) -> None:
         """Write a SavedModel for TF Serving, or hand another `format` to Keras.
 
         If it fails, whatever was at `filepath` is still there.
@@ -272,7 +290,7 @@ class CVAE(BaseCVAE):
             with staged(path.parent) as new:
                 super().export(str(new / path.name), format, **{"verbose": False, **kwargs})
 
-    def _map(self, x: Any, y: Any, function: Callable[..., tf.Tensor]) -> np.ndarray:
+    def _map(self, x: Rows, y: ArrayLike | None, function: Callable[..., tf.Tensor]) -> np.ndarray:
         """Join `function(batch, labels, row numbers)` over checked batches."""
         if not self.built:
             self._require_tree()

@@ -1,9 +1,12 @@
 """Graphs of a model's tensor functions, which are far quicker to call again than eager code."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
+import numpy as np
 import tensorflow as tf
+
+_T = TypeVar("_T")
 
 
 class Graphs:
@@ -13,9 +16,11 @@ class Graphs:
     """
 
     def __init__(self) -> None:
-        self._traced: dict[tuple[Any, ...], Callable[..., Any]] = {}
+        self._traced: dict[
+            tuple[str | tf.TensorSpec, ...], tf.types.experimental.ConcreteFunction
+        ] = {}
 
-    def __call__(self, method: Callable[..., Any], *batches: Any) -> Any:
+    def __call__(self, method: Callable[..., _T], *batches: np.ndarray | tf.Tensor) -> _T:
         specs = [tf.TensorSpec((None, *each.shape[1:]), each.dtype) for each in batches]
         key = (method.__name__, *specs)
         if key not in self._traced:

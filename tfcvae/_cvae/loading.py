@@ -3,7 +3,6 @@
 import zipfile
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import keras
 import tensorflow as tf
@@ -12,7 +11,7 @@ import tfcvae._cvae.cvae  # noqa: F401  Keras finds a registered class only once
 from tfcvae._errors import InputError
 
 
-def load_model(path: str | PathLike[str], **options: Any) -> Any:
+def load_model(path: str | PathLike[str], **options: object) -> keras.Model:
     """Open a `.keras` file, in safe mode. `options` go to `keras.saving.load_model`."""
     path = Path(path)
     if not path.is_file():

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 from scipy import sparse
 
-from tfcvae._batches import chunks
+from tfcvae._batches import RowArray, chunks
 from tfcvae._data import DataOptions, Rows, Schema, read_for
 from tfcvae._data.names import canonical, listed, meant, positions, quoted
 from tfcvae._data.rows import row_numbers
@@ -102,10 +102,10 @@ def _bare_schema(model: "CVAE") -> Schema:
 def _bare_rows(model: "CVAE", explainer: Explainer, data: object) -> Rows:
     from tfcvae._cvae.model.inputs import as_rows
 
-    x = as_rows(data)
+    x = as_rows(cast(RowArray, data))
     if x.shape[1:] in explainer.shapes_of_one and not sparse.issparse(x):
-        x = np.reshape(x, (-1, *(model.row_shape or ())))
+        x = np.reshape(np.asarray(x), (-1, *(model.row_shape or ())))
     for batch in chunks(x):
         model.accepts.check(batch)
-    inputs = x if sparse.issparse(x) else np.reshape(x, (-1, *explainer.schema.shape))
+    inputs = x if sparse.issparse(x) else np.reshape(np.asarray(x), (-1, *explainer.schema.shape))
     return Rows(inputs, None, row_numbers(x.shape[0]))

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from tfcvae._drawing import as_svg
 from tfcvae._errors import printable
 from tfcvae._tree.drawing import tree_figure
+
+if TYPE_CHECKING:
+    from sklearn.tree import DecisionTreeClassifier
 
 NONE = -1
 
@@ -40,7 +43,7 @@ class Tree:
         return cls(none, none, none, np.zeros(1, np.float32), value, np.zeros_like(value))
 
     @classmethod
-    def from_sklearn(cls, classifier: Any, num_classes: int) -> Self:
+    def from_sklearn(cls, classifier: "DecisionTreeClassifier", num_classes: int) -> Self:
         """Copy a fitted `DecisionTreeClassifier` whose labels are class numbers."""
         nodes = classifier.tree_
         is_leaf = nodes.children_left == NONE

@@ -4,8 +4,6 @@ Keras spells both as a dozen passes over memory. XLA would fuse those, but on a 
 convolutions twice as slow, and a short run doesn't repay its compilation.
 """
 
-from typing import Any
-
 import keras
 import tensorflow as tf
 
@@ -25,7 +23,9 @@ class FusedBatchNormalization(keras.layers.BatchNormalization):
 
 
 class FusedAdam(keras.optimizers.Adam):
-    def update_step(self, gradient: tf.Tensor, variable: Any, learning_rate: tf.Tensor) -> None:
+    def update_step(
+        self, gradient: tf.Tensor, variable: tf.Variable, learning_rate: tf.Tensor
+    ) -> None:
         index, step = self._get_variable_index(variable), tf.cast(self.iterations + 1, tf.float32)
         tf.raw_ops.ResourceApplyAdam(
             var=variable.handle,

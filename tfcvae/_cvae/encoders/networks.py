@@ -6,7 +6,7 @@ A saved model records a network by its name, so a name's layers never change: ad
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import keras
 import numpy as np
@@ -18,7 +18,7 @@ from tfcvae._errors import InputError
 
 @dataclass(frozen=True)
 class LayerFactory:
-    """What a network is built for."""
+    """Makes the layers of one model, each with a seed of its own."""
 
     shape: tuple[int, ...]  # of one input
     num_outputs: int  # that the likelihood needs from the decoder
@@ -26,10 +26,10 @@ class LayerFactory:
     policy: keras.DTypePolicy
     seeds: np.random.Generator
 
-    def layer(self, kind: type, *args: Any, **kwargs: Any) -> keras.Layer:
+    def layer(self, kind: type, *args: object, **kwargs: object) -> keras.Layer:
         return kind(*args, dtype=self.policy, **kwargs)
 
-    def weighted(self, kind: type, *args: Any, **kwargs: Any) -> keras.Layer:
+    def weighted(self, kind: type, *args: object, **kwargs: object) -> keras.Layer:
         initializer = keras.initializers.GlorotUniform(seed=int(self.seeds.integers(2**31)))
         return self.layer(kind, *args, kernel_initializer=initializer, **kwargs)
 
@@ -54,27 +54,12 @@ def _hidden(make: LayerFactory, depth: int) -> list[keras.Layer]:
     return [make.weighted(layers.Dense, make.width, "gelu") for _ in range(depth)]
 
 
-def dense_encoder(make: LayerFactory) -> list[keras.Layer]:
-    """The paper's: two hidden layers."""
-    return [make.layer(layers.Flatten), *_hidden(make, 2)]
+def dense_encoder(make: LayerFactory, depth: int) -> list[keras.Layer]:
+    return [make.layer(layers.Flatten), *_hidden(make, depth)]
 
 
-def dense_decoder(make: LayerFactory) -> list[keras.Layer]:
-    return [*_hidden(make, 2), make.weighted(layers.Dense, make.num_outputs)]
-
-
-def dense3_encoder(make: LayerFactory) -> list[keras.Layer]:
-    """Three hidden layers. A split is one plane, and needs more to part whole groups of classes."""
-    return [make.layer(layers.Flatten), *_hidden(make, 3)]
-
-
-def shallow_encoder(make: LayerFactory) -> list[keras.Layer]:
-    """One hidden layer, which is enough for bags of words."""
-    return [make.layer(layers.Flatten), *_hidden(make, 1)]
-
-
-def shallow_decoder(make: LayerFactory) -> list[keras.Layer]:
-    return [*_hidden(make, 1), make.weighted(layers.Dense, make.num_outputs)]
+def dense_decoder(make: LayerFactory, depth: int) -> list[keras.Layer]:
+    return [*_hidden(make, depth), make.weighted(layers.Dense, make.num_outputs)]
 
 
 def _halvings(make: LayerFactory, side: int) -> int:
@@ -135,11 +120,12 @@ def conv_decoder(make: LayerFactory) -> list[keras.Layer]:
     return [*stack, last, make.layer(layers.Cropping2D, spare)]
 
 
-Network = Callable[[LayerFactory], list[keras.Layer]]
-NETWORKS: dict[str, tuple[Network, Network]] = {
-    "dense": (dense_encoder, dense_decoder),
-    "dense3": (dense3_encoder, dense_decoder),
-    "shallow": (shallow_encoder, shallow_decoder),
+Stack = Callable[[LayerFactory], list[keras.Layer]]
+NETWORKS: dict[str, tuple[Stack, Stack]] = {
+    "dense": (partial(dense_encoder, depth=2), partial(dense_decoder, depth=2)),  # the paper's
+    # A split is one plane, and needs a third layer to part whole groups of classes.
+    "dense3": (partial(dense_encoder, depth=3), partial(dense_decoder, depth=2)),
+    "shallow": (partial(dense_encoder, depth=1), partial(dense_decoder, depth=1)),
     "conv": (conv_encoder, conv_decoder),
     "deep": (deep_encoder, conv_decoder),
 }

@@ -29,7 +29,7 @@ class Pretrained(NamedState, keras.Model):
     """
 
     def __init__(
-        self, network: Any, side: int, scale: ArrayLike, offset: ArrayLike, **kwargs: Any
+        self, network: keras.Model, side: int, scale: ArrayLike, offset: ArrayLike, **kwargs: object
     ) -> None:
         super().__init__(**kwargs)
         self.network, self.side = network, side
@@ -75,7 +75,7 @@ class Pretrained(NamedState, keras.Model):
     def call(self, images: tf.Tensor) -> tf.Tensor:
         return (self.pooled(*self.tokens(images)) - self.centre) / self.spread
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         return {
             "network": keras.saving.serialize_keras_object(self.network),
             "side": self.side,

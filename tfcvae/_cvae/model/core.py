@@ -2,7 +2,7 @@
 
 import math
 import random
-from typing import Any
+from typing import Any, Self
 
 import keras
 import numpy as np
@@ -56,7 +56,7 @@ class BaseCVAE(NamedState, keras.Model):
         flip: bool = Augmentation.flip,
         max_leaves: int | None = None,
         seed: int | None = None,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         # Inputs are targets too, so mixed precision must not round them.
         super().__init__(**{**kwargs, "autocast": False})
@@ -71,8 +71,8 @@ class BaseCVAE(NamedState, keras.Model):
         if isinstance(likelihood, str):
             check_choice("likelihood", likelihood, LIKELIHOODS)
             likelihood = LIKELIHOODS[likelihood]()
-        self.encoder: Any = encoder
-        self.decoder: Any = decoder
+        self.encoder: keras.Layer = encoder
+        self.decoder: keras.Layer = decoder
         self.likelihood = likelihood
         self._network_names = tuple(n if isinstance(n, str) else None for n in (encoder, decoder))
         self.row_shape: tuple[int, ...] | None = None
@@ -126,6 +126,7 @@ class BaseCVAE(NamedState, keras.Model):
 
     @property
     def has_kinds(self) -> bool:
+        """Whether each leaf has a Gaussian of its own. A cart tree's spare leaves have none."""
         return self.built and bool(self.kind_shares.numpy().any())
 
     @property
@@ -147,7 +148,8 @@ class BaseCVAE(NamedState, keras.Model):
     def accepts(self) -> InputSpec:
         name, support = type(self.likelihood).__name__.lower(), self.likelihood.support
         with tf.init_scope():
-            return InputSpec(self.row_shape, _DTYPES[int(self.dtype_index.numpy())], name, support)
+            dtype = _DTYPES[int(self.dtype_index.numpy())]
+        return InputSpec(self.row_shape, dtype, name, support, self.num_classes)
 
     def build_for(self, shape: tuple[int, ...], dtype: str, leaves: int) -> None:
         """Fix the input's form, and make room for `leaves` if the tree isn't built yet."""
@@ -157,18 +159,18 @@ class BaseCVAE(NamedState, keras.Model):
                 self.build((None, *shape))
         self.dtype_index.assign(_DTYPES.index(dtype))
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: tf.TensorShape) -> None:
         self.row_shape = shape = tuple(input_shape[1:])
         if self.distorts and len(shape) not in (2, 3):
             raise InputError(f"shift, warp and flip need images, but each input has shape {shape}.")
         if not self.likelihood.built:
             self.likelihood.build((None, math.prod(shape)))
         outputs, seeds = self.likelihood.num_outputs, np.random.default_rng(self.seed)
-        plan = LayerFactory(shape, outputs, self.width, self.dtype_policy, seeds)
+        make = LayerFactory(shape, outputs, self.width, self.dtype_policy, seeds)
         if isinstance(self.encoder, str):
-            self.encoder = keras.Sequential(NETWORKS[self.encoder][0](plan), name="encoder")
+            self.encoder = keras.Sequential(NETWORKS[self.encoder][0](make), name="encoder")
         if isinstance(self.decoder, str):
-            self.decoder = keras.Sequential(NETWORKS[self.decoder][1](plan), name="decoder")
+            self.decoder = keras.Sequential(NETWORKS[self.decoder][1](make), name="decoder")
         features = _output_size(self.encoder, shape)
         if (given := _output_size(self.decoder, (self.latent_dim,))) != outputs:
             raise InputError(
@@ -191,11 +193,11 @@ class BaseCVAE(NamedState, keras.Model):
             self.accepts.check_form(tuple(x.shape[1:]), x.dtype.name)
         return self.probabilities(*self.posterior(self.scaled(x)))
 
-    def compute_output_shape(self, input_shape: Any) -> tuple[int | None, int]:
+    def compute_output_shape(self, input_shape: tf.TensorShape) -> tuple[int | None, int]:
         return (input_shape[0], self.num_classes)
 
     @staticmethod
-    def scaled(x: Any) -> tf.Tensor:
+    def scaled(x: tf.Tensor | np.ndarray) -> tf.Tensor:
         x = tf.convert_to_tensor(x)
         return tf.cast(x, tf.float32) / 255 if x.dtype == tf.uint8 else tf.cast(x, tf.float32)
 
@@ -260,7 +262,7 @@ class BaseCVAE(NamedState, keras.Model):
         return config
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Any:
+    def from_config(cls, config: dict[str, Any]) -> Self:
         parts = {part: keras.saving.deserialize_keras_object(config[part]) for part in _PARTS}
         return cls(**{**config, **parts})
 

@@ -1,10 +1,11 @@
 """The differentiable decision tree: the posterior's mass in each leaf's box."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import keras
 import numpy as np
 import tensorflow as tf
+from sklearn.tree import DecisionTreeClassifier
 
 from tfcvae._cvae.model.gaussians import interval_log_mass
 from tfcvae._cvae.state import NamedState
@@ -24,7 +25,9 @@ class DDT(NamedState, keras.layers.Layer):
     `set_tree` reaches a compiled step with no retrace. It starts as one undecided leaf.
     """
 
-    def __init__(self, num_classes: int, *, max_leaves: int | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, num_classes: int, *, max_leaves: int | None = None, **kwargs: object
+    ) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
         self.num_classes = num_classes
         self.max_leaves = num_classes if max_leaves is None else max_leaves
@@ -37,21 +40,23 @@ class DDT(NamedState, keras.layers.Layer):
         for name, value in _as_arrays(Tree.single_leaf(num_classes), self.max_leaves).items():
             self.add_state(name, value)
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: tf.TensorShape | Sequence[tf.TensorShape]) -> None:
         is_pair = isinstance(input_shape[0], list | tuple | tf.TensorShape)
         self.latent_dim = (input_shape[0] if is_pair else input_shape)[-1]
         with tf.init_scope():
             self._check_fits(self.tree)
 
-    def call(self, inputs: Any, scale: tf.Tensor | None = None) -> tf.Tensor:
+    def call(
+        self, inputs: tf.Tensor | Sequence[tf.Tensor], scale: tf.Tensor | None = None
+    ) -> tf.Tensor:
         """`P(y) = Σ_leaf P(leaf) · P(y | leaf)`, as (rows, classes)."""
         mean, scale = inputs if scale is None else (inputs, scale)
         return tf.exp(self.leaf_log_mass(mean, scale)) @ self.leaf_value.value
 
-    def compute_output_shape(self, *_: Any, **__: Any) -> tuple[None, int]:
+    def compute_output_shape(self, *_: object, **__: object) -> tuple[None, int]:
         return (None, self.num_classes)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         own = {"num_classes": self.num_classes, "max_leaves": self.max_leaves}
         return {**super().get_config(), **own}
 
@@ -60,7 +65,7 @@ class DDT(NamedState, keras.layers.Layer):
         nodes = 2 * np.count_nonzero(self.left.numpy() != NONE) + 1
         return Tree(*(getattr(self, field).numpy()[:nodes] for field in _TREE_FIELDS))
 
-    def set_tree(self, tree: Any) -> None:
+    def set_tree(self, tree: Tree | DecisionTreeClassifier) -> None:
         """Hold `tree`: another layer's, or a fitted scikit-learn `DecisionTreeClassifier`."""
         if not isinstance(tree, Tree):
             if not np.isin(tree.classes_, np.arange(self.num_classes)).all():

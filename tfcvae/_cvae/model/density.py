@@ -1,19 +1,15 @@
 """How likely a fitted model finds its inputs: the paper's bound, and importance sampling."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._cvae.model.gaussians import draw, log_density, mixture_log_density
 from tfcvae._cvae.model.noise import Stream, row_keys, uniform
 from tfcvae._cvae.model.objective import forward
 
-if TYPE_CHECKING:
-    from tfcvae._cvae.cvae import CVAE
 
-
-def elbo(model: "CVAE", x: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> tf.Tensor:
+def elbo(model: BaseCVAE, x: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> tf.Tensor:
     """Equation 3, from one sampled code a row."""
     keys = row_keys(model.seed, 0, rows)
     terms, _, _ = forward(model, tf.constant(x), tf.constant(labels), keys, training=False)
@@ -21,7 +17,7 @@ def elbo(model: "CVAE", x: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> 
 
 
 def importance_weighted(
-    model: "CVAE", x: np.ndarray, labels: np.ndarray, rows: np.ndarray, samples: int
+    model: BaseCVAE, x: np.ndarray, labels: np.ndarray, rows: np.ndarray, samples: int
 ) -> tf.Tensor:
     """`log mean_k p(x | z_k) p(z_k) / q(z_k | x)`. The prior is the label's, else the mixture."""
     mean, scale = model.posterior(model.scaled(x))

@@ -1,32 +1,35 @@
 """Checks on what is handed to a `CVAE`. XLA drops asserts, so they run before any step."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias, TypeGuard, cast
 
 import keras
 import numpy as np
 import scipy.sparse
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
+from tfcvae._batches import RowArray
 from tfcvae._errors import InputError
 
 UNLABELLED = -1
+Rows: TypeAlias = ArrayLike | RowArray
 
 
-def is_array(x: Any) -> bool:
+def is_array(x: object) -> TypeGuard[Rows]:
     return hasattr(x, "shape") or isinstance(x, list | tuple)
 
 
-def as_rows(x: Any) -> Any:
+def as_rows(x: Rows) -> RowArray:
     """`x` as something with a `shape` that an array of row numbers can index.
 
     Sparse matrices and arrays that stay on disk are kept as they are, and read a batch at a time.
     """
-    if scipy.sparse.issparse(x):
+    if isinstance(x, scipy.sparse.sparray | scipy.sparse.spmatrix):
         return x.tocsr()
     is_on_disk = hasattr(x, "shape") and not hasattr(x, "numpy") and not hasattr(x, "to_numpy")
     try:
-        rows = x if is_on_disk else np.asarray(x)
+        rows = cast(np.ndarray, x) if is_on_disk else np.asarray(x)
     except ValueError as error:
         raise InputError(f"x must be one dense numeric array: {error}") from error
     if np.dtype(rows.dtype).kind not in "biuf" or len(rows.shape) < 2 or 0 in rows.shape:
@@ -45,6 +48,7 @@ class InputSpec:
     dtype: str | None
     likelihood: str
     support: tuple[float, float]
+    num_classes: int
 
     def check_form(self, shape: tuple[int, ...], dtype: str) -> None:
         if self.shape is not None and tuple(shape) != self.shape:
@@ -72,7 +76,7 @@ class InputSpec:
             )
 
 
-def checked_labels(y: Any, rows: int, num_classes: int) -> np.ndarray:
+def checked_labels(y: ArrayLike | None, rows: int, num_classes: int) -> np.ndarray:
     """Labels as int64 of shape (rows,), from integers, a column of them, or one-hot rows."""
     if y is None:
         raise InputError("Labels are missing: pass y, or batches of (x, y).")
@@ -98,7 +102,7 @@ def checked_labels(y: Any, rows: int, num_classes: int) -> np.ndarray:
     return y.reshape(rows).astype(np.int64)
 
 
-def checked_weights(weights: Any, rows: int) -> np.ndarray:
+def checked_weights(weights: ArrayLike | None, rows: int) -> np.ndarray:
     weights = np.ones(rows) if weights is None else np.asarray(weights, float).reshape(-1)
     if len(weights) != rows:
         raise InputError(f"There are {rows} inputs, but {len(weights)} sample weights.")
@@ -132,6 +136,8 @@ class LabelledAccuracy(keras.metrics.SparseCategoricalAccuracy):
     def __init__(self, name: str = "accuracy", dtype: str | None = None) -> None:
         super().__init__(name=name, dtype=dtype)
 
-    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+    def update_state(
+        self, y_true: tf.Tensor, y_pred: tf.Tensor, sample_weight: tf.Tensor | None = None
+    ) -> None:
         labels = integer_labels(y_true, y_pred.shape[-1])
         super().update_state(labels, y_pred, tf.cast(labels != UNLABELLED, tf.float32))

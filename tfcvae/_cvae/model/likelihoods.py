@@ -5,7 +5,7 @@ Inputs and outputs are flat here: (rows, features).
 
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import keras
 import numpy as np
@@ -20,7 +20,7 @@ _MIN_SCALE = 0.1
 class Likelihood(NamedState, keras.layers.Layer):
     support: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, **kwargs: object) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
 
     def build(self, input_shape: tuple[int | None, int]) -> None:
@@ -89,12 +89,14 @@ class Mixed(Likelihood):
     block help the encoder only: the decoder has no output for them, and their mean is 0.
     """
 
-    def __init__(self, blocks: Sequence[Sequence[Any]], **kwargs: Any) -> None:
+    def __init__(
+        self, blocks: Sequence[tuple[str, int, int, int | None]], **kwargs: object
+    ) -> None:
         super().__init__(**kwargs)
-        self.blocks = [list(block) for block in blocks]
+        self.blocks = [(kind, start, stop, missing) for kind, start, stop, missing in blocks]
         self.numbers = Gaussian()
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
         return {**super().get_config(), "blocks": [list(block) for block in self.blocks]}
 
     def build(self, input_shape: tuple[int | None, int]) -> None:

@@ -2,17 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import tensorflow as tf
 
 from tfcvae._cvae.model.augmentation import distort
+from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._cvae.model.ddt import DDT
 from tfcvae._cvae.model.gaussians import draw, kl_to_prior
 from tfcvae._cvae.model.noise import Stream, uniform
-
-if TYPE_CHECKING:
-    from tfcvae._cvae.cvae import CVAE
 
 # One row in this many is decoded a second time for the swap loss.
 SWAP_EVERY = 4
@@ -52,7 +49,7 @@ def tree_loss(log_probability: tf.Tensor, kind: str) -> tf.Tensor:
 
 
 def forward(
-    model: "CVAE",
+    model: BaseCVAE,
     x: tf.Tensor,
     labels: tf.Tensor,
     keys: tf.Tensor,
@@ -101,7 +98,7 @@ def forward(
 
 
 def _of_kinds(
-    model: "CVAE", mean: tf.Tensor, scale: tf.Tensor, labels: tf.Tensor, kinds: tf.Tensor
+    model: BaseCVAE, mean: tf.Tensor, scale: tf.Tensor, labels: tf.Tensor, kinds: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Equation 3's KL term where each leaf has its own Gaussian, and `log P(the row's leaf)`.
 
@@ -116,7 +113,7 @@ def _of_kinds(
     return kl, tf.reduce_sum(kind * in_leaves, axis=1)
 
 
-def _decode_with_swaps(model: "CVAE", codes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def _decode_with_swaps(model: BaseCVAE, codes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Decode `codes`, and find the swap loss, which makes the decoder obey the tree's dimensions.
 
     Some rows take those dimensions from the next row, and are decoded and encoded again. They
@@ -147,7 +144,7 @@ def _sides_to_take(
     return tf.where(only_parting[:, None], parting, given_path) * (1 - is_root)
 
 
-def _swap_loss(model: "CVAE", outputs: tf.Tensor, sides: tf.Tensor) -> tf.Tensor:
+def _swap_loss(model: BaseCVAE, outputs: tf.Tensor, sides: tf.Tensor) -> tf.Tensor:
     """The log loss of the re-encoded `outputs` for `sides`. Its gradient skips the encoder."""
     detached = tf.stop_gradient(outputs)
     with tf.GradientTape(watch_accessed_variables=False) as tape:

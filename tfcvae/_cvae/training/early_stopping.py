@@ -1,9 +1,9 @@
 """Keep the best epoch's weights, and stop once training only makes things worse."""
 
-from typing import Any
-
 import keras
 import numpy as np
+
+from tfcvae._batches import RowArray
 
 
 class EarlyStopping(keras.callbacks.Callback):
@@ -13,7 +13,9 @@ class EarlyStopping(keras.callbacks.Callback):
     On a few dozen rows the plain minimum is mostly luck, and would often be a half-trained model.
     """
 
-    def __init__(self, x: Any, labels: np.ndarray, weights: np.ndarray, *, patience: int) -> None:
+    def __init__(
+        self, x: RowArray, labels: np.ndarray, weights: np.ndarray, *, patience: int
+    ) -> None:
         super().__init__()
         self._x, self._labels, self._weights = x, labels, weights / weights.mean()
         self._patience = patience
@@ -21,13 +23,13 @@ class EarlyStopping(keras.callbacks.Callback):
         self.kept_epoch = 0
         self.kept_weights: list[np.ndarray] = []
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: dict[str, float] | None = None) -> None:
         self._had_kinds = self.model.has_kinds
 
     def is_over(self, epochs_done: int) -> bool:
         return 0 < self._patience <= epochs_done - self.kept_epoch
 
-    def on_epoch_end(self, epoch: int, logs: dict[str, Any]) -> None:
+    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
         model = self.model
         probabilities = model.head.probabilities(*model.encode(self._x))
         probabilities[np.arange(len(self._labels)), self._labels] -= 1

@@ -3,55 +3,54 @@
 import itertools
 import math
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self, TypeAlias
 
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
-from tfcvae._batches import chunks, dense
+from tfcvae._batches import RowArray, chunks, dense
 from tfcvae._cvae.model.inputs import (
     InputSpec,
+    Rows,
     as_rows,
     checked_labels,
     checked_weights,
     integer_labels,
     is_array,
 )
-from tfcvae._cvae.training.sample import Sample, sample_arrays, sample_batches
+from tfcvae._cvae.training.sample import Sample, Sampler
 from tfcvae._cvae.unlabelled.pseudo_labels import PseudoLabeller
 from tfcvae._errors import InputError, notice
 
 # The sample of a long stream comes from its start: this many times the sample's size.
 _STREAM_FACTOR = 20
 _NUMBERS_A_CALL = 2**21
+# Nothing is learned from these batches, so they are as large as is quick.
+INFERENCE_BATCH_SIZE = 256
 
-
-@dataclass(frozen=True)
-class Feed:
-    """Checked data. `class_weights` has a weight a class and then 1, for unlabelled rows."""
-
-    spec: InputSpec
-    class_weights: np.ndarray
-
-    @property
-    def num_classes(self) -> int:
-        return len(self.class_weights) - 1
+Batch: TypeAlias = tuple[tf.Tensor, ...]  # x, y, and perhaps weights
+Batches: TypeAlias = Iterable[object]  # a `tf.data.Dataset`, a `PyDataset` or a generator
 
 
 @dataclass(frozen=True)
 class Arrays:
-    x: Any
+    """Checked rows."""
+
+    x: RowArray
     y: np.ndarray  # as given, for the user's own metrics
     labels: np.ndarray
     weights: np.ndarray
 
     @classmethod
-    def checked(cls, x: Any, y: Any, weights: Any, spec: InputSpec, num_classes: int) -> Self:
+    def checked(
+        cls, x: Rows, y: ArrayLike | None, weights: ArrayLike | None, spec: InputSpec
+    ) -> Self:
         x = as_rows(x)
-        labels = checked_labels(y, x.shape[0], num_classes)
+        labels = checked_labels(y, x.shape[0], spec.num_classes)
         weights = checked_weights(weights, x.shape[0])
         for batch in chunks(x):
             spec.check(batch)
@@ -77,14 +76,11 @@ class Arrays:
                 is_held[each] = np.arange(len(each)) >= max(1, round(len(each) * (1 - fraction)))
         return self.take(np.flatnonzero(~is_held)), self.take(np.flatnonzero(is_held))
 
-    def sample(self, **options: int) -> Sample:
-        return sample_arrays(self.x, self.labels, self.weights, **options)
-
-    def as_batch(self) -> tuple[tf.Tensor, ...]:
+    def as_batch(self) -> Batch:
         return tuple(map(tf.constant, (dense(self.x[:]), self.y, self.weights)))
 
-    def in_order(self, batch_size: int) -> tf.data.Dataset:
-        rows = np.arange(len(self.labels))
+    def in_order(self, batch_size: int | None) -> tf.data.Dataset:
+        rows, batch_size = np.arange(len(self.labels)), batch_size or INFERENCE_BATCH_SIZE
         if len(rows) <= batch_size:  # Far quicker to start each epoch than a generator.
             whole = tf.data.Dataset.from_tensor_slices(self.as_batch())
             return _fed(whole.batch(len(rows)), 1)
@@ -94,7 +90,7 @@ class Arrays:
     def for_training(
         self,
         batch_size: int,
-        seed: Callable[[], Any] | None,
+        seed: Callable[[], int | list[int]] | None,
         labeller: PseudoLabeller | None = None,
     ) -> tf.data.Dataset:
         """Shuffled by `seed()` at each pass, if given.
@@ -103,11 +99,8 @@ class Arrays:
         """
         rows = len(self.labels)
         size = min(batch_size, rows)
-        steps, pool = (
-            math.ceil(rows / size),
-            labeller.pool if labeller and seed else np.arange(rows),
-        )
-
+        steps = math.ceil(rows / size)
+        pool = labeller.pool if labeller and seed else np.arange(rows)
         # A call into Python costs as much as a small layer, so each brings several batches.
         a_call = int(np.clip(_NUMBERS_A_CALL // (size * math.prod(self.x.shape[1:])), 1, 64))
 
@@ -119,20 +112,18 @@ class Arrays:
 
     def _gathered(
         self,
-        indices: Callable[[], Any],
+        indices: Callable[[], list[np.ndarray]],
         shape: tuple[int | None, ...],
         labeller: PseudoLabeller | None,
     ) -> tf.data.Dataset:
         """The rows at each of `indices()`, which are arrays of `shape`."""
 
-        def gather(rows: np.ndarray) -> tuple[Any, ...]:
-            y = (
-                {"given": self.y[rows], "guessed": labeller.pseudo_labels[rows]}
-                if labeller
-                else self.y[rows]
-            )
+        def gather(rows: np.ndarray) -> tuple[np.ndarray | dict[str, np.ndarray], ...]:
             x = dense(self.x[rows.ravel()]).reshape(*rows.shape, *self.x.shape[1:])
-            return x, y, self.weights[rows]
+            y, weights = self.y[rows], self.weights[rows]
+            if labeller:
+                return x, {"given": y, "pseudo": labeller.pseudo_labels[rows]}, weights
+            return x, y, weights
 
         specs = tf.nest.map_structure(
             lambda part: tf.TensorSpec((*shape, *part.shape[1:]), part.dtype), gather(np.arange(1))
@@ -150,8 +141,8 @@ def _fed(batches: tf.data.Dataset, count: int) -> tf.data.Dataset:
     return counted.prefetch(2).with_options(options)
 
 
-def read_batches(stream: Any) -> Iterator[tuple[np.ndarray, Any, Any]]:
-    """`(x, y, weights)` for each batch of a `tf.data.Dataset`, a `PyDataset` or an iterable."""
+def read_batches(stream: Batches) -> Iterator[tuple[np.ndarray, tf.Tensor, tf.Tensor]]:
+    """`(x, y, weights)` for each batch. The last two may be None."""
     if isinstance(stream, keras.utils.PyDataset):
         stream = map(stream.__getitem__, itertools.islice(itertools.count(), stream.num_batches))
     for batch in stream:
@@ -164,8 +155,8 @@ def read_batches(stream: Any) -> Iterator[tuple[np.ndarray, Any, Any]]:
 
 
 def sample_stream(
-    stream: Any, feed: Feed, *, steps: int | None, limit: int, seed: int
-) -> tuple[Any, Sample]:
+    stream: Batches, steps: int | None, spec: InputSpec, class_weights: np.ndarray, sampler: Sampler
+) -> tuple[Batches, Sample]:
     """Check and sample one bounded pass. Returns a stream that still starts at the start."""
     source = stream
     if isinstance(stream, types.GeneratorType):
@@ -175,14 +166,14 @@ def sample_stream(
     factor = _STREAM_FACTOR if source is stream else 1
 
     def batches() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        rows, unseen = 0, set(range(feed.num_classes))
+        rows, unseen = 0, set(range(spec.num_classes))
         for step, (x, y, weights) in enumerate(read_batches(source), start=1):
-            feed.spec.check(x)
-            labels = checked_labels(y, len(x), feed.num_classes)
-            yield x, labels, checked_weights(weights, len(x)) * feed.class_weights[labels]
+            spec.check(x)
+            labels = checked_labels(y, len(x), spec.num_classes)
+            yield x, labels, checked_weights(weights, len(x)) * class_weights[labels]
             rows, unseen = rows + len(x), unseen - set(labels.tolist())
             is_an_epoch = steps is not None and step >= steps
-            is_long = rows >= factor * limit
+            is_long = rows >= factor * sampler.limit
             if (is_long and (is_an_epoch or not unseen)) or (is_an_epoch and not unseen):
                 return
         if not rows:
@@ -190,33 +181,28 @@ def sample_stream(
 
     if steps is None and _is_endless(stream):
         raise InputError("The data set repeats forever: pass steps_per_epoch or validation_steps.")
-    return stream, sample_batches(batches(), num_classes=feed.num_classes, limit=limit, seed=seed)
+    return stream, sampler.of_batches(batches())
 
 
-def _is_endless(stream: Any) -> bool:
+def _is_endless(stream: Batches) -> bool:
     if isinstance(stream, tf.data.Dataset):
         return bool(stream.cardinality() == tf.data.INFINITE_CARDINALITY)
     return isinstance(stream, keras.utils.PyDataset) and stream.num_batches is None
 
 
-def with_class_weights(dataset: tf.data.Dataset, feed: Feed) -> tf.data.Dataset:
+def with_class_weights(dataset: tf.data.Dataset, class_weights: np.ndarray) -> tf.data.Dataset:
     """Unlike Keras's own, this knows the label -1, and multiplies any sample weights."""
 
-    def weigh(x: tf.Tensor, y: tf.Tensor, weights: tf.Tensor = 1.0) -> tuple[tf.Tensor, ...]:
-        labels = integer_labels(y, feed.num_classes) % len(feed.class_weights)
+    def weigh(x: tf.Tensor, y: tf.Tensor, weights: tf.Tensor = 1.0) -> Batch:
+        labels = integer_labels(y, len(class_weights) - 1) % len(class_weights)
         weights = tf.reshape(tf.cast(weights, tf.float32), [-1])
-        return x, y, weights * tf.gather(feed.class_weights, labels)
+        return x, y, weights * tf.gather(class_weights, labels)
 
     return dataset.map(weigh)
 
 
-def check_first_batch(stream: Any, spec: InputSpec) -> None:
+def check_first_batch(stream: Batches, spec: InputSpec) -> None:
     """A generator is left alone: looking at its first batch would use that batch up."""
     if not isinstance(stream, types.GeneratorType):
         for x, _, _ in itertools.islice(read_batches(stream), 1):
             spec.check(x)
-
-
-def unlabelled_batches(x: Any, spec: InputSpec, batch_size: int) -> tf.data.Dataset:
-    x = as_rows(x)
-    return Arrays.checked(x, np.zeros(x.shape[0]), None, spec, 1).in_order(batch_size)

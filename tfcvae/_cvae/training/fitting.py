@@ -3,162 +3,144 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from tfcvae._batches import dense
-from tfcvae._cvae.allocator import keep_freed_memory
+from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._cvae.model.inputs import UNLABELLED, class_weights, is_array
-from tfcvae._cvae.training.feeding import Arrays, Feed, sample_stream, with_class_weights
+from tfcvae._cvae.training.feeding import Arrays, sample_stream, with_class_weights
 from tfcvae._cvae.training.refit import TreeRefit
-from tfcvae._cvae.training.sample import Sample
+from tfcvae._cvae.training.sample import Sample, Sampler
 from tfcvae._cvae.unlabelled.pseudo_labels import PseudoLabeller
 from tfcvae._errors import InputError
-from tfcvae._settings.checks import check_count, check_number
+from tfcvae._settings.checks import check_count, check_share
 from tfcvae._settings.model import repays_pseudo_labels
 
-if TYPE_CHECKING:
-    from tfcvae._cvae.cvae import CVAE
-
 KERAS_BATCH_SIZE = 32
-# Nothing is learned from these batches, so they are as large as is quick.
-INFERENCE_BATCH_SIZE = 256
 
 
-def bind_arguments(method: Callable[..., Any], *args: Any, **kwargs: Any) -> dict[str, Any]:
+def bind_arguments(
+    method: Callable[..., object], *args: object, **kwargs: object
+) -> dict[str, Any]:
     """A Keras method's arguments by name, with its own defaults filled in."""
     bound = inspect.signature(method).bind(None, *args, **kwargs)
     bound.apply_defaults()
     return {name: value for name, value in bound.arguments.items() if name != "self"}
 
 
-def prepare_fit(model: "CVAE", given: dict[str, Any]) -> tuple[TreeRefit, dict[str, Any]]:
-    """From the arguments of `fit`, a refit that holds its samples, and the arguments for Keras."""
-    keep_freed_memory()
-    arguments = dict(given)
-    others = keras.tree.flatten(given["callbacks"] or [])
-    refit = next((each for each in others if isinstance(each, TreeRefit)), None) or TreeRefit()
-    # First, so that every other callback sees the refitted tree.
-    arguments["callbacks"] = [refit, *(each for each in others if each is not refit)]
+class Fit:
+    """From the arguments of `fit`: a `refit` that holds its samples, and `arguments` for Keras."""
 
-    feed = Feed(model.accepts, class_weights(given["class_weight"], model.num_classes))
-    leaves, labeller = refit.leaves_needed(model.num_classes), None
-    if is_array(given["x"]):
-        training, labeller = _take_arrays(model, arguments, feed, refit)
-    elif refit.method == "hierarchy" and leaves > model.num_classes:
-        raise InputError("Kinds are found among rows that can be read again: pass arrays.")
-    else:
-        training = _take_stream(model, arguments, feed, refit.sample_size)
-    if not (labeller and labeller.clusters):
-        _check_classes(training)
-    first = dense(training.x[:1])
-    feed = replace(feed, spec=replace(feed.spec, shape=first.shape[1:], dtype=first.dtype.name))
-    validation = _take_validation(model, arguments, feed, refit.sample_size)
+    def __init__(self, model: BaseCVAE, /, *args: object, **kwargs: object) -> None:
+        self.arguments = arguments = bind_arguments(keras.Model.fit, *args, **kwargs)
+        others = keras.tree.flatten(arguments["callbacks"] or [])
+        self.refit = next((each for each in others if isinstance(each, TreeRefit)), TreeRefit())
+        # First, so that every other callback sees the refitted tree.
+        arguments["callbacks"] = [self.refit, *(each for each in others if each is not self.refit)]
+        self._model, self._spec = model, model.accepts
+        self._class_weights = class_weights(arguments["class_weight"], model.num_classes)
+        self._sampler = Sampler(model.num_classes, self.refit.sample_size, model.seed)
+        leaves = self.refit.leaves_needed(model.num_classes)
+        # Only a hierarchy grows leaves for kinds or clusters, and needs room for every one.
+        self._leaves = leaves if self.refit.method == "hierarchy" else 0
 
-    model.build_for(first.shape[1:], first.dtype.name, leaves)
-    if refit.method == "hierarchy" and leaves > model.ddt.max_leaves:
-        raise InputError(
-            f"This model has room for {model.ddt.max_leaves} leaves. For {leaves}, make one with "
-            f"CVAE(max_leaves={leaves})."
-        )
-    if not model.optimizer.built:  # else its variables are made in a first trace of the step
-        with model.distribute_strategy.scope():
-            model.optimizer.build(model.trainable_variables)
-    refit.set_data(training, validation, labeller)
-    return refit, {**arguments, "y": None, "sample_weight": None, "validation_split": 0.0}
-
-
-def _take_arrays(
-    model: "CVAE", arguments: dict[str, Any], feed: Feed, refit: TreeRefit
-) -> tuple[Sample, PseudoLabeller | None]:
-    x, y, weights = arguments["x"], arguments["y"], arguments["sample_weight"]
-    arrays = Arrays.checked(x, y, weights, feed.spec, feed.num_classes)
-    if arguments["validation_split"] and arguments["validation_data"] is None:
-        check_number("validation_split", arguments["validation_split"], below=1)
-        arrays, held = arrays.split(arguments["validation_split"])
-        if len(held.labels):
-            arguments["validation_data"] = (held.x, held.y, held.weights)
-    arrays = arrays.weighted(feed.class_weights)
-
-    def seed() -> list[int]:
-        return [model.seed, int(model.optimizer.iterations.numpy())]
-
-    batch_size = arguments["batch_size"] or KERAS_BATCH_SIZE
-    check_count("batch_size", batch_size)
-    labeller = _labeller(model, arrays, refit)
-    dataset = arrays.for_training(batch_size, seed if arguments["shuffle"] else None, labeller)
-    arguments.update(x=dataset, batch_size=None, shuffle=False, class_weight=None)
-    sample = arrays.sample(num_classes=feed.num_classes, limit=refit.sample_size, seed=model.seed)
-    return sample, labeller
-
-
-def _labeller(model: "CVAE", arrays: Arrays, refit: TreeRefit) -> PseudoLabeller | None:
-    is_hierarchy = refit.method == "hierarchy"
-    leaves = refit.leaves_needed(model.num_classes) if is_hierarchy else 0
-    has_kinds = leaves > model.num_classes or (is_hierarchy and model.has_kinds)
-    unlabelled = int(np.sum(arrays.labels == UNLABELLED))
-    if not (has_kinds or repays_pseudo_labels(unlabelled, len(arrays.labels))):
-        return None
-    labeller = PseudoLabeller(
-        arrays.x,
-        arrays.labels,
-        classes=model.num_classes,
-        leaves=leaves,
-        most_nodes=refit.sample_size,
-    )
-    if labeller.clusters and leaves != model.num_classes:
-        raise InputError(
-            "No row has a label. To find clusters, set num_classes to their number, and leave "
-            "TreeRefit's method and max_leaves as they are."
-        )
-    return labeller
-
-
-def _take_stream(model: "CVAE", arguments: dict[str, Any], feed: Feed, limit: int) -> Sample:
-    for name in ("y", "sample_weight"):
-        if arguments[name] is not None:
+        training, labeller = self._arrays() if is_array(arguments["x"]) else (self._stream(), None)
+        if not (labeller and labeller.clusters):
+            _check_classes(training)
+        first = dense(training.x[:1])
+        self._spec = replace(self._spec, shape=first.shape[1:], dtype=first.dtype.name)
+        try:
+            validation = self._validation()
+        except InputError as error:
+            raise InputError(f"In validation_data: {error}") from None
+        model.build_for(first.shape[1:], first.dtype.name, leaves)
+        if self._leaves > model.ddt.max_leaves:
             raise InputError(
-                f"{name} goes with arrays. A data set yields (x, y) or (x, y, weights)."
+                f"This model has room for {model.ddt.max_leaves} leaves. For {leaves}, make one "
+                f"with CVAE(max_leaves={leaves})."
             )
-    if arguments["validation_split"]:
-        raise InputError("validation_split goes with arrays. For a data set, pass validation_data.")
-    stream, sample = sample_stream(
-        arguments["x"], feed, steps=arguments["steps_per_epoch"], limit=limit, seed=model.seed
-    )
-    if isinstance(stream, tf.data.Dataset) and arguments["class_weight"]:
-        stream, arguments["class_weight"] = with_class_weights(stream, feed), None
-    can_shuffle = isinstance(stream, keras.utils.PyDataset) and stream.num_batches is not None
-    arguments.update(x=stream, shuffle=arguments["shuffle"] and can_shuffle)
-    return sample
+        if not model.optimizer.built:  # else its variables are made in a first trace of the step
+            with model.distribute_strategy.scope():
+                model.optimizer.build(model.trainable_variables)
+        self.refit.set_data(training, validation, labeller)
+        arguments.update(y=None, sample_weight=None, validation_split=0.0)
 
+    def _arrays(self) -> tuple[Sample, PseudoLabeller | None]:
+        model, given = self._model, self.arguments
+        arrays = Arrays.checked(given["x"], given["y"], given["sample_weight"], self._spec)
+        if given["validation_split"] and given["validation_data"] is None:
+            check_share("validation_split", given["validation_split"])
+            arrays, held = arrays.split(given["validation_split"])
+            if len(held.labels):
+                given["validation_data"] = (held.x, held.y, held.weights)
+        arrays = arrays.weighted(self._class_weights)
 
-def _take_validation(
-    model: "CVAE", arguments: dict[str, Any], feed: Feed, limit: int
-) -> Sample | None:
-    """Class weights reach the sample, which calibrates, but as in Keras not the `val_` logs."""
-    if arguments["validation_data"] is None:
-        return None
-    x, y, weights = keras.utils.unpack_x_y_sample_weight(arguments["validation_data"])
-    try:
+        def seed() -> list[int]:
+            return [model.seed, int(model.optimizer.iterations.numpy())]
+
+        batch_size = given["batch_size"] or KERAS_BATCH_SIZE
+        check_count("batch_size", batch_size)
+        labeller = self._labeller(arrays)
+        dataset = arrays.for_training(batch_size, seed if given["shuffle"] else None, labeller)
+        given.update(x=dataset, batch_size=None, shuffle=False, class_weight=None)
+        # Rows to be clustered are sampled as one class. Each refit sorts them by its tree.
+        labels = np.zeros_like(arrays.labels) if labeller and labeller.clusters else arrays.labels
+        return self._sampler.of_arrays(arrays.x, labels, arrays.weights), labeller
+
+    def _labeller(self, arrays: Arrays) -> PseudoLabeller | None:
+        classes, unlabelled = self._model.num_classes, int(np.sum(arrays.labels == UNLABELLED))
+        has_kinds = self._leaves > classes or (self._leaves and self._model.has_kinds)
+        if not (has_kinds or repays_pseudo_labels(unlabelled, len(arrays.labels))):
+            return None
+        if unlabelled == len(arrays.labels) and self._leaves != classes:
+            raise InputError(
+                "No row has a label. To find clusters, set num_classes to their number, and leave "
+                "TreeRefit's method and max_leaves as they are."
+            )
+        return PseudoLabeller(arrays.x, arrays.labels, self._leaves, self._sampler)
+
+    def _stream(self) -> Sample:
+        given = self.arguments
+        if self._leaves > self._model.num_classes:
+            raise InputError("Kinds are found among rows that can be read again: pass arrays.")
+        for name in ("y", "sample_weight"):
+            if given[name] is not None:
+                raise InputError(
+                    f"{name} goes with arrays. A data set yields (x, y) or (x, y, weights)."
+                )
+        if given["validation_split"]:
+            raise InputError(
+                "validation_split goes with arrays. For a data set, pass validation_data."
+            )
+        stream, sample = sample_stream(
+            given["x"], given["steps_per_epoch"], self._spec, self._class_weights, self._sampler
+        )
+        if isinstance(stream, tf.data.Dataset) and given["class_weight"]:
+            stream, given["class_weight"] = with_class_weights(stream, self._class_weights), None
+        can_shuffle = isinstance(stream, keras.utils.PyDataset) and stream.num_batches is not None
+        given.update(x=stream, shuffle=given["shuffle"] and can_shuffle)
+        return sample
+
+    def _validation(self) -> Sample | None:
+        """Class weights reach the sample, which calibrates, but as in Keras not the `val_` logs."""
+        given = self.arguments
+        if given["validation_data"] is None:
+            return None
+        x, y, weights = keras.utils.unpack_x_y_sample_weight(given["validation_data"])
         if is_array(x):
-            arrays = Arrays.checked(x, y, weights, feed.spec, feed.num_classes)
-            data = arrays.in_order(arguments["validation_batch_size"] or INFERENCE_BATCH_SIZE)
-            sample = arrays.weighted(feed.class_weights).sample(
-                num_classes=feed.num_classes, limit=limit, seed=model.seed
-            )
-            if arrays.labels.max() == UNLABELLED:
-                arguments["validation_data"] = data
-                return None
+            arrays = Arrays.checked(x, y, weights, self._spec)
+            given["validation_data"] = arrays.in_order(given["validation_batch_size"])
+            weights = arrays.weighted(self._class_weights).weights
+            sample = self._sampler.of_arrays(arrays.x, arrays.labels, weights)
         else:
-            steps = arguments["validation_steps"]
-            data, sample = sample_stream(x, feed, steps=steps, limit=limit, seed=model.seed)
-    except InputError as error:
-        raise InputError(f"In validation_data: {error}") from None
-    arguments["validation_data"] = data
-    return sample if len(sample.labels) else None
+            given["validation_data"], sample = sample_stream(
+                x, given["validation_steps"], self._spec, self._class_weights, self._sampler
+            )
+        return sample if len(sample.labels) else None
 
 
 def _check_classes(training: Sample) -> None:

@@ -1,21 +1,17 @@
 """Bring batch normalisation's moving statistics up to date before a refit."""
 
-from typing import TYPE_CHECKING, Any
-
 import keras
 import numpy as np
 
-from tfcvae._batches import dense
-
-if TYPE_CHECKING:
-    from tfcvae._cvae.cvae import CVAE
+from tfcvae._batches import RowArray, dense
+from tfcvae._cvae.model.core import BaseCVAE
 
 _BATCH_SIZE, _BATCHES = 64, 8
 # Statistics are stale while their initial values still weigh this much.
 _STALE = 1e-3
 
 
-def settle_statistics(model: "CVAE", x: Any) -> None:
+def settle_statistics(model: BaseCVAE, x: RowArray) -> None:
     """Measure the encoder's stale statistics anew, on some rows of `x`.
 
     At Keras's default momentum they are stale for 700 steps. A softmax head hardly minds, but the

@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import fields
-from typing import Any, Self
+from typing import Self
 
 import keras
 import numpy as np
+from sklearn.tree import DecisionTreeClassifier
 
 from tfcvae._batches import chunks
 from tfcvae._cvae.training.normalisation import settle_statistics
@@ -17,7 +18,6 @@ from tfcvae._settings.fields import check_values, values_of
 from tfcvae._settings.model import EPOCHS_A_LEVEL, EPOCHS_A_REFIT, REFIT_ROWS, TreeSettings
 from tfcvae._tree.axis import Tree
 from tfcvae._tree.calibration import UNCALIBRATED, fit_calibration
-from tfcvae._tree.cart import fit_cart
 from tfcvae._tree.hierarchy import build_hierarchy, has_a_leaf_a_class, path_dims, refit_thresholds
 
 
@@ -102,7 +102,7 @@ class TreeRefit(keras.callbacks.Callback):
     def pseudo_labels(self, saved: np.ndarray | None) -> None:
         self._resumed_labels = saved
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: dict[str, float] | None = None) -> None:
         if self._training is None:
             raise InputError("TreeRefit works in the `fit` of a CVAE only.")
         model, tree = self.model, self.model.tree
@@ -122,11 +122,19 @@ class TreeRefit(keras.callbacks.Callback):
     def _clusters(self) -> bool:
         return self._labeller is not None and self._labeller.clusters
 
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_begin(self, epoch: int, logs: dict[str, float] | None = None) -> None:
         model, self._epochs_left = self.model, self.params["epochs"] - epoch
+        if self._labeller is None:
+            return
         done = int(model.epochs_done.numpy())
-        grown = self._labeller and self._labeller.update(model, done, done + self._epochs_left)
-        if not grown:
+        grown = self._labeller.update(
+            model.encode,
+            model.tree,
+            has_kinds=model.has_kinds,
+            done=done,
+            epochs=done + self._epochs_left,
+        )
+        if grown is None:
             return
         tree, labels = grown.tree, grown.tree.label[grown.tree.leaves]
         rows = np.ones(tree.num_classes) if self._clusters else model.class_shares.numpy()
@@ -134,10 +142,10 @@ class TreeRefit(keras.callbacks.Callback):
         if tree.has_kinds:
             self._install_kinds(grown.means, np.ones(len(labels)))
 
-    def on_test_begin(self, logs: Any = None) -> None:
+    def on_test_begin(self, logs: dict[str, float] | None = None) -> None:
         self._end_epoch()
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: dict[str, float] | None = None) -> None:
         self._end_epoch()
 
     def _end_epoch(self) -> None:
@@ -178,16 +186,7 @@ class TreeRefit(keras.callbacks.Callback):
                 return
             sample = sample.relabelled(model.tree.predict(mean))
         if self.method == "cart":
-            tree = fit_cart(
-                mean,
-                sample.labels,
-                sample.importance,
-                num_classes=model.num_classes,
-                max_depth=self._depth(epochs_in_all),
-                max_leaves=min(self.leaves_needed(model.num_classes), model.ddt.max_leaves),
-                min_leaf_share=self.min_leaf_share,
-                seed=model.seed % 2**32,
-            )
+            tree = self._fit_cart(mean, sample, self._depth(epochs_in_all))
         else:
             noise = np.random.default_rng([model.seed, done]).standard_normal(mean.shape, "f")
             codes = mean + scale * noise
@@ -198,6 +197,19 @@ class TreeRefit(keras.callbacks.Callback):
         )
         if self.method == "hierarchy" and tree.has_kinds:
             self._refit_kinds(mean, sample)
+
+    def _fit_cart(self, codes: np.ndarray, sample: Sample, depth: int) -> Tree:
+        """By entropy, which prefers even splits. To Gini, peeling off one class is as good."""
+        model = self.model
+        classifier = DecisionTreeClassifier(
+            criterion="entropy",
+            max_depth=depth,
+            max_leaf_nodes=min(self.leaves_needed(model.num_classes), model.ddt.max_leaves),
+            min_weight_fraction_leaf=self.min_leaf_share,
+            random_state=model.seed % 2**32,
+        )
+        classifier.fit(codes, sample.labels, sample_weight=sample.importance)
+        return Tree.from_sklearn(classifier, model.num_classes)
 
     def _refit_kinds(self, codes: np.ndarray, sample: Sample) -> None:
         """From the rows that reach a leaf of their own class. A leaf with none keeps its mean."""
@@ -244,7 +256,7 @@ def _argument(setting: str) -> str:
     return {"tree": "method", "refit_every": "every"}.get(setting, setting)
 
 
-def _stop_unless_finite(values: Any, epoch: int) -> None:
+def _stop_unless_finite(values: np.ndarray, epoch: int) -> None:
     if not np.isfinite(values).all():
         raise TrainingError(
             f"The loss stopped being finite in epoch {epoch}. Lower the learning rate or gamma, "

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import scipy.sparse
 
+from tfcvae._batches import RowArray
 from tfcvae._cvae.model.inputs import UNLABELLED
 
 _ROWS_A_CLASS = 20
@@ -18,7 +19,7 @@ _MAX_NUMBERS = 2**27
 class Sample:
     """Labelled rows, with every class present however rare it is."""
 
-    x: Any
+    x: RowArray
     labels: np.ndarray
     weights: np.ndarray  # of each row in the loss
     class_rows: np.ndarray  # (classes,): in all the data read
@@ -64,42 +65,39 @@ def choose(labels: np.ndarray, lots: np.ndarray, limit: int, shape: tuple[int, .
     return np.sort(order[chosen])
 
 
-def _class_rows(labels: np.ndarray, num_classes: int) -> np.ndarray:
-    return np.bincount(labels[labels != UNLABELLED], minlength=num_classes)
+@dataclass(frozen=True)
+class Sampler:
+    """Draws about `limit` of the labelled rows whose weight is above zero."""
 
+    num_classes: int
+    limit: int
+    seed: int
 
-def sample_arrays(
-    x: Any, labels: np.ndarray, weights: np.ndarray, *, num_classes: int, limit: int, seed: int
-) -> Sample:
-    """Where no row has a label, they all count as class 0."""
-    labels = np.where(weights > 0, labels if labels.max() > UNLABELLED else 0, UNLABELLED)
-    rows = choose(labels, np.random.default_rng(seed).random(len(labels)), limit, x.shape[1:])
-    return Sample(x[rows], labels[rows], weights[rows], _class_rows(labels, num_classes))
+    def of_arrays(self, x: RowArray, labels: np.ndarray, weights: np.ndarray) -> Sample:
+        labels, random = np.where(weights > 0, labels, UNLABELLED), np.random.default_rng(self.seed)
+        rows = choose(labels, random.random(len(labels)), self.limit, x.shape[1:])
+        return Sample(x[rows], labels[rows], weights[rows], self._class_rows(labels))
 
+    def of_batches(self, batches: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> Sample:
+        """A reservoir over one pass of `(x, labels, weights)`, so that sorted streams work too."""
+        random, class_rows = np.random.default_rng(self.seed), np.zeros(self.num_classes, np.int64)
+        held: list[tuple[np.ndarray, ...]] = []
+        numbers = rows = 0
 
-def sample_batches(
-    batches: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]],
-    *,
-    num_classes: int,
-    limit: int,
-    seed: int,
-) -> Sample:
-    """A reservoir over one pass of `(x, labels, weights)`, so that sorted streams work too."""
-    random, class_rows = np.random.default_rng(seed), np.zeros(num_classes, np.int64)
-    held: list[tuple[np.ndarray, ...]] = []
-    numbers = rows = 0
+        def thinned() -> tuple[np.ndarray, ...]:
+            columns = [np.concatenate(parts) for parts in zip(*held, strict=True)]
+            kept = choose(columns[1], columns[3], self.limit, columns[0].shape[1:])
+            return tuple(column[kept] for column in columns)
 
-    def thinned() -> tuple[np.ndarray, ...]:
-        columns = [np.concatenate(parts) for parts in zip(*held, strict=True)]
-        kept = choose(columns[1], columns[3], limit, columns[0].shape[1:])
-        return tuple(column[kept] for column in columns)
+        for x, labels, weights in batches:
+            labels = np.where(weights > 0, labels, UNLABELLED)
+            class_rows += self._class_rows(labels)
+            held.append((x, labels, weights, random.random(len(labels))))
+            numbers, rows = numbers + x.size, rows + len(labels)
+            if rows > self.limit or numbers > _MAX_NUMBERS / 2:
+                held, numbers, rows = [thinned()], 0, 0
+        x, labels, weights, _ = thinned()
+        return Sample(x, labels, weights, class_rows)
 
-    for x, labels, weights in batches:
-        labels = np.where(weights > 0, labels, UNLABELLED)
-        class_rows += _class_rows(labels, num_classes)
-        held.append((x, labels, weights, random.random(len(labels))))
-        numbers, rows = numbers + x.size, rows + len(labels)
-        if rows > limit or numbers > _MAX_NUMBERS / 2:
-            held, numbers, rows = [thinned()], 0, 0
-    x, labels, weights, _ = thinned()
-    return Sample(x, labels, weights, class_rows)
+    def _class_rows(self, labels: np.ndarray) -> np.ndarray:
+        return np.bincount(labels[labels != UNLABELLED], minlength=self.num_classes)

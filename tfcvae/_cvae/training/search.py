@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Callable, Collection
-from dataclasses import asdict
 from typing import Any
 
 import keras
@@ -14,14 +13,16 @@ from tfcvae._settings.training import SEARCHED, Settings
 _RANDOM_TRIALS = 6
 
 
-def search_space(hp: Any, defaults: dict[str, Any], fixed: Collection[str] = ()) -> dict[str, Any]:
+def search_space(
+    hp: keras_tuner.HyperParameters, defaults: Settings, fixed: Collection[str] = ()
+) -> dict[str, float]:
     """A value for each searched setting that isn't `fixed`, from a range around its default."""
 
-    def around(name: str, factor: float) -> Any:
-        value = defaults[name]
+    def around(name: str, factor: float) -> float:
+        value = getattr(defaults, name)
         return hp.Float(name, value / factor, value * factor, sampling="log", default=value)
 
-    latent, dropout = defaults["latent_dim"], defaults["dropout"]
+    latent, dropout = defaults.latent_dim, defaults.dropout
     ranges = {
         "gamma": lambda: around("gamma", 10),
         "lam": lambda: around("lam", 10),
@@ -42,8 +43,8 @@ class CVAEHyperModel(keras_tuner.HyperModel):
         super().__init__()
         self.num_classes, self.options = num_classes, options
 
-    def build(self, hp: Any) -> CVAE:
-        options = {**self.options, **search_space(hp, asdict(Settings()), self.options)}
+    def build(self, hp: keras_tuner.HyperParameters) -> CVAE:
+        options = {**self.options, **search_space(hp, Settings(), self.options)}
         optimizer = keras.optimizers.Adam(options.pop("learning_rate"))
         model = CVAE(self.num_classes, **options)
         model.compile(optimizer)
@@ -51,7 +52,7 @@ class CVAEHyperModel(keras_tuner.HyperModel):
 
 
 class _DefaultsFirst(keras_tuner.oracles.BayesianOptimizationOracle):
-    def populate_space(self, trial_id: str) -> dict[str, Any]:
+    def populate_space(self, trial_id: str) -> dict[str, object]:
         if self.trials:
             return super().populate_space(trial_id)
         return {
@@ -61,7 +62,7 @@ class _DefaultsFirst(keras_tuner.oracles.BayesianOptimizationOracle):
 
 
 def search(
-    score: Callable[[dict[str, Any]], float],
+    score: Callable[[dict[str, float]], float],
     defaults: Settings,
     *,
     fixed: Collection[str],
@@ -72,10 +73,10 @@ def search(
     The same scores bring the same trials, so a search resumes by answering from its records.
     """
     space = keras_tuner.HyperParameters()
-    search_space(space, asdict(defaults), fixed)
+    search_space(space, defaults, fixed)
 
     class Tuner(keras_tuner.Tuner):
-        def run_trial(self, trial: Any, **_: Any) -> float:
+        def run_trial(self, trial: keras_tuner.engine.trial.Trial, **_: object) -> float:
             try:
                 return score(dict(trial.hyperparameters.values))
             except Exception as error:  # KerasTuner would print it and go on.

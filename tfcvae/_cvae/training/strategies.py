@@ -2,18 +2,17 @@
 
 import contextlib
 import io
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Mapping
 
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
-from tfcvae._cvae.training.fitting import bind_arguments, prepare_fit
+from tfcvae._cvae.model.core import BaseCVAE
+from tfcvae._cvae.training.feeding import Batch
+from tfcvae._cvae.training.fitting import Fit
 from tfcvae._errors import InputError, TrainingError
-
-if TYPE_CHECKING:
-    from tfcvae._cvae.cvae import CVAE
 
 
 class Strategy:
@@ -50,10 +49,10 @@ class Strategy:
                 "Start every worker again, with --resume."
             ) from error
 
-    def from_chief(self, arrays: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    def from_chief(self, arrays: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
         """The chief's `arrays`, on every worker. All of them must call this together."""
         if not self.has_workers:
-            return dict(arrays)
+            return {name: np.asarray(value) for name, value in arrays.items()}
         np.savez(packed := io.BytesIO(), allow_pickle=False, **arrays)
         size = self._chiefs(np.array([packed.tell()], np.int64))[0]
         padded = packed.getvalue()[:size].ljust(-(-size // 8) * 8, b"\0")
@@ -73,25 +72,27 @@ class Strategy:
                 "This worker has other data or settings than the chief. Make them alike."
             )
 
-    def fit(self, model: "CVAE", *args: Any, **kwargs: Any) -> None:
+    def fit(self, model: BaseCVAE, *args: object, **kwargs: object) -> None:
         """`model.fit` on arrays. Keras's own loop doesn't run on several workers."""
         if not self.has_workers:
             model.fit(*args, **kwargs)
             return
-        refit, given = prepare_fit(model, bind_arguments(keras.Model.fit, *args, **kwargs))
+        fit = Fit(model, *args, **kwargs)
+        refit, given = fit.refit, fit.arguments
         others = keras.callbacks.CallbackList(given["callbacks"][1:], model=model)
         refit.set_model(model)
         refit.set_params({"epochs": given["epochs"]})
         train, test = self._on_shares(model.train_step), self._on_shares(model.test_step)
         model.stop_training = False
         refit.on_train_begin()
+        self._agree(model)
         others.on_train_begin()
         for epoch in range(given["initial_epoch"], given["epochs"]):
             model.reset_metrics()
             refit.on_epoch_begin(epoch)
-            self._agree(model)
-            if (pseudo_labels := refit.pseudo_labels) is not None:
-                pseudo_labels[:] = self.from_chief({"guesses": pseudo_labels})["guesses"]
+            if (labels := refit.pseudo_labels) is not None:  # which may have grown the tree
+                labels[:] = self.from_chief({"labels": labels})["labels"]
+                self._agree(model)
             others.on_epoch_begin(epoch)
             for step, batch in enumerate(given["x"]):
                 train(batch)
@@ -109,21 +110,21 @@ class Strategy:
                 break
         others.on_train_end()
 
-    def _on_shares(self, step: Any) -> Any:
+    def _on_shares(self, step: Callable[[Batch], object]) -> Callable[[Batch], None]:
         """Every worker draws the same batch, and each replica steps on its own rows of it."""
 
-        def on_share(batch: Any) -> None:
+        def on_share(batch: Batch) -> None:
             context, rows = tf.distribute.get_replica_context(), tf.shape(batch[0])[0]
             replica, replicas = context.replica_id_in_sync_group, context.num_replicas_in_sync
             start, stop = rows * replica // replicas, rows * (replica + 1) // replicas
             step(tf.nest.map_structure(lambda part: part[start:stop], batch))
 
-        def run(batch: Any) -> None:
+        def run(batch: Batch) -> None:
             self.distribution.run(tf.autograph.experimental.do_not_convert(on_share), (batch,))
 
         return tf.function(run, reduce_retracing=True, autograph=False)
 
-    def _agree(self, model: "CVAE") -> None:
+    def _agree(self, model: keras.Model) -> None:
         """Refits on unlike processors can round differently, so the chief's is the one."""
         state = model.non_trainable_weights
         values = self.from_chief({str(i): variable.numpy() for i, variable in enumerate(state)})

@@ -6,24 +6,26 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 from sklearn.utils.class_weight import compute_class_weight
 
+from tfcvae._batches import RowArray, dense
 from tfcvae._cvae.cvae import CVAE
 from tfcvae._cvae.devices import has_gpu
 from tfcvae._cvae.encoders.fused import FusedAdam
 from tfcvae._cvae.model.core import SETTINGS_GROUPS
 from tfcvae._cvae.model.inputs import UNLABELLED
-from tfcvae._cvae.model.likelihoods import Likelihood, Mixed
+from tfcvae._cvae.model.likelihoods import LIKELIHOODS, Likelihood, Mixed
+from tfcvae._cvae.state import FIRST_VERSION, VERSION_KEY, format_version, held_in, stored
 from tfcvae._cvae.training.early_stopping import EarlyStopping
 from tfcvae._cvae.training.refit import TreeRefit
 from tfcvae._cvae.training.strategies import Strategy
 from tfcvae._data import Schema
 from tfcvae._settings.fields import values_of
+from tfcvae._settings.model import NETWORK_NAMES
 from tfcvae._settings.training import Settings
 
 _WARM_UP_SHARE = 0.05
@@ -38,7 +40,7 @@ Snapshot = Mapping[str, np.ndarray]
 class Examples:
     """Rows as the model takes them."""
 
-    x: Any
+    x: RowArray
     labels: np.ndarray
 
 
@@ -52,9 +54,10 @@ class Trained:
 def build_model(settings: Settings, schema: Schema) -> CVAE:
     options = values_of(settings, *SETTINGS_GROUPS)
     options.update(seed=settings.seed, dtype=training_policy(settings))
-    if settings.backbone:
+    if settings.encoder not in NETWORK_NAMES:  # A preset's features are the model's input.
         options["encoder"] = "shallow"
-    return CVAE(len(schema.classes), likelihood=_likelihood(schema), **options)
+    likelihood = _LIKELIHOODS.get(schema.modality, _of_one_block)(schema)
+    return CVAE(len(schema.classes), likelihood=likelihood, **options)
 
 
 def training_policy(settings: Settings) -> str:
@@ -71,14 +74,15 @@ def training_policy(settings: Settings) -> str:
     return "mixed_bfloat16" if gains else "float32"
 
 
-def _likelihood(schema: Schema) -> str | Likelihood:
-    if schema.kind == "table":
-        return Mixed([astuple(block) for block in schema.blocks])
-    return schema.blocks[0].likelihood
+def _of_one_block(schema: Schema) -> Likelihood:
+    return LIKELIHOODS[schema.blocks[0].likelihood]()
+
+
+_LIKELIHOODS = {"table": lambda schema: Mixed([astuple(block) for block in schema.blocks])}
 
 
 def build_optimizer(settings: Settings, steps_an_epoch: int) -> keras.optimizers.Optimizer:
-    rate: Any = settings.learning_rate
+    rate = settings.learning_rate
     if settings.schedule == "cosine":
         steps = settings.epochs * steps_an_epoch
         warm_up = math.floor(_WARM_UP_SHARE * steps)
@@ -132,8 +136,8 @@ class Training:
 
     def _compiled_model(self, schema: Schema) -> CVAE:
         settings, model = self.settings, build_model(self.settings, schema)
-        dtype = "uint8" if schema.has_pixels else "float32"
-        model.build_for(schema.tensor_shape, dtype, self.refit.leaves_needed(len(schema.classes)))
+        first, leaves = dense(self.train.x[:1]), self.refit.leaves_needed(model.num_classes)
+        model.build_for(first.shape[1:], first.dtype.name, leaves)
         is_brief = settings.epochs * self.steps_an_epoch <= _STEPS_THAT_REPAY_TRACING
         is_eager = is_brief and not settings.xla and not tf.distribute.has_strategy()
         # Keras's loop over several steps fails on several replicas.
@@ -159,7 +163,7 @@ class Training:
             self.history.append({"epoch": epoch + 1, **logs})
             on_epoch(self)
 
-        def end_batch(batch: int, logs: Any) -> None:
+        def end_batch(batch: int, logs: dict[str, float]) -> None:
             epochs = len(self.history) + min(1, (batch + 1) / self.steps_an_epoch)
             on_progress(epochs, self.history[-1] if self.history else {})
 
@@ -198,6 +202,7 @@ class Training:
     def snapshot(self) -> Snapshot:
         """All that the remaining epochs depend on."""
         arrays = {f"variable_{i}": variable.numpy() for i, variable in enumerate(self._variables)}
+        arrays[VERSION_KEY] = format_version(self._variables)
         arrays["history"] = np.array(json.dumps(self.history))
         if self.refit.pseudo_labels is not None:
             arrays["guesses"] = self.refit.pseudo_labels
@@ -210,12 +215,17 @@ class Training:
         return arrays
 
     def restore(self, snapshot: Snapshot) -> None:
-        for i, variable in enumerate(self._variables):
-            variable.assign(snapshot[f"variable_{i}"])
+        """Variables are numbered among those that the snapshot's format holds."""
+        version = int(snapshot.get(VERSION_KEY, FIRST_VERSION))
+        held = held_in(version, self._variables)
+        for i, variable in enumerate(held):
+            variable.assign(stored(snapshot, f"variable_{i}", variable.shape))
         self.history = json.loads(str(snapshot["history"]))
         self.refit.pseudo_labels = snapshot.get("guesses")
         if self.stopper:
             self.stopper.best_scores = snapshot["best_scores"]
             self.stopper.kept_epoch = int(snapshot["kept_epoch"])
-            latest = enumerate(self.model.get_weights())
-            self.stopper.kept_weights = [snapshot.get(f"kept_{i}", each) for i, each in latest]
+            kept = {id(variable): f"kept_{i}" for i, variable in enumerate(held)}
+            self.stopper.kept_weights = [
+                snapshot.get(kept.get(id(each), ""), each.numpy()) for each in self.model.weights
+            ]

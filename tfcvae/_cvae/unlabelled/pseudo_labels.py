@@ -1,29 +1,26 @@
-"""What rows are trained toward where labels don't say: a guessed class, a kind or a cluster.
+"""What rows are trained toward where labels don't say: a class, a kind or a cluster.
 
-An epoch's pseudo_labels depend only on the weights and the pseudo_labels that it starts with.
+An epoch's pseudo-labels depend only on the weights and the pseudo-labels that it starts with.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from tfcvae._batches import chunks, dense
+from tfcvae._batches import RowArray, chunks, dense
 from tfcvae._cvae.model.inputs import UNLABELLED
-from tfcvae._cvae.training.sample import choose
+from tfcvae._cvae.training.sample import Sampler, choose
 from tfcvae._errors import InputError
 from tfcvae._tree.axis import NONE, Tree
 from tfcvae._tree.graph import Graph, spread_labels, surest
 from tfcvae._tree.hierarchy import build_hierarchy, graft_kinds
 from tfcvae._tree.kinds import find_kinds, memberships
 
-if TYPE_CHECKING:
-    from tfcvae._cvae.cvae import CVAE
-
-# Shares of the epochs: until the code is worth reading, and until most pseudo_labels are trusted.
+# Shares of the epochs: until the code is worth reading, and until most pseudo-labels are trusted.
 _START, _FULL_TRUST = 0.2, 0.8
 _FIRST_TRUSTED, _MOST_TRUSTED = 0.5, 0.97
 # Scarce labelled rows are repeated until they are this share of an epoch, but only so often.
@@ -46,11 +43,14 @@ class Grown:
 class PseudoLabeller:
     """Batches read `pseudo_labels` (rows, 2): each row's class and its leaf's position, or -1."""
 
-    def __init__(
-        self, x: Any, labels: np.ndarray, *, classes: int, leaves: int, most_nodes: int
-    ) -> None:
-        self._x, self._labels, self._most_nodes = x, labels, most_nodes
-        self._classes, self._leaves = classes, leaves
+    def __init__(self, x: RowArray, labels: np.ndarray, leaves: int, sampler: Sampler) -> None:
+        """The graph of rows has as many nodes as `sampler` draws for a refit."""
+        self._x, self._labels, self._leaves = x, labels, leaves
+        self._classes, self._most_nodes, self._seed = (
+            sampler.num_classes,
+            sampler.limit,
+            sampler.seed,
+        )
         self._is_labelled = labels != UNLABELLED
         self.clusters = not self._is_labelled.any()
         self.pseudo_labels = np.column_stack([labels, np.full_like(labels, NONE)])
@@ -62,18 +62,26 @@ class PseudoLabeller:
         wanted = _LABELLED_SHARE / (1 - _LABELLED_SHARE) * len(unknown) / max(1, len(known))
         return np.r_[np.tile(known, int(np.clip(wanted, 1, _MOST_REPEATS))), unknown]
 
-    def update(self, model: "CVAE", done: int, epochs: int) -> Grown | None:
+    def update(
+        self,
+        encode: Callable[[RowArray], tuple[np.ndarray, np.ndarray]],
+        tree: Tree,
+        *,
+        has_kinds: bool,
+        done: int,
+        epochs: int,
+    ) -> Grown | None:
         """Renew `pseudo_labels`. Where that finds kinds or clusters, return their tree."""
-        tree, start = model.tree, int(_START * epochs)
-        grows = len(tree.leaves) < self._leaves and not model.has_kinds
+        start = int(_START * epochs)
+        grows = len(tree.leaves) < self._leaves and not has_kinds
         if done < start or not (done or grows):
             return None
         progress = min(1.0, (done - start) / (_FULL_TRUST * epochs - start))
         trust = _FIRST_TRUSTED + progress * (_MOST_TRUSTED - _FIRST_TRUSTED)
-        codes, _ = model.encode(self._x)
-        # A young code holds little, and one trained on pseudo_labels would only repeat them.
+        codes, _ = encode(self._x)
+        # A young code holds little, and one trained on pseudo-labels would only repeat them.
         places = np.hstack([_unit(codes), (1 - progress) * self._components])
-        graph = Graph.of(places, self._nodes(np.random.default_rng([model.seed, done])))
+        graph = Graph.of(places, self._nodes(np.random.default_rng([self._seed, done])))
         classes = np.zeros_like(self._labels) if self.clusters else self._labels
         if not self.clusters and not self._is_labelled.all():
             scores = spread_labels(graph, self._labels, self._classes)
@@ -82,11 +90,12 @@ class PseudoLabeller:
             self.pseudo_labels[:, 0] = np.where(
                 self._is_labelled, self._labels, surest(scores, trust)
             )
-        if not (grows or self.clusters or model.has_kinds):
+        if not (grows or self.clusters or has_kinds):
             return None
         grown = None
         if grows:
-            grown, leaves = self._grow(model, graph, places[graph.nodes], classes[graph.nodes])
+            nodes, latent_dim = graph.nodes, codes.shape[1]
+            grown, leaves = self._grow(tree, graph, places[nodes], classes[nodes], latent_dim)
             tree = grown.tree
         else:
             leaves = self._learned(tree, codes)[graph.nodes]
@@ -123,37 +132,37 @@ class PseudoLabeller:
         return np.r_[known, others]
 
     def _grow(
-        self, model: "CVAE", graph: Graph, places: np.ndarray, classes: np.ndarray
+        self, tree: Tree, graph: Graph, places: np.ndarray, classes: np.ndarray, latent_dim: int
     ) -> tuple[Grown, np.ndarray]:
         """The new tree, and the position of each node's leaf in it."""
-        kinds = find_kinds(graph, places, classes, self._leaves, model.seed % 2**32)
+        kinds = find_kinds(graph, places, classes, self._leaves, self._seed % 2**32)
         members = [kinds == kind for kind in range(kinds.max() + 1)]
         centres = np.stack([places[rows].mean(axis=0) for rows in members])
         # New splits take the dimensions that carry least, so the decoder loses none of its own.
-        spare = np.argsort(places[:, : model.latent_dim].var(axis=0), kind="stable")
+        spare = np.argsort(places[:, :latent_dim].var(axis=0), kind="stable")
         if not self.clusters:
             of_class = np.array([classes[rows][0] for rows in members])
-            tree, means, positions = graft_kinds(model.tree, centres, of_class, spare)
+            tree, means, positions = graft_kinds(tree, centres, of_class, spare)
             return Grown(tree, means), positions[kinds]
         if len(centres) < self._leaves:
             raise InputError(
                 f"Only {len(centres)} clusters can be told apart in these rows. Ask for fewer."
             )
-        tree, means = build_hierarchy(centres, model.latent_dim, spare)
+        tree, means = build_hierarchy(centres, latent_dim, spare)
         labels = tree.label[tree.leaves]
         return Grown(tree, means[labels]), np.argsort(labels)[kinds]
 
     def _learned(self, tree: Tree, codes: np.ndarray) -> np.ndarray:
-        """The leaf that each row reaches; or its last guess, while the model lags on any leaf.
+        """The leaf that each row reaches; or its last one, while the model lags on any leaf.
 
         Otherwise a kind that takes more than an epoch to learn would lose its rows for good.
         """
         reached, last = tree.route(codes), self.pseudo_labels[:, 1]
         if self.clusters:
             last = np.append(np.argsort(tree.label[tree.leaves]), NONE)[self.pseudo_labels[:, 0]]
-        was_guessed = last != NONE
-        hits = np.bincount(last[was_guessed], (reached == last)[was_guessed])
-        lags = (hits < _LEARNED * np.bincount(last[was_guessed])).any()
+        had_one = last != NONE
+        hits = np.bincount(last[had_one], (reached == last)[had_one])
+        lags = (hits < _LEARNED * np.bincount(last[had_one])).any()
         return last if lags else reached
 
     def _assign(
