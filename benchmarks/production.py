@@ -18,7 +18,9 @@ KILLED = ("--data", "digits", "--epochs", 12)
 STREAM = """
 import json, sys, time
 import keras, numpy as np, tensorflow as tf, tfcvae
+from tfcvae._cli.process import keep_freed_memory
 
+keep_freed_memory()
 files = tf.data.FixedLengthRecordDataset
 images = files(sys.argv[1] + "/train-images-idx3-ubyte.gz", 784, 16, compression_type="GZIP")
 labels = files(sys.argv[1] + "/train-labels-idx1-ubyte.gz", 1, 8, compression_type="GZIP")
