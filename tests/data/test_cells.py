@@ -11,7 +11,7 @@ import pytest
 from scipy import sparse
 
 from tfcvae import InputError
-from tfcvae._data import DataOptions, Schema, load_data, read_for
+from tfcvae._data import DataOptions, load_data, read_for, schema_from_json
 from tfcvae._data.outliers import tame
 
 
@@ -27,7 +27,7 @@ def table(write):
 def trained(table, schema_of):
     def trained(cells, separator=",", **options):
         schema = schema_of(load_data(table(cells, separator), label="y", **options))
-        return Schema.from_json(json.loads(json.dumps(schema.to_json())))
+        return schema_from_json(json.loads(json.dumps(schema.to_json())))
 
     return trained
 
@@ -201,7 +201,7 @@ def test_wild_values_dont_erase_their_column(schema_of, form, wild):
 
 def test_only_a_new_schema_bounds_a_wild_value_that_training_never_saw(schema_of):
     schema = schema_of(load_data(np.array([[-1.0], [1]])))
-    old = Schema.from_json({k: v for k, v in schema.to_json().items() if k not in ("low", "high")})
+    old = schema_from_json({k: v for k, v in schema.to_json().items() if k not in ("low", "high")})
     assert [each.transform(np.array([[2.0**90]])).item() for each in (schema, old)] == [1e3, 2**90]
 
 

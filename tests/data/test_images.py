@@ -149,7 +149,7 @@ def test_a_tar_cut_between_two_files_is_refused(pets, tmp_path, write):
         "listing.MAX_FILES",
         "listing.MAX_UNPACKED_BYTES",
         "listing.MAX_FILE_BYTES",
-        "arrays.MAX_ARRAY_BYTES",
+        "limits.MAX_ARRAY_BYTES",
         "sources.images.MAX_CLASSES",
     ],
 )

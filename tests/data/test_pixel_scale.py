@@ -5,7 +5,7 @@ import pytest
 
 from tests.pictures import png, tiff
 from tfcvae import InputError
-from tfcvae._data import Schema, load_data, read_for
+from tfcvae._data import load_data, read_for, schema_from_json
 from tfcvae._data.first_release import marked
 
 GREYS = np.random.default_rng(0).integers(0, 256, (4, 6, 8), np.uint8)
@@ -53,7 +53,7 @@ def test_deep_files_keep_their_picture_in_training_and_alone(form, scans, schema
     folder = scans(*DEEP[form])
     data = load_data(folder)
     np.testing.assert_array_equal(data.train.inputs[..., 0], GREYS)
-    schema = Schema.from_json(schema_of(data).to_json())
+    schema = schema_from_json(schema_of(data).to_json())
     np.testing.assert_array_equal(read_for(schema, folder / "3.tif").inputs[0, ..., 0], GREYS[3])
     np.testing.assert_array_equal(read_for(schema, GREYS).inputs[..., 0], GREYS)
 

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from tfcvae import InputError
-from tfcvae._data import Block, Schema, load_data, write_csv
+from tfcvae._data import Block, Schema, load_data, schema_from_json, write_csv
 from tfcvae._data.names import identifiers, natural_order
 from tfcvae._data.words import tokenize
 
@@ -96,11 +96,11 @@ def test_a_schema_survives_strict_json_and_takes_any_number_of_rows(kind, custom
     data = load_data(sources[kind])
     schema = schema_of(data)
     assert schema.kind == kind and len(schema.feature_names) == np.prod(schema.shape)
-    assert Schema.from_json(json.loads(json.dumps(schema.to_json(), allow_nan=False))) == schema
+    assert schema_from_json(json.loads(json.dumps(schema.to_json(), allow_nan=False))) == schema
     for rows in ([], [1]):
         assert schema.transform(data.train.take(rows).inputs).shape == (len(rows), *schema.shape)
     with pytest.raises(InputError, match="damaged"):
-        Schema.from_json({"kind": kind})
+        schema_from_json({"kind": kind})
 
 
 def test_labels_sort_naturally_and_unknown_ones_are_named():

@@ -1,21 +1,27 @@
 """How each kind of column becomes part of the tensor: a few stored numbers and plain arithmetic."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from tfcvae._data.missing import MISSING, MISSING_NUMBER
-from tfcvae._data.names import canonical_names, counted, listed, natural_order, positions
+from tfcvae._data.names import canonical, canonical_names, counted, listed, natural_order, positions
 from tfcvae._data.outliers import tame
 from tfcvae._data.words import choose_words, tf_idf
 
 CLIP = 6.0  # standard deviations
 MAX_CATEGORIES = 200
 PERIODS = {"year": 365.2425, "week": 7.0, "day": 1.0}  # in days
+RANK_SCALE = 256  # A power of two, so that dividing by it loses nothing.
+
+
+def field_values(instance: Any) -> dict[str, Any]:
+    """What is saved of a dataclass: its fields, with defaults that an old pickle lacks."""
+    return {each.name: getattr(instance, each.name) for each in fields(instance)}
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,14 @@ class Column:
     input: str
     start: int
 
-    @property
+    @classmethod
+    def fit(cls, values: pd.Series, place: "Column", bins: int, max_words: int) -> Self:
+        raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, object]:
+        return field_values(self)  # and no cached property
+
+    @cached_property
     def stop(self) -> int:
         return self.start + len(self.feature_names)
 
@@ -49,8 +62,21 @@ class Column:
     def blocks(self) -> tuple[Block, ...]:
         raise NotImplementedError
 
-    def encode(self, values: pd.Series) -> Any:
-        """float32, of shape (rows, stop - start)."""
+    def encode(self, values: pd.Series) -> np.ndarray:
+        out = np.zeros((len(values), self.stop - self.start), np.float32)
+        self.write(values, out)
+        return out
+
+    def write(self, values: pd.Series, out: np.ndarray) -> None:
+        """Fill in this column's part of a tensor, which holds zeros."""
+        raise NotImplementedError
+
+    def unseen(self, values: pd.Series) -> Counter[str | None]:
+        """The rows of each value that training never saw. None is a missing cell."""
+        return Counter()
+
+    def remark(self, unseen: Counter[str | None]) -> str:
+        """What a notice says of those, after the column's name."""
         raise NotImplementedError
 
     def describe(self) -> str:
@@ -59,7 +85,11 @@ class Column:
 
 @dataclass(frozen=True, kw_only=True)
 class NumberColumn(Column):
-    """[standardised value, a missing flag if `has_missing`, a ramp between each two `edges`]."""
+    """[standardised value, a missing flag if `has_missing`, a ramp between each two `edges`].
+
+    If `ranked`, one feature stands in place of the ramps: their sum over `RANK_SCALE`. For a
+    flagged cell that sum counts as the number of edges, which is one more than any value reaches.
+    """
 
     kind: ClassVar[str] = "number"
     mean: float
@@ -72,9 +102,10 @@ class NumberColumn(Column):
     edges: tuple[float, ...]
     # Subtracted first, where float32 would merge values that lie close together and far from 0.
     origin: float = 0.0
+    ranked: bool = False
 
     @classmethod
-    def fit(cls, values: pd.Series, *, bins: int, **rest: Any) -> "NumberColumn":
+    def fit(cls, values: pd.Series, place: Column, bins: int, max_words: int) -> Self:
         numbers = cls.numbers(values)
         missing = np.isnan(numbers)
         exact = np.zeros(1) if missing.all() else numbers[~missing]
@@ -93,7 +124,7 @@ class NumberColumn(Column):
             has_missing=bool(missing.any()),
             edges=_edges(seen[usual] + origin, bins),
             origin=origin,
-            **rest,
+            **field_values(place),
         )
 
     @staticmethod
@@ -103,6 +134,8 @@ class NumberColumn(Column):
     @property
     def feature_names(self) -> tuple[str, ...]:
         flag = [f"{self.name} is missing"] * self.has_missing
+        if self.ranked:
+            return self.name, *flag, f"{self.name}: rank"
         return (self.name, *flag, *(f"{self.name} > {self.spell(e)}" for e in self.edges[:-1]))
 
     @property
@@ -113,20 +146,42 @@ class NumberColumn(Column):
         return Block("gaussian", at, at + 1, at + 1), Block("bernoulli", at + 1, at + 2)
 
     @property
+    def rank_index(self) -> int:
+        """Where the tensor has the rank, or else the first ramp."""
+        return self.start + 1 + self.has_missing
+
+    @cached_property
     def from_origin(self) -> tuple[np.float32, np.ndarray]:
         """`mean` and `edges` as the float32 arithmetic takes them."""
         edges = np.array(self.edges, np.float64) - self.origin
         return np.float32(self.mean - self.origin), edges.astype(np.float32)
 
-    def encode(self, values: pd.Series) -> np.ndarray:
-        numbers = self.numbers(values)[:, None]
-        missing = np.isnan(numbers)
-        mean, edges = self.from_origin
-        with np.errstate(over="ignore"):  # Whatever overflows is clipped.
-            filled = (np.where(missing, self.median, numbers) - self.origin).astype(np.float32)
-            standard = ((filled - mean) / np.float32(self.scale)).clip(-CLIP, CLIP)
-            ramps = ((filled - edges[:-1]) / np.diff(edges)).clip(0, 1)
-        return np.hstack([standard, *[missing] * self.has_missing, ramps], dtype=np.float32)
+    def write(self, values: pd.Series, out: np.ndarray) -> None:
+        self._write(self.numbers(values), out)
+
+    @np.errstate(over="ignore")  # Whatever overflows is clipped.
+    def _write(self, numbers: np.ndarray, out: np.ndarray) -> None:
+        missing, (mean, edges) = np.isnan(numbers), self.from_origin
+        filled = (np.where(missing, self.median, numbers) - self.origin).astype(np.float32)
+        out[:, 0] = ((filled - mean) / np.float32(self.scale)).clip(-CLIP, CLIP)
+        if self.has_missing:
+            out[:, 1] = missing
+        rest = out[:, self.rank_index - self.start :]
+        if self.ranked:
+            position = np.interp(filled, edges, np.arange(len(edges)))
+            rest[:, 0] = np.where(missing & self.has_missing, len(edges), position) / RANK_SCALE
+        elif self.edges:
+            _write_ramps(filled, edges, rest[:, : len(edges) - 1])
+
+    def unseen(self, values: pd.Series) -> Counter[str | None]:
+        rows = 0 if self.has_missing else int(pd.isna(values.array).sum())
+        return +Counter({None: rows})
+
+    def remark(self, unseen: Counter[str | None]) -> str:
+        return (
+            f"is missing in {counted(unseen.total(), 'row')}, but never in training; "
+            f"its median, {self.spell(self.median)}, stands in"
+        )
 
     def spell(self, value: float) -> str:
         if self.integer and abs(value) < 1e15:
@@ -149,13 +204,15 @@ class DateColumn(NumberColumn):
     cycles: tuple[str, ...] = ()
 
     @classmethod
-    def fit(cls, values: pd.Series, *, bins: int, **rest: Any) -> NumberColumn:
-        column: Any = super().fit(values, bins=bins, **rest)
+    def fit(cls, values: pd.Series, place: Column, bins: int, max_words: int) -> Self:
+        column = super().fit(values, place, bins, max_words)
         return replace(column, cycles=("year", "week") if column.integer else tuple(PERIODS))
 
     @staticmethod
     def numbers(values: pd.Series) -> np.ndarray:
-        moments = pd.to_datetime(values, utc=True).dt.tz_localize(None).to_numpy("datetime64[s]")
+        if not pd.api.types.is_datetime64_dtype(values):
+            values = pd.to_datetime(values, utc=True).dt.tz_localize(None)
+        moments = values.to_numpy("datetime64[s]")
         return (moments - np.datetime64(0, "s")) / np.timedelta64(1, "D")
 
     @property
@@ -163,11 +220,13 @@ class DateColumn(NumberColumn):
         waves = (f"{self.name}: {f} of {cycle}" for cycle in self.cycles for f in ("sin", "cos"))
         return (*super().feature_names, *waves)
 
-    def encode(self, values: pd.Series) -> np.ndarray:
-        days = np.nan_to_num(self.numbers(values), nan=self.median)  # float64, for the hours
-        angles = [2 * np.pi * days / PERIODS[cycle] for cycle in self.cycles]
-        waves = [wave(angle) for angle in angles for wave in (np.sin, np.cos)]
-        return np.column_stack([super().encode(values), *waves]).astype(np.float32)
+    def write(self, values: pd.Series, out: np.ndarray) -> None:
+        days = self.numbers(values)
+        self._write(days, out)
+        days = np.nan_to_num(days, nan=self.median)  # float64, for the hours
+        angles = 2 * np.pi * days[:, None] / [PERIODS[cycle] for cycle in self.cycles]
+        waves = out[:, out.shape[1] - 2 * len(self.cycles) :]
+        waves[:, 0::2], waves[:, 1::2] = np.sin(angles), np.cos(angles)
 
     def spell(self, value: float) -> str:
         moment = np.datetime64(round(value * 86_400), "s")
@@ -188,7 +247,7 @@ class CategoryColumn(Column):
     has_missing: bool
 
     @classmethod
-    def fit(cls, values: pd.Series, **place: Any) -> "CategoryColumn":
+    def fit(cls, values: pd.Series, place: Column, bins: int, max_words: int) -> Self:
         tally = Counter(canonical_names(values))
         names = natural_order(name for name in tally if name not in MISSING)
         common = set(sorted(names, key=lambda name: -tally[name])[:MAX_CATEGORIES])
@@ -197,7 +256,7 @@ class CategoryColumn(Column):
             counts=tuple(tally[name] for name in names if name in common),
             rare=tuple(name for name in names if name not in common),
             has_missing=len(names) < len(tally),
-            **place,
+            **field_values(place),
         )
 
     @property
@@ -210,7 +269,7 @@ class CategoryColumn(Column):
     def blocks(self) -> tuple[Block, ...]:
         return (Block("categorical", self.start, self.stop),)
 
-    @property
+    @cached_property
     def lookup(self) -> dict[str, int]:
         """The slot of every string that has one, the spellings of a missing cell included."""
         shared = len(self.categories)
@@ -220,12 +279,23 @@ class CategoryColumn(Column):
 
     def slots(self, values: pd.Series) -> np.ndarray:
         """Each value's slot, or -1 where training never saw it."""
-        codes, names = pd.factorize(canonical_names(values))
-        lookup = self.lookup
-        return np.array([lookup.get(name, -1) for name in [*names, ""]])[codes]
+        codes, distinct = pd.factorize(values.array)
+        names = [*map(canonical, np.asarray(distinct)), None]
+        return np.array([self.lookup.get(name or "", -1) for name in names])[codes]
 
-    def encode(self, values: pd.Series) -> np.ndarray:
-        return (self.slots(values)[:, None] == np.arange(self.stop - self.start)).astype(np.float32)
+    def write(self, values: pd.Series, out: np.ndarray) -> None:
+        slots = self.slots(values)
+        out[np.arange(len(slots)), slots] = slots >= 0
+
+    def unseen(self, values: pd.Series) -> Counter[str | None]:
+        return Counter(canonical_names(values.array[self.slots(values) < 0]))
+
+    def remark(self, unseen: Counter[str | None]) -> str:
+        examples = listed((name or "(missing)" for name in unseen), most=3)
+        return (
+            f"has a category unseen in training in {counted(unseen.total(), 'row')} ({examples}); "
+            "it matches no known one"
+        )
 
     def describe(self) -> str:
         count = len(self.categories) + len(self.rare)
@@ -243,9 +313,9 @@ class TextColumn(Column):
     idf: tuple[float, ...]
 
     @classmethod
-    def fit(cls, values: pd.Series, *, max_words: int, **place: Any) -> "TextColumn":
+    def fit(cls, values: pd.Series, place: Column, bins: int, max_words: int) -> Self:
         vocabulary, idf = choose_words(values, max_words)
-        return cls(vocabulary=vocabulary, idf=tuple(idf.tolist()), **place)
+        return cls(vocabulary=vocabulary, idf=tuple(idf.tolist()), **field_values(place))
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -255,11 +325,24 @@ class TextColumn(Column):
     def blocks(self) -> tuple[Block, ...]:
         return (Block("multinomial", self.start, self.stop),)
 
-    def encode(self, values: pd.Series) -> sparse.csr_matrix:
-        return tf_idf(values, self.vocabulary, self.idf)
+    def write(self, values: pd.Series, out: np.ndarray) -> None:
+        weights = tf_idf(values, self.vocabulary, self.idf).tocoo()
+        out[weights.row, weights.col] = weights.data
 
     def describe(self) -> str:
         return f"tf-idf of {counted(len(self.vocabulary), 'word')}"
+
+
+COLUMNS: dict[str, type[Column]] = {
+    column.kind: column for column in (NumberColumn, DateColumn, CategoryColumn, TextColumn)
+}
+
+
+def _write_ramps(numbers: np.ndarray, edges: np.ndarray, out: np.ndarray) -> None:
+    """The ramps below a number's bin are 1 and those above it 0, so only its own is computed."""
+    bins = np.searchsorted(edges[1:-1], numbers, side="right")
+    out[:] = np.tri(len(edges) - 1, k=-1, dtype=np.float32)[bins]
+    out[np.arange(len(bins)), bins] = ((numbers - edges[bins]) / np.diff(edges)[bins]).clip(0, 1)
 
 
 def _edges(numbers: np.ndarray, bins: int) -> tuple[float, ...]:

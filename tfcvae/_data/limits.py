@@ -24,3 +24,11 @@ def check_table_size(size: int) -> None:
             f"Unpacked, it is over the limit of {gib(MAX_TABLE_BYTES)} for a table. "
             "Use a sample of its rows."
         )
+
+
+def check_size(size: int, what: str) -> None:
+    if size > MAX_ARRAY_BYTES:
+        raise InputError(
+            f"{what} would take {gib(size)} of memory, and the limit is {gib(MAX_ARRAY_BYTES)}. "
+            "Use fewer rows, or a smaller --image-size for images."
+        )

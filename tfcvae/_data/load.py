@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from tfcvae._data.damage import naming
+from tfcvae._data.modalities import MODALITIES
 from tfcvae._data.names import quoted
 from tfcvae._data.options import NAME_LISTS, DataOptions
 from tfcvae._data.rows import Data, Expected, Rows, expected_of, with_unlabelled
@@ -160,12 +161,12 @@ def _unclaimed(source: Any) -> str:
 
 
 def _check_options_apply(data: Data, given: DataOptions) -> None:
-    if given.image_size and data.kind != "images":
+    applicable = MODALITIES[data.kind].applicable_options
+    idle = {name for name, value in vars(given).items() if value and name not in applicable}
+    if "image_size" in idle:
         notice("--image-size has no effect: these inputs are not images.")
-    if data.kind in ("table", "text"):
-        return
     for name in ("id", "group", *NAME_LISTS):
-        if getattr(given, name):
+        if name in idle:
             raise InputError(f"--{name} names a column, but this data is no table. Leave it out.")
-    if given.label and not isinstance(data.train.inputs, SpooledArray):
+    if "label" in idle and not isinstance(data.train.inputs, SpooledArray):
         notice("--label has no effect: this data is no table.")

@@ -12,6 +12,8 @@ from scipy import sparse
 
 from tfcvae._batches import RowArray, chunks
 from tfcvae._data import DataOptions, Rows, Schema, read_for
+from tfcvae._data.modalities.arrays import ArraySchema
+from tfcvae._data.modalities.images import ImageSchema
 from tfcvae._data.names import canonical, listed, meant, positions, quoted
 from tfcvae._data.rows import row_numbers
 from tfcvae._errors import InputError
@@ -93,10 +95,10 @@ def class_index(schema: Schema, name: object) -> int:
 def _bare_schema(model: "CVAE") -> Schema:
     shape, classes = model.row_shape or (), model.tree.class_names
     if model.likelihood.support == (0, 1) and len(shape) > 1 and shape[2:] in ((), (1,), (3,)):
-        return Schema(kind="images", shape=(*shape, 1)[:3], classes=classes)
+        return ImageSchema(kind="images", shape=(*shape, 1)[:3], classes=classes)
     size, unit = math.prod(shape), 255.0 if model.accepts.dtype == "uint8" else 1.0
     mean, scale = (0.0,) * size, (unit,) * size
-    return Schema(kind="features", shape=shape, classes=classes, mean=mean, scale=scale)
+    return ArraySchema(kind="features", shape=shape, classes=classes, mean=mean, scale=scale)
 
 
 def _bare_rows(model: "CVAE", explainer: Explainer, data: object) -> Rows:

@@ -1,6 +1,5 @@
 """Plain models on a table's columns or a backbone's features: does the C+VAE earn its keep?"""
 
-import math
 import warnings
 from typing import Any
 
@@ -8,23 +7,22 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
-from tfcvae._data import Rows, fit_schema, hold_out
+from tfcvae._data import Rows, hold_out
 from tfcvae._jobs.preparation import Prepared
 from tfcvae._tree.errors import error_rates
 
 # They are a courtesy, and must not take longer than the training did.
 _MAX_CELLS = 20_000_000
-_WORDS_A_TEXT = 200
 
 
 def baseline_scores(job: Prepared) -> dict[str, dict[str, Any]]:
     """Test scores of a decision tree and a logistic regression, each tuned on validation rows."""
-    if job.schema.has_pixels or job.schema.clusters or not len(job.parts.test):
+    strengths = job.schema.baseline_strengths
+    if not strengths or job.schema.clusters or not len(job.parts.test):
         return {}
     columns = PlainColumns(job)
     shared = {"class_weight": "balanced" if columns.balanced else None, "random_state": 0}
     trees = [DecisionTreeClassifier(min_samples_leaf=rows, **shared) for rows in (1, 5, 50)]
-    strengths = (0.001, 0.01, 0.1) if job.schema.backbone else (1, 30)
     linear = [LogisticRegression(C=c, max_iter=200, **shared) for c in strengths]
     tree = columns.best_of(trees)
     return {
@@ -37,15 +35,12 @@ class PlainColumns:
     """A job's split as scikit-learn takes it: standardised numbers, one-hot categories, tf-idf."""
 
     def __init__(self, job: Prepared) -> None:
-        parts, data = job.parts, job.data
+        parts = job.parts
         self.balanced = job.settings.class_weight == "balanced"
-        self.schema = job.schema
-        if data.kind != "images":
-            self.schema = fit_schema(parts.train, data.kind, data.options, bins=0)
+        self.schema = job.schema.fitted(parts.train.inputs, bins=0)
         known = parts.train.take(self.schema.encode_labels(parts.train.labels) >= 0)
-        width = _WORDS_A_TEXT if data.kind == "text" else math.prod(self.schema.shape)
-        spare = 1 - _MAX_CELLS / max(width, len(self.schema.classes)) / len(known)
-        if spare > 0 and data.kind != "images":
+        spare = 1 - self.schema.affordable_rows(_MAX_CELLS) / len(known)
+        if spare > 0:
             known = known.take(hold_out(known.labels, None, spare, seed=0)[0])
         self.train, self.test = self._arrays(known), self._arrays(parts.test)
         self.validation = self._arrays(parts.validation) if len(parts.validation) else None

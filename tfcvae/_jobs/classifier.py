@@ -12,7 +12,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tfcvae._data import Data, DataOptions, Rows, load_data, read_for
+from tfcvae._data import Data, DataOptions, Rows, load_data, read_for, specialised
 from tfcvae._data.frames import as_frame
 from tfcvae._data.options import NAME_LISTS
 from tfcvae._data.rows import row_numbers
@@ -80,7 +80,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if schema := state.get("schema_"):  # An older pickle lacks the options added since.
             options = DataOptions(**vars(schema.options))
-            state = {**state, "schema_": replace(schema, options=options)}
+            state = {**state, "schema_": specialised(replace(schema, options=options))}
         super().__setstate__(state)
 
     def fit(self, X: Any, y: Any) -> "CVAEClassifier":

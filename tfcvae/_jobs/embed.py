@@ -1,15 +1,14 @@
 """The `embed` job: from a source to a run folder with a tree embedding."""
 
 import time
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.neighbors import KNeighborsClassifier
 
-from tfcvae._data import Data, Rows, Schema, Split, TextColumn, fit_schema
+from tfcvae._data import Data, Rows, Schema, Split, fit_schema
 from tfcvae._data.limits import MAX_CLASSES
 from tfcvae._embedding.estimator import TreeEmbedding
 from tfcvae._errors import InputError
@@ -93,19 +92,7 @@ def embedding_schema(data: Data, rows: Rows, inputs: InputSettings) -> Schema:
             f"The labels have {len(schema.classes):,} values, and at most {MAX_CLASSES:,} can "
             "colour a map. Choose another --label, or leave it out."
         )
-    if data.kind == "features" and not inputs.standardise:
-        return replace(schema, mean=(0.0,) * len(schema.mean), scale=(1.0,) * len(schema.scale))
-    if data.kind == "text" and isinstance(column := schema.columns[0], TextColumn):
-        topical = [
-            (word, idf)
-            for word, idf in zip(column.vocabulary, column.idf, strict=True)
-            if word not in ENGLISH_STOP_WORDS and not (len(word) == 1 and word.isascii())
-        ]
-        if len(topical) > 1:
-            words, idf = zip(*topical, strict=True)
-            column = replace(column, vocabulary=words, idf=idf)
-            return replace(schema, shape=(len(words),), columns=(column,))
-    return schema
+    return schema.for_distances(standardise=inputs.standardise)
 
 
 def score(fitted: TreeEmbedding, schema: Schema, parts: Split) -> dict[str, Any]:

@@ -8,9 +8,9 @@ import pandas as pd
 
 from tfcvae._data import Data, Rows, Schema, Split, fit_schema, split
 from tfcvae._data.label_checks import find_leaks, refuse_measurements
+from tfcvae._data.modalities.backbone import BackboneSchema
 from tfcvae._data.splitting import has_labels, split_unlabelled
-from tfcvae._data.symmetry import suited_changes
-from tfcvae._errors import InputError, notice
+from tfcvae._errors import notice
 from tfcvae._runs.backbone import Backbone
 from tfcvae._settings.model import backbone_of
 from tfcvae._settings.recipes import Profile, resolve
@@ -46,8 +46,7 @@ class Prepared:
         from tfcvae._cvae.training.trainer import Training
 
         train, held = self.parts.train, self.parts.validation
-        if self.schema.backbone:
-            self.schema.extractor.standardise_on(train.inputs)
+        self.schema.adapt_extractor(train.inputs)
         validation = self.examples(held) if len(held) else None
         examples = self.examples(train), validation
         return Training(self.settings, self.schema, *examples, cluster, self.class_weights)
@@ -61,15 +60,12 @@ def prepare(data: Data, chosen: Mapping[str, Any], **fractions: Any) -> Prepared
     leaves = chosen.get("max_leaves", classes)
     profile = Profile(data.kind, schema.shape, len(labels), classes, unlabelled, leaves)
     if preset := backbone_of(chosen.get("encoder", Settings.encoder)):
-        if data.kind != "images":
-            raise InputError(f"A pretrained encoder needs images, not {data.kind} data.")
-        settings = resolve(chosen, replace(profile, kind="backbone"))
+        schema = BackboneSchema.over(schema, preset)
+        settings = resolve(chosen, replace(profile, kind=schema.modality))
         extractor = Backbone.from_preset(preset, schema.shape)
-        return Prepared(
-            data, parts, replace(schema, backbone=preset, extractor=extractor), settings
-        )
-    if data.kind == "images" and (chosen.get("recipe") == "best" or profile.needs_pseudo_labels):
-        profile = replace(profile, changes=suited_changes(parts.train.inputs, labels))
+        return Prepared(data, parts, schema.with_extractor(extractor), settings)
+    if chosen.get("recipe") == "best" or profile.needs_pseudo_labels:
+        profile = replace(profile, changes=schema.suited_changes(parts.train.inputs, labels))
     return Prepared(data, parts, schema, resolve(chosen, profile, _has_gpu))
 
 

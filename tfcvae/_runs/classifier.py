@@ -129,6 +129,5 @@ def write_classifier(
     pd.DataFrame(history).to_csv(folder / "history.csv", index=False, float_format="%.6g")
     model.save(folder / "model.keras")
     export_predictor(KerasPredictor(model), folder)
-    if schema.backbone:
-        schema.extractor.save(folder)
+    schema.save_extractor(folder)
     export_saved_model(model, folder / "serving" / "1", schema)

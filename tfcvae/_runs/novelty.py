@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from scipy.special import rel_entr
 
 from tfcvae._batches import RowArray, flat_chunks
 from tfcvae._data import Schema
@@ -71,24 +70,14 @@ def _score(signs: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndar
     return (_WEIGHTS * (signs - centre) / spread).max(axis=1)
 
 
-def _misfit(given: np.ndarray, rebuilt: np.ndarray, schema: Schema) -> np.ndarray:
-    """The divergence of pixels, as the Bernoulli likelihood reads them, or else squared error."""
-    if not schema.has_pixels:
-        return np.square(given - rebuilt)
-    given, rebuilt = given.clip(0, 1), rebuilt.clip(1e-6, 1 - 1e-6)
-    return rel_entr(given, rebuilt) + rel_entr(1 - given, 1 - rebuilt)
-
-
 def _signs(predictor: Predictor, schema: Schema, x: RowArray, codes: np.ndarray) -> np.ndarray:
     """(rows, 2): the logs of the decoder's error, and of the code's distance from every class."""
     means, start, parts = predictor.mixture.means.astype(float), 0, []
-    modelled = np.concatenate([np.arange(block.start, block.stop) for block in schema.blocks])
     for batch in flat_chunks(x):
         own = codes[start : (start := start + len(batch))]
-        error = _misfit(batch[:, modelled], predictor.decode(own)[:, modelled], schema).sum(axis=1)
-        if schema.has_pixels or schema.kind == "text":
-            # A blank image, or a text with no known word, is easy to rebuild but tells nothing.
-            error += _BLANK_ERROR * (np.ptp(batch, axis=1) == 0)
+        # A blank row is easy to rebuild, but tells nothing.
+        error = schema.misfit(batch, predictor.decode(own))
+        error += _BLANK_ERROR * schema.blank_rows(batch)
         nearest = means[(np.square(means).sum(axis=1) - 2 * own @ means.T).argmin(axis=1)]
         distance = np.square(own - nearest).sum(axis=1)
         parts.append(np.log(np.column_stack([error, distance]) + 1e-6))

@@ -1,6 +1,6 @@
 """Open a finished run folder."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tfcvae._data import DataOptions, Rows, Schema, read_for
+from tfcvae._data import DataOptions, Rows, Schema, read_for, schema_from_json
 from tfcvae._errors import InputError, printable
 from tfcvae._runs.backbone import Backbone
 from tfcvae._runs.checksums import PLACES, checksum_of_file
@@ -81,10 +81,8 @@ def load_run(folder: str | PathLike[str] | None = None) -> Any:
     for file in (RECORD, "schema.json"):
         _check_unchanged(path / file, record)
     kind = getattr(import_module(f"tfcvae._runs.{module}"), name)
-    schema = Schema.from_json(read_json(path / "schema.json"))
-    if schema.backbone:
-        schema = replace(schema, extractor=Backbone.load(path))
-    return kind(path, record, schema)
+    schema = schema_from_json(read_json(path / "schema.json"))
+    return kind(path, record, schema.with_extractor(Backbone.load(path)))
 
 
 def refuse_to_overwrite(run: Run, out: Path, source: str | None) -> None:

@@ -1,7 +1,6 @@
 """`digits`: the 1,797 handwritten digits of 8×8 pixels that come with scikit-learn."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Data, Expected
 
 
-def claims(source: Any) -> bool:
+def claims(source: object) -> bool:
     return isinstance(source, Path) and str(source) == "digits" and not source.exists()
 
 

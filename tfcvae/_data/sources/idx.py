@@ -4,12 +4,12 @@ import gzip
 import math
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from tfcvae._data.arrays import Pair, array_data, check_size
+from tfcvae._data.arrays import Pair, array_data
 from tfcvae._data.damage import naming, reading
+from tfcvae._data.limits import check_size
 from tfcvae._data.names import canonical_names, listed
 from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Data, Expected
@@ -19,7 +19,7 @@ _NAME = re.compile(r"(?!\.).*?(train|t10k|test)[-_.](images|labels)[-_.]idx\d.*"
 _DTYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 
 
-def claims(source: Any) -> bool:
+def claims(source: object) -> bool:
     return isinstance(source, Path) and source.is_dir() and bool(_files(source))
 
 

@@ -14,9 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from tfcvae._data.arrays import check_size
 from tfcvae._data.damage import cause
-from tfcvae._data.limits import MAX_CLASSES, MIN_IMAGE_SIZE
+from tfcvae._data.limits import MAX_CLASSES, MIN_IMAGE_SIZE, check_size
 from tfcvae._data.listing import ARCHIVE, Entry, entries, walk
 from tfcvae._data.names import canonical, counted, listed, tidy
 from tfcvae._data.options import DataOptions

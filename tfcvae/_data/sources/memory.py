@@ -1,7 +1,5 @@
 """Arrays and sparse matrices that are already in memory."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
@@ -11,11 +9,11 @@ from tfcvae._data.rows import Data, Expected
 from tfcvae._errors import InputError
 
 
-def claims(source: Any) -> bool:
+def claims(source: object) -> bool:
     return isinstance(source, np.ndarray | list) or sparse.issparse(source)
 
 
-def read(source: Any, options: DataOptions, to: Expected | None) -> Data:
+def read(source: np.ndarray, options: DataOptions, to: Expected | None) -> Data:
     try:
         inputs = source if sparse.issparse(source) else np.asarray(source)
     except ValueError:

@@ -2,20 +2,20 @@
 
 import zipfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from tfcvae._data.arrays import Pair, array_data, check_size, class_names
+from tfcvae._data.arrays import Pair, array_data, class_names
 from tfcvae._data.damage import reading
+from tfcvae._data.limits import check_size
 from tfcvae._data.names import listed
 from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Data, Expected
 from tfcvae._errors import InputError
 
 
-def claims(source: Any) -> bool:
+def claims(source: object) -> bool:
     return (
         isinstance(source, Path) and source.suffix.lower() in (".npz", ".npy") and source.exists()
     )
@@ -36,7 +36,7 @@ def read(source: Path, options: DataOptions, to: Expected | None) -> Data:
     return array_data(train, test, options, to)
 
 
-def _arrays(path: Path) -> dict[str, Any]:
+def _arrays(path: Path) -> dict[str, np.ndarray]:
     if path.suffix.lower() == ".npy":
         check_size(path.stat().st_size, "The array")
         return {"x": np.asarray(np.load(path, allow_pickle=False))}
@@ -51,7 +51,7 @@ def _arrays(path: Path) -> dict[str, Any]:
     return {"x": matrix}
 
 
-def _pair(arrays: dict[str, Any], suffix: str) -> Pair | None:
+def _pair(arrays: dict[str, np.ndarray], suffix: str) -> Pair | None:
     x, y = f"x{suffix}", f"y{suffix}"
     if x not in arrays:
         return None

@@ -14,6 +14,8 @@ from tfcvae._data import tfds_catalog
 from tfcvae._data.arrays import array_data
 from tfcvae._data.damage import cause
 from tfcvae._data.first_release import is_marked
+from tfcvae._data.modalities import MODALITIES
+from tfcvae._data.modalities.images import image_form
 from tfcvae._data.names import canonical_names, listed, quoted
 from tfcvae._data.options import DataOptions
 from tfcvae._data.pixel_scale import SIXTEEN_BIT, fitted_range, integer_range
@@ -151,7 +153,8 @@ def _part(tfds: Any, builder: Any, split: str, options: DataOptions, to: Expecte
             if image and feature.np_dtype != np.uint8:
                 images = (x for x, _ in dataset.as_numpy_iterator())
                 options = replace(options, pixel_range=fitted_range(images, options))
-            to, options = _form(feature, options, image=image)
+            to = _form(feature, options, image=image)
+            options = to.options
         spooled, codes = _spooled(dataset, feature, to)
         rows = Rows(spooled, None, row_numbers(len(spooled)))
         data = Data("", to.kind, rows)
@@ -187,33 +190,30 @@ def _table(
     return tables.read(frame, replace(options, label=None, categorical=categorical), to)
 
 
-def _form(feature: Any, options: DataOptions, *, image: bool) -> tuple[Expected, DataOptions]:
+def _form(feature: Any, options: DataOptions, *, image: bool) -> Expected:
     shape = tuple(feature.shape)
     if not image:
         if None in shape:
             raise InputError(
                 "Its inputs differ in length. Pad them, and save them as an .npz file."
             )
-        return Expected(kind="features", shape=shape or (1,)), options
+        return Expected(kind="features", shape=shape or (1,), options=options)
     side = options.default_side
     if options.image_size is None and (None in shape[:2] or max(shape[:2]) > side):
         notice(f"Resizing the images to {side}×{side} pixels; --image-size sets another size.")
         options = replace(options, image_size=side)
-    size = (options.image_size,) * 2 if options.image_size else shape[:2]
-    return Expected(
-        kind="images", shape=(*size, 1 if shape[2] == 1 else 3), options=options
-    ), options
+    return image_form(shape, options)
 
 
 def _spooled(dataset: Any, feature: Any, to: Expected) -> tuple[SpooledArray, Any]:
     from tfcvae._data.pictures import conform
 
-    spool = Spool(to.shape, np.uint8 if to.kind == "images" else np.float32)
+    spool = Spool(to.shape, MODALITIES[to.kind].tensor_dtype)
     is_full = integer_range(to.options.pixel_range) == SIXTEEN_BIT
     shape, codes = tuple(feature.shape), []
     batch = 1 if None in shape else max(1, min(1_024, 2**22 // int(np.prod(shape))))
     for inputs, labels in dataset.batch(batch).prefetch(2).as_numpy_iterator():
-        is_unsigned = to.kind == "images" and inputs.ndim == 4 and inputs.dtype.kind == "u"
+        is_unsigned = spool.dtype == np.uint8 and inputs.ndim == 4 and inputs.dtype.kind == "u"
         if is_unsigned and (inputs.itemsize == 1 or is_full):
             eight_bit = (inputs >> 8 * (inputs.itemsize - 1)).astype(np.uint8)
             spool.append(conform(eight_bit, to.shape))

@@ -1,0 +1,43 @@
+"""Images through a pretrained network, whose features are the model's tensor."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from tfcvae._batches import RowArray
+from tfcvae._data.modalities.images import PicturedSchema
+from tfcvae._data.schema import Schema
+from tfcvae._errors import InputError, printable
+
+
+class BackboneSchema(PicturedSchema):
+    baseline_strengths = (0.001, 0.01, 0.1)
+
+    @classmethod
+    def over(cls, schema: Schema, preset: str) -> Self:
+        """The same images, to be read through `preset`. It has no extractor yet."""
+        if not isinstance(schema, PicturedSchema):
+            raise InputError(f"A pretrained encoder needs images, not {schema.kind} data.")
+        return cls(**vars(schema) | {"backbone": preset})
+
+    @property
+    def tensor_shape(self) -> tuple[int, ...]:
+        return tuple(self.extractor.network.centre.shape)
+
+    def describe(self) -> list[tuple[str, str, str]]:
+        [(name, kind, size)] = super().describe()
+        return [(name, kind, f"{size}, through {printable(self.backbone)}")]
+
+    def _tensor(self, inputs: RowArray) -> np.ndarray:
+        return self.extractor(inputs)
+
+    def with_extractor(self, extractor: object) -> Self:
+        return replace(self, extractor=extractor)
+
+    def adapt_extractor(self, inputs: RowArray) -> None:
+        self.extractor.standardise_on(inputs)
+
+    def save_extractor(self, folder: Path) -> None:
+        self.extractor.save(folder)
