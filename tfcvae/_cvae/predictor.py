@@ -1,32 +1,42 @@
 """The Keras model as a `Predictor`."""
 
+from dataclasses import replace
+
 import numpy as np
 import tensorflow as tf
 
 from tfcvae._cvae.gradients import KerasGradients
 from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._predictor.protocol import Predictor
+from tfcvae._scorecard.scorecards import Scorecards
 
 
 class KerasPredictor(Predictor):
     """Of a fitted model. One that trains on needs a new predictor."""
 
-    def __init__(self, model: BaseCVAE) -> None:
+    def __init__(self, model: BaseCVAE, scorecards: Scorecards | None = None) -> None:
+        """The model's own layer holds too little of its `scorecards` to give each term's points."""
         self.model, self.row_shape = model, model.row_shape or ()
-        self.head, self.mixture = model.head, model.mixture
+        self.head, self.mixture, self.scorecards = model.head, model.mixture, scorecards
+        if scorecards:
+            self.head = replace(self.head, tree=scorecards.described(self.head.tree))
 
     @property
     def gradients(self) -> KerasGradients:
         return KerasGradients(self.model)
 
     def encode_batch(self, flat: np.ndarray) -> np.ndarray:
-        return self.model.as_graph(self.encoder_function, flat).numpy()
+        return self.model.as_graph(self._posterior, flat).numpy()
 
     def decode_batch(self, codes: np.ndarray) -> np.ndarray:
         return self.model.as_graph(self.decoder_function, codes).numpy()
 
-    def encoder_function(self, flat: tf.Tensor) -> tf.Tensor:
+    def _posterior(self, flat: tf.Tensor) -> tf.Tensor:
         return tf.concat(self.model.posterior(tf.reshape(flat, [-1, *self.row_shape])), axis=1)
+
+    def encoder_function(self, flat: tf.Tensor) -> tf.Tensor:
+        """The network's part of the posterior."""
+        return tf.concat(self.model.network(tf.reshape(flat, [-1, *self.row_shape])), axis=1)
 
     def decoder_function(self, codes: tf.Tensor) -> tf.Tensor:
         return self.model.likelihood.mean(self.model.decoder_outputs(codes))

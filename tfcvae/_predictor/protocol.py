@@ -7,6 +7,7 @@ import numpy as np
 
 from tfcvae._batches import RowArray, chunks, flat_chunks
 from tfcvae._predictor.head import Head
+from tfcvae._scorecard.scorecards import Scorecards
 from tfcvae._tree.mixture import Mixture
 
 _CODES_A_BATCH = 256
@@ -47,12 +48,13 @@ class Predictor(Protocol):
     """From a tensor to codes, decisions and reconstructions.
 
     Rows go in as arrays of any shape, sparse matrices or 8-bit pixels, and come out flat. An
-    implementation gives the first six members, and inherits the rest.
+    implementation gives the first seven members, and inherits the rest.
     """
 
     head: Head
     mixture: Mixture  # the prior over codes
     row_shape: tuple[int, ...]
+    scorecards: Scorecards | None  # which give the first dimensions of the code
 
     @property
     def gradients(self) -> Gradients:

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +12,12 @@ from ai_edge_litert.interpreter import Interpreter
 from tfcvae._files import without_standard_error
 from tfcvae._predictor.head import Head
 from tfcvae._predictor.protocol import Gradients, Predictor
+from tfcvae._scorecard.scorecards import Scorecards, probit_of_odds
 from tfcvae._tree.axis import Tree
 from tfcvae._tree.mixture import Mixture
 
 FILE = "predictor.npz"
-_OF_TREE = [field.name for field in fields(Tree) if field.name != "names"]
+_OF_TREE = [field.name for field in fields(Tree) if field.default is MISSING]
 
 
 def save_predictor(folder: Path, predictor: Predictor, *, encoder: bytes, decoder: bytes) -> None:
@@ -30,6 +31,7 @@ def save_predictor(folder: Path, predictor: Predictor, *, encoder: bytes, decode
         calibration=predictor.head.calibration,
         **{name: getattr(predictor.head.tree, name) for name in _OF_TREE},
         **{f"prior_{name}": values for name, values in vars(predictor.mixture).items()},
+        **(predictor.scorecards.to_arrays() if predictor.scorecards else {}),
     )
 
 
@@ -40,8 +42,9 @@ class SavedPredictor(Predictor):
         self, arrays: Mapping[str, np.ndarray], with_gradients: Callable[[], Predictor]
     ) -> None:
         sharpness, power = arrays["calibration"].tolist()
-        tree = Tree(**{name: arrays[name] for name in _OF_TREE}, names=())
-        self.head = Head(tree, (sharpness, power))
+        tree = Tree(**{name: arrays[name] for name in _OF_TREE}, names=(), columns=())
+        self.scorecards = cards = Scorecards.from_arrays(arrays) if "cards" in arrays else None
+        self.head = Head(cards.described(tree) if cards else tree, (sharpness, power))
         self.mixture = Mixture(*(arrays[f"prior_{field.name}"] for field in fields(Mixture)))
         self.row_shape = tuple(arrays["row_shape"].tolist())
         self._encoder, self._decoder = _Graph(arrays["encoder"]), _Graph(arrays["decoder"])
@@ -52,7 +55,12 @@ class SavedPredictor(Predictor):
         return self._with_gradients().gradients
 
     def encode_batch(self, flat: np.ndarray) -> np.ndarray:
-        return self._encoder(flat)
+        """The graph is the network alone, since LiteRT has no probit."""
+        both = self._encoder(flat)
+        if cards := self.scorecards:
+            mean, scale = (half[:, : len(cards.cards)] for half in np.hsplit(both, 2))
+            mean[:], scale[:] = probit_of_odds(cards.log_odds(cards.readout.positions(flat))), 1
+        return both
 
     def decode_batch(self, codes: np.ndarray) -> np.ndarray:
         return self._decoder(codes)

@@ -11,6 +11,7 @@ from tfcvae._errors import InputError, printable
 from tfcvae._files import atomic_write
 from tfcvae._runs.folder import RECORD, RunFolder, opening, read_json, write_json
 from tfcvae._settings.checks import flag
+from tfcvae._settings.fields import values_in
 from tfcvae._settings.training import Settings
 
 _JOB, _LATEST = "job.json", "latest.npz"
@@ -22,7 +23,10 @@ def read_job(folder: RunFolder) -> dict[str, Any] | None:
         if path.exists():
             job = read_json(path)
             with opening(path):
-                return {key: dict(job[key]) for key in ("data", "chosen", "settings")}
+                # Format 1 knew no other splits.
+                splits = {} if "splits" in job["settings"] else {"splits": "network"}
+                of_splits = {key: {**job[key], **splits} for key in ("chosen", "settings")}
+                return {"data": dict(job["data"]), **of_splits}
     return None
 
 
@@ -47,7 +51,7 @@ def check_same_job(folder: RunFolder, job: Mapping[str, Any]) -> None:
             f"differently. {remedy}"
         )
     # A setting that is newer than the run had its default.
-    before = {**asdict(Settings()), **saved["settings"]}
+    before = asdict(values_in(saved["settings"], Settings))
     changed = [name for name, now in job["settings"].items() if before[name] != now]
     if changed:
         name = min(changed, key=lambda name: name not in job["chosen"])

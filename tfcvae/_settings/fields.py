@@ -42,6 +42,9 @@ class Options:
                 object.__setattr__(self, each.name, as_names(getattr(self, each.name)))
 
 
+_Group = TypeVar("_Group", bound=Options)
+
+
 def as_names(value: object) -> Names:
     if value is None:
         return ()
@@ -53,6 +56,11 @@ def as_names(value: object) -> Names:
 def values_of(source: object, *groups: type[Options]) -> dict[str, Any]:
     """Those attributes of `source` that the groups name, as keyword arguments."""
     return {each.name: getattr(source, each.name) for group in groups for each in fields(group)}
+
+
+def values_in(chosen: Mapping[str, object], group: type[_Group]) -> _Group:
+    """The group, with those of its options that are among the chosen ones."""
+    return group(**{each.name: chosen[each.name] for each in fields(group) if each.name in chosen})
 
 
 def check_values(

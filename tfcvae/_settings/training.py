@@ -8,6 +8,7 @@ from tfcvae._errors import InputError
 from tfcvae._settings.checks import check_count, check_number, check_positive, check_whole
 from tfcvae._settings.fields import Options, check_values, choice, option
 from tfcvae._settings.model import MAX_CLASSES, Augmentation, Network, Objective, TreeSettings
+from tfcvae._settings.scorecards import SplitSettings
 
 SEARCHED = ("gamma", "lam", "latent_dim", "learning_rate", "dropout")
 TRIALS = 12
@@ -39,7 +40,7 @@ class Schedule(Options):
 
 # A dataclass lists its last base's fields first, and so does `--help`.
 @dataclass(frozen=True, kw_only=True)
-class Settings(TreeSettings, Augmentation, Network, Schedule, Objective, Recipe):
+class Settings(TreeSettings, Augmentation, Network, Schedule, Objective, SplitSettings, Recipe):
     """The defaults here are the bare model's. A recipe changes them to suit the data."""
 
 

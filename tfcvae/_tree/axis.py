@@ -36,6 +36,7 @@ class Tree:
     value: np.ndarray  # (nodes, classes): P(class | leaf), read at leaves only
     counts: np.ndarray  # (nodes, classes): training rows that arrive, estimated at the last refit
     names: tuple[str, ...] = ()  # of the classes; their numbers where empty
+    columns: tuple[tuple[str, ...], ...] = ()  # for each dimension that is a scorecard: those it uses
 
     @classmethod
     def single_leaf(cls, num_classes: int) -> Self:
@@ -195,7 +196,12 @@ class Tree:
 
     @cached_property
     def tests(self) -> dict[int, str]:
-        return {i: f"z{self.dim[i]} ≤ {self.threshold[i]:.2f}" for i in self.splits.tolist()}
+        return {split: self._test(split) for split in self.splits.tolist()}
+
+    def _test(self, split: int) -> str:
+        if (dim := self.dim[split]) >= len(self.columns):
+            return f"z{dim} ≤ {self.threshold[split]:.2f}"
+        return f"points({_listed(self.columns[dim], 4) or 'no column'}) ≤ 0"
 
     def _repr_svg_(self) -> str:
         return as_svg(lambda: tree_figure(self, self.tests, self.leaf_names))
@@ -212,14 +218,16 @@ class Tree:
 
     def _describe(self, node: int) -> str:
         if self.left[node] != NONE:
-            sides = " | ".join(map(self._list_classes, (self.left[node], self.right[node])))
+            children = self.left[node], self.right[node]
+            sides = " | ".join(_listed(self.names_below(child), 6) for child in children)
             return f"{self.tests[node]}?  [{sides}]"
         label, rows = self.label[node], self.counts[node].sum()
         purity = f", {self.counts[node, label] / rows:.1%} of {rows:,.0f} rows" if rows else ""
         return f"{printable(self.leaf_names[node])}  (leaf {node}{purity})"
 
-    def _list_classes(self, node: int, most: int = 6) -> str:
-        names = list(map(printable, self.names_below(node)))
-        if len(names) > most:
-            return f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"
-        return ", ".join(names)
+
+def _listed(names: tuple[str, ...], most: int) -> str:
+    shown = list(map(printable, names))
+    if len(names) > most:
+        return f"{', '.join(shown[: most - 1])} and {len(names) - most + 1} more"
+    return ", ".join(shown)

@@ -21,3 +21,33 @@ def error_rates(labels: np.ndarray, predicted: np.ndarray, num_classes: int) -> 
         "recall": recall,
         "confusion": confusion.tolist(),
     }
+
+
+def log_losses(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each row's, in nats. As in scikit-learn, a probability counts as at least float32's step."""
+    own = probabilities[np.arange(len(labels)), labels].astype(float)
+    return -np.log(np.maximum(own, np.finfo(np.float32).eps))
+
+
+def brier_scores(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each row's, from 0 to 2."""
+    return np.square(probabilities - np.eye(probabilities.shape[1])[labels]).sum(axis=1)
+
+
+def probability_scores(probabilities: np.ndarray, labels: np.ndarray) -> dict[str, float | None]:
+    """`log_loss`, and for two classes `auc`, which is None unless both have rows."""
+    from sklearn.metrics import roc_auc_score  # which `predict` shouldn't wait for
+
+    loss = float(log_losses(probabilities, labels).mean()) if len(labels) else None
+    if probabilities.shape[1] != 2:
+        return {"log_loss": loss}
+    if len(set(labels)) < 2:
+        return {"log_loss": loss, "auc": None}
+    # Near 1, float32 would tie rows that the other class's probability still tells apart.
+    odds = probabilities[:, 1] / (probabilities[:, 0].astype(float) + 1e-300)
+    return {"log_loss": loss, "auc": float(roc_auc_score(labels, odds))}
+
+
+def scores_of(probabilities: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+    rates = error_rates(labels, probabilities.argmax(axis=1), probabilities.shape[1])
+    return {**rates, **probability_scores(probabilities, labels)}

@@ -9,6 +9,8 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae._cvae.encoders.networks import NETWORKS, LayerFactory
+from tfcvae._cvae.encoders.scorecards import ScorecardLayer
+from tfcvae._cvae.model.gaussians import probit_of_odds
 from tfcvae._cvae.graphs import Graphs
 from tfcvae._cvae.model.ddt import DDT
 from tfcvae._cvae.model.inputs import InputSpec
@@ -76,6 +78,7 @@ class BaseCVAE(NamedState, keras.Model):
         self.likelihood = likelihood
         self._network_names = tuple(n if isinstance(n, str) else None for n in (encoder, decoder))
         self.row_shape: tuple[int, ...] | None = None
+        self.scorecards: ScorecardLayer | None = None  # A recipe may set it, before the build.
         self.as_graph = Graphs()
         self.add_state("loss_factors", np.zeros(2))
         self.gamma, self.lam = gamma, lam
@@ -118,6 +121,10 @@ class BaseCVAE(NamedState, keras.Model):
     @property
     def tree(self) -> Tree:
         return self.ddt.tree if self.built else Tree.single_leaf(self.num_classes)
+
+    @property
+    def card_count(self) -> int:
+        return 0 if self.scorecards is None else self.scorecards.count
 
     @property
     def head(self) -> Head:
@@ -210,8 +217,20 @@ class BaseCVAE(NamedState, keras.Model):
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """The mean and scale of `q(z|x)` for scaled input, in all dimensions or in `dims`.
 
-        With noise `keys`, it is training.
+        With noise `keys`, it is training. Scorecards give the first dimensions, with scale 1.
         """
+        if self.scorecards is None:
+            return self.network(x, keys, dims)
+        mean = probit_of_odds(self.scorecards(self.flat(x)))
+        both = mean, tf.ones_like(mean)
+        if dims is None or dims.max() >= self.card_count:  # else the network needn't run
+            rest = (each[:, self.card_count :] for each in self.network(x, keys))
+            both = tuple(tf.concat(pair, axis=1) for pair in zip(both, rest, strict=True))
+        return both if dims is None else tuple(tf.gather(each, dims, axis=1) for each in both)
+
+    def network(
+        self, x: tf.Tensor, keys: tf.Tensor | None = None, dims: np.ndarray | None = None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
         if keys is not None:
             x = dropout(x, self.dropout, keys, Stream.INPUT_DROPOUT)
         features = self.flat(self.encoder(x, training=keys is not None))
@@ -259,12 +278,18 @@ class BaseCVAE(NamedState, keras.Model):
         config["dtype"] = keras.dtype_policies.serialize(self.dtype_policy)
         for part, named in zip(_PARTS, (*self._network_names, None), strict=True):
             config[part] = named or keras.saving.serialize_keras_object(getattr(self, part))
+        if self.scorecards is not None:
+            config["scorecards"] = self.scorecards.get_config()
         return config
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         parts = {part: keras.saving.deserialize_keras_object(config[part]) for part in _PARTS}
-        return cls(**{**config, **parts})
+        options = {**config, **parts}
+        tables = options.pop("scorecards", None)
+        model = cls(**options)
+        model.scorecards = tables and ScorecardLayer(**tables)
+        return model
 
 
 def floored_log(probabilities: tf.Tensor) -> tf.Tensor:

@@ -47,14 +47,27 @@ def interval_log_mass(
     return one_sided + tf.where(has_lower & has_upper, beyond, 0.0)
 
 
+def probit_of_odds(log_odds: tf.Tensor) -> tf.Tensor:
+    """`μ = Φ⁻¹(sigmoid(s))`, by Newton's method in the lower tail.
+
+    Under XLA, `tf.math.ndtri` is off by 0.03 at `s = 15`, and infinite at 20.
+    """
+    lower = -tf.minimum(tf.abs(log_odds), 1e4)
+    z = lower / 1.6 / (1 + tf.square(lower) / 45) ** 0.25
+    for _ in range(4):
+        value = Normal(0.0, 1.0).log_cdf(z)
+        z -= (value - tf.math.log_sigmoid(lower)) / _log_cdf_slope(z, value)
+    return tf.sign(log_odds) * tf.maximum(-z, 1e-12)
+
+
+def _log_cdf_slope(z: tf.Tensor, log_cdf: tf.Tensor) -> tf.Tensor:
+    """`φ/Φ`. Far out, the two logs cancel in float32, and the ratio's series takes over."""
+    far = tf.minimum(z, -20)
+    return tf.where(z < -20, -far - 1 / far, tf.exp(Normal(0.0, 1.0).log_prob(z) - log_cdf))
+
+
 @tf.custom_gradient
 def _log_cdf(z: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
     """`log Φ(z)`, with its slope `φ/Φ` given whole: XLA is slow to compile the piecewise one."""
     value = Normal(0.0, 1.0).log_cdf(z)
-
-    def backward(upstream: tf.Tensor) -> tf.Tensor:
-        # Far out, the two logs cancel in float32, and the ratio's series takes over.
-        ratio = tf.exp(Normal(0.0, 1.0).log_prob(z) - value)
-        return upstream * tf.where(z < -20, -z - 1 / z, ratio)
-
-    return value, backward
+    return value, lambda upstream: upstream * _log_cdf_slope(z, value)

@@ -111,12 +111,17 @@ class TreeRefit(keras.callbacks.Callback):
         if self._clusters:
             return
         if self.method == "hierarchy" and not (has_a_leaf_a_class(tree) or model.has_kinds):
-            sample = self._training
-            centres = means_by(sample.labels, sample.importance, chunks(sample.x), tree.num_classes)
-            tree, means = build_hierarchy(centres, model.latent_dim)
-            self._install(tree, means, sample.class_rows)
+            self._install(*self._first_tree(self._training), self._training.class_rows)
         elif not len(tree.splits):
             self._refit(self._training, epochs_in_all=self.params["epochs"])
+
+    def _first_tree(self, sample: Sample) -> tuple[Tree, np.ndarray]:
+        """A hierarchy, and a mean for each class."""
+        return build_hierarchy(sample.class_means(chunks(sample.x)), self.model.latent_dim)
+
+    def _moved(self, codes: np.ndarray, sample: Sample) -> Tree:
+        """The hierarchy, with its thresholds refitted."""
+        return refit_thresholds(self.model.tree, codes, sample.labels, sample.importance)
 
     @property
     def _clusters(self) -> bool:
@@ -189,12 +194,9 @@ class TreeRefit(keras.callbacks.Callback):
             tree = self._fit_cart(mean, sample, self._depth(epochs_in_all))
         else:
             noise = np.random.default_rng([model.seed, done]).standard_normal(mean.shape, "f")
-            codes = mean + scale * noise
-            tree = refit_thresholds(model.tree, codes, sample.labels, sample.importance)
-        means = means_by(sample.labels, sample.importance, [mean], tree.num_classes)
-        self._install(
-            tree.counted(mean, sample.labels, sample.stands_for), means, sample.class_rows
-        )
+            tree = self._moved(mean + scale * noise, sample)
+        tree = tree.counted(mean, sample.labels, sample.stands_for)
+        self._install(tree, sample.class_means([mean]), sample.class_rows)
         if self.method == "hierarchy" and tree.has_kinds:
             self._refit_kinds(mean, sample)
 

@@ -33,6 +33,10 @@ class Sample:
     def importance(self) -> np.ndarray:
         return self.weights * self.stands_for
 
+    def class_means(self, batches: Iterable[np.ndarray]) -> np.ndarray:
+        """(classes, features), of values that come in batches, with a row for each of `x`."""
+        return means_by(self.labels, self.importance, batches, len(self.class_rows))
+
     def relabelled(self, labels: np.ndarray) -> Self:
         rows = np.bincount(labels, self.stands_for, len(self.class_rows))
         return replace(self, labels=labels, class_rows=rows)

@@ -1,0 +1,103 @@
+"""The scorecards as a Keras layer: the twin of `Scorecards.log_odds`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Self
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfcvae._cvae.state import NamedState
+from tfcvae._scorecard.axes import UNSEEN
+from tfcvae._scorecard.scorecards import Scorecards
+
+
+@keras.saving.register_keras_serializable(package="tfcvae")
+class ScorecardLayer(NamedState, keras.layers.Layer):
+    """Maps flat rows to each card's log odds. Its tables are non-trainable variables.
+
+    `tables` gives the dtype and the shape of each. No sum is a matrix product, which a GPU might
+    round to TF32.
+    """
+
+    def __init__(self, tables: Mapping[str, tuple[str, Sequence[int]]], **kwargs: object) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
+        for name, (dtype, shape) in tables.items():
+            self.add_state(name, np.zeros(shape, dtype))
+        self.count, self.built = self.bases.shape[0], True
+
+    @classmethod
+    def with_room_for(cls, scorecards: Scorecards) -> Self:
+        tables = _as_tables(scorecards)
+        return cls({name: (each.dtype.name, each.shape) for name, each in tables.items()})
+
+    def set_scorecards(self, scorecards: Scorecards) -> None:
+        for name, values in _as_tables(scorecards).items():
+            getattr(self, name).assign(values)
+
+    def get_config(self) -> dict[str, object]:
+        return {"tables": {each.name: [each.dtype, list(each.shape)] for each in self.weights}}
+
+    def call(self, flat: tf.Tensor) -> tf.Tensor:
+        risen = (tf.gather(flat, self.feature.value, axis=1) - self.start) / self.width
+        heights = tf.clip_by_value(risen, 0, 1) * self.height
+        positions = _sums(heights, self.column.value, self.offset.shape[0]) + self.offset
+        total = self.bases + tf.zeros_like(flat[:, :1])
+        if hasattr(self, "curves"):
+            at = tf.gather(positions, self.curve_columns.value, axis=1)
+            points = _interpolate(self.curves.value, self.curve_starts.value, at)
+            total += _sums(points, self.curve_cards.value, self.count)
+        if hasattr(self, "grids"):
+            total += _sums(self._of_pairs(positions), self.grid_cards.value, self.count)
+        return total
+
+    def _of_pairs(self, positions: tf.Tensor) -> tf.Tensor:
+        fine = tf.gather(positions, self.side_columns.value, axis=1)
+        coarse = _interpolate(self.sides.value, self.side_starts.value, fine)
+        down, across = coarse[:, 0::2], coarse[:, 1::2]
+        above = tf.floor(down)
+        starts = self.grid_starts + tf.cast(above, tf.int64) * self.grid_widths
+        upper = _interpolate(self.grids.value, starts, across)
+        lower = _interpolate(self.grids.value, starts + self.grid_widths, across)
+        return upper + (down - above) * (lower - upper)
+
+
+def _sums(values: tf.Tensor, groups: tf.Tensor, count: int) -> tf.Tensor:
+    """(rows, n) → (rows, count)."""
+    return tf.transpose(tf.math.unsorted_segment_sum(tf.transpose(values), groups, count))
+
+
+def _interpolate(table: tf.Tensor, starts: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
+    """Between the entries of `table`, counted from `starts`, at (rows, n) positions."""
+    whole = tf.floor(positions)
+    index = starts + tf.cast(whole, tf.int64)
+    low, high = tf.gather(table, index), tf.gather(table, index + 1)
+    return low + (positions - whole) * (high - low)
+
+
+def _as_tables(scorecards: Scorecards) -> dict[str, np.ndarray]:
+    """Integers are int64, since XLA can't reach int32 ones on a GPU."""
+    tables = {**asdict(scorecards.readout), "bases": [card.base for card in scorecards.cards]}
+    terms = [(index, term) for index, card in enumerate(scorecards.cards) for term in card.terms]
+    if curves := [(index, term) for index, term in terms if not term.sides]:
+        tables["curve_cards"] = [index for index, _ in curves]
+        tables["curve_columns"] = [term.columns[0] for _, term in curves]
+        tables["curves"], tables["curve_starts"] = _joined([term.points for _, term in curves], 0)
+    if pairs := [term for _, term in terms if term.sides]:
+        sides = [side.table for term in pairs for side in term.sides]
+        tables["grid_cards"] = [index for index, term in terms if term.sides]
+        tables["side_columns"] = [column for term in pairs for column in term.columns]
+        tables["sides"], tables["side_starts"] = _joined(sides, UNSEEN)
+        tables["grids"], tables["grid_starts"] = _joined([term.points for term in pairs], 0)
+        tables["grid_widths"] = [term.points.shape[1] + 2 for term in pairs]
+    arrays = {name: np.asarray(values) for name, values in tables.items()}
+    return {k: v.astype(np.int64 if v.dtype.kind == "i" else np.float32) for k, v in arrays.items()}
+
+
+def _joined(tables: Sequence[np.ndarray], unseen: float) -> tuple[np.ndarray, np.ndarray]:
+    """The tables end to end, each in a border for unseen values, and where each one starts."""
+    padded = [np.pad(table.astype(float), 1, constant_values=unseen) for table in tables]
+    firsts = [np.ravel_multi_index((1,) * each.ndim, each.shape) for each in padded]
+    starts = np.cumsum([0, *(each.size for each in padded[:-1])]) + firsts
+    return np.concatenate([each.ravel() for each in padded]), starts

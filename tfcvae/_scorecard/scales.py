@@ -1,0 +1,26 @@
+"""A column as scorecards read it, and as people read its slots."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tfcvae._scorecard.axes import Axis
+
+MISSING, OTHER = "(missing)", "(other)"
+
+# A feature of the tensor, where its ramp starts and stops, and how high that rises.
+Ramp = tuple[int, float, float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    kind: str  # "number", "date" or "category"
+    axis: Axis
+    ramps: Sequence[Ramp]  # whose sum is a row's position
+    knots: Sequence[float | str]  # as they are written; dates are ISO
+    # The position of each category, `OTHER` and `MISSING`. Rare categories have that of `OTHER`,
+    # and where training had no missing number, `MISSING` has the median's.
+    named: Mapping[str, float]
+
+    @property
+    def name(self) -> str:
+        return self.axis.name

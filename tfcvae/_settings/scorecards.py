@@ -1,0 +1,48 @@
+"""What each split tests, and the settings that ask for one kind or the other."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tfcvae._settings.checks import check_count, check_whole, flag
+from tfcvae._settings.fields import Names, Options, choice, option, values_in
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitSettings(Options):
+    splits: str = choice(
+        ("auto", "scorecard", "network"),
+        "a sum of points, or a neural network; auto prefers points unless they are clearly behind",
+    )
+    pairs: int | None = option(None, "the most pairs of columns in a scorecard", check_whole)
+    max_terms: int | None = option(None, "the most columns and pairs in a scorecard", check_count)
+    increasing: Names = option((), "columns that can only raise the risk of --positive")
+    decreasing: Names = option((), "columns that can only lower it")
+    positive: str | None = option(
+        None, "of two classes, the one whose risk is scored; by default the rarer", metavar="CLASS"
+    )
+
+
+def asking_for_scorecards(chosen: Mapping[str, Any]) -> list[str]:
+    """The chosen flags that only scorecards heed."""
+    names = ("pairs", "max_terms", "increasing", "decreasing")
+    given = values_in(chosen, SplitSettings)
+    return [flag(name) for name in names if getattr(given, name) not in (None, ())]
+
+
+def ruling_out_scorecards(chosen: Mapping[str, Any], classes: int) -> list[str]:
+    """The chosen flags that no scorecard can go with.
+
+    Each split takes a dimension of the code, and the network needs one more.
+    """
+    found = {
+        "--recipe paper": chosen.get("recipe") == "paper",
+        "--tree cart": chosen.get("tree") == "cart",
+        f"a --latent-dim below {classes}": chosen.get("latent_dim", classes) < classes,
+    }
+    return [name for name, is_so in found.items() if is_so]
+
+
+def asking_for_a_network(chosen: Mapping[str, Any]) -> list[str]:
+    """The chosen flags that change the classifier only where its splits are a network's."""
+    return [flag(name) for name in ("gamma", "tree_loss", "encoder") if name in chosen]
