@@ -10,7 +10,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from tfcvae import load_run
-from tfcvae._jobs.baselines import PlainColumns
 from tfcvae._jobs.preparation import prepare
 from tfcvae._runs.origin import reload_data
 
@@ -21,9 +20,8 @@ COMPONENTS = 100
 def peer_scores(folder: Path, names: tuple[str, ...]) -> dict[str, Any]:
     """Each peer's settings are chosen on the run's validation rows."""
     record = load_run(folder).record
-    job = prepare(reload_data(record["data"]), record["chosen"])
-    columns = PlainColumns(job)
-    shared = {"class_weight": "balanced" if columns.balanced else None, "random_state": 0}
+    job = prepare(reload_data(record["data"]), {**record["chosen"], "splits": "network"})
+    plain, shared = job.baselines, {"random_state": 0}
     is_wide = job.data.kind in ("images", "text")
     strengths = (0.001, 0.01) if job.data.kind == "images" else (0.1, 1, 10, 100)
     reducer = [TruncatedSVD(COMPONENTS, random_state=0)] * is_wide
@@ -32,4 +30,4 @@ def peer_scores(folder: Path, names: tuple[str, ...]) -> dict[str, Any]:
         "logistic": [LogisticRegression(C=c, max_iter=300, **shared) for c in strengths],
         "boosting": [make_pipeline(*reducer, HistGradientBoostingClassifier(**shared))],
     }
-    return {name: columns.test_scores(columns.best_of(candidates[name])) for name in names}
+    return {name: plain.scores(plain.best_of(candidates[name])) for name in names}

@@ -6,7 +6,7 @@ from dataclasses import fields
 
 from tfcvae._cli.printing import print_json, table
 from tfcvae._errors import printable
-from tfcvae._explain.results import Counterfactual, Explanation, brief
+from tfcvae._explain.results import Counterfactual, Explanation, Step, brief
 from tfcvae._jobs.explain import Question, answer, check_output, write_output
 from tfcvae._report.page import chance
 from tfcvae._runs.classifier import ClassifierRun
@@ -50,9 +50,7 @@ def as_text(explanation: Explanation) -> str:
             brief(step.toward),
             brief(step.away),
             step.meaning,
-            f"z{step.dim} = {step.value:.2f} {'≤' if step.side == 'left' else '>'} "
-            f"{step.threshold:.2f}",
-            f"{step.sigmas:.1f}σ",
+            *_test_and_margin(step),
         )
         for step in explanation.path
     ]
@@ -68,6 +66,13 @@ def as_text(explanation: Explanation) -> str:
     if explanation.counterfactual:
         blocks.append("\n".join(map(printable, _what_if(explanation, explanation.counterfactual))))
     return "\n\n".join(blocks)
+
+
+def _test_and_margin(step: Step) -> tuple[str, str]:
+    sign = "≤" if step.side == "left" else ">"
+    if step.points is not None:
+        return f"points = {step.points:+.2f} {sign} 0", f"{abs(step.points):.2f} points"
+    return f"z{step.dim} = {step.value:.2f} {sign} {step.threshold:.2f}", f"{step.sigmas:.1f}σ"
 
 
 def _reasons(explanation: Explanation) -> str:

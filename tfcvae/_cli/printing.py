@@ -7,7 +7,12 @@ from typing import Any
 from tfcvae._errors import printable
 
 _WIDEST_CONFUSION = 12
-_BASELINES = {"decision_tree": "a decision tree", "logistic_regression": "a logistic regression"}
+_BASELINES = {
+    "decision_tree": "a decision tree",
+    "logistic_regression": "a logistic regression",
+    "boosted_trees": "a boosted model",
+}
+_OF_PROBABILITIES = {"auc": "AUC", "log_loss": "Log loss"}
 
 
 def print_json(result: Mapping[str, Any]) -> None:
@@ -34,10 +39,9 @@ def percent(rate: float | None) -> str:
 
 def print_scores(result: Mapping[str, Any], *, balanced: bool = False) -> None:
     """The keys of `train` and `evaluate`. With `balanced`, baselines compare by balanced error."""
-    print(
-        f"{result['leaves']} leaves, depth {result['depth']}, "
-        f"testing {len(result['dims_used'])} of the code's dimensions.\n"
-    )
+    tests = f"testing {len(result['dims_used'])} of the code's dimensions"
+    tests = "and every split is a sum of points" if result.get("exact") else tests
+    print(f"{result['leaves']} leaves, depth {result['depth']}, {tests}.\n")
     if not result["examples"]:
         print("There were too few rows to hold any out, so there are no test scores.")
         return
@@ -50,6 +54,7 @@ def print_scores(result: Mapping[str, Any], *, balanced: bool = False) -> None:
         lines = [
             ("Test error", f"{percent(result['error'])} ({wrong:,} of {result['examples']:,})"),
             ("Balanced error", percent(result["balanced_error"])),
+            *((_OF_PROBABILITIES[key], f"{result[key]:.4f}") for key in _measured(result)),
         ]
     lines.append(("ELBO", f"{result['elbo']:.2f} nats a row"))
     if "log_likelihood" in result:
@@ -60,6 +65,10 @@ def print_scores(result: Mapping[str, Any], *, balanced: bool = False) -> None:
     print("\n" + table(lines, left=2))
     if result.get("baselines"):
         print("\n" + _beside_baselines(result, "balanced_error" if balanced else "error"))
+
+
+def _measured(result: Mapping[str, object]) -> list[str]:
+    return [key for key in _OF_PROBABILITIES if result.get(key) is not None]
 
 
 def _by_class(result: Mapping[str, Any]) -> str:
@@ -76,11 +85,14 @@ def _by_class(result: Mapping[str, Any]) -> str:
 
 
 def _beside_baselines(result: Mapping[str, Any], key: str) -> str:
-    rows = [("On the same test rows", "error", "balanced", "leaves")]
+    more = _measured(result)
+    heads = (_OF_PROBABILITIES[each].replace("Log", "log") for each in more)
+    rows = [("On the same test rows", "error", "balanced", *heads, "leaves")]
     others = {_BASELINES[name]: scores for name, scores in result["baselines"].items()}
     for name, scores in {"this model": result, **others}.items():
         rates = percent(scores["error"]), percent(scores["balanced_error"])
-        rows.append((name, *rates, str(scores.get("leaves", ""))))
+        others_too = (f"{scores[each]:.4f}" for each in more)
+        rows.append((name, *rates, *others_too, str(scores.get("leaves", ""))))
     as_good = [name for name, scores in others.items() if scores[key] <= result[key]]
     if not as_good:
         return table(rows)

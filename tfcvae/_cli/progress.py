@@ -59,7 +59,8 @@ class ProgressBar(Observer):
             columns = [*columns[:_MOST_COLUMNS_SHOWN], (f"and {more:,} more", "", "")]
         print(table([("", *column) for column in columns], left=4), file=sys.stderr)
         length = f"{'up to ' * bool(job.settings.patience)}{self._epochs} epochs"
-        print(f"Recipe {job.settings.recipe}: {length}", file=sys.stderr)
+        splits = ", for the network beside the scorecards" * bool(job.choice.fitted)
+        print(f"Recipe {job.settings.recipe}: {length}{splits}", file=sys.stderr)
         self._bar.start()
 
     def placed(self, device: str) -> None:

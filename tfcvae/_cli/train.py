@@ -1,6 +1,7 @@
 """Train a C+VAE classifier, and write its run folder."""
 
 import argparse
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 from tfcvae._cli import flags
@@ -68,13 +69,17 @@ def summary(finished: "ClassifierRun") -> dict[str, Any]:
         "labelled": record["rows"]["train"] - record["unlabelled"],
         "unlabelled": record["unlabelled"],
         **{key: record[key] for key in ("baselines", "epochs", "kept_epoch", "seconds")},
+        "choice": record.get("choice", {}),
     }
 
 
 def print_summary(finished: "ClassifierRun") -> None:
     print(f"\n{finished.tree}\n")
     print_scores(summary(finished), balanced=finished.settings.class_weight == "balanced")
+    if why := summary(finished)["choice"].get("why"):
+        print(f"\n{textwrap.fill(why, 100)}")
     folder = finished.folder
     print(f"\nRun folder  {printable(folder)}\nSavedModel  {printable(folder / 'serving' / '1')}")
-    if (folder / "report.html").exists():
-        print(f"Report      {printable(folder / 'report.html')}")
+    for title, name in (("Scorecard", "scorecard.csv"), ("Report", "report.html")):
+        if (folder / name).exists():
+            print(f"{title:12}{printable(folder / name)}")

@@ -12,6 +12,8 @@ from tfcvae._data.missing import MISSING, MISSING_NUMBER
 from tfcvae._data.names import canonical, canonical_names, counted, listed, natural_order, positions
 from tfcvae._data.outliers import tame
 from tfcvae._data.words import choose_words, tf_idf
+from tfcvae._scorecard.axes import Axis, choose_knots
+from tfcvae._scorecard.scales import MISSING_SLOT, OTHER_SLOT, Scale
 
 CLIP = 6.0  # standard deviations
 MAX_CATEGORIES = 200
@@ -80,6 +82,14 @@ class Column:
         raise NotImplementedError
 
     def describe(self) -> str:
+        raise NotImplementedError
+
+    def with_knots(self, values: pd.Series, most: int) -> Self:
+        """In the form that scorecards read."""
+        return self
+
+    @property
+    def scale_of_slots(self) -> Scale:
         raise NotImplementedError
 
 
@@ -183,6 +193,23 @@ class NumberColumn(Column):
             f"its median, {self.spell(self.median)}, stands in"
         )
 
+    def with_knots(self, values: pd.Series, most: int) -> Self:
+        knots = choose_knots(self.numbers(values), most)
+        _, distinct = np.unique((knots - self.origin).astype(np.float32), return_index=True)
+        return replace(self, edges=tuple(knots[distinct].tolist()) or (self.median,), ranked=True)
+
+    @property
+    def scale_of_slots(self) -> Scale:
+        count = len(self.edges)
+        missing = count if self.has_missing else np.interp(self.median, self.edges, range(count))
+        axis = Axis(self.name, np.array(self.edges), count + self.has_missing)
+        ramp, knots = (self.rank_index, 0, 1, RANK_SCALE), [*map(self.written, self.edges)]
+        return Scale(self.kind, axis, [ramp], knots, {MISSING_SLOT: float(missing)})
+
+    def written(self, value: float) -> float | str:
+        """With all of its digits."""
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
     def spell(self, value: float) -> str:
         if self.integer and abs(value) < 1e15:
             return f"{value:.0f}"
@@ -227,6 +254,9 @@ class DateColumn(NumberColumn):
         angles = 2 * np.pi * days[:, None] / [PERIODS[cycle] for cycle in self.cycles]
         waves = out[:, out.shape[1] - 2 * len(self.cycles) :]
         waves[:, 0::2], waves[:, 1::2] = np.sin(angles), np.cos(angles)
+
+    def written(self, value: float) -> str:
+        return self.spell(value).replace(" ", "T")
 
     def spell(self, value: float) -> str:
         moment = np.datetime64(round(value * 86_400), "s")
@@ -296,6 +326,16 @@ class CategoryColumn(Column):
             f"has a category unseen in training in {counted(unseen.total(), 'row')} ({examples}); "
             "it matches no known one"
         )
+
+    @property
+    def scale_of_slots(self) -> Scale:
+        size, named = self.stop - self.start, {name: i for i, name in enumerate(self.categories)}
+        if self.rare:
+            named |= dict.fromkeys((OTHER_SLOT, *self.rare), len(self.categories))
+        if self.has_missing:
+            named[MISSING_SLOT] = size - 1
+        ramps = [(self.start + slot, 0, 1, slot + 1) for slot in range(size)]
+        return Scale(self.kind, Axis(self.name, np.empty(0), size), ramps, (), named)
 
     def describe(self) -> str:
         count = len(self.categories) + len(self.rare)

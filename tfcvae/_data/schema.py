@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -12,10 +12,11 @@ import pandas as pd
 
 from tfcvae._batches import RowArray
 from tfcvae._data.columns import COLUMNS, Block, Column, field_values
-from tfcvae._data.names import canonical_names, listed, positions
+from tfcvae._data.names import canonical, canonical_names, listed, meant, positions, quoted
 from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Expected
 from tfcvae._errors import InputError
+from tfcvae._scorecard.scales import Scale
 
 # Rows by column name and value, which is None for a missing cell. Those of batches add up.
 Unseen = Counter[tuple[str, str | None]]
@@ -26,7 +27,7 @@ class Schema:
     """Fitted on training rows, and saved as JSON. `modalities/` has a subclass for each input.
 
     `shape` is one row of the tensor. Arrays have `mean` and `scale`, both flat, and are first
-    clipped to `low` and `high`, unless those are empty.
+    clipped to `low` and `high`, unless those are empty. For scorecards, each feature has `knots`.
     With a `backbone`, `shape` is an image's, and the tensor is what `extractor` makes of it.
     """
 
@@ -44,6 +45,7 @@ class Schema:
     scale: tuple[float, ...] = field(default=(), repr=False)
     low: tuple[float, ...] = field(default=(), repr=False, compare=False)
     high: tuple[float, ...] = field(default=(), repr=False, compare=False)
+    knots: tuple[Sequence[float], ...] = field(default=(), repr=False, compare=False)
     clusters: bool = False  # whether the classes were found, with no labels
     backbone: str = ""
     extractor: Any = field(default=None, repr=False, compare=False)  # saved in a file of its own
@@ -129,6 +131,32 @@ class Schema:
 
     def save_extractor(self, folder: Path) -> None:
         """Write that network into a run's folder."""
+
+    def scorecard_obstacle(self, inputs: RowArray) -> str:
+        """What these inputs are, if scorecards can't read them."""
+        return self.kind
+
+    def for_scorecards(self, inputs: RowArray) -> Self:
+        """Fitted anew on these inputs, in the form that scorecards read."""
+        raise NotImplementedError
+
+    @property
+    def scales(self) -> tuple[Scale, ...]:
+        """Of a schema in that form: each column's slots."""
+        raise NotImplementedError
+
+    def cells(self, inputs: RowArray) -> pd.DataFrame:
+        """The inputs, with a column for each of `scales`."""
+        raise NotImplementedError
+
+    def class_index(self, name: object) -> int:
+        known = positions(self.classes)
+        index = known.get(str(name), known.get(meant(canonical(name) or "", self.classes)))
+        if index is None:
+            raise InputError(
+                f"There is no class {quoted(name)}. Use one of {listed(self.classes)}."
+            )
+        return index
 
     def encode_labels(self, labels: np.ndarray | None) -> np.ndarray:
         """Each label's index in `classes`, or -1 for None. Clusters match no label."""

@@ -12,7 +12,7 @@ from tfcvae._data.picking import row_at
 from tfcvae._errors import InputError
 from tfcvae._explain.embedding import explain_placements
 from tfcvae._explain.explainer import REASONS, Explainer
-from tfcvae._explain.models import GivenModel, class_index
+from tfcvae._explain.models import GivenModel
 from tfcvae._explain.results import Traversal
 from tfcvae._explain.traversal import STEPS, traversal
 from tfcvae._runs.embedding import EmbeddingRun
@@ -114,7 +114,7 @@ def traverse(
             raise InputError("A traversal has one start. Give a label, or a single input as x.")
         start = explainer.batch(rows).decided.mean[0]
     elif label is not None:
-        start = explainer.class_codes[class_index(explainer.schema, label)]
+        start = explainer.class_codes[explainer.schema.class_index(label)]
     else:
         start = explainer.class_codes.mean(axis=0)
     return traversal(explainer, int(split), start, steps)
@@ -136,4 +136,4 @@ def _targets(schema: Schema, to: ArrayLike | None, rows: int) -> np.ndarray | No
     names = np.array(to, object) if np.ndim(to) else [to] * rows
     if len(names) != rows:
         raise InputError(f"There are {rows} inputs but {len(names)} classes in `to`.")
-    return np.array([class_index(schema, name) for name in names])
+    return np.array([schema.class_index(name) for name in names])

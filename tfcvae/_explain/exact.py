@@ -23,7 +23,7 @@ def exact_reasons(
         total = sides * card.base + toward.sum(axis=1)
         weights[rows] += toward
         log_without[rows] += log_expit(total[:, None] - toward)
-        is_used[np.ix_(rows, [column for term in card.terms for column in term.columns])] = True
+        is_used[rows] |= scorecards.importance(card) > 0
     weights[~is_used] = np.nan
     order = np.argsort(-weights, axis=1, kind="stable")[:, :count]
     weights, log_without = (np.take_along_axis(each, order, 1) for each in (weights, log_without))

@@ -17,6 +17,7 @@ from tfcvae._explain.contrasts import describe_side
 from tfcvae._explain.reference import Reference, children
 from tfcvae._explain.results import Contrast, Counterfactual, Explanation, Reasons, Record, Step
 from tfcvae._predictor.protocol import Decisions, Predictor
+from tfcvae._scorecard.scorecards import odds_of_probit
 from tfcvae._tree.axis import Tree
 
 REASONS = 5
@@ -227,4 +228,5 @@ class Explainer(ABC):
                 toward=tree.names_below(node),
                 away=tree.names_below(other),
                 meaning=describe_side(self.reference.contrasts.get(split, ()), side),
+                points=odds_of_probit(float(mean[dim])) if dim < len(tree.columns) else None,
             )

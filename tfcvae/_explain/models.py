@@ -14,7 +14,6 @@ from tfcvae._batches import RowArray, chunks
 from tfcvae._data import DataOptions, Rows, Schema, read_for
 from tfcvae._data.modalities.arrays import ArraySchema
 from tfcvae._data.modalities.images import ImageSchema
-from tfcvae._data.names import canonical, listed, meant, positions, quoted
 from tfcvae._data.rows import row_numbers
 from tfcvae._errors import InputError
 from tfcvae._explain.background import fit_reference
@@ -82,14 +81,6 @@ class GivenModel:
         if self.reader and not isinstance(data, str | PathLike):
             return self.reader(data), is_one
         return read_for(self.explainer.schema, data, options=DataOptions.from_json(options)), is_one
-
-
-def class_index(schema: Schema, name: object) -> int:
-    known = positions(schema.classes)
-    index = known.get(str(name), known.get(meant(canonical(name) or "", schema.classes)))
-    if index is None:
-        raise InputError(f"There is no class {quoted(name)}. Use one of {listed(schema.classes)}.")
-    return index
 
 
 def _bare_schema(model: "CVAE") -> Schema:

@@ -70,6 +70,7 @@ class Step:
     toward: tuple[str, ...]  # the classes or kinds on the side taken
     away: tuple[str, ...]
     meaning: str  # for tables and text: what sets the side taken apart
+    points: float | None = None  # a scorecard's total: the log odds of the right side
 
 
 @dataclass(frozen=True, kw_only=True)

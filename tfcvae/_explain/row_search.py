@@ -38,7 +38,9 @@ def change_rows(
 ) -> Iterator[tuple[int, tuple[Change, ...]]]:
     """The rows whose search succeeds, with their changes. `cells` gives a feature's column."""
     free, slopes = ~np.isin([c.name for c in space.columns], list(fixed)), np.zeros_like(x)
-    if len(free) > MEASURED or space.texts:
+    if cards := space.predictor.scorecards:
+        slopes[:, space.starts] = sum(map(cards.importance, cards.cards))
+    elif len(free) > MEASURED or space.texts:
         slopes = space.predictor.gradients.of_log_odds(space.normalised(x), targets)
     for index, row in enumerate(x):
         promising = _promising(space, row, slopes[index], free)

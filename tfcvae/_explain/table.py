@@ -1,4 +1,4 @@
-"""Tables: reasons by occlusion, and counterfactuals that change a few cells."""
+"""Tables: reasons by points or by occlusion, and counterfactuals that change a few cells."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
@@ -11,6 +11,7 @@ from tfcvae._data.names import listed, meant, nearest, quoted, tidy
 from tfcvae._errors import InputError
 from tfcvae._explain.checks import ReasonCheck, SplitCheck, reason_check, split_check
 from tfcvae._explain.contrasts import find_contrasts
+from tfcvae._explain.exact import exact_reasons
 from tfcvae._explain.explainer import Batch, Explainer
 from tfcvae._explain.features import Features, as_cells, as_series
 from tfcvae._explain.occlusion import occlusion
@@ -48,7 +49,7 @@ class TableExplainer(Explainer):
 
     def reasons(self, batch: Batch, count: int) -> Reasons:
         features, x = self.features, self.features.unnormalised(batch.rows, batch.x)
-        ranked, weights, without = occlusion(features, x, batch.labels, count)
+        ranked, weights, without = self._ranked(x, batch.labels, count)
         rows, values = np.indices(ranked.shape)[0], np.empty(ranked.shape, object)
         is_word = features.is_word[ranked]
         for feature in np.unique(ranked[~is_word]):
@@ -64,6 +65,13 @@ class TableExplainer(Explainer):
             without=without,
             kind=np.where(is_word, "word", "column"),
         )
+
+    def _ranked(
+        self, x: np.ndarray, labels: np.ndarray, count: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        if cards := self.predictor.scorecards:
+            return exact_reasons(cards, self.tree, x, self.main_leaves[labels], count)
+        return occlusion(self.features, x, labels, count)
 
     def propose(
         self, batch: Batch, targets: np.ndarray, fixed: Sequence[str]
@@ -106,7 +114,7 @@ class TableExplainer(Explainer):
         """Reset each row's top reasons together, or as many of its features at random."""
         features, x = self.features, self.features.unnormalised(batch.rows, batch.x)
         random, top, control = np.random.default_rng(0), x.copy(), x.copy()
-        for i, ranked in enumerate(occlusion(features, x, batch.labels, self.top)[0]):
+        for i, ranked in enumerate(self._ranked(x, batch.labels, self.top)[0]):
             by_chance = random.permutation(np.flatnonzero(features.held_by(x[i])))[: self.top]
             for row, chosen in ((top[i], ranked[: len(by_chance)]), (control[i], by_chance)):
                 for feature in chosen:

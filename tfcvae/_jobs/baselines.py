@@ -1,67 +1,96 @@
 """Plain models on a table's columns or a backbone's features: does the C+VAE earn its keep?"""
 
 import warnings
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
 
-from tfcvae._data import Rows, hold_out
-from tfcvae._jobs.preparation import Prepared
-from tfcvae._tree.errors import error_rates
+from tfcvae._batches import RowArray
+from tfcvae._data import Rows, Schema, Split, hold_out
+from tfcvae._tree.errors import scores_of
 
 # They are a courtesy, and must not take longer than the training did.
 _MAX_CELLS = 20_000_000
+_MOST_BOOSTED_TREES = 3_000
+_CELLS_THAT_REPAY_THREADS = 1_000_000
+_SHOWN = ("error", "balanced_error", "recall", "log_loss", "auc")
 
 
-def baseline_scores(job: Prepared) -> dict[str, dict[str, Any]]:
-    """Test scores of a decision tree and a logistic regression, each tuned on validation rows."""
-    strengths = job.schema.baseline_strengths
-    if not strengths or job.schema.clusters or not len(job.parts.test):
-        return {}
-    columns = PlainColumns(job)
-    shared = {"class_weight": "balanced" if columns.balanced else None, "random_state": 0}
-    trees = [DecisionTreeClassifier(min_samples_leaf=rows, **shared) for rows in (1, 5, 50)]
-    linear = [LogisticRegression(C=c, max_iter=200, **shared) for c in strengths]
-    tree = columns.best_of(trees)
-    return {
-        "decision_tree": {**columns.test_scores(tree), "leaves": int(tree.get_n_leaves())},
-        "logistic_regression": columns.test_scores(columns.best_of(linear)),
-    }
+class Baselines:
+    """They take standardised numbers, one-hot categories or tf-idf. Each is fitted once."""
 
+    def __init__(self, schema: Schema, parts: Split, class_weights: np.ndarray) -> None:
+        self._given, self._parts, self._class_weights = schema, parts, class_weights
 
-class PlainColumns:
-    """A job's split as scikit-learn takes it: standardised numbers, one-hot categories, tf-idf."""
+    def test_scores(self) -> dict[str, dict[str, Any]]:
+        """The tree and the logistic regression are each tuned on validation rows."""
+        strengths = self._given.baseline_strengths
+        if not strengths or self._given.clusters or not len(self._parts.test):
+            return {}
+        trees = [DecisionTreeClassifier(min_samples_leaf=n, random_state=0) for n in (1, 5, 50)]
+        tree = self.best_of(trees)
+        linear = self.best_of([LogisticRegression(C=c, max_iter=200) for c in strengths])
+        found = {
+            "decision_tree": {**self.scores(tree), "leaves": int(tree.get_n_leaves())},
+            "logistic_regression": self.scores(linear),
+        }
+        if self._given.scorecard_obstacle(self._parts.train.inputs):  # Too wide for boosting.
+            return found
+        return {**found, "boosted_trees": self.scores(self._boosted)}
 
-    def __init__(self, job: Prepared) -> None:
-        parts = job.parts
-        self.balanced = job.settings.class_weight == "balanced"
-        self.schema = job.schema.fitted(parts.train.inputs, bins=0)
-        known = parts.train.take(self.schema.encode_labels(parts.train.labels) >= 0)
-        spare = 1 - self.schema.affordable_rows(_MAX_CELLS) / len(known)
-        if spare > 0:
+    def boosted_probabilities(self, rows: Rows) -> np.ndarray:
+        return self._boosted.predict_proba(self.arrays(rows)[0])
+
+    @cached_property
+    def _boosted(self) -> HistGradientBoostingClassifier:
+        """scikit-learn's defaults, with a penalty that keeps rare classes from diverging."""
+        rounds = int(np.clip(_MOST_BOOSTED_TREES // len(self._class_weights), 10, 100))
+        model = HistGradientBoostingClassifier(
+            max_iter=rounds, l2_regularization=1, early_stopping=False, random_state=0
+        )
+        is_small = np.prod(self.train[0].shape) < _CELLS_THAT_REPAY_THREADS
+        with threadpool_limits(1 if is_small else None, "openmp"):
+            return self._fitted(model)
+
+    @cached_property
+    def _schema(self) -> Schema:
+        return self._given.fitted(self._parts.train.inputs, bins=0)
+
+    @cached_property
+    def train(self) -> tuple[RowArray, np.ndarray]:
+        rows = self._parts.train
+        known = rows.take(self._schema.encode_labels(rows.labels) >= 0)
+        if (spare := 1 - self._schema.affordable_rows(_MAX_CELLS) / len(known)) > 0:
             known = known.take(hold_out(known.labels, None, spare, seed=0)[0])
-        self.train, self.test = self._arrays(known), self._arrays(parts.test)
-        self.validation = self._arrays(parts.validation) if len(parts.validation) else None
+        return self.arrays(known)
 
-    def _arrays(self, rows: Rows) -> tuple[Any, np.ndarray]:
-        x = self.schema.transform(rows.inputs, quiet=True)
+    def arrays(self, rows: Rows) -> tuple[RowArray, np.ndarray]:
+        x = self._schema.transform(rows.inputs, quiet=True)
         if len(x.shape) > 2:
             x = np.reshape(x, (len(rows), -1)) / np.float32(255 if x.dtype == np.uint8 else 1)
-        return x, self.schema.encode_labels(rows.labels)
+        return x, self._schema.encode_labels(rows.labels)
 
-    def _rates(self, model: Any, x: Any, labels: np.ndarray) -> dict[str, Any]:
-        return error_rates(labels, model.predict(x), len(self.schema.classes))
-
-    def best_of(self, models: list[Any]) -> Any:
+    def _fitted(self, model: ClassifierMixin) -> ClassifierMixin:
+        x, labels = self.train
+        weights = self._class_weights[labels] if np.ptp(self._class_weights) else None
         with warnings.catch_warnings(action="ignore"):  # of convergence, and of rare classes
-            fitted = [model.fit(*self.train) for model in models]
-        if (validation := self.validation) is None:
-            return fitted[0]
-        key = "balanced_error" if self.balanced else "error"
-        return min(fitted, key=lambda model: self._rates(model, *validation)[key])
+            return model.fit(x, labels, sample_weight=weights)
 
-    def test_scores(self, model: Any) -> dict[str, Any]:
-        rates = self._rates(model, *self.test)
-        return {key: rates[key] for key in ("error", "balanced_error", "recall")}
+    def best_of(self, models: list[ClassifierMixin]) -> ClassifierMixin:
+        if not len(self._parts.validation):
+            return self._fitted(models[0])
+        x, labels = self.arrays(self._parts.validation)
+        weights = self._class_weights[labels]
+        return min(map(self._fitted, models), key=lambda m: weights @ (m.predict(x) != labels))
+
+    def scores(self, model: ClassifierMixin) -> dict[str, Any]:
+        """On the test rows."""
+        x, labels = self.arrays(self._parts.test)
+        found = scores_of(model.predict_proba(x), labels)
+        return {key: found[key] for key in _SHOWN if key in found}

@@ -1,5 +1,6 @@
 """The C+VAE as a scikit-learn classifier."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tfcvae._data import Data, DataOptions, Rows, load_data, read_for, specialised
+from tfcvae._data import Data, DataOptions, Rows, Schema, load_data, read_for, specialised
 from tfcvae._data.frames import as_frame
 from tfcvae._data.options import NAME_LISTS
 from tfcvae._data.rows import row_numbers
@@ -20,7 +21,10 @@ from tfcvae._errors import InputError
 from tfcvae._explain.background import fit_reference
 from tfcvae._jobs.preparation import prepare
 from tfcvae._predictor.protocol import Predictor
+from tfcvae._runs.points import points_of
 from tfcvae._settings.training import checked_choices
+
+Columns = str | int | Sequence[str | int] | None
 
 
 class CVAEClassifier(ClassifierMixin, BaseEstimator):
@@ -37,6 +41,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         classes_: The labels, in the order of `predict_proba`'s columns.
         tree_: The decision tree, which prints itself.
         model_: The fitted `CVAE`.
+        scorecards_: What its splits add up, or None where they test a network.
         schema_: How the input becomes the model's tensor.
         reference_: What `explain` needs to know of the training rows.
     """
@@ -58,11 +63,17 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         max_leaves: int | None = None,
         class_weight: str | dict[Any, float] | None = None,
         validation_fraction: float = 0.1,
-        drop: Any = None,
-        categorical: Any = None,
-        numeric: Any = None,
-        text: Any = None,
+        drop: Columns = None,
+        categorical: Columns = None,
+        numeric: Columns = None,
+        text: Columns = None,
         random_state: Any = 0,
+        splits: str | None = None,
+        pairs: int | None = None,
+        max_terms: int | None = None,
+        increasing: Columns = None,
+        decreasing: Columns = None,
+        positive: object = None,
     ) -> None:
         self.recipe, self.gamma, self.lam = recipe, gamma, lam
         self.epochs, self.batch_size, self.learning_rate = epochs, batch_size, learning_rate
@@ -70,7 +81,9 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         self.dropout, self.tree, self.max_leaves = dropout, tree, max_leaves
         self.class_weight, self.validation_fraction = class_weight, validation_fraction
         self.drop, self.categorical, self.numeric, self.text = drop, categorical, numeric, text
-        self.random_state = random_state
+        self.random_state, self.splits, self.positive = random_state, splits, positive
+        self.pairs, self.max_terms = pairs, max_terms
+        self.increasing, self.decreasing = increasing, decreasing
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -80,8 +93,10 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if schema := state.get("schema_"):  # An older pickle lacks the options added since.
             options = DataOptions(**vars(schema.options))
-            state = {**state, "schema_": specialised(replace(schema, options=options))}
-        super().__setstate__(state)
+            schema = specialised(replace(schema, options=options))
+            state = {"scorecards_": None, **state, "schema_": schema}
+        # It also lacks the newer parameters. Its splits were a network's, and stay so in a refit.
+        super().__setstate__({**vars(CVAEClassifier(splits="network")), **state})
 
     def fit(self, X: Any, y: Any) -> "CVAEClassifier":
         settings = self.get_params()
@@ -103,14 +118,15 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         names = np.array([str(label) for label in self.classes_], object)
         data = replace(data, name="X", train=replace(data.train, labels=labels))
 
-        job = prepare(data, chosen, test=0, validation=fraction)
-        if weights:
-            job = replace(
-                job, class_weights=compute_class_weight(weights, classes=self.classes_, y=y)
-            )
-        self.model_ = job.training().run().model
+        weights = compute_class_weight(weights, classes=self.classes_, y=y) if weights else None
+        if self.positive is not None:
+            by_name = Schema(kind=data.kind, shape=(), classes=tuple(names))
+            chosen["positive"] = str(by_name.class_index(self.positive))
+
+        job = prepare(data, chosen, weights, test=0, validation=fraction)
+        self.model_, self.scorecards_ = job.training().run().model, job.choice.scorecards
         self.schema_ = replace(job.schema, classes=tuple(names))
-        self.tree_ = self.model_.tree.named(self.schema_.classes)
+        self.tree_ = self._predictor.head.tree.named(self.schema_.classes)
         self.reference_ = fit_reference(
             self._predictor, job.schema, job.parts.train, job.parts.validation
         )
@@ -127,6 +143,11 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
     def apply(self, X: Any) -> np.ndarray:
         """The node id of the leaf that each row reaches."""
         return self._classify(X)[1]
+
+    def points(self, X: Any) -> pd.DataFrame:
+        """`id`, `split`, `term`, `value` and `points`, for each scorecard on each row's path."""
+        rows = self.rows(X)
+        return points_of(self._predictor, self.schema_, rows)
 
     def rows(self, X: Any) -> Rows:
         """`X` in the form that `schema_` takes."""
@@ -147,7 +168,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
     def _predictor(self) -> Predictor:
         from tfcvae._cvae.predictor import KerasPredictor
 
-        return KerasPredictor(self.model_)
+        return KerasPredictor(self.model_, self.scorecards_)
 
     def _known_labels(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
         """The labels that aren't missing, and a mask of their rows."""

@@ -13,7 +13,6 @@ from tfcvae._data.picking import row_at, row_called
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._explain.explainer import REASONS
 from tfcvae._explain.modalities import explainer_of
-from tfcvae._explain.models import class_index
 from tfcvae._explain.results import Explanation
 from tfcvae._report.page import save_figure, write_page
 from tfcvae._runs.classifier import ClassifierRun
@@ -41,7 +40,7 @@ class Question:
 
 
 def answer(run: ClassifierRun, rows: Rows, question: Question) -> list[Explanation]:
-    target = None if question.to is None else class_index(run.schema, question.to)
+    target = None if question.to is None else run.schema.class_index(question.to)
     explainer = explainer_of(run)
     fixed, chosen = explainer.checked_fixed(question.fixed or ()), _chosen(run, rows, question)
     if explainer.no_counterfactuals:
@@ -60,7 +59,7 @@ def _chosen(run: ClassifierRun, rows: Rows, question: Question) -> Rows:
     if question.all:
         return rows
     if question.predicted is not None:
-        label = class_index(run.schema, question.predicted)
+        label = run.schema.class_index(question.predicted)
         decided = run.predictor.decide(run.schema.transform(rows.inputs, quiet=True))
         return rows.take(np.flatnonzero(decided.labels == label))
     if question.row_id is not None:

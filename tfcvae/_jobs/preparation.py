@@ -4,13 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
+from sklearn.utils.class_weight import compute_class_weight
 
 from tfcvae._data import Data, Rows, Schema, Split, fit_schema, split
 from tfcvae._data.label_checks import find_leaks, refuse_measurements
 from tfcvae._data.modalities.backbone import BackboneSchema
 from tfcvae._data.splitting import has_labels, split_unlabelled
 from tfcvae._errors import notice
+from tfcvae._jobs.baselines import Baselines
+from tfcvae._jobs.splits import Choice, choose_splits
 from tfcvae._runs.backbone import Backbone
 from tfcvae._settings.model import backbone_of
 from tfcvae._settings.recipes import Profile, resolve
@@ -29,7 +33,9 @@ class Prepared:
     parts: Split
     schema: Schema
     settings: Settings
-    class_weights: Any = None  # one a class, where the user gave their own
+    class_weights: np.ndarray  # (classes,)
+    baselines: Baselines
+    choice: Choice
 
     @property
     def unlabelled(self) -> int:
@@ -43,30 +49,49 @@ class Prepared:
         return Examples(x, self.schema.encode_labels(rows.labels))
 
     def training(self, cluster: "Strategy | None" = None) -> "Training":
+        from tfcvae._cvae.training.scorecard_refit import GivenSplits
         from tfcvae._cvae.training.trainer import Training
 
+        given, scores = None, self.choice.validation.get("scorecard", {})
+        if fitted := self.choice.fitted:
+            given = GivenSplits(fitted.tree, fitted.scorecards, scores)
         train, held = self.parts.train, self.parts.validation
         self.schema.adapt_extractor(train.inputs)
         validation = self.examples(held) if len(held) else None
         examples = self.examples(train), validation
-        return Training(self.settings, self.schema, *examples, cluster, self.class_weights)
+        return Training(self.settings, self.schema, *examples, self.class_weights, cluster, given)
 
 
-def prepare(data: Data, chosen: Mapping[str, Any], **fractions: Any) -> Prepared:
-    """`chosen` holds the settings that the user gave. `fractions` go to `split`."""
+def prepare(
+    data: Data, chosen: Mapping[str, Any], weights: np.ndarray | None = None, **fractions: Any
+) -> Prepared:
+    """`chosen` holds the settings that the user gave, and `weights` any that they gave classes.
+
+    `fractions` go to `split`.
+    """
     parts, schema = _split(data, chosen, fractions)
     labels = schema.encode_labels(parts.train.labels)
-    classes, unlabelled = len(schema.classes), int((labels < 0).sum())
-    leaves = chosen.get("max_leaves", classes)
+    classes, known = len(schema.classes), labels[labels >= 0]
+    if chosen.get("class_weight") == "balanced" and len(known):
+        weights = compute_class_weight("balanced", classes=np.arange(classes), y=known)
+    weights = np.ones(classes) if weights is None else weights
+    unlabelled, leaves = len(labels) - len(known), chosen.get("max_leaves", classes)
     profile = Profile(data.kind, schema.shape, len(labels), classes, unlabelled, leaves)
     if preset := backbone_of(chosen.get("encoder", Settings.encoder)):
         schema = BackboneSchema.over(schema, preset)
-        settings = resolve(chosen, replace(profile, kind=schema.modality))
-        extractor = Backbone.from_preset(preset, schema.shape)
-        return Prepared(data, parts, schema.with_extractor(extractor), settings)
-    if chosen.get("recipe") == "best" or profile.needs_pseudo_labels:
+        profile = replace(profile, kind=schema.modality)
+    elif chosen.get("recipe") == "best" or profile.needs_pseudo_labels:
         profile = replace(profile, changes=schema.suited_changes(parts.train.inputs, labels))
-    return Prepared(data, parts, schema, resolve(chosen, profile, _has_gpu))
+    settings = resolve(chosen, profile, _has_gpu)  # It refuses what it must before any slow work.
+    if preset:
+        schema = schema.with_extractor(Backbone.from_preset(preset, schema.shape))
+    baselines = Baselines(schema, parts, weights)
+    choice = choose_splits(schema, parts, chosen, weights, baselines)
+    if choice.fitted:
+        schema = choice.fitted.schema
+        settings = resolve(chosen, replace(profile, shape=schema.shape, has_scorecards=True))
+    settings = replace(settings, splits=choice.splits)
+    return Prepared(data, parts, schema, settings, weights, baselines, choice)
 
 
 def _has_gpu() -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -10,25 +10,26 @@ from tfcvae._errors import notice, printable
 from tfcvae._explain.background import fit_reference
 from tfcvae._explain.modalities import explainer_for
 from tfcvae._jobs.preparation import Prepared
+from tfcvae._predictor.protocol import Predictor
 from tfcvae._report.page import write_page
 from tfcvae._report.writing import PAGE
 
-if TYPE_CHECKING:
-    from tfcvae._cvae.training.trainer import Trained
-
 
 def write_explanations(
-    folder: Path, job: Prepared, trained: "Trained", record: Mapping[str, Any]
+    folder: Path,
+    job: Prepared,
+    predictor: Predictor,
+    history: list[dict[str, float]],
+    record: Mapping[str, Any],
 ) -> None:
-    from tfcvae._cvae.predictor import KerasPredictor
     from tfcvae._report.classifier import report_of, shown_rows
 
-    parts, predictor = job.parts, KerasPredictor(trained.model)
+    parts = job.parts
     reference = fit_reference(predictor, job.schema, parts.train, parts.validation)
     reference.save(folder)
     explainer = explainer_for(predictor, job.schema, reference)
     try:
-        report = report_of(explainer, record, pd.DataFrame(trained.history), *shown_rows(parts))
+        report = report_of(explainer, record, pd.DataFrame(history), *shown_rows(parts))
         write_page(folder / PAGE, report.html)
     except Exception as error:  # Whatever went wrong with the page, the model must be kept.
         notice(

@@ -98,7 +98,8 @@ def _hierarchy(x: np.ndarray, labels: np.ndarray, schema: Schema, settings: Spli
 
 def _monotone(schema: Schema, settings: SplitSettings) -> dict[int, int]:
     """By column: +1 where the risk may only rise, and −1 where it may only fall."""
-    names, signs = [scale.name for scale in schema.scales], {}
+    names = [scale.name for scale in schema.scales]
+    signs: dict[int, int] = {}
     if (settings.increasing or settings.decreasing) and len(schema.classes) > 2:
         raise InputError(
             f"--increasing and --decreasing need two classes, and there are {len(schema.classes)}. "

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from tfcvae._data import Schema, Split
-from tfcvae._data.rows import joined_rows
+from tfcvae._data.rows import concatenated
 from tfcvae._errors import InputError, notice
 from tfcvae._jobs.baselines import Baselines
 from tfcvae._jobs.scorecards import ScorecardTree, fit_scorecards, positive_class
+from tfcvae._scorecard.scorecards import Scorecards
 from tfcvae._settings import scorecards as asks
 from tfcvae._settings.fields import values_in
 from tfcvae._settings.model import repays_pseudo_labels
@@ -21,6 +22,7 @@ from tfcvae._tree.errors import brier_scores, log_losses
 # Scorecards are clearly behind where boosted trees lower the Brier score by this share of it, and
 # by this many standard errors, row for row.
 _LEAD, _STANDARD_ERRORS = 0.1, 2.0
+_CELLS_WORTH_A_NOTICE = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Choice:
     why: str = ""  # a sentence, wherever both kinds were possible
     validation: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     fitted: ScorecardTree | None = None
+
+    @property
+    def scorecards(self) -> Scorecards | None:
+        return self.fitted.scorecards if self.fitted else None
 
 
 def choose_splits(
@@ -47,7 +53,9 @@ def choose_splits(
     obstacle = "clusters" if schema.clusters else schema.scorecard_obstacle(parts.train.inputs)
     if settled := _settled(chosen, len(schema.classes), obstacle):
         return settled
-    every = joined_rows(parts.train, parts.validation)
+    if math.prod(parts.train.inputs.shape) * len(schema.classes) > _CELLS_WORTH_A_NOTICE:
+        notice("Fitting scorecards, and boosted trees to compare them with.")
+    every = concatenated(parts.train, parts.validation)
     if len(schema.classes) == 2:  # The rarer class of both parts, so that both fits agree.
         positive = positive_class(schema, schema.encode_labels(every.labels), settings)
         settings = replace(settings, positive=schema.classes[positive])
@@ -60,13 +68,14 @@ def choose_splits(
     held = _Validation(schema.encode_labels(parts.validation.labels), class_weights)
     unlabelled = int(pd.isna(parts.train.labels).sum())
     ways = [False, True] if repays_pseudo_labels(unlabelled, len(parts.train)) else [False]
-    fits = (fit_scorecards(schema, parts.train, settings, class_weights, pseudo_labels=w) for w in ways)
+    fits = (
+        fit_scorecards(schema, parts.train, settings, class_weights, pseudo_labels=w) for w in ways
+    )
     tried = [fit.probabilities(parts.validation) for fit in fits]
     spreads = int(np.argmin([held.brier(each).mean() for each in tried]))
     cards, boosted = tried[spreads], baselines.boosted_probabilities(parts.validation)
     scores = {"scorecard": held.scores(cards), "boosted_trees": held.scores(boosted)}
-    is_free = settings.splits == "auto" and not asks.asking_for_scorecards(chosen)
-    if is_free and held.is_clearly_behind(cards, boosted):
+    if not asks.asking_for_scorecards(chosen) and held.is_clearly_behind(cards, boosted):
         return Choice("network", _why("network", scores, held), scores)
     fitted = fit_scorecards(schema, every, settings, class_weights, pseudo_labels=ways[spreads])
     return Choice("scorecard", _why("scorecard", scores, held), scores, fitted)
@@ -75,7 +84,6 @@ def choose_splits(
 def _settled(chosen: Mapping[str, Any], classes: int, obstacle: str) -> Choice | None:
     """The network, where the data or the flags leave no choice."""
     splits, for_cards = chosen.get("splits", "auto"), asks.asking_for_scorecards(chosen)
-    for_cards += ["--splits scorecard"] * (splits == "scorecard")
     against = ["--splits network"] * (splits == "network")
     against += asks.ruling_out_scorecards(chosen, classes)
     for_network = asks.asking_for_a_network(chosen)
@@ -140,7 +148,9 @@ def _why(splits: str, scores: Mapping[str, Mapping[str, float]], held: _Validati
     if splits == "network":
         cost = points if cards > boosted else "no error, but with worse probabilities"
         return f"Splits test a network. {compared} --splits scorecard would cost {cost}."
-    effect = "gain nothing" if cards == boosted else f"{'gain' if cards > boosted else 'cost'} {points}"
+    effect = (
+        "gain nothing" if cards == boosted else f"{'gain' if cards > boosted else 'cost'} {points}"
+    )
     return (
         f"Splits are scorecards. {compared} --splits network would {effect}, and its splits "
         "couldn't be read."

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from tfcvae._data import DataOptions
 from tfcvae._errors import InputError, notice, printable
-from tfcvae._jobs.baselines import baseline_scores
 from tfcvae._jobs.preparation import Prepared, prepare
 from tfcvae._jobs.scores import score
 from tfcvae._runs import checkpoint
@@ -159,10 +158,12 @@ def write_run(
     started: float,
 ) -> ClassifierRun:
     """Score the model, write all of its files, and move them into place."""
+    from tfcvae._cvae.predictor import KerasPredictor
     from tfcvae._jobs.reporting import write_explanations
 
     staging, parts = folder.start_staging(), job.parts
-    write_classifier(staging, trained.model, job.schema, trained.history)
+    predictor = KerasPredictor(trained.model, job.choice.scorecards)
+    write_classifier(staging, predictor, job.schema, trained.history)
     record = {
         **described,
         "rows": {name: len(rows) for name, rows in vars(parts).items()},
@@ -170,9 +171,10 @@ def write_run(
         "epochs": len(trained.history),
         "kept_epoch": trained.kept_epoch,
         "scores": score(trained.model, job.schema, parts.test),
-        "baselines": baseline_scores(job),
+        "baselines": job.baselines.test_scores(),
+        "choice": {"why": job.choice.why, "validation": job.choice.validation},
     }
-    write_explanations(staging, job, trained, record)
+    write_explanations(staging, job, predictor, trained.history, record)
     folder.commit(KIND, {**record, "seconds": round(time.perf_counter() - started, 1)})
     run = load_run(folder.path)
     run = replace(run, schema=replace(run.schema, extractor=job.schema.extractor))

@@ -13,6 +13,7 @@ from tfcvae._runs import checkpoint
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.folder import RunFolder, claim, new_folder_name, read_json, write_json
 from tfcvae._runs.run import load_run
+from tfcvae._settings.scorecards import asking_for_scorecards
 from tfcvae._settings.training import SEARCHED, TRIALS
 
 if TYPE_CHECKING:
@@ -29,7 +30,12 @@ def tune(
     started, observer = time.perf_counter(), observer or Observer()
     if request.strategy == "multi-worker":
         raise InputError("tune runs on one machine. Leave out --strategy multi-worker.")
-    request = settled(request)
+    if flags := asking_for_scorecards(request.chosen):
+        raise InputError(
+            f"tune searches a network's settings, and {flags[0]} is for scorecards, which have "
+            "none to tune. Use train."
+        )
+    request = settled(replace(request, chosen={**request.chosen, "splits": "network"}))
     job = prepare(request.origin.load(), request.chosen)
     described = describe(request, job)  # before --out exists, since it may have the data's name
     path = request.out or new_folder_name(job.data.name)

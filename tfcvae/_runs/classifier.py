@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tfcvae._data import Rows, Schema, Split, split
+from tfcvae._data import Rows, Schema, Split, split, write_csv
 from tfcvae._data.splitting import split_unlabelled
 from tfcvae._errors import InputError, printable
 from tfcvae._predictor import saved
@@ -15,12 +15,15 @@ from tfcvae._predictor.protocol import Predictor
 from tfcvae._runs.folder import RECORD, opening, write_json
 from tfcvae._runs.novelty import Novelty, tell_of_unusual
 from tfcvae._runs.origin import reload_data
+from tfcvae._runs.points import points_of
 from tfcvae._runs.run import Run, indexed_like
+from tfcvae._scorecard import tables
 from tfcvae._settings.training import Settings
 from tfcvae._tree.axis import Tree
 
 if TYPE_CHECKING:
     from tfcvae._cvae.cvae import CVAE
+    from tfcvae._cvae.predictor import KerasPredictor
 
 KIND = "cvae"
 
@@ -65,6 +68,10 @@ class ClassifierRun(Run):
     def settings(self) -> Settings:
         with opening(self.folder / RECORD):
             return Settings(**self.record["settings"])
+
+    def points(self, source: object, **options: object) -> pd.DataFrame:
+        """`id`, `split`, `term`, `value` and `points`, for each scorecard on each row's path."""
+        return points_of(self.predictor, self.schema, self.read(source, **options))
 
     def own_parts(self) -> Split:
         """The training, validation and test rows, read again from where they were."""
@@ -118,16 +125,19 @@ def predictions_table(
 
 
 def write_classifier(
-    folder: Path, model: "CVAE", schema: Schema, history: list[dict[str, float]]
+    folder: Path, predictor: "KerasPredictor", schema: Schema, history: list[dict[str, float]]
 ) -> None:
     """Everything but `run.json` and the report."""
     from tfcvae._cvae.export.litert import export_predictor
     from tfcvae._cvae.export.saved_model import export_saved_model
-    from tfcvae._cvae.predictor import KerasPredictor
 
+    model = predictor.model
     write_json(folder / "schema.json", schema.to_json())
     pd.DataFrame(history).to_csv(folder / "history.csv", index=False, float_format="%.6g")
     model.save(folder / "model.keras")
-    export_predictor(KerasPredictor(model), folder)
+    export_predictor(predictor, folder)
+    if cards := predictor.scorecards:
+        table = tables.scorecard_table(cards, model.tree.named(schema.classes), schema.scales)
+        write_csv(table, folder / tables.FILE)
     schema.save_extractor(folder)
     export_saved_model(model, folder / "serving" / "1", schema)

@@ -33,7 +33,7 @@ class Readout:
         column = np.repeat(np.arange(len(scales)), [len(scale.ramps) for scale in scales])
         flat = np.reshape([ramp for scale in scales for ramp in scale.ramps], (-1, 4))
         start, stop, height = flat[:, 1:].T.astype(np.float32)
-        offset = np.float32([0 if scale.knots else UNSEEN for scale in scales])
+        offset = np.array([0 if scale.knots else UNSEEN for scale in scales], np.float32)
         return cls(column, flat[:, 0].astype(np.int64), start, stop - start, height, offset)
 
     @cached_property

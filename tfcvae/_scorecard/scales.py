@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tfcvae._scorecard.axes import Axis
 
-MISSING, OTHER = "(missing)", "(other)"
+MISSING_SLOT, OTHER_SLOT = "(missing)", "(other)"
 
 # A feature of the tensor, where its ramp starts and stops, and how high that rises.
 Ramp = tuple[int, float, float, float]
@@ -17,8 +17,8 @@ class Scale:
     axis: Axis
     ramps: Sequence[Ramp]  # whose sum is a row's position
     knots: Sequence[float | str]  # as they are written; dates are ISO
-    # The position of each category, `OTHER` and `MISSING`. Rare categories have that of `OTHER`,
-    # and where training had no missing number, `MISSING` has the median's.
+    # The position of each category and of the two slots. Rare categories share "(other)", and
+    # where training had no missing number, "(missing)" is at the median.
     named: Mapping[str, float]
 
     @property

@@ -16,7 +16,7 @@ _OF_READOUT = [field.name for field in fields(Readout)]
 
 
 def probit_of_odds(log_odds: np.ndarray) -> np.ndarray:
-    """`μ = Φ⁻¹(sigmoid(s))`: a unit Gaussian with this mean has `sigmoid(s)` of its mass above 0."""
+    """`μ = Φ⁻¹(sigmoid(s))`: the mean at which a unit Gaussian has `sigmoid(s)` above 0."""
     return np.sign(log_odds) * np.abs(ndtri_exp(log_expit(-np.abs(log_odds))))
 
 
@@ -42,7 +42,9 @@ class Scorecards:
 
     def described(self, tree: Tree) -> Tree:
         """The tree, knowing each card's columns from the most important down."""
-        ranked = ((np.argsort(-each, kind="stable"), each) for each in map(self.importance, self.cards))
+        ranked = (
+            (np.argsort(-each, kind="stable"), each) for each in map(self.importance, self.cards)
+        )
         columns = (tuple(self.names[i] for i in order if each[i]) for order, each in ranked)
         return replace(tree, columns=tuple(columns))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tfcvae._scorecard.card import Card, Term, interpolate, interpolate_grid
-from tfcvae._scorecard.scales import MISSING, Scale
+from tfcvae._scorecard.scales import MISSING_SLOT, Scale
 from tfcvae._scorecard.scorecards import Scorecards
 from tfcvae._tree.axis import Tree
 
@@ -18,7 +18,8 @@ _COLUMNS = ["split", "term", "value", "value_2", "points", "low", "high", "rows"
 
 def scorecard_table(scorecards: Scorecards, tree: Tree, scales: Sequence[Scale]) -> pd.DataFrame:
     """A line for each knot or category of each term: enough to classify a row with."""
-    lines, cards = [], scorecards.splits(tree)
+    cards = scorecards.splits(tree)
+    lines: list[dict[str, object]] = []
     for split, card in cards.items():
         own = [*_routing(tree, split, cards), {"term": BASE, "points": card.base}]
         for term in card.terms:
@@ -84,4 +85,4 @@ def points_table(
 
 
 def _spelled(cells: pd.Series) -> pd.Series:
-    return cells.astype(str).str.replace(r"^(-?\d+)\.0$", r"\1", regex=True).fillna(MISSING)
+    return cells.astype(str).str.replace(r"^(-?\d+)\.0$", r"\1", regex=True).fillna(MISSING_SLOT)

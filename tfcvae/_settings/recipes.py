@@ -28,6 +28,7 @@ class Profile:
     unlabelled: int = 0  # of the rows
     leaves: int = 0  # that the user asked for
     changes: frozenset[str] = frozenset()  # of "flip" and "warp", those that suit the images
+    has_scorecards: bool = False
 
     @property
     def size(self) -> int:
@@ -111,7 +112,8 @@ def _tuned(recipe: str, tree: str | None, data: Profile) -> Settings:
     modality = _MODALITIES[data.kind]
     settings = modality.fast(data)
     # Each split gets a dimension, up to a point, and the decoder keeps some of its own.
-    room = min(max(data.classes, data.leaves) - 1, 100) + settings.latent_dim // 2
+    splits = max(data.classes, data.leaves) - 1
+    room = (splits if data.has_scorecards else min(splits, 100)) + settings.latent_dim // 2
     settings = replace(
         settings,
         recipe=recipe,

@@ -27,7 +27,8 @@ def asking_for_scorecards(chosen: Mapping[str, Any]) -> list[str]:
     """The chosen flags that only scorecards heed."""
     names = ("pairs", "max_terms", "increasing", "decreasing")
     given = values_in(chosen, SplitSettings)
-    return [flag(name) for name in names if getattr(given, name) not in (None, ())]
+    flags = [flag(name) for name in names if getattr(given, name) not in (None, ())]
+    return flags + ["--splits scorecard"] * (given.splits == "scorecard")
 
 
 def ruling_out_scorecards(chosen: Mapping[str, Any], classes: int) -> list[str]:
@@ -35,10 +36,11 @@ def ruling_out_scorecards(chosen: Mapping[str, Any], classes: int) -> list[str]:
 
     Each split takes a dimension of the code, and the network needs one more.
     """
+    leaves = max(classes, chosen.get("max_leaves", 0))
     found = {
         "--recipe paper": chosen.get("recipe") == "paper",
         "--tree cart": chosen.get("tree") == "cart",
-        f"a --latent-dim below {classes}": chosen.get("latent_dim", classes) < classes,
+        f"a --latent-dim below {leaves}": chosen.get("latent_dim", leaves) < leaves,
     }
     return [name for name, is_so in found.items() if is_so]
 

@@ -36,7 +36,9 @@ class Tree:
     value: np.ndarray  # (nodes, classes): P(class | leaf), read at leaves only
     counts: np.ndarray  # (nodes, classes): training rows that arrive, estimated at the last refit
     names: tuple[str, ...] = ()  # of the classes; their numbers where empty
-    columns: tuple[tuple[str, ...], ...] = ()  # for each dimension that is a scorecard: those it uses
+    columns: tuple[
+        tuple[str, ...], ...
+    ] = ()  # for each dimension that is a scorecard: those it uses
 
     @classmethod
     def single_leaf(cls, num_classes: int) -> Self:

@@ -10,9 +10,9 @@ import tensorflow as tf
 
 from tfcvae._cvae.encoders.networks import NETWORKS, LayerFactory
 from tfcvae._cvae.encoders.scorecards import ScorecardLayer
-from tfcvae._cvae.model.gaussians import probit_of_odds
 from tfcvae._cvae.graphs import Graphs
 from tfcvae._cvae.model.ddt import DDT
+from tfcvae._cvae.model.gaussians import probit_of_odds
 from tfcvae._cvae.model.inputs import InputSpec
 from tfcvae._cvae.model.likelihoods import LIKELIHOODS, Likelihood
 from tfcvae._cvae.model.noise import Stream, dropout

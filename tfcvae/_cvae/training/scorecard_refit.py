@@ -8,6 +8,7 @@ import numpy as np
 from tfcvae._cvae.training.refit import TreeRefit
 from tfcvae._cvae.training.sample import Sample
 from tfcvae._scorecard.scorecards import Scorecards
+from tfcvae._settings.model import TreeSettings
 from tfcvae._tree.axis import Tree
 from tfcvae._tree.calibration import UNCALIBRATED
 
@@ -18,6 +19,11 @@ class GivenSplits:
     scorecards: Scorecards
     # The cards have seen the validation rows, so the logs take their scores from before they had.
     validation: Mapping[str, float]
+
+    def refit(self, settings: TreeSettings) -> TreeRefit:
+        refit = ScorecardRefit.from_settings(settings)
+        refit.given = self
+        return refit
 
     def honest(self, logs: Mapping[str, float], gamma: float) -> dict[str, float]:
         if "val_loss" not in logs or not self.validation:

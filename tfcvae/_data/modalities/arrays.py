@@ -1,9 +1,12 @@
 """Arrays of numbers, dense or sparse, standardised feature by feature."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from tfcvae._batches import dense
@@ -13,6 +16,8 @@ from tfcvae._data.outliers import tamed_columns
 from tfcvae._data.rows import Expected
 from tfcvae._data.schema import Schema
 from tfcvae._errors import InputError, notice
+from tfcvae._scorecard.axes import Axis, choose_knots, knot_count
+from tfcvae._scorecard.scales import Scale
 
 Matrix = np.ndarray | sparse.csr_matrix
 
@@ -55,6 +60,38 @@ class ArraySchema(Schema):
         if standardise:
             return self
         return replace(self, mean=(0.0,) * len(self.mean), scale=(1.0,) * len(self.scale))
+
+    def scorecard_obstacle(self, inputs: Matrix) -> str:
+        if sparse.issparse(inputs):
+            return "a sparse matrix"
+        return f"rows of shape {self.shape}" if len(self.shape) > 1 else ""
+
+    def for_scorecards(self, inputs: Matrix) -> Self:
+        """Scales are powers of two, so that a served graph rounds just as this does."""
+        plain, most = self.fitted(inputs), knot_count(*inputs.shape)
+        scale = np.exp2(np.round(np.log2(plain.scale)).clip(-126, 127))
+        plain, knots = replace(plain, scale=tuple(scale.tolist())), []
+        for index, values in enumerate(dense(inputs).clip(*plain.limits).T):
+            chosen = choose_knots(values, most)
+            _, distinct = np.unique(plain._standardised(index, chosen), return_index=True)
+            knots.append([float(str(knot)) for knot in chosen[distinct].astype(np.float32)])
+        return replace(plain, knots=tuple(knots))
+
+    def _standardised(self, index: int, values: Sequence[float] | np.ndarray) -> np.ndarray:
+        return (np.array(values, np.float32) - self.mean[index]) / self.scale[index]
+
+    @property
+    def scales(self) -> tuple[Scale, ...]:
+        scales = []
+        for index, (name, knots) in enumerate(zip(self.feature_names, self.knots, strict=True)):
+            ramps = [(index, *ends, 1) for ends in pairwise(self._standardised(index, knots))]
+            scales.append(
+                Scale("number", Axis(name, np.array(knots), len(knots)), ramps, knots, {})
+            )
+        return tuple(scales)
+
+    def cells(self, inputs: Matrix) -> pd.DataFrame:
+        return pd.DataFrame(dense(inputs), columns=self.feature_names)
 
     def _tensor(self, inputs: Matrix) -> Matrix:
         (mean, scale), (low, high) = self.moments, self.limits

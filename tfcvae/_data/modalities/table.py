@@ -7,12 +7,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from tfcvae._data.columns import COLUMNS, Block, Column
+from tfcvae._data.columns import COLUMNS, Block, Column, TextColumn
 from tfcvae._data.names import identifiers, quoted
 from tfcvae._data.options import NAME_LISTS
 from tfcvae._data.rows import Expected, column_kind
 from tfcvae._data.schema import Schema, Unseen
 from tfcvae._errors import InputError, notice, printable
+from tfcvae._scorecard.axes import knot_count
+from tfcvae._scorecard.scales import Scale
 
 _ROWS_A_BIN, _MOST_BINS = 300, 128
 # Wide tables get fewer bins a column, or none.
@@ -72,6 +74,25 @@ class TableSchema(Schema):
         for column in self.columns:
             if column.name in by_column:
                 notice(f"Column {quoted(column.name)} {column.remark(by_column[column.name])}.")
+
+    def scorecard_obstacle(self, inputs: pd.DataFrame) -> str:
+        texts = [column.name for column in self.columns if isinstance(column, TextColumn)]
+        return f"the text in {quoted(texts[0])}" if texts else ""
+
+    def for_scorecards(self, inputs: pd.DataFrame) -> Self:
+        """A number's knots are its edges, and the tensor holds its position among them."""
+        most, columns, start = knot_count(*inputs.shape), [], 0
+        for column in self.fitted(inputs, bins=0).columns:
+            columns.append(replace(column, start=start).with_knots(inputs[column.name], most))
+            start = columns[-1].stop
+        return replace(self, shape=(start,), columns=tuple(columns))
+
+    @property
+    def scales(self) -> tuple[Scale, ...]:
+        return tuple(column.scale_of_slots for column in self.columns)
+
+    def cells(self, inputs: pd.DataFrame) -> pd.DataFrame:
+        return inputs[[column.name for column in self.columns]]
 
     def misfit(self, given: np.ndarray, rebuilt: np.ndarray) -> np.ndarray:
         modelled = np.concatenate([np.arange(block.start, block.stop) for block in self.blocks])
