@@ -1,7 +1,6 @@
 """A run's encoder under a softmax head, with the same rows, noise, optimizer and schedule."""
 
 import math
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -49,7 +48,7 @@ def softmax_errors(folder: Path) -> dict[str, object]:
     source.build((None, *job.schema.shape))
     model, steps = Softmax(source), math.ceil(len(train.labels) / settings.batch_size)
     # The clip on the gradient is sized for γ, so it is left out.
-    optimizer = build_optimizer(replace(settings, tree_loss="error"), steps)
+    optimizer = build_optimizer(settings, steps)
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     model.compile(optimizer, loss, jit_compile=settings.xla, steps_per_execution=16)
     arrays, passes = Arrays.checked(train.x, train.labels, None, source.accepts), count()

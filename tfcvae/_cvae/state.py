@@ -72,9 +72,9 @@ def held_in(version: int, variables: Sequence[keras.Variable]) -> list[keras.Var
 
 def stored(store: Mapping[str, np.ndarray], key: str, shape: Sequence[int] = ()) -> np.ndarray:
     keys = store.keys()  # Keras's stores don't support `in`.
-    if key not in keys or store[key].shape != tuple(shape):
+    if key not in keys or (value := store[key]).shape != tuple(shape):
         raise InputError(
             f"The saved model is damaged: it has no {key!r} of shape {tuple(shape)}. "
             "Copy it again, or train again."
         )
-    return store[key]
+    return value

@@ -26,7 +26,7 @@ from tfcvae._cvae.training.strategies import Strategy
 from tfcvae._data import Schema
 from tfcvae._settings.fields import values_of
 from tfcvae._settings.model import NETWORK_NAMES
-from tfcvae._settings.training import Settings
+from tfcvae._settings.training import Schedule, Settings
 
 _WARM_UP_SHARE = 0.05
 _CLIP_WITHOUT_TREE = 200.0
@@ -81,7 +81,9 @@ def _of_one_block(schema: Schema) -> Likelihood:
 _LIKELIHOODS = {"table": lambda schema: Mixed([astuple(block) for block in schema.blocks])}
 
 
-def build_optimizer(settings: Settings, steps_an_epoch: int) -> keras.optimizers.Optimizer:
+def build_optimizer(
+    settings: Schedule, steps_an_epoch: int, clip: float | None = None
+) -> keras.optimizers.Optimizer:
     rate = settings.learning_rate
     if settings.schedule == "cosine":
         steps = settings.epochs * steps_an_epoch
@@ -91,10 +93,7 @@ def build_optimizer(settings: Settings, steps_an_epoch: int) -> keras.optimizers
         )
     optimizer = (keras.optimizers.Adam if settings.xla else FusedAdam)(
         rate,
-        # One confident mistake can give the log loss a gradient that Adam takes epochs to forget.
-        global_clipnorm=settings.gamma + _CLIP_WITHOUT_TREE
-        if settings.tree_loss != "error"
-        else None,
+        global_clipnorm=clip,
         weight_decay=settings.weight_decay or None,
         use_ema=settings.averaging,
         ema_momentum=max(0.0, 1 - 4 / steps_an_epoch),
@@ -142,8 +141,10 @@ class Training:
         is_eager = is_brief and not settings.xla and not tf.distribute.has_strategy()
         # Keras's loop over several steps fails on several replicas.
         by_step = is_eager or self.strategy.distribution.num_replicas_in_sync > 1
+        # One confident mistake can give the log loss a gradient that Adam takes epochs to forget.
+        clip = None if settings.tree_loss == "error" else settings.gamma + _CLIP_WITHOUT_TREE
         model.compile(
-            build_optimizer(settings, self.steps_an_epoch),
+            build_optimizer(settings, self.steps_an_epoch, clip),
             run_eagerly=is_eager,
             steps_per_execution=1 if by_step else _STEPS_AN_EXECUTION,
             jit_compile="auto" if settings.xla else False,
