@@ -1,6 +1,7 @@
 """The served preprocessing agrees with `Schema.transform`, and refuses what that can't be given."""
 
 import calendar
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,11 @@ import pytest
 import tensorflow as tf
 
 from tfcvae import CVAEClassifier
+from tfcvae._cvae.export.arrays import standardised
+from tfcvae._cvae.export.cells import parse_days, parse_numbers
 from tfcvae._cvae.export.saved_model import export_saved_model
-from tfcvae._cvae.export.table import Columns, parse_days, standardised
-from tfcvae._data import fit_schema, load_data
+from tfcvae._cvae.export.table import Columns
+from tfcvae._data import NumberColumn, fit_schema, load_data, read_for
 
 
 def fitted(source):
@@ -26,12 +29,12 @@ def test_impossible_dates_and_times_are_refused():
     ]
     for year, month in ends:
         last = calendar.monthrange(year, month)[1]
-        days = parse_days(tf.constant([f"{year}-{month:02}-{last}"]), "d")
+        days = parse_days(tf.constant([[f"{year}-{month:02}-{last}"]]), ["d"])[0]
         assert days.numpy()[0] * 86_400 == calendar.timegm((year, month, last, 0, 0, 0))
         wrong.append(f"{year}-{month:02}-{last + 1}")
     for date in [*wrong, "2024-02-31"]:
         with pytest.raises(tf.errors.InvalidArgumentError, match="d takes dates such as"):
-            parse_days(tf.constant([date]), "d")
+            parse_days(tf.constant([[date]]), ["d"])
 
 
 def test_the_twin_agrees_on_close_wild_and_missing_values():
@@ -43,10 +46,65 @@ def test_the_twin_agrees_on_close_wild_and_missing_values():
     cells.iloc[5] = "NA"
     schema, tensor = fitted(cells)
     assert [len(np.unique(tensor[:, c.start])) > 50 for c in schema.columns] == [True] * 3
-    served = Columns(schema)(*(tf.constant(cells[name].tolist()) for name in cells))
-    np.testing.assert_allclose(served, tensor, atol=1e-5)
+    np.testing.assert_allclose(served(schema, cells), tensor, atol=1e-5)
     schema, tensor = fitted(wild[:, None])
     np.testing.assert_allclose(standardised(schema, np.float32(wild[:, None])), tensor, atol=1e-5)
+
+
+@pytest.mark.parametrize("cell", ["inf", "-Infinity", "1e999", "1e39"])
+def test_a_number_that_predict_refuses_fails_the_request(cell):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="debt takes finite numbers"):
+        parse_numbers(tf.constant([["1", ""], ["NaN", cell]]), ["age", "debt"])
+
+
+def mixed_cells(copies, rows=120):
+    random, columns = np.random.default_rng(0), {}
+    for i in range(copies):
+        columns[f"n{i}"] = random.normal(size=rows).round(2)
+        columns[f"c{i}"] = random.choice(list("abcdef"[i % 3 :]), rows)
+        columns[f"d{i}"] = random.integers(0, 20_000, rows).astype(f"datetime64[{'Dh'[i % 2]}]")
+    cells = pd.DataFrame({k: v.astype("M8[s]") if k[0] == "d" else v for k, v in columns.items()})
+    cells = cells.astype(str)
+    cells.iloc[:5, :3] = ""
+    return cells
+
+
+def served(schema, cells):
+    columns = Columns(schema)
+    graph = tf.function(
+        lambda *inputs: columns(*inputs), columns.specs(numbers=tf.string), autograph=False
+    )
+    return graph(*(tf.constant(cells[name].tolist(), tf.string) for name in cells)).numpy()
+
+
+def test_a_wider_table_takes_no_more_ops_than_its_inputs():
+    def ops(copies):
+        columns = Columns(fitted(mixed_cells(copies))[0])
+        function = tf.function(lambda *inputs: columns(*inputs), autograph=False)
+        graph = function.get_concrete_function(*columns.specs(numbers=tf.string)).graph
+        return sum(op.type != "Placeholder" for op in graph.get_operations())
+
+    assert ops(2) == ops(6)
+
+
+@pytest.mark.parametrize("edges", [None, 1, 2, 128])
+def test_the_twin_agrees_on_mixed_columns_with_ramps_or_ranks(edges):
+    cells = mixed_cells(3)
+    cells["note"] = [f"the word {i % 7} and then word {i} at the end" for i in range(len(cells))]
+    data = load_data(cells, text="note")
+    schema, columns, start = fit_schema(data.train, data.kind, data.options), [], 0
+    for column in schema.columns:
+        if edges and isinstance(column, NumberColumn) and column.name != "n2":
+            count = 5 if column.name == "d1" else edges
+            cuts = np.linspace(column.median, (column.median + column.max) / 2, count)
+            column = replace(column, ranked=True, edges=tuple(cuts))
+        columns.append(replace(column, start=start))
+        start = columns[-1].stop
+    schema = replace(schema, columns=tuple(columns), shape=(start,))
+    cells.loc[7, ["n1", "d1", "c1"]] = "", "N/A", "new"
+    tensor = schema.transform(read_for(schema, cells).inputs)
+    np.testing.assert_allclose(served(schema, cells), tensor, atol=1e-6)
+    assert served(schema, cells[:0]).shape == (0, start)
 
 
 def test_awkward_names_unix_seconds_and_a_wild_value_train_and_serve(tmp_path):
@@ -62,8 +120,8 @@ def test_awkward_names_unix_seconds_and_a_wild_value_train_and_serve(tmp_path):
     loaded = tf.saved_model.load(str(tmp_path))
     strings = [tf.constant(frame[name].astype(str).tolist()) for name in frame]
     answer = loaded.signatures["serving_strings"](**dict(zip(names, strings, strict=True)))
-    served = answer["prediction"].numpy().astype(str)
-    assert served.tolist() == model.predict(frame).tolist()
-    assert (served != y).mean() < 0.05
+    classes = answer["prediction"].numpy().astype(str)
+    assert classes.tolist() == model.predict(frame).tolist()
+    assert (classes != y).mean() < 0.05
     specs = loaded.signatures["serving_default"].structured_input_signature[1]
     assert specs["score"].dtype == tf.float32

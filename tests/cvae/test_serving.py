@@ -22,7 +22,7 @@ from tensorflow.core.framework.tensor_pb2 import TensorProto
 from tensorflow.core.protobuf import saved_model_pb2
 
 from tests import samples
-from tfcvae._cvae.export.table import parse_days
+from tfcvae._cvae.export.cells import parse_days
 
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="opens TensorFlow's .so files")
 
@@ -150,10 +150,10 @@ def test_dates_are_parsed_as_pandas_does():
     dates = ["1600-02-29", "1969-12-31 23:59", "2024-03-01T09:30:15.5Z", "2100-01-01T00:00-03:30"]
     moments = [pd.to_datetime(date, utc=True).floor("s").timestamp() / 86_400 for date in dates]
     np.testing.assert_allclose(
-        parse_days(tf.constant([*dates, " "]), "d"), [*moments, np.nan], 1e-12
+        parse_days(tf.constant([[*dates, " "]]), ["d"])[0], [*moments, np.nan], 1e-12
     )
     with pytest.raises(tf.errors.InvalidArgumentError, match="opened takes dates such as"):
-        parse_days(tf.constant(["01/02/2024"]), "opened")
+        parse_days(tf.constant([["2024-02-01"], ["01/02/2024"]]), ["closed", "opened"])
 
 
 @pytest.mark.skipif(not shutil.which("tensorflow_model_server"), reason="TF Serving is not on PATH")

@@ -3,11 +3,13 @@
 Each step rounds where Pillow does, since one grey level can change a class.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._cvae.export.serving import Entrance, Serving
 from tfcvae._cvae.serving_headers import (
     PNG_SIGNATURE,
     after,
@@ -16,6 +18,7 @@ from tfcvae._cvae.serving_headers import (
     integer,
     orientation,
 )
+from tfcvae._data import Schema
 from tfcvae._data.limits import MAX_PIXELS
 from tfcvae._data.pictures import DRAFT
 from tfcvae._data.pixel_scale import MOST_CLIPPED, Range, integer_range, levels
@@ -24,6 +27,32 @@ _LONGEST_SIDE = 65_535  # JPEG's own limit. Resizing takes memory in step with a
 _ONE = 2.0**22  # in Pillow's fixed-point weights
 _LUMA = (19_595, 38_470, 7_471)  # of 2**16
 _GREY, _COLOUR, _WITH_ALPHA = 0, 2, 4  # PNG's colour types
+
+
+def serving(schema: Schema) -> Serving:
+    return bare(schema.shape, schema.options.pixel_range)
+
+
+def bare(shape: tuple[int, ...], pixel_range: Range | None = None) -> Serving:
+    return Serving(
+        entrances(shape, pixel_range, tf.identity),
+        decode=lambda expected: {"images": tf.saturate_cast(tf.round(255 * expected), tf.uint8)},
+    )
+
+
+def entrances(
+    shape: tuple[int, ...], pixel_range: Range | None, then: Callable[[tf.Tensor], tf.Tensor]
+) -> dict[str, Entrance]:
+    """Pixels, and files where `shape` is an image's. `then` makes the model's tensor of pixels."""
+    found: dict[str, Entrance] = {
+        "serving_default": (then, [tf.TensorSpec((None, *shape), tf.uint8, "images")])
+    }
+    if len(shape) >= 2 and shape[2:] in ((), (1,), (3,)):
+        found["serving_bytes"] = (
+            lambda files: then(decoded_images(shape, files, pixel_range=pixel_range)),
+            [tf.TensorSpec((None,), tf.string, "image_bytes")],
+        )
+    return found
 
 
 def decoded_images(

@@ -1,146 +1,148 @@
-"""A schema's preprocessing as TensorFlow ops: the twin of `Schema.transform`, for serving."""
+"""A table's columns as the model's tensor, in TensorFlow ops: the twin of `_data/columns.py`.
+
+The columns of a kind form one (columns, batch) matrix, so a wider table takes no more ops.
+"""
 
 import math
-import unicodedata
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._data import CategoryColumn, DateColumn, NumberColumn, Schema, TextColumn
-from tfcvae._data.columns import CLIP, PERIODS
-from tfcvae._data.missing import MISSING, MISSING_NUMBER
-from tfcvae._data.words import NOT_WORD
+from tfcvae._cvae.export.cells import hash_table, parse_days, parse_numbers, stripped
+from tfcvae._cvae.export.serving import Entrance, Serving
+from tfcvae._cvae.export.text import Words
+from tfcvae._data import CategoryColumn, Column, DateColumn, NumberColumn, Schema, TextColumn
+from tfcvae._data.columns import CLIP, PERIODS, RANK_SCALE
 
-_ISO_DATE = (
-    r"(\d{4})-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
-    r"(?:[T ]([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.\d+)?)?"
-    r"(?:Z|([+-])([01]\d|2[0-3]):?([0-5]\d))?)?"
-)
-# The days that their month lacks, and the years that have a 29 February.
-_NO_SUCH_DAY = r"\d{4}-(02-(29|3)|(0[469]|11)-31).*"
-_LEAP_DAY = r"(\d\d(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)-02-29.*"
+# Some features: their places in the model's tensor, and their values as (features, batch).
+Part = tuple[Sequence[int], tf.Tensor]
 
 
-def _stripped(strings: tf.Tensor) -> tf.Tensor:
-    return tf.strings.regex_replace(strings, r"^[\s\p{Z}]+|[\s\p{Z}]+$", "")
-
-
-def _is_blank(strings: tf.Tensor) -> tf.Tensor:
-    blanks = sorted({"", *(spelling.lower() for spelling in (*MISSING, *MISSING_NUMBER))})
-    return tf.reduce_any(tf.strings.lower(strings, "utf-8")[:, None] == blanks, axis=1)
-
-
-def parse_numbers(strings: tf.Tensor) -> tf.Tensor:
-    """float64, or NaN for a missing cell. Anything else that isn't a number fails the request."""
-    strings = _stripped(strings)
-    return tf.strings.to_number(tf.where(_is_blank(strings), "nan", strings), tf.float64)
-
-
-def parse_days(strings: tf.Tensor, name: str) -> tf.Tensor:
-    """float64 days since 1970 from ISO 8601, or NaN for a missing cell."""
-    strings = _stripped(strings)
-    is_blank = _is_blank(strings)
-    strings = tf.where(is_blank, "1970-01-01", strings)
-    matches = partial(tf.strings.regex_full_match, strings)
-    is_date = matches(_ISO_DATE) & (~matches(_NO_SUCH_DAY) | matches(_LEAP_DAY))
-    wanted = f"{name} takes dates such as 2024-01-31 or 2024-01-31T09:30:00, not"
-    with tf.control_dependencies([tf.Assert(tf.reduce_all(is_date), [wanted, strings[~is_date]])]):
-        spaced = tf.strings.regex_replace(strings, _ISO_DATE, r"\1 \2 \3 0\4 0\5 0\6 \70\8 \70\9")
-    fields = tf.strings.to_number(tf.strings.split(spaced, " ").values, tf.int64)
-    year, month, day, *clock = tf.unstack(tf.reshape(fields, [-1, 8]), axis=1)
-    # Years that start in March put the leap day last.
-    year, month = year - tf.cast(month <= 2, tf.int64), (month + 9) % 12
-    leap_days = year // 4 - year // 100 + year // 400
-    days = 365 * year + leap_days + (153 * month + 2) // 5 + day - 719_469
-    hours, minutes, seconds, zone_hours, zone_minutes = clock
-    seconds += 86_400 * days + 3600 * (hours - zone_hours) + 60 * (minutes - zone_minutes)
-    return tf.where(is_blank, np.float64("nan"), tf.cast(seconds, tf.float64) / 86_400)
-
-
-def _number(column: NumberColumn, values: tf.Tensor) -> tf.Tensor:
-    values = tf.cast(tf.cast(values, tf.float64) - np.float64(column.origin), tf.float32)[:, None]
-    is_missing, (mean, edges) = ~tf.math.is_finite(values), column.from_origin
-    filled = tf.where(is_missing, np.float32(column.median - column.origin), values)
-    standard = tf.clip_by_value((filled - mean) / column.scale, -CLIP, CLIP)
-    ramps = tf.clip_by_value((filled - edges[:-1]) / np.diff(edges), 0, 1)
-    flags = [tf.cast(is_missing, tf.float32)] * column.has_missing
-    return tf.concat([standard, *flags, ramps], axis=1)
-
-
-def _date(column: DateColumn, strings: tf.Tensor) -> tf.Tensor:
-    days = parse_days(strings, column.input)
-    filled = tf.where(tf.math.is_nan(days), np.float64(column.median), days)[:, None]
-    angles = [filled * np.float64(2 * math.pi / PERIODS[cycle]) for cycle in column.cycles]
-    waves = [tf.cast(wave(angle), tf.float32) for angle in angles for wave in (tf.sin, tf.cos)]
-    return tf.concat([_number(column, days), *waves], axis=1)
-
-
-def _table(slots: Mapping[str, int]) -> tf.lookup.StaticHashTable:
-    """TensorFlow can't compose accents, so each key also stands in its decomposed form."""
-    slots = {unicodedata.normalize("NFD", key): slot for key, slot in slots.items()} | dict(slots)
-    values = tf.constant(list(slots.values()), tf.int64)
-    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(list(slots), values), -1)
-
-
-def _category(
-    column: CategoryColumn, table: tf.lookup.StaticHashTable, cells: tf.Tensor
-) -> tf.Tensor:
-    names = tf.strings.regex_replace(_stripped(cells), r"^(-?\d{1,15})\.0*$", r"\1")
-    return tf.one_hot(table.lookup(names), column.stop - column.start)
-
-
-def _text(column: TextColumn, table: tf.lookup.StaticHashTable, texts: tf.Tensor) -> tf.Tensor:
-    # Unicode's full lower case of İ has a second dot, and its last sigma is ς.
-    lowered = tf.strings.lower(tf.strings.regex_replace(texts, "İ|I\u0307", "i"), "utf-8")
-    spaced = tf.strings.regex_replace(tf.strings.regex_replace(lowered, "ς", "σ"), NOT_WORD, " ")
-    words = tf.strings.split(spaced)
-    places = tf.stack([words.value_rowids(), table.lookup(words.values)], axis=1)
-    places = places[places[:, 1] >= 0]
-    shape = [tf.shape(texts, tf.int64)[0], len(column.vocabulary)]
-    counts = tf.scatter_nd(places, tf.ones_like(places[:, 0], tf.float32), shape)
-    weights = tf.where(counts > 0, 1 + tf.math.log(tf.maximum(counts, 1)), 0)
-    return tf.math.l2_normalize(weights * np.array(column.idf, np.float32), axis=1)
+def serving(schema: Schema) -> Serving:
+    columns = Columns(schema)
+    entrances: dict[str, Entrance] = {
+        "serving_default": (columns, columns.specs(numbers=tf.float32)),
+        "serving_strings": (columns, columns.specs(numbers=tf.string)),
+    }
+    return Serving(entrances, columns.tables)
 
 
 class Columns:
     """From a `[batch]` input for each of a schema's columns to the model's tensor."""
 
     def __init__(self, schema: Schema) -> None:
-        self._columns = schema.columns
-        self._is_text = schema.kind == "text"
-        self.tables = {}
-        for column in schema.columns:
-            if isinstance(column, CategoryColumn):
-                self.tables[column.name] = _table(column.lookup)
-            elif isinstance(column, TextColumn):
-                self.tables[column.name] = _table({w: i for i, w in enumerate(column.vocabulary)})
+        self._columns = columns = schema.columns
+        self._numbers = [each for each in columns if type(each) is NumberColumn]
+        self._dates = [each for each in columns if isinstance(each, DateColumn)]
+        self._categories = [each for each in columns if isinstance(each, CategoryColumn)]
+        self._words = {each: Words(each) for each in columns if isinstance(each, TextColumn)}
+        self.tables = [words.table for words in self._words.values()]
+        if self._categories:
+            places = {
+                f"{column.start}:{name}": column.start + slot
+                for column in self._categories
+                for name, slot in column.lookup.items()
+            }
+            self._places = hash_table(places)
+            self.tables.append(self._places)
 
-    def specs(self, *, all_strings: bool = False) -> list[tf.TensorSpec]:
+    def specs(self, *, numbers: tf.DType) -> list[tf.TensorSpec]:
         return [
-            tf.TensorSpec(
-                (None,),
-                tf.float32 if column.kind == "number" and not all_strings else tf.string,
-                "text" if self._is_text else column.input,
-            )
+            tf.TensorSpec((None,), numbers if column.kind == "number" else tf.string, column.input)
             for column in self._columns
         ]
 
     def __call__(self, *inputs: tf.Tensor) -> tf.Tensor:
-        parts = []
-        for column, values in zip(self._columns, inputs, strict=True):
-            if isinstance(column, DateColumn):
-                parts.append(_date(column, values))
-            elif isinstance(column, NumberColumn):
-                is_string = values.dtype == tf.string
-                parts.append(_number(column, parse_numbers(values) if is_string else values))
-            else:
-                encode: Callable[..., tf.Tensor] = _text if column.kind == "text" else _category
-                parts.append(encode(column, self.tables[column.name], values))
-        return tf.ensure_shape(tf.concat(parts, axis=1), (None, self._columns[-1].stop))
+        by_name = {column.input: each for column, each in zip(self._columns, inputs, strict=True)}
+        places, features = zip(*self._parts(by_name), strict=True)
+        order = np.argsort(np.concatenate(places))
+        tensor = tf.transpose(tf.gather(tf.concat(features, axis=0), order))
+        return tf.ensure_shape(tensor, (None, self._columns[-1].stop))
+
+    def _parts(self, inputs: dict[str, tf.Tensor]) -> Iterator[Part]:
+        def stacked(columns: Sequence[Column]) -> tuple[tf.Tensor, list[str]]:
+            names = [column.input for column in columns]
+            return tf.stack([inputs[name] for name in names]), names
+
+        if self._numbers:
+            cells, names = stacked(self._numbers)
+            numbers = parse_numbers(cells, names) if cells.dtype == tf.string else cells
+            yield from _numbers(self._numbers, tf.cast(numbers, tf.float64))
+        if self._dates:
+            days = parse_days(*stacked(self._dates))
+            yield from _numbers(self._dates, days)
+            yield from _waves(self._dates, days)
+        if self._categories:
+            yield _one_hot(self._categories, self._places, stacked(self._categories)[0])
+        for column, words in self._words.items():
+            yield range(column.start, column.stop), tf.transpose(words(inputs[column.input]))
 
 
-def standardised(schema: Schema, features: tf.Tensor) -> tf.Tensor:
-    mean, scale = schema.moments
-    return (tf.clip_by_value(features, *schema.limits) - mean) / scale
+def _upright(values: Iterable[float], dtype: type = np.float32) -> np.ndarray:
+    """A constant for each row of a matrix."""
+    return np.fromiter(values, dtype)[:, None]
+
+
+def _numbers(columns: Sequence[NumberColumn], numbers: tf.Tensor) -> Iterator[Part]:
+    values = tf.cast(numbers - _upright((c.origin for c in columns), np.float64), tf.float32)
+    is_missing = ~tf.math.is_finite(values)
+    filled = tf.where(is_missing, _upright(c.median - c.origin for c in columns), values)
+    centred = filled - _upright(c.from_origin[0] for c in columns)
+    standard = centred / _upright(c.scale for c in columns)
+    yield [c.start for c in columns], tf.clip_by_value(standard, -CLIP, CLIP)
+    if rows := [i for i, c in enumerate(columns) if c.has_missing]:
+        yield [columns[i].start + 1 for i in rows], tf.cast(tf.gather(is_missing, rows), tf.float32)
+    if rows := [i for i, c in enumerate(columns) if len(c.edges) > 1 and not c.ranked]:
+        yield _ramps([columns[i] for i in rows], tf.gather(filled, rows))
+    if rows := [i for i, c in enumerate(columns) if c.ranked]:
+        ranked = [columns[i] for i in rows]
+        yield _ranks(ranked, tf.gather(filled, rows), tf.gather(is_missing, rows))
+
+
+def _ramps(columns: Sequence[NumberColumn], filled: tf.Tensor) -> Part:
+    edges = [column.from_origin[1] for column in columns]
+    places = [c.rank_index + ramp for c in columns for ramp in range(len(c.edges) - 1)]
+    owners = np.repeat(np.arange(len(columns)), [len(each) - 1 for each in edges])
+    lows = np.concatenate([each[:-1] for each in edges])[:, None]
+    widths = np.concatenate([np.diff(each) for each in edges])[:, None]
+    return places, tf.clip_by_value((tf.gather(filled, owners) - lows) / widths, 0, 1)
+
+
+def _ranks(columns: Sequence[NumberColumn], filled: tf.Tensor, is_missing: tf.Tensor) -> Part:
+    """`np.interp` over each column's own edges, which are padded to one length."""
+    counts = _upright((len(column.edges) for column in columns), np.int32)
+    edges = np.full((len(columns), counts.max()), np.inf, np.float32)
+    widths = np.ones_like(edges)
+    for row, column in enumerate(columns):
+        own = column.from_origin[1]
+        edges[row, : len(own)], widths[row, : len(own) - 1] = own, np.diff(own)
+    filled = tf.clip_by_value(filled, edges[:, :1], np.take_along_axis(edges, counts - 1, axis=1))
+    bins = tf.raw_ops.UpperBound(sorted_inputs=edges, values=filled) - 1
+    low, width = (tf.gather(each, bins, batch_dims=1) for each in (edges, widths))
+    position = tf.cast(bins, tf.float32) + (filled - low) / width
+    is_flagged = is_missing & _upright((column.has_missing for column in columns), bool)
+    position = tf.where(is_flagged, counts.astype(np.float32), position)
+    return [column.rank_index for column in columns], position / RANK_SCALE
+
+
+def _waves(columns: Sequence[DateColumn], days: tf.Tensor) -> Iterator[Part]:
+    filled = tf.where(tf.math.is_nan(days), _upright((c.median for c in columns), np.float64), days)
+    owners = np.repeat(np.arange(len(columns)), [len(column.cycles) for column in columns])
+    rates = (2 * math.pi / PERIODS[cycle] for column in columns for cycle in column.cycles)
+    angles = tf.gather(filled, owners) * _upright(rates, np.float64)
+    sines = [at for c in columns for at in range(c.stop - 2 * len(c.cycles), c.stop, 2)]
+    yield sines, tf.cast(tf.sin(angles), tf.float32)
+    yield [at + 1 for at in sines], tf.cast(tf.cos(angles), tf.float32)
+
+
+def _one_hot(
+    columns: Sequence[CategoryColumn], table: tf.lookup.StaticHashTable, cells: tf.Tensor
+) -> Part:
+    """`table` has the place of each category, under its name behind its column's `start`."""
+    names = tf.strings.regex_replace(stripped(cells), r"^(-?\d{1,15})\.0*$", r"\1")
+    found = table.lookup(tf.constant([[f"{column.start}:"] for column in columns]) + names)
+    places = [at for column in columns for at in range(column.start, column.stop)]
+    owners = np.repeat(np.arange(len(columns)), [column.stop - column.start for column in columns])
+    is_hot = tf.equal(tf.gather(found, owners), _upright(places, np.int64))
+    return places, tf.cast(is_hot, tf.float32)

@@ -1,0 +1,29 @@
+"""Arrays, served in their own units."""
+
+from functools import partial
+
+import tensorflow as tf
+
+from tfcvae._cvae.export.serving import Serving
+from tfcvae._data.modalities.arrays import ArraySchema
+
+
+def serving(schema: ArraySchema) -> Serving:
+    mean, scale = schema.moments
+    return Serving(
+        {"serving_default": (partial(standardised, schema), _specs(schema.shape))},
+        decode=lambda expected: {"features": expected * scale + mean},
+    )
+
+
+def bare(shape: tuple[int, ...]) -> Serving:
+    return Serving({"serving_default": (tf.identity, _specs(shape))})
+
+
+def standardised(schema: ArraySchema, features: tf.Tensor) -> tf.Tensor:
+    mean, scale = schema.moments
+    return (tf.clip_by_value(features, *schema.limits) - mean) / scale
+
+
+def _specs(shape: tuple[int, ...]) -> list[tf.TensorSpec]:
+    return [tf.TensorSpec((None, *shape), tf.float32, "features")]
