@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tfcvae._data import load_data, read_for
+from tfcvae._data import DataOptions, load_data, read_for
 
 
 def text(frame, **options):
@@ -111,7 +111,7 @@ def test_a_saved_form_gives_the_clean_result(name, customers, write, schema_of):
     assert load_data(path, **asdict(data.options)).fingerprint() == clean.fingerprint()
     np.testing.assert_array_equal(schema_of(data).transform(data.train.inputs), expected)
 
-    predicted = read_for(schema, path)
+    predicted = read_for(schema, path, options=DataOptions(date_order=data.options.date_order))
     np.testing.assert_array_equal(schema.transform(predicted.inputs), expected)
     for rows in (data.train, predicted):
         assert list(rows.labels) == list(customers.status)

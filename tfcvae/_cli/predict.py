@@ -1,14 +1,20 @@
 """Write a run's answer for each input, as CSV."""
 
 import argparse
+import contextlib
 import json
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tfcvae._cli import flags
 from tfcvae._cli.printing import print_json
-from tfcvae._errors import InputError, printable
+from tfcvae._errors import printable
 from tfcvae._settings.checks import check_count
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,27 +33,49 @@ def run(arguments: argparse.Namespace) -> None:
     check_count("--reasons", arguments.reasons, least=0)
     if arguments.most_uncertain is not None:
         check_count("--most-uncertain", arguments.most_uncertain)
-    from tfcvae._data import write_csv
+    from tfcvae._data import DataOptions, write_csv
+    from tfcvae._jobs.predict import predictions
     from tfcvae._runs.run import load_run, refuse_to_overwrite
 
-    finished, source = load_run(arguments.run), arguments.data
+    finished, source, rows = load_run(arguments.run), arguments.data, 0
     if out:
         refuse_to_overwrite(finished, out, source)
-    if arguments.most_uncertain:
-        if not hasattr(finished, "most_uncertain"):
-            raise InputError("--most-uncertain needs a classifier's run, not an embedding's.")
-        source = finished.most_uncertain(source, arguments.most_uncertain, **options)
-    if arguments.reasons:
-        from tfcvae._jobs.explain import predict_with_reasons
 
-        answers = predict_with_reasons(finished, source, arguments.reasons, **options)
-    else:
-        answers = finished.predict(source, **options)
-    if out or not arguments.json:
-        write_csv(answers, out or sys.stdout)
+    def tables(progress: Callable[[float], None] | None) -> Iterator["pd.DataFrame"]:
+        nonlocal rows
+        for table in predictions(
+            finished,
+            source,
+            DataOptions.from_json(options),
+            reasons=arguments.reasons,
+            most_uncertain=arguments.most_uncertain,
+            progress=progress,
+        ):
+            rows += len(table)
+            yield table
+
+    # Rows that scroll by on the terminal would run through the bar.
+    with _bar(sys.stderr.isatty() and (out or arguments.json or not sys.stdout.isatty())) as bar:
+        if out or not arguments.json:
+            write_csv(tables(bar), out or sys.stdout)
+            answers: dict[str, object] = {"out": str(out)}
+        else:
+            records = (json.loads(table.to_json(orient="records")) for table in tables(bar))
+            answers = {"predictions": [record for batch in records for record in batch]}
     if arguments.json:
-        result = {"run": str(finished.folder), "data": arguments.data, "rows": len(answers)}
-        rows = {"predictions": json.loads(answers.to_json(orient="records"))}
-        print_json({**result, **({"out": str(out)} if out else rows)})
+        print_json({"run": str(finished.folder), "data": source, "rows": rows, **answers})
     elif out:
-        print(f"Wrote {len(answers):,} rows to {printable(out)}", file=sys.stderr)
+        print(f"Wrote {rows:,} rows to {printable(out)}", file=sys.stderr)
+
+
+@contextlib.contextmanager
+def _bar(shown: bool) -> Iterator[Callable[[float], None] | None]:
+    if not shown:
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("predicting", total=1)
+        yield lambda share: bar.update(task, completed=share)

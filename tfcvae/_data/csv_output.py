@@ -1,45 +1,84 @@
 """CSV output that a spreadsheet opens as data, never as formulas."""
 
-import codecs
-import csv
 import os
 import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tfcvae._errors import printable
 from tfcvae._files import atomic_write, writing
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]", re.ASCII)
+_SUSPECT = r"^[\pZ=+\-@＝＋－＠]|[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]"  # all that `_inert` may change
+_ROWS_A_WRITE = 50_000
 
 
-def write_csv(frame: pd.DataFrame, target: str | os.PathLike[str] | IO[str]) -> None:
+def write_csv(
+    frames: pd.DataFrame | Iterable[pd.DataFrame], target: str | os.PathLike[str] | IO[str]
+) -> None:
     """Write UTF-8 CSV with no index. Text that would be a formula gets a leading apostrophe.
 
-    Control characters are spelled out, since the CSV may reach a terminal. A file appears whole
-    or not at all.
+    Control characters are spelled out, since the CSV may reach a terminal. Several frames go under
+    one header. A file appears whole or not at all.
     """
+    pieces = _pieces([frames] if isinstance(frames, pd.DataFrame) else frames)
     if not isinstance(target, str | os.PathLike):
-        _write(frame, target)
+        for piece in pieces:
+            target.write(piece)
         return
-    with writing(Path(target)), atomic_write(Path(target)) as stream:
-        _write(frame, codecs.getwriter("utf-8")(stream, "backslashreplace"))
+    path = Path(target)
+    with writing(path):
+        if not (path.is_symlink() and path.is_file()):
+            with atomic_write(path) as stream:
+                stream.writelines(map(str.encode, pieces))
+            return
+        # A link is written through, so its file isn't opened until all is there.
+        with tempfile.TemporaryFile() as waiting:
+            waiting.writelines(map(str.encode, pieces))
+            waiting.seek(0)
+            with atomic_write(path) as stream:
+                shutil.copyfileobj(waiting, stream)
 
 
-def _write(frame: pd.DataFrame, stream: Any) -> None:
-    safe = frame.set_axis(range(frame.shape[1]), axis=1)
-    for position, values in safe.items():
-        if values.dtype.kind not in "biufM":
-            safe[position] = values.astype(object).map(_inert)
-    header = [_inert(name) for name in frame.columns]
-    safe.to_csv(stream, index=False, header=header, lineterminator="\n", quoting=csv.QUOTE_MINIMAL)
+def _pieces(frames: Iterable[pd.DataFrame]) -> Iterator[str]:
+    for position, frame in enumerate(frames):
+        if not position:
+            yield ",".join(_cells(pd.Series(frame.columns, dtype=object)).to_pylist()) + "\n"
+        for start in range(0, len(frame), _ROWS_A_WRITE):
+            part = frame.iloc[start : start + _ROWS_A_WRITE]
+            lines = pc.binary_join_element_wise(*(_cells(each) for _, each in part.items()), ",")
+            # A row of one empty cell is no blank line.
+            yield "".join((line or '""') + "\n" for line in lines.to_pylist())
 
 
-def _inert(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
+def _cells(values: pd.Series) -> pa.Array:
+    """Each value as it stands between the commas."""
+    if values.dtype.kind in "iuf":
+        texts = pa.array(values, from_pandas=True).cast(pa.string())
+        if values.dtype.kind == "f":  # Whole ones keep their point, and so are read as floats.
+            whole = pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-"))
+            texts = pc.binary_join_element_wise(texts, pc.if_else(whole, ".0", ""), "")
+        return texts.fill_null("")
+    codes, distinct = pd.factorize(values if values.dtype == object else values.astype("str"))
+    spelled = (str(value).encode(errors="backslashreplace") for value in distinct.tolist())
+    texts = pa.array([*spelled, b""], pa.string())
+    suspect = pc.match_substring_regex(texts, _SUSPECT)
+    safe = [_inert(text) for text in texts.filter(suspect).to_pylist()]
+    texts = pc.replace_with_mask(texts, suspect, pa.array(safe, pa.string()))
+    enclosed = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
+    texts = pc.if_else(pc.match_substring_regex(texts, '[,"\n]'), enclosed, texts)
+    return texts.take(np.where(codes < 0, len(distinct), codes))
+
+
+def _inert(value: str) -> str:
     shown = "\n".join(map(printable, value.replace("\r\n", "\n").split("\n")))
     return f"'{shown}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else shown

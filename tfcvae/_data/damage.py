@@ -7,11 +7,11 @@ from tfcvae._errors import InputError, printable
 
 
 @contextmanager
-def reading(what: str) -> Iterator[None]:
+def reading(what: str, *, passing: type[Exception] = InputError) -> Iterator[None]:
     """Guard a library's parser. These raise dozens of undocumented types on bad bytes."""
     try:
         yield
-    except (InputError, ImportError):
+    except (InputError, ImportError, passing):
         raise
     except PermissionError as error:
         raise InputError(

@@ -1,7 +1,10 @@
 """Tables in memory, from pandas, polars or Arrow, as one kind of DataFrame."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 import pyarrow as pa
+from pandas.api.extensions import ExtensionDtype
 
 from tfcvae._data.damage import reading
 
@@ -26,8 +29,10 @@ def as_frame(source: object) -> pd.DataFrame | None:
     return frame
 
 
-def from_arrow(table: pa.Table) -> pd.DataFrame:
+def from_arrow(
+    table: pa.Table, dtypes: Mapping[pa.DataType, ExtensionDtype] | None = None
+) -> pd.DataFrame:
     """To Arrow, what pandas saved as a named index is a column like any other."""
-    frame = table.to_pandas()
+    frame = table.to_pandas(types_mapper=dtypes.get if dtypes else None)
     named = [name for name in frame.index.names if name and name not in frame.columns]
     return frame.reset_index(named) if named else frame

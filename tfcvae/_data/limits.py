@@ -4,6 +4,7 @@ from tfcvae._errors import InputError
 from tfcvae._settings import model
 
 MAX_COLUMNS = 20_000
+MAX_LINE = 100_000_000  # characters, in a table's file
 MAX_CLASSES = model.MAX_CLASSES
 MAX_PIXELS = 150_000_000  # in one image file
 MIN_IMAGE_SIZE, MAX_IMAGE_SIZE = 4, 512  # a side, after resizing

@@ -2,7 +2,9 @@
 
 import difflib
 import os
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -22,7 +24,7 @@ from tfcvae._errors import InputError, notice
 
 
 def load_data(
-    source: Any, *, test_data: Any = None, unlabelled: Any = None, **options: Any
+    source: object, *, test_data: object = None, unlabelled: object = None, **options: Any
 ) -> Data:
     """Read a TFDS name, `digits`, a file, a folder, a DataFrame, an array or a sparse matrix.
 
@@ -34,11 +36,11 @@ def load_data(
     data = _read(source, given, None)
     _check_options_apply(data, given)
     if unlabelled is not None:
-        more = _read(unlabelled, DataOptions(), replace(expected_of(data), part="train")).train
+        more = _beside(unlabelled, given, replace(expected_of(data), part="train"))
         data = replace(data, train=with_unlabelled(data.train, more))
     if test_data is None:
         return data
-    return replace(data, test=_read(test_data, DataOptions(), expected_of(data)).train)
+    return replace(data, test=_beside(test_data, given, expected_of(data)))
 
 
 def load_default() -> Data:
@@ -61,7 +63,7 @@ def load_default() -> Data:
 
 
 def read_for(
-    schema: Schema, source: Any, *, options: DataOptions | None = None, part: str = "test"
+    schema: Schema, source: object, *, options: DataOptions | None = None, part: str = "test"
 ) -> Rows:
     """A source's rows, in the form that `schema` was fitted on. Labels are optional.
 
@@ -70,6 +72,18 @@ def read_for(
     if part not in ("train", "test"):
         raise InputError(f"The part must be 'train' or 'test', not {part!r}.")
     return _read(source, options or DataOptions(), _expected(schema, part)).train
+
+
+def batches_for(
+    schema: Schema, source: object, options: DataOptions
+) -> Iterator[tuple[Rows, float]]:
+    """`read_for`'s rows, in batches where the source allows, with the share read by each's end."""
+    to = _expected(schema, "test")
+    with _opened(source, to) as (reader, source, _):
+        if hasattr(reader, "batches"):
+            yield from reader.batches(source, options, to)
+        else:
+            yield reader.read(source, options, to).train, 1.0
 
 
 def readings_for(
@@ -82,10 +96,10 @@ def readings_for(
     train, test = _expected(schema, "train"), _expected(schema, "test")
     data = replace(_read(source, options, train), kind=schema.kind, options=schema.options)
     if unlabelled is not None:
-        more = _read(unlabelled, DataOptions(), train).train
+        more = _beside(unlabelled, options, train)
         data = replace(data, train=with_unlabelled(data.train, more))
     if test_data is not None:
-        yield replace(data, test=_read(test_data, DataOptions(), test).train)
+        yield replace(data, test=_beside(test_data, options, test))
         return
     yield data
     unnamed: dict[str, Any] = dict.fromkeys(("label", "id", "group", *NAME_LISTS))
@@ -103,7 +117,29 @@ def _expected(schema: Schema, part: str) -> Expected:
     )
 
 
-def _read(source: Any, options: DataOptions, to: Expected | None) -> Data:
+def _beside(source: object, given: DataOptions, to: Expected) -> Rows:
+    """Test or unlabelled rows. Flags that say what cells mean hold for them too."""
+    try:
+        return _read(
+            source, DataOptions(decimal=given.decimal, date_order=given.date_order), to
+        ).train
+    except InputError as error:
+        if re.search("--(decimal|date-order|skip-rows|header-row|separator|sheet)", str(error)):
+            error.add_note(
+                "Flags describe --data. If this file needs others, save it like that one, or "
+                "train without it, and then give it to `evaluate --data` with its own flags."
+            )
+        raise
+
+
+def _read(source: object, options: DataOptions, to: Expected | None) -> Data:
+    with _opened(source, to) as (reader, source, name):
+        return replace(reader.read(source, options, to), name=name)
+
+
+@contextmanager
+def _opened(source: object, to: Expected | None) -> Iterator[tuple[ModuleType, object, str]]:
+    """Its reader, the source as that takes it, and its name, which goes in front of errors."""
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
         if not name.strip() or "\0" in name:
@@ -113,12 +149,15 @@ def _read(source: Any, options: DataOptions, to: Expected | None) -> Data:
         name = f"<{type(source).__name__}>"
     with naming(name):
         try:
-            return replace(_reader(source, name).read(source, options, to), name=name)
+            reader = _reader(source, name)
+            if to is not None and (kind := getattr(reader, "KIND", to.kind)) != to.kind:
+                raise InputError(f"It holds {kind}, but the model wasn't trained on {kind}.")
+            yield reader, source, name
         except OSError as error:
             raise InputError(f"It can't be read: {error.strerror or error}.") from error
 
 
-def _reader(source: Any, name: str) -> ModuleType:
+def _reader(source: object, name: str) -> ModuleType:
     if isinstance(source, Path):
         place = source if source.exists() else Path(source.parts[0])
         if holds_only_runs(place):
@@ -145,7 +184,7 @@ def _data_set_source(name: str) -> str | None:
     return "tfds" if tfds_catalog.prepared(name) or tfds_catalog.is_known(name) else None
 
 
-def _unclaimed(source: Any) -> str:
+def _unclaimed(source: object) -> str:
     forms = (
         "a table (CSV, TSV, .xlsx, Parquet), an .npz file, a folder of IDX files, "
         "a folder or archive of images, `digits` or a TFDS name"

@@ -5,7 +5,6 @@ import keyword
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +21,7 @@ def tidy(text: object) -> str:
     return unicodedata.normalize("NFC", encodable).strip().strip("\ufeff\u200b")
 
 
-def canonical(value: Any) -> str | None:
+def canonical(value: object) -> str | None:
     """One name for 1, 1.0 and " 1"; None for an empty cell."""
     text = tidy(value.decode(errors="replace") if isinstance(value, bytes) else value)
     if _WHOLE_FLOAT.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
@@ -30,7 +29,7 @@ def canonical(value: Any) -> str | None:
     return text or None
 
 
-def canonical_names(values: Any) -> np.ndarray:
+def canonical_names(values: np.ndarray | pd.Series | pd.Index) -> np.ndarray:
     """`canonical` of each value, as an object array. Equal names share one string."""
     codes, distinct = pd.factorize(values)
     return np.array([*map(canonical, np.asarray(distinct)), None], dtype=object)[codes]
@@ -39,7 +38,7 @@ def canonical_names(values: Any) -> np.ndarray:
 def natural_order(names: Iterable[str | None]) -> tuple[str, ...]:
     """The distinct names: numbers by value, then the rest with "a2" before "a10"."""
 
-    def key(name: str) -> tuple[Any, ...]:
+    def key(name: str) -> tuple[int, float | list[int | str], str]:
         if _NUMBER.fullmatch(name):
             return 0, float(name), name
         runs = re.split(r"([0-9]{1,18})", name.casefold())

@@ -52,7 +52,19 @@ class Rows:
 
 def with_unlabelled(rows: Rows, more: Rows) -> Rows:
     """`rows`, and then `more` with no labels."""
-    parts, blank = [rows.inputs, more.inputs], np.full(len(more), None, object)
+    groups = None if rows.groups is None else more.groups
+    return concatenated(rows, Rows(more.inputs, None, more.ids, groups))
+
+
+def concatenated(rows: Rows, more: Rows) -> Rows:
+    def names(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
+        if first is None and second is None:
+            return None
+        both = np.full(len(rows) + len(more), None, object)
+        both[: len(rows)], both[len(rows) :] = first, second
+        return both
+
+    parts = [rows.inputs, more.inputs]
     if isinstance(rows.inputs, pd.DataFrame):
         categories = dict.fromkeys(rows.inputs.select_dtypes("category"), "category")
         inputs = pd.concat(parts, ignore_index=True).astype(categories)
@@ -62,9 +74,7 @@ def with_unlabelled(rows: Rows, more: Rows) -> Rows:
         inputs = joined(parts)
     else:
         inputs = np.concatenate(parts)
-    labels = None if rows.labels is None else np.r_[rows.labels, blank]
-    more_groups = blank if more.groups is None else more.groups
-    groups = None if rows.groups is None else np.r_[rows.groups, more_groups]
+    labels, groups = names(rows.labels, more.labels), names(rows.groups, more.groups)
     return Rows(inputs, labels, np.r_[rows.ids, more.ids], groups)
 
 

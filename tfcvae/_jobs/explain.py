@@ -141,15 +141,6 @@ def reasons_for(run: Run, count: int) -> Callable[[Rows, np.ndarray], pd.DataFra
     return reasons
 
 
-def predict_with_reasons(
-    run: ClassifierRun, source: object, count: int, **options: object
-) -> pd.DataFrame:
-    """`predict`'s table, then `reason_1`, `weight_1` and so on."""
-    reasons, rows = reasons_for(run, count), run.read(source, **options)
-    table = run.predict(rows)
-    return pd.concat([table, reasons(rows, run.tree.label[table["leaf"].to_numpy()])], axis=1)
-
-
 def _reason_columns(wordings: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
     columns = {}
     for rank, (wording, weight) in enumerate(zip(wordings.T, weights.T, strict=True), 1):

@@ -1,21 +1,23 @@
 """A C+VAE's run folder."""
 
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from tfcvae._data import Rows, Schema, Split, split
+from tfcvae._data import DataOptions, Rows, Schema, Split, split
+from tfcvae._data.rows import concatenated
 from tfcvae._data.splitting import split_unlabelled
 from tfcvae._errors import InputError, printable
 from tfcvae._predictor import saved
 from tfcvae._predictor.protocol import Predictor
 from tfcvae._runs.folder import RECORD, opening, write_json
-from tfcvae._runs.novelty import Novelty, tell_of_unusual
+from tfcvae._runs.novelty import UNUSUAL, Novelty, tell_of_unusual
 from tfcvae._runs.origin import reload_data
-from tfcvae._runs.run import Run, indexed_like
+from tfcvae._runs.run import Run, batches
 from tfcvae._settings.training import Settings
 from tfcvae._tree.axis import Tree
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from tfcvae._cvae.cvae import CVAE
 
 KIND = "cvae"
+_LABELLED = 2  # added to a confidence, so that such a row comes after all without a label
 
 
 class ClassifierRun(Run):
@@ -76,30 +79,42 @@ class ClassifierRun(Run):
                 else split(data, seed=seed)
             )
 
-    def most_uncertain(self, source: Any, count: int, **options: Any) -> Rows:
+    def most_uncertain(self, source: object, count: int, **options: object) -> Rows:
         """The least sure rows, in that order: of those with no label, if there are any."""
-        rows = self.read(source, **options)
-        if rows.labels is not None and pd.isna(rows.labels).any():
-            rows = rows.take(pd.isna(rows.labels))
-        x = self.schema.transform(rows.inputs, quiet=True)
-        probabilities = self.predictor.decide(x).probabilities
-        return rows.take(np.argsort(probabilities.max(axis=1), kind="stable")[:count])
+        return least_sure(self, batches(self.schema, source, DataOptions.from_json(options)), count)
 
-    def predict(self, source: Any, **options: Any) -> pd.DataFrame:
-        """`id`, `prediction`, `confidence`, `leaf`, each `p_CLASS` and `novelty`, in order.
+    def _answers(self, batches: Iterable[Rows]) -> Iterator[tuple[Rows, pd.DataFrame]]:
+        """`id`, `prediction`, `confidence`, `leaf`, each `p_CLASS` and `novelty`.
 
         Where a class has several leaves, `leaf_name` follows.
         """
-        rows = self.read(source, **options)
-        x = self.schema.transform(rows.inputs)
-        decided = self.predictor.decide(x)
-        table = predictions_table(rows, self.schema, decided.probabilities, decided.leaves)
-        novelty = Novelty.load(self.folder).of(self.predictor, self.schema, x, decided.mean)
-        tell_of_unusual(novelty)
-        table["novelty"] = novelty.round(6)
-        if self.tree.has_kinds:
-            table["leaf_name"] = table["leaf"].map(self.tree.leaf_names)
-        return indexed_like(source, table, options)
+        ranking, unusual, total = Novelty.load(self.folder), 0, 0
+        for rows in batches:
+            x = self.schema.transform(rows.inputs, quiet=True)
+            decided = self.predictor.decide(x)
+            table = predictions_table(rows, self.schema, decided.probabilities, decided.leaves)
+            novelty = ranking.of(self.predictor, self.schema, x, decided.mean)
+            unusual, total = unusual + int((novelty > UNUSUAL).sum()), total + len(rows)
+            table["novelty"] = novelty.round(6)
+            if self.tree.has_kinds:
+                table["leaf_name"] = table["leaf"].map(self.tree.leaf_names)
+            yield rows, table
+        tell_of_unusual(unusual, total)
+
+
+def least_sure(run: ClassifierRun, batches: Iterable[Rows], count: int) -> Rows:
+    """No more than `count` rows are kept from one batch to the next."""
+    kept, ranks = None, np.empty(0)
+    for rows in batches:
+        x = run.schema.transform(rows.inputs, quiet=True)
+        own = run.predictor.decide(x).probabilities.max(axis=1).astype(float)
+        if rows.labels is not None:
+            own += _LABELLED * pd.notna(rows.labels)
+        kept, ranks = rows if kept is None else concatenated(kept, rows), np.r_[ranks, own]
+        best = np.argsort(ranks, kind="stable")[:count]
+        kept, ranks = kept.take(best), ranks[best]
+    assert kept is not None
+    return kept.take(ranks < _LABELLED) if (ranks < _LABELLED).any() else kept
 
 
 def predictions_table(

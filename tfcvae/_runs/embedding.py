@@ -1,5 +1,6 @@
 """A tree embedding's run folder."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,7 @@ from tfcvae._data import Rows, Schema, Split, split
 from tfcvae._errors import InputError, printable
 from tfcvae._runs.folder import RECORD, opening, write_json
 from tfcvae._runs.origin import reload_data
-from tfcvae._runs.run import Run, indexed_like
+from tfcvae._runs.run import Run
 from tfcvae._tree.oblique import ObliqueTree
 
 if TYPE_CHECKING:
@@ -62,13 +63,15 @@ class EmbeddingRun(Run):
             data = reload_data(self.record["data"], self.schema)
             return divide(data, self.record["settings"]["seed"])
 
-    def predict(self, source: Any, **options: Any) -> pd.DataFrame:
-        """`id`, `z1`, `z2` and `leaf`, for each input in order."""
-        rows = self.read(source, **options)
-        x = as_matrix(self.schema, rows)
-        z1, z2 = self.tree.predict(x).T
-        table = pd.DataFrame({"id": rows.ids, "z1": z1, "z2": z2, "leaf": self.tree.apply(x)})
-        return indexed_like(source, table, options)
+    def _answers(self, batches: Iterable[Rows]) -> Iterator[tuple[Rows, pd.DataFrame]]:
+        """`id`, `z1`, `z2` and `leaf`."""
+        for rows in batches:
+            x = as_matrix(self.schema, rows, quiet=True)
+            z1, z2 = self.tree.predict(x).T
+            yield (
+                rows,
+                pd.DataFrame({"id": rows.ids, "z1": z1, "z2": z2, "leaf": self.tree.apply(x)}),
+            )
 
 
 def divide(data: "Data", seed: int) -> Split:

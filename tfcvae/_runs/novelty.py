@@ -56,13 +56,12 @@ class Novelty:
             return cls(**saved)
 
 
-def tell_of_unusual(novelty: np.ndarray) -> None:
+def tell_of_unusual(count: int, rows: int) -> None:
     """Only where there are clearly more than ordinary rows would bring."""
-    count = int((novelty > UNUSUAL).sum())
-    if count > 3 * (1 - UNUSUAL) * len(novelty):
+    if count > 3 * (1 - UNUSUAL) * rows:
         notice(
             f"Unlike the training data, with a novelty above {UNUSUAL}: {count:,} of "
-            f"{counted(len(novelty), 'row')}. Their confidence may mislead."
+            f"{counted(rows, 'row')}. Their confidence may mislead."
         )
 
 

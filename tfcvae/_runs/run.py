@@ -1,5 +1,8 @@
 """Open a finished run folder."""
 
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
 from os import PathLike
@@ -10,6 +13,8 @@ import numpy as np
 import pandas as pd
 
 from tfcvae._data import DataOptions, Rows, Schema, read_for, schema_from_json
+from tfcvae._data.load import batches_for
+from tfcvae._data.schema import Unseen
 from tfcvae._errors import InputError, printable
 from tfcvae._runs.backbone import Backbone
 from tfcvae._runs.checksums import PLACES, checksum_of_file
@@ -24,6 +29,10 @@ from tfcvae._runs.folder import (
 
 # A run's kind, and the module and class that open it.
 _KINDS = {"cvae": ("classifier", "ClassifierRun"), "embedding": ("embedding", "EmbeddingRun")}
+# Of the tensor, which is never whole: 32 MB.
+NUMBERS_A_BATCH, _MOST_ROWS_A_BATCH = 2**23, 2**15
+
+Progress = Callable[[float], None]  # takes the share of the rows that is done
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,23 +50,57 @@ class Run:
         with opening(self.folder / "history.csv"):
             return pd.read_csv(self.folder / "history.csv")
 
-    def read(self, source: Any, **options: Any) -> Rows:
+    def read(self, source: object, **options: object) -> Rows:
         """Any source's rows, in the form that this run takes. `options` are `load_data`'s."""
         if isinstance(source, Rows):
             return source
         return read_for(self.schema, source, options=DataOptions.from_json(options))
 
-    def predict(self, source: Any, **options: Any) -> pd.DataFrame:
+    def predict(self, source: object, **options: object) -> pd.DataFrame:
         """A row for each input, in order, under the index of a DataFrame or Series."""
+        given = DataOptions.from_json(options)
+        tables = (table for _, table in answered(self, batches(self.schema, source, given)))
+        return _indexed_like(source, pd.concat(tables, ignore_index=True), given)
+
+    def _answers(self, batches: Iterable[Rows]) -> Iterator[tuple[Rows, pd.DataFrame]]:
         raise NotImplementedError
 
 
-def indexed_like(source: object, answers: pd.DataFrame, options: dict[str, Any]) -> pd.DataFrame:
+def batches(
+    schema: Schema, source: object, options: DataOptions, progress: Progress | None = None
+) -> Iterator[Rows]:
+    """A source's rows, few enough at a time for their tensor to be small."""
+    most = min(1 + NUMBERS_A_BATCH // math.prod(schema.shape), _MOST_ROWS_A_BATCH)
+    read = [(source, 1.0)] if isinstance(source, Rows) else batches_for(schema, source, options)
+    before = 0.0
+    for rows, share in read:
+        parts = math.ceil(len(rows) / most) or 1
+        for done, places in enumerate(np.array_split(np.arange(len(rows)), parts), 1):
+            yield rows if parts == 1 else rows.take(places)
+            if progress:
+                progress(before + (share - before) * done / parts)
+        before = share
+
+
+def answered(run: Run, batches: Iterable[Rows]) -> Iterator[tuple[Rows, pd.DataFrame]]:
+    """Each batch with its answers. Notices follow the last, with their totals."""
+    unseen: Unseen = Counter()
+
+    def watched() -> Iterator[Rows]:
+        for rows in batches:
+            unseen.update(run.schema.unseen(rows.inputs))
+            yield rows
+        run.schema.tell_of_unseen(unseen)
+
+    return run._answers(watched())
+
+
+def _indexed_like(source: object, answers: pd.DataFrame, options: DataOptions) -> pd.DataFrame:
     """pandas assigns by index, so answers need their rows' own."""
     if not isinstance(source, pd.DataFrame | pd.Series):
         return answers
     kept = np.ones(len(source), bool)
-    for span in DataOptions.from_json(options).skipped:
+    for span in options.skipped:
         kept[span.start : span.stop] = False
     return answers.set_axis(source.index if kept.all() else source.index[kept])
 

@@ -7,10 +7,9 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -22,12 +21,15 @@ from tfcvae._data.options import DataOptions
 from tfcvae._data.pixel_scale import Range, eight_bit, file_range, fitted_range
 from tfcvae._data.rows import Data, Expected, Rows
 from tfcvae._data.sources import tables
+from tfcvae._data.spool import Spool
 from tfcvae._errors import InputError, notice, printable
 
+KIND = "images"
 _READ = "jpg jpeg jpe jfif png bmp gif tif tiff webp ppm pgm pbm pnm avif jp2"
 _UNREAD = "heic heif dng cr2 cr3 nef arw dcm"  # Named as broken, rather than passed over.
 _SUFFIXES = tuple(f".{suffix}" for suffix in f"{_READ} {_UNREAD}".split())
 _MAY_BE_DEEP = (".png", ".tif", ".tiff", ".pgm", ".pnm", ".ppm", ".jp2")
+BYTES_A_BATCH = 2**23
 _PARTS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("test", "testing"), "test"),
@@ -44,23 +46,57 @@ class _File:
 
 
 @dataclass(frozen=True)
-class _Decoded:
-    images: np.ndarray
-    sizes: list[tuple[int, int]]  # as saved
-    faint: list[str]  # the deep images that their scale leaves with few greys
+class _Decoder:
+    """Decodes images straight to `shape`, and remembers what there is to say of them."""
 
-    def told(self) -> np.ndarray:
-        """The images, after a notice of the faint ones."""
+    shape: tuple[int, ...]
+    scale: Range | None
+    sizes: list[tuple[int, int]] = field(default_factory=list)  # as saved
+    faint: list[str] = field(default_factory=list)  # deep images left with few greys
+    broken: list[str] = field(default_factory=list)
+
+    def __call__(self, files: list[_File]) -> np.ndarray:
+        height, width, _ = self.shape
+        check_size(len(files) * math.prod(self.shape), f"{len(files):,} images of {width}×{height}")
+        images = np.empty((len(files), *self.shape), np.uint8)
+        for i, file in enumerate(files):
+            try:
+                images[i] = self._pixels(file)
+            except Exception as error:  # Decoders raise many types.
+                self.broken.append(f"\n  {printable(file.id)}: {cause(error)}")
+        return images
+
+    def _pixels(self, file: _File) -> np.ndarray:
+        from PIL.Image import fromarray
+
+        from tfcvae._data.pictures import deep_values, open_picture, pixels
+
+        with file.entry.open() as stream:
+            image, size = open_picture(stream, side=max(self.shape[:2]))
+            self.sizes.append(size)
+            if (values := deep_values(image)) is not None:
+                greys = eight_bit(values, file_range(values, self.scale))
+                if np.ptp(greys) <= 16 and (values != values.flat[0]).any():
+                    self.faint.append(file.id)
+                image = fromarray(greys)
+            return pixels(image, self.shape)
+
+    def report(self) -> None:
+        """Refuse all the broken images together, and tell of the faint ones."""
+        if self.broken:
+            raise InputError(
+                f"{counted(len(self.broken), 'image')} can't be read. Remove them, or save them "
+                f"again as 8-bit JPEG or PNG:{''.join(sorted(self.broken))}"
+            )
         if self.faint:
             notice(
                 f"Under a sixteenth of the way from black to white is used by "
                 f"{counted(len(self.faint), 'image')}: {listed(self.faint, most=3)}. "
                 "Check that they are on the scale of the training images."
             )
-        return self.images
 
 
-def claims(source: Any) -> bool:
+def claims(source: object) -> bool:
     if not isinstance(source, Path) or not source.exists():
         return False
     if source.is_dir():
@@ -73,21 +109,20 @@ def claims(source: Any) -> bool:
 
 
 def read(source: Path, options: DataOptions, to: Expected | None) -> Data:
-    if to is not None and to.kind != "images":
-        raise InputError("It holds images, but the model wasn't trained on images.")
+    if to is not None:
+        with _part(source, to) as files:
+            images = (decoder := _Decoder(to.shape, to.options.pixel_range))(files)
+        decoder.report()
+        return Data("", KIND, _rows(files, images))
     with entries(source) as found:
-        files = _files(found, to.classes if to else (), packed=not source.is_dir())
-        parts = {part: [file for file in files if file.part == part] for part in ("train", "test")}
-        if to is not None:
-            files = parts[to.part] or files
-            images = _decoded(files, to.shape, to.options.pixel_range).told()
-            return Data("", "images", _rows(files, images))
+        files = _files(found, (), packed=not source.is_dir())
         if len(classes := {file.label for file in files}) > MAX_CLASSES:
             raise InputError(
                 f"It has {len(classes):,} class folders, and the limit is {MAX_CLASSES:,}. "
                 "Give each class one folder."
             )
-        train = np.array([file.part == "train" or not parts["train"] for file in files])
+        train = np.array([file.part == "train" for file in files])
+        train |= not train.any()
         scale = fitted_range(_deep_values(list(itertools.compress(files, train))), options)
         options = replace(options, pixel_range=scale)
         images, size = _at_chosen_size(files, train, options)
@@ -95,10 +130,34 @@ def read(source: Path, options: DataOptions, to: Expected | None) -> Data:
         from tfcvae._data.pictures import conform
 
         images = conform(images, (*images.shape[1:3], 1))
-    data = Data(
-        "", "images", _rows(files, images, train), options=replace(options, image_size=size)
-    )
+    data = Data("", KIND, _rows(files, images, train), options=replace(options, image_size=size))
     return data if train.all() else replace(data, test=_rows(files, images, ~train))
+
+
+def batches(source: Path, options: DataOptions, to: Expected) -> Iterator[tuple[Rows, float]]:
+    decoder = _Decoder(to.shape, to.options.pixel_range)
+    size = 1 + BYTES_A_BATCH // math.prod(to.shape)
+    with _part(source, to) as files:
+        starts, order, spool = range(0, len(files), size), _in_name_order(files), None
+        if source.is_file() and order != sorted(order):
+            # A compressed tar can only be read forwards, so the pixels wait on disk.
+            spool = Spool(to.shape, np.uint8)
+            for start in starts:
+                spool.append(decoder(files[start : start + size]))
+        for start in starts:
+            places = order[start : start + size]
+            chosen = [files[i] for i in places]
+            images = decoder(chosen) if spool is None else spool.read(np.array(places))
+            if not decoder.broken:
+                yield _rows(chosen, images), (start + len(chosen)) / len(files)
+    decoder.report()
+
+
+@contextmanager
+def _part(source: Path, to: Expected) -> Iterator[list[_File]]:
+    with entries(source) as found:
+        files = _files(found, to.classes, packed=not source.is_dir())
+        yield [file for file in files if file.part == to.part] or files
 
 
 def _is_image(name: str) -> bool:
@@ -160,21 +219,22 @@ def _at_chosen_size(
     """RGB images, and their --image-size unless they keep a small size that most of them have."""
     scale = options.pixel_range
     if size := options.image_size:
-        return _decoded(files, (size, size, 3), scale).told(), size
+        images = (decoder := _Decoder((size, size, 3), scale))(files)
+        decoder.report()
+        return images, size
     side = options.default_side
     default = (side, side)
     # Guess from the first file, so that the others are seldom decoded twice.
-    guess = default
-    with suppress(InputError):  # Broken files are all named together, below.
-        guess = _small_common_size(_decoded(files[:1], (*default, 3), scale).sizes, side) or default
-    decoded = _decoded(files, (*guess, 3), scale)
-    saved = decoded.sizes
+    (decoder := _Decoder((*default, 3), scale))(files[:1])
+    guess = _small_common_size(decoder.sizes, side) or default
+    images = (decoder := _Decoder((*guess, 3), scale))(files)
+    saved = decoder.sizes
     native = _small_common_size(list(itertools.compress(saved, train)), side)
     height, width = native or default
-    if (height, width) != guess:
-        del decoded
-        decoded = _decoded(files, (height, width, 3), scale)
-    images = decoded.told()
+    if (height, width) != guess and not decoder.broken:
+        del images
+        images = (decoder := _Decoder((height, width, 3), scale))(files)
+    decoder.report()
     if native is None:
         notice(f"Resizing the images to {width}×{height} pixels; --image-size sets another size.")
         return images, side
@@ -184,6 +244,8 @@ def _at_chosen_size(
 
 
 def _small_common_size(sizes: list[tuple[int, int]], side: int) -> tuple[int, int] | None:
+    if not sizes:
+        return None
     size, count = Counter(sizes).most_common(1)[0]
     small = min(size) >= MIN_IMAGE_SIZE and max(size) <= side
     return size if small and 2 * count > len(sizes) else None
@@ -194,44 +256,18 @@ def _deep_values(files: list[_File]) -> Iterator[np.ndarray]:
 
     for file in files:
         if file.id.lower().endswith(_MAY_BE_DEEP):
-            with suppress(Exception), file.entry.open() as stream:  # `_decoded` names the broken.
+            with suppress(Exception), file.entry.open() as stream:  # `_Decoder` names the broken.
                 if (values := stored_values(stream)) is not None:
                     yield values
 
 
-def _decoded(files: list[_File], shape: tuple[int, ...], scale: Range | None) -> _Decoded:
-    """The images, one at a time and straight to `shape`."""
-    from PIL.Image import fromarray
-
-    from tfcvae._data.pictures import deep_values, open_picture, pixels
-
-    check_size(len(files) * math.prod(shape), f"{len(files):,} images of {shape[1]}×{shape[0]}")
-    decoded, broken = _Decoded(np.empty((len(files), *shape), np.uint8), [], []), []
-    for i, file in enumerate(files):
-        try:
-            with file.entry.open() as stream:
-                image, size = open_picture(stream, side=max(shape[:2]))
-                if (values := deep_values(image)) is not None:
-                    greys = eight_bit(values, file_range(values, scale))
-                    if np.ptp(greys) <= 16 and (values != values.flat[0]).any():
-                        decoded.faint.append(file.id)
-                    image = fromarray(greys)
-                decoded.images[i] = pixels(image, shape)
-            decoded.sizes.append(size)
-        except Exception as error:  # Decoders raise many types.
-            broken.append(f"\n  {printable(file.id)}: {cause(error)}")
-    if broken:
-        raise InputError(
-            f"{counted(len(broken), 'image')} can't be read. Remove them, or save them again as "
-            f"8-bit JPEG or PNG:{''.join(sorted(broken))}"
-        )
-    return decoded
+def _in_name_order(files: list[_File]) -> list[int]:
+    return sorted(range(len(files)), key=lambda i: files[i].id.split("/"))
 
 
 def _rows(files: list[_File], images: np.ndarray, chosen: np.ndarray | None = None) -> Rows:
     """In name order, whatever order the archive had."""
-    indices = range(len(files)) if chosen is None else np.flatnonzero(chosen).tolist()
-    order = sorted(indices, key=lambda i: files[i].id.split("/"))
+    order = [i for i in _in_name_order(files) if chosen is None or chosen[i]]
     labels = np.array([files[i].label for i in order], dtype=object)
     ids = np.array([files[i].id for i in order], dtype=object)
     return Rows(images[order], labels if any(labels) else None, ids)

@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,36 +16,34 @@ from tfcvae._data.damage import naming
 from tfcvae._data.frames import as_frame, is_frame
 from tfcvae._data.missing import MISSING
 from tfcvae._data.names import canonical_names, listed, quoted
+from tfcvae._data.notices import Notices
 from tfcvae._data.options import NAME_LISTS, DataOptions
-from tfcvae._data.rows import Data, Expected, Rows, expected_of, row_numbers
+from tfcvae._data.rows import Data, Expected, Rows, expected_of
 from tfcvae._data.tables.cells import Cells
 from tfcvae._data.tables.files import open_table
-from tfcvae._data.tables.grid import RawTable, column_names, respelled
+from tfcvae._data.tables.grid import RawTable
+from tfcvae._data.tables.header import column_names, respelled
 from tfcvae._data.tables.kinds import check_columns, infer_kinds
 from tfcvae._data.tables.parquet import parts_in
-from tfcvae._data.tables.typed import typed_frame
+from tfcvae._data.tables.typed import SoFar, typed_frame
 from tfcvae._errors import InputError, notice
 
 _FILE = re.compile(r"(?i)(?![.~]).*\.(csv|tsv|tab|xls[xm]?|parquet|pq|jsonl)(\.(gz|bz2|xz|zip))?")
 _ROLES = ("label", "id", "group")
 
 
-def claims(source: Any) -> bool:
+def claims(source: object) -> bool:
     if isinstance(source, Path):
         return any(tables_in(source) or parts_in(source)) if source.is_dir() else source.exists()
     return isinstance(source, pd.Series) or is_frame(source)
 
 
-def read(source: Any, options: DataOptions, to: Expected | None) -> Data:
+def read(source: object, options: DataOptions, to: Expected | None) -> Data:
     options = _tidied(options)
-    frame = as_frame(source.to_frame() if isinstance(source, pd.Series) else source)
-    if frame is not None or not source.is_dir() or _is_one_table(source):
-        return _read(source if frame is None else frame, options, to)
-    parts = _parts(source)
-    path = parts.get(to.part if to else "train") or next(iter(parts.values()))
-    with naming(path.name):
-        data = _read(path, options, to)
-    if to is not None or len(parts) == 1:
+    table, parts = _chosen(source, to)
+    with _naming(table, parts):
+        data = _read(table, options, to)
+    if to is not None or len(parts) < 2:
         return data
     # The roles may be absent from the test table, so they come by way of the training part.
     unnamed: dict[str, Any] = dict.fromkeys(_ROLES + NAME_LISTS)
@@ -52,6 +52,31 @@ def read(source: Any, options: DataOptions, to: Expected | None) -> Data:
         notice(f"--skip-rows {options.skip_rows} applies to the train and the test table alike.")
     with naming(parts["test"].name):
         return replace(data, test=_read(parts["test"], layout, expected_of(data)).train)
+
+
+def batches(source: object, options: DataOptions, to: Expected) -> Iterator[tuple[Rows, float]]:
+    table, parts = _chosen(source, to)
+    # Without the training file's forms, any row may decide how the others are read.
+    whole = not (to.columns and getattr(to.options, "forms", None))
+    with _naming(table, parts):
+        for data, progress in _batches(table, _tidied(options), to, whole=whole):
+            yield data.train, progress
+
+
+def _chosen(source: object, to: Expected | None) -> tuple[Path | pd.DataFrame, dict[str, Path]]:
+    """The table to read, and the parts of the folder that it is one of."""
+    if not isinstance(source, Path):
+        frame = as_frame(source.to_frame() if isinstance(source, pd.Series) else source)
+        assert frame is not None
+        return frame, {}
+    if not source.is_dir() or _is_one_table(source):
+        return source, {}
+    parts = _parts(source)
+    return parts.get(to.part if to else "train") or next(iter(parts.values())), parts
+
+
+def _naming(table: Path | pd.DataFrame, parts: dict[str, Path]) -> AbstractContextManager[None]:
+    return naming(table.name) if parts else nullcontext()
 
 
 def tables_in(folder: Path) -> list[Path]:
@@ -109,16 +134,41 @@ def _agree(flag: str, other: str) -> bool:
 
 
 def _read(source: Path | pd.DataFrame, options: DataOptions, to: Expected | None) -> Data:
+    ((data, _),) = _batches(source, options, to, whole=True)
+    return data
+
+
+def _batches(
+    source: Path | pd.DataFrame, options: DataOptions, to: Expected | None, *, whole: bool
+) -> Iterator[tuple[Data, float]]:
     trained = to.options if to else DataOptions()
-    named = _named(options)
-    known = {*named, *(to.columns if to else ()), *filter(None, [trained.label, trained.id])}
+    known = {*_named(options), *(to.columns if to else ())}
+    known.update(filter(None, [trained.label, trained.id]))
     if options.header_row is None and trained.header_row == 0:
         options = replace(options, header_row=0)
-    table = open_table(source, options, known=known, trained=trained)
+    so_far, start = SoFar(), 0
+    for table in open_table(source, options, known=known, trained=trained, whole=whole):
+        # --skip-rows may empty a batch, which is a fault only if it empties all.
+        if len(table.frame) or (table.progress == 1 and not start):
+            yield _typed(table, options, to, known, so_far, start), table.progress
+            start += len(table.frame)
+    so_far.notices.tell()
+
+
+def _typed(
+    table: RawTable,
+    options: DataOptions,
+    to: Expected | None,
+    known: set[str],
+    so_far: SoFar,
+    start: int,
+) -> Data:
+    """`start` rows came before these."""
+    trained, named = to.options if to else DataOptions(), _named(options)
     table.frame.columns = header = respelled(list(table.frame), known)
     unused = {*options.drop, *(set(header) - known if to and to.columns else ())}
-    _check_calculated(table, unused)
-    table = replace(table, frame=_needed(table.frame, options, {*known, *unused}))
+    _check_faults(table, unused)
+    table = replace(table, frame=_needed(table.frame, options, {*known, *unused}, so_far.notices))
     header = list(table.frame)
     wanted = {name: f"--{flag} names" for name, flag in named.items()}
     check_columns(header, wanted | dict.fromkeys(to.columns if to else (), "the model needs"))
@@ -138,8 +188,8 @@ def _read(source: Path | pd.DataFrame, options: DataOptions, to: Expected | None
         options = replace(options, id=options.id or identifier)
     else:
         kinds = dict(to.columns) or dict.fromkeys(features, "number")
-    inputs, options = typed_frame(table, cells, kinds, options, trained)
-    rows = _rows(inputs, table, options)
+    inputs, options = typed_frame(table, cells, kinds, options, trained, so_far)
+    rows = _rows(inputs, table, options, so_far.notices, start)
     if to is not None and not to.columns:
         # A model of arrays takes a table's columns in their order.
         array = array_data((inputs.to_numpy(), None), None, options, to).train.inputs
@@ -148,23 +198,24 @@ def _read(source: Path | pd.DataFrame, options: DataOptions, to: Expected | None
     return Data("", kind, rows, options=options, header=tuple(header))
 
 
-def _check_calculated(table: RawTable, unused: set[str]) -> None:
+def _check_faults(table: RawTable, unused: set[str]) -> None:
     for position, name in enumerate(table.frame):
-        if position in table.uncalculated and name not in unused:
+        if position in table.faults and name not in unused:
             raise InputError(
-                f"Column {quoted(name)} has a formula with no saved result in row "
-                f"{table.uncalculated[position]}. Open and save the file in a spreadsheet "
-                "program, or train with the column in --drop."
+                f"Column {quoted(name)} has {table.faults[position]}, or train with the column in "
+                "--drop."
             )
 
 
-def _needed(frame: pd.DataFrame, options: DataOptions, named: set[str]) -> pd.DataFrame:
+def _needed(
+    frame: pd.DataFrame, options: DataOptions, named: set[str], notices: Notices
+) -> pd.DataFrame:
     """Without exact copies of a column, and unnamed columns that hold next to nothing."""
     keep, first, spilled = np.ones(frame.shape[1], bool), dict[str, int](), []
     for position, name in enumerate(frame):
         if first.setdefault(name, position) < position:
             if frame.iloc[:, position].equals(frame.iloc[:, first[name]]):
-                notice(f"Keeping one of the identical columns named {quoted(name)}.")
+                notices.once(f"Keeping one of the identical columns named {quoted(name)}.")
                 keep[position] = False
         elif name == f"column {position + 1}" and name not in named:
             cells = frame.iloc[:, position]
@@ -188,7 +239,9 @@ def _check_distinct(header: list[str], used: set[str | None]) -> None:
         )
 
 
-def _rows(inputs: pd.DataFrame, table: RawTable, options: DataOptions) -> Rows:
+def _rows(
+    inputs: pd.DataFrame, table: RawTable, options: DataOptions, notices: Notices, start: int
+) -> Rows:
     def names(column: str | None) -> np.ndarray | None:
         if column is None:
             return None
@@ -197,10 +250,16 @@ def _rows(inputs: pd.DataFrame, table: RawTable, options: DataOptions) -> Rows:
             values.map(str, na_action="ignore") if values.dtype == object else values
         )
 
-    labels, given, ids = names(options.label), names(options.id), row_numbers(len(inputs))
-    if labels is not None and (odd := sorted(MISSING.intersection(labels))):
-        notice(
-            f"Reading the label {listed(odd)} as a class. An empty cell leaves a row unlabelled."
+    labels, given = names(options.label), names(options.id)
+    ids = np.fromiter(map(str, range(start, start + len(inputs))), object, len(inputs))
+    if labels is not None and (odd := MISSING.intersection(labels)):
+        notices.gather(
+            "labels",
+            odd,
+            lambda odd: (
+                f"Reading the label {listed(odd)} as a class. An empty cell leaves a row "
+                "unlabelled."
+            ),
         )
     if given is not None:
         ids = np.where(pd.isna(given), ids, given)

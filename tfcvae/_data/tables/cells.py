@@ -11,14 +11,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfcvae._data.missing import MISSING_NUMBER
+from tfcvae._data.missing import MISSING, MISSING_NUMBER
 
 _PLAIN = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 _AMBIGUOUS = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}"
@@ -30,6 +29,8 @@ _CLOCK = r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?"
 CLOCKS = ("0:00", "0:00:00")  # as units: the first may be hours or minutes
 _TYPED = "\ufdd0"  # a noncharacter, which keeps the number 1.5 apart from the text "1.5"
 _HOUR = datetime.timedelta(hours=1)  # the unit of clock times and durations
+LARGEST = float(np.finfo(np.float32).max)
+_MISSING = pa.array(sorted(MISSING), pa.large_string())
 _BLANKS = pa.array(sorted(MISSING_NUMBER), pa.large_string())
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(st|nd|rd|th|\.)?"
@@ -91,9 +92,40 @@ class Cells:
         self.stored = {"i": "number", "u": "number", "f": "number", "M": "date"}.get(
             column.dtype.kind
         )
+
+    @cached_property
+    def _factors(self) -> tuple[np.ndarray, pd.Index]:
+        column = self.column
         if column.dtype == object:
             column = column.map(_tagged, na_action="ignore")
-        self.codes, self._distinct = pd.factorize(column, use_na_sentinel=False)
+        return pd.factorize(column, use_na_sentinel=False)
+
+    @property
+    def codes(self) -> np.ndarray:
+        return self._factors[0]
+
+    @property
+    def _distinct(self) -> pd.Index:
+        return self._factors[1]
+
+    def cast(self) -> np.ndarray | None:
+        """Each row's number, if all are missing or finite and spelled as programs spell them."""
+        if self.stored == "number":
+            values = self.column.to_numpy(np.float64, na_value=np.nan)
+            return None if (np.abs(values) > LARGEST).any() else values
+        if not isinstance(self.column.dtype, pd.StringDtype):
+            return None
+        texts = pa.array(self.column)
+        try:
+            numbers = pc.cast(pc.if_else(pc.is_in(texts, _MISSING), None, texts), pa.float64())
+        except pa.ArrowInvalid:
+            return None
+        values = numbers.to_numpy(zero_copy_only=False)
+        return (
+            values
+            if (np.abs(values) <= LARGEST).sum() + numbers.null_count == len(values)
+            else None
+        )
 
     @cached_property
     def _texts(self) -> pd.Series:
@@ -198,13 +230,13 @@ class Cells:
         """How many rows hold the values under a mask."""
         return int(mask[self.codes].sum())
 
-    def first(self, mask: np.ndarray) -> tuple[Any, str]:
+    def first(self, mask: np.ndarray) -> tuple[int, str]:
         """The place and text of the first row that holds a value under a mask."""
         row = int(mask[self.codes].argmax())
         return self.column.index[row], self.values[self.codes[row]]
 
 
-def cell_text(value: Any) -> str:
+def cell_text(value: object) -> str:
     """A typed cell as a string that can be read in only one way."""
     if (
         isinstance(value, datetime.datetime)

@@ -1,86 +1,82 @@
 """CSV and its relatives, with any usual separator."""
 
 import contextlib
-import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 import pandas as pd
 
 from tfcvae._data.names import quoted
 from tfcvae._data.options import DataOptions
-from tfcvae._data.tables.grid import HEAD, Line, RawTable, count_known, frame_of, is_among
+from tfcvae._data.tables.grid import Grid, RawTable, is_among
+from tfcvae._data.tables.header import HEAD, count_known
+from tfcvae._data.tables.lines import ONE_COLUMN, Lines
+from tfcvae._data.tables.text import Text
 from tfcvae._errors import InputError, notice
 
 _SEPARATORS = "\t;|,"  # Ties go to the first, as commas are the likeliest inside cells.
-_ONE_COLUMN = "\x1f"
 _SINGLE_QUOTED = re.compile(r"'.*' *")
+_SAMPLE = 2_000_000  # characters in which to look for the separator
 
 
 def read_delimited(
-    text: str, options: DataOptions, *, known: Collection[str], trained: DataOptions
-) -> RawTable:
+    text: Text, options: DataOptions, *, known: Collection[str], trained: DataOptions
+) -> Iterator[RawTable]:
     """`known` holds the column names to expect, and `trained` the training file's options."""
-    csv.field_size_limit(2**31 - 1)
-    declared = re.match(r'"?sep=([^"\n])"?\n', text)  # Excel's hint
-    if declared:
-        text = text[declared.end() - 1 :]
+    sample = _start(text)
+    declared = re.match(r'"?sep=([^"\n])"?\n', sample)  # Excel's hint
+    hint = declared.end() - 1 if declared else 0
     stated, skipped = options.quote or trained.quote, options.skipped
     quote = stated or '"'
     separator = options.separator or (declared[1] if declared else None)
-    separator = separator or _separator(text, quote, skipped, known, trained.separator)
+    separator = separator or _separator(sample, quote, skipped, known, trained.separator)
     if separator == quote:
         raise InputError(f"{quote} can't both separate and quote cells. Pass another --quote.")
-    if separator != " " and quote != "none":
-        text = re.sub(rf"{quote} +(?={re.escape(separator)}|$)", quote, text, flags=re.MULTILINE)
     # Many programs write tab-separated text with its quotes as they stand.
-    if not stated and separator == "\t" and not _is_well_quoted(text, skipped):
-        quote = "none"
-    frame = frame_of(_lines(text, separator, quote, skipped), options, known)
-    if not stated:
-        _check_single_quotes(frame, known)
-    return RawTable(frame, "line", separator)
+    literal = not stated and separator == "\t" and not _is_well_quoted(text, hint, skipped)
+    blocks = _blocks(text, hint, separator, quote)
+    lines = Lines(blocks, separator, "none" if literal else quote, skipped)
+    grid = Grid(iter(lines), options, known)
+    for position, frame in enumerate(grid.table(_frames(lines, grid))):
+        if not stated and not position:
+            _check_single_quotes(frame, known)
+        yield RawTable(frame, "line", separator, progress=min(lines.number / text.lines, 1))
 
 
-def _lines(
-    text: str, separator: str, quote: str, skipped: list[range], *, strict: bool = True
-) -> Iterator[Line]:
-    """Each row, numbered by its first line. One of the `skipped` may have a broken quote."""
-    stream = io.BytesIO(text.encode(errors="replace"))
-    reader = csv.reader(
-        map(bytes.decode, stream),
-        delimiter=separator,
-        skipinitialspace=True,
-        strict=strict,
-        quotechar=None if quote == "none" else quote,
-        quoting=csv.QUOTE_NONE if quote == "none" else csv.QUOTE_MINIMAL,
-    )
-    number, start, read_twice = 1, 0, 0
-    while True:
-        try:
-            for cells in reader:
-                # In a table of one column, an empty text is saved as "", and is a row.
-                yield number, [] if cells == [""] and separator != _ONE_COLUMN else cells
-                number, start = reader.line_num - read_twice + 1, stream.tell()
-            return
-        except csv.Error:
-            if not is_among(number, skipped):
-                raise InputError(
-                    f"Line {number} opens a quote that isn't closed where its cell ends. If this "
-                    "file's quotes are just text, pass --quote none, or --quote \"'\" if single "
-                    "ones surround its cells. Otherwise write a quote inside a quoted cell twice "
-                    f"({2 * quote}), or pass --separator or --skip-rows {number}."
-                ) from None
-            start = stream.seek(start) + len(stream.readline())
-            number, read_twice = number + 1, reader.line_num - number
+def _frames(lines: Lines, grid: Grid) -> Iterator[pd.DataFrame]:
+    """Arrow splits each block, and where that is in any doubt it is read line by line."""
+    while lines.has_block():
+        frame = lines.block_as_frame(len(grid.header))
+        if frame is not None and grid.is_plain(frame):
+            lines.pass_block(len(frame))
+            yield frame
+        else:
+            yield grid.frame(lines.of_block())
 
 
-def _is_well_quoted(text: str, skipped: list[range]) -> bool:
+def _start(text: Text) -> str:
+    sample = ""
+    for block in text.blocks():
+        if len(sample := sample + block) >= _SAMPLE:
+            break
+    return sample[:_SAMPLE]
+
+
+def _blocks(text: Text, hint: int, separator: str, quote: str) -> Iterator[str]:
+    """Without the first `hint` characters, or spaces after a closing quote."""
+    blocks = text.blocks()
+    for block in chain([next(blocks, "")[hint:]], blocks):
+        if separator != " " and quote != "none" and f"{quote} " in block:
+            block = re.sub(rf"(?m){quote} +(?={re.escape(separator)}|$)", quote, block)
+        yield block
+
+
+def _is_well_quoted(text: Text, hint: int, skipped: list[range]) -> bool:
+    lines = Lines(_blocks(text, hint, "\t", '"'), "\t", '"', skipped)
     with contextlib.suppress(InputError):
-        return '"' not in text or all(_lines(text, "\t", '"', skipped))
+        return not any('"' in block for block in text.blocks()) or all(lines)
     return False
 
 
@@ -100,7 +96,7 @@ def _separator(
     """The one that yields the expected names, and then the most rows of one width."""
 
     def score(separator: str) -> tuple[int, float]:
-        lines = _lines(text[:2_000_000], separator, quote, skipped, strict=False)
+        lines = Lines([text], separator, quote, skipped, strict=False)
         kept = (row for number, row in lines if not is_among(number, skipped))
         rows = list(islice((row for row in kept if any(map(str.strip, row))), HEAD))
         widths = Counter(len(row) for row in rows if len(row) > 1)
@@ -111,7 +107,7 @@ def _separator(
     best = max(scores, key=scores.__getitem__)
     first_line = text[:10_000].lstrip().partition("\n")[0].strip('" ' if quote != "'" else "' ")
     if count_known([first_line], known) and scores[best][0] == 1:
-        return _ONE_COLUMN
+        return ONE_COLUMN
     if scores[best][1] < 0.5 and (spaced := score(" ")) > scores[best] and spaced[1] > 0.95:
         return " "
     return best if scores[best][1] else ","

@@ -22,7 +22,7 @@ def check_header(number: int, names: list[str], frame: pd.DataFrame, known: int)
     rising = len(numbers) > 1 and bool((values.diff().iloc[1:] > 0).all())
     words = [
         (name, {tidy(cell) for cell in cells})
-        for name, cells in zip(names, frame.head(_rows(frame)).to_numpy().T, strict=True)
+        for name, cells in zip(names, frame.head(rows_judged(frame)).to_numpy().T, strict=True)
         if not NUMBER.fullmatch(name)
     ]
     recurring = [name for name, cells in words if name in cells]
@@ -44,7 +44,7 @@ def check_header(number: int, names: list[str], frame: pd.DataFrame, known: int)
 
 def check_last_rows(frame: pd.DataFrame, known: Collection[str]) -> None:
     """Half-empty rows at the end, with words under numbers, may be notes."""
-    cells = frame.tail(_rows(frame)).to_numpy()
+    cells = frame.tail(rows_judged(frame)).to_numpy()
     filled = cells != ""
     full = np.flatnonzero(2 * filled.sum(axis=1) > filled.any(axis=0).sum())
     if not len(full) or not (count := len(cells) - full[-1] - 1):
@@ -60,7 +60,8 @@ def check_last_rows(frame: pd.DataFrame, known: Collection[str]) -> None:
             )
 
 
-def _rows(frame: pd.DataFrame) -> int:
+def rows_judged(frame: pd.DataFrame) -> int:
+    """How many rows at each end the checks look at."""
     return min(1 + _SAMPLE // frame.shape[1], 1_000)
 
 

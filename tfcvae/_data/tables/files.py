@@ -1,28 +1,22 @@
 """Open a table's file or DataFrame, whichever format it has."""
 
-import bz2
-import gzip
-import io
-import lzma
-import re
-import zipfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
 
 import pandas as pd
 
 from tfcvae._data.damage import reading
-from tfcvae._data.limits import MAX_TABLE_BYTES, check_table_size
 from tfcvae._data.options import DataOptions
 from tfcvae._data.tables import parquet
 from tfcvae._data.tables.delimited import read_delimited
-from tfcvae._data.tables.grid import RawTable, column_names, is_among
+from tfcvae._data.tables.grid import RawTable, among
+from tfcvae._data.tables.header import column_names
 from tfcvae._data.tables.json_lines import read_json_lines
-from tfcvae._data.tables.text import decoded
+from tfcvae._data.tables.text import text_of
+from tfcvae._data.tables.unpacking import unpacked
 from tfcvae._errors import InputError
 
-_PACKERS: dict[bytes, ModuleType] = {b"\x1f\x8b": gzip, b"BZh[1-9]1AY": bz2, b"\xfd7zXZ": lzma}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _UNREAD = (".arff", ".xlsb", ".ods", ".numbers", ".json", ".pdf", ".docx", ".h5", ".pkl")
 
@@ -33,55 +27,51 @@ def open_table(
     *,
     known: Collection[str],
     trained: DataOptions,
-) -> RawTable:
-    if isinstance(source, pd.DataFrame):
-        return _from_frame(source, options, known)
-    if source.is_dir():
-        return _from_frame(parquet.read_parts(source), options, known)
-    with reading("a table"):
-        name, content = _unpacked(source)
-    suffix = Path(name).suffix.lower()
+    whole: bool,
+) -> Iterator[RawTable]:
+    """The table in one piece, or, unless `whole`, in as many as its format allows."""
+    if isinstance(source, pd.DataFrame) or source.is_dir():
+        frame = source if isinstance(source, pd.DataFrame) else parquet.read_parts(source)
+        yield _from_frame(frame, options, known)
+        return
+    file = unpacked(source)
+    suffix = Path(file.name).suffix.lower()
     if suffix in _UNREAD:
         raise InputError(
             f"{suffix[1:].upper()} files ({suffix}) can't be read. Save it as CSV, .xlsx, Parquet "
             "or JSON Lines (.jsonl)."
         )
-    if content.startswith(b"PAR1") or suffix in parquet.SUFFIXES:
-        return _from_frame(parquet.read_parquet(content), options, known)
-    if content.startswith(_WORKBOOKS) or suffix in (".xlsx", ".xlsm", ".xls"):
+    if file.starts_with(b"PAR1") or suffix in parquet.SUFFIXES:
+        for frame, start, progress in parquet.read_batches(file, whole=whole):
+            yield replace(_from_frame(frame, options, known, start), progress=progress)
+    elif file.starts_with(*_WORKBOOKS) or suffix in (".xlsx", ".xlsm", ".xls"):
         from tfcvae._data.tables.workbook import read_workbook
 
         with reading("an Excel workbook without a password"):
-            return read_workbook(content, options, known=known, trained=trained)
-    text = decoded(content, options.encoding, trained.encoding)
-    if suffix in (".jsonl", ".ndjson"):
-        return read_json_lines(text, options.skipped)
-    return read_delimited(text, options, known=known, trained=trained)
+            table = read_workbook(file.read(), options, known=known, trained=trained)
+        yield table
+    elif suffix in (".jsonl", ".ndjson"):  # Any line may bring a new column.
+        file.check_size()
+        text = text_of(file, options.encoding, trained.encoding)
+        yield read_json_lines("".join(text.blocks()), options.skipped)
+    else:
+        if whole:
+            file.check_size()
+        text = text_of(file, options.encoding, trained.encoding)
+        tables = read_delimited(text, options, known=known, trained=trained)
+        yield from [_joined(list(tables))] if whole else tables
 
 
-def _unpacked(path: Path) -> tuple[str, bytes]:
-    """The name and content of the file, or of the one that is packed in it."""
-    check_table_size(path.stat().st_size)
-    content = path.read_bytes()
-    for magic, packer in _PACKERS.items():
-        if re.match(magic, content):
-            with packer.open(io.BytesIO(content)) as stream:
-                # Measure first, so that too large a file never fills the memory.
-                check_table_size(stream.seek(MAX_TABLE_BYTES + 1))
-                stream.seek(0)
-                return re.sub(r"(?i)\.(gz|bz2|xz)$", "", path.name), stream.read()
-    if content.startswith(b"PK\x03\x04"):
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            check_table_size(sum(member.file_size for member in archive.infolist()))
-            names = [name for name in archive.namelist() if not re.search("/$|__MACOSX", name)]
-            if len(names) == 1:
-                return names[0], archive.read(names[0])
-    return path.name, content
+def _joined(tables: list[RawTable]) -> RawTable:
+    return replace(tables[-1], frame=pd.concat(table.frame for table in tables))
 
 
-def _from_frame(frame: pd.DataFrame, options: DataOptions, known: Collection[str]) -> RawTable:
+def _from_frame(
+    frame: pd.DataFrame, options: DataOptions, known: Collection[str], start: int = 0
+) -> RawTable:
     levels = [name for name in frame.index.names if name in known and name not in frame.columns]
-    frame = (frame.reset_index(levels) if levels else frame).reset_index(drop=True)
+    frame = frame.reset_index(levels) if levels else frame
+    frame = frame.set_axis(pd.RangeIndex(start, start + len(frame)))
     if spans := options.skipped:
-        frame = frame.loc[[not is_among(row, spans) for row in frame.index]]
+        frame = frame.loc[~among(frame.index, spans)]
     return RawTable(frame.set_axis(column_names(frame.columns), axis=1))

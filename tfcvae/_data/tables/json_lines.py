@@ -5,7 +5,8 @@ import json
 import pandas as pd
 
 from tfcvae._data.damage import cause, reading
-from tfcvae._data.tables.grid import RawTable, check_width, column_names, is_among
+from tfcvae._data.tables.grid import RawTable, is_among
+from tfcvae._data.tables.header import check_width, column_names
 from tfcvae._errors import InputError
 
 

@@ -1,4 +1,4 @@
-"""What calamine doesn't tell of a sheet: what is hidden, and which formulas have no result."""
+"""What calamine doesn't tell of a sheet: what is hidden, uncalculated or negative."""
 
 import io
 import posixpath
@@ -22,12 +22,14 @@ class Marks:
     hidden_rows: list[int] = field(default_factory=list)
     hidden_columns: set[int] = field(default_factory=set)
     uncalculated: list[tuple[int, int]] = field(default_factory=list)  # row, column
+    negative: list[tuple[int, int]] = field(default_factory=list)
 
 
-def marks_of(content: bytes, title: str) -> Marks:
+def marks_of(content: bytes, title: str, *, signs: bool) -> Marks:
+    """Negative cells are sure to be listed only with `signs`."""
     if content.startswith(b"PK"):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            return _xlsx_marks(archive, title)
+            return _xlsx_marks(archive, title, signs)
     sheet = xlrd.open_workbook(
         file_contents=content,
         logfile=io.StringIO(),
@@ -37,10 +39,17 @@ def marks_of(content: bytes, title: str) -> Marks:
         ignore_workbook_corruption=True,
     ).sheet_by_name(title)
     rows = sorted(row + 1 for row, info in sheet.rowinfo_map.items() if info.hidden)
-    return Marks(rows, {column for column, info in sheet.colinfo_map.items() if info.hidden})
+    columns = {column for column, info in sheet.colinfo_map.items() if info.hidden}
+    negative = [
+        (row, column)
+        for row, cells in enumerate(sheet.get_rows() if signs else (), 1)
+        for column, cell in enumerate(cells)
+        if cell.ctype == xlrd.XL_CELL_DATE and float(cell.value) < 0
+    ]
+    return Marks(rows, columns, negative=negative)
 
 
-def _xlsx_marks(archive: zipfile.ZipFile, title: str) -> Marks:
+def _xlsx_marks(archive: zipfile.ZipFile, title: str, signs: bool) -> Marks:
     members = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
 
     def part(name: str) -> bytes:
@@ -51,7 +60,7 @@ def _xlsx_marks(archive: zipfile.ZipFile, title: str) -> Marks:
     link = next(value for key, value in sheet.items() if key.endswith("}id"))
     links = ElementTree.fromstring(part("_rels/workbook.xml.rels"))
     xml = part(next(each.attrib["Target"] for each in links if each.get("Id") == link))
-    if not re.search(rb"""hidden=["'][1t]|[<:]f[ >]""", xml):
+    if not re.search(rb"""hidden=["'][1t]|[<:]f[ >]""" + b"|v>-" * signs, xml):
         return Marks()
     # XlsxWriter saves 0 for every formula, and asks Excel to calculate them on opening.
     asks = any(each.get("fullCalcOnLoad") in _TRUE for each in book.iterfind("{*}calcPr"))
@@ -74,6 +83,8 @@ def _scanned(xml: bytes, no_results: tuple[str, ...]) -> Marks:
                 formula = cell.find("{*}f") is not None and cell.get("t", "n") == "n"
                 if formula and cell.findtext("{*}v", "") in no_results:
                     marks.uncalculated.append((row, column))
+                if cell.findtext("{*}v", "").startswith("-"):
+                    marks.negative.append((row, column))
             element.clear()
     return marks
 

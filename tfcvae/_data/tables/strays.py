@@ -21,7 +21,7 @@ def check_strays(
     kinds: Mapping[str, str],
     strays: Mapping[str, np.ndarray],
 ) -> None:
-    """`strays` has a mask of the distinct values for each column of numbers or dates."""
+    """`strays` has a mask of the distinct values for each column that may have some."""
     name = next((name for name in strays if strays[name].any()), None)
     if name is None:
         return
@@ -29,7 +29,8 @@ def check_strays(
     row = int(mask[column.codes].argmax())
     noun = "a finite number" if kinds[name] == "number" else "a date like the column's others"
     found = f"{place(name, column, mask, table)}, which is not {noun}"
-    found += f" ({counted(column.rows(mask), 'such cell')})."
+    so_far = " so far" * (table.progress < 1)
+    found += f" ({counted(column.rows(mask), 'such cell')}{so_far})."
     if column.overflowed[column.codes[row]]:
         raise InputError(
             f"{found} A spreadsheet's column was too narrow: widen it, and save the file again."
@@ -47,11 +48,12 @@ def check_strays(
     else:
         remedy = "Write it as YYYY-MM-DD, or train with the column in --categorical or --drop."
     spoiled = sum(strays[name][cells[name].codes].astype(int) for name in strays)
-    read = sum((~strays[name] & ~cells[name].blank)[cells[name].codes] for name in strays)
+    measured = [name for name in kinds if kinds[name] in ("number", "date")]
+    read = sum(~(strays.get(n, False) | cells[n].blank)[cells[n].codes] for n in measured)
     notes = _notes(np.asarray(spoiled), np.asarray(read))
     if notes[row]:
         lines = _ranges(table.frame.index.to_numpy()[notes])
-        if len(strays) > 1 and not np.asarray(read)[row]:
+        if len(measured) > 1 and not np.asarray(read)[row]:
             remedy = f"That {table.unit} has no number or date at all."
         remedy += f" To leave out what isn't data, add --skip-rows {lines}"
     raise InputError(f"{found} {remedy}")

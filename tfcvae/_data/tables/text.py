@@ -1,19 +1,62 @@
-"""A table's bytes as text."""
+"""A table's bytes as text, in blocks of whole lines."""
 
+import io
 import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import IO
 
-import charset_normalizer
-
+from tfcvae._data.damage import reading
+from tfcvae._data.limits import MAX_LINE
 from tfcvae._data.names import quoted
+from tfcvae._data.tables.unpacking import Unpacked
 from tfcvae._errors import InputError, notice
 
+BLOCK = 2**21  # characters
 
-def decoded(content: bytes, encoding: str | None, trained: str | None) -> str:
-    """`encoding` is this file's flag, and `trained` the training file's. Lines end in \\n."""
+
+@dataclass(frozen=True)
+class Text:
+    """`blocks` starts from the top each time. Lines end in \\n."""
+
+    blocks: Callable[[], Iterator[str]]
+    lines: int
+
+
+def text_of(file: Unpacked, encoding: str | None, trained: str | None) -> Text:
+    """`encoding` is this file's flag, and `trained` the training file's."""
+
+    def from_disk() -> Iterator[str]:
+        with reading("a table"), file.open() as stream:
+            yield from _blocks(stream, encoding or "utf-8")
+
+    with suppress(UnicodeError), reading("a table", passing=UnicodeError), file.open() as stream:
+        lines = 1
+        for block in _blocks(stream, encoding or "utf-8"):
+            if "\0" in block:
+                break
+            lines += block.count("\n")
+        else:
+            return Text(from_disk, lines)
+    # Any byte may decide between other encodings, so these are decoded whole.
+    content = file.read()
     text = _named(content, encoding) if encoding else _usual(content, trained or "cp1252")
-    # A few NULs are padding from a fixed-width export. Joined files have a BOM each.
-    text = text.replace("\0", "").lstrip("\ufeff").rstrip("\x1a")
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
+    # A few NULs are padding from a fixed-width export.
+    content = text.replace("\0", "").encode(errors="replace")
+    return Text(lambda: _blocks(io.BytesIO(content), "utf-8"), content.count(b"\n") + 1)
+
+
+def _blocks(stream: IO[bytes], encoding: str) -> Iterator[str]:
+    with io.TextIOWrapper(stream, encoding) as text:
+        while block := text.read(BLOCK) + text.readline(MAX_LINE):
+            if len(block) == BLOCK + MAX_LINE:
+                raise InputError(
+                    f"It has a line of over {MAX_LINE:,} characters. Give each row a line."
+                )
+            if "\ufeff" in block:  # Joined files have a BOM each.
+                block = re.sub("(?m)^\ufeff+", "", block)
+            yield block.rstrip("\x1a")
 
 
 def _named(content: bytes, encoding: str) -> str:
@@ -25,6 +68,8 @@ def _named(content: bytes, encoding: str) -> str:
 
 
 def _usual(content: bytes, legacy: str) -> str:
+    import charset_normalizer
+
     # With no chunk to judge as prose, the first of these that fits every byte wins.
     match = charset_normalizer.from_bytes(
         content,

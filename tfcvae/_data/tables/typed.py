@@ -5,22 +5,32 @@ of a missing cell. Later files are held to that form, so no row's values depend 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from tfcvae._data.missing import MISSING
 from tfcvae._data.names import canonical_names, counted, natural_order, quoted
+from tfcvae._data.notices import Notices
 from tfcvae._data.options import DataOptions
-from tfcvae._data.tables.cells import CLOCKS, Cells, Readings
+from tfcvae._data.tables.cells import CLOCKS, LARGEST, Cells, Readings
 from tfcvae._data.tables.grid import RawTable
 from tfcvae._data.tables.strays import check_strays, place
-from tfcvae._errors import InputError, notice
+from tfcvae._errors import InputError
 
 Form = dict[str, str]
 # These change what the digits stand for, so a bare number can't be taken to have them.
 _SCALES = ("%", *CLOCKS)
+
+
+@dataclass(frozen=True)
+class SoFar:
+    """What the earlier batches of a file showed."""
+
+    notices: Notices = field(default_factory=Notices)
+    # Of each column that had no unit: its unit here, and under "" a bare number's place.
+    units: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,7 @@ class _Column:
     table: RawTable
     form: Form | None
     lenient: bool
+    so_far: SoFar
 
     def place(self, mask: np.ndarray) -> str:
         return place(self.name, self.cells, mask, self.table)
@@ -43,9 +54,7 @@ class _Column:
     @property
     def typed(self) -> np.ndarray:
         """The true numbers, which no convention or unit applies to. A workbook's come spelled."""
-        # A sheet's rows count from 1, and a DataFrame's from 0.
-        is_workbook = self.table.unit == "row" and self.table.frame.index[0] > 0
-        return self.cells.typed | self.cells.plain if is_workbook else self.cells.typed
+        return self.cells.typed | self.cells.plain if self.table.is_workbook else self.cells.typed
 
 
 def typed_frame(
@@ -54,6 +63,7 @@ def typed_frame(
     kinds: Mapping[str, str],
     options: DataOptions,
     trained: DataOptions,
+    so_far: SoFar,
 ) -> tuple[pd.DataFrame, DataOptions]:
     """The typed columns, and `options` with the conventions and forms that the file showed.
 
@@ -61,8 +71,9 @@ def typed_frame(
     """
     known = getattr(trained, "forms", {})  # Release 0.1's pickles have none.
     lenient = options.numeric + trained.numeric
-    columns = {n: _Column(n, cells[n], table, known.get(n), n in lenient) for n in kinds}
-    numbers = [name for name in kinds if kinds[name] == "number"]
+    columns = {n: _Column(n, cells[n], table, known.get(n), n in lenient, so_far) for n in kinds}
+    cast = {n: _cast(columns[n], options.decimal) for n in kinds if kinds[n] == "number"}
+    numbers = [name for name in cast if cast[name] is None]
     dates = [name for name in kinds if kinds[name] == "date"]
     strays = {name: _strays(columns[name]) for name in numbers}
     refused = {name: strays[name] & (name not in lenient) for name in numbers}
@@ -78,6 +89,9 @@ def typed_frame(
     blanks = {blank for each in marked for blank in each.values[each.blank]} - MISSING
     frame, forms = {}, {}
     for name, column in columns.items():
+        if cast.get(name) is not None:
+            frame[name], forms[name] = cast[name], known[name]
+            continue
         if kinds[name] == "number":
             values, form = _numbers(column, options.decimal, trained.decimal, shown.decimal)
             form |= _unit(column, ~strays[name])
@@ -94,6 +108,18 @@ def typed_frame(
     return pd.DataFrame(frame), replace(shown, forms=forms)
 
 
+def _cast(column: _Column, flag: str | None) -> np.ndarray | None:
+    """A shortcut for the rows of a column of bare numbers, where no check could object."""
+    if column.form is None:
+        return None
+    if not column.cells.stored:
+        is_bare = column.form.get("unit") == "" or "" in column.so_far.units.get(column.name, ())
+        mark = flag or _trained_mark(column, None)
+        if not is_bare or mark == "," or (mark is None and column.table.separator == ";"):
+            return None
+    return column.cells.cast()
+
+
 def _agreed(readings: list[Readings]) -> str | None:
     votes = {reading.vote for reading in readings} - {None}
     return votes.pop() if len(votes) == 1 else None
@@ -102,7 +128,7 @@ def _agreed(readings: list[Readings]) -> str | None:
 def _strays(column: _Column) -> np.ndarray:
     cells = column.cells
     # Beyond float32 under either mark, or no number at all.
-    wrong = ~cells.blank & ~(np.abs(cells.numbers.under(".")) <= np.finfo(np.float32).max)
+    wrong = ~cells.blank & ~(np.abs(cells.numbers.under(".")) <= LARGEST)
     if column.form is None:
         return wrong | (cells.worded & (cells.units != cells.unit))
     if column.lenient:
@@ -115,9 +141,11 @@ def _strays(column: _Column) -> np.ndarray:
 
 def _without(column: _Column, values: np.ndarray, strays: np.ndarray) -> np.ndarray:
     if strays.any():
-        count = counted(column.cells.rows(strays), "such cell")
-        notice(
-            f"{column.place(strays)}, which is not a finite number. Counting {count} as missing."
+        found = f"{column.place(strays)}, which is not a finite number."
+        column.so_far.notices.count(
+            ("strays", column.name),
+            column.cells.rows(strays),
+            lambda total: f"{found} Counting {counted(total, 'such cell')} as missing.",
         )
     return np.where(strays, np.nan, values)
 
@@ -131,29 +159,55 @@ def _unit(column: _Column, numbers: np.ndarray) -> Form:
     unit = trained
     if unit is None:
         unit = cells.unit or next(filter(None, cells.units[written]), "")
+    if trained is None and column.form is not None:
+        unit = _unit_so_far(column, written, unit)
     other = written & (cells.units != unit)
     other &= (cells.units != "") | ((unit in _SCALES) & (cells.numbers.under(".") != 0))
     if other.any():
         own = cells.units[cells.codes[other[cells.codes].argmax()]]
-        whose = "the column's other numbers have" if trained is None else "the training file had"
-        remedy = f"Convert such cells, so that all have {_named(unit)}."
-        if {own, unit} == set(CLOCKS):
-            form = quoted(trained or "0:00:00")
-            remedy = f"That is ambiguous: 59:30 may be hours or minutes. Write all as {form}."
-        if column.form is None:
-            remedy += " Or train with the column in --categorical or --drop."
-        column.refuse(other, f"with {_named(own)}, but {whose} {_named(unit)}. {remedy}")
+        raise _other_unit(column, column.place(other), own, unit)
+    name, once = quoted(column.name), column.so_far.notices.once
     if unit and trained is None and (column.form is not None or cells.worded.any()):
-        notice(
-            f"Reading column {quoted(column.name)} as numbers, without their unit {quoted(unit)}."
-        )
+        once(f"Reading column {name} as numbers, without their unit {quoted(unit)}.")
     elif unit and trained and (cells.units[written] == "").any():
-        notice(f"Taking the bare numbers of column {quoted(column.name)} to have {_named(unit)}.")
+        once(f"Taking the bare numbers of column {name} to have {_named(unit)}.")
     return {"unit": unit}
+
+
+def _unit_so_far(column: _Column, written: np.ndarray, unit: str) -> str:
+    """The unit of an earlier batch, or else this one's, which their bare numbers must suit."""
+    places, cells = column.so_far.units.setdefault(column.name, {}), column.cells
+    if (bare := written & (cells.units == "") & (cells.numbers.under(".") != 0)).any():
+        places.setdefault("", column.place(bare))
+    if unit := next(filter(None, places), unit):
+        places.setdefault(unit, "")
+    if unit in _SCALES and "" in places:
+        raise _other_unit(column, places[""], "", unit)
+    return unit
+
+
+def _other_unit(column: _Column, place: str, own: str, unit: str) -> InputError:
+    trained = (column.form or {}).get("unit")
+    whose = "the column's other numbers have" if trained is None else "the training file had"
+    remedy = f"Convert such cells, so that all have {_named(unit)}."
+    if {own, unit} == set(CLOCKS):
+        form = quoted(trained or "0:00:00")
+        remedy = f"That is ambiguous: 59:30 may be hours or minutes. Write all as {form}."
+    if column.form is None:
+        remedy += " Or train with the column in --categorical or --drop."
+    return InputError(f"{place}, with {_named(own)}, but {whose} {_named(unit)}. {remedy}")
 
 
 def _named(unit: str) -> str:
     return f"the {'form' if unit in CLOCKS else 'unit'} {quoted(unit)}" if unit else "no unit"
+
+
+def _trained_mark(column: _Column, of_file: str | None) -> str | None:
+    form = column.form or {}
+    mark = of_file if column.form is None else form.get("decimal")
+    # Spreadsheets switch to semicolons where decimals have commas, so a point may not carry over.
+    switched = column.table.separator == ";" and form.get("separator") != ";"
+    return None if mark == "." and switched else mark
 
 
 def _numbers(
@@ -162,10 +216,7 @@ def _numbers(
     readings, separator, form = column.cells.numbers, column.table.separator, column.form or {}
     written = ~column.typed
     needed = [mark for mark, other in (".,", ",.") if (readings.against(other) & written).any()]
-    mark = trained if column.form is None else form.get("decimal")
-    # Spreadsheets switch to semicolons where decimals have commas, so a point may not carry over.
-    if mark == "." and separator == ";" and form.get("separator") != ";":
-        mark = None
+    mark = _trained_mark(column, trained)
     if column.form is None:
         mark = mark or readings.vote or shown or trained
     mark = flag or mark
@@ -220,9 +271,14 @@ def _dates(
     moments = readings.under(reading).astype("datetime64[s]")
     if (cells.short_years & readings.readable).any():
         days = np.sort(moments[cells.short_years & readings.readable].astype("datetime64[D]"))
-        notice(
-            f"Column {quoted(column.name)} has two-digit years, taken to lie in 1969 to 2068: they "
-            f"read as {days[0]} to {days[-1]}. If the century is wrong, write the years in full."
+        name = quoted(column.name)
+        column.so_far.notices.gather(
+            ("years", name),
+            map(str, days[[0, -1]]),
+            lambda ends: (
+                f"Column {name} has two-digit years, taken to lie in 1969 to 2068: they read as "
+                f"{ends[0]} to {ends[-1]}. If the century is wrong, write the years in full."
+            ),
         )
     return moments, {"date_order": order} if order else {}
 

@@ -1,5 +1,6 @@
 """One sheet of an Excel workbook."""
 
+import datetime
 import io
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -10,9 +11,15 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from tfcvae._data.names import counted, listed, quoted, tidy
 from tfcvae._data.options import DataOptions
 from tfcvae._data.tables.cells import cell_text
-from tfcvae._data.tables.grid import HEAD, Line, RawTable, count_known, frame_of
+from tfcvae._data.tables.grid import Grid, RawTable
+from tfcvae._data.tables.header import HEAD, Line, count_known
 from tfcvae._data.tables.sheet_marks import marks_of
 from tfcvae._errors import InputError, notice
+
+_UNCALCULATED = (
+    "a formula with no saved result in row {}. Open and save the file in a spreadsheet program"
+)
+_EARLY = "a date before 1900, or a negative time, in row {}. Save the sheet as CSV"
 
 
 def read_workbook(
@@ -25,8 +32,11 @@ def read_workbook(
         if sheet.typ == SheetTypeEnum.WorkSheet
     }
     name = _named(shown, options.sheet) if options.sheet else _chosen(book, shown, known, trained)
-    sheet, marks = book.get_sheet_by_name(name), marks_of(content, name)
-    frame = _unmerged(frame_of(_lines(sheet), options, known), sheet)
+    sheet = book.get_sheet_by_name(name)
+    grid = Grid(lines := _lines(sheet), options, known)
+    frame = _unmerged(pd.concat(grid.table([grid.frame(lines)])), sheet)
+    times = _times(sheet)
+    marks = marks_of(content, name, signs=bool(times))
     if rows := [row for row in marks.hidden_rows if row in frame.index]:
         notice(
             f"Reading {counted(len(rows), 'hidden row')} too, from row {rows[0]} on. "
@@ -35,8 +45,24 @@ def read_workbook(
     hidden = [column for i, column in enumerate(frame) if i in marks.hidden_columns]
     if hidden := [column for column in hidden if column not in options.drop]:
         notice(f"Reading hidden columns too: {listed(hidden)}. --drop leaves columns out.")
-    formulas = reversed(marks.uncalculated)
-    return RawTable(frame, uncalculated={i: row for row, i in formulas if row in frame.index})
+    early = [cell for cell in marks.negative if cell in times]
+    faults = {
+        column: fault.format(row)
+        for fault, cells in ((_EARLY, early), (_UNCALCULATED, marks.uncalculated))
+        for row, column in reversed(cells)
+        if row in frame.index
+    }
+    return RawTable(frame, is_workbook=True, faults=faults)
+
+
+def _times(sheet: CalamineSheet) -> set[tuple[int, int]]:
+    """The cells that calamine gives as a time of day, as it does a date before 1900."""
+    return {
+        (number, column)
+        for number, row in enumerate(sheet.iter_rows(), 1)
+        for column, value in enumerate(row, sheet.start[1] if sheet.start else 0)
+        if isinstance(value, datetime.time)
+    }
 
 
 def _named(sheets: Collection[str], name: str) -> str:
