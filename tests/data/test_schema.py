@@ -1,7 +1,9 @@
 import io
 import json
+import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from tfcvae import InputError
-from tfcvae._data import Block, Schema, load_data, schema_from_json, write_csv
+from tfcvae._data import Block, Schema, load_data, schema_from_json, specialised, write_csv
 from tfcvae._data.names import identifiers, natural_order
 from tfcvae._data.words import tokenize
 
@@ -23,6 +25,41 @@ def test_a_number_is_a_standard_score_a_flag_and_ramps(schema_of):
     tensor = schema.transform(pd.DataFrame({"x": [30, None, 1e30]}))
     assert tensor.dtype == np.float32
     np.testing.assert_allclose(tensor, [[0.5**0.5, 0, 1, 0.5], [0, 1, 1, 0], [6, 0, 1, 1]], 1e-6)
+
+
+def test_ramps_follow_their_formula_and_a_rank_is_their_sum(schema_of):
+    random = np.random.default_rng(0)
+    (column,) = schema_of(load_data(pd.DataFrame({"x": [*random.normal(size=500), None]}))).columns
+    edges = np.float32(column.edges)
+    values = np.float32([*edges, *2 * random.normal(size=500), -1e30, 1e30])
+    ramps = ((values[:, None] - edges[:-1]) / np.diff(edges)).clip(0, 1)
+    np.testing.assert_array_equal(column.encode(pd.Series(values))[:, 2:], ramps)
+    ranked = replace(column, ranked=True)
+    assert ranked.feature_names[ranked.rank_index :] == ("x: rank",)
+    ranks = ranked.encode(pd.Series([*values, None], dtype=float))[:, ranked.rank_index]
+    np.testing.assert_allclose(256 * ranks, [*ramps.sum(axis=1), len(edges)], atol=1e-5)
+
+
+def test_unseen_values_add_up_over_batches_and_are_told_once(schema_of, caplog):
+    schema = schema_of(load_data(pd.DataFrame({"n": [0.5, 1.5, 2.5], "c": ["a", "b", "a"]})))
+    rows = pd.DataFrame({"n": [None, 1, None, 2], "c": ["z", "a", None, "z"]})
+    caplog.clear()
+    schema.tell_of_unseen(schema.unseen(rows[:2]) + schema.unseen(rows[2:]))
+    assert caplog.messages == [
+        "Column 'n' is missing in 2 rows, but never in training; its median, 1.5, stands in.",
+        "Column 'c' has a category unseen in training in 3 rows ('z', '(missing)'); "
+        "it matches no known one.",
+    ]
+
+
+def test_an_array_that_float32_would_merge_gets_a_notice(caplog):
+    x = np.random.default_rng(0).normal(size=(100, 3))
+    x[:, 2] = 0.1
+    load_data(x)
+    assert not caplog.messages
+    x[:, 1] = 1_700_000_000 + np.arange(100)
+    load_data(x)
+    assert "The values of 'x[1]' lie close together" in caplog.text
 
 
 def test_bins_follow_the_rows_and_resolve_a_column_of_mostly_zeros(schema_of):
@@ -97,6 +134,8 @@ def test_a_schema_survives_strict_json_and_takes_any_number_of_rows(kind, custom
     schema = schema_of(data)
     assert schema.kind == kind and len(schema.feature_names) == np.prod(schema.shape)
     assert schema_from_json(json.loads(json.dumps(schema.to_json(), allow_nan=False))) == schema
+    plain = Schema(**vars(schema))
+    assert specialised(pickle.loads(pickle.dumps(plain))) == schema != plain
     for rows in ([], [1]):
         assert schema.transform(data.train.take(rows).inputs).shape == (len(rows), *schema.shape)
     with pytest.raises(InputError, match="damaged"):
@@ -139,6 +178,7 @@ def test_text_in_csv_output_is_no_formula(tmp_path):
 def test_options_need_no_numpy_and_a_refusal_no_tensorflow():
     code = """
 import sys
+from dataclasses import replace
 from tfcvae._data.options import DataOptions
 assert "numpy" not in sys.modules
 import tfcvae

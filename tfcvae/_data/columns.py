@@ -175,7 +175,7 @@ class NumberColumn(Column):
 
     def unseen(self, values: pd.Series) -> Counter[str | None]:
         rows = 0 if self.has_missing else int(pd.isna(values.array).sum())
-        return +Counter({None: rows})
+        return Counter({None: rows} if rows else {})
 
     def remark(self, unseen: Counter[str | None]) -> str:
         return (

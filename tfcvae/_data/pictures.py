@@ -62,7 +62,7 @@ def _opened(stream: IO[bytes]) -> Image.Image:
 
 
 def pixels(image: Image.Image, shape: tuple[int, ...]) -> np.ndarray:
-    """A picture of 8 bits or fewer at `shape`. `_cvae/serving_images.py` must do the same."""
+    """A picture of 8 bits or fewer at `shape`. `_cvae/export/images.py` must do the same."""
     height, width, channels = shape
     with warnings.catch_warnings(action="ignore"):
         image = _opaque(image).resize((width, height), Image.Resampling.BILINEAR)

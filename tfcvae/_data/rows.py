@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,7 +31,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, indices: Any) -> "Rows":
+    def take(self, indices: slice | Sequence[int] | np.ndarray) -> "Rows":
         """The rows at some positions, under a mask or in a slice."""
         if not isinstance(indices, slice) and not np.size(indices):
             indices = slice(0)

@@ -31,7 +31,7 @@ class Schema:
     """
 
     tensor_dtype: ClassVar[str] = "float32"
-    likelihood: ClassVar[str] = "gaussian"  # or "mixed", where each of `blocks` has its own
+    likelihood: ClassVar[str] = "gaussian"  # of the whole tensor, unless `blocks` divides it
     applicable_options: ClassVar[tuple[str, ...]] = ()  # of those that suit only some inputs
     baseline_strengths: ClassVar[tuple[float, ...]] = (1, 30)  # a logistic regression's C
 
@@ -130,7 +130,7 @@ class Schema:
     def save_extractor(self, folder: Path) -> None:
         """Write that network into a run's folder."""
 
-    def encode_labels(self, labels: np.ndarray | None) -> np.ndarray:
+    def encode_labels(self, labels: Any) -> np.ndarray:
         """Each label's index in `classes`, or -1 for None. Clusters match no label."""
         if self.clusters:
             return np.full(len(labels), -1)

@@ -4,15 +4,15 @@ import math
 import tempfile
 import threading
 import weakref
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 
 class Spool:
     """An unnamed file of equal rows. It is read, not mapped: mapped pages count as memory."""
 
-    def __init__(self, row_shape: tuple[int, ...], dtype: Any) -> None:
+    def __init__(self, row_shape: tuple[int, ...], dtype: DTypeLike) -> None:
         self.row_shape, self.dtype, self.count = row_shape, np.dtype(dtype), 0
         self._row_bytes = math.prod(row_shape) * self.dtype.itemsize
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
@@ -32,7 +32,7 @@ class Spool:
         with self._lock:
             for row, index in zip(rows, indices.tolist(), strict=True):
                 self._file.seek(index * self._row_bytes)
-                self._file.readinto(row)
+                self._file.readinto(row.data)
         return rows.view(self.dtype).reshape(len(indices), *self.row_shape)
 
 
@@ -48,11 +48,11 @@ class SpooledArray:
     def __len__(self) -> int:
         return len(self._indices)
 
-    def __getitem__(self, key: Any) -> np.ndarray:
+    def __getitem__(self, key: int | slice | np.ndarray) -> np.ndarray:
         indices = self._indices[key]
         return self._spool.read(np.ravel(indices)).reshape(*np.shape(indices), *self.shape[1:])
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[:], dtype)
 
     def select(self, indices: np.ndarray) -> "SpooledArray":
@@ -60,7 +60,7 @@ class SpooledArray:
         return SpooledArray(self._spool, self._indices[indices])
 
 
-def joined(parts: list[Any]) -> SpooledArray:
+def joined(parts: list[np.ndarray | SpooledArray]) -> SpooledArray:
     """The rows of several arrays in a new spool, copied a few at a time."""
     spool = Spool(parts[0].shape[1:], parts[0].dtype)
     for part in parts:

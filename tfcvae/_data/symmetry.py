@@ -1,10 +1,10 @@
 """Which augmentations suit a set of images, judged from the images themselves."""
 
-from typing import Any
-
 import numpy as np
 from PIL import Image
 from sklearn.metrics import pairwise_distances_argmin_min
+
+from tfcvae._batches import RowArray
 
 _ROWS, _SIDE, _DEGREES = 3000, 14, 12
 # Of all images, the least share whose nearest neighbour must be a changed copy. A change that
@@ -13,7 +13,7 @@ _LEAST_SHARE = 0.15
 _MOST_AGREEMENT_LOST, _LEAST_PAIRS = 0.2, 20
 
 
-def suited_changes(images: Any, labels: np.ndarray) -> frozenset[str]:
+def suited_changes(images: RowArray, labels: np.ndarray) -> frozenset[str]:
     """Those of "flip" and "warp" whose results pass for real images of the same class.
 
     Mirrored digits don't pass, and nor do tilted product shots. `labels` has -1 for none.

@@ -79,7 +79,7 @@ class Columns:
             yield range(column.start, column.stop), tf.transpose(words(inputs[column.input]))
 
 
-def _upright(values: Iterable[float], dtype: type = np.float32) -> np.ndarray:
+def _upright(values: Iterable[float | np.float32], dtype: type = np.float32) -> np.ndarray:
     """A constant for each row of a matrix."""
     return np.fromiter(values, dtype)[:, None]
 

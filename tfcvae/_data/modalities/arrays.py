@@ -1,7 +1,7 @@
 """Arrays of numbers, dense or sparse, standardised feature by feature."""
 
 from dataclasses import replace
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +14,7 @@ from tfcvae._data.rows import Expected
 from tfcvae._data.schema import Schema
 from tfcvae._errors import InputError, notice
 
-Matrix = np.ndarray | sparse.csr_matrix
+Matrix: TypeAlias = np.ndarray | sparse.csr_matrix
 
 # Standard deviations. No ordinary value lies so far out, and the model's arithmetic stays finite.
 _FARTHEST = 1_000

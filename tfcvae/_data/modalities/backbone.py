@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from tfcvae._batches import RowArray
+from tfcvae._data.columns import field_values
 from tfcvae._data.modalities.images import PicturedSchema
 from tfcvae._data.schema import Schema
 from tfcvae._errors import InputError, printable
@@ -20,7 +21,7 @@ class BackboneSchema(PicturedSchema):
         """The same images, to be read through `preset`. It has no extractor yet."""
         if not isinstance(schema, PicturedSchema):
             raise InputError(f"A pretrained encoder needs images, not {schema.kind} data.")
-        return cls(**vars(schema) | {"backbone": preset})
+        return replace(cls(**field_values(schema)), backbone=preset)
 
     @property
     def tensor_shape(self) -> tuple[int, ...]:

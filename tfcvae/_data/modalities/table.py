@@ -20,7 +20,6 @@ _MOST_BINS_IN_ALL = 2_000
 
 
 class TableSchema(Schema):
-    likelihood = "mixed"
     applicable_options = ("label", "id", "group", *NAME_LISTS)
     default_words = 2_000  # Few, since the tensor is dense.
 

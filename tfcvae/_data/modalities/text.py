@@ -15,7 +15,6 @@ _WORDS_A_TEXT = 200
 
 
 class TextSchema(TableSchema):
-    likelihood = "multinomial"
     default_words = 10_000
     columns: tuple[TextColumn]
 

@@ -1,11 +1,12 @@
 """TensorFlow Datasets by name, streamed through a temporary file."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -24,8 +25,16 @@ from tfcvae._data.sources import tables
 from tfcvae._data.spool import Spool, SpooledArray
 from tfcvae._errors import InputError, notice
 
+if TYPE_CHECKING:
+    import tensorflow as tf
+    from tensorflow_datasets.core import DatasetBuilder, DatasetInfo
+    from tensorflow_datasets.core.features import FeatureConnector
 
-def claims(source: Any) -> bool:
+Features = Mapping[str, "FeatureConnector"]
+Keys = str | Mapping[str, "Keys"] | list["Keys"] | tuple["Keys", ...]
+
+
+def claims(source: object) -> bool:
     if not isinstance(source, Path):
         return False
     name = source.as_posix()
@@ -60,7 +69,7 @@ def read(source: Path, options: DataOptions, to: Expected | None) -> Data:
 
 
 @contextmanager
-def _tfds() -> Iterator[Any]:
+def _tfds() -> Iterator[ModuleType]:
     import tensorflow_datasets as tfds
 
     # Otherwise TFDS first asks Google Cloud Storage for metadata, for minutes if it is offline.
@@ -80,7 +89,7 @@ def _tfds() -> Iterator[Any]:
         storage._is_gcs_disabled = before
 
 
-def _builder(tfds: Any, name: str) -> Any:
+def _builder(tfds: ModuleType, name: str) -> "DatasetBuilder":
     if folder := tfds_catalog.prepared(name):
         return tfds.builder_from_directory(folder)
     builder = tfds.builder(name, data_dir=tfds_catalog.data_dir())
@@ -90,7 +99,7 @@ def _builder(tfds: Any, name: str) -> Any:
     return builder
 
 
-def _keys(tfds: Any, info: Any, options: DataOptions) -> tuple[list[str], str]:
+def _keys(tfds: ModuleType, info: "DatasetInfo", options: DataOptions) -> tuple[list[str], str]:
     """The features that are inputs, and the label, which may lie within one of them."""
     features = info.features
     x, y = (info.supervised_keys or (None, "label"))[:2]
@@ -108,16 +117,18 @@ def _keys(tfds: Any, info: Any, options: DataOptions) -> tuple[list[str], str]:
     return keys, y
 
 
-def _leaves(keys: Any) -> list[str]:
+def _leaves(keys: Keys) -> list[str]:
     """`supervised_keys` may nest dicts, lists and tuples."""
     if isinstance(keys, str):
         return [keys]
     return [
-        key for part in (keys.values() if isinstance(keys, dict) else keys) for key in _leaves(part)
+        key
+        for part in (keys.values() if isinstance(keys, Mapping) else keys)
+        for key in _leaves(part)
     ]
 
 
-def _columns(tfds: Any, example: Any, keys: list[str]) -> dict[str, Any]:
+def _columns(tfds: ModuleType, example: Mapping[str, Any], keys: list[str]) -> dict[str, Any]:
     """Some features, or their values, with each group replaced by its members."""
     columns = {}
     for key in keys:
@@ -129,7 +140,13 @@ def _columns(tfds: Any, example: Any, keys: list[str]) -> dict[str, Any]:
     return columns
 
 
-def _part(tfds: Any, builder: Any, split: str, options: DataOptions, to: Expected | None) -> Data:
+def _part(
+    tfds: ModuleType,
+    builder: "DatasetBuilder",
+    split: str,
+    options: DataOptions,
+    to: Expected | None,
+) -> Data:
     keys, y = _keys(tfds, builder.info, options if to is None else to.options)
     features, options = builder.info.features, replace(options, label=y)
     every, feature = list(features.keys()), features[keys[0]]
@@ -139,7 +156,7 @@ def _part(tfds: Any, builder: Any, split: str, options: DataOptions, to: Expecte
     if len(keys) > 1 or isinstance(feature, named):
         columns = _single_valued(_columns(tfds, features, keys), y)
 
-        def pair(example: Any) -> tuple[dict[str, Any], Any]:
+        def pair(example: Mapping[str, "tf.Tensor"]) -> tuple[dict[str, "tf.Tensor"], "tf.Tensor"]:
             values = _columns(tfds, example, keys).items()
             return {k: v for k, v in values if k in columns}, _columns(tfds, example, every)[y]
 
@@ -163,7 +180,7 @@ def _part(tfds: Any, builder: Any, split: str, options: DataOptions, to: Expecte
     return replace(data, train=replace(rows, labels=labels), options=options)
 
 
-def _single_valued(columns: dict[str, Any], label: str) -> dict[str, Any]:
+def _single_valued(columns: Features, label: str) -> Features:
     """The features that can be a table's columns. The label is never one."""
     columns = {name: feature for name, feature in columns.items() if name != label}
     if others := [name for name, feature in columns.items() if feature.shape != ()]:
@@ -175,7 +192,7 @@ def _single_valued(columns: dict[str, Any], label: str) -> dict[str, Any]:
 
 
 def _table(
-    frame: pd.DataFrame, columns: dict[str, Any], options: DataOptions, to: Expected | None
+    frame: pd.DataFrame, columns: Features, options: DataOptions, to: Expected | None
 ) -> Data:
     """Each `ClassLabel` arrives as names, unless the model was trained on its numbers."""
     as_codes = set(columns if to is None and is_marked(options) else options.numeric)
@@ -190,7 +207,7 @@ def _table(
     return tables.read(frame, replace(options, label=None, categorical=categorical), to)
 
 
-def _form(feature: Any, options: DataOptions, *, image: bool) -> Expected:
+def _form(feature: "FeatureConnector", options: DataOptions, *, image: bool) -> Expected:
     shape = tuple(feature.shape)
     if not image:
         if None in shape:
@@ -205,7 +222,9 @@ def _form(feature: Any, options: DataOptions, *, image: bool) -> Expected:
     return image_form(shape, options)
 
 
-def _spooled(dataset: Any, feature: Any, to: Expected) -> tuple[SpooledArray, Any]:
+def _spooled(
+    dataset: "tf.data.Dataset", feature: "FeatureConnector", to: Expected
+) -> tuple[SpooledArray, tuple[np.ndarray, ...]]:
     from tfcvae._data.pictures import conform
 
     spool = Spool(to.shape, MODALITIES[to.kind].tensor_dtype)
@@ -221,7 +240,7 @@ def _spooled(dataset: Any, feature: Any, to: Expected) -> tuple[SpooledArray, An
             inputs = inputs.reshape(len(inputs), *inputs.shape[1:] or (1,))
             spool.append(array_data((inputs, None), None, to.options, to).train.inputs)
         codes.append(labels.copy())
-    return SpooledArray(spool), codes
+    return SpooledArray(spool), tuple(codes)
 
 
 def _labels(codes: np.ndarray, names: list[str] | None) -> np.ndarray:
