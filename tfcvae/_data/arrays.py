@@ -92,12 +92,12 @@ def _checked(inputs: Matrix) -> Matrix:
     if sparse.issparse(inputs):
         inputs = sparse.csr_matrix(inputs, copy=True)
         inputs.sum_duplicates()
-    values = inputs.data if sparse.issparse(inputs) else inputs
+    values = inputs if isinstance(inputs, np.ndarray) else inputs.data
     largest = float(np.finfo(np.float32).max)
     if values.size and not -largest <= float(values.min()) <= float(values.max()) <= largest:
         at = int((~(np.abs(values.astype(np.float64)) <= largest)).argmax())
         row = at // values[0].size
-        if sparse.issparse(inputs):
+        if not isinstance(inputs, np.ndarray):
             row = int(np.searchsorted(inputs.indptr, at, side="right")) - 1
         raise InputError(
             f"Row {row} of the inputs holds {values.flat[at]}. NaN, infinity and values beyond "
