@@ -38,8 +38,9 @@ def train_tiny(sources, tmp_path_factory):
 
         path, options = sources[kind]
         origin = Origin(str(path), None, DataOptions(**options))
+        chosen = {**samples.TINY, "splits": "network", **settings}
         out = tmp_path_factory.mktemp("runs") / kind
-        return train(Request(origin=origin, chosen={**samples.TINY, **settings}, out=out))
+        return train(Request(origin=origin, chosen=chosen, out=out))
 
     return train_one
 
@@ -62,3 +63,15 @@ def table_run(train_tiny):
 @pytest.fixture(scope="session")
 def text_run(train_tiny):
     return train_tiny("text")
+
+
+@pytest.fixture(scope="session")
+def risk_run(train_tiny):
+    """Scorecards for two classes, with a pair and a monotone column."""
+    return train_tiny("risks", splits="auto", epochs=1, batch_size=256, increasing="debt")
+
+
+@pytest.fixture(scope="session")
+def cards_run(train_tiny):
+    """Scorecards for three classes."""
+    return train_tiny("table", splits="scorecard", epochs=1)

@@ -51,6 +51,28 @@ def applications(rows=400, seed=0):
     return frame
 
 
+def risks(rows=3000, seed=0):
+    """`status` is "bad" by a curve of each column, and by `plan` and `age` together."""
+    random = np.random.default_rng(seed)
+    days = random.integers(1500, size=rows)
+    frame = pd.DataFrame(
+        {
+            "age": random.integers(18, 80, rows),
+            "debt": random.lognormal(8, 1, rows).round(2),
+            "plan": random.choice(["basic", "plus", "<b>gold</b>"], rows),
+            "shop": [f"shop {n}" for n in np.minimum(random.zipf(1.1, rows), 400)],
+            "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D"),
+            "noise": random.random(rows).round(3),
+        }
+    )
+    odds = np.log(frame["debt"]) - 9.5 + np.sin(days / 250) + 1.5 * (frame["shop"] == "shop 1")
+    odds += np.where(frame["plan"] == "basic", 1, -1) * (frame["age"] - 49) / 15
+    frame["status"] = np.where(random.logistic(size=rows) < odds, "bad", "good")
+    frame.loc[random.random(rows) < 0.05, "debt"] = np.nan
+    frame.loc[random.random(rows) < 0.05, "plan"] = None
+    return frame
+
+
 def messages(rows=300, seed=0):
     random = np.random.default_rng(seed)
     topics = {
@@ -69,10 +91,12 @@ def write_sources(folder):
     for name, (x, y) in {"images": bars(), "features": blobs()}.items():
         np.savez(folder / f"{name}.npz", x=x, y=y)
     applications().to_csv(folder / "table.csv", index=False)
+    risks().to_csv(folder / "risks.csv", index=False)
     messages().to_csv(folder / "text.csv", index=False)
     return {
         "images": (folder / "images.npz", {}),
         "features": (folder / "features.npz", {}),
         "table": (folder / "table.csv", {"label": "outcome"}),
+        "risks": (folder / "risks.csv", {"label": "status"}),
         "text": (folder / "text.csv", {"label": "topic"}),
     }

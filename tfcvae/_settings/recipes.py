@@ -111,6 +111,8 @@ def _tuned(recipe: str, tree: str | None, data: Profile) -> Settings:
         data = replace(data, leaves=0)
     modality = _MODALITIES[data.kind]
     settings = modality.fast(data)
+    if data.has_scorecards and data.leaves <= data.classes:
+        settings = _beside_scorecards(settings, data)
     # Each split gets a dimension, up to a point, and the decoder keeps some of its own.
     splits = max(data.classes, data.leaves) - 1
     room = (splits if data.has_scorecards else min(splits, 100)) + settings.latent_dim // 2
@@ -118,7 +120,7 @@ def _tuned(recipe: str, tree: str | None, data: Profile) -> Settings:
         settings,
         recipe=recipe,
         latent_dim=max(settings.latent_dim, room),
-        patience=max(4, settings.epochs // 4),
+        patience=0 if data.has_scorecards else max(4, settings.epochs // 4),
     )
     if recipe == "best":
         settings = modality.best(settings, data)
@@ -136,6 +138,11 @@ def _tuned(recipe: str, tree: str | None, data: Profile) -> Settings:
             refit_every=1,
         )
     return settings
+
+
+def _beside_scorecards(settings: Settings, data: Profile) -> Settings:
+    """The network decides nothing, and only has to learn what rows are like."""
+    return replace(settings, **_length(data, rows_seen=80_000, least=2, most=25), width=128)
 
 
 def _longer_and_wider(settings: Settings, data: Profile) -> Settings:

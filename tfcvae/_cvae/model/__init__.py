@@ -1,5 +1,5 @@
 """The C+VAE's parts and its maths."""
 
-from tfcvae._old_names import moved_from
+from tfcvae._old_names import classes_of
 
-__getattr__ = moved_from(__name__)
+__getattr__ = classes_of(__name__)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from tfcvae._errors import InputError, notice
 from tfcvae._scorecard.axes import Axis, choose_knots, knot_count
 from tfcvae._scorecard.scales import Scale
 
-Matrix = np.ndarray | sparse.csr_matrix
+Matrix: TypeAlias = np.ndarray | sparse.csr_matrix
 
 # Standard deviations. No ordinary value lies so far out, and the model's arithmetic stays finite.
 _FARTHEST = 1_000

@@ -1,0 +1,107 @@
+"""What `--splits auto` chooses, and why. None of this needs TensorFlow."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from tests import samples
+from tfcvae import InputError, load_data
+from tfcvae._jobs.preparation import prepare
+from tfcvae._jobs.train import Request
+from tfcvae._jobs.tune import tune
+from tfcvae._runs.origin import Origin
+
+
+@pytest.fixture(scope="module")
+def risks():
+    return load_data(samples.risks(800), label="status")
+
+
+def test_scorecards_that_are_clearly_behind_give_way_unless_they_are_asked_for():
+    x = np.random.default_rng(0).integers(2, size=(2000, 3))
+    odd = x.sum(axis=1) % 2
+    data = load_data(pd.DataFrame(x).assign(y=odd), label="y")
+    choice = prepare(data, {}).choice
+    assert choice.splits == "network" and "--splits scorecard would cost about" in choice.why
+    for chosen in ({"splits": "scorecard"}, {"pairs": 0}):
+        choice = prepare(data, chosen).choice
+        assert choice.fitted and "--splits network would gain about" in choice.why
+
+
+@pytest.mark.parametrize(
+    "chosen",
+    [
+        {"gamma": 1000},
+        {"tree_loss": "log"},
+        {"recipe": "paper"},
+        {"tree": "cart"},
+        {"encoder": "dense"},
+        {"latent_dim": 1},
+    ],
+)
+def test_what_only_a_network_heeds_means_the_network(risks, chosen):
+    job, flag = prepare(risks, chosen), "--" + next(iter(chosen)).replace("_", "-")
+    assert job.settings.splits == "network" and flag in job.choice.why
+    with pytest.raises(InputError, match=f"--increasing is for scorecards, and .*{flag}"):
+        prepare(risks, {**chosen, "increasing": "debt"})
+
+
+def test_inputs_that_scorecards_cannot_read():
+    x, y = samples.blobs()
+    arrays = [load_data(each) for each in (samples.bars()[0], sparse.csr_matrix(x))]
+    labels = y.astype(str).astype(object)
+    others = [replace(data, train=replace(data.train, labels=labels)) for data in arrays]
+    for data in (*others, load_data(samples.messages(), label="topic")):
+        assert prepare(data, {}).settings.splits == "network"
+        with pytest.raises(InputError, match="--splits scorecard needs a labelled table"):
+            prepare(data, {"splits": "scorecard"})
+
+
+@pytest.mark.parametrize(
+    ("chosen", "message"),
+    [
+        ({"increasing": "det"}, "Did you mean 'debt'"),
+        ({"increasing": "plan"}, "no numbers"),
+        ({"increasing": "debt", "decreasing": "Debt"}, "both name 'debt'"),
+        ({"positive": "ugly"}, "no class 'ugly'"),
+        ({"splits": "network", "max_terms": 3}, "--max-terms is for scorecards"),
+    ],
+)
+def test_refusals(risks, chosen, message):
+    with pytest.raises(InputError, match=message):
+        prepare(risks, chosen)
+
+
+def test_monotone_columns_need_two_classes():
+    with pytest.raises(InputError, match="need two classes"):
+        prepare(load_data(samples.applications(), label="outcome"), {"increasing": "income"})
+
+
+def test_tune_has_no_scorecards():
+    with pytest.raises(InputError, match="Use train"):
+        tune(Request(origin=Origin("digits"), chosen={"splits": "scorecard"}))
+
+
+def test_the_seed_changes_nothing_once_the_test_rows_are_given():
+    data = load_data(samples.risks(1500), test_data=samples.risks(300, seed=1), label="status")
+    first, second = (prepare(data, {"seed": seed}) for seed in (0, 1))
+    assert first.choice.validation != second.choice.validation
+    found = (job.choice.fitted.probabilities(data.test) for job in (first, second))
+    np.testing.assert_allclose(*found, atol=1e-3)
+
+
+def test_unlabelled_rows_help_where_they_show_the_classes():
+    random = np.random.default_rng(0)
+    y = np.arange(1500) % 2
+    x = random.normal(size=(1500, 12)) + 1.3 * y[:, None]
+    frame = pd.DataFrame(x).assign(y=y.astype(str))
+    parts = {"source": frame[:40], "test_data": frame[1000:], "label": "y"}
+    errors = []
+    for more in (None, frame[40:1000].drop(columns="y")):
+        data = load_data(**parts, unlabelled=more)
+        fitted = prepare(data, {"splits": "scorecard"}).choice.fitted
+        errors.append(np.mean(fitted.probabilities(data.test).argmax(axis=1) != y[1000:]))
+    assert errors[1] < errors[0] - 0.01
