@@ -27,12 +27,15 @@ def data_flags(name: str) -> list[Any]:
         train, test = letter_parts()
         return ["--data", train, "--test-data", test, "--label", "class"]
     adult = ["--data", TABLES / "adult-train.csv.gz", "--test-data", TABLES / "adult-test.csv.gz"]
+    credit = ["--data", TABLES / "credit-default.csv.gz"]
     return {
         "digits": ["--data", "digits"],
         "mnist": ["--gamma", 1000, "--lam", 0.1, "--data", DATA / "mnist"],
         "fashion": ["--data", DATA / "fashion-mnist"],
         "cifar10-small": ["--data", DATA / "cifar10-small.tar.gz"],
         "adult": [*adult, "--label", "income"],
+        "telco-churn": ["--data", TABLES / "telco-churn.csv.gz", "--label", "Churn"],
+        "credit-default": [*credit, "--label", "default.payment.next.month"],
         "penguins": ["--data", TABLES / "penguins.csv", "--label", "species"],
         "newsgroups6": ["--data", DATA / "newsgroups6", "--label", "label"],
     }[name]

@@ -1,0 +1,133 @@
+"""Scorecards beside EBM and scikit-learn's boosting, each at its defaults and on the same rows.
+
+`python -m benchmarks.scorecards [NAME ...]` runs and saves. `--table` prints what is saved. Peers
+get the training and the validation rows, as the scorecards' last refit does. EBM uses every core.
+"""
+
+import argparse
+import resource
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from joblib.externals.loky import get_reusable_executor
+from scipy.stats import bootstrap
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.datasets import data_flags, run_folder, train
+from benchmarks.record import RUNS, SEEDS, load, save, spread
+from tfcvae import load_data, load_run
+from tfcvae._data import Data, Rows, fit_schema, split
+from tfcvae._data.rows import concatenated
+from tfcvae._jobs.scorecards import fit_scorecards
+from tfcvae._settings.scorecards import SplitSettings
+from tfcvae._tree.errors import scores_of
+
+NAMES = ("telco-churn", "credit-default", "adult", "letter")
+MODELS = ("ebm", "boosting", "ours")
+
+
+def data_of(name: str) -> Data:
+    flags = data_flags(name)
+    given = {flag[2:].replace("-", "_"): v for flag, v in zip(flags[::2], flags[1::2], strict=True)}
+    return load_data(given.pop("data"), **given)
+
+
+def cpu_seconds() -> float:
+    """Of this process and its workers, which count once they have ended."""
+    get_reusable_executor().shutdown()
+    both = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in both)
+
+
+def timed(work: Callable[[], object]) -> dict[str, float]:
+    cpu, wall = cpu_seconds(), time.perf_counter()
+    work()
+    wall = time.perf_counter() - wall
+    return {"fit_cpu_seconds": round(cpu_seconds() - cpu, 2), "wall_seconds": round(wall, 1)}
+
+
+def scored(case: str, probabilities: np.ndarray, test: Rows, classes: Any) -> dict[str, Any]:
+    """The probabilities are kept, for the paired bootstrap."""
+    labels = np.array([list(classes).index(label) for label in test.labels])
+    RUNS.mkdir(exist_ok=True)
+    np.savez(RUNS / f"{case.replace('/', '-')}.npz", p=probabilities, y=labels)
+    scores = scores_of(probabilities, labels)
+    return {key: scores[key] for key in ("error", "log_loss", "auc") if key in scores}
+
+
+def run_peer(name: str, seed: int, model: str) -> dict[str, Any]:
+    from interpret.glassbox import ExplainableBoostingClassifier
+
+    parts = split(data_of(name), seed=seed)
+    rows = concatenated(parts.train, parts.validation)
+    peer = HistGradientBoostingClassifier(random_state=seed)
+    if model == "ebm":
+        peer = ExplainableBoostingClassifier(random_state=seed, n_jobs=-1)
+    times = timed(lambda: peer.fit(rows.inputs, rows.labels.astype(str)))
+    found = peer.predict_proba(parts.test.inputs)
+    return {**times, **scored(f"{name}/{seed}/{model}", found, parts.test, peer.classes_)}
+
+
+def run_ours(name: str, seed: int) -> dict[str, Any]:
+    """The fit is both of `train`'s: one to choose by, and one with the validation rows."""
+    trained = train(run_folder(name, seed), *data_flags(name), "--seed", seed)
+    run, data = load_run(run_folder(name, seed)), data_of(name)
+    parts = split(data, seed=seed)
+    found = run.predict(parts.test).filter(regex="^p_").to_numpy()
+    result = {key: trained[key] for key in ("exact", "wall_seconds", "cpu_seconds", "peak_gb")}
+    result |= scored(f"{name}/{seed}/ours", found, parts.test, run.schema.classes)
+    if not trained["exact"]:
+        return {**result, "validation": trained["choice"]["validation"]}
+    schema = fit_schema(parts.train, data.kind, data.options)
+    both = parts.train, concatenated(parts.train, parts.validation)
+    fit = timed(lambda: [fit_scorecards(schema, r, SplitSettings(), np.ones(2)) for r in both])
+    (card,) = run.predictor.scorecards.cards
+    sizes = {"terms": len(card.terms), "pairs": sum(bool(term.sides) for term in card.terms)}
+    return {**result, **sizes, "fit_cpu_seconds": fit["fit_cpu_seconds"], **beside_ebm(name, seed)}
+
+
+def beside_ebm(name: str, seed: int) -> dict[str, float]:
+    ours, ebm = (np.load(RUNS / f"{name}-{seed}-{model}.npz") for model in ("ours", "ebm"))
+
+    def lead(labels: np.ndarray, own: np.ndarray, peers: np.ndarray) -> float:
+        return roc_auc_score(labels, own) - roc_auc_score(labels, peers)
+
+    rows = ours["y"], ours["p"][:, 1], ebm["p"][:, 1]
+    drawn = bootstrap(rows, lead, paired=True, n_resamples=200, method="percentile", rng=0)
+    return {"auc_lead": round(lead(*rows), 5), "auc_lead_error": round(drawn.standard_error, 5)}
+
+
+def print_table() -> None:
+    saved = load("scorecards")
+    for name in NAMES:
+        for model in MODELS:
+            seeds = [saved[case] for seed in SEEDS if (case := f"{name}/{seed}/{model}") in saved]
+            print(name, model)
+            for key in sorted({key for each in seeds for key in each} - {"hardware", "validation"}):
+                print(f"  {key:16}", spread(each[key] for each in seeds if key in each))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=NAMES, help=", ".join(NAMES))
+    parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
+    parser.add_argument("--models", nargs="+", default=MODELS, choices=MODELS)
+    parser.add_argument("--untimed", action="store_true", help="the machine is busy: keep no times")
+    parser.add_argument("--table", action="store_true")
+    arguments = parser.parse_args()
+    for name in () if arguments.table else arguments.names:
+        for seed in arguments.seeds:
+            for model in arguments.models:
+                result = run_ours(name, seed) if model == "ours" else run_peer(name, seed, model)
+                kept = {
+                    k: v for k, v in result.items() if "seconds" not in k or not arguments.untimed
+                }
+                save("scorecards", f"{name}/{seed}/{model}", kept)
+    print_table()
+
+
+if __name__ == "__main__":
+    main()
