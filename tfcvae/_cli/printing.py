@@ -15,7 +15,7 @@ _BASELINES = {
 _OF_PROBABILITIES = {"auc": "AUC", "log_loss": "Log loss"}
 
 
-def print_json(result: Mapping[str, Any]) -> None:
+def print_json(result: Mapping[str, object]) -> None:
     print(json.dumps(result, allow_nan=False))
 
 

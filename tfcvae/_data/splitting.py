@@ -11,6 +11,7 @@ from tfcvae._data.names import counted, listed, lookalikes, natural_order, posit
 from tfcvae._data.rows import Data, Rows
 from tfcvae._errors import InputError, notice, printable
 
+TEST_SHARE, VALIDATION_SHARE = 0.2, 0.1
 _OR_CLUSTER = "To find N clusters instead, give --max-leaves N."
 
 
@@ -28,8 +29,8 @@ def split(
     *,
     seed: int,
     labelled: bool = True,
-    test: float = 0.2,
-    validation: float = 0.1,
+    test: float = TEST_SHARE,
+    validation: float = VALIDATION_SHARE,
     max_validation: int = 5_000,
 ) -> Split:
     """Hold out `test` of the rows if there is no test part, then `validation` of the rest.
@@ -64,7 +65,7 @@ def has_labels(rows: Rows) -> bool:
     return rows.labels is not None and bool(pd.notna(rows.labels).any())
 
 
-def split_unlabelled(data: Data, *, seed: int, test: float = 0.2, **_: float) -> Split:
+def split_unlabelled(data: Data, *, seed: int, test: float = TEST_SHARE) -> Split:
     """For a clustering, which has nothing to validate. Every label is None."""
     data = replace(data, train=replace(data.train, labels=None))
     parts = split(data, seed=seed, labelled=False, test=test, validation=0)

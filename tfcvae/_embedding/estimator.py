@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -15,13 +15,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from tfcvae._embedding.inputs import checked
+from tfcvae._embedding.inputs import MatrixLike, checked
 from tfcvae._embedding.objectives import OBJECTIVES, EmbeddingObjective
 from tfcvae._embedding.problem import Problem
 from tfcvae._embedding.tao import TAO, TreeStep
 from tfcvae._errors import notice
 from tfcvae._settings.embedding import EmbeddingSettings
-from tfcvae._tree.oblique import Rows
+from tfcvae._tree.oblique import Matrix
 
 _DEFAULT = EmbeddingSettings()
 _RANGE_STEP, _LONGEST_RANGE = 4, 8
@@ -84,13 +84,13 @@ class TreeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: MatrixLike, y: object = None) -> Self:
         """Learn the map from an array, a DataFrame or a sparse matrix. `y` is ignored."""
         x = checked(self, X, fitting=True)
         with _inexact_solvers():
             return self._solve(self._problem(x), x)
 
-    def fit_range(self, X: Any, alphas: Iterable[float] | None = None) -> list[Self]:
+    def fit_range(self, X: MatrixLike, alphas: Iterable[float] | None = None) -> list[Self]:
         """Fitted copies from detailed to simple, which share one free embedding.
 
         By default `alpha` starts at this estimator's and quadruples until two leaves are left.
@@ -113,12 +113,12 @@ class TreeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
                     break
         return fitted
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: MatrixLike) -> np.ndarray:
         """Each row's place in the map, (rows, 2)."""
         check_is_fitted(self, "tree_")
         return self.tree_.predict(checked(self, X, fitting=False))
 
-    def apply(self, X: Any) -> np.ndarray:
+    def apply(self, X: MatrixLike) -> np.ndarray:
         """The node number of the leaf that each row reaches."""
         check_is_fitted(self, "tree_")
         return self.tree_.apply(checked(self, X, fitting=False))
@@ -134,7 +134,7 @@ class TreeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             del given["objective"]
         return EmbeddingSettings(**given)
 
-    def _problem(self, x: Rows) -> Problem:
+    def _problem(self, x: Matrix) -> Problem:
         settings = self._settings()
         objective = self.objective
         return Problem(
@@ -146,7 +146,7 @@ class TreeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             say=self._say,
         )
 
-    def _solve(self, problem: Problem, x: Rows) -> Self:
+    def _solve(self, problem: Problem, x: Matrix) -> Self:
         solution = problem.solve(self.alpha, self.tree_step or TAO(n_jobs=problem.n_jobs))
         self.tree_, self.embedding_ = solution.tree, solution.tree.predict(x)
         self.direct_tree_, self.direct_embedding_ = solution.direct, solution.direct.predict(x)

@@ -1,9 +1,11 @@
 """Check the rows, and bring them to the one scale at which the defaults hold."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.sparsefuncs import mean_variance_axis
@@ -11,12 +13,13 @@ from sklearn.utils.validation import validate_data
 
 from tfcvae._data.frames import as_frame
 from tfcvae._errors import InputError
-from tfcvae._tree.oblique import ObliqueTree, Rows
+from tfcvae._tree.oblique import Matrix, ObliqueTree
 
+MatrixLike: TypeAlias = ArrayLike | pd.DataFrame | sparse.spmatrix
 FEWEST_ROWS = 4
 
 
-def checked(estimator: BaseEstimator, x: Any, *, fitting: bool) -> Rows:
+def checked(estimator: BaseEstimator, x: MatrixLike, *, fitting: bool) -> Matrix:
     """`x` as finite floats. Pixels become float32, which holds them exactly in half the memory."""
     if (frame := as_frame(x)) is not None:
         names = [] if fitting else list(getattr(estimator, "feature_names_in_", ()))
@@ -37,7 +40,7 @@ def checked(estimator: BaseEstimator, x: Any, *, fitting: bool) -> Rows:
     with np.errstate(all="ignore"):
         suspects = np.flatnonzero(~np.isfinite(x @ np.ones(x.shape[1], x.dtype)))
     for row in suspects:
-        values = x[[row]].toarray()[0] if sparse.issparse(x) else x[row]
+        values = x[[row]].toarray()[0] if not isinstance(x, np.ndarray) else x[row]
         for column in np.flatnonzero(~np.isfinite(values)):
             raise InputError(
                 f"Row {row}, column {column} is {'NaN' if np.isnan(values[column]) else 'inf'}. "
@@ -53,7 +56,7 @@ class Standardised:
     All columns share the scale, since distances between rows are what the map is about.
     """
 
-    x: Rows
+    x: Matrix
     centre: np.ndarray
     scale: float
 
@@ -64,11 +67,13 @@ class Standardised:
         return ObliqueTree(tree.children, weights, tree.bias * stretch - weights @ self.centre)
 
 
-def standardise(raw: Rows) -> Standardised:
+def standardise(raw: Matrix) -> Standardised:
     rows, features = raw.shape
-    if sparse.issparse(raw) and (raw.nnz > 0.05 * rows * features or min(raw.shape) <= 100):
+    if not isinstance(raw, np.ndarray) and (
+        raw.nnz > 0.05 * rows * features or min(raw.shape) <= 100
+    ):
         raw = raw.toarray()  # about as small, and much quicker
-    if sparse.issparse(raw):
+    if not isinstance(raw, np.ndarray):
         raw = sparse.csr_matrix(raw, dtype=np.float64, copy=True)
         raw.sum_duplicates()
         span = _widest_span(raw.min(axis=0).toarray(), raw.max(axis=0).toarray())

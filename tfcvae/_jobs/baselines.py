@@ -2,7 +2,6 @@
 
 import warnings
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -28,7 +27,7 @@ class Baselines:
     def __init__(self, schema: Schema, parts: Split, class_weights: np.ndarray) -> None:
         self._given, self._parts, self._class_weights = schema, parts, class_weights
 
-    def test_scores(self) -> dict[str, dict[str, Any]]:
+    def test_scores(self) -> dict[str, dict[str, object]]:
         """The tree and the logistic regression are each tuned on validation rows."""
         strengths = self._given.baseline_strengths
         if not strengths or self._given.clusters or not len(self._parts.test):
@@ -89,7 +88,7 @@ class Baselines:
         weights = self._class_weights[labels]
         return min(map(self._fitted, models), key=lambda m: weights @ (m.predict(x) != labels))
 
-    def scores(self, model: ClassifierMixin) -> dict[str, Any]:
+    def scores(self, model: ClassifierMixin) -> dict[str, object]:
         """On the test rows."""
         x, labels = self.arrays(self._parts.test)
         found = scores_of(model.predict_proba(x), labels)

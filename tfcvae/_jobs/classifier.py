@@ -1,20 +1,22 @@
 """The C+VAE as a scikit-learn classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tfcvae._data import Data, DataOptions, Rows, Schema, load_data, read_for, specialised
 from tfcvae._data.frames import as_frame
+from tfcvae._data.modalities.table import TableSchema
 from tfcvae._data.options import NAME_LISTS
 from tfcvae._data.rows import row_numbers
 from tfcvae._errors import InputError
@@ -24,6 +26,8 @@ from tfcvae._predictor.protocol import Predictor
 from tfcvae._runs.points import points_of
 from tfcvae._settings.training import checked_choices
 
+Checked: TypeAlias = np.ndarray | pd.DataFrame | sparse.csr_matrix
+Inputs: TypeAlias = ArrayLike | pd.DataFrame | sparse.spmatrix
 Columns = str | int | Sequence[str | int] | None
 
 
@@ -61,13 +65,13 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         dropout: float | None = None,
         tree: str | None = None,
         max_leaves: int | None = None,
-        class_weight: str | dict[Any, float] | None = None,
+        class_weight: str | dict[Hashable, float] | None = None,
         validation_fraction: float = 0.1,
         drop: Columns = None,
         categorical: Columns = None,
         numeric: Columns = None,
         text: Columns = None,
-        random_state: Any = 0,
+        random_state: int | np.random.RandomState | None = 0,
         splits: str | None = None,
         pairs: int | None = None,
         max_terms: int | None = None,
@@ -85,7 +89,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         self.pairs, self.max_terms = pairs, max_terms
         self.increasing, self.decreasing = increasing, decreasing
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
@@ -98,7 +102,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         # It also lacks the newer parameters. Its splits were a network's, and stay so in a refit.
         super().__setstate__({**vars(CVAEClassifier(splits="network")), **state})
 
-    def fit(self, X: Any, y: Any) -> "CVAEClassifier":
+    def fit(self, X: Inputs, y: ArrayLike) -> "CVAEClassifier":
         settings = self.get_params()
         options = {name: settings.pop(name) for name in NAME_LISTS}
         fraction, seed = settings.pop("validation_fraction"), settings.pop("random_state")
@@ -132,34 +136,37 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         )
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Inputs) -> np.ndarray:
         probabilities = self._classify(X)[0].astype(float)
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Inputs) -> np.ndarray:
         probabilities, _ = self._classify(X)
         return self.classes_[probabilities.argmax(axis=1)]
 
-    def apply(self, X: Any) -> np.ndarray:
+    def apply(self, X: Inputs) -> np.ndarray:
         """The node id of the leaf that each row reaches."""
         return self._classify(X)[1]
 
-    def points(self, X: Any) -> pd.DataFrame:
+    def points(self, X: Inputs) -> pd.DataFrame:
         """`id`, `split`, `term`, `value` and `points`, for each scorecard on each row's path."""
         rows = self.rows(X)
         return points_of(self._predictor, self.schema_, rows)
 
-    def rows(self, X: Any) -> Rows:
+    def rows(self, X: Inputs) -> Rows:
         """`X` in the form that `schema_` takes."""
         check_is_fitted(self)
         X = self._checked(X, self.schema_.options, reset=False)
-        if _is_grid(X) and _names_columns(self.schema_.options):
-            return read_for(self.schema_, _as_frame(X))
-        if _is_grid(X) and self.schema_.kind == "table":
-            return _as_table(X)
-        return read_for(self.schema_, X)
+        if not isinstance(self.schema_, TableSchema) or isinstance(X, pd.DataFrame):
+            return read_for(self.schema_, X)
+        cells = X if isinstance(X, np.ndarray) else X.toarray()  # which `fit` made a table of
+        if not _is_grid(cells):
+            return read_for(self.schema_, cells)  # which refuses it
+        if _names_columns(self.schema_.options):
+            return read_for(self.schema_, _as_frame(cells))
+        return _as_table(cells)
 
-    def _classify(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _classify(self, X: Inputs) -> tuple[np.ndarray, np.ndarray]:
         inputs = self.rows(X).inputs
         decided = self._predictor.decide(self.schema_.transform(inputs))
         return decided.probabilities, decided.leaves
@@ -170,7 +177,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
 
         return KerasPredictor(self.model_, self.scorecards_)
 
-    def _known_labels(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _known_labels(self, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The labels that aren't missing, and a mask of their rows."""
         cells = np.asarray(y, object)
         known = np.atleast_1d(pd.notna(cells))
@@ -179,11 +186,11 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
             if not known.any():
                 raise InputError("Input y contains NaN or None only. Label some of the rows.")
             y = cells.ravel()[known].tolist()
-        y = column_or_1d(validate_data(self, y=y), warn=True)
-        check_classification_targets(y)
-        return y, known.ravel()
+        labels = column_or_1d(validate_data(self, y=y), warn=True)
+        check_classification_targets(labels)
+        return labels, known.ravel()
 
-    def _checked(self, X: Any, options: DataOptions, *, reset: bool) -> Any:
+    def _checked(self, X: Inputs, options: DataOptions, *, reset: bool) -> Checked:
         """A DataFrame, whose columns match by name, or else a checked array.
 
         That holds numbers, unless `options` say what its columns are.
@@ -198,7 +205,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(X, pd.DataFrame) and (reset or has_names):
             X = X.rename(columns=str).reset_index(drop=True)
             return validate_data(self, X, skip_check_array=True) if reset else X
-        X = validate_data(
+        return validate_data(
             self,
             X,
             reset=reset,
@@ -207,14 +214,13 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
             allow_nd=True,
             ensure_all_finite="allow-nan",
         )
-        return X.toarray() if not reset and sparse.issparse(X) and self.schema_.columns else X
 
 
-def _is_texts(X: Any) -> bool:
+def _is_texts(X: Inputs) -> bool:
     return pd.api.types.infer_dtype(X, skipna=True) == "string" and getattr(X, "ndim", 1) == 1
 
 
-def _is_grid(X: Any) -> bool:
+def _is_grid(X: Checked) -> TypeGuard[np.ndarray]:
     return isinstance(X, np.ndarray) and X.ndim == 2
 
 

@@ -3,7 +3,6 @@
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
@@ -60,7 +59,7 @@ def embed(request: EmbedRequest) -> EmbeddingRun:
         "rows": {"train": len(parts.train), "test": len(parts.test)},
     }
 
-    def write(folder: RunFolder, fitted: TreeEmbedding, **more: Any) -> None:
+    def write(folder: RunFolder, fitted: TreeEmbedding, **more: object) -> None:
         write_embedding(folder.staging, fitted, schema, parts.train, x)
         settings = {**asdict(request.settings), **asdict(request.inputs), "alpha": fitted.alpha}
         record = {**shared, "settings": settings, **more}
@@ -95,7 +94,7 @@ def embedding_schema(data: Data, rows: Rows, inputs: InputSettings) -> Schema:
     return schema.for_distances(standardise=inputs.standardise)
 
 
-def score(fitted: TreeEmbedding, schema: Schema, parts: Split) -> dict[str, Any]:
+def score(fitted: TreeEmbedding, schema: Schema, parts: Split) -> dict[str, float]:
     """With labels and test rows, also how often a test row's neighbours in the map vote for it."""
     scores = {
         "objective_free": fitted.objective_free_,

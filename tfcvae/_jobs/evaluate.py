@@ -1,17 +1,16 @@
 """The `evaluate` job: a run's scores on labelled rows."""
 
-from typing import Any
-
 import pandas as pd
 
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._jobs.scores import score
 from tfcvae._runs.classifier import ClassifierRun
+from tfcvae._runs.run import Run
 
 
 def evaluate(
-    run: Any, source: Any = None, *, likelihood_samples: int = 0, **options: Any
-) -> dict[str, Any]:
+    run: Run, source: object = None, *, likelihood_samples: int = 0, **options: object
+) -> dict[str, object]:
     """Without a `source`, the run's own test rows."""
     if not isinstance(run, ClassifierRun):
         raise InputError(

@@ -2,14 +2,14 @@
 
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from tfcvae._errors import InputError, printable
 from tfcvae._files import writing
 from tfcvae._runs.classifier import ClassifierRun
+from tfcvae._runs.run import Run
 
 
-def export(run: Any, base: Path) -> Path:
+def export(run: Run, base: Path) -> Path:
     """The server polls `base` and never reloads a version, so each appears whole, by a rename."""
     if not isinstance(run, ClassifierRun):
         raise InputError(

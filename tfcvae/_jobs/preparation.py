@@ -11,7 +11,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from tfcvae._data import Data, Rows, Schema, Split, fit_schema, split
 from tfcvae._data.label_checks import find_leaks, refuse_measurements
 from tfcvae._data.modalities.backbone import BackboneSchema
-from tfcvae._data.splitting import has_labels, split_unlabelled
+from tfcvae._data.splitting import TEST_SHARE, VALIDATION_SHARE, has_labels, split_unlabelled
 from tfcvae._errors import notice
 from tfcvae._jobs.baselines import Baselines
 from tfcvae._jobs.splits import Choice, choose_splits
@@ -63,13 +63,18 @@ class Prepared:
 
 
 def prepare(
-    data: Data, chosen: Mapping[str, Any], weights: np.ndarray | None = None, **fractions: Any
+    data: Data,
+    chosen: Mapping[str, Any],
+    weights: np.ndarray | None = None,
+    *,
+    test: float = TEST_SHARE,
+    validation: float = VALIDATION_SHARE,
 ) -> Prepared:
     """`chosen` holds the settings that the user gave, and `weights` any that they gave classes.
 
-    `fractions` go to `split`.
+    `test` and `validation` are the shares of the rows to hold out.
     """
-    parts, schema = _split(data, chosen, fractions)
+    parts, schema = _split(data, chosen, test, validation)
     labels = schema.encode_labels(parts.train.labels)
     classes, known = len(schema.classes), labels[labels >= 0]
     if chosen.get("class_weight") == "balanced" and len(known):
@@ -100,15 +105,17 @@ def _has_gpu() -> bool:
     return has_gpu()
 
 
-def _split(data: Data, chosen: Mapping[str, Any], fractions: Any) -> tuple[Split, Schema]:
+def _split(
+    data: Data, chosen: Mapping[str, Any], test: float, validation: float
+) -> tuple[Split, Schema]:
     seed = chosen.get("seed", Settings.seed)
     if has_labels(data.train) or "max_leaves" not in chosen:
         refuse_measurements(data)
-        parts = split(data, seed=seed, **fractions)
+        parts = split(data, seed=seed, test=test, validation=validation)
         for leak in find_leaks(parts.train)[:_MOST_LEAKS_TOLD]:
             notice(str(leak))
         return parts, fit_schema(parts.train, data.kind, data.options)
-    parts = split_unlabelled(data, seed=seed, **fractions)
+    parts = split_unlabelled(data, seed=seed, test=test)
     names = [f"cluster {number + 1}" for number in range(chosen["max_leaves"])]
     schema = fit_schema(parts.train, data.kind, data.options, classes=names)
     return parts, replace(schema, clusters=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -20,7 +19,7 @@ def write_explanations(
     job: Prepared,
     predictor: Predictor,
     history: list[dict[str, float]],
-    record: Mapping[str, Any],
+    record: Mapping[str, object],
 ) -> None:
     from tfcvae._report.classifier import report_of, shown_rows
 

@@ -1,6 +1,6 @@
 """How well a classifier does on labelled rows."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def score(
     model: "CVAE", schema: Schema, rows: Rows, *, likelihood_samples: int = 0
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """The tree's size and its scores, for `train` and `evaluate`. Clusters have no error."""
     head, classes = model.head, len(schema.classes)
     size = {

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,7 +41,7 @@ class Choice:
 def choose_splits(
     schema: Schema,
     parts: Split,
-    chosen: Mapping[str, Any],
+    chosen: Mapping[str, object],
     class_weights: np.ndarray,
     baselines: Baselines,
 ) -> Choice:
@@ -81,7 +80,7 @@ def choose_splits(
     return Choice("scorecard", _why("scorecard", scores, held), scores, fitted)
 
 
-def _settled(chosen: Mapping[str, Any], classes: int, obstacle: str) -> Choice | None:
+def _settled(chosen: Mapping[str, object], classes: int, obstacle: str) -> Choice | None:
     """The network, where the data or the flags leave no choice."""
     splits, for_cards = chosen.get("splits", "auto"), asks.asking_for_scorecards(chosen)
     against = ["--splits network"] * (splits == "network")

@@ -106,7 +106,7 @@ def settled(request: Request) -> Request:
     return replace(request, out=out, origin=origin, chosen={**saved["chosen"], **request.chosen})
 
 
-def describe(request: Request, job: Prepared) -> dict[str, Any]:
+def describe(request: Request, job: Prepared) -> dict[str, dict[str, object]]:
     """What identifies a run, as `run.json` records it."""
     return {
         "data": request.origin.to_json(job.data),
@@ -154,7 +154,7 @@ def write_run(
     folder: RunFolder,
     job: Prepared,
     trained: "Trained",
-    described: Mapping[str, Any],
+    described: Mapping[str, object],
     started: float,
 ) -> ClassifierRun:
     """Score the model, write all of its files, and move them into place."""

@@ -94,7 +94,7 @@ class _Trials:
     def job_of(self, values: dict[str, Any]) -> Prepared:
         return replace(self._job, settings=replace(self._job.settings, **values))
 
-    def score(self, values: dict[str, Any]) -> float:
+    def score(self, values: dict[str, float]) -> float:
         self._asked += 1
         if self._asked > len(self.records):
             notice(f"Trial {self._asked} of {self.planned}.")
@@ -102,7 +102,7 @@ class _Trials:
             self._save()
         return self.records[self._asked - 1]["validation_brier"]
 
-    def _train(self, values: dict[str, Any]) -> dict[str, Any]:
+    def _train(self, values: dict[str, float]) -> dict[str, Any]:
         training = self.job_of(values).training(self._cluster)
         try:
             trained = training.run(on_progress=self._observer.progress)

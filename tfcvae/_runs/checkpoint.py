@@ -30,7 +30,7 @@ def read_job(folder: RunFolder) -> dict[str, Any] | None:
     return None
 
 
-def write_job(folder: RunFolder, job: Mapping[str, Any]) -> None:
+def write_job(folder: RunFolder, job: Mapping[str, object]) -> None:
     folder.unfinished.mkdir(exist_ok=True)
     write_json(folder.unfinished / _JOB, job)
 
@@ -63,7 +63,7 @@ def latest(folder: RunFolder) -> Path:
     return folder.unfinished / _LATEST
 
 
-def write_snapshot(path: Path, arrays: Mapping[str, Any]) -> None:
+def write_snapshot(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
     with atomic_write(path) as stream:
         np.savez(stream, allow_pickle=False, **arrays)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from tfcvae._errors import InputError, printable
 from tfcvae._runs.folder import RECORD, opening, write_json
 from tfcvae._runs.origin import reload_data
 from tfcvae._runs.run import Run
-from tfcvae._tree.oblique import ObliqueTree
+from tfcvae._tree.oblique import Matrix, ObliqueTree
 
 if TYPE_CHECKING:
     from tfcvae._data import Data
@@ -81,7 +81,7 @@ def divide(data: "Data", seed: int) -> Split:
     return split(data, seed=seed, labelled=False, validation=0)
 
 
-def as_matrix(schema: Schema, rows: Rows, *, quiet: bool = False) -> Any:
+def as_matrix(schema: Schema, rows: Rows, *, quiet: bool = False) -> Matrix:
     """What the tree takes: float32 (rows, features), sparse for text."""
     x = schema.transform(rows.inputs, quiet=quiet)
     if sparse.issparse(x):
@@ -97,13 +97,13 @@ def label_indices(schema: Schema, rows: Rows) -> np.ndarray:
 
 
 def write_embedding(
-    folder: Path, fitted: "TreeEmbedding", schema: Schema, rows: Rows, x: Any
+    folder: Path, fitted: "TreeEmbedding", schema: Schema, rows: Rows, x: Matrix
 ) -> None:
     """Everything but `run.json` and the report. `x` is `rows` as a matrix."""
     tree, leaf = fitted.tree_, fitted.tree_.apply(x)
     under = np.array([np.isin(leaf, tree.subtree(node)) for node in range(len(tree.children))])
     means = (under / under.sum(axis=1, keepdims=True)).astype(np.float32) @ x
-    if sparse.issparse(x):
+    if not isinstance(x, np.ndarray):
         variance = np.asarray(x.power(2).mean(axis=0)).ravel() - means[0] ** 2
     else:
         variance = sum(((part - means[0]) ** 2).sum(0) for part in np.array_split(x, 64)) / len(x)

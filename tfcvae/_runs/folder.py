@@ -20,14 +20,14 @@ from tfcvae._errors import InputError, printable
 from tfcvae._files import atomic_write, final_name, writing
 from tfcvae._runs.checksums import CHECKED, checksum, checksum_of_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HOME = Path("saved_models")
 RECORD = "run.json"
 _LOCK = ".lock"
 _UNFINISHED = "checkpoints"
 
 
-def write_json(path: Path, content: Mapping[str, Any]) -> None:
+def write_json(path: Path, content: Mapping[str, object]) -> None:
     with atomic_write(path) as stream:
         stream.write(json.dumps(content, indent=1, allow_nan=False).encode() + b"\n")
 
@@ -98,7 +98,7 @@ class RunFolder:
         self.staging.mkdir(parents=True)
         return self.staging
 
-    def commit(self, kind: str, record: Mapping[str, Any]) -> None:
+    def commit(self, kind: str, record: Mapping[str, object]) -> None:
         """Write `run.json` beside the staged results, and move them all into place."""
         for path in filter(Path.is_file, self.staging.rglob("*")):
             with path.open("r+b") as stream:

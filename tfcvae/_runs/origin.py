@@ -30,7 +30,7 @@ class Origin:
         others = {"test_data": self.test_source, "unlabelled": self.unlabelled}
         return load_data(self.source, **others, **asdict(self.options))
 
-    def to_json(self, data: Data) -> dict[str, Any]:
+    def to_json(self, data: Data) -> dict[str, object]:
         return {
             "name": data.name,
             "kind": data.kind,

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from tfcvae._settings.checks import check_count, check_whole, flag
 from tfcvae._settings.fields import Names, Options, choice, option, values_in
+from tfcvae._settings.model import Network, TreeSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,7 @@ class SplitSettings(Options):
     )
 
 
-def asking_for_scorecards(chosen: Mapping[str, Any]) -> list[str]:
+def asking_for_scorecards(chosen: Mapping[str, object]) -> list[str]:
     """The chosen flags that only scorecards heed."""
     names = ("pairs", "max_terms", "increasing", "decreasing")
     given = values_in(chosen, SplitSettings)
@@ -31,20 +31,21 @@ def asking_for_scorecards(chosen: Mapping[str, Any]) -> list[str]:
     return flags + ["--splits scorecard"] * (given.splits == "scorecard")
 
 
-def ruling_out_scorecards(chosen: Mapping[str, Any], classes: int) -> list[str]:
+def ruling_out_scorecards(chosen: Mapping[str, object], classes: int) -> list[str]:
     """The chosen flags that no scorecard can go with.
 
     Each split takes a dimension of the code, and the network needs one more.
     """
-    leaves = max(classes, chosen.get("max_leaves", 0))
+    leaves = max(classes, values_in(chosen, TreeSettings).max_leaves or 0)
+    is_small = "latent_dim" in chosen and values_in(chosen, Network).latent_dim < leaves
     found = {
         "--recipe paper": chosen.get("recipe") == "paper",
         "--tree cart": chosen.get("tree") == "cart",
-        f"a --latent-dim below {leaves}": chosen.get("latent_dim", leaves) < leaves,
+        f"a --latent-dim below {leaves}": is_small,
     }
     return [name for name, is_so in found.items() if is_so]
 
 
-def asking_for_a_network(chosen: Mapping[str, Any]) -> list[str]:
+def asking_for_a_network(chosen: Mapping[str, object]) -> list[str]:
     """The chosen flags that change the classifier only where its splits are a network's."""
     return [flag(name) for name in ("gamma", "tree_loss", "encoder") if name in chosen]

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_matrix  # (rows, features), of floats
-Rows = Any  # a `Matrix`, in code that tells the two apart by `sparse.issparse`
 _SCORES_AT_ONCE = 1 << 22
 
 
