@@ -41,9 +41,12 @@ def data_flags(name: str) -> list[Any]:
     }[name]
 
 
-def train(folder: Path, *flags: Any) -> dict[str, Any]:
-    """`train`'s JSON, with the whole command's time and peak memory."""
-    return measure("train.py", *flags, "--out", folder, "--overwrite", "--json")
+def train(folder: Path, *flags: Any, splits: str = "network") -> dict[str, Any]:
+    """`train`'s JSON, with the whole command's time and peak memory.
+
+    Only `benchmarks.scorecards` lets a table have scorecards. The others measure the network.
+    """
+    return measure("train.py", *flags, "--splits", splits, "--out", folder, "--overwrite", "--json")
 
 
 def run_folder(name: str, seed: int) -> Path:
@@ -51,7 +54,7 @@ def run_folder(name: str, seed: int) -> Path:
 
 
 def trained_run(name: str, seed: int) -> Path:
-    """The folder of a run with default flags, which is trained only if it isn't there yet."""
+    """The folder of a run with a network and default flags, which is trained only if it isn't there yet."""
     folder = run_folder(name, seed)
     if not (folder / "run.json").exists():
         train(folder, *data_flags(name), "--seed", seed)

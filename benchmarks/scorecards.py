@@ -73,8 +73,9 @@ def run_peer(name: str, seed: int, model: str) -> dict[str, Any]:
 
 def run_ours(name: str, seed: int) -> dict[str, Any]:
     """The fit is both of `train`'s: one to choose by, and one with the validation rows."""
-    trained = train(run_folder(name, seed), *data_flags(name), "--seed", seed)
-    run, data = load_run(run_folder(name, seed)), data_of(name)
+    folder = run_folder(f"scorecards-{name}", seed)
+    trained = train(folder, *data_flags(name), "--seed", seed, splits="auto")
+    run, data = load_run(folder), data_of(name)
     parts = split(data, seed=seed)
     found = run.predict(parts.test).filter(regex="^p_").to_numpy()
     result = {key: trained[key] for key in ("exact", "wall_seconds", "cpu_seconds", "peak_gb")}

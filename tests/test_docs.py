@@ -28,13 +28,18 @@ def run_page(tmp_path, monkeypatch):
 
 def test_every_page_with_code_has_a_test_here():
     pages = {page.name for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")) if blocks_of(page)}
-    assert pages == {"data.md", "embedding.md", "explanations.md", "keras.md", "unlabelled.md"}
+    assert pages == {"data.md", "embedding.md", "explanations.md", "keras.md", "scorecards.md", "unlabelled.md"}
 
 
 def test_keras(run_page):
     names = run_page("keras.md")
     assert names["probabilities"].shape == (1797, 10)
     assert len(names["classifier"].tree_.leaves) == 3
+
+
+def test_scorecards(run_page):
+    points = run_page("scorecards.md")["points"]
+    assert len(points) <= 3 * 5 and "(base)" in set(points["term"])
 
 
 def test_data(run_page):
