@@ -26,7 +26,7 @@ def explain(run: ClassifierRun, arguments: argparse.Namespace, options: dict[str
     }
     result |= {"explanations": each} if question.is_of_many else each[0]
     if out:
-        write_output(out, explained, result)
+        write_output(out, run, explained, result)
     if arguments.json:
         print_json(result)
     elif not (out and question.is_of_many):

@@ -84,12 +84,14 @@ def check_output(out: Path, run: ClassifierRun, source: str | None, question: Qu
     refuse_to_overwrite(run, out, source)
 
 
-def write_output(out: Path, explained: Sequence[Explanation], as_json: dict[str, object]) -> None:
+def write_output(
+    out: Path, run: ClassifierRun, explained: Sequence[Explanation], as_json: dict[str, object]
+) -> None:
     form = out.suffix.lower()
     if form == ".html":
         from tfcvae._report.classifier import explanations_page
 
-        write_page(out, explanations_page(explained, Path(str(as_json["data"])).name))
+        write_page(out, explanations_page(run, explained, Path(str(as_json["data"])).name))
     elif form == ".json":
         write_page(out, json.dumps(as_json, allow_nan=False) + "\n")
     elif form == ".csv":

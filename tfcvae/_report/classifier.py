@@ -60,7 +60,7 @@ def report_of(
     scored_on = _TEST if page.scores is record["scores"] else rows_are
     confusion = np.array(page.scores["confusion"])
     html = render(
-        page.template,
+        "scorecard.html" if explainer.predictor.scorecards else page.template,
         **_HELPERS,
         name=Path(record["data"]["name"]).name,
         page=page,
@@ -74,8 +74,11 @@ def report_of(
     return Report(html, page.figures)
 
 
-def explanations_page(explanations: Sequence[Explanation], name: str) -> str:
-    return render("explanations.html", **_HELPERS, explanations=explanations, name=name)
+def explanations_page(run: ClassifierRun, explanations: Sequence[Explanation], name: str) -> str:
+    explainer = explainer_of(run)
+    page = CONTENTS[explainer.schema.modality](explainer, run.record, run.history, None)
+    template = "scorecard_rows.html" if explainer.predictor.scorecards else "explanations.html"
+    return render(template, **_HELPERS, explanations=explanations, name=name, page=page)
 
 
 def _shades(confusion: np.ndarray) -> np.ndarray:

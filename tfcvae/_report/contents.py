@@ -23,7 +23,7 @@ from tfcvae._report.charts import CURVES, calibration_chart, learning_chart
 from tfcvae._report.figures import confusion_figure
 from tfcvae._runs.novelty import UNUSUAL
 from tfcvae._tree.drawing import tree_figure
-from tfcvae._tree.errors import error_rates
+from tfcvae._tree.errors import scores_of
 
 # Every `train` pays for the page, so its checks take a sample, and less of one for large inputs.
 SAMPLE, _ROWS_A_CHECK, _EXAMPLES, _MISTAKES = 2000, 200, 16, 8
@@ -72,6 +72,12 @@ class Contents(ABC):
         return sorted(tree.splits.tolist(), key=lambda split: len(tree.path(split)))[:SPLITS]
 
     @property
+    def network_splits(self) -> list[int]:
+        """Those of `splits` that are no scorecards, and so need a check of what is shown."""
+        tree = self.explainer.tree
+        return [split for split in self.splits if tree.dim[split] >= len(tree.columns)]
+
+    @property
     def has_kinds(self) -> bool:
         """A CART tree's spare leaves are none: they have no prior of their own."""
         return len(self.explainer.predictor.mixture.means) > self.explainer.tree.num_classes
@@ -100,7 +106,7 @@ class Contents(ABC):
         confidence, known = decided.probabilities.max(axis=1), truth >= 0
         scores = calibration = None
         if known.any():
-            scores = error_rates(truth[known], decided.labels[known], len(schema.classes))
+            scores = scores_of(decided.probabilities[known], truth[known])
             calibration = checks.calibration(confidence[known], (decided.labels == truth)[known])
 
         wrong = np.flatnonzero(known & (decided.labels != truth))
@@ -112,6 +118,7 @@ class Contents(ABC):
         some = sample_of(rows, schema, self.sample_size)
         sample = explainer.batch(some.take(np.random.default_rng(0).permutation(len(some))))
         most, novelty = max(40, round(_ROWS_A_CHECK * self.effort)), explainer.novelty(sample)
+        checked = explainer.check_splits(sample, self.network_splits, most)
         has_groups = self.has_kinds or schema.clusters
         return Evaluation(
             scores=scores,
@@ -119,7 +126,7 @@ class Contents(ABC):
             examples=explained[: len(varied)],
             mistakes=explained[len(varied) :],
             sample=sample,
-            splits={each.split: each for each in explainer.check_splits(sample, self.splits, most)},
+            splits={each.split: each for each in checked},
             reasons=explainer.check_reasons(explainer.batch(sample.rows.take(slice(most // 2)))),
             unusual=None if novelty is None else float(np.mean(novelty > UNUSUAL)),
             kinds=list(prototypes(explainer, sample, self.members)) if has_groups else [],
@@ -127,8 +134,9 @@ class Contents(ABC):
 
     @property
     def curves(self) -> list[str]:
-        """Clusters have no error."""
-        left_out = ["accuracy"] * self.explainer.schema.clusters
+        """Clusters have no error, and that of scorecards is settled before the first epoch."""
+        explainer = self.explainer
+        left_out = ["accuracy"] * bool(explainer.schema.clusters or explainer.predictor.scorecards)
         return [key for key in CURVES if key in self.history and key not in left_out]
 
     def charts(self) -> Iterator[tuple[str, str]]:

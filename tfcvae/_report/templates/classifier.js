@@ -1,4 +1,3 @@
-"use strict";
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const tree = document.querySelector(".tree");
 
@@ -39,7 +38,7 @@ for (const button of all("[data-panel]")) {
     reveal(button);
   });
 }
-for (const panel of all(".panel").filter((each) => each.querySelector("input"))) {
+for (const panel of all(".panel").filter((each) => each.querySelector(".slider"))) {
   panel.addEventListener("input", () => show(panel));
   show(panel);
 }

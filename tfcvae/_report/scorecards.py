@@ -1,0 +1,98 @@
+"""A run's scorecards and some rows, as the JSON from which a page's script scores them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tfcvae._data import CategoryColumn, NumberColumn
+from tfcvae._data.names import meant, tidy
+from tfcvae._explain.features import as_series
+from tfcvae._explain.reference import children
+from tfcvae._explain.results import Cell, Explanation, Record
+from tfcvae._explain.table import TableExplainer
+from tfcvae._report.boards import Board, card_board, card_rulers
+from tfcvae._report.rulers import Ruler
+from tfcvae._scorecard.axes import UNSEEN
+from tfcvae._scorecard.scales import MISSING_SLOT, Scale
+from tfcvae._scorecard.scorecards import Scorecards
+
+_NEW_CATEGORY = "(never seen)"
+
+
+@dataclass(frozen=True, eq=False)
+class CardViews:
+    explainer: TableExplainer
+    cards: Scorecards
+    settings: Mapping[str, Sequence[str]]  # the run's, for `increasing` and `decreasing`
+
+    @cached_property
+    def scales(self) -> Sequence[Scale]:
+        return self.explainer.schema.scales
+
+    @cached_property
+    def rulers(self) -> dict[int, Ruler]:
+        return card_rulers(self.cards, self.explainer.features.columns, self.scales)
+
+    @cached_property
+    def boards(self) -> dict[int, Board]:
+        """By split."""
+        tree, columns, boards = self.explainer.tree, self.explainer.features.columns, {}
+        for split, card in self.cards.splits(tree).items():
+            sides = [tree.names_below(side) for side in children(tree, split)]
+            boards[split] = card_board(self.cards, card, sides, columns, self.rulers)
+        return boards
+
+    @property
+    def monotone(self) -> dict[int, str]:
+        """By column. An array's entry may have been named by its index."""
+        names, ways = self.cards.names, {}
+        for way in ("increasing", "decreasing"):
+            for given in (meant(tidy(name), names) for name in self.settings.get(way, ())):
+                spellings = (given, f"x[{given}]", f"x{given}")
+                ways[names.index(next(name for name in spellings if name in names))] = way
+        return ways
+
+    def to_json(self, shown: Sequence[Explanation]) -> dict[str, object]:
+        tree, rows = self.explainer.tree, [_cells(each.input) for each in shown]
+        sides = {split: children(tree, split) for split in self.boards}
+        ends = {node for pair in sides.values() for node in pair} - sides.keys()
+        return {
+            "exact": True,
+            "names": self.cards.names,
+            "rulers": {index: asdict(ruler) for index, ruler in self.rulers.items()},
+            "boards": {split: asdict(board) for split, board in self.boards.items()},
+            "monotone": self.monotone,
+            "children": sides,
+            "classes": {node: tree.class_names[tree.classes_below(node)[0]] for node in ends},
+            "fields": {i: self._field(i, [row[i] for row in rows]) for i in self.rulers},
+        }
+
+    def _field(self, index: int, cells: list[Cell]) -> dict[str, object]:
+        """How a column's cells find their positions, and the `values` of the rows shown.
+
+        A category's value is an index into `options`, which are names with their positions.
+        """
+        column = self.explainer.features.columns[index]
+        series = as_series(column, cells)
+        if isinstance(column, CategoryColumn):
+            options = {name: slot for slot, name in enumerate(self.rulers[index].slots)}
+            names = [MISSING_SLOT if cell is None else str(cell) for cell in cells]
+            options |= zip(names, column.slots(series).tolist(), strict=True)
+            for name in (MISSING_SLOT, _NEW_CATEGORY):
+                options.setdefault(name, int(UNSEEN))
+            order = {name: place for place, name in enumerate(options)}
+            return {"options": list(options.items()), "values": [order[name] for name in names]}
+        assert isinstance(column, NumberColumn)
+        numbers = column.numbers(series).tolist()
+        return {
+            "origin": column.origin,
+            "missing": self.scales[index].named.get(MISSING_SLOT),
+            "values": [None if np.isnan(number) else number for number in numbers],
+        }
+
+
+def _cells(record: Record) -> list[Cell]:
+    """An array's float32 0.1 is 0.1."""
+    return list(record.values()) if isinstance(record, dict) else [float(str(x)) for x in record]

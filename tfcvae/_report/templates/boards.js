@@ -1,0 +1,99 @@
+// The ranking and the charts of one split or class. Only those that are asked for are drawn.
+{
+  const RANKED = 15, CHARTS = model.exact ? 12 : 6, NAMED = 20;
+  const WAYS = { increasing: "↗ only rises", decreasing: "↘ only falls" };
+  const ranking = document.getElementById("ranking"), area = document.getElementById("charts");
+  const [search, common] = area.querySelectorAll("input");
+  const [moreRanks, moreCharts] = [ranking, area].map((each) => each.querySelector(":scope > .more"));
+  let board, ranks, charts, only;
+
+  const rulersOf = (chart) => chart.columns.map((column) => model.rulers[column]);
+  const nameOf = (chart) => rulersOf(chart).map((ruler) => ruler.name).join(" × ");
+  const tag = (column) => model.monotone?.[column] && html("span", { class: "tag" }, WAYS[model.monotone[column]]);
+
+  function offer(button, left, noun) {
+    button.hidden = left <= 0;
+    button.textContent = `Show more (${counted(left, noun)} left)`;
+  }
+
+  function drawRanking() {
+    const line = ([column, size]) => {
+      const { name } = model.rulers[column];
+      const button = html("button", { title: name, "aria-pressed": column === only },
+        html("span", { class: "name" }, name, tag(column)),
+        html("span", { class: "track" }, html("i", { style: `width:${percentOf(size / board.ranking[0][1] || 0)}` })),
+        html("span", {}, size.toFixed(DIGITS)));
+      button.onclick = () => {
+        only = column === only ? undefined : column;
+        search.value = only === undefined ? "" : name;
+        narrow(button);
+        area.querySelector(".controls").scrollIntoView({ block: "nearest" });
+      };
+      return html("li", {}, button);
+    };
+    ranking.querySelector("ol").replaceChildren(...board.ranking.slice(0, ranks).map(line));
+    offer(moreRanks, board.ranking.length - ranks, "column");
+  }
+
+  function narrow(pressed) {
+    for (const each of ranking.querySelectorAll("li button")) each.setAttribute("aria-pressed", each === pressed && only !== undefined);
+    drawCharts();
+  }
+
+  function drawLeftOut() {
+    const used = new Set(board.ranking.map(([column]) => column));
+    const names = model.names.filter((_, column) => !used.has(column));
+    const title = `${counted(names.length, "column")} left out, with no points`;
+    const list = names.length > NAMED ? html("details", {}, html("summary", {}, title), names.join(", ")) : html("p", {}, html("b", {}, `${title}: `), names.join(", "));
+    document.getElementById("left-out").replaceChildren(names.length ? list : "No column is left out.");
+  }
+
+  function drawCharts() {
+    const shared = scaleOf(board.charts.flatMap((chart) => (chart.sides.length ? [] : chart.points)));
+    const wanted = (chart) => (only === undefined ? nameOf(chart).toLowerCase().includes(search.value.trim().toLowerCase()) : chart.columns.includes(only));
+    const found = board.charts.filter(wanted);
+    const figure = (chart) => {
+      const rulers = rulersOf(chart), scale = common.checked ? shared : scaleOf([...chart.points, ...chart.low, ...chart.high]);
+      const body = chart.sides.length ? heatMap(chart, rulers) : (rulers[0].knots.length ? curve : categoryBars)(chart, rulers[0], scale);
+      const size = html("span", { class: "soft", title: "Its mean size over the rows" }, `±${chart.importance.toFixed(DIGITS)}`);
+      return html("figure", {}, html("h3", {}, html("span", {}, nameOf(chart), !chart.sides.length && tag(chart.columns[0])), size), body);
+    };
+    const figures = found.slice(0, charts).map(figure);
+    area.querySelector(".charts").replaceChildren(...(found.length ? figures : [html("p", { class: "note" }, "No such column has a chart here.")]));
+    offer(moreCharts, found.length - charts, "chart");
+  }
+
+  function open(key) {
+    [board, ranks, charts] = [model.boards[key], RANKED, CHARTS];
+    const [left, right] = ["left", "right"].map((side) => () => html("b", { class: side }, board[side]));
+    if (model.exact) {
+      const sides = document.getElementById("sides");
+      sides.hidden = Object.keys(model.boards).length === 1;
+      sides.replaceChildren(left(), html("span", { class: "soft" }, " or "), right(), html("span", { class: "soft" }, ` base ${signed(board.base)}`));
+      area.querySelector(".key").replaceChildren("+ toward ", right(), ", − toward ", left(), ". Bands and whiskers are 90% intervals. Grey bars count training rows.");
+      drawLeftOut();
+    }
+    drawRanking();
+    drawCharts();
+  }
+
+  search.oninput = () => {
+    only = undefined;
+    narrow();
+  };
+  common.onchange = drawCharts;
+  moreRanks.onclick = () => drawRanking((ranks *= 4));
+  moreCharts.onclick = () => drawCharts((charts += 24));
+  document.getElementById("class")?.addEventListener("change", (event) => open(event.target.selectedIndex));
+  for (const split of model.exact ? document.querySelectorAll(".split") : []) {
+    split.addEventListener("click", () => {
+      area.hidden = !split.dataset.board;
+      if (split.dataset.board) open(split.dataset.board);
+    });
+  }
+  // The root lies half way down a tall tree's box.
+  const root = document.querySelector("#points .split");
+  root?.closest(".scroll").scrollTo(0, root.offsetTop - 200);
+  open(0);
+}
+
