@@ -28,7 +28,14 @@ def run_page(tmp_path, monkeypatch):
 
 def test_every_page_with_code_has_a_test_here():
     pages = {page.name for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")) if blocks_of(page)}
-    assert pages == {"data.md", "embedding.md", "explanations.md", "keras.md", "scorecards.md", "unlabelled.md"}
+    assert pages == {
+        "data.md",
+        "embedding.md",
+        "explanations.md",
+        "keras.md",
+        "scorecards.md",
+        "unlabelled.md",
+    }
 
 
 def test_keras(run_page):

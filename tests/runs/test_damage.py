@@ -49,11 +49,11 @@ def test_any_odd_value_in_the_json_files_is_named(unpack, tmp_path, kind, data):
         load_run(folder)
 
 
-@pytest.mark.parametrize("kind", ["images", "embedding"])
+@pytest.mark.parametrize("name", ["format-2/images", "format-1/embedding"])
 @settings(reusing_fixtures, max_examples=20)
 @given(data=st.data())
-def test_cut_changed_or_missing_bytes(unpack, kind, data):
-    folder, source = unpack(f"format-1/{kind}"), RUNS[kind][0]
+def test_cut_changed_or_missing_bytes(unpack, name, data):
+    folder, source = unpack(name), RUNS[name.split("/")[1]][0]
     path = data.draw(st.sampled_from(sorted(filter(type(folder).is_file, folder.iterdir()))))
     whole = path.read_bytes()
     at, noise = data.draw(st.integers(0, len(whole))), data.draw(st.binary(min_size=1, max_size=8))

@@ -5,14 +5,15 @@ import pytest
 import tensorflow as tf
 
 from tests import samples
-from tests.fixtures.make_runs import RUNS
+from tests.fixtures.make_runs import KINDS, RUNS
 from tests.runs.conftest import FIXTURES, assert_scores_are_the_recorded
 from tfcvae import explain, load_model, load_run, write_report
 from tfcvae._runs.folder import FORMAT_VERSION
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("kind", RUNS)
+@pytest.mark.parametrize(
+    ("version", "kind"), [(v, kind) for v in range(1, FORMAT_VERSION + 1) for kind in KINDS[v]]
+)
 def test_a_committed_run_predicts_as_it_did_and_explains(unpack, version, kind):
     name = f"format-{version}/{kind}"
     run, source = load_run(unpack(name)), RUNS[kind][0]

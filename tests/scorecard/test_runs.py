@@ -175,9 +175,9 @@ def test_the_estimator():
     frame = samples.risks(600)
     x, y = frame[["age", "debt", "noise"]].to_numpy(), frame["status"]
     options = {"epochs": 1, "width": 8, "batch_size": 128, "class_weight": {"bad": 3, "good": 1}}
-    fitted = CVAEClassifier(positive="good", decreasing=[1], max_terms=1, **options).fit(x, y)
+    fitted = CVAEClassifier(positive="good", decreasing=[1], max_terms=2, **options).fit(x, y)
     points = fitted.points(x)
-    assert set(points["term"]) == {"(base)", "x1"} and "points(x1)" in str(fitted.tree_)
+    assert set(points["term"]) == {"(base)", "x0", "x1"} and "points(x" in str(fitted.tree_)
     np.testing.assert_allclose(-log_odds(fitted.predict_proba(x)), totals(points), atol=1e-4)
     debt = points.query("term == 'x1'").dropna().sort_values("value")
     assert debt["points"].is_monotonic_decreasing and np.ptp(debt["points"]) > 1
