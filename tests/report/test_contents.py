@@ -20,7 +20,8 @@ def test_train_writes_a_whole_page_that_owns_up_to_its_limits(kind, request):
     run = request.getfixturevalue(f"{kind}_run")
     page = (run.folder / "report.html").read_text()
     sections = [name for name in re.findall(r'<section id="(\w+)"', page) if name != "samples"]
-    assert sections == ["tree", "scores", "curves", "checks", "limits"]
+    effects = ["effects"] * (kind in ("features", "table"))
+    assert sections == [*effects, "tree", "scores", "curves", "checks", "limits"]
     assert percent(run.record["scores"]["error"], 2) + " error" in page
     assert "encoder is still a neural network" in page and "tree is one split" in page
     assert str(run.folder.parent) not in page

@@ -1,56 +1,15 @@
 """The page, driven in Chromium."""
 
-import shutil
 from dataclasses import replace
 
-import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 import tfcvae
-from tests import samples
-from tfcvae._data import DataOptions
-from tfcvae._jobs.train import Request, train
-from tfcvae._runs.origin import Origin
-
-HOSTILE = ("<script>", "</script><img src=x onerror=alert(1)>", "\"'&amp; {{7*7}} $x^$")
 
 
 @pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("Debian's chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a page. The test fails on any console message, error, dialog or other request."""
-    page, complaints = browser.new_page(), []
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda what: complaints.append(str(what)))
-
-    def open_page(path, width=1280):
-        page.set_viewport_size({"width": width, "height": 800})
-        own = ("data:", path.as_uri())
-        page.on("request", lambda r: r.url.startswith(own) or complaints.append(r.url))
-        page.goto(path.as_uri())
-        return page
-
-    yield open_page
-    page.close()
-    assert complaints == []
-
-
-@pytest.fixture(scope="module")
-def hostile_run(tmp_path_factory):
-    folder, frame = tmp_path_factory.mktemp("hostile"), samples.applications(200)
-    frame["outcome"] = np.array(HOSTILE)[frame["outcome"].factorize()[0]]
-    frame["class"] = frame["class"].replace("first", "<b>first")
-    frame.rename(columns={"income": "<i>income"}).to_csv(folder / "t.csv", index=False)
-    origin = Origin(str(folder / "t.csv"), None, DataOptions(label="outcome"))
-    return train(Request(origin=origin, chosen=samples.TINY, out=folder / "run"))
+def hostile_run(train_hostile):
+    return train_hostile(splits="network")
 
 
 def test_a_click_on_an_example_lights_its_path(visit, image_run):
@@ -81,9 +40,10 @@ def test_the_slider_and_the_start_change_the_picture(visit, image_run):
 @pytest.mark.parametrize("width", [1280, 375])
 def test_names_stay_text_and_the_page_fits_the_screen(visit, hostile_run, width):
     page = visit(hostile_run.folder / "report.html", width)
-    assert sorted(page.locator(".leaf").all_text_contents()) == sorted(HOSTILE)
-    assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
-    panel = page.locator(".panel:visible")
+    assert sorted(page.locator(".leaf").all_text_contents()) == sorted(hostile_run.schema.classes)
+    assert (page.locator("script").count(), page.locator("img, u").count()) == (2, 0)
+    assert page.locator("#effects h3 > span").get_by_text("<i>income").is_visible()
+    panel = page.locator("#panels .panel:visible")
     before = panel.inner_text()
     panel.locator("input").fill("0")
     assert "<i>income" in before and panel.inner_text() != before

@@ -114,14 +114,13 @@ def _ruler(column: Column, knots: np.ndarray, slots: Sequence[int]) -> Ruler:
 
 def _term_chart(term: Term, columns: Sequence[Column], rulers: Mapping[int, Ruler]) -> Chart:
     first = rulers[term.columns[0]]
-    low, high = ([] if term.sides else each.round(3).tolist() for each in (term.low, term.high))
     return Chart(
         columns=term.columns,
         importance=float(f"{term.importance:.4g}"),
         points=term.points.ravel().round(6).tolist(),
         rows=_counts(term.rows.ravel()),
-        low=low,
-        high=high,
+        low=() if term.sides else term.low.round(3).tolist(),
+        high=() if term.sides else term.high.round(3).tolist(),
         histogram=first.histogram(term.rows) if first.knots and not term.sides else (),
         sides=[
             GridSide(side.table.round(6).tolist(), _labels(side, columns[index], rulers[index]))
@@ -133,9 +132,9 @@ def _term_chart(term: Term, columns: Sequence[Column], rulers: Mapping[int, Rule
 def _labels(side: Side, column: Column, ruler: Ruler) -> list[str]:
     knots = [ruler.knots[int(index)] for index in side.knots]
     labels = [short(column, knot, knots[-1] - knots[0]) for knot in knots]
-    named = np.array(ruler.slots, object), side.table[len(ruler.knots) :]
-    shared = (tuple(named[0][named[1] == slot]) for slot in range(len(knots), side.size))
-    return labels + [brief(names, 60) for names in shared]
+    names, slots = np.array(ruler.slots, object), side.table[len(ruler.knots) :]
+    sharing = (tuple(names[slots == slot]) for slot in range(len(knots), side.size))
+    return labels + [brief(each, 60) for each in sharing]
 
 
 def _counts(rows: np.ndarray) -> list[int]:

@@ -73,9 +73,9 @@ class Ruler:
 def short(column: Column, value: float, spread: float) -> str:
     """A value in few letters, among others that lie within about `spread` of it."""
     if isinstance(column, DateColumn):
-        unit = "D" if column.integer or spread > 5 else "m"
-        return str(np.datetime_as_string(np.datetime64(round(value * 86_400), "s"), unit))
-    digits = 3 + max(0, int(np.log10(abs(value) / spread)) + 1) if value and spread else 3
+        day, _, time = column.spell(value).partition(" ")
+        return day if column.integer or spread > 5 else f"{day} {time[:5]}"
+    digits = 3 + max(0, int(np.log10(abs(value) / spread))) if value and spread else 3
     rounded = float(f"{value:.{digits}g}")
     for size, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
         if max(size, 1e4) <= abs(rounded) < 1e3 * size:
@@ -87,6 +87,7 @@ def _ticks(
     column: NumberColumn, knots: np.ndarray, places: np.ndarray, is_uneven: bool
 ) -> list[tuple[float, str]]:
     gap, spread = _TICK_GAP, float(np.ptp(np.quantile(knots, [0.25, 0.75])))
+    middle = float(np.median(knots))
     if len(knots) <= 3:
         values = knots
     elif isinstance(column, DateColumn):
@@ -105,7 +106,7 @@ def _ticks(
         if value == knots[0]:  # The ends say the most.
             ticks = [tick for tick in ticks if tick[0] >= gap]
         if not ticks or ticks[-1][0] - place >= gap:
-            ticks.append((place, short(column, value, spread)))
+            ticks.append((place, short(column, value, max(spread, abs(value - middle)))))
     return ticks[::-1]
 
 

@@ -1,6 +1,6 @@
 // The ranking and the charts of one split or class. Only those that are asked for are drawn.
 {
-  const RANKED = 15, CHARTS = model.exact ? 12 : 6, NAMED = 20;
+  const RANKED = 15, CHARTS = model.exact ? 12 : 6, NAMED = 20, TALL = 4;
   const WAYS = { increasing: "↗ only rises", decreasing: "↘ only falls" };
   const ranking = document.getElementById("ranking"), area = document.getElementById("charts");
   const [search, common] = area.querySelectorAll("input");
@@ -49,14 +49,19 @@
   }
 
   function drawCharts() {
-    const shared = scaleOf(board.charts.flatMap((chart) => (chart.sides.length ? [] : chart.points)));
+    // A few rows' huge points would flatten every other curve, so such charts share a second scale.
+    const isTall = (chart) => chart.points.some((points) => Math.abs(points) > TALL * board.ranking[0][1]);
+    const plain = board.charts.filter((chart) => !chart.sides.length), usual = plain.filter((chart) => !isTall(chart));
+    const [wide, shared] = [plain, usual].map((some) => scaleOf(some.flatMap((chart) => chart.points)));
     const wanted = (chart) => (only === undefined ? nameOf(chart).toLowerCase().includes(search.value.trim().toLowerCase()) : chart.columns.includes(only));
     const found = board.charts.filter(wanted);
     const figure = (chart) => {
-      const rulers = rulersOf(chart), scale = common.checked ? shared : scaleOf([...chart.points, ...chart.low, ...chart.high]);
+      const rulers = rulersOf(chart), isWider = common.checked && !chart.sides.length && isTall(chart);
+      const scale = common.checked ? (isWider ? wide : shared) : scaleOf([...chart.points, ...chart.low, ...chart.high]);
+      const tags = [!chart.sides.length && tag(chart.columns[0]), isWider && usual.length && html("span", { class: "tag" }, "wider scale")];
       const body = chart.sides.length ? heatMap(chart, rulers) : (rulers[0].knots.length ? curve : categoryBars)(chart, rulers[0], scale);
-      const size = html("span", { class: "soft", title: "Its mean size over the rows" }, `±${chart.importance.toFixed(DIGITS)}`);
-      return html("figure", {}, html("h3", {}, html("span", {}, nameOf(chart), !chart.sides.length && tag(chart.columns[0])), size), body);
+      const size = html("span", { class: "soft", title: "Its mean size over the rows" }, `mean ${chart.importance.toFixed(DIGITS)}`);
+      return html("figure", {}, html("h3", {}, html("span", {}, nameOf(chart), tags), size), body);
     };
     const figures = found.slice(0, charts).map(figure);
     area.querySelector(".charts").replaceChildren(...(found.length ? figures : [html("p", { class: "note" }, "No such column has a chart here.")]));

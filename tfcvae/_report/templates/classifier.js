@@ -3,7 +3,7 @@ const tree = document.querySelector(".tree");
 
 function choose(button) {
   const path = button.dataset.path?.split(" ") ?? [];
-  for (const panel of all(".panel")) panel.hidden = panel.id !== button.dataset.panel;
+  for (const panel of all("#panels .panel")) panel.hidden = panel.id !== button.dataset.panel;
   for (const other of all("[data-panel]")) {
     other.classList.toggle("chosen", other === button);
     other.setAttribute("aria-pressed", other === button);
