@@ -69,6 +69,8 @@ def _bars(axes: Axes, chart: Chart, ruler: Ruler) -> None:
     axes.barh(places, points[shown], color=colours)
     axes.hlines(places, np.take(chart.low, shown), np.take(chart.high, shown), "black", lw=1)
     axes.axvline(0, color=GREY, lw=0.8)
+    if len(shown) < len(points):
+        axes.set_ylabel(f"the main {len(shown)} of {len(points)}", fontsize=8)
     axes.set_yticks(places, [shortened(ruler.slots[slot], 22) for slot in shown])
 
 

@@ -60,7 +60,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters.update(
     percent=percent, chance=chance, picture=picture_uri, thousands="{:,.0f}".format
 )
-_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 _TEMPLATES.globals["version"] = __version__
 
 

@@ -1,15 +1,23 @@
 // The ranking and the charts of one split or class. Only those that are asked for are drawn.
 {
-  const RANKED = 15, CHARTS = model.exact ? 12 : 6, NAMED = 20, TALL = 4;
+  const RANKED = 15,
+    CHARTS = model.exact ? 12 : 6,
+    NAMED = 20,
+    TALL = 4;
   const WAYS = { increasing: "↗ only rises", decreasing: "↘ only falls" };
-  const ranking = document.getElementById("ranking"), area = document.getElementById("charts");
+  const ranking = document.getElementById("ranking"),
+    area = document.getElementById("charts");
   const [search, common] = area.querySelectorAll("input");
   const [moreRanks, moreCharts] = [ranking, area].map((each) => each.querySelector(":scope > .more"));
   let board, ranks, charts, only;
 
   const rulersOf = (chart) => chart.columns.map((column) => model.rulers[column]);
-  const nameOf = (chart) => rulersOf(chart).map((ruler) => ruler.name).join(" × ");
-  const tag = (column) => model.monotone?.[column] && html("span", { class: "tag" }, WAYS[model.monotone[column]]);
+  const nameOf = (chart) =>
+    rulersOf(chart)
+      .map((ruler) => ruler.name)
+      .join(" × ");
+  const tag = (column) =>
+    model.monotone?.[column] && html("span", { class: "tag" }, WAYS[model.monotone[column]]);
 
   function offer(button, left, noun) {
     button.hidden = left <= 0;
@@ -19,10 +27,17 @@
   function drawRanking() {
     const line = ([column, size]) => {
       const { name } = model.rulers[column];
-      const button = html("button", { title: name, "aria-pressed": column === only },
+      const button = html(
+        "button",
+        { title: name, "aria-pressed": column === only },
         html("span", { class: "name" }, name, tag(column)),
-        html("span", { class: "track" }, html("i", { style: `width:${percentOf(size / board.ranking[0][1] || 0)}` })),
-        html("span", {}, size.toFixed(DIGITS)));
+        html(
+          "span",
+          { class: "track" },
+          html("i", { style: `width:${percentOf(size / board.ranking[0][1] || 0)}` }),
+        ),
+        html("span", {}, size.toFixed(DIGITS)),
+      );
       button.onclick = () => {
         only = column === only ? undefined : column;
         search.value = only === undefined ? "" : name;
@@ -36,7 +51,8 @@
   }
 
   function narrow(pressed) {
-    for (const each of ranking.querySelectorAll("li button")) each.setAttribute("aria-pressed", each === pressed && only !== undefined);
+    for (const each of ranking.querySelectorAll("li button"))
+      each.setAttribute("aria-pressed", each === pressed && only !== undefined);
     drawCharts();
   }
 
@@ -44,27 +60,52 @@
     const used = new Set(board.ranking.map(([column]) => column));
     const names = model.names.filter((_, column) => !used.has(column));
     const title = `${counted(names.length, "column")} left out, with no points`;
-    const list = names.length > NAMED ? html("details", {}, html("summary", {}, title), names.join(", ")) : html("p", {}, html("b", {}, `${title}: `), names.join(", "));
+    const list =
+      names.length > NAMED
+        ? html("details", {}, html("summary", {}, title), names.join(", "))
+        : html("p", {}, html("b", {}, `${title}: `), names.join(", "));
     document.getElementById("left-out").replaceChildren(names.length ? list : "No column is left out.");
   }
 
   function drawCharts() {
     // A few rows' huge points would flatten every other curve, so such charts share a second scale.
     const isTall = (chart) => chart.points.some((points) => Math.abs(points) > TALL * board.ranking[0][1]);
-    const plain = board.charts.filter((chart) => !chart.sides.length), usual = plain.filter((chart) => !isTall(chart));
+    const plain = board.charts.filter((chart) => !chart.sides.length),
+      usual = plain.filter((chart) => !isTall(chart));
     const [wide, shared] = [plain, usual].map((some) => scaleOf(some.flatMap((chart) => chart.points)));
-    const wanted = (chart) => (only === undefined ? nameOf(chart).toLowerCase().includes(search.value.trim().toLowerCase()) : chart.columns.includes(only));
+    const wanted = (chart) =>
+      only === undefined
+        ? nameOf(chart).toLowerCase().includes(search.value.trim().toLowerCase())
+        : chart.columns.includes(only);
     const found = board.charts.filter(wanted);
     const figure = (chart) => {
-      const rulers = rulersOf(chart), isWider = common.checked && !chart.sides.length && isTall(chart);
-      const scale = common.checked ? (isWider ? wide : shared) : scaleOf([...chart.points, ...chart.low, ...chart.high]);
-      const tags = [!chart.sides.length && tag(chart.columns[0]), isWider && usual.length && html("span", { class: "tag" }, "wider scale")];
-      const body = chart.sides.length ? heatMap(chart, rulers) : (rulers[0].knots.length ? curve : categoryBars)(chart, rulers[0], scale);
-      const size = html("span", { class: "soft", title: "Its mean size over the rows" }, `mean ${chart.importance.toFixed(DIGITS)}`);
+      const rulers = rulersOf(chart),
+        isWider = common.checked && !chart.sides.length && isTall(chart);
+      const scale = common.checked
+        ? isWider
+          ? wide
+          : shared
+        : scaleOf([...chart.points, ...chart.low, ...chart.high]);
+      const tags = [
+        !chart.sides.length && tag(chart.columns[0]),
+        isWider && usual.length && html("span", { class: "tag" }, "wider scale"),
+      ];
+      const body = chart.sides.length
+        ? heatMap(chart, rulers)
+        : (rulers[0].knots.length ? curve : categoryBars)(chart, rulers[0], scale);
+      const size = html(
+        "span",
+        { class: "soft" },
+        `mean size ${chart.importance.toFixed(DIGITS)}`,
+      );
       return html("figure", {}, html("h3", {}, html("span", {}, nameOf(chart), tags), size), body);
     };
     const figures = found.slice(0, charts).map(figure);
-    area.querySelector(".charts").replaceChildren(...(found.length ? figures : [html("p", { class: "note" }, "No such column has a chart here.")]));
+    area
+      .querySelector(".charts")
+      .replaceChildren(
+        ...(found.length ? figures : [html("p", { class: "note" }, "No chart matches.")]),
+      );
     offer(moreCharts, found.length - charts, "chart");
   }
 
@@ -74,8 +115,21 @@
     if (model.exact) {
       const sides = document.getElementById("sides");
       sides.hidden = Object.keys(model.boards).length === 1;
-      sides.replaceChildren(left(), html("span", { class: "soft" }, " or "), right(), html("span", { class: "soft" }, ` base ${signed(board.base)}`));
-      area.querySelector(".key").replaceChildren("+ toward ", right(), ", − toward ", left(), ". Bands and whiskers are 90% intervals. Grey bars count training rows.");
+      sides.replaceChildren(
+        left(),
+        html("span", { class: "soft" }, " or "),
+        right(),
+        html("span", { class: "soft" }, ` base ${signed(board.base)}`),
+      );
+      area
+        .querySelector(".key")
+        .replaceChildren(
+          "+ toward ",
+          right(),
+          ", − toward ",
+          left(),
+          ". Bands and whiskers are 90% intervals. Grey bars count training rows.",
+        );
       drawLeftOut();
     }
     drawRanking();
@@ -101,4 +155,3 @@
   root?.closest(".scroll").scrollTo(0, root.offsetTop - 200);
   open(0);
 }
-

@@ -1,6 +1,8 @@
 // A term as a curve, bars or a heat map. _report/boards.py describes `model`.
 const model = JSON.parse(document.getElementById("model").textContent);
-const DAY = 86400000, WIDTH = 340, CATEGORIES = 10;
+const DAY = 86400000,
+  WIDTH = 340,
+  CATEGORIES = 10;
 
 // Strings among the children become text nodes, so no name is ever read as markup.
 function fill(element, attributes, children) {
@@ -26,18 +28,29 @@ function signed(value, digits = DIGITS) {
 
 function spelled(ruler, value) {
   if (ruler.kind !== "date") return String(ruler.is_whole ? value : +value.toPrecision(7));
-  return new Date(Math.round(value * DAY)).toISOString().slice(0, ruler.is_whole ? 10 : 16).replace("T", " ");
+  return new Date(Math.round(value * DAY))
+    .toISOString()
+    .slice(0, ruler.is_whole ? 10 : 16)
+    .replace("T", " ");
 }
 
 // Round limits around some values and 0, with the ticks between them.
 function scaleOf(values) {
-  const least = values.reduce((a, b) => Math.min(a, b), 0), most = values.reduce((a, b) => Math.max(a, b), 0);
-  const span = Math.max(most - least, 0.02), power = 10 ** Math.floor(Math.log10(span / 5));
+  const least = values.reduce((a, b) => Math.min(a, b), 0),
+    most = values.reduce((a, b) => Math.max(a, b), 0);
+  const span = Math.max(most - least, 0.02),
+    power = 10 ** Math.floor(Math.log10(span / 5));
   const step = power * [1, 2, 5, 10].find((each) => each * power >= span / 5);
-  const low = least - 0.06 * span, high = least + 1.06 * span, ticks = [];
+  const low = least - 0.06 * span,
+    high = least + 1.06 * span,
+    ticks = [];
   for (let count = Math.ceil(low / step); count * step <= high; count++) ticks.push(count * step);
   const digits = Math.max(0, -Math.floor(Math.log10(step) + 1e-9));
-  return { ticks, label: (tick) => signed(tick, digits), at: (value) => clamp((value - low) / (high - low), 0, 1) };
+  return {
+    ticks,
+    label: (tick) => signed(tick, digits),
+    at: (value) => clamp((value - low) / (high - low), 0, 1),
+  };
 }
 
 const percentOf = (share) => `${(100 * share).toFixed(2)}%`;
@@ -60,7 +73,9 @@ function readable(picture, spots, resting, across = 1) {
     words.textContent = spot?.words ?? resting;
   };
   picture.onpointermove = picture.onpointerdown = (event) => {
-    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(picture.getScreenCTM().inverse());
+    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(
+      picture.getScreenCTM().inverse(),
+    );
     const distances = spots.map((spot) => Math.abs(spot.x - x) + (across > 1) * Math.abs(spot.y - y));
     move(distances.indexOf(Math.min(...distances)));
   };
@@ -76,32 +91,62 @@ function readable(picture, spots, resting, across = 1) {
 }
 
 function curve(chart, ruler, scale) {
-  const count = ruler.knots.length, hasMissing = ruler.slots.length > 0;
-  const left = 34, right = WIDTH - (hasMissing ? 66 : 6), top = 4, bottom = 140, floor = 172, apart = WIDTH - 24;
-  const x = (place) => left + 10 + place * (right - left - 20), y = (value) => bottom - scale.at(value) * (bottom - top);
-  const path = (values) => ruler.places.map((place, i) => `${x(place).toFixed(1)},${y(values[i]).toFixed(1)}`);
+  const count = ruler.knots.length,
+    hasMissing = ruler.slots.length > 0;
+  const left = 34,
+    right = WIDTH - (hasMissing ? 66 : 6),
+    top = 4,
+    bottom = 140,
+    floor = 172,
+    apart = WIDTH - 24;
+  const x = (place) => left + 10 + place * (right - left - 20),
+    y = (value) => bottom - scale.at(value) * (bottom - top);
+  const path = (values) =>
+    ruler.places.map((place, i) => `${x(place).toFixed(1)},${y(values[i]).toFixed(1)}`);
   const bars = chart.histogram.map(([from, to, rows]) => [x(from), x(to), rows]);
   if (hasMissing) bars.push([apart - 6, apart + 6, chart.rows[count]]);
   const most = Math.max(...bars.map((bar) => bar[2]), 1);
-  const spots = ruler.knots.map((knot, i) => ({ x: x(ruler.places[i]), y: y(chart.points[i]), words: reading(chart, i, spelled(ruler, knot)) }));
+  const spots = ruler.knots.map((knot, i) => ({
+    x: x(ruler.places[i]),
+    y: y(chart.points[i]),
+    words: reading(chart, i, spelled(ruler, knot)),
+  }));
   const dots = count <= 16 ? [...spots] : [];
-  const picture = svg("svg", { viewBox: `0 0 ${WIDTH} ${floor + 19}`, "aria-label": `Curve of ${ruler.name}. The arrow keys read it.` },
+  const picture = svg(
+    "svg",
+    {
+      viewBox: `0 0 ${WIDTH} ${floor + 19}`,
+      "aria-label": `Curve of ${ruler.name}. The arrow keys read it.`,
+    },
     scale.ticks.flatMap((tick) => [
       svg("line", { class: tick ? "grid" : "zero", x1: left, x2: WIDTH, y1: y(tick), y2: y(tick) }),
       svg("text", { x: left - 4, y: y(tick) + 4, "text-anchor": "end" }, scale.label(tick)),
     ]),
-    bars.filter((bar) => bar[2]).map(([from, to, rows]) => {
-      const height = Math.max(1, (26 * rows) / most);
-      return svg("rect", { class: "rows", x: from + 0.4, width: Math.max(to - from - 0.8, 1), y: floor - height, height });
-    }),
+    bars
+      .filter((bar) => bar[2])
+      .map(([from, to, rows]) => {
+        const height = Math.max(1, (26 * rows) / most);
+        return svg("rect", {
+          class: "rows",
+          x: from + 0.4,
+          width: Math.max(to - from - 0.8, 1),
+          y: floor - height,
+          height,
+        });
+      }),
     ruler.ticks.flatMap(([place, label]) => {
-      const anchor = label.length < 7 || (place > 0.1 && place < 0.9) ? "middle" : place < 0.5 ? "start" : "end";
+      const anchor =
+        label.length < 7 || (place > 0.1 && place < 0.9) ? "middle" : place < 0.5 ? "start" : "end";
       return [
         svg("line", { class: "zero", x1: x(place), x2: x(place), y1: floor, y2: floor + 4 }),
         svg("text", { x: x(place), y: floor + 15, "text-anchor": anchor }, label),
       ];
     }),
-    chart.low.length && svg("polygon", { class: "band", points: [...path(chart.low), ...path(chart.high).reverse()].join(" ") }),
+    chart.low.length &&
+      svg("polygon", {
+        class: "band",
+        points: [...path(chart.low), ...path(chart.high).reverse()].join(" "),
+      }),
     svg("polyline", { class: "curve", points: path(chart.points).join(" ") }),
   );
   if (hasMissing) {
@@ -114,26 +159,50 @@ function curve(chart, ruler, scale) {
       picture.append(svg("rect", { class: "band", x: apart - 6, width: 12, y: high, height: low - high }));
     }
   }
+  // Where most rows lie at one value, as they do at 0 in an amount, a line alone would hide them.
+  const fullest = chart.rows.indexOf(Math.max(...chart.rows.slice(0, count)));
+  const share = chart.rows[fullest] / sum(chart.rows);
+  const notes = ruler.is_uneven ? ["Uneven axis, stretched where the rows are."] : [];
+  if (count > 4 && share > 0.4) {
+    dots.push(spots[fullest]);
+    notes.push(`${(100 * share).toFixed(0)}% of rows are at ${spots[fullest].words}.`);
+  }
   picture.append(...dots.map((dot) => svg("circle", { class: "dot", cx: dot.x, cy: dot.y, r: 2.5 })));
-  return readable(picture, spots, ruler.is_uneven ? "Uneven axis, stretched where the rows are." : "");
+  return readable(picture, spots, notes.join(" "));
 }
 
 function categoryBars(chart, ruler, scale) {
-  const total = sum(chart.rows), weight = (slot) => chart.rows[slot] * Math.abs(chart.points[slot]);
+  const total = sum(chart.rows),
+    weight = (slot) => chart.rows[slot] * Math.abs(chart.points[slot]);
   const slots = [...chart.points.keys()].sort((a, b) => weight(b) - weight(a));
   const line = (slot) => {
-    const points = chart.points[slot], share = (100 * chart.rows[slot]) / total;
+    const points = chart.points[slot],
+      share = (100 * chart.rows[slot]) / total;
     const title = `${reading(chart, slot, ruler.slots[slot])}, ${counted(chart.rows[slot], "row")}`;
-    return html("div", { class: "category", title },
+    return html(
+      "div",
+      { class: "category", title },
       html("span", { class: "name" }, ruler.slots[slot]),
-      html("span", { class: "track", style: `--zero:${percentOf(scale.at(0))}` },
+      html(
+        "span",
+        { class: "track", style: `--zero:${percentOf(scale.at(0))}` },
         html("i", { class: sideOf(points), style: between(scale, 0, points) }),
-        chart.low.length && html("i", { class: "whisker", style: between(scale, chart.low[slot], chart.high[slot]) })),
+        chart.low.length &&
+          html("i", { class: "whisker", style: between(scale, chart.low[slot], chart.high[slot]) }),
+      ),
       html("b", {}, signed(points)),
-      html("span", { class: "soft" }, share > 0 && share < 1 ? "<1%" : `${share.toFixed(0)}%`));
+      html("span", { class: "soft" }, share > 0 && share < 1 ? "<1%" : `${share.toFixed(0)}%`),
+    );
   };
   const lines = (some) => some.sort((a, b) => chart.points[b] - chart.points[a]).map(line);
-  const head = html("div", { class: "category soft" }, html("span"), html("span"), html("span", {}, model.exact ? "points" : "effect"), html("span", {}, "rows"));
+  const head = html(
+    "div",
+    { class: "category soft" },
+    html("span"),
+    html("span"),
+    html("span", {}, model.exact ? "points" : "effect"),
+    html("span", {}, "rows"),
+  );
   const list = html("div", {}, lines(slots.slice(0, slots.length > CATEGORIES + 2 ? CATEGORIES : undefined)));
   if (list.children.length === slots.length) return [head, list];
   const more = html("button", { class: "more" }, `Show all ${slots.length}`);
@@ -148,31 +217,59 @@ function categoryBars(chart, ruler, scale) {
 function heatMap(chart, rulers) {
   const [down, across] = chart.sides.map((side) => side.labels);
   const longest = (labels, most) => Math.min(most, Math.max(...labels.map((label) => label.length)));
-  const left = Math.max(20 + 5.8 * longest(down, 16), 60), wide = (WIDTH - left) / across.length;
-  const tall = clamp(140 / down.length, 12, 36), floor = tall * down.length;
-  const slants = 6.2 * longest(across, 16) > wide, foot = floor + (slants ? 26 + 3.8 * longest(across, 16) : 30);
+  const left = Math.max(20 + 5.8 * longest(down, 16), 60),
+    wide = (WIDTH - left) / across.length;
+  const tall = clamp(140 / down.length, 12, 36),
+    floor = tall * down.length;
+  const slants = 6.2 * longest(across, 16) > wide,
+    foot = floor + (slants ? 26 + 3.8 * longest(across, 16) : 30);
   const reach = Math.max(...chart.points.map(Math.abs), 0.01);
   const spots = chart.points.map((points, cell) => {
-    const i = Math.floor(cell / across.length), j = cell % across.length;
+    const i = Math.floor(cell / across.length),
+      j = cell % across.length;
     const words = `${down[i]} and ${across[j]}: ${signed(points)}, ${counted(chart.rows[cell], "row")}`;
     return { x: left + (j + 0.5) * wide, y: floor - (i + 0.5) * tall, words };
   });
   const label = (attributes, text, most) => svg("text", attributes, cut(text, most), svg("title", {}, text));
-  const picture = svg("svg", { viewBox: `0 0 ${WIDTH} ${foot + 4}`, "aria-label": `Heat map of ${rulers[0].name} and ${rulers[1].name}. The arrow keys read it.` },
+  const picture = svg(
+    "svg",
+    {
+      viewBox: `0 0 ${WIDTH} ${foot + 4}`,
+      "aria-label": `Heat map of ${rulers[0].name} and ${rulers[1].name}. The arrow keys read it.`,
+    },
     spots.flatMap(({ x, y }, cell) => [
-      svg("rect", { class: `cell ${sideOf(chart.points[cell])}`, x: x - wide / 2, y: y - tall / 2, width: wide, height: tall, "fill-opacity": Math.abs(chart.points[cell]) / reach }),
+      svg("rect", {
+        class: `cell ${sideOf(chart.points[cell])}`,
+        x: x - wide / 2,
+        y: y - tall / 2,
+        width: wide,
+        height: tall,
+        "fill-opacity": Math.abs(chart.points[cell]) / reach,
+      }),
       !chart.rows[cell] && svg("text", { x, y: y + 4, "text-anchor": "middle" }, "×"),
     ]),
-    down.map((text, i) => label({ x: left - 4, y: floor - (i + 0.5) * tall + 4, "text-anchor": "end" }, text, 16)),
+    down.map((text, i) =>
+      label({ x: left - 4, y: floor - (i + 0.5) * tall + 4, "text-anchor": "end" }, text, 16),
+    ),
     across.map((text, j) => {
       const transform = `translate(${left + (j + 0.5) * wide + 3 * slants} ${floor + (slants ? 9 : 13)}) rotate(${-40 * slants})`;
       return label({ transform, "text-anchor": slants ? "end" : "middle" }, text, 16);
     }),
-    label({ class: "axis", transform: `translate(10 ${floor / 2}) rotate(-90)`, "text-anchor": "middle" }, rulers[0].name, Math.floor(floor / 6)),
+    label(
+      { class: "axis", transform: `translate(10 ${floor / 2}) rotate(-90)`, "text-anchor": "middle" },
+      rulers[0].name,
+      Math.floor(floor / 6),
+    ),
     label({ class: "axis", x: (left + WIDTH) / 2, y: foot, "text-anchor": "middle" }, rulers[1].name, 36),
   );
-  const legend = html("div", { class: "legend note" }, signed(-reach), html("i"), signed(reach), chart.rows.includes(0) && html("span", {}, "× no rows"));
+  const legend = html(
+    "div",
+    { class: "legend note" },
+    signed(-reach),
+    html("i"),
+    signed(reach),
+    chart.rows.includes(0) && html("span", {}, "× no rows"),
+  );
   const [drawn, words] = readable(picture, spots, "On top of each column's own points.", across.length);
   return [drawn, legend, words];
 }
-

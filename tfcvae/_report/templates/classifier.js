@@ -1,3 +1,4 @@
+"use strict";
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const tree = document.querySelector(".tree");
 

@@ -7,13 +7,16 @@ function positionOf(column, value) {
   if (field.options) return field.options[value][1];
   if (value === null) return field.missing;
   const single = (number) => Math.fround(number - field.origin);
-  const knots = model.rulers[column].knots.map(single), x = single(value), above = knots.findIndex((knot) => knot > x);
+  const knots = model.rulers[column].knots.map(single),
+    x = single(value),
+    above = knots.findIndex((knot) => knot > x);
   if (above <= 0) return above ? knots.length - 1 : 0;
   return above - 1 + (x - knots[above - 1]) / (knots[above] - knots[above - 1]);
 }
 
 function interpolate(read, position, unseen = 0) {
-  const slot = Math.floor(position), beyond = position - slot;
+  const slot = Math.floor(position),
+    beyond = position - slot;
   if (slot < 0) return unseen;
   return beyond ? read(slot) + beyond * (read(slot + 1) - read(slot)) : read(slot);
 }
@@ -21,14 +24,17 @@ function interpolate(read, position, unseen = 0) {
 function pointsOf(chart, positions) {
   const at = chart.columns.map((column) => positions[column]);
   if (!chart.sides.length) return interpolate((slot) => chart.points[slot], at[0]);
-  const [down, across] = chart.sides.map(({ table }, side) => interpolate((slot) => table[slot], at[side], UNSEEN));
+  const [down, across] = chart.sides.map(({ table }, side) =>
+    interpolate((slot) => table[slot], at[side], UNSEEN),
+  );
   const width = chart.sides[1].labels.length;
   return interpolate((i) => interpolate((j) => chart.points[i * width + j], across), down);
 }
 
 // A split's total, each column's points, and the part of those that comes from pairs.
 function tally(board, positions) {
-  const points = {}, paired = {};
+  const points = {},
+    paired = {};
   for (const chart of board.charts) {
     const share = pointsOf(chart, positions) / chart.columns.length;
     for (const column of chart.columns) {
@@ -41,12 +47,18 @@ function tally(board, positions) {
 
 // `cells` are by column. `end` is the node where the route reaches a class.
 function score(cells) {
-  const positions = Object.fromEntries(Object.entries(cells).map(([column, value]) => [column, positionOf(column, value)]));
-  const tallies = {}, chances = {}, route = [];
+  const positions = Object.fromEntries(
+    Object.entries(cells).map(([column, value]) => [column, positionOf(column, value)]),
+  );
+  const tallies = {},
+    chances = {},
+    route = [];
   const descend = (node, chance) => {
     if (!model.children[node]) return (chances[node] = chance);
     const { total } = (tallies[node] = tally(model.boards[node], positions));
-    model.children[node].forEach((child, isRight) => descend(child, chance * sigmoid(isRight ? total : -total)));
+    model.children[node].forEach((child, isRight) =>
+      descend(child, chance * sigmoid(isRight ? total : -total)),
+    );
   };
   descend(0, 1);
   let end = 0;
@@ -57,4 +69,3 @@ function score(cells) {
   [chances[end], chances[top]] = [chances[top], chances[end]];
   return { tallies, chances, route, end, isTraded: chances[end] !== product };
 }
-

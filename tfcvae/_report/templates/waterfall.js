@@ -1,37 +1,65 @@
 // One row from the base to its probability. Lines keep their order while a cell is edited.
 {
   const LINES = 14;
-  const [section, chooser, undo, answer, route, waterfall] = ["row", "rows", "undo", "answer", "route", "waterfall"].map((id) => document.getElementById(id));
-  const more = section.querySelector(".more"), columns = Object.keys(model.fields);
+  const [section, chooser, undo, answer, route, waterfall] = [
+    "row",
+    "rows",
+    "undo",
+    "answer",
+    "route",
+    "waterfall",
+  ].map((id) => document.getElementById(id));
+  const more = section.querySelector(".more"),
+    columns = Object.keys(model.fields);
   const isOneSplit = Object.keys(model.boards).length === 1;
   let given, cells, scored, split, order, count, lines;
 
-  const chance = (share) => (share > 0.9995 ? ">99.9%" : share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
+  const chance = (share) =>
+    share > 0.9995 ? ">99.9%" : share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
 
   function editor(column) {
-    const ruler = model.rulers[column], field = model.fields[column], named = { "aria-label": ruler.name };
+    const ruler = model.rulers[column],
+      field = model.fields[column],
+      named = { "aria-label": ruler.name };
     const set = (value) => {
       cells[column] = value;
       update();
       light();
     };
     if (field.options) {
-      const select = html("select", named, field.options.map(([name]) => html("option", {}, name)));
+      const select = html(
+        "select",
+        named,
+        field.options.map(([name]) => html("option", {}, name)),
+      );
       select.selectedIndex = cells[column];
       select.oninput = () => set(select.selectedIndex);
       return [select];
     }
-    const isDate = ruler.kind === "date", unit = isDate ? DAY : 1, mayMiss = field.missing !== null;
+    const isDate = ruler.kind === "date",
+      unit = isDate ? DAY : 1,
+      mayMiss = field.missing !== null;
     const hasTime = isDate && !(ruler.is_whole && Number.isInteger(cells[column] ?? 0));
     const type = isDate ? (hasTime ? "datetime-local" : "date") : "number";
-    const input = html("input", { ...named, type, step: isDate ? 1 : "any", placeholder: mayMiss ? "missing" : "" });
-    if (cells[column] !== null) input.valueAsNumber = isDate ? Math.round(cells[column] * 86400) * 1000 : cells[column];
+    const input = html("input", {
+      ...named,
+      type,
+      step: isDate ? 1 : "any",
+      placeholder: mayMiss ? "missing" : "",
+    });
+    if (cells[column] !== null)
+      input.valueAsNumber = isDate ? Math.round(cells[column] * 86400) * 1000 : cells[column];
     input.oninput = () => {
-      const isEmpty = Number.isNaN(input.valueAsNumber), isBad = input.validity.badInput || (isEmpty && !mayMiss);
+      const isEmpty = Number.isNaN(input.valueAsNumber),
+        isBad = input.validity.badInput || (isEmpty && !mayMiss);
       input.setAttribute("aria-invalid", isBad);
       if (!isBad) set(isEmpty ? null : input.valueAsNumber / unit);
     };
-    const clear = html("button", { class: "clear", title: "Make it missing", "aria-label": `Make ${ruler.name} missing` }, "×");
+    const clear = html(
+      "button",
+      { class: "clear", title: "Make it missing", "aria-label": `Make ${ruler.name} missing` },
+      "×",
+    );
     clear.onclick = () => {
       input.value = "";
       input.oninput();
@@ -40,18 +68,32 @@
   }
 
   function remark(column, paired) {
-    const { knots, slots } = model.rulers[column], value = cells[column], remarks = [];
+    const { knots, slots } = model.rulers[column],
+      value = cells[column],
+      remarks = [];
     if (positionOf(column, value) === UNSEEN) remarks.push("not seen in training");
     else if (value === null) remarks.push(slots.length ? "missing" : "missing: the median stands in");
-    else if (knots.length && (value < knots[0] || value > knots.at(-1))) remarks.push("beyond the training range");
+    else if (knots.length && (value < knots[0] || value > knots.at(-1)))
+      remarks.push("beyond the training range");
     if (Math.abs(paired) >= 0.005) remarks.push(`${signed(paired)} from pairs`);
     return remarks.join("; ");
   }
 
   function line(name, kind = "", controls = []) {
-    const parts = { note: html("small"), bar: html("i"), value: html("b"), name: html("span", { title: name }, name) };
-    parts.element = html("div", { class: `step ${kind}` }, html("span", { class: "name" }, parts.name, parts.note),
-      html("span", { class: "cell" }, controls), html("span", { class: "track" }, parts.bar), parts.value);
+    const parts = {
+      note: html("small"),
+      bar: html("i"),
+      value: html("b"),
+      name: html("span", { title: name }, name),
+    };
+    parts.element = html(
+      "div",
+      { class: `step ${kind}` },
+      html("span", { class: "name" }, parts.name, parts.note),
+      html("span", { class: "cell" }, controls),
+      html("span", { class: "track" }, parts.bar),
+      parts.value,
+    );
     return parts;
   }
 
@@ -63,7 +105,12 @@
       total: line("Total", "sum"),
       axis: { element: html("div", { class: "step axis" }) },
     };
-    waterfall.replaceChildren(...Object.values(lines).flat().filter(Boolean).map((each) => each.element));
+    waterfall.replaceChildren(
+      ...Object.values(lines)
+        .flat()
+        .filter(Boolean)
+        .map((each) => each.element),
+    );
     more.hidden = !lines.rest;
     more.textContent = "Show more columns";
     update();
@@ -88,25 +135,39 @@
   }
 
   function drawAnswer(before) {
-    const node = isOneSplit ? model.children[0][1] : scored.end, share = scored.chances[node];
+    const node = isOneSplit ? model.children[0][1] : scored.end,
+      share = scored.chances[node];
     const words = [` that it is ${model.classes[node]}`];
     if (before) words.push(` (was ${chance(before.chances[node])})`);
-    if (isOneSplit) words.push(", so the model says ", html("b", { class: sideOf(scored.tallies[0].total) }, model.classes[scored.end]));
+    if (isOneSplit)
+      words.push(
+        ", so the model says ",
+        html("b", { class: sideOf(scored.tallies[0].total) }, model.classes[scored.end]),
+      );
     answer.replaceChildren(html("strong", {}, chance(share)), ...words);
-    Object.assign(answer.dataset, { probability: share, of: model.classes[node], prediction: model.classes[scored.end] });
+    Object.assign(answer.dataset, {
+      probability: share,
+      of: model.classes[node],
+      prediction: model.classes[scored.end],
+    });
   }
 
   function drawBars() {
-    const board = model.boards[split], { points, paired, total } = scored.tallies[split];
-    const sizes = order.map((column) => points[column] ?? 0), steps = [board.base, ...sizes.slice(0, count)];
+    const board = model.boards[split],
+      { points, paired, total } = scored.tallies[split];
+    const sizes = order.map((column) => points[column] ?? 0),
+      steps = [board.base, ...sizes.slice(0, count)];
     if (lines.rest) steps.push(sum(sizes.slice(count)));
-    const ends = steps.map((_, i) => sum(steps.slice(0, i + 1))), scale = scaleOf([...ends, -1, 1]);
+    const ends = steps.map((_, i) => sum(steps.slice(0, i + 1))),
+      scale = scaleOf([...ends, -1, 1]);
     const draw = (each, from, size) => {
       fill(each.bar, { class: sideOf(size), style: between(scale, from, from + size) }, []);
       each.value.textContent = signed(size);
     };
     waterfall.style.setProperty("--zero", percentOf(scale.at(0)));
-    [lines.base, ...lines.columns, lines.rest].filter(Boolean).forEach((each, i) => draw(each, ends[i] - steps[i], steps[i]));
+    [lines.base, ...lines.columns, lines.rest]
+      .filter(Boolean)
+      .forEach((each, i) => draw(each, ends[i] - steps[i], steps[i]));
     draw(lines.total, 0, total);
     lines.columns.forEach((each, i) => {
       each.note.textContent = order[i] in points ? remark(order[i], paired[order[i]]) : "not in this split";
@@ -114,15 +175,29 @@
     });
     lines.base.note.textContent = `${chance(sigmoid(board.base))} for ${board.right}`;
     lines.total.note.textContent = `${chance(sigmoid(total))} for ${board.right}`;
-    const tick = (value) => html("span", { style: `left:${percentOf(scale.at(value))}` }, scale.label(value), html("br"), `${(100 * sigmoid(value)).toFixed(0)}%`);
+    const tick = (value) =>
+      html(
+        "span",
+        { style: `left:${percentOf(scale.at(value))}` },
+        scale.label(value),
+        html("br"),
+        `${(100 * sigmoid(value)).toFixed(0)}%`,
+      );
     lines.axis.element.replaceChildren(html("span", { class: "ticks" }, scale.ticks.map(tick)));
   }
 
   function drawRoute() {
     const step = (node) => {
-      const { total } = scored.tallies[node], side = sideOf(total), board = model.boards[node];
-      const button = html("button", { "aria-pressed": node === split, "data-split": node },
-        html("b", { class: side }, board[side]), ` ${chance(sigmoid(Math.abs(total)))}`, html("small", {}, `rather than ${board[sideOf(-total)]}`));
+      const { total } = scored.tallies[node],
+        side = sideOf(total),
+        board = model.boards[node];
+      const button = html(
+        "button",
+        { "aria-pressed": node === split, "data-split": node },
+        html("b", { class: side }, board[side]),
+        ` ${chance(sigmoid(Math.abs(total)))}`,
+        html("small", {}, `rather than ${board[sideOf(-total)]}`),
+      );
       button.onclick = () => {
         arrange(node);
         route.querySelector('[aria-pressed="true"]').focus();
@@ -137,7 +212,8 @@
 
   function light() {
     const nodes = [...scored.route, scored.end];
-    for (const part of document.querySelectorAll("[data-node]")) part.classList.toggle("lit", nodes.includes(+part.dataset.node));
+    for (const part of document.querySelectorAll("[data-node]"))
+      part.classList.toggle("lit", nodes.includes(+part.dataset.node));
   }
 
   // It opens at the row's closest call.
@@ -145,7 +221,11 @@
     const row = chooser.selectedIndex;
     section.querySelectorAll(".as-given").forEach((each, index) => (each.hidden = index !== row));
     given = Object.fromEntries(columns.map((column) => [column, model.fields[column].values[row]]));
-    [cells, scored, count] = [{ ...given }, score(given), columns.length > LINES + 2 ? LINES : columns.length];
+    [cells, scored, count] = [
+      { ...given },
+      score(given),
+      columns.length > LINES + 2 ? LINES : columns.length,
+    ];
     const margin = (node) => Math.abs(scored.tallies[node].total);
     arrange(scored.route.reduce((a, b) => (margin(b) < margin(a) ? b : a)));
   }
