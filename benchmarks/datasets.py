@@ -54,7 +54,7 @@ def run_folder(name: str, seed: int) -> Path:
 
 
 def trained_run(name: str, seed: int) -> Path:
-    """The folder of a run with a network and default flags, which is trained only if it isn't there yet."""
+    """The folder of a run with the default network, trained only if it isn't there yet."""
     folder = run_folder(name, seed)
     if not (folder / "run.json").exists():
         train(folder, *data_flags(name), "--seed", seed)
