@@ -1,10 +1,20 @@
+import gc
 import os
+import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
-from tests import samples
+# Libraries start a thread a core, and each spins while it waits for another worker's.
+if (worker := os.getenv("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+    cores, workers = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+    os.sched_setaffinity(0, cores[int(worker[2:]) % len(cores) :: workers])
+# As in the command line: tracing makes millions of lasting objects.
+gc.set_threshold(200_000)
+
+from tests import samples  # noqa: E402
 
 os.environ["TFCVAE_OFFLINE"] = "1"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -46,32 +56,50 @@ def train_tiny(sources, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def image_run(train_tiny):
-    return train_tiny("images")
+def shared_run(train_tiny, tmp_path_factory):
+    """The same, trained by whichever worker asks first. Each gets a copy of its own."""
+
+    def shared(name, kind, **settings):
+        from tfcvae import load_run
+
+        home = tmp_path_factory.getbasetemp()
+        original = (home.parent if worker else home) / f"shared-{name}"
+        with FileLock(f"{original}.lock"):
+            if not original.exists():
+                shutil.copytree((run := train_tiny(kind, **settings)).folder, original)
+                return run
+        return load_run(shutil.copytree(original, tmp_path_factory.mktemp("runs") / kind))
+
+    return shared
 
 
 @pytest.fixture(scope="session")
-def features_run(train_tiny):
-    return train_tiny("features")
+def image_run(shared_run):
+    return shared_run("image", "images")
 
 
 @pytest.fixture(scope="session")
-def table_run(train_tiny):
-    return train_tiny("table")
+def features_run(shared_run):
+    return shared_run("features", "features")
 
 
 @pytest.fixture(scope="session")
-def text_run(train_tiny):
-    return train_tiny("text")
+def table_run(shared_run):
+    return shared_run("table", "table")
 
 
 @pytest.fixture(scope="session")
-def risk_run(train_tiny):
+def text_run(shared_run):
+    return shared_run("text", "text")
+
+
+@pytest.fixture(scope="session")
+def risk_run(shared_run):
     """Scorecards for two classes, with a pair and a monotone column."""
-    return train_tiny("risks", splits="auto", epochs=1, batch_size=256, increasing="debt")
+    return shared_run("risk", "risks", splits="auto", epochs=1, batch_size=256, increasing="debt")
 
 
 @pytest.fixture(scope="session")
-def cards_run(train_tiny):
+def cards_run(shared_run):
     """Scorecards for three classes."""
-    return train_tiny("table", splits="scorecard", epochs=1)
+    return shared_run("cards", "table", splits="scorecard", epochs=1)

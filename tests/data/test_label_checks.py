@@ -13,7 +13,7 @@ NORMAL = RANDOM.normal(size=300)
 def prepared(tmp_path, labels, **options):
     noise = np.random.default_rng(1).normal(size=len(labels)).round(2)
     pd.DataFrame({"a": noise, "y": labels}).to_csv(tmp_path / "rows.csv", index=False)
-    return prepare(load_data(tmp_path / "rows.csv", label="y", **options), {})
+    return prepare(load_data(tmp_path / "rows.csv", label="y", **options), {"splits": "network"})
 
 
 @pytest.mark.parametrize(

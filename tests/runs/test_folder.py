@@ -79,10 +79,11 @@ def test_a_full_disk_harms_no_finished_run(tmp_path):
 def test_a_moved_run_predicts_and_a_damaged_one_names_the_file(features_run, sources, tmp_path):
     moved, source = shutil.copytree(features_run.folder, tmp_path / "moved"), sources["features"][0]
     assert load_run(moved).predict(source).equals(features_run.predict(source))
-    for name in ("model.keras", "schema.json", "run.json"):
+    for name in ("model.keras", "predictor.npz", "schema.json", "run.json"):
         (moved / name).write_bytes((moved / name).read_bytes()[:100])
         with pytest.raises(InputError, match=name):
-            load_run(moved).predict(source)
+            run = load_run(moved)
+            run.model if name == "model.keras" else run.predict(source)
     (moved / "run.json").write_text(json.dumps({**features_run.record, "format_version": 99}))
     with pytest.raises(InputError, match="Upgrade tfcvae"):
         load_run(moved)

@@ -217,6 +217,8 @@ class Explainer(ABC):
             dim, (left, right) = int(tree.dim[split]), children(tree, split)
             side, other = ("left", right) if node == left else ("right", left)
             margin = abs(float(mean[dim]) - float(tree.threshold[split]))
+            is_card = dim < len(tree.columns)  # and then its reasons say all
+            contrasts = () if is_card else self.reference.contrasts.get(split, ())
             yield Step(
                 node=split,
                 dim=dim,
@@ -227,6 +229,6 @@ class Explainer(ABC):
                 sigmas=margin / float(scale[dim]),
                 toward=tree.names_below(node),
                 away=tree.names_below(other),
-                meaning=describe_side(self.reference.contrasts.get(split, ()), side),
-                points=odds_of_probit(float(mean[dim])) if dim < len(tree.columns) else None,
+                meaning=describe_side(contrasts, side),
+                points=odds_of_probit(float(mean[dim])) if is_card else None,
             )

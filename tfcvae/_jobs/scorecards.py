@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from tfcvae._batches import flattened
 from tfcvae._data import Rows, Schema
-from tfcvae._data.names import listed, meant, nearest, quoted, tidy
+from tfcvae._data.picking import monotone_columns
 from tfcvae._errors import InputError
 from tfcvae._predictor.head import Head
 from tfcvae._scorecard.card import Card
@@ -49,13 +49,20 @@ def fit_scorecards(
 ) -> ScorecardTree:
     """The result's schema has knots, and all else, from these rows. Nothing in it is random."""
     schema = schema.for_scorecards(rows.inputs)
-    scales, monotone = schema.scales, _monotone(schema, settings)
+    scales = schema.scales
+    names = tuple(scale.name for scale in scales)
+    monotone = monotone_columns(names, settings.increasing, settings.decreasing)
+    if monotone and len(schema.classes) > 2:
+        raise InputError(
+            f"--increasing and --decreasing need two classes, and there are {len(schema.classes)}. "
+            "With more, a class's probability depends on several splits. Merge the others into one."
+        )
     x = flattened(schema.transform(rows.inputs, quiet=True))
     labels = schema.encode_labels(rows.labels)
     tree = _hierarchy(x, labels, schema, settings)
     if pseudo_labels:
         labels = _spread(x, labels, tree.num_classes)
-    empty = Scorecards(Readout.of(scales), tuple(scale.name for scale in scales), ())
+    empty = Scorecards(Readout.of(scales), names, ())
     positions, axes = empty.positions(x), [scale.axis for scale in scales]
     del x
 
@@ -94,29 +101,6 @@ def _hierarchy(x: np.ndarray, labels: np.ndarray, schema: Schema, settings: Spli
     if classes == 2 and tree.label[tree.right[0]] != positive_class(schema, labels, settings):
         return replace(tree, value=tree.value[:, ::-1])
     return tree
-
-
-def _monotone(schema: Schema, settings: SplitSettings) -> dict[int, int]:
-    """By column: +1 where the risk may only rise, and −1 where it may only fall."""
-    names = [scale.name for scale in schema.scales]
-    signs: dict[int, int] = {}
-    if (settings.increasing or settings.decreasing) and len(schema.classes) > 2:
-        raise InputError(
-            f"--increasing and --decreasing need two classes, and there are {len(schema.classes)}. "
-            "With more, a class's probability depends on several splits. Merge the others into one."
-        )
-    for flag, sign in (("increasing", 1), ("decreasing", -1)):
-        for given in getattr(settings, flag):
-            spelled = meant(tidy(given), names)
-            aliases = (name for name in (spelled, f"x[{spelled}]", f"x{spelled}") if name in names)
-            if (name := next(aliases, None)) is None:
-                raise InputError(
-                    f"--{flag} names {quoted(given)}, but the model reads no such column. Did you "
-                    f"mean {quoted(nearest(spelled, names))}? It reads {listed(names)}."
-                )
-            if signs.setdefault(names.index(name), sign) != sign:
-                raise InputError(f"--increasing and --decreasing both name {quoted(name)}.")
-    return signs
 
 
 def _spread(x: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:

@@ -143,7 +143,7 @@ def _why(splits: str, scores: Mapping[str, Mapping[str, float]], held: _Validati
         f"On {len(held.labels):,} validation rows, scorecards have {cards:.1%} {error} and boosted "
         f"trees, which stand in for a network, {boosted:.1%}."
     )
-    points = f"about {100 * abs(cards - boosted):.1f} points"
+    points = f"about {100 * abs(cards - boosted):.1f} percentage points"
     if splits == "network":
         cost = points if cards > boosted else "no error, but with worse probabilities"
         return f"Splits test a network. {compared} --splits scorecard would cost {cost}."

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tfcvae._data import CategoryColumn, NumberColumn
-from tfcvae._data.names import meant, tidy
+from tfcvae._data.picking import monotone_columns
 from tfcvae._explain.features import as_series
 from tfcvae._explain.reference import children
 from tfcvae._explain.results import Cell, Explanation, Record
@@ -46,13 +46,10 @@ class CardViews:
 
     @property
     def monotone(self) -> dict[int, str]:
-        """By column. An array's entry may have been named by its index."""
-        names, ways = self.cards.names, {}
-        for way in ("increasing", "decreasing"):
-            for given in (meant(tidy(name), names) for name in self.settings.get(way, ())):
-                spellings = (given, f"x[{given}]", f"x{given}")
-                ways[names.index(next(name for name in spellings if name in names))] = way
-        return ways
+        """By column."""
+        given = (self.settings.get(way, ()) for way in ("increasing", "decreasing"))
+        signs = monotone_columns(self.cards.names, *given)
+        return {at: "increasing" if sign > 0 else "decreasing" for at, sign in signs.items()}
 
     def to_json(self, shown: Sequence[Explanation]) -> dict[str, object]:
         tree, rows = self.explainer.tree, [_cells(each.input) for each in shown]

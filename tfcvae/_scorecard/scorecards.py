@@ -12,12 +12,14 @@ from tfcvae._scorecard.card import Card, Term
 from tfcvae._scorecard.readout import Readout
 from tfcvae._tree.axis import Tree
 
+MOST_LOG_ODDS = 80.0  # that reach the code. Probabilities have met their floor by then.
 _OF_READOUT = [field.name for field in fields(Readout)]
 
 
 def probit_of_odds(log_odds: np.ndarray) -> np.ndarray:
     """`μ = Φ⁻¹(sigmoid(s))`: the mean at which a unit Gaussian has `sigmoid(s)` above 0."""
-    return np.sign(log_odds) * np.abs(ndtri_exp(log_expit(-np.abs(log_odds))))
+    lower = -np.minimum(np.abs(log_odds), MOST_LOG_ODDS)
+    return np.sign(log_odds) * np.abs(ndtri_exp(log_expit(lower)))
 
 
 def odds_of_probit(mean: float) -> float:

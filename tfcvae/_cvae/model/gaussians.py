@@ -1,10 +1,13 @@
 """The posterior and the prior, through TensorFlow Probability. Codes are (..., latent_dim)."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 import tensorflow as tf
 import tensorflow_probability as tfp
+
+from tfcvae._scorecard.scorecards import MOST_LOG_ODDS
 
 Normal = tfp.distributions.Normal
 
@@ -52,22 +55,25 @@ def probit_of_odds(log_odds: tf.Tensor) -> tf.Tensor:
 
     Under XLA, `tf.math.ndtri` is off by 0.03 at `s = 15`, and infinite at 20.
     """
-    lower = -tf.minimum(tf.abs(log_odds), 1e4)
-    z = lower / 1.6 / (1 + tf.square(lower) / 45) ** 0.25
+    lower = -tf.minimum(tf.abs(log_odds), MOST_LOG_ODDS)
+    # From -12.5 up, float32 holds Φ itself, which is far quicker to trace than TFP's log of it.
+    z = tf.maximum(lower / 1.6 / (1 + tf.square(lower) / 45) ** 0.25, -12.5)
+    target = tf.math.log_sigmoid(lower)
     for _ in range(4):
-        value = Normal(0.0, 1.0).log_cdf(z)
-        z -= (value - tf.math.log_sigmoid(lower)) / _log_cdf_slope(z, value)
+        mass = tf.math.erfc(z / -math.sqrt(2)) / 2
+        density = tf.exp(-tf.square(z) / 2) / math.sqrt(2 * math.pi)
+        z -= (tf.math.log(mass) - target) * (mass / density)
     return tf.sign(log_odds) * tf.maximum(-z, 1e-12)
-
-
-def _log_cdf_slope(z: tf.Tensor, log_cdf: tf.Tensor) -> tf.Tensor:
-    """`φ/Φ`. Far out, the two logs cancel in float32, and the ratio's series takes over."""
-    far = tf.minimum(z, -20)
-    return tf.where(z < -20, -far - 1 / far, tf.exp(Normal(0.0, 1.0).log_prob(z) - log_cdf))
 
 
 @tf.custom_gradient
 def _log_cdf(z: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
     """`log Φ(z)`, with its slope `φ/Φ` given whole: XLA is slow to compile the piecewise one."""
     value = Normal(0.0, 1.0).log_cdf(z)
-    return value, lambda upstream: upstream * _log_cdf_slope(z, value)
+
+    def backward(upstream: tf.Tensor) -> tf.Tensor:
+        # Far out, the two logs cancel in float32, and the ratio's series takes over.
+        ratio = tf.exp(Normal(0.0, 1.0).log_prob(z) - value)
+        return upstream * tf.where(z < -20, -z - 1 / z, ratio)
+
+    return value, backward
