@@ -1,96 +1,22 @@
-"""How each kind of column becomes part of the tensor: a few stored numbers and plain arithmetic."""
+"""Columns of numbers and of dates."""
 
 from collections import Counter
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from tfcvae._data.missing import MISSING, MISSING_NUMBER
-from tfcvae._data.names import canonical, canonical_names, counted, listed, natural_order, positions
+from tfcvae._data.columns.base import Block, Column, field_values
+from tfcvae._data.names import counted
 from tfcvae._data.outliers import tame
-from tfcvae._data.words import choose_words, tf_idf
 from tfcvae._scorecard.axes import Axis, choose_knots
-from tfcvae._scorecard.scales import MISSING_SLOT, OTHER_SLOT, Scale
+from tfcvae._scorecard.scales import MISSING_SLOT, Scale
 
 CLIP = 6.0  # standard deviations
-MAX_CATEGORIES = 200
 PERIODS = {"year": 365.2425, "week": 7.0, "day": 1.0}  # in days
 RANK_SCALE = 256  # A power of two, so that dividing by it loses nothing.
-
-
-def field_values(instance: Any) -> dict[str, Any]:
-    """What is saved of a dataclass: its fields, with defaults that an old pickle lacks."""
-    return {each.name: getattr(instance, each.name) for each in fields(instance)}
-
-
-@dataclass(frozen=True)
-class Block:
-    """Tensor columns that the decoder models. `missing` is the index of a number's missing flag."""
-
-    likelihood: str
-    start: int
-    stop: int
-    missing: int | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Column:
-    """A table's column, its serving input, and its place in the tensor."""
-
-    kind: ClassVar[str]
-    name: str
-    input: str
-    start: int
-
-    @classmethod
-    def fit(cls, values: pd.Series, place: "Column", bins: int, max_words: int) -> Self:
-        raise NotImplementedError
-
-    def __getstate__(self) -> dict[str, object]:
-        return field_values(self)  # and no cached property
-
-    @cached_property
-    def stop(self) -> int:
-        return self.start + len(self.feature_names)
-
-    @property
-    def feature_names(self) -> tuple[str, ...]:
-        raise NotImplementedError
-
-    @property
-    def blocks(self) -> tuple[Block, ...]:
-        raise NotImplementedError
-
-    def encode(self, values: pd.Series) -> np.ndarray:
-        out = np.zeros((len(values), self.stop - self.start), np.float32)
-        self.write(values, out)
-        return out
-
-    def write(self, values: pd.Series, out: np.ndarray) -> None:
-        """Fill in this column's part of a tensor, which holds zeros."""
-        raise NotImplementedError
-
-    def unseen(self, values: pd.Series) -> Counter[str | None]:
-        """The rows of each value that training never saw. None is a missing cell."""
-        return Counter()
-
-    def remark(self, unseen: Counter[str | None]) -> str:
-        """What a notice says of those, after the column's name."""
-        raise NotImplementedError
-
-    def describe(self) -> str:
-        raise NotImplementedError
-
-    def with_knots(self, values: pd.Series, most: int) -> Self:
-        """In the form that scorecards read."""
-        return self
-
-    @property
-    def scale_of_slots(self) -> Scale:
-        raise NotImplementedError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -261,121 +187,6 @@ class DateColumn(NumberColumn):
     def spell(self, value: float) -> str:
         moment = np.datetime64(round(value * 86_400), "s")
         return str(moment.astype("datetime64[D]") if self.integer else moment).replace("T", " ")
-
-
-@dataclass(frozen=True, kw_only=True)
-class CategoryColumn(Column):
-    """One-hot: [`categories`, one slot that the `rare` ones share, one if `has_missing`].
-
-    Anything else is all zeros.
-    """
-
-    kind: ClassVar[str] = "category"
-    categories: tuple[str, ...]
-    counts: tuple[int, ...]
-    rare: tuple[str, ...]
-    has_missing: bool
-
-    @classmethod
-    def fit(cls, values: pd.Series, place: Column, bins: int, max_words: int) -> Self:
-        tally = Counter(canonical_names(values))
-        names = natural_order(name for name in tally if name not in MISSING)
-        common = set(sorted(names, key=lambda name: -tally[name])[:MAX_CATEGORIES])
-        return cls(
-            categories=tuple(name for name in names if name in common),
-            counts=tuple(tally[name] for name in names if name in common),
-            rare=tuple(name for name in names if name not in common),
-            has_missing=len(names) < len(tally),
-            **field_values(place),
-        )
-
-    @property
-    def feature_names(self) -> tuple[str, ...]:
-        names = [*self.categories, *["(other)"] * bool(self.rare)]
-        flag = [f"{self.name} is missing"] * self.has_missing
-        return (*(f"{self.name} = {name}" for name in names), *flag)
-
-    @property
-    def blocks(self) -> tuple[Block, ...]:
-        return (Block("categorical", self.start, self.stop),)
-
-    @cached_property
-    def lookup(self) -> dict[str, int]:
-        """The slot of every string that has one, the spellings of a missing cell included."""
-        shared = len(self.categories)
-        blanks = {*MISSING, *MISSING_NUMBER, *map(str.title, MISSING_NUMBER)}
-        missing = dict.fromkeys(sorted(blanks) * self.has_missing, shared + bool(self.rare))
-        return missing | dict.fromkeys(self.rare, shared) | positions(self.categories)
-
-    def slots(self, values: pd.Series) -> np.ndarray:
-        """Each value's slot, or -1 where training never saw it."""
-        codes, distinct = pd.factorize(values.array)
-        names = [*map(canonical, np.asarray(distinct)), None]
-        return np.array([self.lookup.get(name or "", -1) for name in names])[codes]
-
-    def write(self, values: pd.Series, out: np.ndarray) -> None:
-        slots = self.slots(values)
-        out[np.arange(len(slots)), slots] = slots >= 0
-
-    def unseen(self, values: pd.Series) -> Counter[str | None]:
-        return Counter(canonical_names(values.array[self.slots(values) < 0]))
-
-    def remark(self, unseen: Counter[str | None]) -> str:
-        examples = listed((name or "(missing)" for name in unseen), most=3)
-        return (
-            f"has a category unseen in training in {counted(unseen.total(), 'row')} ({examples}); "
-            "it matches no known one"
-        )
-
-    @property
-    def scale_of_slots(self) -> Scale:
-        size, named = self.stop - self.start, {name: i for i, name in enumerate(self.categories)}
-        if self.rare:
-            named |= dict.fromkeys((OTHER_SLOT, *self.rare), len(self.categories))
-        if self.has_missing:
-            named[MISSING_SLOT] = size - 1
-        ramps = [(self.start + slot, 0, 1, slot + 1) for slot in range(size)]
-        return Scale(self.kind, Axis(self.name, np.empty(0), size), ramps, (), named)
-
-    def describe(self) -> str:
-        count = len(self.categories) + len(self.rare)
-        rare = f"; the rarest {len(self.rare):,} share a slot" * bool(self.rare)
-        missing = ", some missing" * self.has_missing
-        return f"{counted(count, 'value')}: {listed(self.categories, most=3)}{missing}{rare}"
-
-
-@dataclass(frozen=True, kw_only=True)
-class TextColumn(Column):
-    """The tf-idf of each word of `vocabulary`."""
-
-    kind: ClassVar[str] = "text"
-    vocabulary: tuple[str, ...]
-    idf: tuple[float, ...]
-
-    @classmethod
-    def fit(cls, values: pd.Series, place: Column, bins: int, max_words: int) -> Self:
-        vocabulary, idf = choose_words(values, max_words)
-        return cls(vocabulary=vocabulary, idf=tuple(idf.tolist()), **field_values(place))
-
-    @property
-    def feature_names(self) -> tuple[str, ...]:
-        return tuple(f"{self.name}: {word}" for word in self.vocabulary)
-
-    @property
-    def blocks(self) -> tuple[Block, ...]:
-        return (Block("multinomial", self.start, self.stop),)
-
-    def write(self, values: pd.Series, out: np.ndarray) -> None:
-        weights = tf_idf(values, self.vocabulary, self.idf).tocoo()
-        out[weights.row, weights.col] = weights.data
-
-    def describe(self) -> str:
-        return f"tf-idf of {counted(len(self.vocabulary), 'word')}"
-
-
-COLUMNS: dict[str, type[Column]] = {
-    column.kind: column for column in (NumberColumn, DateColumn, CategoryColumn, TextColumn)
-}
 
 
 def _write_ramps(numbers: np.ndarray, edges: np.ndarray, out: np.ndarray) -> None:
