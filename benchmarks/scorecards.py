@@ -91,6 +91,8 @@ def run_ours(name: str, seed: int) -> dict[str, Any]:
 
 
 def beside_ebm(name: str, seed: int) -> dict[str, float]:
+    if not (RUNS / f"{name}-{seed}-ebm.npz").exists():
+        return {}
     ours, ebm = (np.load(RUNS / f"{name}-{seed}-{model}.npz") for model in ("ours", "ebm"))
 
     def lead(labels: np.ndarray, own: np.ndarray, peers: np.ndarray) -> float:
