@@ -141,6 +141,7 @@ def test_bad_presets_are_refused_before_a_folder_is_made(tfcvae, sources):
 
 
 @pytest.mark.hub
+@pytest.mark.slow
 def test_dinov2_gives_its_class_token_and_its_patches(tmp_path):
     import huggingface_hub
 

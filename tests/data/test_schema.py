@@ -74,7 +74,7 @@ def test_bins_follow_the_rows_and_resolve_a_column_of_mostly_zeros(schema_of):
 
 
 def test_categories_have_slots_for_rare_and_missing_ones(schema_of, monkeypatch):
-    monkeypatch.setattr("tfcvae._data.columns.MAX_CATEGORIES", 2)
+    monkeypatch.setattr("tfcvae._data.columns.categories.MAX_CATEGORIES", 2)
     schema = schema_of(load_data(pd.DataFrame({"c": ["b", "b", "a", "a", "r", "s", None]})))
     assert schema.feature_names == ("c = a", "c = b", "c = (other)", "c is missing")
     tensor = schema.transform(pd.DataFrame({"c": [" a ", "b", "s", None, "new"]}))

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -15,6 +16,7 @@ def brief(**options):
     return CVAEClassifier(epochs=4, batch_size=512, learning_rate=0.05, width=32, **options)
 
 
+@pytest.mark.slow
 def test_it_passes_scikit_learns_checks():
     reason = "float32 kernels round a row by its place in the batch, and the check allows 1e-7"
     results = check_estimator(

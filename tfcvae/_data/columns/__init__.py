@@ -3,7 +3,6 @@
 from tfcvae._data.columns.base import Block as Block
 from tfcvae._data.columns.base import Column as Column
 from tfcvae._data.columns.base import field_values as field_values
-from tfcvae._data.columns.categories import MAX_CATEGORIES as MAX_CATEGORIES
 from tfcvae._data.columns.categories import CategoryColumn as CategoryColumn
 from tfcvae._data.columns.numbers import CLIP as CLIP
 from tfcvae._data.columns.numbers import PERIODS as PERIODS
