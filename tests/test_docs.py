@@ -53,10 +53,12 @@ def test_data(run_page):
     assert len(run_page("data.md")["data"].train) == 1797
 
 
+@pytest.mark.slow
 def test_embedding(run_page):
     assert run_page("embedding.md")["codes"].embedding_.shape == (500, 2)
 
 
+@pytest.mark.slow
 def test_unlabelled(run_page):
     names = run_page("unlabelled.md")
     assert [len(names[model].tree.leaves) for model in ("kinds", "clusters")] == [10, 10]

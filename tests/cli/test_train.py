@@ -74,6 +74,7 @@ def test_a_table_with_a_class_of_one_row(tfcvae):
     assert "\x1b" not in result.out + result.err
 
 
+@pytest.mark.slow
 def test_photos_get_convolutions(tfcvae):
     from PIL import Image
 

@@ -29,6 +29,7 @@ def test_it_passes_scikit_learns_checks():
     assert sum(result["status"] == "passed" for result in results) > 45
 
 
+@pytest.mark.slow
 def test_in_a_pipeline_and_a_grid_search():
     x, y = samples.blobs()
     pipeline = make_pipeline(StandardScaler(), brief())

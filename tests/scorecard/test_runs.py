@@ -148,6 +148,7 @@ def test_an_array(train_tiny, tmp_path):
     assert explain(run, x[0]).counterfactual.verified
 
 
+@pytest.mark.slow
 def test_kinds_weights_and_unlabelled_rows_resume_to_the_same_bits(tfcvae, monkeypatch):  # noqa: F811
     frame = samples.applications()
     frame.assign(outcome=frame["outcome"].where(frame.index % 3 > 0)).to_csv("a.csv", index=False)
