@@ -93,7 +93,7 @@ def readings_for(
 
     The schema doesn't say whether `source` has a test part, so it comes without one, then with.
     """
-    train, test = _expected(schema, "train"), _expected(schema, "test")
+    train, test = (replace(_expected(schema, part), is_own=True) for part in ("train", "test"))
     data = replace(_read(source, options, train), kind=schema.kind, options=schema.options)
     if unlabelled is not None:
         more = _beside(unlabelled, options, train)
@@ -102,7 +102,7 @@ def readings_for(
         yield replace(data, test=_beside(test_data, options, test))
         return
     yield data
-    unnamed: dict[str, Any] = dict.fromkeys(("label", "id", "group", *NAME_LISTS))
+    unnamed: dict[str, Any] = dict.fromkeys(("label", "id", "group", "time", *NAME_LISTS))
     yield replace(data, test=_read(source, replace(options, **unnamed), test).train)
 
 
@@ -119,10 +119,10 @@ def _expected(schema: Schema, part: str) -> Expected:
 
 def _beside(source: object, given: DataOptions, to: Expected) -> Rows:
     """Test or unlabelled rows. Flags that say what cells mean hold for them too."""
+    by = given.by if to.part == "test" else ()
+    options = DataOptions(decimal=given.decimal, date_order=given.date_order, by=by)
     try:
-        return _read(
-            source, DataOptions(decimal=given.decimal, date_order=given.date_order), to
-        ).train
+        return _read(source, options, to).train
     except InputError as error:
         if re.search("--(decimal|date-order|skip-rows|header-row|separator|sheet)", str(error)):
             error.add_note(
@@ -202,9 +202,11 @@ def _unclaimed(source: object) -> str:
 def _check_options_apply(data: Data, given: DataOptions) -> None:
     applicable = MODALITIES[data.kind].applicable_options
     idle = {name for name, value in vars(given).items() if value and name not in applicable}
+    if data.header:  # Any table has columns, whatever its rows' inputs are.
+        idle -= {"label", "id", "group", "time"}
     if "image_size" in idle:
         notice("--image-size has no effect: these inputs are not images.")
-    for name in ("id", "group", *NAME_LISTS):
+    for name in ("id", "group", "time", *NAME_LISTS):
         if name in idle:
             raise InputError(f"--{name} names a column, but this data is no table. Leave it out.")
     if "label" in idle and not isinstance(data.train.inputs, SpooledArray):

@@ -30,6 +30,9 @@ class DataOptions(Options):
     group: str | None = option(
         None, "keep rows that share this column on one side of each split", metavar="COL"
     )
+    time: str | None = option(
+        None, "test on the rows that are latest by this column; it is not a feature", metavar="COL"
+    )
     drop: tuple[str, ...] = option((), "columns to leave out")
     categorical: tuple[str, ...] = option((), "columns to read as categories")
     numeric: tuple[str, ...] = option(
@@ -55,6 +58,8 @@ class DataOptions(Options):
         None, "lines of this file to leave out, such as 2,40-42", metavar="LINES"
     )
     image_size: int | None = option(None, "resize images to N by N pixels")
+    # Only `evaluate` has this flag. The columns to carry in `Rows.extras`, features or not.
+    by: tuple[str, ...] = ()
     # No flag. Without `image_size`, images that are larger than this or unlike are resized to it.
     largest_side: int | None = None
     # No flag. The values that were black and white in the training images, if not 0 and 255.
@@ -65,7 +70,7 @@ class DataOptions(Options):
     forms: dict[str, dict[str, str]] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
-        for name in ("label", "id", "group", "sheet"):
+        for name in ("label", "id", "group", "time", "sheet"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, str(getattr(self, name)))
         super().__post_init__()

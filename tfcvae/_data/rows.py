@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,13 +20,16 @@ class Rows:
     """Raw inputs, with a label, an id and a group for each.
 
     `inputs` is an array, a CSR matrix, a `SpooledArray`, or a DataFrame whose dtypes give its
-    columns' kinds (see `column_kind`). The others are object arrays of strings.
+    columns' kinds (see `column_kind`). `times` are float64 or datetime64. The others are object
+    arrays of strings, and `extras` has one for each column that `DataOptions.by` names.
     """
 
     inputs: Any
     labels: np.ndarray | None
     ids: np.ndarray
     groups: np.ndarray | None = None
+    times: np.ndarray | None = None
+    extras: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -47,13 +50,15 @@ class Rows:
             None if self.labels is None else self.labels[indices],
             self.ids[indices],
             None if self.groups is None else self.groups[indices],
+            None if self.times is None else self.times[indices],
+            {name: values[indices] for name, values in self.extras.items()},
         )
 
 
 def with_unlabelled(rows: Rows, more: Rows) -> Rows:
     """`rows`, and then `more` with no labels."""
     groups = None if rows.groups is None else more.groups
-    return concatenated(rows, Rows(more.inputs, None, more.ids, groups))
+    return concatenated(rows, replace(more, labels=None, groups=groups))
 
 
 def concatenated(rows: Rows, more: Rows) -> Rows:
@@ -75,7 +80,17 @@ def concatenated(rows: Rows, more: Rows) -> Rows:
     else:
         inputs = np.concatenate(parts)
     labels, groups = names(rows.labels, more.labels), names(rows.groups, more.groups)
-    return Rows(inputs, labels, np.r_[rows.ids, more.ids], groups)
+    extras = {k: np.r_[v, more.extras[k]] for k, v in rows.extras.items() if k in more.extras}
+    return Rows(inputs, labels, np.r_[rows.ids, more.ids], groups, _times(rows, more), extras)
+
+
+def _times(rows: Rows, more: Rows) -> np.ndarray | None:
+    """The second part's are missing unless they are of the first's kind."""
+    if rows.times is None:
+        return None
+    if more.times is not None and more.times.dtype == rows.times.dtype:
+        return np.r_[rows.times, more.times]
+    return np.r_[rows.times, np.full(len(more), None).astype(rows.times.dtype)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +106,7 @@ class Data:
     header: tuple[str, ...] = ()
 
     def fingerprint(self) -> str:
-        """A hash of the inputs, labels and groups, whatever form they were saved in."""
+        """A hash of the inputs, labels, groups and times, whatever form they were saved in."""
         digest = hashlib.sha256(self.kind.encode())
         for rows in (self.train, self.test):
             if rows is not None:
@@ -110,6 +125,8 @@ class Expected:
     classes: tuple[str, ...] = ()
     options: DataOptions = field(default_factory=DataOptions)
     part: str = "test"
+    # Whether the rows join a run's own. Only then is the column of `options.time` read unasked.
+    is_own: bool = False
 
 
 def expected_of(data: Data) -> Expected:
@@ -121,6 +138,7 @@ def expected_of(data: Data) -> Expected:
         columns={str(name): column_kind(values) for name, values in columns},
         classes=() if labels is None else natural_order(labels),
         options=data.options,
+        is_own=True,
     )
 
 
@@ -137,6 +155,8 @@ def row_numbers(count: int) -> np.ndarray:
 def _content(rows: Rows) -> Iterator[bytes]:
     for names in (rows.labels, rows.groups):
         yield json.dumps(None if names is None else names.tolist()).encode()
+    if rows.times is not None:
+        yield pd.util.hash_array(rows.times).tobytes()
     inputs = rows.inputs
     yield repr(inputs.shape).encode()
     if isinstance(inputs, pd.DataFrame):

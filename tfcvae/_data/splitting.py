@@ -9,6 +9,7 @@ import pandas as pd
 from tfcvae._data.limits import MAX_CLASSES
 from tfcvae._data.names import counted, listed, lookalikes, natural_order, positions, quoted
 from tfcvae._data.rows import Data, Rows
+from tfcvae._data.times import apart, cut_at, spelled_time
 from tfcvae._errors import InputError, notice, printable
 
 TEST_SHARE, VALIDATION_SHARE = 0.2, 0.1
@@ -35,6 +36,7 @@ def split(
 ) -> Split:
     """Hold out `test` of the rows if there is no test part, then `validation` of the rest.
 
+    Where rows have times, the latest are the test rows. Validation rows are always drawn at random.
     With `labelled`, the labels must be fit for a classifier, and unlabelled rows stay in training.
     """
     for name, fraction in (("test", test), ("validation", validation)):
@@ -43,18 +45,15 @@ def split(
     rest, test_rows = data.train, data.test
     if labelled:
         test_rows = _scorable(data, _classes(data))
-    if test_rows is None:
+    if test_rows is not None:
+        _tell_of_overlap(rest, test_rows)
+    elif rest.times is not None and test:
+        rest, test_rows = _divide_in_time(data, test, seed, labelled)
+    else:
         rest, test_rows = _divide(rest, test, seed, labelled)
-    elif rest.groups is not None and test_rows.groups is not None:
-        shared = natural_order(set(rest.groups) & set(test_rows.groups))
-        if shared:
-            notice(
-                f"The given training and test parts share {counted(len(shared), 'group')} "
-                f"({listed(shared, most=3)}), so the test scores may flatter."
-            )
     known = len(rest) if not labelled else int(pd.notna(rest.labels).sum())
     train, validation_rows = _divide(rest, min(validation, max_validation / known), seed, labelled)
-    if labelled and test and data.test is None:
+    if labelled and test and data.test is None and rest.times is None:
         _tell_of_unsplit(train, test_rows, "test")
     if labelled and validation:
         _tell_of_unsplit(train, validation_rows, "validation")
@@ -147,6 +146,60 @@ def _divide(rows: Rows, fraction: float, seed: int, labelled: bool) -> tuple[Row
             notice(f"Not training on {count} of the groups that are held out.")
         held = held[~unlabelled]
     return rows.take(kept) if len(held) else rows, rows.take(held)
+
+
+def _divide_in_time(data: Data, fraction: float, seed: int, labelled: bool) -> tuple[Rows, Rows]:
+    """No training row is as late as a test row, and no group is on both sides."""
+    rows, name = data.train, quoted(data.options.time)
+    assert rows.times is not None
+    known = pd.notna(rows.labels) if labelled else np.ones(len(rows), bool)
+    cut = cut_at(rows.times[known], fraction, data.options.time)
+    is_late = rows.times >= cut
+    early, late = apart(~is_late, is_late & known, rows.groups, seed)
+    if not late.any():
+        raise InputError(
+            f"{printable(data.name)}: No group can be held out from {name} {spelled_time(cut)} on "
+            "and leave rows to train on. Leave out --group or --time."
+        )
+    train, held = rows.take(early), rows.take(late)
+    if labelled:
+        assert rows.labels is not None and train.labels is not None
+        if unlearnt := natural_order(set(rows.labels) - set(train.labels)):
+            raise InputError(
+                f"{printable(data.name)}: No training row before {name} {spelled_time(cut)}, where "
+                f"the test rows begin, has the class {listed(unlearnt)}. Remove or merge such "
+                "classes, or leave out --time."
+            )
+    notice(f"Testing on the latest {counted(len(held), 'row')}: {name} from {spelled_time(cut)}.")
+    if undated := int(pd.isna(train.times).sum()):
+        notice(f"Keeping {counted(undated, 'row')} with no {name} in training.")
+    if unlabelled := int((is_late & ~known).sum()):
+        notice(f"Not training on {counted(unlabelled, 'unlabelled row')} of the test period.")
+    if lost := len(rows) - len(train) - len(held) - unlabelled:
+        notice(
+            f"Leaving out {counted(lost, 'row')} of groups that span that time, so that each "
+            "group is on one side."
+        )
+    return train, held
+
+
+def _tell_of_overlap(train: Rows, test: Rows) -> None:
+    ours, theirs = (set(() if rows.groups is None else rows.groups) for rows in (train, test))
+    if shared := natural_order(ours & theirs):
+        notice(
+            f"The given training and test parts share {counted(len(shared), 'group')} "
+            f"({listed(shared, most=3)}), so the test scores may flatter."
+        )
+    if train.times is None or pd.isna(train.times).all():
+        return
+    last = np.nanmax(train.times)
+    if test.times is None or test.times.dtype != train.times.dtype:
+        notice("The given test part has no times like --time's, so it is taken to be the later.")
+    elif earlier := int((test.times < last).sum()):
+        notice(
+            f"The given test part has {counted(earlier, 'row')} from before the last training row, "
+            f"of {spelled_time(last)}, so its scores are no test over time."
+        )
 
 
 def _classes(data: Data) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from tfcvae._data.arrays import array_data
 from tfcvae._data.damage import naming
 from tfcvae._data.frames import as_frame, is_frame
 from tfcvae._data.missing import MISSING
-from tfcvae._data.names import canonical_names, listed, quoted
+from tfcvae._data.names import canonical_names, listed, meant, quoted
 from tfcvae._data.notices import Notices
 from tfcvae._data.options import NAME_LISTS, DataOptions
 from tfcvae._data.rows import Data, Expected, Rows, expected_of
@@ -26,10 +26,11 @@ from tfcvae._data.tables.header import column_names, respelled
 from tfcvae._data.tables.kinds import check_columns, infer_kinds
 from tfcvae._data.tables.parquet import parts_in
 from tfcvae._data.tables.typed import SoFar, typed_frame
+from tfcvae._data.times import time_kind
 from tfcvae._errors import InputError, notice
 
 _FILE = re.compile(r"(?i)(?![.~]).*\.(csv|tsv|tab|xls[xm]?|parquet|pq|jsonl)(\.(gz|bz2|xz|zip))?")
-_ROLES = ("label", "id", "group")
+_ROLES = ("label", "id", "group", "time")
 
 
 def claims(source: object) -> bool:
@@ -111,7 +112,9 @@ def _parts(folder: Path) -> dict[str, Path]:
 
 def _tidied(options: DataOptions) -> DataOptions:
     """Column names spelled as the header's are."""
-    changes: dict[str, Any] = {flag: column_names(getattr(options, flag)) for flag in NAME_LISTS}
+    changes: dict[str, Any] = {
+        flag: column_names(getattr(options, flag)) for flag in (*NAME_LISTS, "by")
+    }
     for flag in _ROLES:
         if getattr(options, flag) is not None:
             changes[flag] = column_names([getattr(options, flag)])[0]
@@ -130,7 +133,8 @@ def _named(options: DataOptions) -> dict[str, str]:
 
 
 def _agree(flag: str, other: str) -> bool:
-    return {flag, other} <= {"id", "group", "drop"} or (flag, other) == ("label", "categorical")
+    both_unused = {flag, other} <= {"id", "group", "time", "drop"}
+    return both_unused or (flag, other) == ("label", "categorical")
 
 
 def _read(source: Path | pd.DataFrame, options: DataOptions, to: Expected | None) -> Data:
@@ -144,6 +148,7 @@ def _batches(
     trained = to.options if to else DataOptions()
     known = {*_named(options), *(to.columns if to else ())}
     known.update(filter(None, [trained.label, trained.id]))
+    known.update(name for name in options.by if meant(name, known) == name)
     if options.header_row is None and trained.header_row == 0:
         options = replace(options, header_row=0)
     so_far, start = SoFar(), 0
@@ -170,17 +175,19 @@ def _typed(
     _check_faults(table, unused)
     table = replace(table, frame=_needed(table.frame, options, {*known, *unused}, so_far.notices))
     header = list(table.frame)
-    wanted = {name: f"--{flag} names" for name, flag in named.items()}
+    options = replace(options, by=tuple(meant(name, header) for name in options.by))
+    wanted = dict.fromkeys(options.by, "--by names")
+    wanted |= {name: f"--{flag} names" for name, flag in named.items()}
     check_columns(header, wanted | dict.fromkeys(to.columns if to else (), "the model needs"))
     if table.frame.empty:
         raise InputError("It has no rows under its header. Add some, or check --header-row.")
-    for flag in _ROLES:
+    for flag in _ROLES if to and to.is_own else _ROLES[:-1]:  # Only a split needs the time.
         if getattr(options, flag) is None and getattr(trained, flag) in header:
             options = replace(options, **{flag: getattr(trained, flag)})
-    roles = {options.label, options.id, options.group}
+    roles = {options.label, options.id, options.group, options.time}
     features = [name for name in header if name not in {*roles, *options.drop}]
     features = list(to.columns) if to and to.columns else features
-    _check_distinct(header, {*features, *roles})
+    _check_distinct(header, {*features, *roles, *options.by})
     year_first = (options.date_order or trained.date_order) == "ymd"
     cells = {name: Cells(table.frame[name], year_first=year_first) for name in features}
     if to is None:
@@ -188,8 +195,13 @@ def _typed(
         options = replace(options, id=options.id or identifier)
     else:
         kinds = dict(to.columns) or dict.fromkeys(features, "number")
-    inputs, options = typed_frame(table, cells, kinds, options, trained, so_far)
-    rows = _rows(inputs, table, options, so_far.notices, start)
+    of_time = {}
+    if (time := options.time) and time not in kinds:
+        cells[time] = Cells(table.frame[time], year_first=year_first)
+        of_time[time] = time_kind(time, cells[time], table)
+    inputs, options = typed_frame(table, cells, kinds | of_time, options, trained, so_far)
+    times = inputs.pop(time).to_numpy() if of_time else None
+    rows = replace(_rows(inputs, table, options, so_far.notices, start), times=times)
     if to is not None and not to.columns:
         # A model of arrays takes a table's columns in their order.
         array = array_data((inputs.to_numpy(), None), None, options, to).train.inputs
@@ -243,8 +255,9 @@ def _rows(
     inputs: pd.DataFrame, table: RawTable, options: DataOptions, notices: Notices, start: int
 ) -> Rows:
     def names(column: str | None) -> np.ndarray | None:
-        if column is None:
-            return None
+        return None if column is None else texts(column)
+
+    def texts(column: str) -> np.ndarray:
         values = table.frame[column]
         return canonical_names(
             values.map(str, na_action="ignore") if values.dtype == object else values
@@ -263,4 +276,4 @@ def _rows(
         )
     if given is not None:
         ids = np.where(pd.isna(given), ids, given)
-    return Rows(inputs, labels, ids, names(options.group))
+    return Rows(inputs, labels, ids, names(options.group), extras={n: texts(n) for n in options.by})
