@@ -1,0 +1,1 @@
+"""A sentence-transformers BERT in NumPy: its files, its tokenizer and its network."""

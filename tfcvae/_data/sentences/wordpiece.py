@@ -1,0 +1,112 @@
+"""BERT's tokenizer. Its twin in TensorFlow ops is built from the same `spelled`."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+CONTINUES = "##"  # begins each piece of a word but the first
+_IDEOGRAPHS = re.compile(
+    "[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002a6df\U0002a700-\U0002b81f"
+    "\U0002b920-\U0002ceaf\U0002f800-\U0002fa1f]"
+)
+_UNPRINTED = ("Cc", "Cf", "Co", "Cs")
+_WORDS_REMEMBERED = 2**16
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordPiece:
+    vocabulary: Sequence[str]  # in the order of the ids
+    most_tokens: int  # of a text, with the first and the last
+    lowercase: bool = True
+    strip_accents: bool = True
+    split_ideographs: bool = True
+    longest_word: int = 100  # in characters. A longer one is unknown.
+    unknown: str = "[UNK]"
+    first: str = "[CLS]"
+    last: str = "[SEP]"
+    special: Sequence[str] = ()  # tokens that are matched in the raw text
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {token: place for place, token in enumerate(self.vocabulary)}
+
+    def spelled(self, character: str) -> str:
+        """What takes a character's place, so that words are what lies between spaces."""
+        category = unicodedata.category(character)
+        if character in "\t\n\r" or category[0] == "Z":
+            return " "
+        if category in _UNPRINTED or character == "\ufffd":
+            return ""
+        if category == "Cn":  # unassigned, as most code points are
+            return f" {character} " if self._stands_apart(character) else character
+        plain = character
+        if self.strip_accents:
+            parts = unicodedata.normalize("NFD", character)
+            plain = "".join(each for each in parts if unicodedata.category(each) != "Mn")
+        if self.lowercase:
+            plain = plain.lower()
+        if self._stands_apart(character):
+            return f" {plain} "
+        return "".join(f" {each} " if _is_punctuation(each) else each for each in plain)
+
+    def encode(self, text: str) -> tuple[list[int], bool]:
+        """The ids that the model reads, and whether the text had to be cut."""
+        room, found = self.most_tokens - 2, []
+        for place, part in enumerate(self._around_special(text)):
+            for word in [part] if place % 2 else part.translate(self._spelling).split():
+                found += self._pieces(word)
+                if len(found) > room:
+                    break
+        return [self.ids[self.first], *found[:room], self.ids[self.last]], len(found) > room
+
+    def whole_words(self) -> list[str]:
+        """The tokens of two letters or more. BERT's vocabularies list the commonest first."""
+        return [token for token in self.vocabulary if len(token) > 1 and token.isalpha()]
+
+    def _stands_apart(self, character: str) -> bool:
+        return self.split_ideographs and _IDEOGRAPHS.match(character) is not None
+
+    @cached_property
+    def _around_special(self) -> Callable[[str], list[str]]:
+        return re.compile(f"({'|'.join(map(re.escape, self.special)) or '(?!)'})").split
+
+    @cached_property
+    def _spelling(self) -> "_Spelling":
+        return _Spelling(self.spelled)
+
+    @cached_property
+    def _pieces(self) -> Callable[[str], list[int]]:
+        return lru_cache(_WORDS_REMEMBERED)(self._longest_first)
+
+    def _longest_first(self, word: str) -> list[int]:
+        """A word is unknown as a whole unless pieces cover it."""
+        if len(word) > self.longest_word:
+            return [self.ids[self.unknown]]
+        start, pieces = 0, []
+        while start < len(word):
+            for stop in range(len(word), start, -1):
+                if (piece := CONTINUES * (start > 0) + word[start:stop]) in self.ids:
+                    break
+            else:
+                return [self.ids[self.unknown]]
+            pieces.append(self.ids[piece])
+            start = stop
+        return pieces
+
+
+class _Spelling(dict[int, str]):
+    """A table for `str.translate` that fills as characters are met."""
+
+    def __init__(self, spelled: Callable[[str], str]) -> None:
+        self._spelled = spelled
+
+    def __missing__(self, code: int) -> str:
+        return self.setdefault(code, self._spelled(chr(code)))
+
+
+def _is_punctuation(character: str) -> bool:
+    """BERT counts ASCII's symbols, such as $ and +, too."""
+    group = unicodedata.category(character)[0]
+    return group == "P" or (group == "S" and character.isascii())
