@@ -56,7 +56,11 @@ def walk(root: Path) -> Iterator[Entry]:
         _check(count, 0)
         for name in sorted(files):
             if not _is_litter(name):
-                yield Entry((*parts, name), partial(_open_file, here / name))
+                yield entry_in(root, (*parts, name))
+
+
+def entry_in(folder: Path, parts: tuple[str, ...]) -> Entry:
+    return Entry(parts, partial(_open_file, folder.joinpath(*parts)))
 
 
 def _raise(error: OSError) -> None:

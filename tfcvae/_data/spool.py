@@ -8,6 +8,8 @@ import weakref
 import numpy as np
 from numpy.typing import DTypeLike
 
+from tfcvae._errors import InputError, printable
+
 
 class Spool:
     """An unnamed file of equal rows. It is read, not mapped: mapped pages count as memory."""
@@ -23,8 +25,14 @@ class Spool:
         rest = memoryview(np.ascontiguousarray(rows, self.dtype).tobytes())
         with self._lock:
             self._file.seek(self.count * self._row_bytes)
-            while rest:
-                rest = rest[self._file.write(rest) :]
+            try:
+                while rest:
+                    rest = rest[self._file.write(rest) :]
+            except OSError as error:
+                raise InputError(
+                    f"Its rows wait in {printable(tempfile.gettempdir())}, which can't take them: "
+                    f"{error.strerror}. Set TMPDIR to a folder with more room."
+                ) from error
             self.count += len(rows)
 
     def read(self, indices: np.ndarray) -> np.ndarray:
@@ -64,6 +72,6 @@ def joined(parts: list[np.ndarray | SpooledArray]) -> SpooledArray:
     """The rows of several arrays in a new spool, copied a few at a time."""
     spool = Spool(parts[0].shape[1:], parts[0].dtype)
     for part in parts:
-        for start in range(0, len(part), 256):
-            spool.append(part[start : start + 256])
+        for start in range(0, len(part), 64):
+            spool.append(part[start : start + 64])
     return SpooledArray(spool)

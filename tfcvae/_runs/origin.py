@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,7 +28,7 @@ class Origin:
                 raise InputError("Flags that describe data need --data.")
             return load_default()
         others = {"test_data": self.test_source, "unlabelled": self.unlabelled}
-        return load_data(self.source, **others, **asdict(self.options))
+        return load_data(self.source, **others, **asdict(replace(self.options, on_disk=True)))
 
     def to_json(self, data: Data) -> dict[str, object]:
         return {
@@ -37,13 +37,15 @@ class Origin:
             "source": _absolute(self.source) or data.name,
             "test_source": _absolute(self.test_source),
             "unlabelled": _absolute(self.unlabelled),
-            "options": asdict(self.options),
+            "images": _absolute(self.options.images),
+            "options": asdict(replace(self.options, images=None)),
             "fingerprint": data.fingerprint(),
         }
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         options = DataOptions.from_json({"keep_unnamed": True, **marked(saved["options"])})
+        options = replace(options, images=saved.get("images"))
         # Release 0.1 recorded `--data digits --out digits` as the path of the run itself.
         source = saved["name"] if holds_only_runs(Path(saved["source"])) else saved["source"]
         return cls(source, saved["test_source"], options, saved["unlabelled"])
@@ -58,7 +60,8 @@ def reload_data(saved: Mapping[str, Any], schema: Schema | None = None) -> Data:
     if schema is not None and origin.source is not None:
         others = origin.test_source, origin.unlabelled
         with suppress(InputError):  # The plain reading below matches, or says what is wrong.
-            for data in readings_for(schema, origin.source, origin.options, *others):
+            options = replace(origin.options, on_disk=True)
+            for data in readings_for(schema, origin.source, options, *others):
                 if data.fingerprint() == saved["fingerprint"]:
                     return data
     try:

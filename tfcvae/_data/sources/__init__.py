@@ -6,6 +6,7 @@ One that can be read a little at a time also has `batches(source, options, to)`,
 same rows, each batch with the share of them that has come.
 One whose rows suit only one kind of model names that in `KIND`.
 A source is a `Path` or an object in memory; `load.py` puts its name in front of every error.
+With `--images`, `photo_tables` reads what `tables` claims.
 """
 
 # The first that claims a source reads it.
