@@ -67,7 +67,7 @@ def tiny(monkeypatch):
             else:
                 patch.setattr("tfcvae._data.tables.text.BLOCK", block)
                 patch.setattr("tfcvae._data.tables.parquet.CELLS_A_BATCH", 20)
-                patch.setattr("tfcvae._data.sources.images.BYTES_A_BATCH", 100)
+                patch.setattr("tfcvae._data.decoding.BYTES_A_BATCH", 100)
             yield
 
     return sizes

@@ -49,6 +49,15 @@ def test_rows_come_in_the_tables_order_with_its_columns(shots, table, tmp_path, 
     assert list(load_data(path, images=shots, id="lot").train.ids[:3]) == ["9", "9", "8"]
 
 
+def test_the_latest_photos_are_tested_and_other_columns_carried(shots, table, schema_of):
+    days = [f"2024-03-{1 + n:02}" for n in range(19, -1, -1)]
+    table = table.assign(day=days, grade=["a", "b"] * 10)
+    data = load_data(table, images=shots, label="grade", time="day")
+    assert sorted(numbers(split(data, seed=0).test)) == [16, 17, 18, 19]
+    rows = read_for(schema_of(data), table, options=DataOptions(images=shots, by="lot"))
+    assert list(rows.extras["lot"][:3]) == ["9", "9", "8"]
+
+
 @pytest.mark.parametrize(
     "name",
     [

@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from tfcvae._data.damage import naming
+from tfcvae._data.images_flag import reader_beside_images, with_images_of
 from tfcvae._data.modalities import MODALITIES
 from tfcvae._data.names import quoted
 from tfcvae._data.options import NAME_LISTS, DataOptions
@@ -79,7 +80,7 @@ def batches_for(
 ) -> Iterator[tuple[Rows, float]]:
     """`read_for`'s rows, in batches where the source allows, with the share read by each's end."""
     to = _expected(schema, "test")
-    with _opened(source, to) as (reader, source, _):
+    with _opened(source, options, to) as (reader, source, _):
         if hasattr(reader, "batches"):
             yield from reader.batches(source, options, to)
         else:
@@ -122,7 +123,7 @@ def _beside(source: object, given: DataOptions, to: Expected) -> Rows:
     by = given.by if to.part == "test" else ()
     options = DataOptions(decimal=given.decimal, date_order=given.date_order, by=by)
     try:
-        return _read(source, options, to).train
+        return _read(source, with_images_of(given, options, source), to).train
     except InputError as error:
         if re.search("--(decimal|date-order|skip-rows|header-row|separator|sheet)", str(error)):
             error.add_note(
@@ -133,12 +134,14 @@ def _beside(source: object, given: DataOptions, to: Expected) -> Rows:
 
 
 def _read(source: object, options: DataOptions, to: Expected | None) -> Data:
-    with _opened(source, to) as (reader, source, name):
+    with _opened(source, options, to) as (reader, source, name):
         return replace(reader.read(source, options, to), name=name)
 
 
 @contextmanager
-def _opened(source: object, to: Expected | None) -> Iterator[tuple[ModuleType, object, str]]:
+def _opened(
+    source: object, options: DataOptions, to: Expected | None
+) -> Iterator[tuple[ModuleType, object, str]]:
     """Its reader, the source as that takes it, and its name, which goes in front of errors."""
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
@@ -149,7 +152,7 @@ def _opened(source: object, to: Expected | None) -> Iterator[tuple[ModuleType, o
         name = f"<{type(source).__name__}>"
     with naming(name):
         try:
-            reader = _reader(source, name)
+            reader = reader_beside_images(_reader(source, name), source, options, to)
             if to is not None and (kind := getattr(reader, "KIND", to.kind)) != to.kind:
                 raise InputError(f"It holds {kind}, but the model wasn't trained on {kind}.")
             yield reader, source, name
@@ -203,7 +206,7 @@ def _check_options_apply(data: Data, given: DataOptions) -> None:
     applicable = MODALITIES[data.kind].applicable_options
     idle = {name for name, value in vars(given).items() if value and name not in applicable}
     if data.header:  # Any table has columns, whatever its rows' inputs are.
-        idle -= {"label", "id", "group", "time"}
+        idle -= {"label", "id", "group", "time", "drop", "categorical"}
     if "image_size" in idle:
         notice("--image-size has no effect: these inputs are not images.")
     for name in ("id", "group", "time", *NAME_LISTS):

@@ -33,6 +33,12 @@ class DataOptions(Options):
     time: str | None = option(
         None, "test on the rows that are latest by this column; it is not a feature", metavar="COL"
     )
+    images: str | None = option(
+        None, "the folder or archive of the images that the table names", metavar="DIR"
+    )
+    file: str | None = option(
+        None, "with --images, the column of file names (default: file)", metavar="COL"
+    )
     drop: tuple[str, ...] = option((), "columns to leave out")
     categorical: tuple[str, ...] = option((), "columns to read as categories")
     numeric: tuple[str, ...] = option(
@@ -62,6 +68,8 @@ class DataOptions(Options):
     by: tuple[str, ...] = ()
     # No flag. Without `image_size`, images that are larger than this or unlike are resized to it.
     largest_side: int | None = None
+    # No flag. Many images wait in a temporary file, and come as a `SpooledArray`.
+    on_disk: bool = False
     # No flag. The values that were black and white in the training images, if not 0 and 255.
     pixel_range: tuple[float, float] | None = None
     # No flag. Release 0.1 learned from unnamed, nearly empty columns, so its runs need them.
@@ -70,7 +78,7 @@ class DataOptions(Options):
     forms: dict[str, dict[str, str]] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
-        for name in ("label", "id", "group", "time", "sheet"):
+        for name in ("label", "id", "group", "time", "sheet", "images", "file"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, str(getattr(self, name)))
         super().__post_init__()
@@ -83,6 +91,8 @@ class DataOptions(Options):
         self._check_whole("image_size", MIN_IMAGE_SIZE, MAX_IMAGE_SIZE)
         self._check_whole("largest_side", MIN_IMAGE_SIZE, MAX_IMAGE_SIZE)
         self._check_spellings()
+        if self.images == "":
+            raise InputError("--images is empty. Name the folder that holds the images.")
         if any(self.header_row and self.header_row in span for span in self.skipped):
             raise InputError(f"--header-row and --skip-rows both name line {self.header_row}.")
 

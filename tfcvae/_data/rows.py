@@ -22,6 +22,7 @@ class Rows:
     `inputs` is an array, a CSR matrix, a `SpooledArray`, or a DataFrame whose dtypes give its
     columns' kinds (see `column_kind`). `times` are float64 or datetime64. The others are object
     arrays of strings, and `extras` has one for each column that `DataOptions.by` names.
+    `originals` holds the `Original` of each image that came from a file.
     """
 
     inputs: Any
@@ -30,6 +31,7 @@ class Rows:
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
+    originals: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -52,6 +54,7 @@ class Rows:
             None if self.groups is None else self.groups[indices],
             None if self.times is None else self.times[indices],
             {name: values[indices] for name, values in self.extras.items()},
+            None if self.originals is None else self.originals[indices],
         )
 
 
@@ -81,7 +84,8 @@ def concatenated(rows: Rows, more: Rows) -> Rows:
         inputs = np.concatenate(parts)
     labels, groups = names(rows.labels, more.labels), names(rows.groups, more.groups)
     extras = {k: np.r_[v, more.extras[k]] for k, v in rows.extras.items() if k in more.extras}
-    return Rows(inputs, labels, np.r_[rows.ids, more.ids], groups, _times(rows, more), extras)
+    ids, originals = np.r_[rows.ids, more.ids], names(rows.originals, more.originals)
+    return Rows(inputs, labels, ids, groups, _times(rows, more), extras, originals)
 
 
 def _times(rows: Rows, more: Rows) -> np.ndarray | None:
@@ -170,5 +174,5 @@ def _content(rows: Rows) -> Iterator[bytes]:
         yield from (inputs.indptr.astype(np.int64).tobytes(), inputs.data.tobytes())
         yield inputs.indices.astype(np.int64).tobytes()
     else:
-        for start in range(0, len(inputs), 1024):
-            yield inputs[start : start + 1024].tobytes()
+        for start in range(0, len(inputs), 64):
+            yield inputs[start : start + 64].tobytes()

@@ -7,7 +7,7 @@ from typing import Any
 
 CHECKED = ("run.json", "schema.json", "history.csv")
 # People may edit these when their data has moved.
-PLACES = ("source", "test_source", "unlabelled")
+PLACES = ("source", "test_source", "unlabelled", "images")
 
 
 def checksum_of_file(path: Path) -> str:

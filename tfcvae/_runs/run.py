@@ -130,7 +130,7 @@ def load_run(folder: str | PathLike[str] | None = None) -> Any:
 
 def refuse_to_overwrite(run: Run, out: Path, source: str | None) -> None:
     """`out` may not be the input, the run's own data, or a file of the run."""
-    sources = [source, *(run.record["data"][key] for key in PLACES)]
+    sources = [source, *(run.record["data"].get(key) for key in PLACES)]
     kept = [*sources, *(run.folder / name for name in (*run.record["files"], RECORD))]
     present = (each for each in kept if each and Path(each).exists())
     if out.exists() and any(map(out.samefile, present)):

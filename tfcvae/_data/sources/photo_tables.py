@@ -31,7 +31,7 @@ def read(source: object, options: DataOptions, to: Expected | None) -> Data:
         return replace(table, train=_with_images(table.train, images.take(order)))
     parts = [table.train]
     if tables.has_test_table(source):
-        test = Expected(kind=KIND, options=table.options)
+        test = Expected(kind=KIND, options=table.options, is_own=True)
         parts.append(_table(source, tables.layout_of(options), test).train)
     with _files(parts, options) as (files, places):
         _tell_of_repeats(table.train, files, places[0])
@@ -56,8 +56,8 @@ def _table(source: object, options: DataOptions, to: Expected | None) -> Data:
         raise InputError("With --images no column is an input. Leave out --text and --numeric.")
     if options.label and column_names([options.label]) == [column]:
         raise InputError(f"--label and --file both name {quoted(column)}. Change one.")
-    part = to.part if to else "train"
-    form = Expected(kind="table", columns={column: "text"}, options=trained, part=part)
+    like = to or Expected(kind=KIND, part="train", is_own=True)
+    form = replace(like, kind="table", columns={column: "text"})
     data = tables.read(source, replace(options, file=column), form)
     names = np.array([_name(cell) for cell in data.train.inputs[column]], object)
     if empty := np.flatnonzero(names == "").tolist():

@@ -46,13 +46,21 @@ def read(source: object, options: DataOptions, to: Expected | None) -> Data:
         data = _read(table, options, to)
     if to is not None or len(parts) < 2:
         return data
-    # The roles may be absent from the test table, so they come by way of the training part.
-    unnamed: dict[str, Any] = dict.fromkeys(_ROLES + NAME_LISTS)
-    layout = replace(options, **unnamed)
+    layout = layout_of(options)
     if options.skip_rows:
         notice(f"--skip-rows {options.skip_rows} applies to the train and the test table alike.")
     with naming(parts["test"].name):
         return replace(data, test=_read(parts["test"], layout, expected_of(data)).train)
+
+
+def layout_of(options: DataOptions) -> DataOptions:
+    """The roles may be absent from a test table, so they come by way of the training part."""
+    unnamed: dict[str, Any] = dict.fromkeys(_ROLES + NAME_LISTS)
+    return replace(options, **unnamed)
+
+
+def has_test_table(source: object) -> bool:
+    return "test" in _chosen(source, None)[1]
 
 
 def batches(source: object, options: DataOptions, to: Expected) -> Iterator[tuple[Rows, float]]:
@@ -178,7 +186,8 @@ def _typed(
     options = replace(options, by=tuple(meant(name, header) for name in options.by))
     wanted = dict.fromkeys(options.by, "--by names")
     wanted |= {name: f"--{flag} names" for name, flag in named.items()}
-    check_columns(header, wanted | dict.fromkeys(to.columns if to else (), "the model needs"))
+    asker = "--file names" if options.images else "the model needs"
+    check_columns(header, wanted | dict.fromkeys(to.columns if to else (), asker))
     if table.frame.empty:
         raise InputError("It has no rows under its header. Add some, or check --header-row.")
     for flag in _ROLES if to and to.is_own else _ROLES[:-1]:  # Only a split needs the time.
