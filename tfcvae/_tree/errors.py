@@ -34,6 +34,11 @@ def brier_scores(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.square(probabilities - np.eye(probabilities.shape[1])[labels]).sum(axis=1)
 
 
+def odds_of(probabilities: np.ndarray) -> np.ndarray:
+    """Of the second of two classes. Near 1, float32 ties rows that the first still tells apart."""
+    return probabilities[:, 1] / (probabilities[:, 0].astype(float) + 1e-300)
+
+
 def probability_scores(probabilities: np.ndarray, labels: np.ndarray) -> dict[str, float | None]:
     """`log_loss`, and for two classes `auc`, which is None unless both have rows."""
     from sklearn.metrics import roc_auc_score  # which `predict` shouldn't wait for
@@ -43,11 +48,13 @@ def probability_scores(probabilities: np.ndarray, labels: np.ndarray) -> dict[st
         return {"log_loss": loss}
     if len(set(labels)) < 2:
         return {"log_loss": loss, "auc": None}
-    # Near 1, float32 would tie rows that the other class's probability still tells apart.
-    odds = probabilities[:, 1] / (probabilities[:, 0].astype(float) + 1e-300)
-    return {"log_loss": loss, "auc": float(roc_auc_score(labels, odds))}
+    return {"log_loss": loss, "auc": float(roc_auc_score(labels, odds_of(probabilities)))}
 
 
-def scores_of(probabilities: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
-    rates = error_rates(labels, probabilities.argmax(axis=1), probabilities.shape[1])
+def scores_of(
+    probabilities: np.ndarray, labels: np.ndarray, predicted: np.ndarray | None = None
+) -> dict[str, Any]:
+    """`predicted` is the likeliest class, unless a cut-off gave another."""
+    predicted = probabilities.argmax(axis=1) if predicted is None else predicted
+    rates = error_rates(labels, predicted, probabilities.shape[1])
     return {**rates, **probability_scores(probabilities, labels)}

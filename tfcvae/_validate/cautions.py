@@ -1,0 +1,124 @@
+"""The warnings of a run. Each function gives its own, or none."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, stats
+
+from tfcvae._batches import chunks
+from tfcvae._data import Rows
+from tfcvae._data.label_checks import find_leaks
+from tfcvae._data.names import listed
+from tfcvae._data.rows import column_kind
+from tfcvae._validate.check import FAIL, Caution, Check
+from tfcvae._validate.scores import Outcomes
+
+_FEW_ROWS, _MOST_LEAKS = 10, 8
+_BEYOND_CHANCE, _LEAST_GAP = 0.002, 0.01
+_MANY_REPEATS = 0.01  # of the test rows, which is the most that they could flatter the error by
+
+
+def learned_nothing(skill: Check) -> Iterator[Caution]:
+    if skill.verdict == FAIL:
+        yield Caution(
+            "learned_nothing",
+            f"The model doesn't beat always answering the commonest class: {skill.value:.1%} "
+            f"wrong, against {skill.control:.1%}. The labels may be out of line with their rows, "
+            "the inputs may not bear on them, or the rows may be too few. Check the labels, or add "
+            "rows or better inputs. Until then its explanations describe noise.",
+        )
+
+
+def differing_test(test: Outcomes, error: float, rows: int, *, timed: bool) -> Iterator[Caution]:
+    """`error` is that of `rows` validation rows, whose groups are taken to be like the test's."""
+    size = test.error.size
+    sizes = np.maximum([size, rows * size / len(test)], 1).round()
+    wrong = (sizes * [test.error.value, error]).round()
+    chance = stats.fisher_exact(np.array([wrong, sizes - wrong], np.int64)).pvalue
+    if abs(test.error.value - error) < _LEAST_GAP or chance >= _BEYOND_CHANCE:
+        return
+    if test.error.value < error:
+        cause = "These rows are easier, so their scores may flatter. Check how they were chosen."
+    elif timed:
+        cause = (
+            "The rows or their labels have changed over time. Expect the worse figure, see which "
+            "columns moved with `drift`, and train on recent rows."
+        )
+    else:
+        cause = (
+            "Either these rows come from another source, or training has near copies of the "
+            "validation rows. Expect the worse figure, add training rows like these, and keep "
+            "related rows together with --group."
+        )
+    yield Caution(
+        "test_differs",
+        f"The error is {test.error.value:.1%} on the test rows and {error:.1%} on the validation "
+        f"rows, which differ beyond chance. {cause}",
+    )
+
+
+def repeated_rows(fitted: Sequence[Rows], test: Rows) -> Iterator[Caution]:
+    """Columns with few values repeat by chance, so the same is counted with each one shuffled."""
+    if isinstance(test.inputs, pd.DataFrame):
+        frame = pd.concat([rows.inputs for rows in (*fitted, test)], ignore_index=True)
+        keys, shuffled, is_blank = _keys_of_frame(frame)
+        repeats, by_chance = (_repeats(each, len(test)) for each in (keys, shuffled))
+        count = int((repeats & ~is_blank[-len(test) :]).sum())
+        count *= frame.shape[1] == 1 == _texts_in(frame) or count > 3 * int(by_chance.sum())
+    else:
+        keys = np.array([key for rows in (*fitted, test) for key in _keys_of_array(rows)])
+        count = int(_repeats(keys, len(test)).sum())
+    if count >= _MANY_REPEATS * len(test):
+        yield Caution(
+            "repeated_rows",
+            f"{count:,} of the {len(test):,} test rows ({count / len(test):.1%}) have the very "
+            "inputs of a training or validation row, so the scores may flatter. Rows may have been "
+            "copied, or oversampled before the split. Remove the copies, or keep them together "
+            "with --group.",
+        )
+
+
+def _texts_in(frame: pd.DataFrame) -> int:
+    return sum(column_kind(values) == "text" for _, values in frame.items())
+
+
+def _keys_of_frame(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's hash, the same once each column is shuffled, and which rows hold nothing."""
+    keys, is_blank = np.zeros((2, len(frame)), np.uint64), np.ones(len(frame), bool)
+    order = np.random.default_rng(0).permutation(len(frame))
+    shuffle = order
+    for _, values in frame.items():
+        own = pd.util.hash_pandas_object(values, index=False).to_numpy()
+        keys = keys * np.uint64(1_000_003) + [own, own[shuffle := shuffle[order]]]
+        is_blank &= (values == "" if column_kind(values) == "text" else values.isna()).to_numpy()
+    return keys[0], keys[1], is_blank
+
+
+def _keys_of_array(rows: Rows) -> Iterator[int]:
+    if sparse.issparse(rows.inputs):
+        matrix = sparse.csr_matrix(rows.inputs).sorted_indices()
+        parts = (np.split(each, matrix.indptr[1:-1]) for each in (matrix.indices, matrix.data))
+        for _, where, what in zip(rows.ids, *parts, strict=False):
+            yield hash((where.astype(np.int64).tobytes(), what.tobytes()))
+    else:
+        yield from (hash(row.tobytes()) for batch in chunks(rows.inputs) for row in batch)
+
+
+def _repeats(keys: np.ndarray, last: int) -> np.ndarray:
+    return pd.Series(keys[-last:]).isin(keys[:-last]).to_numpy()
+
+
+def leak(train: Rows) -> Iterator[Caution]:
+    for found in find_leaks(train)[:_MOST_LEAKS]:
+        yield Caution("leak", str(found))
+
+
+def few_test_rows(class_rows: np.ndarray, classes: Sequence[str]) -> Iterator[Caution]:
+    if few := [classes[i] for i in np.argsort(class_rows) if class_rows[i] < _FEW_ROWS]:
+        yield Caution(
+            "few_test_rows",
+            f"Fewer than {_FEW_ROWS} test rows have the class {listed(few)}, which is too few to "
+            "judge it by. Label more such rows, merge rare classes, or score on more rows with "
+            "--folds 5.",
+        )

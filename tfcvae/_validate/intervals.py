@@ -1,0 +1,128 @@
+"""Confidence intervals whose cost is a pass or two over the rows.
+
+`units` numbers each row's group from 0, or is None where rows are independent. Rows of one unit
+may be alike, so a variance is that of the units' totals.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from tfcvae._validate.check import Interval
+
+LEVEL = 0.95
+_RESAMPLES, _MOST_BLOCKS = 2_000, 400
+
+
+def units_of(groups: np.ndarray | None) -> np.ndarray | None:
+    """A row with no group is a unit by itself, and so is each row where all share one group."""
+    if groups is None:
+        return None
+    codes = pd.factorize(groups)[0]
+    codes[codes < 0] = codes.max(initial=-1) + 1 + np.arange((codes < 0).sum())
+    return codes if 1 < codes.max(initial=0) + 1 < len(codes) else None
+
+
+def quantile(units: np.ndarray | None, level: float = LEVEL) -> float:
+    """Standard errors to each side. A variance from few groups is itself in doubt."""
+    tail = (1 + level) / 2
+    if units is None:
+        return float(stats.norm.ppf(tail))
+    sizes = np.bincount(units).astype(float)
+    return float(stats.t.ppf(tail, max(sizes.sum() ** 2 / (sizes @ sizes) - 1, 1)))
+
+
+def variance_of(influence: np.ndarray, units: np.ndarray | None) -> float:
+    """Of an estimate whose mistake is the sum of its rows' `influence`, which averages 0."""
+    if units is None:
+        return float(influence @ influence)
+    totals = np.bincount(units, influence)
+    return float(totals @ totals) * len(totals) / (len(totals) - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Share:
+    """An estimate from 0 to 1 that is as sure as a share of `size` independent rows would be."""
+
+    value: float
+    size: float
+    units: np.ndarray | None = None
+
+    def interval(self, level: float = LEVEL) -> Interval:
+        """Wilson's."""
+        p, shift = self.value, quantile(self.units, level) ** 2 / self.size
+        centre, half = p + shift / 2, np.sqrt(shift * p * (1 - p) + shift**2 / 4)
+        low, high = np.clip([centre - half, centre + half] / np.float64(1 + shift), 0, 1)
+        return min(float(low), p), max(float(high), p)
+
+
+def share_interval(hits: float, total: float) -> Interval:
+    return Share(hits / total, total).interval()
+
+
+def share_of(hits: np.ndarray, units: np.ndarray | None = None) -> Share:
+    value, rows = float(hits.mean()), len(hits)
+    if units is None:
+        return Share(value, rows)
+    if variance := variance_of((hits - value) / rows, units):
+        return Share(value, min(value * (1 - value) / variance, rows), units)
+    return Share(value, rows if 0 < value < 1 else int(units.max()) + 1, units)
+
+
+def balanced_share(hits: np.ndarray, labels: np.ndarray, units: np.ndarray | None) -> Share:
+    """The mean of each class's share, over the classes that have rows."""
+    labels = pd.factorize(labels)[0]
+    rows, found = np.bincount(labels), np.bincount(labels, hits)
+    shares, classes = found / rows, len(rows)
+    influence = (hits - shares[labels]) / (classes * rows[labels])
+    plain = variance_of(influence, None)
+    widening = max(variance_of(influence, units) / plain, 1) if plain else 1
+    # A small class without a mistake is still in doubt.
+    eased = (found + 0.5) / (rows + 1)
+    variance = widening * np.sum(eased * (1 - eased) / rows) / classes**2
+    return Share(float(shares.mean()), eased.mean() * (1 - eased.mean()) / variance, units)
+
+
+def auc_share(odds: np.ndarray, is_positive: np.ndarray, units: np.ndarray | None) -> Share:
+    """The AUC, with DeLong's variance: each row's share of the other class that it outranks."""
+    ranks, influence = stats.rankdata(odds), np.empty(len(odds))
+    for side, sign in ((~is_positive, -1), (is_positive, 1)):
+        outranked = (ranks[side] - stats.rankdata(odds[side])) / (~side).sum()
+        value = float(outranked.mean())
+        influence[side] = sign * (outranked - value) / side.sum()
+    fewest = int(min(is_positive.sum(), (~is_positive).sum()))
+    variance = variance_of(influence, units)
+    # A few rows of the rarer class may well include none of its hard ones, or all have one rank.
+    variance += 1 / (2 * fewest) ** 2
+    return Share(value, max(value * (1 - value) / variance, fewest * (value in (0, 1))), units)
+
+
+def mean_interval(values: np.ndarray, units: np.ndarray | None = None) -> Interval:
+    """The studentised bootstrap, which follows a skewed mean.
+
+    Units are first dealt into a few hundred blocks, whose totals are independent as well.
+    """
+    values, random = np.asarray(values, float), np.random.default_rng(0)
+    mean = float(values.mean())
+    blocks = np.arange(len(values)) if units is None else units
+    blocks = (random.permutation(blocks.max() + 1) % _MOST_BLOCKS)[blocks]
+    totals, rows = np.bincount(blocks, values - mean), np.bincount(blocks)
+    error = float(np.sqrt(totals @ totals) / len(values))
+    if not error:
+        return mean, mean
+    half = float(stats.t.ppf((1 + LEVEL) / 2, len(rows) - 1)) * error
+    half *= np.sqrt(len(rows) / (len(rows) - 1))
+    if len(rows) < 8:  # Resamples would often repeat one block alone.
+        return mean - half, mean + half
+
+    def pivot(totals: np.ndarray, rows: np.ndarray, axis: int) -> np.ndarray:
+        shift = totals.sum(axis, keepdims=True) / rows.sum(axis, keepdims=True)
+        spread = np.sqrt(np.square(totals - shift * rows).sum(axis))
+        return totals.sum(axis) / np.maximum(spread, error * len(values) / 100)
+
+    low, high = stats.bootstrap(
+        (totals, rows), pivot, paired=True, n_resamples=_RESAMPLES, method="percentile", rng=random
+    ).confidence_interval
+    return float(mean - max(high * error, half)), float(mean + max(-low * error, half))
