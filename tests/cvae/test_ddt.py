@@ -6,7 +6,7 @@ from scipy.special import log_ndtr, logsumexp
 from sklearn.tree import DecisionTreeClassifier
 
 from tfcvae import CVAE, DDT, InputError
-from tfcvae._cvae.export.tree import integral_and_leaf
+from tfcvae._cvae.export.tree import probabilities_and_leaf
 from tfcvae._cvae.model.gaussians import interval_log_mass
 from tfcvae._tree.hierarchy import build_hierarchy
 
@@ -112,6 +112,7 @@ def test_the_frozen_tree_agrees_with_the_layer(latent_dim):
     model.build((None, 3))
     model.ddt.set_tree(build_hierarchy(random.random((5, 3)), latent_dim)[0])
     x = tf.constant(random.normal(0, 8, (300, 3)), tf.float32)
-    (mean, scale), (integral, leaf) = model.posterior(x), integral_and_leaf(model, model.tree, x)
+    mean, scale = model.posterior(x)
+    served, leaf = probabilities_and_leaf(model, model.tree, x)
     assert np.array_equal(leaf, model.ddt.route(mean)) and len(np.unique(leaf)) > 2
-    np.testing.assert_allclose(integral, model.ddt(mean, scale), rtol=1e-3, atol=1e-30)
+    np.testing.assert_allclose(served, model.probabilities(mean, scale), rtol=1e-3, atol=1e-30)

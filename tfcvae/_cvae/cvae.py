@@ -187,7 +187,7 @@ class CVAE(BaseCVAE):
     def predict(
         self, x: Rows | Batches, batch_size: int | None = None, *args: object, **kwargs: object
     ) -> np.ndarray:
-        """Class probabilities, (rows, classes). The largest is that of the row's leaf."""
+        """Class probabilities, (rows, classes). The largest is the leaf's, but for a cut-off."""
         self._require_tree()
         if is_array(x):
             rows = as_rows(x)
@@ -262,7 +262,7 @@ class CVAE(BaseCVAE):
 
     def leaves(self, x: Rows) -> np.ndarray:
         """The node id of the leaf that each input reaches."""
-        return self.tree.apply(self.encode(x)[0])
+        return self.head.leaves(*self.encode(x))
 
     def elbo(self, x: Rows, y: ArrayLike) -> np.ndarray:
         """Equation 3 for each row, in nats: a lower bound on `log p(x | y)`."""

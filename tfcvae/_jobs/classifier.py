@@ -22,7 +22,7 @@ from tfcvae._data.rows import row_numbers
 from tfcvae._errors import InputError
 from tfcvae._explain.background import fit_reference
 from tfcvae._jobs.preparation import prepare
-from tfcvae._predictor.protocol import Predictor
+from tfcvae._predictor.protocol import Decisions, Predictor
 from tfcvae._runs.points import points_of
 from tfcvae._settings.training import checked_choices
 
@@ -137,16 +137,16 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Inputs) -> np.ndarray:
-        probabilities = self._classify(X)[0].astype(float)
+        probabilities = self._decide(X).probabilities.astype(float)
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def predict(self, X: Inputs) -> np.ndarray:
-        probabilities, _ = self._classify(X)
-        return self.classes_[probabilities.argmax(axis=1)]
+        labels = self._decide(X).labels
+        return self.classes_[labels]
 
     def apply(self, X: Inputs) -> np.ndarray:
         """The node id of the leaf that each row reaches."""
-        return self._classify(X)[1]
+        return self._decide(X).leaves
 
     def points(self, X: Inputs) -> pd.DataFrame:
         """`id`, `split`, `term`, `value` and `points`, for each scorecard on each row's path."""
@@ -166,10 +166,9 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
             return read_for(self.schema_, _as_frame(cells))
         return _as_table(cells)
 
-    def _classify(self, X: Inputs) -> tuple[np.ndarray, np.ndarray]:
+    def _decide(self, X: Inputs) -> Decisions:
         inputs = self.rows(X).inputs
-        decided = self._predictor.decide(self.schema_.transform(inputs))
-        return decided.probabilities, decided.leaves
+        return self._predictor.decide(self.schema_.transform(inputs))
 
     @property
     def _predictor(self) -> Predictor:

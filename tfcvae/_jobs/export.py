@@ -20,6 +20,7 @@ def export(run: Run, base: Path) -> Path:
         with tempfile.TemporaryDirectory(dir=base, prefix=".partial-") as scratch:
             from tfcvae._cvae.export.saved_model import export_saved_model
 
-            export_saved_model(run.model, Path(scratch, "model"), run.schema)
+            model = Path(scratch, "model")
+            export_saved_model(run.model, model, run.schema, predictor=run.predictor)
             versions = [int(path.name) for path in base.iterdir() if path.name.isdecimal()]
-            return Path(scratch, "model").rename(base / str(max(versions, default=0) + 1))
+            return model.rename(base / str(max(versions, default=0) + 1))

@@ -1,13 +1,17 @@
 """From a posterior to probabilities, in NumPy. The Keras model and the served graph are twins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.special import log_ndtr, softmax
 
 from tfcvae._tree.axis import Tree
 from tfcvae._tree.calibration import DEEP_TAIL, LEAST_MASS, NO_LEAF, calibrated_logits
+from tfcvae._tree.cutoff import Cutoff
+
+_FARTHEST_OFFSET = 12.0  # Beyond it, the probabilities have met their floor.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,16 +41,70 @@ class Head:
         return np.log(np.maximum(np.exp(in_leaves) @ self.tree.value[self.tree.leaves], LEAST_MASS))
 
     def probabilities(self, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
-        """float32 (rows, classes). The largest is that of the leaf that the mean reaches."""
+        """float32 (rows, classes). The largest is the mean's leaf's, before any cut-off."""
         logits = calibrated_logits(self.log_integral(mean, scale), *self.calibration)
         values = softmax(logits, axis=1).astype(np.float32)
-        rows, at_leaf, at_top = np.arange(len(mean)), self.tree.predict(mean), values.argmax(axis=1)
+        rows, at_top = np.arange(len(mean)), values.argmax(axis=1)
+        at_leaf = self._uncut.predict(mean)
         top = values[rows, at_top]
         values[rows, at_top] = values[rows, at_leaf]
         # The others stay strictly below the top, so that `argmax` can't break a tie the other way.
         values = np.minimum(values, top[:, None] * np.float32(1 - 1e-6))
         values[rows, at_leaf] = top
         return values
+
+    @cached_property
+    def _uncut(self) -> Tree:
+        return replace(self.tree, cutoff=None) if self.tree.cutoff else self.tree
+
+    def leaves(self, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        """(rows,): node ids, after any cut-off, which picks the nearest leaf of its class."""
+        tree, cutoff = self.tree, self.tree.cutoff
+        if cutoff is None:
+            return tree.apply(mean)
+        is_positive = cutoff.is_passed(self.probabilities(mean, scale))
+        is_open = is_positive[:, None] == (tree.label[tree.leaves] == cutoff.positive)
+        return tree.leaves[np.where(is_open, tree.wrong_turns(mean), np.inf).argmin(axis=1)]
+
+    def labels(self, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        return self.tree.label[self.leaves(mean, scale)]
+
+    def log_odds_needed(self, labels: np.ndarray | int) -> np.ndarray:
+        """What `log_odds` must exceed for a row to get each of two classes: 0 with no cut-off."""
+        cutoff = self.tree.cutoff
+        return cutoff.log_odds(labels) if cutoff else np.zeros(np.shape(labels))
+
+    def threshold_for(self, node: int, mean: np.ndarray, scale: np.ndarray) -> float:
+        """That of `node`'s parent, as one row met it on its way to `node`, after any cut-off."""
+        tree, split = self.tree, self.tree.parent[node]
+        threshold, dim = float(tree.threshold[split]), tree.dim[split]
+        if tree.cutoff is None:
+            return threshold
+        threshold += tree.cutoff.offset * float(scale[dim]) * (split == 0)
+        # In a cart tree, the splits that stand in a row's way yield just enough to let it pass.
+        if node == tree.left[split]:
+            return float(max(threshold, mean[dim]))
+        return float(min(threshold, np.nextafter(float(mean[dim]), -np.inf)))
+
+    def cut(self, positive: int, probability: float, usual_scale: np.ndarray) -> Self:
+        """With a cut-off in place of any other. `usual_scale` is a posterior's, (latent_dim,)."""
+        from scipy.optimize import brentq  # which `predict` shouldn't wait for
+
+        tree, cutoff = self.tree, Cutoff(positive, probability)
+
+        def excess(offset: float) -> float:
+            mean = np.full((1, len(usual_scale)), float(tree.threshold[0]) + offset)
+            odds = self.log_odds(mean, np.ones_like(mean), positive)
+            return float(odds[0] - cutoff.log_odds(positive))
+
+        if tree.root_parts_classes:
+            ends = -_FARTHEST_OFFSET, _FARTHEST_OFFSET
+            if excess(ends[0]) * excess(ends[1]) < 0:
+                offset = round(brentq(excess, *ends, xtol=1e-14), 13)
+            else:
+                offset = min(ends, key=lambda end: abs(excess(end)))
+            cutoff = replace(cutoff, offset=offset, scale=float(usual_scale[tree.dim[0]]))
+        return replace(self, tree=replace(tree, cutoff=cutoff))
 
     def logits(self, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
         """The calibrated logits, continued into the tails where the probabilities level off.

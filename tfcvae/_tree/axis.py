@@ -5,9 +5,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from tfcvae._drawing import as_svg
 from tfcvae._errors import printable
+from tfcvae._tree.cutoff import Cutoff
 from tfcvae._tree.drawing import tree_figure
 
 if TYPE_CHECKING:
@@ -26,7 +28,8 @@ def round_down(thresholds: np.ndarray) -> np.ndarray:
 class Tree:
     """Flat arrays with an entry a node. Node 0 is the root, and parents precede their children.
 
-    A code goes left where `code[dim] <= threshold`.
+    A code goes left where `code[dim] <= threshold`. A `cutoff` moves the root's threshold for
+    routing only: the boxes that give the probabilities stay.
     """
 
     left: np.ndarray  # (nodes,), NONE at a leaf
@@ -39,6 +42,7 @@ class Tree:
     columns: tuple[
         tuple[str, ...], ...
     ] = ()  # for each dimension that is a scorecard: those it uses
+    cutoff: Cutoff | None = None
 
     @classmethod
     def single_leaf(cls, num_classes: int) -> Self:
@@ -170,12 +174,55 @@ class Tree:
             bounds[list(deepest.values()), column] = True
         return bounds
 
+    @property
+    def root_parts_classes(self) -> bool:
+        """Whether there are two classes, one on each side of the first split."""
+        sides = (self.left[0], self.right[0]) if len(self.splits) else ()
+        return sorted(label for side in sides for label in self.classes_below(side)) == [0, 1]
+
+    def positive(self, named: int | None = None) -> int:
+        """Of two classes: the cut-off's, or the one `named`, or a card's right, or the rarer."""
+        if self.cutoff:
+            return self.cutoff.positive
+        if named is not None:
+            return named
+        if self.columns:
+            return int(self.classes_below(self.right[0])[0])
+        return int(self.counts[0, 1] <= self.counts[0, 0])
+
+    @cached_property
+    def routing(self) -> np.ndarray:
+        """(nodes,): the thresholds after any cut-off, for a posterior of the usual scale."""
+        if self.cutoff is None:
+            return self.threshold
+        moved = self.threshold[0] + self.cutoff.offset * self.cutoff.scale
+        return np.r_[np.float32(moved), self.threshold[1:]]
+
+    def points_needed(self, split: int) -> float:
+        """At a scorecard, a row goes right where its points add up to more than this."""
+        if self.cutoff is None or split:
+            return 0.0
+        return round(float(log_ndtr(self.cutoff.offset) - log_ndtr(-self.cutoff.offset)), 10) + 0.0
+
+    @cached_property
+    def turns(self) -> np.ndarray:
+        """(2 · splits, leaves): whether the leaf lies on each left side, then on each right one."""
+        return self.below[np.r_[self.left[self.splits], self.right[self.splits]]]
+
+    def wrong_turns(self, codes: np.ndarray) -> np.ndarray:
+        """(rows, leaves): at how many splits on the leaf's path a code goes the other way."""
+        goes_right = codes[:, self.dim[self.splits]] > self.threshold[self.splits]
+        return np.hstack([goes_right, ~goes_right]) @ self.turns.astype(np.float32)
+
     def apply(self, codes: np.ndarray) -> np.ndarray:
-        """The id of the leaf that each code reaches."""
+        """The id of the leaf that each code reaches.
+
+        A network's cut-off depends on each posterior's scale too, which only `Head.leaves` takes.
+        """
         codes = np.asarray(codes, np.float32)
         rows, node = np.arange(len(codes)), np.zeros(len(codes), np.int64)
         for _ in range(self.depth):
-            goes_left = codes[rows, self.dim[node]] <= self.threshold[node]
+            goes_left = codes[rows, self.dim[node]] <= self.routing[node]
             child = np.where(goes_left, self.left[node], self.right[node])
             node = np.where(child == NONE, node, child)
         return node
@@ -201,9 +248,12 @@ class Tree:
         return {split: self._test(split) for split in self.splits.tolist()}
 
     def _test(self, split: int) -> str:
-        if (dim := self.dim[split]) >= len(self.columns):
-            return f"z{dim} ≤ {self.threshold[split]:.2f}"
-        return f"points({_listed(self.columns[dim], 4) or 'no column'}) ≤ 0"
+        if (dim := self.dim[split]) < len(self.columns):
+            needed = self.points_needed(split)
+            return f"points({_listed(self.columns[dim], 4) or 'no column'}) ≤ {needed:.3g}"
+        offset = self.cutoff.offset if self.cutoff and not split else 0.0
+        moved = f" {'+' if offset > 0 else '−'} {abs(offset):.2f}σ" if offset else ""
+        return f"z{dim} ≤ {self.threshold[split]:.2f}{moved}"
 
     def _repr_svg_(self) -> str:
         return as_svg(lambda: tree_figure(self, self.tests, self.leaf_names))
@@ -216,6 +266,9 @@ class Tree:
             if self.left[node] != NONE:
                 pending.append((self.right[node], f"{indent}└─ no:  ", f"{indent}   "))
                 pending.append((self.left[node], f"{indent}├─ yes: ", f"{indent}│  "))
+        if self.cutoff:
+            name = printable(self.class_names[self.cutoff.positive])
+            lines.append(f"Cut-off: {name} above a probability of {self.cutoff.probability:.4g}")
         return "\n".join(lines)
 
     def _describe(self, node: int) -> str:

@@ -1,7 +1,7 @@
 """The SavedModel that TF Serving loads."""
 
 import errno
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,11 +13,12 @@ import tensorflow as tf
 from tfcvae._cvae.devices import tell_of_tf32
 from tfcvae._cvae.export import arrays, backbone, images, table, text
 from tfcvae._cvae.export.rewriting import FINGERPRINT, GRAPH, fit_to_server
-from tfcvae._cvae.export.serving import Serving, Tensors
+from tfcvae._cvae.export.serving import Answer, Entered, Outputs, Serving, Tensors
 from tfcvae._cvae.export.staging import staged
-from tfcvae._cvae.export.tree import integral_and_leaf
+from tfcvae._cvae.export.tree import probabilities_and_leaf
 from tfcvae._cvae.export.warm_up import write_warm_up
 from tfcvae._data import Schema
+from tfcvae._predictor.protocol import Predictor
 from tfcvae._tree.axis import NONE, Tree
 
 if TYPE_CHECKING:
@@ -32,15 +33,26 @@ _MODALITIES: dict[str, Callable[..., Serving]] = {
 }
 
 
-def export_saved_model(model: "BaseCVAE", folder: Path, schema: Schema | None = None) -> None:
-    """Without a `schema` the input is the model's own tensor, and classes are named by number."""
+def export_saved_model(
+    model: "BaseCVAE",
+    folder: Path,
+    schema: Schema | None = None,
+    *,
+    predictor: Predictor | None = None,
+    outputs: Sequence[Outputs] = (),
+) -> None:
+    """Without a `schema` the input is the model's own tensor, and classes are named by number.
+
+    Reasons need the `predictor`. `outputs` are added to each answer, after the modality's own.
+    """
     tree = model.tree.named(schema.classes if schema else ())
     archive = keras.export.ExportArchive()
     serving = _serving(model, schema)
     for resource in (model, *serving.resources):
         archive.track(resource)
+    answer = partial(_answer, model, predictor, tree, (*serving.outputs, *outputs))
     for name, (prepare, specs) in serving.entrances.items():
-        archive.add_endpoint(name, _joined(prepare, partial(_answer, model, tree)), specs)
+        archive.add_endpoint(name, _joined(prepare, answer), specs)
     prepare, specs = serving.entrances["serving_default"]
     archive.add_endpoint("encode", _joined(prepare, partial(_encode, model)), specs)
     codes = tf.TensorSpec((None, model.latent_dim), tf.float32, "codes")
@@ -67,14 +79,43 @@ def _serving(model: "BaseCVAE", schema: Schema | None) -> Serving:
 
 
 def _joined(
-    prepare: Callable[..., tf.Tensor], then: Callable[[tf.Tensor], Tensors]
+    prepare: Callable[..., Entered], then: Callable[..., Tensors]
 ) -> Callable[..., Tensors]:
-    return lambda *inputs: then(prepare(*inputs))
+    def signature(*inputs: tf.Tensor) -> Tensors:
+        entered = prepare(*inputs)
+        x, extras = entered if isinstance(entered, tuple) else (entered, {})
+        return then(x, extras, inputs)
+
+    return signature
 
 
-def _answer(model: "BaseCVAE", tree: Tree, x: tf.Tensor) -> Tensors:
-    integral, position = integral_and_leaf(model, tree, model.scaled(x))
-    probabilities = model.calibrated(integral, tf.gather(tree.label[tree.leaves], position))
+def _answer(
+    model: "BaseCVAE",
+    predictor: Predictor | None,
+    tree: Tree,
+    outputs: Sequence[Outputs],
+    x: tf.Tensor,
+    extras: Tensors,
+    inputs: tuple[tf.Tensor, ...],
+) -> Tensors:
+    x = model.scaled(x)
+    probabilities, position = probabilities_and_leaf(model, tree, x)
+    answer = Answer(
+        model=model,
+        predictor=predictor,
+        tree=tree,
+        inputs=inputs,
+        x=x,
+        extras=extras,
+        position=position,
+        labels=tf.gather(tree.label[tree.leaves], position),
+        probabilities=probabilities,
+    )
+    return {name: value for each in (_decision, *outputs) for name, value in each(answer).items()}
+
+
+def _decision(answer: Answer) -> Tensors:
+    tree, position, probabilities = answer.tree, answer.position, answer.probabilities
     paths = np.full((len(tree.leaves), tree.depth + 1), NONE)
     for path, nodes in zip(paths, map(tree.path, tree.leaves), strict=True):
         path[: len(nodes)] = nodes
@@ -84,13 +125,13 @@ def _answer(model: "BaseCVAE", tree: Tree, x: tf.Tensor) -> Tensors:
         **(kinds if tree.has_kinds else {}),
         "prediction": tf.gather(names, position),
         "probabilities": probabilities,
-        "confidence": tf.reduce_max(probabilities, axis=1),
+        "confidence": tf.gather(probabilities, answer.labels, batch_dims=1),
         "leaf": tf.gather(tree.leaves, position),
         "path": tf.gather(paths, position),
     }
 
 
-def _encode(model: "BaseCVAE", x: tf.Tensor) -> Tensors:
+def _encode(model: "BaseCVAE", x: tf.Tensor, *_: object) -> Tensors:
     mean, scale = model.posterior(model.scaled(x))
     return {"mean": mean, "scale": scale}
 

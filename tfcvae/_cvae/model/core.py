@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import keras
@@ -25,6 +26,7 @@ from tfcvae._settings.model import Augmentation, Network, Objective
 from tfcvae._settings.training import Settings
 from tfcvae._tree.axis import Tree
 from tfcvae._tree.calibration import LEAST_MASS, SURPRISE_FLOOR, UNCALIBRATED
+from tfcvae._tree.cutoff import Cutoff
 from tfcvae._tree.mixture import Mixture
 
 _MIN_SCALE = 1e-3
@@ -79,6 +81,7 @@ class BaseCVAE(NamedState, keras.Model):
         self._network_names = tuple(n if isinstance(n, str) else None for n in (encoder, decoder))
         self.row_shape: tuple[int, ...] | None = None
         self.scorecards: ScorecardLayer | None = None  # A recipe may set it, before the build.
+        self.cutoff: Cutoff | None = None  # `edit` sets it. No compiled step reads it.
         self.as_graph = Graphs()
         self.add_state("loss_factors", np.zeros(2))
         self.gamma, self.lam = gamma, lam
@@ -120,7 +123,9 @@ class BaseCVAE(NamedState, keras.Model):
 
     @property
     def tree(self) -> Tree:
-        return self.ddt.tree if self.built else Tree.single_leaf(self.num_classes)
+        if not self.built:
+            return Tree.single_leaf(self.num_classes)
+        return replace(self.ddt.tree, cutoff=self.cutoff)
 
     @property
     def card_count(self) -> int:
@@ -261,7 +266,7 @@ class BaseCVAE(NamedState, keras.Model):
         return -sharpness * tf.maximum(-log_integral, SURPRISE_FLOOR) ** power
 
     def calibrated(self, integral: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
-        """Probabilities whose largest is at `labels`, the classes of the leaves reached."""
+        """Probabilities whose largest is at `labels`, the leaves' classes before any cut-off."""
         values = tf.nn.softmax(self.calibrated_logits(floored_log(integral)))
         at_leaf = tf.one_hot(labels, self.num_classes)
         at_top = tf.one_hot(tf.argmax(values, axis=1), self.num_classes)
@@ -280,6 +285,8 @@ class BaseCVAE(NamedState, keras.Model):
             config[part] = named or keras.saving.serialize_keras_object(getattr(self, part))
         if self.scorecards is not None:
             config["scorecards"] = self.scorecards.get_config()
+        if self.cutoff is not None:
+            config["cutoff"] = asdict(self.cutoff)
         return config
 
     @classmethod
@@ -287,7 +294,9 @@ class BaseCVAE(NamedState, keras.Model):
         parts = {part: keras.saving.deserialize_keras_object(config[part]) for part in _PARTS}
         options = {**config, **parts}
         tables = options.pop("scorecards", None)
+        cutoff = options.pop("cutoff", None)
         model = cls(**options)
+        model.cutoff = cutoff and Cutoff(**cutoff)
         model.scorecards = tables and ScorecardLayer(**tables)
         return model
 
