@@ -71,7 +71,9 @@ def as_text(explanation: Explanation) -> str:
 def _test_and_margin(step: Step) -> tuple[str, str]:
     sign = "≤" if step.side == "left" else ">"
     if step.points is not None:
-        return f"points = {step.points:+.2f} {sign} 0", f"{abs(step.points):.2f} points"
+        needed = step.points_needed or 0
+        test = f"points = {step.points:+.2f} {sign} {needed:.3g}"
+        return test, f"{abs(step.points - needed):.2f} points"
     return f"z{step.dim} = {step.value:.2f} {sign} {step.threshold:.2f}", f"{step.sigmas:.1f}σ"
 
 

@@ -48,6 +48,7 @@ class Schema:
     knots: tuple[Sequence[float], ...] = field(default=(), repr=False, compare=False)
     clusters: bool = False  # whether the classes were found, with no labels
     backbone: str = ""
+    wordings: tuple[Sequence[str], ...] = ()  # each a term, and what `edit --name` calls it
     extractor: Any = field(default=None, repr=False, compare=False)  # saved in a file of its own
 
     @property
@@ -148,6 +149,12 @@ class Schema:
     def cells(self, inputs: RowArray) -> pd.DataFrame:
         """The inputs, with a column for each of `scales`."""
         raise NotImplementedError
+
+    def wording(self, term: str) -> str:
+        """What people read for a term. A pair with no wording of its own has its columns'."""
+        if not (given := {name: text for name, text in self.wordings}):  # noqa: C416
+            return term
+        return given.get(term) or " × ".join(given.get(each, each) for each in term.split(" × "))
 
     def class_index(self, name: object) -> int:
         known = positions(self.classes)

@@ -54,7 +54,7 @@ def split_check(
 ) -> SplitCheck:
     """`tried` holds the moved rows, and then their controls if there are any."""
     tree, (codes, _) = predictor.head.tree, predictor.encode(tried)
-    goes_left = codes[:, tree.dim[split]] <= tree.threshold[split]
+    goes_left = codes[:, tree.dim[split]] <= tree.routing[split]
     moved, *control = (goes_left.reshape(-1, len(went_left)) != went_left).mean(axis=1).tolist()
     return SplitCheck(
         split=split,

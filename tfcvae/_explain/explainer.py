@@ -173,8 +173,8 @@ class Explainer(ABC):
                 yield Explanation(
                     id=part.ids[i],
                     label=None if part.labels is None else part.labels[i],
-                    prediction=classes[probabilities.argmax()],
-                    confidence=float(probabilities.max()),
+                    prediction=classes[decided.labels[i]],
+                    confidence=float(probabilities[decided.labels[i]]),
                     probabilities=dict(zip(classes, probabilities.tolist(), strict=True)),
                     novelty=None if novelty is None else float(novelty[i]),
                     leaf=leaf,
@@ -199,9 +199,10 @@ class Explainer(ABC):
         results = [Counterfactual(target=self.schema.classes[target]) for target in targets]
         if proposed := self.propose(batch, targets, fixed):
             x = self.schema.transform(self.inputs_of(proposed.values()), quiet=True)
-            for i, afresh in zip(proposed, self.predictor.decide(x).probabilities, strict=True):
-                if afresh.argmax() == targets[i]:
-                    results[i] = replace(proposed[i], verified=True, confidence=float(afresh.max()))
+            afresh = self.predictor.decide(x)
+            for i, label, sure in zip(proposed, afresh.labels, afresh.confidence, strict=True):
+                if label == targets[i]:
+                    results[i] = replace(proposed[i], verified=True, confidence=float(sure))
         return results
 
     def _runners_up(self, decided: Decisions) -> np.ndarray:
@@ -216,14 +217,15 @@ class Explainer(ABC):
             split = int(tree.parent[node])
             dim, (left, right) = int(tree.dim[split]), children(tree, split)
             side, other = ("left", right) if node == left else ("right", left)
-            margin = abs(float(mean[dim]) - float(tree.threshold[split]))
+            threshold = self.predictor.head.threshold_for(node, mean, scale)
+            margin = abs(float(mean[dim]) - threshold)
             is_card = dim < len(tree.columns)  # and then its reasons say all
             contrasts = () if is_card else self.reference.contrasts.get(split, ())
             yield Step(
                 node=split,
                 dim=dim,
                 value=float(mean[dim]),
-                threshold=float(tree.threshold[split]),
+                threshold=threshold,
                 side=side,
                 margin=margin,
                 sigmas=margin / float(scale[dim]),
@@ -231,4 +233,5 @@ class Explainer(ABC):
                 away=tree.names_below(other),
                 meaning=describe_side(contrasts, side),
                 points=odds_of_probit(float(mean[dim])) if is_card else None,
+                points_needed=tree.points_needed(split) if is_card else None,
             )

@@ -4,6 +4,8 @@ The smallest change of pixels that fools the encoder is noise that nobody else w
 target. So the change goes through the decoder, from a code that is usual for the target.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -30,8 +32,8 @@ def change_images(
     leaves = tree.leaves[(cdist(codes, node_codes[tree.leaves]) + 1e9 * is_other).argmin(axis=1)]
     box = _boxes(tree, codes.shape[1])[:, leaves]
     drafts = _drafts(explainer, x, codes, leaves, box)  # (drafts, rows, pixels)
-    again, _ = explainer.predictor.encode(drafts.reshape(-1, x.shape[1]))
-    reaches = tree.predict(again).reshape(len(drafts), -1) == targets
+    again, scale = explainer.predictor.encode(drafts.reshape(-1, x.shape[1]))
+    reaches = explainer.predictor.head.labels(again, scale).reshape(len(drafts), -1) == targets
     inward = again.reshape(len(drafts), 1, *codes.shape) - node_codes[leaves]
     depths = 1 - (inward / (box - node_codes[leaves] - 1e-12)).max(axis=(1, 3))
     discounts = depths.clip(_SAFE_DEPTH, _AIMED_DEPTH) - _SAFE_DEPTH
@@ -64,6 +66,7 @@ def _drafts(
 
 def _boxes(tree: Tree, latent_dim: int) -> np.ndarray:
     """(2, nodes, latent_dim): the lower and upper bounds of each leaf."""
+    tree = replace(tree, threshold=tree.routing)
     boxes = np.full((2, len(tree.left), latent_dim), np.inf) * np.array([-1, 1])[:, None, None]
     for leaf in tree.leaves:
         for dim in tree.dim[tree.path(leaf)[:-1]]:

@@ -90,7 +90,7 @@ class ImageExplainer(Explainer):
         arrives, checks = arrivals(tree, codes), []
         for split in splits:
             own, dim = codes[arrives[split]][:most], tree.dim[split]
-            goes_left = own[:, dim] <= tree.threshold[split]
+            goes_left = own[:, dim] <= tree.routing[split]
             moved = own.copy()
             moved[:, dim] = side_means(self, split)[goes_left.astype(int)]
             direction = random.standard_normal(own.shape) * untested

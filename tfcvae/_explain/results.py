@@ -71,6 +71,7 @@ class Step:
     away: tuple[str, ...]
     meaning: str  # for tables and text: what sets the side taken apart
     points: float | None = None  # a scorecard's total: the log odds of the right side
+    points_needed: float | None = None  # to go right: 0, but for a cut-off
 
 
 @dataclass(frozen=True, kw_only=True)

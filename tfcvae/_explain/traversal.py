@@ -37,7 +37,7 @@ def traversal(explainer: Explainer, split: int, start: np.ndarray, steps: int = 
     return Traversal(
         split=split,
         dim=int(tree.dim[split]),
-        threshold=float(tree.threshold[split]),
+        threshold=float(tree.routing[split]),
         left=left,
         right=right,
         values=codes[:, tree.dim[split]],

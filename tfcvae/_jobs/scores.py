@@ -27,14 +27,15 @@ def score(
     if not len(rows):
         return {**size, **unscored, "elbo": None}
     x = schema.transform(rows.inputs)
-    probabilities = head.probabilities(*model.encode(x))
+    posterior = model.encode(x)
+    probabilities, predicted = head.probabilities(*posterior), head.labels(*posterior)
     if schema.clusters:
-        labels = probabilities.argmax(axis=1)
+        labels = predicted
         sizes = np.bincount(labels, minlength=classes).tolist()
         scores = {**size, **unscored, "examples": len(rows), "sizes": sizes}
     else:
         labels = schema.encode_labels(rows.labels)
-        scores = {**size, **scores_of(probabilities, labels)}
+        scores = {**size, **scores_of(probabilities, labels, predicted)}
     scores["elbo"] = float(model.elbo(x, labels).mean())
     if likelihood_samples:
         scores["log_likelihood"] = float(model.log_likelihood(x, samples=likelihood_samples).mean())

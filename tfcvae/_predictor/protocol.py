@@ -21,10 +21,12 @@ class Decisions:
     scale: np.ndarray
     probabilities: np.ndarray  # (rows, classes)
     leaves: np.ndarray  # (rows,): node ids
+    labels: np.ndarray  # (rows,): the leaves' classes. After a cut-off, not always the likeliest.
 
     @property
-    def labels(self) -> np.ndarray:
-        return self.probabilities.argmax(axis=1)
+    def confidence(self) -> np.ndarray:
+        """(rows,): the probability of each row's predicted class."""
+        return self.probabilities[np.arange(len(self.labels)), self.labels]
 
 
 class Gradients(Protocol):
@@ -75,10 +77,10 @@ class Predictor(Protocol):
 
     def decide(self, x: RowArray) -> Decisions:
         mean, scale = self.encode(x)
-        probabilities = self.head.probabilities(mean, scale)
-        return Decisions(mean, scale, probabilities, self.head.tree.apply(mean))
+        probabilities, leaves = self.head.probabilities(mean, scale), self.head.leaves(mean, scale)
+        return Decisions(mean, scale, probabilities, leaves, self.head.tree.label[leaves])
 
     def log_odds(self, x: RowArray, labels: np.ndarray | int) -> tuple[np.ndarray, np.ndarray]:
         """Each row's log odds of its label, and the class that the tree gives it."""
         mean, scale = self.encode(x)
-        return self.head.log_odds(mean, scale, labels), self.head.tree.predict(mean)
+        return self.head.log_odds(mean, scale, labels), self.head.labels(mean, scale)

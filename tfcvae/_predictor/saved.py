@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from tfcvae._predictor.head import Head
 from tfcvae._predictor.protocol import Gradients, Predictor
 from tfcvae._scorecard.scorecards import Scorecards, probit_of_odds
 from tfcvae._tree.axis import Tree
+from tfcvae._tree.cutoff import Cutoff
 from tfcvae._tree.mixture import Mixture
 
 FILE = "predictor.npz"
@@ -30,6 +31,7 @@ def save_predictor(folder: Path, predictor: Predictor, *, encoder: bytes, decode
         row_shape=predictor.row_shape,
         calibration=predictor.head.calibration,
         **{name: getattr(predictor.head.tree, name) for name in _OF_TREE},
+        **(cutoff.to_arrays() if (cutoff := predictor.head.tree.cutoff) else {}),
         **{f"prior_{name}": values for name, values in vars(predictor.mixture).items()},
         **(predictor.scorecards.to_arrays() if predictor.scorecards else {}),
     )
@@ -43,6 +45,7 @@ class SavedPredictor(Predictor):
     ) -> None:
         sharpness, power = arrays["calibration"].tolist()
         tree = Tree(**{name: arrays[name] for name in _OF_TREE}, names=(), columns=())
+        tree = replace(tree, cutoff=Cutoff.from_arrays(arrays))
         self.scorecards = cards = Scorecards.from_arrays(arrays) if "cards" in arrays else None
         self.head = Head(cards.described(tree) if cards else tree, (sharpness, power))
         self.mixture = Mixture(*(arrays[f"prior_{field.name}"] for field in fields(Mixture)))

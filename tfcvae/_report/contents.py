@@ -103,10 +103,10 @@ class Contents(ABC):
         explainer, schema = self.explainer, self.explainer.schema
         decided = explainer.predictor.decide(schema.transform(rows.inputs, quiet=True))
         truth = np.full(len(rows), -1) if rows.labels is None else schema.encode_labels(rows.labels)
-        confidence, known = decided.probabilities.max(axis=1), truth >= 0
+        confidence, known = decided.confidence, truth >= 0
         scores = calibration = None
         if known.any():
-            scores = scores_of(decided.probabilities[known], truth[known])
+            scores = scores_of(decided.probabilities[known], truth[known], decided.labels[known])
             calibration = checks.calibration(confidence[known], (decided.labels == truth)[known])
 
         wrong = np.flatnonzero(known & (decided.labels != truth))

@@ -13,7 +13,7 @@ from tfcvae._data.rows import concatenated
 from tfcvae._data.splitting import split_unlabelled
 from tfcvae._errors import InputError, printable
 from tfcvae._predictor import saved
-from tfcvae._predictor.protocol import Predictor
+from tfcvae._predictor.protocol import Decisions, Predictor
 from tfcvae._runs.folder import RECORD, opening, write_json
 from tfcvae._runs.novelty import UNUSUAL, Novelty, tell_of_unusual
 from tfcvae._runs.origin import reload_data
@@ -99,7 +99,7 @@ class ClassifierRun(Run):
         for rows in batches:
             x = self.schema.transform(rows.inputs, quiet=True)
             decided = self.predictor.decide(x)
-            table = predictions_table(rows, self.schema, decided.probabilities, decided.leaves)
+            table = predictions_table(rows, self.schema, decided)
             novelty = ranking.of(self.predictor, self.schema, x, decided.mean)
             unusual, total = unusual + int((novelty > UNUSUAL).sum()), total + len(rows)
             table["novelty"] = novelty.round(6)
@@ -114,7 +114,7 @@ def least_sure(run: ClassifierRun, batches: Iterable[Rows], count: int) -> Rows:
     kept, ranks = None, np.empty(0)
     for rows in batches:
         x = run.schema.transform(rows.inputs, quiet=True)
-        own = run.predictor.decide(x).probabilities.max(axis=1).astype(float)
+        own = run.predictor.decide(x).confidence.astype(float)
         if rows.labels is not None:
             own += _LABELLED * pd.notna(rows.labels)
         kept, ranks = rows if kept is None else concatenated(kept, rows), np.r_[ranks, own]
@@ -124,14 +124,13 @@ def least_sure(run: ClassifierRun, batches: Iterable[Rows], count: int) -> Rows:
     return kept.take(ranks < _LABELLED) if (ranks < _LABELLED).any() else kept
 
 
-def predictions_table(
-    rows: Rows, schema: Schema, probabilities: np.ndarray, leaves: np.ndarray
-) -> pd.DataFrame:
+def predictions_table(rows: Rows, schema: Schema, decided: Decisions) -> pd.DataFrame:
+    probabilities = decided.probabilities
     head = {
         "id": rows.ids,
-        "prediction": np.array(schema.classes, object)[probabilities.argmax(axis=1)],
-        "confidence": probabilities.max(axis=1),
-        "leaf": leaves,
+        "prediction": np.array(schema.classes, object)[decided.labels],
+        "confidence": decided.confidence,
+        "leaf": decided.leaves,
     }
     each = {
         f"p_{name}": values for name, values in zip(schema.classes, probabilities.T, strict=True)
@@ -155,4 +154,4 @@ def write_classifier(
         table = tables.scorecard_table(cards, model.tree.named(schema.classes), schema.scales)
         write_csv(table, folder / tables.FILE)
     schema.save_extractor(folder)
-    export_saved_model(model, folder / "serving" / "1", schema)
+    export_saved_model(model, folder / "serving" / "1", schema, predictor=predictor)

@@ -37,7 +37,7 @@ def _routing(tree: Tree, split: int, cards: dict[int, Card]) -> Iterator[dict[st
         else:
             name = tree.class_names[tree.classes_below(child)[0]]
             yield {"term": side, "value": name, "value_2": "class"}
-    yield {"term": "(threshold)", "points": 0.0}
+    yield {"term": "(threshold)", "points": tree.points_needed(split)}
 
 
 def _lines(term: Term, scales: Sequence[Scale]) -> Iterator[dict[str, object]]:
