@@ -16,10 +16,12 @@ from tfcvae._explain.results import Explanation, brief, spell
 from tfcvae._report import pictures
 from tfcvae._report.backbone import BackboneContents
 from tfcvae._report.contents import Contents
+from tfcvae._report.document import data_facts, settings_of
 from tfcvae._report.images import ImageContents
 from tfcvae._report.page import Report, render
 from tfcvae._report.table import ArrayContents, TableContents
 from tfcvae._runs.classifier import ClassifierRun
+from tfcvae._runs.novelty import UNUSUAL
 from tfcvae._tree.drawing import lay_out
 
 CONTENTS: dict[str, type[Contents]] = {
@@ -30,7 +32,7 @@ CONTENTS: dict[str, type[Contents]] = {
     "text": TableContents,
 }
 _COMMON_MISTAKES = 20
-_HELPERS = {"brief": brief, "spell": spell, "pictures": pictures, "bands_a_side": BANDS_A_SIDE}
+_HELPERS = {"brief": brief, "spell": spell, "pictures": pictures, "bands_a_side": BANDS_A_SIDE, "unusual": UNUSUAL,}
 _GIVEN, _TEST, _TRAINING = "given rows", "test rows", "training rows"
 
 
@@ -68,6 +70,9 @@ def report_of(
         rows_are=rows_are,
         scored_on=scored_on,
         baselines=record["baselines"] if scored_on == _TEST else {},
+        facts=list(data_facts(record)),
+        given=settings_of(record, given=True),
+        decided=settings_of(record, given=False),
         shades=_shades(confusion),
         commonest=_commonest_mistakes(confusion),
     )

@@ -60,6 +60,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters.update(
     percent=percent, chance=chance, picture=picture_uri, thousands="{:,.0f}".format
 )
+_TEMPLATES.tests["mistaken"] = lambda shown: shown.label not in (None, shown.prediction)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 _TEMPLATES.globals["version"] = __version__
 

@@ -150,6 +150,12 @@
       if (split.dataset.board) open(split.dataset.board);
     });
   }
+  addEventListener("beforeprint", () => {
+    [only, search.value, ranks, charts] = [undefined, "", Infinity, model.exact ? Infinity : charts];
+    drawRanking();
+    drawCharts();
+    for (const more of area.querySelectorAll("figure .more")) more.click();
+  });
   // The root lies half way down a tall tree's box.
   const root = document.querySelector("#points .split");
   root?.closest(".scroll").scrollTo(0, root.offsetTop - 200);

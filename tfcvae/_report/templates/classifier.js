@@ -1,6 +1,7 @@
 "use strict";
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const tree = document.querySelector(".tree");
+const keepInAddress = (name) => history.replaceState(null, "", `#${name}`);
 
 function choose(button) {
   const path = button.dataset.path?.split(" ") ?? [];
@@ -11,14 +12,26 @@ function choose(button) {
   }
   tree.classList.toggle("following", path.length > 0);
   for (const part of all("[data-node]")) part.classList.toggle("lit", path.includes(part.dataset.node));
+  document.getElementById("trail")?.replaceChildren(...path.map((node, i) => trailStop(node, path[i + 1])));
+}
+
+// A narrow screen has no room for the tree beside the panel, so a copy of the lit path goes along.
+function trailStop(node, next) {
+  const stop = document.createElement("span");
+  stop.className = next ? tree.querySelector(`.edge[data-node="${next}"]`).dataset.side : "end";
+  stop.append(...tree.querySelector(`:not(.edge)[data-node="${node}"]`).cloneNode(true).childNodes);
+  return stop;
 }
 
 function reveal(button) {
-  // On a narrow screen the panel lies below the tree; on a wide one it stays beside it.
   const isBeside = getComputedStyle(document.querySelector("aside")).position === "sticky";
   const target = document.querySelector(isBeside ? ".leaf.lit" : "#panels");
-  const block = button.closest(".mistakes") ? "center" : "nearest";
+  const block = !isBeside ? "start" : button.closest(".mistakes") ? "center" : "nearest";
   target?.scrollIntoView({ behavior: "smooth", block });
+  const panel = document.getElementById(button.dataset.panel);
+  panel.tabIndex = -1;
+  panel.focus({ preventScroll: true });
+  panel.onkeydown = (event) => event.key === "Escape" && button.focus();
 }
 
 function show(panel) {
@@ -37,6 +50,7 @@ for (const button of all("[data-panel]")) {
   button.addEventListener("click", () => {
     choose(button);
     reveal(button);
+    keepInAddress(button.dataset.address);
   });
 }
 for (const panel of all(".panel").filter((each) => each.querySelector(".slider"))) {
@@ -44,3 +58,6 @@ for (const panel of all(".panel").filter((each) => each.querySelector(".slider")
   show(panel);
 }
 all(".split").slice(0, 1).forEach(choose);
+for (const event of ["DOMContentLoaded", "hashchange"]) {
+  addEventListener(event, () => all("[data-address]").find((each) => `#${each.dataset.address}` === location.hash)?.click());
+}

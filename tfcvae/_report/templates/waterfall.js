@@ -233,6 +233,7 @@
   function reopen() {
     open();
     light();
+    keepInAddress(`example-${chooser.selectedIndex}`);
   }
 
   chooser.onchange = reopen;
@@ -249,5 +250,8 @@
       section.scrollIntoView({ behavior: "smooth" });
     };
   }
+  const [, linked] = location.hash.match(/^#example-(\d+)$/) ?? [];
+  if (linked < chooser.length) chooser.selectedIndex = linked;
   open();
+  if (linked < chooser.length) section.scrollIntoView();
 }

@@ -1,0 +1,46 @@
+"""What a validator asks about a run: its data and its settings, in words."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from tfcvae._settings.checks import flag
+
+_ROLES = {"label": "Label", "id": "Rows named by", "drop": "Columns dropped"}
+
+
+def data_facts(record: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    data, rows = record["data"], record["rows"]
+    options = data.get("options") or {}
+    yield "Source", Path(data["name"]).name
+    yield from ((title, _spelled(options[key])) for key, title in _ROLES.items() if options.get(key))
+    yield (
+        "Rows",
+        f"{rows['train']:,} training, {rows['validation']:,} validation, {rows['test']:,} test",
+    )
+    if data.get("test_source"):
+        yield "Test rows", f"Given apart, in {Path(data['test_source']).name}"
+    elif options.get("time"):
+        yield "Test rows", f"The latest by {options['time']}"
+    if options.get("group"):
+        yield "Kept together", f"Rows that share {options['group']}"
+    if data.get("fingerprint"):
+        yield "Fingerprint", data["fingerprint"][:16]
+
+
+def settings_of(record: Mapping[str, Any], *, given: bool) -> list[tuple[str, str]]:
+    """As flags and their values: those that the user gave, or those that the recipe decided."""
+    chosen = record.get("chosen", {})
+    return [
+        (flag(name), _spelled(value))
+        for name, value in record["settings"].items()
+        if (name in chosen) == given and value not in (None, [], ())
+    ]
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value))
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
