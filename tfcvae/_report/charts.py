@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from tfcvae._drawing import BLUE, GREY
 from tfcvae._explain.checks import Calibration
+from tfcvae._report.cutoffs import Curve
 
 CURVES = {"accuracy": "Error", "reconstruction": "Reconstruction loss"}  # by a history's column
 
@@ -46,6 +47,18 @@ def calibration_chart(bins: Calibration) -> Figure:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
     axes.legend(frameon=False, fontsize=9, loc="lower right")
+    return figure
+
+
+def cutoffs_chart(curves: list[Curve]) -> Figure:
+    figure, each = _chart(len(curves))
+    for axes, curve in zip(each, curves, strict=True):
+        axes.plot([0, 1], curve.chance, color=GREY, linestyle="--", label="chance")
+        axes.plot(curve.x, curve.y, BLUE, label="this model", clip_on=False)
+        axes.set(title=curve.title, xlabel=curve.across, ylabel=curve.up, xlim=(0, 1), ylim=(0, 1))
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(PercentFormatter(1))
+        axes.legend(frameon=False, fontsize=9)
     return figure
 
 

@@ -32,7 +32,13 @@ CONTENTS: dict[str, type[Contents]] = {
     "text": TableContents,
 }
 _COMMON_MISTAKES = 20
-_HELPERS = {"brief": brief, "spell": spell, "pictures": pictures, "bands_a_side": BANDS_A_SIDE, "unusual": UNUSUAL,}
+_HELPERS = {
+    "brief": brief,
+    "spell": spell,
+    "pictures": pictures,
+    "bands_a_side": BANDS_A_SIDE,
+    "unusual": UNUSUAL,
+}
 _GIVEN, _TEST, _TRAINING = "given rows", "test rows", "training rows"
 
 

@@ -19,7 +19,8 @@ from tfcvae._explain.explainer import Batch, Explainer
 from tfcvae._explain.prototypes import Prototypes, prototypes
 from tfcvae._explain.reference import children
 from tfcvae._explain.results import Explanation, brief
-from tfcvae._report.charts import CURVES, calibration_chart, learning_chart
+from tfcvae._report.charts import CURVES, calibration_chart, cutoffs_chart, learning_chart
+from tfcvae._report.cutoffs import Cutoffs
 from tfcvae._report.figures import confusion_figure
 from tfcvae._runs.novelty import UNUSUAL
 from tfcvae._tree.drawing import tree_figure
@@ -36,6 +37,7 @@ class Evaluation:
 
     scores: Mapping[str, Any] | None  # where some have labels
     calibration: checks.Calibration | None
+    cutoffs: Cutoffs | None  # of two classes
     examples: list[Explanation]
     mistakes: list[Explanation]
     sample: Batch
@@ -123,6 +125,7 @@ class Contents(ABC):
         return Evaluation(
             scores=scores,
             calibration=calibration,
+            cutoffs=self._cutoffs(decided.probabilities[known], truth[known]),
             examples=explained[: len(varied)],
             mistakes=explained[len(varied) :],
             sample=sample,
@@ -131,6 +134,19 @@ class Contents(ABC):
             unusual=None if novelty is None else float(np.mean(novelty > UNUSUAL)),
             kinds=list(prototypes(explainer, sample, self.members)) if has_groups else [],
         )
+
+    @property
+    def positive(self) -> int:
+        """Of two classes, the one whose risk is scored."""
+        name, explainer = self.record["settings"].get("positive"), self.explainer
+        return explainer.tree.positive(None if name is None else explainer.schema.class_index(name))
+
+    def _cutoffs(self, probabilities: np.ndarray, labels: np.ndarray) -> Cutoffs | None:
+        tree = self.explainer.tree
+        if tree.num_classes != 2 or len(set(labels)) < 2:
+            return None
+        own, at = tree.cutoff.probability if tree.cutoff else 0.5, self.positive
+        return Cutoffs(tree.class_names[at], probabilities[:, at].astype(float), labels == at, own)
 
     @property
     def curves(self) -> list[str]:
@@ -164,6 +180,8 @@ class Contents(ABC):
         yield "learning", learning_chart(self.history, self.curves, self.record["kept_epoch"])
         if self.evaluation and self.evaluation.calibration:
             yield "calibration", calibration_chart(self.evaluation.calibration)
+        if self.evaluation and self.evaluation.cutoffs:
+            yield "cutoffs", cutoffs_chart(self.evaluation.cutoffs.curves())
 
 
 def _varied(leaves: np.ndarray, besides: np.ndarray, count: int) -> np.ndarray:

@@ -1,7 +1,6 @@
 """What each cut-off would do to some labelled rows of two classes."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from sklearn.metrics import average_precision_score, confusion_matrix_at_thresholds
@@ -33,19 +32,9 @@ class Cutoffs:
     """A row is flagged where its probability of the class `name` is above the cut-off."""
 
     name: str
-    other: str
     chances: np.ndarray
     is_positive: np.ndarray
     own: float  # the run's cut-off
-
-    @classmethod
-    def of(
-        cls, names: tuple[str, str], chances: np.ndarray, is_positive: np.ndarray, own: float
-    ) -> Self | None:
-        """None unless both classes have rows."""
-        if is_positive.all() or not is_positive.any():
-            return None
-        return cls(*names, chances.astype(float), is_positive, own)
 
     @property
     def average_precision(self) -> float:
@@ -70,7 +59,15 @@ class Cutoffs:
                 precision,
                 (base, base),
             ),
-            Curve("gains", "Gains", "share of rows flagged", found, flagged / flagged[-1], recall, (0, 1)),
+            Curve(
+                "gains",
+                "Gains",
+                "share of rows flagged",
+                found,
+                flagged / flagged[-1],
+                recall,
+                (0, 1),
+            ),
         ]
 
     def stops(self) -> np.ndarray:

@@ -13,7 +13,9 @@ def data_facts(record: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     data, rows = record["data"], record["rows"]
     options = data.get("options") or {}
     yield "Source", Path(data["name"]).name
-    yield from ((title, _spelled(options[key])) for key, title in _ROLES.items() if options.get(key))
+    yield from (
+        (title, _spelled(options[key])) for key, title in _ROLES.items() if options.get(key)
+    )
     yield (
         "Rows",
         f"{rows['train']:,} training, {rows['validation']:,} validation, {rows['test']:,} test",

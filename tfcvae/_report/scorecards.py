@@ -62,6 +62,8 @@ class CardViews:
             "boards": {split: asdict(board) for split, board in self.boards.items()},
             "monotone": self.monotone,
             "children": sides,
+            "needed": {split: tree.points_needed(split) for split in self.boards},
+            "cutoff": tree.cutoff and tree.cutoff.probability,
             "classes": {node: tree.class_names[tree.classes_below(node)[0]] for node in ends},
             "fields": {i: self._field(i, [row[i] for row in rows]) for i in self.rulers},
         }

@@ -44,9 +44,7 @@ class TableContents(Contents):
             return None
         schema, tree, rulers = self.explainer.schema, self.explainer.tree, effect_rulers(effects)
         common = np.argsort(-tree.counts[0], kind="stable")[:_CLASSES_WITH_EFFECTS].tolist()
-        labels, positive = sorted(common), self.record["settings"].get("positive")
-        if tree.num_classes == 2:
-            labels = [common[1] if positive is None else schema.class_index(positive)]
+        labels = [self.positive] if tree.num_classes == 2 else sorted(common)
         boards = [effect_board(effects, rulers, label, schema.classes[label]) for label in labels]
         return {
             "exact": False,

@@ -62,7 +62,7 @@ function score(cells) {
   };
   descend(0, 1);
   let end = 0;
-  for (; model.children[end]; end = model.children[end][+(tallies[end].total > 0)]) route.push(end);
+  for (; model.children[end]; end = model.children[end][+(tallies[end].total > model.needed[end])]) route.push(end);
   // The class that is reached trades probabilities with the likeliest, where they differ.
   const top = Object.keys(chances).reduce((a, b) => (chances[b] > chances[a] ? b : a));
   const product = chances[end];

@@ -141,8 +141,8 @@
     if (before) words.push(` (was ${chance(before.chances[node])})`);
     if (isOneSplit)
       words.push(
-        ", so the model says ",
-        html("b", { class: sideOf(scored.tallies[0].total) }, model.classes[scored.end]),
+        model.cutoff ? `, so at the cut-off of ${+(100 * model.cutoff).toPrecision(4)}% the model says ` : ", so the model says ",
+        html("b", { class: sideOf(scored.tallies[0].total - model.needed[0]) }, model.classes[scored.end]),
       );
     answer.replaceChildren(html("strong", {}, chance(share)), ...words);
     Object.assign(answer.dataset, {
@@ -189,14 +189,15 @@
   function drawRoute() {
     const step = (node) => {
       const { total } = scored.tallies[node],
-        side = sideOf(total),
+        lead = total - model.needed[node],
+        side = sideOf(lead),
         board = model.boards[node];
       const button = html(
         "button",
         { "aria-pressed": node === split, "data-split": node },
         html("b", { class: side }, board[side]),
-        ` ${chance(sigmoid(Math.abs(total)))}`,
-        html("small", {}, `rather than ${board[sideOf(-total)]}`),
+        ` ${chance(sigmoid(lead > 0 ? total : -total))}`,
+        html("small", {}, `rather than ${board[lead > 0 ? "left" : "right"]}`),
       );
       button.onclick = () => {
         arrange(node);
