@@ -12,6 +12,7 @@ from tfcvae._data.picking import row_at
 from tfcvae._errors import InputError
 from tfcvae._explain.embedding import explain_placements
 from tfcvae._explain.explainer import REASONS, Explainer
+from tfcvae._explain.limits import Limits
 from tfcvae._explain.models import GivenModel
 from tfcvae._explain.results import Traversal
 from tfcvae._explain.traversal import STEPS, traversal
@@ -57,10 +58,13 @@ def explain(
         placed = explain_placements(model, rows if index is None else row_at(rows, index), reasons)
         return placed if index is None else placed[0]
     explainer, rows, is_one = _opened(model, background, data, index, options)
-    targets, kept = _targets(explainer.schema, to, len(rows)), explainer.checked_fixed(fixed)
+    targets, kept = (
+        _targets(explainer.schema, to, len(rows)),
+        Limits(fixed=explainer.checked_fixed(fixed)),
+    )
     explained = list(
         explainer.explain(
-            rows, reasons=reasons, targets=targets, fixed=kept, counterfactuals=counterfactuals
+            rows, reasons=reasons, targets=targets, limits=kept, counterfactuals=counterfactuals
         )
     )
     return explained[0] if is_one else explained
@@ -81,7 +85,10 @@ def counterfactual(
     Returns a list of `Counterfactual`, or one for a single input.
     """
     explainer, rows, is_one = _opened(model, background, data, index, options)
-    targets, kept = _targets(explainer.schema, to, len(rows)), explainer.checked_fixed(fixed)
+    targets, kept = (
+        _targets(explainer.schema, to, len(rows)),
+        Limits(fixed=explainer.checked_fixed(fixed)),
+    )
     found = []
     for place in explainer.slices(rows):
         wanted = None if targets is None else targets[place]

@@ -14,6 +14,7 @@ from tfcvae._batches import flattened
 from tfcvae._data import Rows, Schema
 from tfcvae._explain.checks import ReasonCheck, SplitCheck
 from tfcvae._explain.contrasts import describe_side
+from tfcvae._explain.limits import NO_LIMITS, Limits
 from tfcvae._explain.reference import Reference, children
 from tfcvae._explain.results import Contrast, Counterfactual, Explanation, Reasons, Record, Step
 from tfcvae._predictor.protocol import Decisions, Predictor
@@ -57,6 +58,14 @@ class Explainer(ABC):
 
     no_counterfactuals: ClassVar[str] = ""  # why, if there are none
     sample_cells: ClassVar[int] = 2**25  # of the inputs that are held at once
+    # What the checks do, as their messages say it.
+    reasons_method: ClassVar[str] = (
+        "The fall in the predicted class's probability without the top reasons, against that "
+        "without as much else."
+    )
+    splits_method: ClassVar[str] = (
+        "The rows that change side under what a split shows, against an unrelated change."
+    )
 
     @property
     @abstractmethod
@@ -68,7 +77,7 @@ class Explainer(ABC):
 
     @abstractmethod
     def propose(
-        self, batch: Batch, targets: np.ndarray, fixed: Sequence[str]
+        self, batch: Batch, targets: np.ndarray, limits: Limits
     ) -> dict[int, Counterfactual]:
         """By row, the counterfactuals that a search finds, not yet verified."""
 
@@ -125,6 +134,14 @@ class Explainer(ABC):
         """The inverse of `records`."""
         return np.stack([each.input for each in changed])
 
+    def random_changes(self, batch: Batch, found: Sequence[Counterfactual]) -> np.ndarray:
+        """The tensor of the counterfactuals' control: each one's change, moved elsewhere."""
+        shape, random = self.schema.shape, np.random.default_rng(0)
+        changes = flattened(self.schema.transform(self.inputs_of(found), quiet=True)) - batch.x
+        shifts = (random.uniform(0.25, 0.75, (len(found), 2)) * shape[:2]).astype(int)
+        pairs = zip(changes.reshape(-1, *shape), shifts, strict=True)
+        return (batch.x + [np.roll(*pair, axis=(0, 1)).ravel() for pair in pairs]).clip(0, 1)
+
     @cached_property
     def tree(self) -> Tree:
         return self.predictor.head.tree.named(self.schema.classes)
@@ -156,7 +173,7 @@ class Explainer(ABC):
         *,
         reasons: int = REASONS,
         targets: np.ndarray | None = None,
-        fixed: Sequence[str] = (),
+        limits: Limits = NO_LIMITS,
         counterfactuals: bool = True,
     ) -> Iterator[Explanation]:
         classes = self.schema.classes
@@ -166,7 +183,7 @@ class Explainer(ABC):
             changed: Sequence[Counterfactual | None] = [None] * len(part)
             if counterfactuals:
                 wanted = None if targets is None else targets[place]
-                changed = self.counterfactuals(batch, wanted, fixed)
+                changed = self.counterfactuals(batch, wanted, limits)
             decided, novelty = batch.decided, self.novelty(batch)
             for i, probabilities in enumerate(decided.probabilities):
                 leaf = int(decided.leaves[i])
@@ -192,18 +209,27 @@ class Explainer(ABC):
         return scale.of(self.predictor, self.schema, batch.x, batch.decided.mean)
 
     def counterfactuals(
-        self, batch: Batch, targets: np.ndarray | None, fixed: Sequence[str]
+        self, batch: Batch, targets: np.ndarray | None, limits: Limits = NO_LIMITS
     ) -> list[Counterfactual]:
         """Whatever a search proposes is classified afresh, in the very form that is shown."""
-        targets = self._runners_up(batch.decided) if targets is None else targets
+        targets = self.default_targets(batch) if targets is None else targets
         results = [Counterfactual(target=self.schema.classes[target]) for target in targets]
-        if proposed := self.propose(batch, targets, fixed):
+        if proposed := self.propose(batch, targets, limits):
             x = self.schema.transform(self.inputs_of(proposed.values()), quiet=True)
             afresh = self.predictor.decide(x)
             for i, label, sure in zip(proposed, afresh.labels, afresh.confidence, strict=True):
                 if label == targets[i]:
                     results[i] = replace(proposed[i], verified=True, confidence=float(sure))
         return results
+
+    def default_targets(self, batch: Batch) -> np.ndarray:
+        """A mistake's true class, and otherwise the next likeliest."""
+        targets = self._runners_up(batch.decided)
+        if batch.rows.labels is None or self.schema.clusters:
+            return targets
+        truth = self.schema.encode_labels(batch.rows.labels)
+        is_wrong = (truth >= 0) & (truth != batch.labels) & (self.main_leaves[truth] > 0)
+        return np.where(is_wrong, truth, targets)
 
     def _runners_up(self, decided: Decisions) -> np.ndarray:
         logits = self.predictor.head.logits(decided.mean, decided.scale)

@@ -10,6 +10,7 @@ import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -58,6 +59,19 @@ class Features:
         self.names[~self.is_word] = [c.name for c in columns if not isinstance(c, TextColumn)]
         self._place_in_reference = np.cumsum(~self.is_word) - 1
         self._options: dict[tuple[int, bool], Options] = {}
+
+    @cached_property
+    def named(self) -> dict[str, int]:
+        return {name: feature for feature, name in enumerate(self.names)}
+
+    @cached_property
+    def words(self) -> dict[tuple[str, str], int]:
+        """The feature of each column's name and word."""
+        return {
+            (text.name, word): int(self.owners[text.start + at])
+            for text in self.texts
+            for at, word in enumerate(text.vocabulary)
+        }
 
     def span(self, feature: int) -> slice:
         return slice(self.starts[feature], self.stops[feature])

@@ -11,9 +11,11 @@ from tfcvae._data.names import listed, meant, nearest, quoted, tidy
 from tfcvae._errors import InputError
 from tfcvae._explain.checks import ReasonCheck, SplitCheck, reason_check, split_check
 from tfcvae._explain.contrasts import find_contrasts
+from tfcvae._explain.controls import changed_at_random, reset_reasons, swapped, used_columns
 from tfcvae._explain.exact import exact_reasons
 from tfcvae._explain.explainer import Batch, Explainer
 from tfcvae._explain.features import Features, as_cells, as_series
+from tfcvae._explain.limits import Limits
 from tfcvae._explain.occlusion import occlusion
 from tfcvae._explain.reference import arrivals, children
 from tfcvae._explain.results import Change, Contrast, Counterfactual, Reasons, Record
@@ -26,6 +28,14 @@ class TableExplainer(Explainer):
     top = 3  # the reasons that a check resets
     # A decoder can redraw a whole image, while a few columns seldom hold all that a split uses.
     weak_below = 0.5
+    reasons_method = (
+        "The fall in the predicted class's probability without the top reasons, against that "
+        "without as many other columns that the model uses, or words of like frequency."
+    )
+    splits_method = (
+        "The rows that change side when given what a split lists from its other side, against as "
+        "many other columns that the model uses, or words of like frequency."
+    )
 
     @staticmethod
     def columns(schema: Schema) -> Sequence[Column]:
@@ -74,7 +84,7 @@ class TableExplainer(Explainer):
         return occlusion(self.features, x, labels, count)
 
     def propose(
-        self, batch: Batch, targets: np.ndarray, fixed: Sequence[str]
+        self, batch: Batch, targets: np.ndarray, limits: Limits
     ) -> dict[int, Counterfactual]:
         features, records = self.features, self.records(batch.rows)
         x = features.unnormalised(batch.rows, batch.x)
@@ -85,7 +95,7 @@ class TableExplainer(Explainer):
                 changes=changes,
                 input=self.changed(records[row], changes),
             )
-            for row, changes in change_rows(features, x, cells, targets, fixed)
+            for row, changes in change_rows(features, x, cells, targets, limits.fixed)
         }
 
     def changed(self, record: Record, changes: Iterable[Change]) -> Record:
@@ -94,11 +104,13 @@ class TableExplainer(Explainer):
     def check_splits(self, batch: Batch, splits: list[int], most: int) -> list[SplitCheck]:
         """Give each row the listed columns of a row on the other side, and that side's words.
 
-        The control copies as many other columns, if there are so many, and adds as many other
-        words.
+        The control copies as many other columns, if there are so many, and as many other words.
         """
+        if not splits:
+            return []
         x, random = self.features.unnormalised(batch.rows, batch.x), np.random.default_rng(0)
         arrives, checks = arrivals(self.tree, batch.decided.mean), []
+        used = used_columns(self.features, x)
         for split in splits:
             left, right = (np.flatnonzero(arrives[side]) for side in children(self.tree, split))
             if not (len(left) and len(right) and (contrasts := self.reference.contrasts[split])):
@@ -106,22 +118,23 @@ class TableExplainer(Explainer):
             rows = np.flatnonzero(arrives[split])[:most]
             goes_left = np.isin(rows, left)
             donors = np.where(goes_left, *(random.choice(far, len(rows)) for far in (right, left)))
-            tried = _swapped(self.features, contrasts, x[rows], x[donors], goes_left)
+            tried = swapped(self.features, contrasts, x[rows], x[donors], goes_left, used)
             checks.append(split_check(self.predictor, split, goes_left, tried, self.weak_below))
         return checks
 
     def check_reasons(self, batch: Batch) -> ReasonCheck:
-        """Reset each row's top reasons together, or as many of its features at random."""
-        features, x = self.features, self.features.unnormalised(batch.rows, batch.x)
-        random, top, control = np.random.default_rng(0), x.copy(), x.copy()
-        for i, ranked in enumerate(self._ranked(x, batch.labels, self.top)[0]):
-            by_chance = random.permutation(np.flatnonzero(features.held_by(x[i])))[: self.top]
-            for row, chosen in ((top[i], ranked[: len(by_chance)]), (control[i], by_chance)):
-                for feature in chosen:
-                    options = features.resets(feature)
-                    row[features.span(feature)] = random.choice(options.encoded, p=options.weights)
-        tried = features.normalised(np.r_[x, top, control])
-        return reason_check(self.predictor, tried, batch.labels)
+        """Reset each row's top reasons together, or as many of its other features."""
+        features, shown = self.features, self.reasons(batch, self.top)
+        reasons = [
+            [features.named[name] for name in names[~np.isnan(weights)] if name in features.named]
+            for names, weights in zip(shown.feature, shown.weight, strict=True)
+        ]
+        rows, tried = reset_reasons(features, features.unnormalised(batch.rows, batch.x), reasons)
+        return reason_check(self.predictor, tried, batch.labels[rows])
+
+    def random_changes(self, batch: Batch, found: Sequence[Counterfactual]) -> np.ndarray:
+        x = self.features.unnormalised(batch.rows, batch.x)
+        return changed_at_random(self.features, x, found)
 
     def checked_fixed(self, fixed: str | Iterable[str]) -> tuple[str, ...]:
         known, dropped = self.fixable(), self.schema.options.drop
@@ -178,32 +191,6 @@ class TableExplainer(Explainer):
     def inputs_of(self, changed: Iterable[Counterfactual]) -> np.ndarray | pd.DataFrame:
         records, columns = [each.input for each in changed], self.schema.columns
         return pd.DataFrame({c.name: as_series(c, [r[c.name] for r in records]) for c in columns})
-
-
-def _swapped(
-    features: Features,
-    contrasts: tuple[Contrast, ...],
-    own: np.ndarray,
-    donors: np.ndarray,
-    goes_left: np.ndarray,
-) -> np.ndarray:
-    random, moved, control = np.random.default_rng(0), own.copy(), own.copy()
-    shown = features.owners[[contrast.position for contrast in contrasts]]
-    columns = shown[~features.is_word[shown]]
-    for feature in columns:
-        moved[:, features.span(feature)] = donors[:, features.span(feature)]
-    others = np.setdiff1d(np.flatnonzero(~features.is_word), columns)
-    for row, donor in zip(control, donors, strict=True):
-        for feature in random.choice(others, min(len(columns), len(others)), replace=False):
-            row[features.span(feature)] = donor[features.span(feature)]
-    words = features.starts[features.is_word]
-    for feature, contrast in zip(shown, contrasts, strict=True):
-        if features.is_word[feature]:
-            gains = np.flatnonzero(goes_left == (contrast.effect > 0))
-            moved[:, contrast.position] = 0
-            moved[gains, contrast.position] = features.idf[feature]
-            control[gains, random.choice(words, len(gains))] = features.idf[feature]
-    return features.normalised(np.r_[moved, control] if len(others) >= len(columns) else moved)
 
 
 def _decoded_cells(column: Column, decoded: np.ndarray) -> Sequence[str | None] | np.ndarray:

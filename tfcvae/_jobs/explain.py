@@ -12,6 +12,7 @@ from tfcvae._data import Rows, write_csv
 from tfcvae._data.picking import row_at, row_called
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._explain.explainer import REASONS
+from tfcvae._explain.limits import Limits
 from tfcvae._explain.modalities import explainer_of
 from tfcvae._explain.results import Explanation
 from tfcvae._report.page import save_figure, write_page
@@ -52,7 +53,9 @@ def answer(run: ClassifierRun, rows: Rows, question: Question) -> list[Explanati
         None if target is None else np.full(len(chosen), target),
         question.reasons or REASONS,
     )
-    return list(explainer.explain(chosen, reasons=count, targets=targets, fixed=fixed))
+    return list(
+        explainer.explain(chosen, reasons=count, targets=targets, limits=Limits(fixed=fixed))
+    )
 
 
 def _chosen(run: ClassifierRun, rows: Rows, question: Question) -> Rows:
