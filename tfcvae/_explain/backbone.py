@@ -1,12 +1,11 @@
 """Images seen through a frozen backbone: heat maps from its patches, and nothing drawn."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from tfcvae._explain.checks import ReasonCheck, SplitCheck, reason_check
 from tfcvae._explain.explainer import Batch
 from tfcvae._explain.images import ImageExplainer
+from tfcvae._explain.limits import Limits
 from tfcvae._explain.results import Counterfactual
 
 _PAINTED = 32  # Each image that a check paints takes three more passes through the backbone.
@@ -38,7 +37,7 @@ class BackboneExplainer(ImageExplainer):
         return maps / maps[0].size
 
     def propose(
-        self, batch: Batch, targets: np.ndarray, fixed: Sequence[str]
+        self, batch: Batch, targets: np.ndarray, limits: Limits
     ) -> dict[int, Counterfactual]:
         return {}
 

@@ -1,6 +1,6 @@
 """Images: heat maps by integrated gradients, and counterfactuals that the decoder draws."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from tfcvae._errors import InputError
 from tfcvae._explain.checks import ReasonCheck, SplitCheck, reason_check, split_check
 from tfcvae._explain.explainer import Batch, Explainer
 from tfcvae._explain.image_search import change_images
+from tfcvae._explain.limits import Limits
 from tfcvae._explain.reference import arrivals
 from tfcvae._explain.results import Counterfactual, Reasons
 from tfcvae._explain.traversal import side_means
@@ -69,7 +70,7 @@ class ImageExplainer(Explainer):
         return np.concatenate(parts)
 
     def propose(
-        self, batch: Batch, targets: np.ndarray, fixed: Sequence[str]
+        self, batch: Batch, targets: np.ndarray, limits: Limits
     ) -> dict[int, Counterfactual]:
         images = change_images(self, batch.x, batch.decided.mean, targets)
         distances = np.linalg.norm(images.reshape(batch.x.shape) / 255 - batch.x, axis=1).tolist()

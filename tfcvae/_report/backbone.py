@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from tfcvae._explain.checking import SAMPLE
 from tfcvae._explain.reference import evenly_spaced, sides_in_order
 from tfcvae._report import pictures
-from tfcvae._report.contents import SAMPLE
 from tfcvae._report.figures import strips_figure
 from tfcvae._report.images import ImageContents, Inputs
 

@@ -14,7 +14,13 @@ from matplotlib.figure import Figure
 from tfcvae._data import Rows
 from tfcvae._drawing import as_svg, shortened
 from tfcvae._explain import checks
-from tfcvae._explain.background import sample_of
+from tfcvae._explain.checking import (
+    EXAMPLES,
+    SAMPLE,
+    check_explanations,
+    network_splits,
+    shown_splits,
+)
 from tfcvae._explain.explainer import Batch, Explainer
 from tfcvae._explain.prototypes import Prototypes, prototypes
 from tfcvae._explain.reference import children
@@ -25,10 +31,9 @@ from tfcvae._report.figures import confusion_figure
 from tfcvae._runs.novelty import UNUSUAL
 from tfcvae._tree.drawing import tree_figure
 from tfcvae._tree.errors import scores_of
+from tfcvae._validate.check import Check
 
-# Every `train` pays for the page, so its checks take a sample, and less of one for large inputs.
-SAMPLE, _ROWS_A_CHECK, _EXAMPLES, _MISTAKES = 2000, 200, 16, 8
-SPLITS, _MOST_CLASSES = 127, 200
+_MISTAKES, _MOST_CLASSES = 8, 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +48,8 @@ class Evaluation:
     sample: Batch
     splits: dict[int, checks.SplitCheck]
     reasons: checks.ReasonCheck
+    counterfactuals: checks.CounterfactualCheck | None
+    verdicts: list[Check]  # of those three
     unusual: float | None
     kinds: list[Prototypes]
 
@@ -70,14 +77,11 @@ class Contents(ABC):
     @cached_property
     def splits(self) -> list[int]:
         """Those shown in full."""
-        tree = self.explainer.tree
-        return sorted(tree.splits.tolist(), key=lambda split: len(tree.path(split)))[:SPLITS]
+        return shown_splits(self.explainer)
 
     @property
     def network_splits(self) -> list[int]:
-        """Those of `splits` that are no scorecards, and so need a check of what is shown."""
-        tree = self.explainer.tree
-        return [split for split in self.splits if tree.dim[split] >= len(tree.columns)]
+        return network_splits(self.explainer)
 
     @property
     def has_kinds(self) -> bool:
@@ -112,25 +116,25 @@ class Contents(ABC):
             calibration = checks.calibration(confidence[known], (decided.labels == truth)[known])
 
         wrong = np.flatnonzero(known & (decided.labels != truth))
-        worst = wrong[np.argsort(-confidence[wrong], kind="stable")[:_MISTAKES]]
-        varied = _varied(decided.leaves, worst, max(4, round(_EXAMPLES * self.effort**0.25)))
-        shown, changes = rows.take(np.r_[varied, worst]), not explainer.no_counterfactuals
-        explained = list(explainer.explain(shown, counterfactuals=changes))
-
-        some = sample_of(rows, schema, self.sample_size)
-        sample = explainer.batch(some.take(np.random.default_rng(0).permutation(len(some))))
-        most, novelty = max(40, round(_ROWS_A_CHECK * self.effort)), explainer.novelty(sample)
-        checked = explainer.check_splits(sample, self.network_splits, most)
+        worst = rows.take(wrong[np.argsort(-confidence[wrong], kind="stable")[:_MISTAKES]])
+        checked = check_explanations(
+            explainer, rows, effort=self.effort, sample_size=self.sample_size
+        )
+        varied = [each for each in checked.examples if each.id not in worst.ids][:EXAMPLES]
+        sample, changes = checked.sample, not explainer.no_counterfactuals
+        novelty = explainer.novelty(sample)
         has_groups = self.has_kinds or schema.clusters
         return Evaluation(
             scores=scores,
             calibration=calibration,
             cutoffs=self._cutoffs(decided.probabilities[known], truth[known]),
-            examples=explained[: len(varied)],
-            mistakes=explained[len(varied) :],
+            examples=sorted(varied, key=lambda each: each.leaf),
+            mistakes=list(explainer.explain(worst, counterfactuals=changes)),
             sample=sample,
-            splits={each.split: each for each in checked},
-            reasons=explainer.check_reasons(explainer.batch(sample.rows.take(slice(most // 2)))),
+            splits=checked.splits,
+            reasons=checked.reasons,
+            counterfactuals=checked.counterfactuals,
+            verdicts=checked.checks,
             unusual=None if novelty is None else float(np.mean(novelty > UNUSUAL)),
             kinds=list(prototypes(explainer, sample, self.members)) if has_groups else [],
         )
@@ -182,12 +186,3 @@ class Contents(ABC):
             yield "calibration", calibration_chart(self.evaluation.calibration)
         if self.evaluation and self.evaluation.cutoffs:
             yield "cutoffs", cutoffs_chart(self.evaluation.cutoffs.curves())
-
-
-def _varied(leaves: np.ndarray, besides: np.ndarray, count: int) -> np.ndarray:
-    """Rows taken from each leaf in turn, by chance and not for their looks."""
-    order = np.random.default_rng(0).permutation(len(leaves))
-    order = order[~np.isin(order, besides)]
-    reached = pd.Series(leaves[order])
-    chosen = order[np.argsort(reached.groupby(reached).cumcount(), kind="stable")[:count]]
-    return chosen[np.argsort(leaves[chosen], kind="stable")]

@@ -8,10 +8,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tfcvae._drawing import shortened
+from tfcvae._explain.checking import SPLITS
 from tfcvae._explain.reference import arrivals, children
 from tfcvae._explain.traversal import STEPS, class_samples, stops, traversed_codes
 from tfcvae._report import pictures
-from tfcvae._report.contents import SPLITS, Contents
+from tfcvae._report.contents import Contents
 from tfcvae._report.figures import strips_figure
 
 _TRAVERSALS, _REAL, _SAMPLES = 120, 8, 10
