@@ -54,3 +54,17 @@ def turned(image, turn, format):
     exif = Image.Exif()
     exif[0x010F], exif[0x0112] = "maker", turn
     return encoded(image, format, exif=exif)
+
+
+def scenes(count, side=48, seed=0):
+    """uint8 colour photos from one rig: the same bright disc, each with spots of its own."""
+    random = np.random.default_rng(seed)
+    y, x = np.mgrid[:side, :side] / side
+    found = np.where(np.hypot(x - 0.5, y - 0.5) < 0.42, 170.0, 40.0)[..., None] * [1, 0.9, 0.6]
+    found = np.tile(found, (count, 1, 1, 1))
+    for scene in found:
+        for left, top, size, shade in random.uniform(
+            (0.2, 0.2, 0.03, 0), (0.8, 0.8, 0.09, 255), (9, 4)
+        ):
+            scene[np.hypot(x - left, y - top) < size] = shade
+    return (found + random.normal(0, 1.5, found.shape)).clip(0, 255).astype(np.uint8)

@@ -2,18 +2,21 @@
 
 import math
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import rel_entr
 
 from tfcvae._batches import RowArray
+from tfcvae._data import frame_quality
 from tfcvae._data.limits import MIN_IMAGE_SIZE, check_size
 from tfcvae._data.options import DataOptions
 from tfcvae._data.pixel_scale import EIGHT_BIT, UNIT, Range, array_range, eight_bit
 from tfcvae._data.rows import Expected
 from tfcvae._data.schema import Schema
 from tfcvae._errors import InputError, notice
+from tfcvae._settings.recipes import Profile
 
 
 class PicturedSchema(Schema):
@@ -33,6 +36,14 @@ class PicturedSchema(Schema):
     def conform(array: np.ndarray | sparse.csr_matrix, to: Expected) -> np.ndarray:
         return _images(array if isinstance(array, np.ndarray) else array.toarray(), to)
 
+    def fitted(
+        self, inputs: RowArray, *, bins: int | None = None, max_words: int | None = None
+    ) -> Self:
+        return replace(self, least_detail=frame_quality.fit_floors(inputs))
+
+    def least_novelty(self, inputs: RowArray) -> np.ndarray | float:
+        return frame_quality.least_novelty(inputs, self.least_detail) if self.least_detail else 0.0
+
     def affordable_rows(self, cells: int) -> float:
         return math.inf
 
@@ -40,10 +51,14 @@ class PicturedSchema(Schema):
 class ImageSchema(PicturedSchema):
     tensor_dtype = "uint8"
     likelihood = "bernoulli"
-    baseline_strengths = ()  # Plain models of pixels are slow, and no rivals.
+    baseline_strengths, baseline_leaf_rows = (0.01, 0.1), (5,)
 
     def _tensor(self, inputs: RowArray) -> RowArray:
         return inputs
+
+    def affordable_rows(self, cells: int) -> float:
+        """Pixels are dense and slow to fit, so they get a smaller share."""
+        return max(0.4 * cells / math.prod(self.shape), 10 * len(self.classes))
 
     def misfit(self, given: np.ndarray, rebuilt: np.ndarray) -> np.ndarray:
         """The divergence of pixels, as the Bernoulli likelihood reads them."""
@@ -57,6 +72,11 @@ class ImageSchema(PicturedSchema):
         from tfcvae._data.symmetry import suited_changes
 
         return suited_changes(inputs, labels)
+
+
+def holds_photos(schema: Schema) -> bool:
+    """Rather than glyphs, such as digits, or anything but images."""
+    return isinstance(schema, PicturedSchema) and Profile("images", schema.shape, 0, 0).is_photo
 
 
 def as_images(array: np.ndarray, options: DataOptions) -> Expected | None:

@@ -1,0 +1,34 @@
+"""The warning of near-identical photos on both sides of the split."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from tfcvae._data import Rows
+from tfcvae._data.names import quoted
+from tfcvae._data.near_copies import near_copies
+from tfcvae._validate.check import Caution
+
+_MOST_COMPARED, _MOST_NAMED = 500, 3
+_MANY = 0.01  # of the test photos, which is the most that they could flatter the error by
+
+
+def repeated_photos(fitted: Sequence[Rows], test: Rows) -> Iterator[Caution]:
+    """It finds exact copies too, so it stands in for `repeated_rows`."""
+    if not len(test):
+        return
+    some = test.take(np.sort(np.random.default_rng(0).permutation(len(test))[:_MOST_COMPARED]))
+    places = near_copies(some.inputs, [rows.inputs for rows in fitted])
+    if len(found := np.flatnonzero(places >= 0)) < _MANY * len(some):
+        return
+    ids = np.concatenate([rows.ids for rows in fitted])
+    pairs = (f"{quoted(some.ids[i])} and {quoted(ids[places[i]])}" for i in found[:_MOST_NAMED])
+    among = f"the {len(test):,}" if len(some) == len(test) else f"a sample of {len(some):,}"
+    yield Caution(
+        "repeated_rows",
+        f"Of {among} test photos, {len(found):,} ({len(found) / len(some):.1%}) "
+        f"{'is' if len(found) == 1 else 'are'} all but the same as a training or validation photo, "
+        f"so the scores may flatter: {'; '.join(pairs)}. They may be shots of one object, or "
+        "copies made before the split. Remove the copies, or name each photo's object in a table "
+        "and give --data TABLE --images DIR --group COL.",
+    )
