@@ -1,6 +1,8 @@
-"""Plain models on a table's columns or a backbone's features: does the C+VAE earn its keep?"""
+"""Plain models on the model's own inputs: does the C+VAE earn its keep?"""
 
+import math
 import warnings
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from tfcvae._batches import RowArray
+from tfcvae._batches import RowArray, flattened
 from tfcvae._data import Rows, Schema, Split, hold_out
 from tfcvae._tree.errors import scores_of
 
@@ -18,78 +20,115 @@ from tfcvae._tree.errors import scores_of
 _MAX_CELLS = 20_000_000
 _MOST_BOOSTED_TREES = 3_000
 _CELLS_THAT_REPAY_THREADS = 1_000_000
+_CELLS_A_BATCH = 2**23
 _SHOWN = ("error", "balanced_error", "recall", "log_loss", "auc")
+_FOR_RAMPS = (0.03,)  # A regression on ramps has many more weights, so may want a firmer penalty.
 
 
 class Baselines:
-    """They take standardised numbers, one-hot categories or tf-idf. Each is fitted once."""
+    """They take the network's tensor, a backbone's pooled features, or pixels."""
 
     def __init__(self, schema: Schema, parts: Split, class_weights: np.ndarray) -> None:
-        self._given, self._parts, self._class_weights = schema, parts, class_weights
+        self._given, self._parts = schema, parts
+        self.same_inputs = Fitter(schema, parts, class_weights, schema.affordable_rows(_MAX_CELLS))
 
     def test_scores(self) -> dict[str, dict[str, object]]:
         """The tree and the logistic regression are each tuned on validation rows."""
-        strengths = self._given.baseline_strengths
-        if not strengths or self._given.clusters or not len(self._parts.test):
+        given, same, plain = self._given, self.same_inputs, self._without_ramps
+        if not given.baseline_strengths or given.clusters or not len(self._parts.test):
             return {}
-        trees = [DecisionTreeClassifier(min_samples_leaf=n, random_state=0) for n in (1, 5, 50)]
-        tree = self.best_of(trees)
-        linear = self.best_of([LogisticRegression(C=c, max_iter=200) for c in strengths])
+        sizes = given.baseline_leaf_rows
+        tree = plain.best_of(
+            [DecisionTreeClassifier(min_samples_leaf=n, random_state=0) for n in sizes]
+        )
+        strengths = given.baseline_strengths + _FOR_RAMPS * (plain is not same)
+        linear = same.best_of([LogisticRegression(C=c, max_iter=200) for c in strengths])
         found = {
-            "decision_tree": {**self.scores(tree), "leaves": int(tree.get_n_leaves())},
-            "logistic_regression": self.scores(linear),
+            "decision_tree": {**plain.scores(tree), "leaves": int(tree.get_n_leaves())},
+            "logistic_regression": same.scores(linear),
         }
-        if self._given.scorecard_obstacle(self._parts.train.inputs):  # Too wide for boosting.
+        if given.scorecard_obstacle(self._parts.train.inputs):  # Too wide for boosting.
             return found
-        return {**found, "boosted_trees": self.scores(self._boosted)}
+        return {**found, "boosted_trees": plain.scores(self._boosted)}
 
     def boosted_probabilities(self, rows: Rows) -> np.ndarray:
-        return self._boosted.predict_proba(self.arrays(rows)[0])
+        return self._without_ramps.probabilities(self._boosted, rows)
+
+    @cached_property
+    def _without_ramps(self) -> "Fitter":
+        """For trees. A cut in a ramp is a cut in its number, so ramps would only slow them."""
+        same = self.same_inputs
+        if not self._given.columns:
+            return same
+        schema = self._given.fitted(self._parts.train.inputs, bins=0)
+        if schema.shape == self._given.shape:
+            return same
+        return replace(same, schema=schema, most_rows=schema.affordable_rows(_MAX_CELLS))
 
     @cached_property
     def _boosted(self) -> HistGradientBoostingClassifier:
         """scikit-learn's defaults, with a penalty that keeps rare classes from diverging."""
-        rounds = int(np.clip(_MOST_BOOSTED_TREES // len(self._class_weights), 10, 100))
+        plain = self._without_ramps
+        rounds = int(np.clip(_MOST_BOOSTED_TREES // len(plain.class_weights), 10, 100))
         model = HistGradientBoostingClassifier(
             max_iter=rounds, l2_regularization=1, early_stopping=False, random_state=0
         )
-        is_small = np.prod(self.train[0].shape) < _CELLS_THAT_REPAY_THREADS
+        is_small = np.prod(plain.train[0].shape) < _CELLS_THAT_REPAY_THREADS
         with threadpool_limits(1 if is_small else None, "openmp"):
-            return self._fitted(model)
+            return plain.fitted(model)
 
-    @cached_property
-    def _schema(self) -> Schema:
-        return self._given.fitted(self._parts.train.inputs, bins=0)
+
+@dataclass(frozen=True, eq=False)
+class Fitter:
+    """Fits scikit-learn's models to a schema's tensor, on at most `most_rows` training rows."""
+
+    schema: Schema
+    parts: Split
+    class_weights: np.ndarray
+    most_rows: float = math.inf
 
     @cached_property
     def train(self) -> tuple[RowArray, np.ndarray]:
-        rows = self._parts.train
-        known = rows.take(self._schema.encode_labels(rows.labels) >= 0)
-        if (spare := 1 - self._schema.affordable_rows(_MAX_CELLS) / len(known)) > 0:
+        rows = self.parts.train
+        known = rows.take(self._labels(rows) >= 0)
+        if (spare := 1 - self.most_rows / len(known)) > 0:
             known = known.take(hold_out(known.labels, None, spare, seed=0)[0])
-        return self.arrays(known)
+        return self._tensor(known), self._labels(known)
 
-    def arrays(self, rows: Rows) -> tuple[RowArray, np.ndarray]:
-        x = self._schema.transform(rows.inputs, quiet=True)
-        if len(x.shape) > 2:
-            x = np.reshape(x, (len(rows), -1)) / np.float32(255 if x.dtype == np.uint8 else 1)
-        return x, self._schema.encode_labels(rows.labels)
+    def _labels(self, rows: Rows) -> np.ndarray:
+        return self.schema.encode_labels(rows.labels)
 
-    def _fitted(self, model: ClassifierMixin) -> ClassifierMixin:
+    def _tensor(self, rows: Rows) -> RowArray:
+        x = self.schema.transform(rows.inputs, quiet=True)
+        return flattened(x) if len(x.shape) > 2 else x
+
+    def fitted(self, model: ClassifierMixin) -> ClassifierMixin:
         x, labels = self.train
-        weights = self._class_weights[labels] if np.ptp(self._class_weights) else None
+        weights = self.class_weights[labels] if np.ptp(self.class_weights) else None
         with warnings.catch_warnings(action="ignore"):  # of convergence, and of rare classes
             return model.fit(x, labels, sample_weight=weights)
 
+    def probabilities(self, model: ClassifierMixin, rows: Rows) -> np.ndarray:
+        step = max(64, _CELLS_A_BATCH // math.prod(self.schema.tensor_shape))
+        batches = (rows.take(slice(start, start + step)) for start in range(0, len(rows), step))
+        return np.concatenate([model.predict_proba(self._tensor(each)) for each in batches])
+
     def best_of(self, models: list[ClassifierMixin]) -> ClassifierMixin:
-        if not len(self._parts.validation):
-            return self._fitted(models[0])
-        x, labels = self.arrays(self._parts.validation)
-        weights = self._class_weights[labels]
-        return min(map(self._fitted, models), key=lambda m: weights @ (m.predict(x) != labels))
+        held = self.parts.validation
+        if len(models) == 1 or not len(held):
+            return self.fitted(models[0])
+        labels = self._labels(held)
+
+        def mistakes(model: ClassifierMixin) -> float:
+            is_wrong = self.probabilities(model, held).argmax(axis=1) != labels
+            return float(self.class_weights[labels] @ is_wrong)
+
+        return min(map(self.fitted, models), key=mistakes)
 
     def scores(self, model: ClassifierMixin) -> dict[str, object]:
-        """On the test rows."""
-        x, labels = self.arrays(self._parts.test)
-        found = scores_of(model.predict_proba(x), labels)
-        return {key: found[key] for key in _SHOWN if key in found}
+        """On the test rows. `training_rows` is there if it saw only a sample of them."""
+        test, seen = self.parts.test, len(self.train[1])
+        found = scores_of(self.probabilities(model, test), self._labels(test))
+        shown = {key: found[key] for key in _SHOWN if key in found}
+        is_sample = seen < (self._labels(self.parts.train) >= 0).sum()
+        return {**shown, "training_rows": seen} if is_sample else shown
