@@ -1,5 +1,7 @@
 """scikit-learn's models on the very split that a run was trained and tested on."""
 
+import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,9 @@ def peer_scores(folder: Path, names: tuple[str, ...]) -> dict[str, Any]:
     """Each peer's settings are chosen on the run's validation rows."""
     record = load_run(folder).record
     job = prepare(reload_data(record["data"]), {**record["chosen"], "splits": "network"})
-    plain, shared = job.baselines, {"random_state": 0}
+    plain, shared = job.baselines.same_inputs, {"random_state": 0}
+    if job.data.kind == "images":
+        plain = replace(plain, most_rows=math.inf)
     is_wide = job.data.kind in ("images", "text")
     strengths = (0.001, 0.01) if job.data.kind == "images" else (0.1, 1, 10, 100)
     reducer = [TruncatedSVD(COMPONENTS, random_state=0)] * is_wide

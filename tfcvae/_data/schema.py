@@ -35,6 +35,7 @@ class Schema:
     likelihood: ClassVar[str] = "gaussian"  # of the whole tensor, unless `blocks` divides it
     applicable_options: ClassVar[tuple[str, ...]] = ()  # of those that suit only some inputs
     baseline_strengths: ClassVar[tuple[float, ...]] = (1, 30)  # a logistic regression's C
+    baseline_leaf_rows: ClassVar[tuple[int, ...]] = (1, 5, 50)  # a decision tree's least
 
     kind: str
     shape: tuple[int, ...]
@@ -46,6 +47,7 @@ class Schema:
     low: tuple[float, ...] = field(default=(), repr=False, compare=False)
     high: tuple[float, ...] = field(default=(), repr=False, compare=False)
     knots: tuple[Sequence[float], ...] = field(default=(), repr=False, compare=False)
+    least_detail: tuple[float, ...] = field(default=(), repr=False, compare=False)  # of images
     clusters: bool = False  # whether the classes were found, with no labels
     backbone: str = ""
     wordings: tuple[Sequence[str], ...] = ()  # each a term, and what `edit --name` calls it
@@ -114,6 +116,10 @@ class Schema:
     def blank_rows(self, given: np.ndarray) -> np.ndarray:
         """Which flat rows of the tensor tell nothing."""
         return np.zeros(len(given), bool)
+
+    def least_novelty(self, inputs: RowArray) -> np.ndarray | float:
+        """What the raw inputs show by themselves, whatever the model makes of them."""
+        return 0.0
 
     def affordable_rows(self, cells: int) -> float:
         """How many rows a baseline can be fitted to, at the cost of so many cells."""

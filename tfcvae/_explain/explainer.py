@@ -206,7 +206,8 @@ class Explainer(ABC):
     def novelty(self, batch: Batch) -> np.ndarray | None:
         if (scale := self.reference.novelty) is None:
             return None
-        return scale.of(self.predictor, self.schema, batch.x, batch.decided.mean)
+        ranked = scale.of(self.predictor, self.schema, batch.x, batch.decided.mean)
+        return np.maximum(ranked, self.schema.least_novelty(batch.rows.inputs))
 
     def counterfactuals(
         self, batch: Batch, targets: np.ndarray | None, limits: Limits = NO_LIMITS

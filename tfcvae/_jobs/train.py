@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfcvae._data import DataOptions
 from tfcvae._errors import InputError, notice, printable
+from tfcvae._jobs.encoder_advice import tell_of_encoder
 from tfcvae._jobs.preparation import Prepared, prepare
 from tfcvae._jobs.scores import score
 from tfcvae._runs import checkpoint
@@ -72,6 +73,7 @@ def train(request: Request, observer: Observer | None = None) -> ClassifierRun:
             return load_run(path)
         checkpoint.write_job(folder, described)
         observer.start(job, path)
+        tell_of_encoder(request.origin, request.chosen, job.schema)
         trained = _run_epochs(request, job, folder, observer)
         observer.finish()
         return write_run(folder, job, trained, described, started)

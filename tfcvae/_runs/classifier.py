@@ -101,6 +101,7 @@ class ClassifierRun(Run):
             decided = self.predictor.decide(x)
             table = predictions_table(rows, self.schema, decided)
             novelty = ranking.of(self.predictor, self.schema, x, decided.mean)
+            novelty = np.maximum(novelty, self.schema.least_novelty(rows.inputs))
             unusual, total = unusual + int((novelty > UNUSUAL).sum()), total + len(rows)
             table["novelty"] = novelty.round(6)
             if self.tree.has_kinds:
