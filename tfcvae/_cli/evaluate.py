@@ -4,6 +4,7 @@ import argparse
 
 from tfcvae._cli import flags
 from tfcvae._cli.printing import print_json, print_scores
+from tfcvae._cli.validation import print_checks, print_groups, print_warnings
 from tfcvae._errors import printable
 from tfcvae._settings.checks import check_count
 
@@ -12,6 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_run(parser)
     help = "also estimate log p(x), by importance sampling with N codes a row"
     parser.add_argument("--likelihood-samples", type=int, default=0, metavar="N", help=help)
+    help = "also score the rows of each value of these columns, which need not be inputs"
+    parser.add_argument("--by", metavar="COLS", help=help)
     flags.add_data(parser, new_run=False)
 
 
@@ -29,3 +32,6 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         print(f"{printable(finished.folder)} on {printable(data)}\n\n{finished.tree}\n")
         print_scores(scores)
+        print_checks(scores["checks"])
+        print_groups(scores.get("groups", []), scores.get("positive"))
+    print_warnings(scores["warnings"])

@@ -1,6 +1,7 @@
 """Results as plain text or JSON on standard output."""
 
 import json
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,14 @@ _BASELINES = {
     "boosted_trees": "a boosted model",
 }
 _OF_PROBABILITIES = {"auc": "AUC", "log_loss": "Log loss"}
+_WIDTH = 100
+SCORES = {
+    "error": "error",
+    "balanced_error": "balanced",
+    "auc": "AUC",
+    "log_loss": "log loss",
+    "calibration_error": "calibration",
+}
 
 
 def print_json(result: Mapping[str, object]) -> None:
@@ -37,6 +46,19 @@ def percent(rate: float | None) -> str:
     return "-" if rate is None else f"{rate:.2%}"
 
 
+def spelled_score(key: str, value: float | None) -> str:
+    return f"{value:.4f}" if key in _OF_PROBABILITIES and value is not None else percent(value)
+
+
+def spelled_interval(key: str, interval: Sequence[float] | None, to: str = " to ") -> str:
+    return to.join(spelled_score(key, end) for end in interval) if interval else "-"
+
+
+def wrapped(text: str, indent: str = "") -> str:
+    """`indent` is that of the lines after the first."""
+    return textwrap.fill(printable(text), _WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+
+
 def print_scores(result: Mapping[str, Any], *, balanced: bool = False) -> None:
     """The keys of `train` and `evaluate`. With `balanced`, baselines compare by balanced error."""
     tests = f"testing {len(result['dims_used'])} of the code's dimensions"
@@ -47,24 +69,35 @@ def print_scores(result: Mapping[str, Any], *, balanced: bool = False) -> None:
         return
     if "sizes" in result:
         print(table([("", "test rows"), *zip(result["classes"], result["sizes"], strict=True)]))
-        lines = []
+        lines: list[tuple[str, ...]] = []
     else:
         print(_by_class(result))
-        wrong = round(result["error"] * result["examples"])
-        lines = [
-            ("Test error", f"{percent(result['error'])} ({wrong:,} of {result['examples']:,})"),
-            ("Balanced error", percent(result["balanced_error"])),
-            *((_OF_PROBABILITIES[key], f"{result[key]:.4f}") for key in _measured(result)),
-        ]
+        lines = _headlines(result)
     lines.append(("ELBO", f"{result['elbo']:.2f} nats a row"))
     if "log_likelihood" in result:
         lines.append(("Log-likelihood", f"{result['log_likelihood']:.2f} nats a row"))
     if result.get("unlabelled"):
         counts = f"{result['labelled']:,} labelled, {result['unlabelled']:,} unlabelled"
         lines.append(("Training rows", counts))
-    print("\n" + table(lines, left=2))
+    print("\n" + table([(*line, "")[:3] for line in lines], left=3))
     if result.get("baselines"):
         print("\n" + _beside_baselines(result, "balanced_error" if balanced else "error"))
+
+
+def _headlines(result: Mapping[str, Any]) -> list[tuple[str, ...]]:
+    """A run of format 1 recorded no intervals."""
+    names = {"error": "Test error", "balanced_error": "Balanced error"}
+    names |= {key: _OF_PROBABILITIES[key] for key in _measured(result)}
+    wrong, intervals = round(result["error"] * result["examples"]), result.get("intervals", {})
+    return [
+        (
+            name,
+            spelled_score(key, result[key])
+            + f" ({wrong:,} of {result['examples']:,})" * (key == "error"),
+            f"95% interval {spelled_interval(key, intervals[key])}" if key in intervals else "",
+        )
+        for key, name in names.items()
+    ]
 
 
 def _measured(result: Mapping[str, object]) -> list[str]:

@@ -1,13 +1,14 @@
 """Train a C+VAE classifier, and write its run folder."""
 
 import argparse
-import textwrap
 from typing import TYPE_CHECKING, Any
 
 from tfcvae._cli import flags
-from tfcvae._cli.printing import print_json, print_scores
+from tfcvae._cli.printing import print_json, print_scores, wrapped
 from tfcvae._cli.process import keep_freed_memory
+from tfcvae._cli.validation import print_checks, print_folds, print_warnings
 from tfcvae._errors import printable
+from tfcvae._settings.checks import check_count
 from tfcvae._settings.workers import STRATEGIES, is_chief
 
 if TYPE_CHECKING:
@@ -21,12 +22,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     help = "use one device, all of this machine's GPUs, or the machines in TF_CONFIG"
     parser.add_argument("--strategy", choices=STRATEGIES, default=STRATEGIES[0], help=help)
     help = "more training rows, of which no label is used"
-    flags.add_data(parser, new_run=True).add_argument("--unlabelled", metavar="SRC", help=help)
+    data = flags.add_data(parser, new_run=True)
+    data.add_argument("--unlabelled", metavar="SRC", help=help)
+    help = "also cross-validate, by training K more models; with --time, each on earlier rows"
+    data.add_argument("--folds", type=int, metavar="K", help=help)
     flags.add_settings(parser)
 
 
 def request_of(arguments: argparse.Namespace) -> "Request":
     chosen, options = flags.chosen_settings(arguments), flags.data_options(arguments)
+    if arguments.folds is not None:
+        check_count("--folds", arguments.folds, least=2)
     from tfcvae._data import DataOptions
     from tfcvae._jobs.train import Request
     from tfcvae._runs.origin import Origin
@@ -40,6 +46,7 @@ def request_of(arguments: argparse.Namespace) -> "Request":
         resume=arguments.resume,
         overwrite=arguments.overwrite,
         strategy=arguments.strategy,
+        folds=arguments.folds,
     )
 
 
@@ -56,6 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
         finished = train(request, bar)
     if arguments.json:
         print_json(summary(finished))
+        print_warnings(finished.record.get("warnings", []))
     else:
         print_summary(finished)
 
@@ -70,16 +78,22 @@ def summary(finished: "ClassifierRun") -> dict[str, Any]:
         "unlabelled": record["unlabelled"],
         **{key: record[key] for key in ("baselines", "epochs", "kept_epoch", "seconds")},
         "choice": record.get("choice", {}),
+        **{key: record.get(key, []) for key in ("checks", "warnings", "folds")},
+        "cross_validation": record.get("cross_validation"),
     }
 
 
 def print_summary(finished: "ClassifierRun") -> None:
+    result = summary(finished)
     print(f"\n{finished.tree}\n")
-    print_scores(summary(finished), balanced=finished.settings.class_weight == "balanced")
-    if why := summary(finished)["choice"].get("why"):
-        print(f"\n{textwrap.fill(why, 100)}")
+    print_scores(result, balanced=finished.settings.class_weight == "balanced")
+    if why := result["choice"].get("why"):
+        print(f"\n{wrapped(why)}")
+    print_folds(result["folds"], result["cross_validation"])
+    print_checks(result["checks"])
     folder = finished.folder
     print(f"\nRun folder  {printable(folder)}\nSavedModel  {printable(folder / 'serving' / '1')}")
     for title, name in (("Scorecard", "scorecard.csv"), ("Report", "report.html")):
         if (folder / name).exists():
             print(f"{title:12}{printable(folder / name)}")
+    print_warnings(result["warnings"])

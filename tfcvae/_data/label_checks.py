@@ -54,7 +54,7 @@ class Leak:
 
     def __str__(self) -> str:
         return (
-            f"Warning: column {quoted(self.column)} by itself all but gives the label. If it "
+            f"The column {quoted(self.column)} by itself all but gives the label. If it "
             "copies the label, or is known only afterwards, the scores will not hold on new rows: "
             "leave it out with --drop."
         )

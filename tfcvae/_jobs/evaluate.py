@@ -1,27 +1,95 @@
 """The `evaluate` job: a run's scores on labelled rows."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
 import pandas as pd
 
+from tfcvae._data import Rows
+from tfcvae._data.ranges import RangeWatch
 from tfcvae._errors import InputError, notice, printable
-from tfcvae._jobs.scores import score
+from tfcvae._jobs.scores import positive_of, scored
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.run import Run
+from tfcvae._settings.fields import Names, as_names
+from tfcvae._validate import cautions
+from tfcvae._validate.check import Caution, Check
+from tfcvae._validate.groups import by_group
+from tfcvae._validate.scores import Outcomes
 
 
 def evaluate(
-    run: Run, source: object = None, *, likelihood_samples: int = 0, **options: object
-) -> dict[str, object]:
-    """Without a `source`, the run's own test rows."""
+    run: Run,
+    source: object = None,
+    *,
+    by: object = None,
+    likelihood_samples: int = 0,
+    **options: object,
+) -> dict[str, Any]:
+    """A run's scores, intervals, checks and warnings, as `evaluate --json` gives them.
+
+    `run` is from `load_run`. `source` and `options` are as for `run.predict`, and without a source
+    the rows are the run's own test rows. `by` names columns, each of whose values gets its scores.
+    """
     if not isinstance(run, ClassifierRun):
         raise InputError(
             f"{printable(run.folder)} is no classifier's run, so it has no error rate."
         )
-    rows = run.own_parts().test if source is None else run.read(source, **options)
-    if source is not None and not run.schema.clusters:
-        if rows.labels is None or pd.isna(rows.labels).all():
-            raise InputError(f"{printable(source)} has no labels to score. Use `predict` for it.")
-        if unlabelled := int(pd.isna(rows.labels).sum()):
-            notice(f"Not scoring the {unlabelled:,} of {len(rows):,} rows that have no label.")
-            rows = rows.take(pd.notna(rows.labels))
-        run.schema.encode_labels(rows.labels)  # refuses unknown classes before the model loads
-    return score(run.model, run.schema, rows, likelihood_samples=likelihood_samples)
+    columns = tuple(dict.fromkeys(as_names(by)))
+    if columns and run.schema.clusters:
+        raise InputError("Clusters have no error to compare between groups. Leave out --by.")
+    rows = _own(run, columns) if source is None else _given(run, source, columns, options)
+    if columns and not rows.extras:
+        raise InputError("--by names a column, but this data is no table. Leave it out.")
+    found = scored(run.model, run.schema, rows, likelihood_samples=likelihood_samples)
+    checks, outcomes = found.checks(run.settings.class_weight), found.outcomes
+    result = {**found.scores, "checks": [check.to_json() for check in checks], "warnings": []}
+    if source is None and "warnings" in run.record:  # They are of these very rows.
+        result.update(checks=run.record["checks"], warnings=run.record["warnings"])
+    elif outcomes is not None:
+        result["warnings"] = [each.to_json() for each in _warnings(run, outcomes, checks[0])]
+    if columns:
+        result.update(_groups(run, rows, outcomes))
+    return result
+
+
+def _own(run: ClassifierRun, by: Names) -> Rows:
+    if not by:
+        return run.own_parts().test
+    data = run.record["data"]
+    data = {**data, "options": {**data["options"], "by": by}}
+    return replace(run, record={**run.record, "data": data}).own_parts().test
+
+
+def _given(run: ClassifierRun, source: object, by: Names, options: dict[str, object]) -> Rows:
+    rows = run.read(source, by=by, **options)
+    watch = RangeWatch(run.schema.columns)
+    watch.see(rows.inputs)
+    watch.tell()
+    if run.schema.clusters:
+        return rows
+    if rows.labels is None or pd.isna(rows.labels).all():
+        name = "The frame" if isinstance(source, pd.DataFrame) else printable(source)
+        raise InputError(f"{name} has no labels to score. Use `predict` for it.")
+    if unlabelled := int(pd.isna(rows.labels).sum()):
+        notice(f"Not scoring the {unlabelled:,} of {len(rows):,} rows that have no label.")
+        rows = rows.take(pd.notna(rows.labels))
+    run.schema.encode_labels(rows.labels)  # refuses unknown classes before the model loads
+    return rows
+
+
+def _warnings(run: ClassifierRun, outcomes: Outcomes, skill: Check) -> Iterator[Caution]:
+    yield from cautions.learned_nothing(skill)
+    if held := run.record.get("validation"):
+        yield from cautions.differing_test(outcomes, held["error"], held["examples"], timed=False)
+    yield from cautions.few_test_rows(outcomes.class_rows, run.schema.classes)
+
+
+def _groups(run: ClassifierRun, rows: Rows, outcomes: Outcomes | None) -> dict[str, object]:
+    positive, columns = positive_of(run), rows.extras.items()
+    groups = [] if outcomes is None else [by_group(outcomes, *each, positive) for each in columns]
+    return {
+        "positive": None if positive is None else run.schema.classes[positive],
+        "groups": [group for of_column in groups for group in of_column],
+    }

@@ -1,0 +1,92 @@
+"""Checks, warnings, folds and groups, as plain text."""
+
+import itertools
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tfcvae._cli.printing import SCORES, percent, spelled_interval, spelled_score, table, wrapped
+from tfcvae._errors import printable
+
+_MOST_COLUMNS = 15
+_OF_GROUPS = {
+    "error": "error",
+    "positive_rate": "predicted positive",
+    "tpr": "true positive rate",
+    "fpr": "false positive rate",
+    "calibration_error": "calibration error",
+}
+Records = Sequence[Mapping[str, Any]]
+
+
+def print_checks(checks: Records) -> None:
+    """Those that don't pass also say why."""
+    if not checks:
+        return
+    rows = [("Check", "verdict", "value", "95% interval", "control")]
+    for check in checks:
+        figures = percent(check["value"]), spelled_interval("", check["interval"])
+        rows.append((check["name"], check["verdict"], *figures, percent(check["control"])))
+    print("\n" + table(rows, left=2))
+    for check in checks:
+        if check["verdict"] != "pass" and check["message"]:
+            print(wrapped(f"{check['name']}: {check['message']}", "  "))
+
+
+def print_warnings(warnings: Records) -> None:
+    """On standard error, and last, where they won't scroll away."""
+    sys.stdout.flush()
+    for warning in warnings:
+        text = wrapped(f"warning ({warning['code']}): {warning['message']}", "  ")
+        print(f"\n{text}", file=sys.stderr)
+
+
+def print_folds(folds: Records, summary: Mapping[str, Any] | None) -> None:
+    if not summary:
+        return
+    keys = [key for key in SCORES if summary.get(key) is not None]
+    rows = [["Cross-validation", "rows", *(SCORES[key] for key in keys)]]
+    for number, fold in enumerate(folds, 1):
+        name = f"{fold['from']} to {fold['to']}" if "from" in fold else f"fold {number}"
+        rows.append([name, f"{fold['examples']:,}", *(spelled_score(k, fold[k]) for k in keys)])
+    together = (spelled_score(key, summary[key]) for key in keys)
+    rows += [
+        ["together", f"{summary['examples']:,}", *together],
+        ["95% interval", "", *(spelled_interval(k, summary["intervals"][k], "–") for k in keys)],
+        ["sd of the folds", "", *(spelled_score(key, summary["sd"].get(key)) for key in keys)],
+    ]
+    print("\n" + table(rows))
+    if summary["columns"]:
+        print("\n" + _ranks(summary["columns"]))
+
+
+def _ranks(columns: Records) -> str:
+    has_points = columns[0]["spread"] is not None
+    rows = [["Column", "rank", "in the folds", "importance", *["sd of its points"] * has_points]]
+    for each in columns[:_MOST_COLUMNS]:
+        ranks = " to ".join(map(str, sorted({min(each["ranks"]), max(each["ranks"])})))
+        figures = (f"{each[key]:.3f}" for key in ("importance", *["spread"] * has_points))
+        rows.append([each["column"], each["rank"], ranks, *figures])
+    more = len(columns) - _MOST_COLUMNS
+    return table(rows) + f"\n--json has {more:,} more." * (more > 0)
+
+
+def print_groups(groups: Records, positive: str | None) -> None:
+    for column, of_column in itertools.groupby(groups, lambda group: group["column"]):
+        keys = list(_OF_GROUPS) if positive else ["error", "calibration_error"]
+        rows = [[column, "rows", *(_OF_GROUPS[key] for key in keys)]]
+        for group in of_column:
+            rows.append(
+                [group["value"], f"{group['examples']:,}", *(_rate(group, k) for k in keys)]
+            )
+        print("\n" + table(rows))
+    if groups:
+        of_positives = f" The positive class is {printable(positive)}." * bool(positive)
+        print(f"\nPercentages, with 95% intervals.{of_positives}")
+
+
+def _rate(group: Mapping[str, Any], key: str) -> str:
+    if group[key] is None:
+        return "-"
+    low, high = group["intervals"][key]
+    return f"{100 * group[key]:.1f} ({100 * low:.1f}–{100 * high:.1f})"

@@ -1,0 +1,60 @@
+"""The `drift` job: new rows against those that a run was trained on. It needs no labels."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from tfcvae._data import DataOptions, Rows, Schema
+from tfcvae._errors import InputError, notice, printable
+from tfcvae._jobs.scores import positive_of
+from tfcvae._predictor.protocol import Predictor
+from tfcvae._runs.classifier import ClassifierRun
+from tfcvae._runs.folder import opening
+from tfcvae._runs.run import Run, batches
+from tfcvae._validate.drift import Monitor
+from tfcvae._validate.profile import FILE, Profile, probabilities_of
+
+
+def drift(run: Run, source: object, **options: object) -> dict[str, object]:
+    """The population stability index of each column and of the score, as `drift --json` gives it.
+
+    `run` is from `load_run`. `source` and `options` are as for `run.predict`.
+    """
+    if not isinstance(run, ClassifierRun):
+        raise InputError(f"{printable(run.folder)} is no classifier's run, so it has no score.")
+    given = DataOptions.from_json(options)
+    return monitor_of(run).compare(_filled(batches(run.schema, source, given)))
+
+
+def _filled(read: Iterator[Rows]) -> Iterator[Rows]:
+    if not len(first := next(read)):
+        raise InputError("There are no rows to compare.")
+    yield first
+    yield from read
+
+
+def monitor_of(run: ClassifierRun) -> Monitor:
+    return Monitor(run.predictor, run.schema, _profile(run), positive_of(run))
+
+
+def write_profile(
+    folder: Path, predictor: Predictor, schema: Schema, train: Rows, held: np.ndarray | None = None
+) -> None:
+    """`held` are the probabilities of rows that the model wasn't fitted on."""
+    Profile.fit(predictor, schema, train, held).save(folder)
+
+
+def _profile(run: ClassifierRun) -> Profile:
+    if FILE in run.record["files"]:
+        with opening(run.folder / FILE):
+            return Profile.load(run.folder)
+    notice("This run keeps no profile of its training rows, so they are read again.")
+    try:
+        parts = run.own_parts()
+    except InputError as error:
+        cause = str(error).removesuffix(" Name the rows to use with --data.")
+        raise InputError(f"{cause} Put the data back, or train again.") from error
+    held = parts.validation
+    scores = probabilities_of(run.predictor, run.schema, held) if len(held) else None
+    return Profile.fit(run.predictor, run.schema, parts.train, scores)

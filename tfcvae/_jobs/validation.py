@@ -1,0 +1,70 @@
+"""What a new run records of how far it can be trusted: scores, checks, warnings and folds."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tfcvae._jobs.drift import write_profile
+from tfcvae._jobs.folds import cross_validate
+from tfcvae._jobs.preparation import Prepared
+from tfcvae._jobs.scores import scored
+from tfcvae._validate import cautions
+from tfcvae._validate.check import Caution, Check
+from tfcvae._validate.profile import probabilities_of
+from tfcvae._validate.scores import Outcomes
+
+if TYPE_CHECKING:
+    from tfcvae._cvae.cvae import CVAE
+    from tfcvae._predictor.protocol import Predictor
+
+
+def validated(
+    folder: Path, job: Prepared, model: "CVAE", predictor: "Predictor", described: dict[str, Any]
+) -> dict[str, Any]:
+    """Entries for `run.json`. The profile that `drift` reads is written into `folder`."""
+    found, held = scored(model, job.schema, job.parts.test), _held_out(job, predictor)
+    write_profile(folder, predictor, job.schema, job.parts.train, held)
+    validation = None
+    if scores := job.choice.fitted and job.choice.validation.get("scorecard"):
+        validation = {"examples": len(job.parts.validation), "error": scores["error"]}
+    elif held is not None:
+        is_wrong = held.argmax(axis=1) != job.schema.encode_labels(job.parts.validation.labels)
+        validation = {"examples": len(held), "error": float(is_wrong.mean())}
+    checks = found.checks(job.settings.class_weight)
+    warnings = () if job.schema.clusters else _warnings(job, found.outcomes, checks, validation)
+    return {
+        "scores": found.scores,
+        "validation": validation,
+        "checks": [check.to_json() for check in checks],
+        "warnings": [warning.to_json() for warning in warnings],
+        **cross_validate(job, described["chosen"], described["data"].get("folds")),
+    }
+
+
+def _held_out(job: Prepared, predictor: "Predictor") -> np.ndarray | None:
+    """The validation rows' probabilities, from before any refit on them."""
+    if not len(job.parts.validation):
+        return None
+    if job.choice.fitted:
+        return None
+    return probabilities_of(predictor, job.schema, job.parts.validation)
+
+
+def _warnings(
+    job: Prepared, test: Outcomes | None, checks: list[Check], validation: dict[str, Any] | None
+) -> Iterator[Caution]:
+    """The gravest first."""
+    parts, classes = job.parts, job.schema.classes
+    if test is not None:
+        yield from cautions.learned_nothing(checks[0])
+    yield from cautions.leak(parts.train)
+    if test is not None:
+        if validation:
+            error, rows = validation["error"], validation["examples"]
+            timed = parts.train.times is not None
+            yield from cautions.differing_test(test, error, rows, timed=timed)
+        yield from cautions.repeated_rows([parts.train, parts.validation], parts.test)
+    class_rows = np.zeros(len(classes), int) if test is None else test.class_rows
+    yield from cautions.few_test_rows(class_rows, classes)

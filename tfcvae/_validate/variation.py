@@ -1,0 +1,106 @@
+"""How much what a model says of its columns varies from fold to fold."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from tfcvae._data import Rows, Schema
+from tfcvae._scorecard.axes import UNSEEN
+from tfcvae._scorecard.card import interpolate
+from tfcvae._scorecard.scales import MISSING_SLOT, Scale
+from tfcvae._scorecard.scorecards import Scorecards
+from tfcvae._validate.measures import columns_of, with_column
+
+_MOST_SHUFFLED, _MOST_CURVES = 200, 50
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one fold's model says of the columns. Only a single scorecard has the last two."""
+
+    importance: pd.Series  # by column
+    points: np.ndarray | None = None  # (rows, columns), of rows that all folds share
+    curves: dict[str, np.ndarray] | None = None  # at the slots of the run's own scorecard
+
+
+def read_cards(cards: Scorecards, schema: Schema, final: Sequence[Scale], shared: Rows) -> Reading:
+    """Importance is mean absolute points, summed over the splits."""
+    importance = pd.Series(sum(map(cards.importance, cards.cards)), cards.names)
+    if len(cards.cards) > 1:  # The classes may be arranged in another way in each fold.
+        return Reading(importance)
+    (card,), scales = cards.cards, schema.scales
+    points = card.by_column(cards.positions(schema.transform(shared.inputs, quiet=True)))
+    own = {term.columns[0]: term.points for term in card.terms if len(term.columns) == 1}
+    curves = {}
+    for column, (scale, theirs) in enumerate(zip(scales, final, strict=True)):
+        between = scale.axis.locate(theirs.axis.knots)
+        places = np.r_[between, [scale.named.get(name, UNSEEN) for name in _named(theirs)]]
+        curves[scale.name] = interpolate(own.get(column, np.zeros(scale.axis.size)), places)
+    return Reading(importance, points, curves)
+
+
+def _named(scale: Scale) -> list[str]:
+    """The slots after the knots. Of the names that share one, the first stands for it."""
+    if scale.knots:
+        return [MISSING_SLOT] * (scale.axis.size > len(scale.knots))
+    first: dict[float, str] = {}
+    for name, place in scale.named.items():
+        first.setdefault(place, name)
+    return list(first.values())
+
+
+def read_network(
+    probabilities: Callable[[Rows], np.ndarray], schema: Schema, held: Rows
+) -> Reading | None:
+    """Importance is the share of probability that moves when the column is shuffled."""
+    frame = columns_of(schema, held.inputs)
+    if not 1 < frame.shape[1] <= _MOST_SHUFFLED:
+        return None
+    before, order = probabilities(held), np.random.default_rng(0).permutation(len(held))
+    moved = {}
+    for name, values in frame.items():
+        inputs = with_column(schema, held.inputs, str(name), values.iloc[order])
+        change = probabilities(replace(held, inputs=inputs)) - before
+        moved[name] = np.abs(change).sum(axis=1).mean() / 2
+    return Reading(pd.Series(moved, dtype=float))
+
+
+def ranked_columns(readings: Sequence[Reading]) -> list[dict[str, object]]:
+    """By mean importance. `spread` is how far a row's points from the column vary over folds."""
+    importance = pd.concat([each.importance for each in readings], axis=1)
+    # Columns that a fold leaves out share its last rank.
+    ranks = stats.rankdata(-importance.to_numpy(), "max", axis=0)
+    spreads = [None] * len(importance)
+    if points := [each.points for each in readings if each.points is not None]:
+        spreads = np.sqrt(np.var(points, axis=0, ddof=1).mean(axis=0)).tolist()
+    means = importance.mean(axis=1).to_numpy()
+    return [
+        {
+            "column": importance.index[at],
+            "importance": float(means[at]),
+            "rank": rank,
+            "ranks": ranks[at].tolist(),
+            "spread": spreads[at],
+        }
+        for rank, at in enumerate(np.argsort(-means, kind="stable"), 1)
+    ]
+
+
+def curves_of(
+    readings: Sequence[Reading], cards: Scorecards, scales: Sequence[Scale]
+) -> Iterator[dict[str, object]]:
+    """The run's own curves, most important first, each with every fold's at the same values."""
+    folds = [each.curves for each in readings if each.curves is not None]
+    if len(cards.cards) > 1:
+        return
+    for term in [term for term in cards.cards[0].terms if len(term.columns) == 1][:_MOST_CURVES]:
+        scale = scales[term.columns[0]]
+        yield {
+            "column": scale.name,
+            "values": [*scale.knots, *_named(scale)],
+            "points": term.points.round(4).tolist(),
+            "folds": [curves[scale.name].round(4).tolist() for curves in folds],
+        }
