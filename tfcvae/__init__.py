@@ -20,6 +20,8 @@ _HOMES = {
     "TreeRefit": "_cvae.training.refit",
     "load_model": "_cvae.loading",
     "load_run": "_runs.run",
+    "evaluate": "_jobs.evaluate",
+    "drift": "_jobs.drift",
     "explain": "_explain.api",
     "counterfactual": "_explain.api",
     "traverse": "_explain.api",

@@ -19,6 +19,7 @@ VERBS = (
     "train",
     "evaluate",
     "predict",
+    "drift",
     "embed",
     "explain",
     "report",

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from tfcvae._data import DataOptions
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._jobs.encoder_advice import tell_of_encoder
+from tfcvae._jobs.folds import planned
 from tfcvae._jobs.preparation import Prepared, prepare
-from tfcvae._jobs.scores import score
+from tfcvae._jobs.validation import validated
 from tfcvae._runs import checkpoint
 from tfcvae._runs.classifier import KIND, ClassifierRun, write_classifier
 from tfcvae._runs.folder import RECORD, RunFolder, check_free, claim, new_folder_name, newest
@@ -35,8 +36,11 @@ class Request:
     resume: bool = False
     overwrite: bool = False
     strategy: str = STRATEGIES[0]
+    folds: int | None = None
 
     def __post_init__(self) -> None:
+        if self.folds and self.strategy == "multi-worker":
+            raise InputError("--folds runs on one machine. Leave out --strategy multi-worker.")
         if not backbone_of(self.chosen.get("encoder", Settings.encoder)):
             return
         if self.strategy == "multi-worker":
@@ -105,13 +109,16 @@ def settled(request: Request) -> Request:
         replace(was.options, **options),
         given.unlabelled or was.unlabelled,
     )
-    return replace(request, out=out, origin=origin, chosen={**saved["chosen"], **request.chosen})
+    chosen, folds = {**saved["chosen"], **request.chosen}, saved["data"].get("folds")
+    return replace(request, out=out, origin=origin, chosen=chosen, folds=request.folds or folds)
 
 
 def describe(request: Request, job: Prepared) -> dict[str, dict[str, object]]:
-    """What identifies a run, as `run.json` records it."""
+    """What identifies a run, as `run.json` records it. Impossible folds are refused here."""
+    if request.folds:
+        planned(job, request.folds)
     return {
-        "data": request.origin.to_json(job.data),
+        "data": {**request.origin.to_json(job.data), "folds": request.folds},
         "chosen": dict(request.chosen),
         "settings": asdict(job.settings),
     }
@@ -172,7 +179,7 @@ def write_run(
         "unlabelled": job.unlabelled,
         "epochs": len(trained.history),
         "kept_epoch": trained.kept_epoch,
-        "scores": score(trained.model, job.schema, parts.test),
+        **validated(staging, job, trained.model, predictor, described),
         "baselines": job.baselines.test_scores(),
         "choice": {"why": job.choice.why, "validation": job.choice.validation},
     }

@@ -14,6 +14,7 @@ import pandas as pd
 
 from tfcvae._data import DataOptions, Rows, Schema, read_for, schema_from_json
 from tfcvae._data.load import batches_for
+from tfcvae._data.ranges import RangeWatch
 from tfcvae._data.schema import Unseen
 from tfcvae._errors import InputError, printable
 from tfcvae._runs.backbone import Backbone
@@ -85,12 +86,15 @@ def batches(
 def answered(run: Run, batches: Iterable[Rows]) -> Iterator[tuple[Rows, pd.DataFrame]]:
     """Each batch with its answers. Notices follow the last, with their totals."""
     unseen: Unseen = Counter()
+    ranges = RangeWatch(run.schema.columns)
 
     def watched() -> Iterator[Rows]:
         for rows in batches:
             unseen.update(run.schema.unseen(rows.inputs))
+            ranges.see(rows.inputs)
             yield rows
         run.schema.tell_of_unseen(unseen)
+        ranges.tell()
 
     return run._answers(watched())
 
