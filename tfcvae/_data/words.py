@@ -1,51 +1,97 @@
-"""Text as words, and words as tf-idf. Every step has a twin in `tf.strings`."""
+"""Text as words. `REWRITES` are RE2, so that `tf.strings` can take the very same steps."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
 
-# RE2. Marks belong to words, or Hindi and vowelled Arabic would fall apart.
-NOT_WORD = r"[^\p{L}\p{M}\p{N}]+"
+FIRST_RULES, RULES = 1, 2
+BREAK = "|"  # stands for punctuation, which no phrase crosses
+
+# Marks belong to words, or Hindi and vowelled Arabic would fall apart.
+_WORD = r"\p{L}\p{M}\p{N}"
+_SIGNS = r"\p{Sc}" + "\u231a\u231b\u23e9-\u23fa\u2600-\u27bf\u2b05-\u2b55\U0001f000-\U0001faff"
+_FLAG_HALVES = "\U0001f1e6-\U0001f1ff"
+_STYLES = "\ufe00-\ufe0f\U0001f3fb-\U0001f3ff"  # variation selectors and skin tones
+_JOINERS = "\xa0\u2000-\u200a\u202f\u205f\u3000'\u2019\u2010\u2011\\-"
+# The letters of Thai, Lao, Burmese, Khmer, Japanese and Chinese, which put no spaces between words.
+_UNSPACED = (
+    "\u0e01-\u0e30\u0e32\u0e33\u0e40-\u0e46\u0e81-\u0eb0\u0eb2\u0eb3\u0ebd-\u0ec6\u1000-\u102a"
+    "\u1780-\u17b3\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\uff66-\uff9f"
+    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+)
+CHARACTER = rf"[{_UNSPACED}]\p{{M}}*"
+
+# By version of the rules: what turns lower-case text into tokens between ASCII white space.
+REWRITES = {
+    FIRST_RULES: [(f"[^{_WORD}]+", " ")],
+    RULES: [
+        (f"[{_STYLES}]", ""),
+        (rf"[^{_WORD}{_SIGNS}\s{_JOINERS}]+", f" {BREAK} "),
+        (f"([{_FLAG_HALVES}]{{2}}|[{_SIGNS}]|{CHARACTER})", r" \1 "),
+        (f"[{_JOINERS}]", " "),
+    ],
+}
+# For `spans`: a letter for each kind of character, the first that fits, and a token in those.
+_KINDS = {"w": r"[\p{L}\p{N}]", "m": r"\p{M}"}
+_NEWER_KINDS = {"i": _STYLES, "f": _FLAG_HALVES, "s": _SIGNS, "u": _UNSPACED}
+_TOKEN = re.compile("ff|[fs]i*|u[mi]*|[wm][wmi]*")
+_GAP = re.compile(f"[ \t\n\f\r{_STYLES}{_JOINERS}]*")
+_WITHOUT_SPACES = re.compile(f"[{_UNSPACED}]")
 
 
-def tokenize(texts: Iterable[str]) -> pa.Array:
-    """A list of lower-cased words for each text."""
+class Span(NamedTuple):
+    """`text[start:stop]` reads as `word`."""
+
+    start: int
+    stop: int
+    word: str
+
+
+def tokenize(texts: Iterable[str], rules: int = RULES, *, breaks: bool = False) -> pa.Array:
+    """A list of lower-cased words for each text. In Chinese and the like, they are characters."""
     strings = pa.array(pd.Series(texts, dtype="str").fillna("").tolist(), pa.large_string())
-    lowered = pc.utf8_lower(pc.utf8_normalize(strings, "NFC"))
     # Casing gives a Greek word's last sigma either form.
-    spaced = pc.replace_substring_regex(pc.replace_substring(lowered, "ς", "σ"), NOT_WORD, " ")
-    return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(spaced))
+    strings = pc.replace_substring(pc.utf8_lower(pc.utf8_normalize(strings, "NFC")), "ς", "σ")
+    for pattern, replacement in REWRITES[rules]:
+        strings = pc.replace_substring_regex(strings, pattern, replacement)
+    strings = strings if breaks else pc.replace_substring(strings, BREAK, " ")
+    return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(strings))
 
 
-def choose_words(texts: Iterable[str], most: int) -> tuple[tuple[str, ...], np.ndarray]:
-    """The words in the most texts, in alphabetical order, with their inverse document frequency."""
-    tokens = tokenize(texts)
-    words = np.array(sorted(set(pc.unique(tokens.flatten()).to_pylist()) - {""}), dtype=object)
-    frequency = _counts(tokens, words.tolist()).getnnz(axis=0)
-    repeated = int((frequency >= 2).sum())
-    # In a tiny corpus, the words that occur once are most of what there is.
-    count = min(most, repeated if repeated >= 50 else len(words))
-    chosen = np.sort(np.argsort(-frequency, kind="stable")[:count])
-    idf = np.log((1 + len(tokens)) / (1 + frequency[chosen])) + 1
-    return tuple(words[chosen]), idf.astype(np.float32)
+def spans(text: str, rules: int = RULES) -> list[Span]:
+    """The words of `tokenize`, with their places in the text as it was given."""
+    letters = sorted(set(text))
+    newer = {kind: f"[{each}]" for kind, each in _NEWER_KINDS.items() if rules > FIRST_RULES}
+    kinds, array = dict.fromkeys(map(ord, letters), " "), pa.array(letters, pa.string())
+    for kind, pattern in reversed({**newer, **_KINDS}.items()):
+        fitting = array.filter(pc.match_substring_regex(array, pattern)).to_pylist()
+        kinds |= dict.fromkeys(map(ord, fitting), kind)
+    places = [match.span() for match in _TOKEN.finditer(text.translate(kinds))]
+    words = tokenize([text[start:stop] for start, stop in places], rules).to_pylist()
+    return [Span(*place, found[0]) for place, found in zip(places, words, strict=True) if found]
 
 
-def tf_idf(texts: Iterable[str], words: Sequence[str], idf: Sequence[float]) -> sparse.csr_matrix:
-    """(1 + log count) · idf, each row scaled to length 1. A text with no known word is all 0."""
-    matrix = _counts(tokenize(texts), words)
-    matrix.data = (1 + np.log(matrix.data)) * np.asarray(idf, np.float32)[matrix.indices]
-    lengths = np.sqrt(np.asarray(matrix.power(2).sum(axis=1)).ravel())
-    matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
-    return matrix
+def is_joining(gap: str) -> bool:
+    """Whether two words with this between them make a phrase."""
+    return bool(_GAP.fullmatch(gap))
 
 
-def _counts(tokens: pa.Array, words: Sequence[str]) -> sparse.csr_matrix:
-    known = pa.array(words, pa.large_string())
-    columns = pc.index_in(tokens.flatten(), known).fill_null(-1).to_numpy()
-    rows, found = pc.list_parent_indices(tokens).to_numpy(), columns >= 0
-    ones = np.ones(found.sum(), np.float32)
-    return sparse.csr_matrix((ones, (rows[found], columns[found])), (len(tokens), len(words)))
+def is_unspaced(word: str) -> bool:
+    return bool(_WITHOUT_SPACES.match(word))
+
+
+def joined(first: str, second: str) -> str:
+    """Two words as a term: a phrase, or a pair of characters."""
+    return first + second if is_unspaced(first) and is_unspaced(second) else f"{first} {second}"
+
+
+def as_keys(terms: Iterable[str], rules: int) -> pa.Array:
+    """The terms as they are looked up: with a space in a pair of characters too."""
+    keys = pa.array(terms, pa.large_string())
+    if rules == FIRST_RULES:
+        return keys
+    return pc.replace_substring_regex(keys, f"^({CHARACTER})({CHARACTER})$", r"\1 \2")

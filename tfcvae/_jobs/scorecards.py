@@ -12,6 +12,7 @@ from tfcvae._data.picking import monotone_columns
 from tfcvae._errors import InputError
 from tfcvae._predictor.head import Head
 from tfcvae._scorecard.card import Card
+from tfcvae._scorecard.cards import Cards
 from tfcvae._scorecard.fit import fit_card
 from tfcvae._scorecard.readout import Readout
 from tfcvae._scorecard.scorecards import Scorecards, probit_of_odds
@@ -31,11 +32,11 @@ class ScorecardTree:
 
     schema: Schema
     tree: Tree
-    scorecards: Scorecards
+    scorecards: Cards
 
     def probabilities(self, rows: Rows) -> np.ndarray:
-        positions = self.scorecards.positions(self.schema.transform(rows.inputs, quiet=True))
-        mean = probit_of_odds(self.scorecards.log_odds(positions))
+        x = self.schema.transform(rows.inputs, quiet=True)
+        mean = probit_of_odds(self.scorecards.split_odds(x))
         return Head(self.tree, UNCALIBRATED).probabilities(mean, np.ones_like(mean))
 
 
@@ -59,9 +60,9 @@ def fit_scorecards(
         )
     x = flattened(schema.transform(rows.inputs, quiet=True))
     labels = schema.encode_labels(rows.labels)
-    tree = _hierarchy(x, labels, schema, settings)
+    tree = class_tree(class_centres(x, labels, len(schema.classes)), schema, labels, settings)
     if pseudo_labels:
-        labels = _spread(x, labels, tree.num_classes)
+        labels = spread(x, labels, tree.num_classes)
     empty = Scorecards(Readout.of(scales), names, ())
     positions, axes = empty.positions(x), [scale.axis for scale in scales]
     del x
@@ -93,17 +94,22 @@ def positive_class(schema: Schema, labels: np.ndarray, settings: SplitSettings) 
     return int(np.flatnonzero(rows == rows.min())[-1])
 
 
-def _hierarchy(x: np.ndarray, labels: np.ndarray, schema: Schema, settings: SplitSettings) -> Tree:
+def class_centres(x: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
+    return np.stack([x[labels == label].mean(axis=0, dtype=float) for label in range(classes)])
+
+
+def class_tree(
+    centres: np.ndarray, schema: Schema, labels: np.ndarray, settings: SplitSettings
+) -> Tree:
     """Split `k` tests dimension `k` at 0. Of two classes, the positive one is on the right."""
     classes = len(schema.classes)
-    centres = np.stack([x[labels == label].mean(axis=0, dtype=float) for label in range(classes)])
     tree, _ = build_hierarchy(centres, classes - 1)
     if classes == 2 and tree.label[tree.right[0]] != positive_class(schema, labels, settings):
         return replace(tree, value=tree.value[:, ::-1])
     return tree
 
 
-def _spread(x: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
+def spread(x: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
     """The labels, with the surest of those that spread to unlabelled rows from their neighbours."""
     known, unknown = np.flatnonzero(labels >= 0), np.flatnonzero(labels < 0)
     nodes = [each[:: len(each) * 2 // _MOST_NODES + 1] for each in (known, unknown)]

@@ -12,7 +12,9 @@ from ai_edge_litert.interpreter import Interpreter
 from tfcvae._files import without_standard_error
 from tfcvae._predictor.head import Head
 from tfcvae._predictor.protocol import Gradients, Predictor
+from tfcvae._scorecard.cards import Cards
 from tfcvae._scorecard.scorecards import Scorecards, probit_of_odds
+from tfcvae._scorecard.words import WordCards
 from tfcvae._tree.axis import Tree
 from tfcvae._tree.cutoff import Cutoff
 from tfcvae._tree.mixture import Mixture
@@ -33,7 +35,7 @@ def save_predictor(folder: Path, predictor: Predictor, *, encoder: bytes, decode
         **{name: getattr(predictor.head.tree, name) for name in _OF_TREE},
         **(cutoff.to_arrays() if (cutoff := predictor.head.tree.cutoff) else {}),
         **{f"prior_{name}": values for name, values in vars(predictor.mixture).items()},
-        **(predictor.scorecards.to_arrays() if predictor.scorecards else {}),
+        **(predictor.cards.to_arrays() if predictor.cards else {}),
     )
 
 
@@ -46,7 +48,7 @@ class SavedPredictor(Predictor):
         sharpness, power = arrays["calibration"].tolist()
         tree = Tree(**{name: arrays[name] for name in _OF_TREE}, names=(), columns=())
         tree = replace(tree, cutoff=Cutoff.from_arrays(arrays))
-        self.scorecards = cards = Scorecards.from_arrays(arrays) if "cards" in arrays else None
+        self.cards = cards = _cards_in(arrays)
         self.head = Head(cards.described(tree) if cards else tree, (sharpness, power))
         self.mixture = Mixture(*(arrays[f"prior_{field.name}"] for field in fields(Mixture)))
         self.row_shape = tuple(arrays["row_shape"].tolist())
@@ -60,13 +62,19 @@ class SavedPredictor(Predictor):
     def encode_batch(self, flat: np.ndarray) -> np.ndarray:
         """The graph is the network alone, since LiteRT has no probit."""
         both = self._encoder(flat)
-        if cards := self.scorecards:
-            mean, scale = (half[:, : len(cards.cards)] for half in np.hsplit(both, 2))
-            mean[:], scale[:] = probit_of_odds(cards.log_odds(cards.readout.positions(flat))), 1
+        if cards := self.cards:
+            mean, scale = (half[:, : cards.count] for half in np.hsplit(both, 2))
+            mean[:], scale[:] = probit_of_odds(cards.split_odds(flat)), 1
         return both
 
     def decode_batch(self, codes: np.ndarray) -> np.ndarray:
         return self._decoder(codes)
+
+
+def _cards_in(arrays: Mapping[str, np.ndarray]) -> Cards | None:
+    if "word_terms" in arrays:
+        return WordCards.from_arrays(arrays)
+    return Scorecards.from_arrays(arrays) if "cards" in arrays else None
 
 
 class _Graph:

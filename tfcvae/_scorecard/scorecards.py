@@ -9,6 +9,7 @@ from scipy.special import log_expit, log_ndtr, ndtri_exp
 
 from tfcvae._batches import RowArray, flat_chunks
 from tfcvae._scorecard.card import Card, Term
+from tfcvae._scorecard.cards import Cards
 from tfcvae._scorecard.readout import Readout
 from tfcvae._tree.axis import Tree
 
@@ -27,10 +28,17 @@ def odds_of_probit(mean: float) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Scorecards:
+class Scorecards(Cards):
     readout: Readout
     names: tuple[str, ...]  # of the columns
     cards: tuple[Card, ...]
+
+    @property
+    def count(self) -> int:
+        return len(self.cards)
+
+    def split_odds(self, x: RowArray) -> np.ndarray:
+        return self.log_odds(self.positions(x))
 
     def name_of(self, term: Term) -> str:
         return " × ".join(self.names[column] for column in term.columns)

@@ -1,8 +1,7 @@
-"""The scorecards as a Keras layer: the twin of `Scorecards.log_odds`."""
+"""The scorecards as a Keras layer: the twin of `Cards.split_odds`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Self
 
 import keras
 import numpy as np
@@ -10,34 +9,70 @@ import tensorflow as tf
 
 from tfcvae._cvae.state import NamedState
 from tfcvae._scorecard.axes import UNSEEN
+from tfcvae._scorecard.cards import Cards
 from tfcvae._scorecard.scorecards import Scorecards
+from tfcvae._scorecard.words import LEFT, RIGHT, WordCards
+
+Tables = Mapping[str, tuple[str, Sequence[int]]]
 
 
-@keras.saving.register_keras_serializable(package="tfcvae")
-class ScorecardLayer(NamedState, keras.layers.Layer):
-    """Maps flat rows to each card's log odds. Its tables are non-trainable variables.
+class CardLayer(NamedState, keras.layers.Layer):
+    """Maps flat rows to each split's log odds. Its tables are non-trainable variables.
 
-    `tables` gives the dtype and the shape of each. No sum is a matrix product, which a GPU might
-    round to TF32.
+    `tables` gives the dtype and the shape of each. No sum is a float32 matrix product, which a GPU
+    might round to TF32.
     """
 
-    def __init__(self, tables: Mapping[str, tuple[str, Sequence[int]]], **kwargs: object) -> None:
+    def __init__(self, tables: Tables, **kwargs: object) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
         for name, (dtype, shape) in tables.items():
             self.add_state(name, np.zeros(shape, dtype))
-        self.count, self.built = self.bases.shape[0], True
+        self.built = True
 
-    @classmethod
-    def with_room_for(cls, scorecards: Scorecards) -> Self:
-        tables = _as_tables(scorecards)
-        return cls({name: (each.dtype.name, each.shape) for name, each in tables.items()})
-
-    def set_scorecards(self, scorecards: Scorecards) -> None:
+    def set_scorecards(self, scorecards: Cards) -> None:
         for name, values in _as_tables(scorecards).items():
             getattr(self, name).assign(values)
 
     def get_config(self) -> dict[str, object]:
         return {"tables": {each.name: [each.dtype, list(each.shape)] for each in self.weights}}
+
+
+def layer_for(cards: Cards) -> CardLayer:
+    """With room for them. `set_scorecards` fills it."""
+    tables = {name: (each.dtype.name, each.shape) for name, each in _as_tables(cards).items()}
+    return layer_from_config({"tables": tables})
+
+
+def layer_from_config(config: Mapping[str, Tables]) -> CardLayer:
+    tables = config["tables"]
+    return WordCardLayer(tables) if "word_weights" in tables else ScorecardLayer(tables)
+
+
+@keras.saving.register_keras_serializable(package="tfcvae")
+class WordCardLayer(CardLayer):
+    @property
+    def count(self) -> int:
+        return self.class_sides.shape[0]
+
+    def totals(self, flat: tf.Tensor) -> tf.Tensor:
+        """(rows, classes)"""
+        sums = tf.cast(flat, tf.float64) @ self.word_weights.value
+        return tf.cast(sums, tf.float32) + self.bases
+
+    def call(self, flat: tf.Tensor) -> tf.Tensor:
+        totals, sides = self.totals(flat)[:, None], self.class_sides.value
+        left, right = (
+            tf.reduce_max(tf.where(tf.equal(sides, side), totals, -np.inf), axis=2)
+            for side in (LEFT, RIGHT)
+        )
+        return right - left
+
+
+@keras.saving.register_keras_serializable(package="tfcvae")
+class ScorecardLayer(CardLayer):
+    @property
+    def count(self) -> int:
+        return self.bases.shape[0]
 
     def call(self, flat: tf.Tensor) -> tf.Tensor:
         risen = (tf.gather(flat, self.feature.value, axis=1) - self.start) / self.width
@@ -76,8 +111,12 @@ def _interpolate(table: tf.Tensor, starts: tf.Tensor, positions: tf.Tensor) -> t
     return low + (positions - whole) * (high - low)
 
 
-def _as_tables(scorecards: Scorecards) -> dict[str, np.ndarray]:
+def _as_tables(scorecards: Cards) -> dict[str, np.ndarray]:
     """Integers are int64, since XLA can't reach int32 ones on a GPU."""
+    if isinstance(scorecards, WordCards):
+        by_class = {"bases": scorecards.bases, "class_sides": scorecards.sides}
+        return {"word_weights": scorecards.weights.astype(float), **by_class}
+    assert isinstance(scorecards, Scorecards)
     tables = {**asdict(scorecards.readout), "bases": [card.base for card in scorecards.cards]}
     terms = [(index, term) for index, card in enumerate(scorecards.cards) for term in card.terms]
     if curves := [(index, term) for index, term in terms if not term.sides]:

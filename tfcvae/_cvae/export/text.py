@@ -1,13 +1,12 @@
-"""Texts as tf-idf, in TensorFlow ops: the twin of `_data/words.py`."""
+"""Texts as tf-idf, in TensorFlow ops: the twin of `_data/words.py` and `_data/tf_idf.py`."""
 
-import numpy as np
 import tensorflow as tf
 
 from tfcvae._cvae.export.cells import hash_table
 from tfcvae._cvae.export.serving import Serving
 from tfcvae._data import TextColumn
 from tfcvae._data.modalities.text import TextSchema
-from tfcvae._data.words import NOT_WORD
+from tfcvae._data.words import REWRITES
 
 
 def serving(schema: TextSchema) -> Serving:
@@ -20,17 +19,22 @@ class Words:
     """From a batch of texts to (batch, vocabulary)."""
 
     def __init__(self, column: TextColumn) -> None:
-        self.table = hash_table({word: i for i, word in enumerate(column.vocabulary)})
-        self._idf = np.array(column.idf, np.float32)
+        self.table = hash_table({key: i for i, key in enumerate(column.keys.to_pylist())})
+        self._column = column
 
     def __call__(self, texts: tf.Tensor) -> tf.Tensor:
         # Unicode's full lower case of İ has a second dot, and its last sigma is ς.
-        lowered = tf.strings.lower(tf.strings.regex_replace(texts, "İ|I\u0307", "i"), "utf-8")
-        lowered = tf.strings.regex_replace(lowered, "ς", "σ")
-        words = tf.strings.split(tf.strings.regex_replace(lowered, NOT_WORD, " "))
-        places = tf.stack([words.value_rowids(), self.table.lookup(words.values)], axis=1)
+        texts = tf.strings.lower(tf.strings.regex_replace(texts, "İ|I\u0307", "i"), "utf-8")
+        for pattern, replacement in [("ς", "σ"), *REWRITES[self._column.rules]]:
+            texts = tf.strings.regex_replace(texts, pattern, replacement)
+        words, idf = tf.strings.split(texts), self._column.idf_array
+        rows, keys = words.value_rowids(), words.values
+        if self._column.has_pairs:
+            pairs = tf.where(rows[:-1] == rows[1:], keys[:-1] + " " + keys[1:], "")
+            rows, keys = tf.concat([rows, rows[1:]], 0), tf.concat([keys, pairs], 0)
+        places = tf.stack([rows, self.table.lookup(keys)], axis=1)
         places = places[places[:, 1] >= 0]
-        shape = [tf.shape(texts, tf.int64)[0], len(self._idf)]
+        shape = [tf.shape(texts, tf.int64)[0], len(idf)]
         counts = tf.scatter_nd(places, tf.ones_like(places[:, 0], tf.float32), shape)
         weights = tf.where(counts > 0, 1 + tf.math.log(tf.maximum(counts, 1)), 0)
-        return tf.math.l2_normalize(weights * self._idf, axis=1)
+        return tf.math.l2_normalize(weights * idf, axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfcvae._cvae.training.refit import TreeRefit
 from tfcvae._cvae.training.sample import Sample
-from tfcvae._scorecard.scorecards import Scorecards
+from tfcvae._scorecard.cards import Cards
 from tfcvae._settings.model import TreeSettings
 from tfcvae._tree.axis import Tree
 from tfcvae._tree.calibration import UNCALIBRATED
@@ -16,7 +16,7 @@ from tfcvae._tree.calibration import UNCALIBRATED
 @dataclass(frozen=True)
 class GivenSplits:
     tree: Tree
-    scorecards: Scorecards
+    scorecards: Cards
     # The cards have seen the validation rows, so the logs take their scores from before they had.
     validation: Mapping[str, float]
 

@@ -1,30 +1,42 @@
 """Columns of free text."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
 
 from tfcvae._data.columns.base import Block, Column, field_values
 from tfcvae._data.names import counted
-from tfcvae._data.words import choose_words, tf_idf
+from tfcvae._data.tf_idf import Occurrences, choose_words, inverse_frequency, tf_idf
+from tfcvae._data.words import FIRST_RULES, RULES, Span, as_keys, spans
 
 
 @dataclass(frozen=True, kw_only=True)
 class TextColumn(Column):
-    """The tf-idf of each word of `vocabulary`."""
+    """The tf-idf of each term of `vocabulary`: a word, a phrase of two, or a pair of characters."""
 
     kind: ClassVar[str] = "text"
     vocabulary: tuple[str, ...]
     idf: tuple[float, ...]
+    rules: int = FIRST_RULES  # for finding words; a run keeps those that it was trained with
 
     @classmethod
     def fit(cls, values: pd.Series, place: Column, bins: int, max_words: int) -> Self:
-        vocabulary, idf = choose_words(values, max_words)
-        return cls(vocabulary=vocabulary, idf=tuple(idf.tolist()), **field_values(place))
+        empty = cls(vocabulary=(), idf=(), rules=RULES, **field_values(place))
+        return empty.over(choose_words(Occurrences.of_words(values, RULES), max_words), len(values))
 
-    @property
+    def over(self, holders: Mapping[str, int], texts: int) -> Self:
+        """With other terms, each of which so many of the training texts hold."""
+        idf = inverse_frequency(holders.values(), texts)
+        return replace(self, vocabulary=tuple(holders), idf=tuple(idf.tolist()))
+
+    @cached_property
     def feature_names(self) -> tuple[str, ...]:
         return tuple(f"{self.name}: {word}" for word in self.vocabulary)
 
@@ -32,9 +44,34 @@ class TextColumn(Column):
     def blocks(self) -> tuple[Block, ...]:
         return (Block("multinomial", self.start, self.stop),)
 
+    @cached_property
+    def keys(self) -> pa.Array:
+        return as_keys(self.vocabulary, self.rules)
+
+    @cached_property
+    def has_pairs(self) -> bool:
+        return bool(pc.any(pc.match_substring(self.keys, " ")).as_py())
+
+    @cached_property
+    def idf_array(self) -> np.ndarray:
+        return np.array(self.idf, np.float32)
+
+    def counts(self, texts: Iterable[str]) -> sparse.csr_matrix:
+        """(texts, terms)"""
+        words = Occurrences.of_words(texts, self.rules)
+        return (words + words.pairs() if self.has_pairs else words).counts(self.keys)
+
+    def tf_idf(self, texts: Iterable[str]) -> sparse.csr_matrix:
+        return tf_idf(self.counts(texts), self.idf_array)
+
+    def spans(self, text: str) -> list[Span]:
+        return spans(text, self.rules)
+
     def write(self, values: pd.Series, out: np.ndarray) -> None:
-        weights = tf_idf(values, self.vocabulary, self.idf).tocoo()
+        weights = self.tf_idf(values).tocoo()
         out[weights.row, weights.col] = weights.data
 
     def describe(self) -> str:
-        return f"tf-idf of {counted(len(self.vocabulary), 'word')}"
+        phrases = sum(" " in term for term in self.vocabulary)
+        words = counted(len(self.vocabulary) - phrases, "word")
+        return f"tf-idf of {words}" + f" and {counted(phrases, 'phrase')}" * bool(phrases)

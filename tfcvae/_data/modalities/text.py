@@ -9,7 +9,6 @@ from scipy import sparse
 
 from tfcvae._data.columns import TextColumn
 from tfcvae._data.modalities.table import TableSchema
-from tfcvae._data.words import tf_idf
 
 _WORDS_A_TEXT = 200
 
@@ -40,7 +39,7 @@ class TextSchema(TableSchema):
 
     def _tensor(self, inputs: pd.DataFrame) -> sparse.csr_matrix:
         (column,) = self.columns
-        return tf_idf(inputs[column.name], column.vocabulary, column.idf)
+        return column.tf_idf(inputs[column.name])
 
     def blank_rows(self, given: np.ndarray) -> np.ndarray:
         """The texts with no known word."""
