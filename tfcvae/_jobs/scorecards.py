@@ -6,7 +6,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from tfcvae._batches import flattened
+from tfcvae._batches import RowArray, flattened
 from tfcvae._data import Rows, Schema
 from tfcvae._data.picking import monotone_columns
 from tfcvae._errors import InputError
@@ -109,7 +109,7 @@ def class_tree(
     return tree
 
 
-def spread(x: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
+def spread(x: RowArray, labels: np.ndarray, classes: int) -> np.ndarray:
     """The labels, with the surest of those that spread to unlabelled rows from their neighbours."""
     known, unknown = np.flatnonzero(labels >= 0), np.flatnonzero(labels < 0)
     nodes = [each[:: len(each) * 2 // _MOST_NODES + 1] for each in (known, unknown)]

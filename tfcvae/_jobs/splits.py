@@ -12,6 +12,7 @@ from tfcvae._errors import InputError, notice
 from tfcvae._jobs.baselines import Baselines
 from tfcvae._jobs.choice import Choice, Contest, Rival
 from tfcvae._jobs.scorecards import fit_scorecards, positive_class
+from tfcvae._jobs.word_splits import choose_words
 from tfcvae._settings import scorecards as asks
 from tfcvae._settings.fields import values_in
 
@@ -29,6 +30,10 @@ def choose_splits(
     if settings.positive is not None:
         schema.class_index(settings.positive)
     obstacle = "clusters" if schema.clusters else schema.scorecard_obstacle(parts.train.inputs)
+    if settings.word_vectors is not None and not any(c.kind == "text" for c in schema.columns):
+        raise InputError(
+            "--word-vectors needs text, and no column was read as that. Name one with --text."
+        )
     if settled := _settled(chosen, len(schema.classes), obstacle):
         return settled
     if len(schema.classes) == 2:  # The rarer class of both parts, so that both fits agree.
@@ -63,6 +68,7 @@ def _choose_columns(contest: Contest) -> Choice:
 _CHOOSERS: dict[str, Callable[[Contest], Choice]] = {
     "table": _choose_columns,
     "features": _choose_columns,
+    "text": choose_words,
 }
 
 
@@ -80,8 +86,7 @@ def _settled(chosen: Mapping[str, object], classes: int, obstacle: str) -> Choic
         return None
     if obstacle:
         raise InputError(
-            f"{for_cards[0]} needs a labelled table of numbers, dates and categories, or a dense "
-            f"2-D array, and not {obstacle}."
+            f"{for_cards[0]} needs a labelled table, text or a dense 2-D array, and not {obstacle}."
         )
     if flags := against + for_network * (splits == "auto"):
         raise InputError(

@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
+from scipy.special import log_expit
 
 from tfcvae._batches import RowArray
 from tfcvae._scorecard.cards import Cards
@@ -26,6 +27,19 @@ def sides_of(tree: Tree) -> np.ndarray:
         sides[tree.dim[split], tree.classes_below(tree.left[split])] = LEFT
         sides[tree.dim[split], tree.classes_below(tree.right[split])] = RIGHT
     return sides
+
+
+def split_odds(totals: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """(rows, classes) → (rows, splits): the largest total on the right, less that on the left."""
+    by_class = np.ascontiguousarray(totals.T)
+    odds = [by_class[s == RIGHT].max(axis=0) - by_class[s == LEFT].max(axis=0) for s in sides]
+    return np.column_stack(odds)
+
+
+def log_probability(odds: np.ndarray, sides: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(rows,): of each row's label, which is the product of the sigmoids on the way to it."""
+    turns = sides.T[labels]
+    return (np.abs(turns) * log_expit(turns * odds)).sum(axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,14 +70,8 @@ class WordCards(Cards):
         left, right = (np.flatnonzero(self.sides[dim] == side) for side in (LEFT, RIGHT))
         return left[totals[:, left].argmax(axis=1)], right[totals[:, right].argmax(axis=1)]
 
-    def odds_of(self, totals: np.ndarray) -> np.ndarray:
-        """(rows, splits)"""
-        by_class = np.ascontiguousarray(totals.T)
-        odds = [by_class[s == RIGHT].max(0) - by_class[s == LEFT].max(0) for s in self.sides]
-        return np.column_stack(odds)
-
     def split_odds(self, x: RowArray) -> np.ndarray:
-        return self.odds_of(self.totals(x))
+        return split_odds(self.totals(x), self.sides)
 
     @staticmethod
     def runners_up(totals: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -92,7 +100,7 @@ class WordCards(Cards):
         strongest = self.weights * (self.rows > 0)[:, None]
         count = min(4 * _DESCRIBING, len(self.terms))
         among = np.unique(np.argpartition(-strongest, count - 1, axis=0)[:count])
-        gaps = np.abs(self.odds_of(strongest[among])) * np.sqrt(self.usual[among, None])
+        gaps = np.abs(split_odds(strongest[among], self.sides)) * np.sqrt(self.usual[among, None])
         orders = np.argsort(-gaps, axis=0, kind="stable")[:_DESCRIBING].T
         return tuple(tuple(self.terms[term] for term in among[order]) for order in orders)
 

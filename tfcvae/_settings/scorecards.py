@@ -14,18 +14,27 @@ class SplitSettings(Options):
         ("auto", "scorecard", "network"),
         "a sum of points, or a neural network; auto prefers points unless they are clearly behind",
     )
-    pairs: int | None = option(None, "the most pairs of columns in a scorecard", check_whole)
-    max_terms: int | None = option(None, "the most columns and pairs in a scorecard", check_count)
+    pairs: int | None = option(
+        None, "the most pairs of columns in a scorecard, or phrases of two words", check_whole
+    )
+    max_terms: int | None = option(
+        None, "the most columns and pairs in a scorecard, or words and phrases", check_count
+    )
     increasing: Names = option((), "columns that can only raise the risk of --positive")
     decreasing: Names = option((), "columns that can only lower it")
     positive: str | None = option(
         None, "of two classes, the one whose risk is scored; by default the rarer", metavar="CLASS"
     )
+    word_vectors: str | None = option(
+        None,
+        "a sentence model, as hf://OWNER/NAME or a folder, by which similar words share evidence",
+        metavar="MODEL",
+    )
 
 
 def asking_for_scorecards(chosen: Mapping[str, object]) -> list[str]:
     """The chosen flags that only scorecards heed."""
-    names = ("pairs", "max_terms", "increasing", "decreasing")
+    names = ("pairs", "max_terms", "increasing", "decreasing", "word_vectors")
     given = values_in(chosen, SplitSettings)
     flags = [flag(name) for name in names if getattr(given, name) not in (None, ())]
     return flags + ["--splits scorecard"] * (given.splits == "scorecard")

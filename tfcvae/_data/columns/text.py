@@ -62,7 +62,10 @@ class TextColumn(Column):
         return (words + words.pairs() if self.has_pairs else words).counts(self.keys)
 
     def tf_idf(self, texts: Iterable[str]) -> sparse.csr_matrix:
-        return tf_idf(self.counts(texts), self.idf_array)
+        return self.weighted(self.counts(texts))
+
+    def weighted(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
+        return tf_idf(counts, self.idf_array)
 
     def spans(self, text: str) -> list[Span]:
         return spans(text, self.rules)

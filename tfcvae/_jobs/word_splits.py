@@ -1,0 +1,106 @@
+"""Scorecards for text alone, and the choice between them and a network."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import normalize
+
+from tfcvae._data import TextColumn
+from tfcvae._errors import InputError, notice
+from tfcvae._jobs.choice import Choice, Contest, Rival
+from tfcvae._jobs.corpus import Corpus, Fit, Limits
+from tfcvae._jobs.scorecards import ScorecardTree, class_tree, spread
+from tfcvae._jobs.word_search import Fold, enough, folds_of, search
+from tfcvae._predictor.head import Head
+from tfcvae._scorecard.scorecards import probit_of_odds
+from tfcvae._scorecard.words import sides_of, split_odds
+from tfcvae._tree.axis import Tree
+from tfcvae._tree.calibration import UNCALIBRATED
+
+# Each class has a weight for each word, so many classes get fewer words.
+_WEIGHTS_IN_ALL, _FEWEST_WORDS, _MOST_WORDS = 2_000_000, 4_000, 20_000
+_RIVAL_WORDS, _RIVAL_WIDTH, _RIVAL_STEPS, _RIVAL_BATCH = 4_000, 64, 600, 128
+_CELLS_WORTH_A_NOTICE = 50_000  # texts times classes
+
+
+def choose_words(contest: Contest) -> Choice:
+    schema, settings, every = contest.schema, contest.settings, contest.every
+    if settings.increasing or settings.decreasing:
+        raise InputError("--increasing and --decreasing name columns of numbers, and this is text.")
+    if len(every) * len(schema.classes) > _CELLS_WORTH_A_NOTICE:
+        notice("Fitting scorecards, and a small network to compare them with.")
+    (column,), labels = schema.columns, schema.encode_labels(every.labels)
+    assert isinstance(column, TextColumn)
+    texts, model = every.inputs[column.name], settings.word_vectors
+    corpus = Corpus.of(column, texts, contest.class_weights, _limits(contest), model)
+    x = corpus.column.weighted(corpus.counts)
+    tree = class_tree(word_centres(x, labels, len(schema.classes)), schema, labels, settings)
+    sides, rows = sides_of(tree), np.arange(len(every))
+    train, held = np.split(rows, [len(contest.parts.train)])
+    folds = [Fold(train, held)] * bool(len(held))
+    folds += folds_of(labels[train], contest.parts.train.groups)
+    found, is_spread = search(corpus, labels, enough(folds), sides), False
+
+    def fit(rows: np.ndarray) -> Fit:
+        own = spread(x[rows], labels[rows], tree.num_classes) if is_spread else labels[rows]
+        return corpus.fit(rows, own, found.way).sharpened(found.sharpness)
+
+    def finished() -> ScorecardTree:
+        column, cards = corpus.finished(fit(rows), sides)
+        return ScorecardTree(replace(schema, shape=(column.stop,), columns=(column,)), tree, cards)
+
+    if not len(held):
+        return contest.unopposed(finished())
+    tried = [_probabilities(tree, found.sharpness * found.totals[: len(held)])]
+    if is_spread := contest.repays_pseudo_labels:
+        tried.append(_probabilities(tree, fit(train).totals(corpus.counts[held])))
+        is_spread = bool(np.argmin([contest.held.brier(each).mean() for each in tried]))
+    rival = _small_network(contest, corpus, x, labels, Fold(train[labels[train] >= 0], held))
+    return contest.decided(tried[is_spread], rival, finished)
+
+
+def word_centres(x: sparse.csr_matrix, labels: np.ndarray, classes: int) -> np.ndarray:
+    """Each class's mean text, at length 1: that of a varied class would be near all others."""
+    return normalize(np.vstack([x[labels == label].sum(axis=0).A1 for label in range(classes)]))
+
+
+def _limits(contest: Contest) -> Limits:
+    settings, classes = contest.settings, len(contest.schema.classes)
+    words = int(np.clip(_WEIGHTS_IN_ALL // classes, _FEWEST_WORDS, _MOST_WORDS))
+    phrases = words // 2 if settings.pairs is None else settings.pairs
+    return Limits(words, phrases, words // 2, settings.max_terms)
+
+
+def _probabilities(tree: Tree, totals: np.ndarray) -> np.ndarray:
+    mean = probit_of_odds(split_odds(totals, sides_of(tree)))
+    return Head(tree, UNCALIBRATED).probabilities(mean, np.ones_like(mean))
+
+
+def _small_network(
+    contest: Contest, corpus: Corpus, x: sparse.csr_matrix, labels: np.ndarray, fold: Fold
+) -> Rival:
+    """One hidden layer on the commonest words, at its best on the validation rows.
+
+    Boosted trees, the rival for tables, are both slow and weak on words.
+    """
+    holders = np.where(corpus.is_phrase, 0, x[fold.fitted].getnnz(axis=0))
+    words = int(np.clip(np.count_nonzero(holders), 1, _RIVAL_WORDS))
+    x = normalize(x[:, np.argsort(-holders, kind="stable")[:words]])
+    network = MLPClassifier(
+        (_RIVAL_WIDTH,), batch_size=_RIVAL_BATCH, learning_rate_init=0.01, random_state=0
+    )
+    classes, random = np.arange(len(contest.class_weights)), np.random.default_rng(0)
+    steps = min(math.ceil(len(fold.fitted) / _RIVAL_BATCH), _RIVAL_STEPS // 10)
+    tried = []
+    for _ in range(min(_RIVAL_STEPS // steps, 60)):
+        rows = np.resize(random.permutation(fold.fitted), steps * _RIVAL_BATCH)
+        weights = contest.class_weights[labels[rows]]
+        network.partial_fit(x[rows], labels[rows], classes=classes, sample_weight=weights)
+        tried.append(network.predict_proba(x[fold.held]))
+        losses = [contest.held.brier(each).mean() for each in tried]
+        if steps * (len(losses) - 1 - np.argmin(losses)) >= _RIVAL_STEPS // 10:
+            break
+    return Rival("small_network", "a small network", tried[np.argmin(losses)])
