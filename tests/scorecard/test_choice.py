@@ -54,7 +54,7 @@ def test_inputs_that_scorecards_cannot_read():
     arrays = [load_data(each) for each in (samples.bars()[0], sparse.csr_matrix(x))]
     labels = y.astype(str).astype(object)
     others = [replace(data, train=replace(data.train, labels=labels)) for data in arrays]
-    for data in (*others, load_data(samples.messages(), label="topic")):
+    for data in others:
         assert prepare(data, {}).settings.splits == "network"
         with pytest.raises(InputError, match="--splits scorecard needs a labelled table"):
             prepare(data, {"splits": "scorecard"})

@@ -5,10 +5,33 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from tfcvae._data import TextColumn
+from tfcvae._explain.exact import word_reasons
+from tfcvae._explain.explainer import Batch
+from tfcvae._explain.results import Reasons
 from tfcvae._explain.table import TableExplainer
 
 
 class TextExplainer(TableExplainer):
+    def reasons(self, batch: Batch, count: int) -> Reasons:
+        """With scorecards, the points for the predicted class rather than the runner-up."""
+        if (cards := self.predictor.word_cards) is None:
+            return super().reasons(batch, count)
+        (column,) = self.schema.columns
+        assert isinstance(column, TextColumn)
+        counts = column.counts(batch.rows.inputs[column.name])
+        x = column.weighted(counts)
+        terms, weights, without, rivals = word_reasons(cards, x, batch.labels, count)
+        held = counts[np.indices(terms.shape)[0].ravel(), terms.ravel()]
+        return Reasons(
+            feature=cards.names[terms],
+            value=np.asarray(held, int).reshape(terms.shape).astype(object),
+            weight=weights,
+            without=without,
+            kind=np.full(terms.shape, "word"),
+            rather_than=np.array(self.schema.classes, object)[rivals],
+        )
+
     def as_source(self, data: object) -> tuple[object, bool]:
         """A Series is a row if it names the column, and otherwise holds texts."""
         name = self.schema.columns[0].name

@@ -1,22 +1,44 @@
-"""Each row's points, term by term, for a run or an estimator."""
+"""A model's scorecards as tables, and each row's points, for a run or an estimator."""
 
 import pandas as pd
 
-from tfcvae._data import Rows, Schema
+from tfcvae._data import Rows, Schema, TextColumn
 from tfcvae._errors import InputError
 from tfcvae._predictor.protocol import Predictor
-from tfcvae._scorecard.tables import points_table
+from tfcvae._scorecard.tables import points_table, scorecard_table
+from tfcvae._scorecard.word_tables import word_points_table, word_table
 
 
 def points_of(predictor: Predictor, schema: Schema, rows: Rows) -> pd.DataFrame:
     """A split's points sum to the log odds of its right side."""
-    if (cards := predictor.scorecards) is None:
+    if predictor.cards is None:
         raise InputError(
             "This model's splits test a network, so it has no points. Train with --splits "
             "scorecard, or use `explain` for measured reasons."
         )
-    x, cells = schema.transform(rows.inputs), schema.cells(rows.inputs)
+    x, tree = schema.transform(rows.inputs), predictor.head.tree
     leaves = predictor.decide(x).leaves
-    table = points_table(cards, predictor.head.tree, cards.positions(x), leaves, cells)
+    if cards := predictor.scorecards:
+        table = points_table(cards, tree, cards.positions(x), leaves, schema.cells(rows.inputs))
+    else:
+        assert predictor.word_cards
+        column = _text_column(schema)
+        counts = column.counts(rows.inputs[column.name])
+        table = word_points_table(predictor.word_cards, tree, x, counts, leaves, schema.classes)
     table.insert(0, "id", rows.ids[table.index])
     return table.reset_index(drop=True)
+
+
+def cards_table(predictor: Predictor, schema: Schema) -> pd.DataFrame:
+    """What `scorecard.csv` holds, of a predictor that has cards."""
+    tree = predictor.head.tree.named(schema.classes)
+    if cards := predictor.scorecards:
+        return scorecard_table(cards, tree, schema.scales)
+    assert predictor.word_cards
+    return word_table(predictor.word_cards, tree, _text_column(schema).idf_array)
+
+
+def _text_column(schema: Schema) -> TextColumn:
+    (column,) = schema.columns
+    assert isinstance(column, TextColumn)
+    return column

@@ -1,6 +1,7 @@
 """What a tree's exact splits answer, whether they add up columns or words."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -25,3 +26,13 @@ class Cards(ABC):
 
     @abstractmethod
     def to_arrays(self) -> dict[str, np.ndarray]: ...
+
+    def paths(
+        self, tree: Tree, leaves: np.ndarray
+    ) -> Iterator[tuple[int, int, np.ndarray, np.ndarray]]:
+        """Each split, its dimension, the rows that pass it, and +1 for right or −1 for left."""
+        reached = np.searchsorted(tree.leaves, leaves)
+        for split in tree.splits[tree.dim[tree.splits] < self.count].tolist():
+            rows = np.flatnonzero(tree.below[split, reached])
+            turns = np.where(tree.below[tree.right[split], reached[rows]], 1, -1)
+            yield split, int(tree.dim[split]), rows, turns

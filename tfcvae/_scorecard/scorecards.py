@@ -74,10 +74,8 @@ class Scorecards(Cards):
         self, tree: Tree, leaves: np.ndarray
     ) -> Iterator[tuple[int, Card, np.ndarray, np.ndarray]]:
         """Each split and its card, the rows that pass it, and +1 where they go right, else −1."""
-        reached = np.searchsorted(tree.leaves, leaves)
-        for split, card in self.splits(tree).items():
-            rows = np.flatnonzero(tree.below[split, reached])
-            yield split, card, rows, np.where(tree.below[tree.right[split], reached[rows]], 1, -1)
+        for split, dim, rows, turns in self.paths(tree, leaves):
+            yield split, self.cards[dim], rows, turns
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {f"readout_{name}": getattr(self.readout, name) for name in _OF_READOUT}

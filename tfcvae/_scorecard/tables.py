@@ -1,19 +1,19 @@
 """Scorecards as tables: the whole model, and the points of some rows."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
-from tfcvae._scorecard.card import Card, Term, interpolate, interpolate_grid
+from tfcvae._scorecard.card import Term, interpolate, interpolate_grid
 from tfcvae._scorecard.scales import MISSING_SLOT, Scale
 from tfcvae._scorecard.scorecards import Scorecards
 from tfcvae._tree.axis import Tree
 
 FILE = "scorecard.csv"
 BASE = "(base)"
-_COLUMNS = ["split", "term", "value", "value_2", "points", "low", "high", "rows"]
+COLUMNS = ["split", "term", "value", "value_2", "points", "low", "high", "rows"]
 
 
 def scorecard_table(scorecards: Scorecards, tree: Tree, scales: Sequence[Scale]) -> pd.DataFrame:
@@ -21,15 +21,15 @@ def scorecard_table(scorecards: Scorecards, tree: Tree, scales: Sequence[Scale])
     cards = scorecards.splits(tree)
     lines: list[dict[str, object]] = []
     for split, card in cards.items():
-        own = [*_routing(tree, split, cards), {"term": BASE, "points": card.base}]
+        own = [*routing(tree, split, cards), {"term": BASE, "points": card.base}]
         for term in card.terms:
             own += ({"term": scorecards.name_of(term), **line} for line in _lines(term, scales))
         lines += ({"split": split, **line} for line in own)
-    table = pd.DataFrame(lines, columns=_COLUMNS, dtype=object)
-    return table.astype({"split": int, **dict.fromkeys(_COLUMNS[4:], float)})
+    table = pd.DataFrame(lines, columns=COLUMNS, dtype=object)
+    return table.astype({"split": int, **dict.fromkeys(COLUMNS[4:], float)})
 
 
-def _routing(tree: Tree, split: int, cards: dict[int, Card]) -> Iterator[dict[str, object]]:
+def routing(tree: Tree, split: int, cards: Container[int]) -> Iterator[dict[str, object]]:
     """A row goes right where its points add up to more than the threshold's."""
     for side, child in (("(left)", tree.left[split]), ("(right)", tree.right[split])):
         if child in cards:
@@ -46,7 +46,7 @@ def _lines(term: Term, scales: Sequence[Scale]) -> Iterator[dict[str, object]]:
     values = list(itertools.product(*([value for value, _ in each] for each in places)))
     at = np.array(list(itertools.product(*([place for _, place in each] for each in places)))).T
     read = interpolate_grid if term.sides else interpolate
-    found = {name: read(getattr(term, name), *at) for name in _COLUMNS[4:]}
+    found = {name: read(getattr(term, name), *at) for name in COLUMNS[4:]}
     is_shared = pd.DataFrame(at.T).duplicated().to_numpy() | (at != np.floor(at)).any(axis=0)
     found["rows"] = np.where(is_shared, 0, found["rows"]).round(1)
     for index, cells in enumerate(values):

@@ -65,6 +65,15 @@ class WordCards(Cards):
     def _precise(self) -> np.ndarray:
         return self.weights.astype(float)
 
+    @cached_property
+    def names(self) -> np.ndarray:
+        return np.array(self.terms, object)
+
+    @cached_property
+    def with_bases(self) -> np.ndarray:
+        """(1 + terms, classes)"""
+        return np.vstack([self.bases, self.weights])
+
     def rivals(self, totals: np.ndarray, dim: int) -> tuple[np.ndarray, np.ndarray]:
         """For each row, the strongest class on a split's left, and that on its right."""
         left, right = (np.flatnonzero(self.sides[dim] == side) for side in (LEFT, RIGHT))
