@@ -82,6 +82,9 @@ def _reasons(explanation: Explanation) -> str:
     if explanation.heat_map is not None:
         rows = [(reason.feature, reason.value, f"{reason.weight:+.2f}") for reason in reasons]
         return table([("Reasons", "pixels", "log odds"), *rows], left=2)
+    if reasons and explanation.rather_than is not None:
+        title = f"{explanation.prediction} rather than {explanation.rather_than}"
+        return table([(title, "points"), *((str(each), f"{each.weight:+.2f}") for each in reasons)])
     rows = [(str(each), f"{each.weight:+.2f}", chance(each.without)) for each in reasons]
     head = ("Reasons", "log odds", "sure without it")
     return table([head, *rows]) if rows else "It has no word that the model knows."

@@ -8,16 +8,16 @@ import tensorflow as tf
 from tfcvae._cvae.gradients import KerasGradients
 from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._predictor.protocol import Predictor
-from tfcvae._scorecard.scorecards import Scorecards
+from tfcvae._scorecard.cards import Cards
 
 
 class KerasPredictor(Predictor):
     """Of a fitted model. One that trains on needs a new predictor."""
 
-    def __init__(self, model: BaseCVAE, scorecards: Scorecards | None = None) -> None:
+    def __init__(self, model: BaseCVAE, scorecards: Cards | None = None) -> None:
         """The model's own layer holds too little of its `scorecards` to give each term's points."""
         self.model, self.row_shape = model, model.row_shape or ()
-        self.head, self.mixture, self.scorecards = model.head, model.mixture, scorecards
+        self.head, self.mixture, self.cards = model.head, model.mixture, scorecards
         if scorecards:
             self.head = replace(self.head, tree=scorecards.described(self.head.tree))
 

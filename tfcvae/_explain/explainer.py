@@ -201,6 +201,7 @@ class Explainer(ABC):
                     counterfactual=changed[i],
                     input=shown[i],
                     heat_map=None if ranked.heat_maps is None else ranked.heat_maps[i],
+                    rather_than=None if ranked.rather_than is None else ranked.rather_than[i],
                 )
 
     def novelty(self, batch: Batch) -> np.ndarray | None:

@@ -6,7 +6,6 @@ weights before they are normalised.
 """
 
 import itertools
-import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -83,11 +82,9 @@ class Features:
     def unnormalised(self, rows: Rows, tensor: np.ndarray) -> np.ndarray:
         x = tensor.copy() if self.texts else tensor
         for column in self.texts:
-            texts = tokenize(rows.inputs[column.name]).to_pylist()
-            for weights, words in zip(x[:, column.start : column.stop], texts, strict=True):
-                if weights[top := weights.argmax()]:
-                    count = words.count(column.vocabulary[top])
-                    weights *= (1 + math.log(count)) * column.idf[top] / weights[top]
+            counts = column.counts(rows.inputs[column.name]).tocoo()
+            weights = (1 + np.log(counts.data)) * column.idf_array[counts.col]
+            x[counts.row, column.start + counts.col] = weights
         return x
 
     def normalised(self, x: np.ndarray) -> np.ndarray:

@@ -106,6 +106,7 @@ class Reasons:
     without: np.ndarray
     kind: np.ndarray
     heat_maps: np.ndarray | None = None  # that the reasons sum up, if any
+    rather_than: np.ndarray | None = None  # (rows,): the class that they weigh against, if one
 
     def of_row(self, row: int) -> tuple[Reason, ...]:
         return tuple(
@@ -182,6 +183,7 @@ class Explanation:
     counterfactual: Counterfactual | None
     input: Any = field(repr=False)
     heat_map: np.ndarray | None = field(repr=False)
+    rather_than: str | None = None  # the runner-up, where the reasons are points against it
 
     @property
     def is_unusual(self) -> bool:
@@ -194,6 +196,7 @@ class Explanation:
             "leaf_name": self.leaf_name,
             "path": [asdict(step) for step in self.path],
             "reasons": [asdict(reason) for reason in self.reasons],
+            **({} if self.rather_than is None else {"rather_than": self.rather_than}),
             "counterfactual": self.counterfactual and self.counterfactual.to_json(),
         }
 

@@ -40,6 +40,9 @@ def change_rows(
     free, slopes = ~np.isin([c.name for c in space.columns], list(fixed)), np.zeros_like(x)
     if cards := space.predictor.scorecards:
         slopes[:, space.starts] = sum(map(cards.importance, cards.cards))
+    elif words := space.predictor.word_cards:
+        rivals = words.runners_up(words.totals(space.normalised(x)), targets)
+        slopes = (words.weights[:, targets] - words.weights[:, rivals]).T
     elif len(free) > MEASURED or space.texts:
         slopes = space.predictor.gradients.of_log_odds(space.normalised(x), targets)
     for index, row in enumerate(x):

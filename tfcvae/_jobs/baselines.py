@@ -47,7 +47,8 @@ class Baselines:
             "decision_tree": {**plain.scores(tree), "leaves": int(tree.get_n_leaves())},
             "logistic_regression": same.scores(linear),
         }
-        if given.scorecard_obstacle(self._parts.train.inputs):  # Too wide for boosting.
+        has_text = any(column.kind == "text" for column in given.columns)
+        if has_text or given.scorecard_obstacle(self._parts.train.inputs):  # Too wide.
             return found
         return {**found, "boosted_trees": plain.scores(self._boosted)}
 

@@ -78,6 +78,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         increasing: Columns = None,
         decreasing: Columns = None,
         positive: object = None,
+        word_vectors: str | None = None,
     ) -> None:
         self.recipe, self.gamma, self.lam = recipe, gamma, lam
         self.epochs, self.batch_size, self.learning_rate = epochs, batch_size, learning_rate
@@ -86,7 +87,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         self.class_weight, self.validation_fraction = class_weight, validation_fraction
         self.drop, self.categorical, self.numeric, self.text = drop, categorical, numeric, text
         self.random_state, self.splits, self.positive = random_state, splits, positive
-        self.pairs, self.max_terms = pairs, max_terms
+        self.pairs, self.max_terms, self.word_vectors = pairs, max_terms, word_vectors
         self.increasing, self.decreasing = increasing, decreasing
 
     def __sklearn_tags__(self) -> Tags:

@@ -137,10 +137,13 @@ def reasons_for(run: Run, count: int) -> Callable[[Rows, np.ndarray], pd.DataFra
     def reasons(rows: Rows, labels: np.ndarray) -> pd.DataFrame:
         shape = len(rows), min(count, explainer.most_reasons)
         wordings, weights = np.full(shape, None), np.full(shape, np.nan)
+        rivals = np.full(len(rows), None)
         for place in explainer.slices(rows):
             found = explainer.reasons(explainer.batch(rows.take(place), labels[place]), count)
             wordings[place], weights[place] = found.wordings(), found.weight
-        return pd.DataFrame(_reason_columns(wordings, weights))
+            rivals[place] = found.rather_than
+        against = {"rather_than": rivals} if explainer.predictor.word_cards else {}
+        return pd.DataFrame(against | _reason_columns(wordings, weights))
 
     return reasons
 

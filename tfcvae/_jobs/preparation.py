@@ -14,7 +14,8 @@ from tfcvae._data.modalities.backbone import BackboneSchema
 from tfcvae._data.splitting import TEST_SHARE, VALIDATION_SHARE, has_labels, split_unlabelled
 from tfcvae._errors import notice
 from tfcvae._jobs.baselines import Baselines
-from tfcvae._jobs.splits import Choice, choose_splits
+from tfcvae._jobs.choice import Choice
+from tfcvae._jobs.splits import choose_splits
 from tfcvae._runs.backbone import Backbone
 from tfcvae._settings.model import backbone_of
 from tfcvae._settings.recipes import Profile, resolve

@@ -7,7 +7,9 @@ import numpy as np
 
 from tfcvae._batches import RowArray, chunks, flat_chunks
 from tfcvae._predictor.head import Head
+from tfcvae._scorecard.cards import Cards
 from tfcvae._scorecard.scorecards import Scorecards
+from tfcvae._scorecard.words import WordCards
 from tfcvae._tree.mixture import Mixture
 
 _CODES_A_BATCH = 256
@@ -56,7 +58,7 @@ class Predictor(Protocol):
     head: Head
     mixture: Mixture  # the prior over codes
     row_shape: tuple[int, ...]
-    scorecards: Scorecards | None  # which give the first dimensions of the code
+    cards: Cards | None  # which give the first dimensions of the code
 
     @property
     def gradients(self) -> Gradients:
@@ -67,6 +69,15 @@ class Predictor(Protocol):
 
     def decode_batch(self, codes: np.ndarray) -> np.ndarray:
         """(rows, features): the expected input."""
+
+    @property
+    def scorecards(self) -> Scorecards | None:
+        """`cards`, where they add up columns."""
+        return self.cards if isinstance(self.cards, Scorecards) else None
+
+    @property
+    def word_cards(self) -> WordCards | None:
+        return self.cards if isinstance(self.cards, WordCards) else None
 
     def encode(self, x: RowArray) -> tuple[np.ndarray, np.ndarray]:
         mean, scale = np.hsplit(np.concatenate([*map(self.encode_batch, flat_chunks(x))]), 2)

@@ -156,7 +156,7 @@ class Contents(ABC):
     def curves(self) -> list[str]:
         """Clusters have no error, and that of scorecards is settled before the first epoch."""
         explainer = self.explainer
-        left_out = ["accuracy"] * bool(explainer.schema.clusters or explainer.predictor.scorecards)
+        left_out = ["accuracy"] * bool(explainer.schema.clusters or explainer.predictor.cards)
         return [key for key in CURVES if key in self.history and key not in left_out]
 
     def charts(self) -> Iterator[tuple[str, str]]:

@@ -17,7 +17,7 @@ from tfcvae._predictor.protocol import Decisions, Predictor
 from tfcvae._runs.folder import RECORD, opening, write_json
 from tfcvae._runs.novelty import UNUSUAL, Novelty, tell_of_unusual
 from tfcvae._runs.origin import reload_data
-from tfcvae._runs.points import points_of
+from tfcvae._runs.points import cards_table, points_of
 from tfcvae._runs.run import Run, batches
 from tfcvae._scorecard import tables
 from tfcvae._settings.training import Settings
@@ -151,8 +151,7 @@ def write_classifier(
     pd.DataFrame(history).to_csv(folder / "history.csv", index=False, float_format="%.6g")
     model.save(folder / "model.keras")
     export_predictor(predictor, folder)
-    if cards := predictor.scorecards:
-        table = tables.scorecard_table(cards, model.tree.named(schema.classes), schema.scales)
-        write_csv(table, folder / tables.FILE)
+    if predictor.cards:
+        write_csv(cards_table(predictor, schema), folder / tables.FILE)
     schema.save_extractor(folder)
     export_saved_model(model, folder / "serving" / "1", schema, predictor=predictor)

@@ -142,6 +142,8 @@ def _tuned(recipe: str, tree: str | None, data: Profile) -> Settings:
 
 def _beside_scorecards(settings: Settings, data: Profile) -> Settings:
     """The network decides nothing, and only has to learn what rows are like."""
+    if data.kind == "text":  # Its layers are as wide as the vocabulary.
+        return replace(settings, **_length(data, rows_seen=20_000, least=1, most=15), width=48)
     return replace(settings, **_length(data, rows_seen=80_000, least=2, most=25), width=128)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae._cvae.encoders.networks import NETWORKS, LayerFactory
-from tfcvae._cvae.encoders.scorecards import ScorecardLayer
+from tfcvae._cvae.encoders.scorecards import CardLayer, layer_from_config
 from tfcvae._cvae.graphs import Graphs
 from tfcvae._cvae.model.ddt import DDT
 from tfcvae._cvae.model.gaussians import probit_of_odds
@@ -80,8 +80,8 @@ class BaseCVAE(NamedState, keras.Model):
         self.likelihood = likelihood
         self._network_names = tuple(n if isinstance(n, str) else None for n in (encoder, decoder))
         self.row_shape: tuple[int, ...] | None = None
-        self.scorecards: ScorecardLayer | None = None  # A recipe may set it, before the build.
         self.cutoff: Cutoff | None = None  # `edit` sets it. No compiled step reads it.
+        self.scorecards: CardLayer | None = None  # A recipe may set it, before the build.
         self.as_graph = Graphs()
         self.add_state("loss_factors", np.zeros(2))
         self.gamma, self.lam = gamma, lam
@@ -297,7 +297,7 @@ class BaseCVAE(NamedState, keras.Model):
         cutoff = options.pop("cutoff", None)
         model = cls(**options)
         model.cutoff = cutoff and Cutoff(**cutoff)
-        model.scorecards = tables and ScorecardLayer(**tables)
+        model.scorecards = tables and layer_from_config(tables)
         return model
 
 

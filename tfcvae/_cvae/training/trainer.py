@@ -15,7 +15,7 @@ from tfcvae._batches import RowArray, dense
 from tfcvae._cvae.cvae import CVAE
 from tfcvae._cvae.devices import has_gpu
 from tfcvae._cvae.encoders.fused import FusedAdam
-from tfcvae._cvae.encoders.scorecards import ScorecardLayer
+from tfcvae._cvae.encoders.scorecards import layer_for
 from tfcvae._cvae.model.core import SETTINGS_GROUPS
 from tfcvae._cvae.model.likelihoods import LIKELIHOODS, Likelihood, Mixed
 from tfcvae._cvae.state import FIRST_VERSION, VERSION_KEY, format_version, held_in, stored
@@ -132,7 +132,7 @@ class Training:
     def _compiled_model(self, schema: Schema) -> CVAE:
         settings, model = self.settings, build_model(self.settings, schema)
         if self.given:
-            model.scorecards = ScorecardLayer.with_room_for(self.given.scorecards)
+            model.scorecards = layer_for(self.given.scorecards)
         first, leaves = dense(self.train.x[:1]), self.refit.leaves_needed(model.num_classes)
         model.build_for(first.shape[1:], first.dtype.name, leaves)
         is_brief = settings.epochs * self.steps_an_epoch <= _STEPS_THAT_REPAY_TRACING
