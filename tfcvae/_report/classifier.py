@@ -16,7 +16,7 @@ from tfcvae._explain.results import Explanation, brief, spell
 from tfcvae._report import pictures
 from tfcvae._report.backbone import BackboneContents
 from tfcvae._report.contents import Contents
-from tfcvae._report.document import data_facts, settings_of
+from tfcvae._report.document import data_facts, fold_sketches, settings_of
 from tfcvae._report.images import ImageContents
 from tfcvae._report.page import Report, render
 from tfcvae._report.table import ArrayContents, TableContents
@@ -64,7 +64,9 @@ def report_of(
     rows_are: str,
 ) -> Report:
     """`rows_are` is what the page calls its rows."""
-    page = CONTENTS[explainer.schema.modality](explainer, record, history, rows)
+    page = CONTENTS[explainer.schema.modality](
+        explainer, record, history, rows, is_held_out=rows_are != _TRAINING
+    )
     scored_on = _TEST if page.scores is record["scores"] else rows_are
     confusion = np.array(page.scores["confusion"])
     html = render(
@@ -79,10 +81,12 @@ def report_of(
         facts=list(data_facts(record)),
         given=settings_of(record, given=True),
         decided=settings_of(record, given=False),
+        sketches=fold_sketches(record),
+        is_given=rows_are == _GIVEN,
         shades=_shades(confusion),
         commonest=_commonest_mistakes(confusion),
     )
-    return Report(html, page.figures)
+    return Report(html, page.figures, page.evaluation.verdicts if page.evaluation else ())
 
 
 def explanations_page(run: ClassifierRun, explanations: Sequence[Explanation], name: str) -> str:

@@ -30,17 +30,18 @@ from tfcvae._report.cutoffs import Cutoffs
 from tfcvae._report.figures import confusion_figure
 from tfcvae._runs.novelty import UNUSUAL
 from tfcvae._tree.drawing import tree_figure
-from tfcvae._tree.errors import scores_of
-from tfcvae._validate.check import Check
+from tfcvae._validate.check import FAIL, PASS, WEAK, Check
+from tfcvae._validate.checks import score_checks
+from tfcvae._validate.scores import Outcomes
 
 _MISTAKES, _MOST_CLASSES = 8, 200
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
-    """What some rows show. All but the examples and `scores` come from a sample of them."""
+    """What some rows show. All but the examples and `outcomes` come from a sample of them."""
 
-    scores: Mapping[str, Any] | None  # where some have labels
+    outcomes: Outcomes | None  # of those that have labels
     calibration: checks.Calibration | None
     cutoffs: Cutoffs | None  # of two classes
     examples: list[Explanation]
@@ -62,6 +63,7 @@ class Contents(ABC):
     record: Mapping[str, Any]
     history: pd.DataFrame
     rows: Rows | None
+    is_held_out: bool = True  # Rows that the model has learned can't show its skill.
 
     template: ClassVar[str]
     full_effort_size: ClassVar[int]  # Larger inputs get fewer examples and smaller checks.
@@ -88,10 +90,24 @@ class Contents(ABC):
         """A CART tree's spare leaves are none: they have no prior of their own."""
         return len(self.explainer.predictor.mixture.means) > self.explainer.tree.num_classes
 
-    @property
+    @cached_property
     def scores(self) -> Mapping[str, Any]:
         """Of the rows shown, or where they have no labels, of the run's own test rows."""
-        return (self.evaluation and self.evaluation.scores) or self.record["scores"]
+        outcomes = self.evaluation and self.evaluation.outcomes
+        return outcomes.scores() if outcomes else self.record["scores"]
+
+    @cached_property
+    def checks(self) -> list[Mapping[str, Any]]:
+        """The worst first. Without rows, they are those that the run recorded."""
+        found = self.record.get("checks", [])
+        if self.evaluation:
+            outcomes, weighted = self.evaluation.outcomes, self.record["settings"]["class_weight"]
+            balanced = weighted != "none" or bool(self.explainer.tree.cutoff)
+            scored = (
+                score_checks(outcomes, balanced=balanced) if outcomes and self.is_held_out else []
+            )
+            found = [each.to_json() for each in (*scored, *self.evaluation.verdicts)]
+        return sorted(found, key=lambda check: (FAIL, WEAK, PASS).index(check["verdict"]))
 
     @property
     def effort(self) -> float:
@@ -110,10 +126,12 @@ class Contents(ABC):
         decided = explainer.predictor.decide(schema.transform(rows.inputs, quiet=True))
         truth = np.full(len(rows), -1) if rows.labels is None else schema.encode_labels(rows.labels)
         confidence, known = decided.confidence, truth >= 0
-        scores = calibration = None
+        outcomes = calibration = None
         if known.any():
-            scores = scores_of(decided.probabilities[known], truth[known], decided.labels[known])
-            calibration = checks.calibration(confidence[known], (decided.labels == truth)[known])
+            outcomes = Outcomes(decided.probabilities, decided.labels, truth, rows.groups)
+            outcomes = outcomes.take(known)
+            chances = outcomes.probabilities
+            calibration = checks.calibration(chances.max(1), chances.argmax(1) == outcomes.labels)
 
         wrong = np.flatnonzero(known & (decided.labels != truth))
         worst = rows.take(wrong[np.argsort(-confidence[wrong], kind="stable")[:_MISTAKES]])
@@ -125,7 +143,7 @@ class Contents(ABC):
         novelty = explainer.novelty(sample)
         has_groups = self.has_kinds or schema.clusters
         return Evaluation(
-            scores=scores,
+            outcomes=outcomes,
             calibration=calibration,
             cutoffs=self._cutoffs(decided.probabilities[known], truth[known]),
             examples=sorted(varied, key=lambda each: each.leaf),

@@ -1,8 +1,10 @@
-"""What a validator asks about a run: its data and its settings, in words."""
+"""What a validator asks about a run: its data, its settings, and how steady its curves are."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from tfcvae._settings.checks import flag
 
@@ -38,6 +40,20 @@ def settings_of(record: Mapping[str, Any], *, given: bool) -> list[tuple[str, st
         for name, value in record["settings"].items()
         if (name in chosen) == given and value not in (None, [], ())
     ]
+
+
+def fold_sketches(record: Mapping[str, Any]) -> dict[str, list[str]]:
+    """By column: each fold's curve and then the run's, as points in an SVG of 100 by 100."""
+    sketches = {}
+    for curve in (record.get("cross_validation") or {}).get("curves") or ():
+        lines = np.array([*curve["folds"], curve["points"]], float)
+        heights = 100 * (lines.max() - lines) / (np.ptp(lines) or 1)
+        places = np.linspace(0, 100, lines.shape[1])
+        sketches[curve["column"]] = [
+            " ".join(f"{x:.0f},{y:.0f}" for x, y in zip(places, line, strict=True))
+            for line in heights
+        ]
+    return sketches
 
 
 def _spelled(value: object) -> str:

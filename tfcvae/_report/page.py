@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +18,8 @@ from tfcvae._files import atomic_write, writing
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from tfcvae._validate.check import Check
+
 
 @dataclass(frozen=True)
 class Report:
@@ -25,6 +27,7 @@ class Report:
 
     html: str
     figures: Callable[[], Iterable[tuple[str, "Figure"]]]
+    checks: Sequence["Check"] = ()  # of the explanations, as measured for the page
 
 
 def percent(share: float | None, digits: int = 1) -> str:
@@ -38,6 +41,11 @@ def percent(share: float | None, digits: int = 1) -> str:
 def chance(probability: float | None) -> str:
     """A model's confidence, which is never a certainty even where float32 rounds it to one."""
     return percent(probability and min(probability, 1 - 1e-9))
+
+
+def score(value: float | None, name: str) -> str:
+    """An error as a percentage, and any other score to three places."""
+    return percent(value, 2) if value is None or name.endswith("error") else f"{value:.3f}"
 
 
 def picture_uri(pixels: np.ndarray, *, lossy: bool = False) -> str:
@@ -58,7 +66,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters.update(
-    percent=percent, chance=chance, picture=picture_uri, thousands="{:,.0f}".format
+    percent=percent, chance=chance, score=score, picture=picture_uri, thousands="{:,.0f}".format
 )
 _TEMPLATES.tests["mistaken"] = lambda shown: shown.label not in (None, shown.prediction)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
