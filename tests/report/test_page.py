@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from playwright.sync_api import expect
 
 import tfcvae
 
@@ -65,4 +66,35 @@ def test_without_the_data_the_page_keeps_its_tree_and_scores(visit, image_run, t
     page = visit(tfcvae.write_report(moved, tmp_path / "page.html"))
     assert page.locator(".split img").count() == 2 and page.locator(".confusion").is_visible()
     assert "--data" in page.locator("header").inner_text()
-    assert page.locator(".example, #checks").count() == 0
+    assert page.locator(".example").count() == 0
+
+
+def test_a_choice_takes_the_focus_and_is_kept_in_the_address(visit, image_run):
+    page = visit(image_run.folder / "report.html")
+    for button in (page.locator(".split").last, page.locator(".examples .example").nth(2)):
+        button.press("Enter")
+        chosen = page.evaluate("document.activeElement.id")
+        assert chosen == button.get_attribute("data-panel") and page.url.endswith(f"#{chosen}")
+        page.keyboard.press("Escape")
+        assert button.evaluate("button => button === document.activeElement")
+        page.reload()
+        assert page.locator(".panel:visible").get_attribute("id") == chosen
+
+
+def test_on_a_phone_the_path_stays_in_view_and_targets_are_large(visit, image_run):
+    page = visit(image_run.folder / "report.html", 375)
+    page.locator(".examples .example").last.click()
+    expect(page.locator("#trail .end")).to_be_in_viewport()
+    expect(page.locator(".panel:visible h3")).to_be_in_viewport()
+    assert page.locator("#trail > span").count() == page.locator(".split.lit, .leaf.lit").count()
+    assert page.locator("#trail .end").inner_text() == page.locator(".leaf.lit").inner_text()
+    sizes = "all => all.map(each => Math.min(each.offsetWidth, each.offsetHeight))"
+    assert min(page.locator("button:visible").evaluate_all(sizes)) >= 44
+
+
+def test_it_says_only_what_is_true_of_the_run(visit, image_run):
+    page, tree = visit(image_run.folder / "report.html"), image_run.tree
+    assert tree.num_classes > 2 and "With two classes" not in page.content()
+    assert page.locator("#cutoff").count() == 0
+    left, right = page.locator(".panel:visible .slider b").all_inner_texts()
+    assert tree.names_below(tree.left[0])[0] in left and tree.names_below(tree.right[0])[0] in right

@@ -1,7 +1,8 @@
 """What a new classifier's run needs for explanations, and its first page."""
 
-from collections.abc import Mapping
+from collections.abc import MutableMapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -19,8 +20,9 @@ def write_explanations(
     job: Prepared,
     predictor: Predictor,
     history: list[dict[str, float]],
-    record: Mapping[str, object],
+    record: MutableMapping[str, Any],
 ) -> None:
+    """The checks that the page measures are added to the `record`'s."""
     from tfcvae._report.classifier import report_of, shown_rows
 
     parts = job.parts
@@ -29,6 +31,7 @@ def write_explanations(
     explainer = explainer_for(predictor, job.schema, reference)
     try:
         report = report_of(explainer, record, pd.DataFrame(history), *shown_rows(parts))
+        record["checks"] = [*record.get("checks", ()), *(each.to_json() for each in report.checks)]
         write_page(folder / PAGE, report.html)
     except Exception as error:  # Whatever went wrong with the page, the model must be kept.
         notice(

@@ -1,0 +1,87 @@
+"""What a validator reads on the page: verdicts, intervals, the cut-off's curves and the document."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import tfcvae
+from tfcvae._report.cutoffs import Cutoffs
+
+
+@pytest.fixture(scope="module")
+def test_rows(risk_run):
+    rows, positive = risk_run.own_parts().test, risk_run.tree.class_names[risk_run.tree.positive()]
+    return risk_run.predict(rows)[f"p_{positive}"].to_numpy(), rows.labels == positive
+
+
+def test_the_curves_are_those_of_the_rows():
+    random = np.random.default_rng(0)
+    is_positive = random.random(20_000) < 0.005
+    chances = 1 / (1 + np.exp(6 - 2 * is_positive - random.normal(size=20_000)))
+    cutoffs = Cutoffs("fraud", chances, is_positive, 0.0123)
+    roc, precision, gains = cutoffs.curves()
+    assert np.trapezoid(roc.y, roc.x) == pytest.approx(
+        roc_auc_score(is_positive, chances), abs=3e-3
+    )
+    assert precision.y[-1] == is_positive.mean() and (gains.x[-1], gains.y[-1]) == (1, 1)
+    table = cutoffs.to_json()
+    assert table["stops"][table["own"]] == 0.0123
+    assert sum(stop < 0.01 for stop in table["stops"]) > 20  # where a rare class's rows lie
+    assert table["true"] == [np.sum(is_positive & (chances > stop)) for stop in table["stops"]]
+
+
+def test_the_slider_counts_the_mistakes_of_each_cutoff(visit, risk_run, test_rows):
+    section = visit(risk_run.folder / "report.html").locator("#cutoff")
+    chances, is_positive = test_rows
+
+    def read(name):
+        return section.locator(f"[data-figure={name}]").text_content()
+
+    assert read("cutoff") == "50%" and not section.locator(".keep").is_visible()
+    assert read("error") == f"{risk_run.record['scores']['error']:.1%}"
+    for stop in (15, 70):
+        section.locator("input").fill(str(stop))
+        is_flagged = chances > float(read("threshold"))
+        assert int(read("alarms")) == np.sum(is_flagged & ~is_positive)
+        assert int(read("missed")) == np.sum(~is_flagged & is_positive)
+    assert f"--threshold {read('threshold')}" in section.locator(".keep").inner_text()
+
+
+def test_on_paper_it_is_a_whole_document(visit, risk_run):
+    page = visit(risk_run.folder / "report.html")
+    page.locator("#cutoff input").fill("3")
+    page.locator("#charts [type=search]").fill("no such column")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    assert page.locator("[data-figure=cutoff]").inner_text() == "50%"
+    terms = page.evaluate("model.boards[0].charts.length")
+    assert page.locator(".charts figure").count() == terms > 1
+    assert page.locator("[type=range]:visible, .more:visible").count() == 0
+    document = page.locator("#document").inner_text()
+    assert (
+        "--increasing debt" in document and f"{risk_run.record['rows']['test']:,} test" in document
+    )
+    low, high = risk_run.record["scores"]["intervals"]["auc"]
+    assert f"{low:.3f} to {high:.3f}" in page.locator("#scores .stats").inner_text()
+
+
+def test_the_page_has_the_verdicts_that_the_run_recorded(visit, risk_run):
+    shown = visit(risk_run.folder / "report.html").locator(".tally a").all_inner_texts()
+    recorded = [f"{check['name']} {check['verdict']}" for check in risk_run.record["checks"]]
+    assert sorted(shown) == sorted(recorded) and "skill pass" in shown and "reasons pass" in shown
+
+
+def test_a_failure_opens_the_page_with_the_scores_of_the_given_rows(visit, risk_run, tmp_path):
+    rows = risk_run.own_parts().test
+    frame, label = rows.inputs.copy(), risk_run.schema.options.label
+    frame[label] = np.random.default_rng(0).permutation(rows.labels)
+    warning = {"code": "leak", "message": "<b>A column gives the label."}
+    run = replace(risk_run, record={**risk_run.record, "warnings": [warning]})
+    page = visit(tfcvae.write_report(run, tmp_path / "page.html", data=frame))
+    error = np.mean(run.predict(frame)["prediction"] != frame[label])
+    header = page.locator("header").inner_text()
+    assert f"{error:.2%} error on {len(frame):,} given rows" in header
+    order = [warning["message"], "The check of skill fails", "skill fail", "reasons pass"]
+    assert (places := [header.index(words) for words in order]) == sorted(places)
