@@ -60,6 +60,7 @@ class CardViews:
             "names": self.cards.names,
             "rulers": {index: asdict(ruler) for index, ruler in self.rulers.items()},
             "boards": {split: asdict(board) for split, board in self.boards.items()},
+            "wordings": self.explainer.schema.wordings,
             "monotone": self.monotone,
             "children": sides,
             "needed": {split: tree.points_needed(split) for split in self.boards},

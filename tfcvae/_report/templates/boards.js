@@ -16,6 +16,7 @@
     rulersOf(chart)
       .map((ruler) => ruler.name)
       .join(" × ");
+  const wordings = new Map(model.wordings);
   const tag = (column) =>
     model.monotone?.[column] && html("span", { class: "tag" }, WAYS[model.monotone[column]]);
 
@@ -98,7 +99,9 @@
         { class: "soft" },
         `mean size ${chart.importance.toFixed(DIGITS)}`,
       );
-      return html("figure", {}, html("h3", {}, html("span", {}, nameOf(chart), tags), size), body);
+      const wording = wordings.get(nameOf(chart));
+      const title = html("h3", {}, html("span", {}, nameOf(chart), tags), size);
+      return html("figure", {}, title, wording && html("p", { class: "note" }, `In reasons: ${wording}`), body);
     };
     const figures = found.slice(0, charts).map(figure);
     area
