@@ -68,7 +68,8 @@ def test_predict_adds_reasons_after_its_own_columns(command, table_run, table, t
         for flags in ((), ("--reasons", 2))
     )
     assert list(reasoned) == [*plain, "reason_1", "weight_1", "reason_2", "weight_2"]
-    assert list(plain)[-1] == "novelty" and reasoned["reason_1"].str.contains(" = ").all()
+    assert list(plain)[-2:] == ["novelty", "unusual_column"]
+    assert reasoned["reason_1"].str.contains(" = ").all()
     (tmp_path / "texts.csv").write_text("text\nrocket\nzzz\n")
     flags = "--data", tmp_path / "texts.csv", "--reasons", 2, "--json"
     _, out, err = command("predict", text_run, *flags)

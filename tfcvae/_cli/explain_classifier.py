@@ -40,11 +40,11 @@ def as_text(explanation: Explanation) -> str:
     head = (
         f"Row {explanation.id}: {explanation.leaf_name}, {chance(explanation.confidence)} sure"
         f"{label}. Novelty {explanation.novelty:.2f}"
-        + (
-            ": it is unlike the training data, so the confidence may mislead"
-            * explanation.is_unusual
-        )
     )
+    if explanation.is_unusual:
+        head += ": it is unlike the training data, so the confidence may mislead"
+    if explanation.unusual_column is not None:
+        head += f". What fits least is {explanation.unusual_column}"
     path = [
         (
             brief(step.toward),

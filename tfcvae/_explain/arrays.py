@@ -11,6 +11,9 @@ from tfcvae._data import Column, NumberColumn, Rows, Schema
 from tfcvae._explain.explainer import Explainer
 from tfcvae._explain.results import Change, Record
 from tfcvae._explain.table import TableExplainer
+from tfcvae._ties.values import Tied
+
+_MOST_TIED = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +70,12 @@ class ArrayExplainer(TableExplainer):
     @classmethod
     def column_values(cls, schema: Schema, train: Rows, sample: Rows) -> np.ndarray:
         return _dense(sample.inputs).reshape(len(sample), -1)
+
+    @classmethod
+    def tied(cls, schema: Schema) -> Sequence[Tied]:
+        """Only a short, flat row is a table's in all but its names."""
+        is_short = len(schema.shape) == 1 and schema.shape[0] <= _MOST_TIED
+        return super().tied(schema) if is_short else ()
 
     def records(self, rows: Rows) -> Sequence[Record]:
         return list(_dense(rows.inputs))

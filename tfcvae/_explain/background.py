@@ -11,11 +11,14 @@ from tfcvae._explain.modalities import EXPLAINERS
 from tfcvae._explain.reference import Reference, arrivals, evenly_spaced, sides_in_order, spaced
 from tfcvae._predictor.protocol import Predictor
 from tfcvae._runs.novelty import Novelty
+from tfcvae._ties.fitting import fit_ties
+from tfcvae._ties.ties import Ties
 from tfcvae._tree.axis import Tree
 
 _ROWS, _ROWS_A_CLASS = 4000, 20
 _TYPICAL, _CHOICES = 11, 32
 _LEAST_HELD_OUT = 20
+_TIED_ROWS, _LEAST_TIED_ROWS = 20_000, 30
 
 
 def fit_reference(
@@ -45,7 +48,7 @@ def fit_reference(
         typical=evenly_spaced(values, _TYPICAL),
         choices=_choices(values),
         contrasts=contrasts,
-        novelty=Novelty.fit(predictor, schema, held),
+        novelty=Novelty.fit(predictor, schema, held, _ties(schema, train)),
     )
 
 
@@ -60,6 +63,13 @@ def sample_of(rows: Rows, schema: Schema, most: int = _ROWS) -> Rows:
         rank = labels.groupby(labels).cumcount().to_numpy()
         chosen |= rank < np.clip(most // len(schema.classes), 1, _ROWS_A_CLASS)
     return rows.take(np.sort(order[chosen]))
+
+
+def _ties(schema: Schema, train: Rows) -> Ties | None:
+    if len(train) < _LEAST_TIED_ROWS or not (tied := EXPLAINERS[schema.modality].tied(schema)):
+        return None
+    x = flattened(schema.transform(sample_of(train, schema, _TIED_ROWS).inputs, quiet=True))
+    return fit_ties(tied, np.random.default_rng(0).permutation(x))
 
 
 def _node_codes(tree: Tree, codes: np.ndarray, arrives: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ from tfcvae._explain.reference import Reference, children
 from tfcvae._explain.results import Contrast, Counterfactual, Explanation, Reasons, Record, Step
 from tfcvae._predictor.protocol import Decisions, Predictor
 from tfcvae._scorecard.scorecards import odds_of_probit
+from tfcvae._ties.values import Tied
 from tfcvae._tree.axis import Tree
 
 REASONS = 5
@@ -109,6 +110,11 @@ class Explainer(ABC):
         """(rows, columns): the numbers that the reference keeps quantiles of."""
         return np.zeros((1, 0))
 
+    @classmethod
+    def tied(cls, schema: Schema) -> Sequence[Tied]:
+        """The columns whose ties are learned."""
+        return ()
+
     @property
     def shapes_of_one(self) -> list[tuple[int, ...]]:
         """Of an array that is one input. A single channel may be left out."""
@@ -185,6 +191,7 @@ class Explainer(ABC):
                 wanted = None if targets is None else targets[place]
                 changed = self.counterfactuals(batch, wanted, limits)
             decided, novelty = batch.decided, self.novelty(batch)
+            culprits = self._culprits(batch, novelty)
             for i, probabilities in enumerate(decided.probabilities):
                 leaf = int(decided.leaves[i])
                 yield Explanation(
@@ -194,6 +201,7 @@ class Explainer(ABC):
                     confidence=float(probabilities[decided.labels[i]]),
                     probabilities=dict(zip(classes, probabilities.tolist(), strict=True)),
                     novelty=None if novelty is None else float(novelty[i]),
+                    unusual_column=culprits[i],
                     leaf=leaf,
                     leaf_name=self.tree.leaf_names[leaf],
                     path=tuple(self._path(leaf, decided.mean[i], decided.scale[i])),
@@ -209,6 +217,11 @@ class Explainer(ABC):
             return None
         ranked = scale.of(self.predictor, self.schema, batch.x, batch.decided.mean)
         return np.maximum(ranked, self.schema.least_novelty(batch.rows.inputs))
+
+    def _culprits(self, batch: Batch, novelty: np.ndarray | None) -> np.ndarray:
+        if novelty is None or self.reference.novelty is None:
+            return np.full(len(batch.rows), None)
+        return self.reference.novelty.culprits(batch.x, novelty)
 
     def counterfactuals(
         self, batch: Batch, targets: np.ndarray | None, limits: Limits = NO_LIMITS

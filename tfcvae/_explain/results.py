@@ -184,6 +184,7 @@ class Explanation:
     input: Any = field(repr=False)
     heat_map: np.ndarray | None = field(repr=False)
     rather_than: str | None = None  # the runner-up, where the reasons are points against it
+    unusual_column: str | None = None  # of an unusual row: the one that fits the others least
 
     @property
     def is_unusual(self) -> bool:
@@ -194,6 +195,7 @@ class Explanation:
         return {
             **{key: getattr(self, key) for key in plain},
             "leaf_name": self.leaf_name,
+            "unusual_column": self.unusual_column,
             "path": [asdict(step) for step in self.path],
             "reasons": [asdict(reason) for reason in self.reasons],
             **({} if self.rather_than is None else {"rather_than": self.rather_than}),

@@ -20,6 +20,7 @@ from tfcvae._explain.occlusion import occlusion
 from tfcvae._explain.reference import arrivals, children
 from tfcvae._explain.results import Change, Contrast, Counterfactual, Reasons, Record
 from tfcvae._explain.row_search import change_rows
+from tfcvae._ties.values import Tied
 
 _WORDS = 8  # of a traversal's frame
 
@@ -176,6 +177,10 @@ class TableExplainer(Explainer):
             if isinstance(c, NumberColumn | CategoryColumn)
         ]
         return np.column_stack(columns) if columns else np.zeros((1, 0))
+
+    @classmethod
+    def tied(cls, schema: Schema) -> Sequence[Tied]:
+        return [column for column in cls.columns(schema) if isinstance(column, Tied)]
 
     @property
     def shapes_of_one(self) -> list[tuple[int, ...]]:
