@@ -9,10 +9,15 @@ import pandas as pd
 from tfcvae._errors import notice, printable
 from tfcvae._explain.background import fit_reference
 from tfcvae._explain.modalities import explainer_for
+from tfcvae._explain.reference import Reference
 from tfcvae._jobs.preparation import Prepared
 from tfcvae._predictor.protocol import Predictor
 from tfcvae._report.page import write_page
 from tfcvae._report.writing import PAGE
+
+
+def write_reference(folder: Path, job: Prepared, predictor: Predictor) -> None:
+    fit_reference(predictor, job.schema, job.parts.train, job.parts.validation).save(folder)
 
 
 def write_explanations(
@@ -26,9 +31,7 @@ def write_explanations(
     from tfcvae._report.classifier import report_of, shown_rows
 
     parts = job.parts
-    reference = fit_reference(predictor, job.schema, parts.train, parts.validation)
-    reference.save(folder)
-    explainer = explainer_for(predictor, job.schema, reference)
+    explainer = explainer_for(predictor, job.schema, Reference.load(folder))
     try:
         report = report_of(explainer, record, pd.DataFrame(history), *shown_rows(parts))
         record["checks"] = [*record.get("checks", ()), *(each.to_json() for each in report.checks)]

@@ -168,10 +168,11 @@ def write_run(
 ) -> ClassifierRun:
     """Score the model, write all of its files, and move them into place."""
     from tfcvae._cvae.predictor import KerasPredictor
-    from tfcvae._jobs.reporting import write_explanations
+    from tfcvae._jobs.reporting import write_explanations, write_reference
 
     staging, parts = folder.start_staging(), job.parts
     predictor = KerasPredictor(trained.model, job.choice.scorecards)
+    write_reference(staging, job, predictor)
     write_classifier(staging, predictor, job.schema, trained.history)
     record = {
         **described,

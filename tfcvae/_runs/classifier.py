@@ -1,5 +1,6 @@
 """A C+VAE's run folder."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -93,9 +94,10 @@ class ClassifierRun(Run):
     def _answers(self, batches: Iterable[Rows]) -> Iterator[tuple[Rows, pd.DataFrame]]:
         """`id`, `prediction`, `confidence`, `leaf`, each `p_CLASS` and `novelty`.
 
-        Where a class has several leaves, `leaf_name` follows.
+        Where a class has several leaves, `leaf_name` follows, and then a table's `unusual_column`.
         """
         ranking, unusual, total = Novelty.load(self.folder), 0, 0
+        culprits: Counter[str] = Counter()
         for rows in batches:
             x = self.schema.transform(rows.inputs, quiet=True)
             decided = self.predictor.decide(x)
@@ -106,8 +108,12 @@ class ClassifierRun(Run):
             table["novelty"] = novelty.round(6)
             if self.tree.has_kinds:
                 table["leaf_name"] = table["leaf"].map(self.tree.leaf_names)
+            if ranking.ties:
+                names = ranking.culprits(x, novelty)
+                table["unusual_column"] = pd.Series(names, dtype="string")
+                culprits.update(filter(None, names))
             yield rows, table
-        tell_of_unusual(unusual, total)
+        tell_of_unusual(unusual, total, culprits)
 
 
 def least_sure(run: ClassifierRun, batches: Iterable[Rows], count: int) -> Rows:
@@ -142,8 +148,9 @@ def predictions_table(rows: Rows, schema: Schema, decided: Decisions) -> pd.Data
 def write_classifier(
     folder: Path, predictor: "KerasPredictor", schema: Schema, history: list[dict[str, float]]
 ) -> None:
-    """Everything but `run.json` and the report."""
+    """Everything but `run.json`, the report, and the reference, which must be there already."""
     from tfcvae._cvae.export.litert import export_predictor
+    from tfcvae._cvae.export.novelty import novelty_output
     from tfcvae._cvae.export.saved_model import export_saved_model
 
     model = predictor.model
@@ -154,4 +161,7 @@ def write_classifier(
     if predictor.cards:
         write_csv(cards_table(predictor, schema), folder / tables.FILE)
     schema.save_extractor(folder)
-    export_saved_model(model, folder / "serving" / "1", schema, predictor=predictor)
+    outputs = [novelty_output(schema, Novelty.load(folder))]
+    export_saved_model(
+        model, folder / "serving" / "1", schema, predictor=predictor, outputs=outputs
+    )
