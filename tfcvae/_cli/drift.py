@@ -42,13 +42,13 @@ def print_drift(found: Mapping[str, Any]) -> None:
         )
     )
     if columns:
-        head = "column", "verdict", "largest change", "PSI", "by chance"
+        head = "column", "verdict", "largest change", "PSI", "chance limit"
         print("\n" + table([head, *map(_line, columns[:_MOST_SHOWN])], left=3))
         verdicts = Counter(column["verdict"] for column in columns)
         counts = ", ".join(f"{verdicts[v]:,} {_called(v)}" for v in ("shifted", "watch", "stable"))
         more = f" --json has all {len(columns):,}." * (len(columns) > _MOST_SHOWN)
         print(f"\nColumns: {counts}.{more}")
-    print("A PSI from 0.10 is to watch, and from 0.25 shifted, unless chance could give as much.")
+    print("A PSI from 0.10 is to watch, and from 0.25 shifted, once it passes the limit of chance.")
     _print_movers(columns, score)
 
 

@@ -6,15 +6,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tfcvae._cli.printing import SCORES, percent, spelled_interval, spelled_score, table, wrapped
-from tfcvae._errors import printable
 
 _MOST_COLUMNS = 15
 _OF_GROUPS = {
     "error": "error",
-    "positive_rate": "predicted positive",
-    "tpr": "true positive rate",
-    "fpr": "false positive rate",
-    "calibration_error": "calibration error",
+    "positive_rate": "positive rate",
+    "tpr": "TPR",
+    "fpr": "FPR",
+    "calibration_error": "calibration",
 }
 Records = Sequence[Mapping[str, Any]]
 
@@ -81,8 +80,11 @@ def print_groups(groups: Records, positive: str | None) -> None:
             )
         print("\n" + table(rows))
     if groups:
-        of_positives = f" The positive class is {printable(positive)}." * bool(positive)
-        print(f"\nPercentages, with 95% intervals.{of_positives}")
+        of_positives = (
+            f" The positive rate is the share of rows predicted as {positive}. TPR is that share "
+            "among the rows of that class, and FPR among the others."
+        )
+        print("\n" + wrapped(f"Percentages, with 95% intervals.{of_positives * bool(positive)}"))
 
 
 def _rate(group: Mapping[str, Any], key: str) -> str:

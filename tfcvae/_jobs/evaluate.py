@@ -59,7 +59,12 @@ def _own(run: ClassifierRun, by: Names) -> Rows:
         return run.own_parts().test
     data = run.record["data"]
     data = {**data, "options": {**data["options"], "by": by}}
-    return replace(run, record={**run.record, "data": data}).own_parts().test
+    try:
+        return replace(run, record={**run.record, "data": data}).own_parts().test
+    except InputError as error:
+        if "which --by names" in str(error.__cause__):  # The data itself is as it was.
+            raise InputError(str(error.__cause__)) from None
+        raise
 
 
 def _given(run: ClassifierRun, source: object, by: Names, options: dict[str, object]) -> Rows:

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tfcvae._data.modalities.images import holds_photos
 from tfcvae._jobs.drift import write_profile
 from tfcvae._jobs.folds import cross_validate
 from tfcvae._jobs.preparation import Prepared
 from tfcvae._jobs.scores import scored
 from tfcvae._validate import cautions
 from tfcvae._validate.check import Caution, Check
+from tfcvae._validate.near_copies import repeated_photos
 from tfcvae._validate.profile import probabilities_of
 from tfcvae._validate.scores import Outcomes
 
@@ -65,6 +67,7 @@ def _warnings(
             error, rows = validation["error"], validation["examples"]
             timed = parts.train.times is not None
             yield from cautions.differing_test(test, error, rows, timed=timed)
-        yield from cautions.repeated_rows([parts.train, parts.validation], parts.test)
+        repeated = repeated_photos if holds_photos(job.schema) else cautions.repeated_rows
+        yield from repeated([parts.train, parts.validation], parts.test)
     class_rows = np.zeros(len(classes), int) if test is None else test.class_rows
     yield from cautions.few_test_rows(class_rows, classes)

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+
+from tests import samples
+from tests.samples import TINY_FLAGS
+from tfcvae import load_run
+
+QUICK = ("--splits", "scorecard", "--epochs", 1, "--no-xla", "--out", "r")
+
+
+def test_a_run_records_intervals_and_checks_and_warns_of_nothing(risk_run):
+    scores, checks = risk_run.record["scores"], risk_run.record["checks"]
+    names = {"error", "balanced_error", "auc", "log_loss", "calibration_error"}
+    assert set(scores["intervals"]) == names
+    assert [(each["name"], each["verdict"]) for each in checks[:2]] == [
+        ("skill", "pass"),
+        ("calibration", "pass"),
+    ]
+    assert risk_run.record["warnings"] == risk_run.record["folds"] == []
+
+
+def test_groups_of_the_runs_own_rows_and_of_a_column_that_it_never_saw(tfcvae, risk_run):
+    found = tfcvae("evaluate", risk_run.folder, "--by", "plan", "--json").json
+    groups = found["groups"]
+    assert [each["value"] for each in groups] == ["<b>gold</b>", "basic", "plus", "(missing)"]
+    wrong = sum(each["error"] * each["examples"] for each in groups)
+    assert wrong == pytest.approx(found["error"] * found["examples"]) and found["positive"] == "bad"
+
+    samples.risks(300, 1).assign(sex=["f\x1b[2J", "m"] * 150).to_csv("new.csv", index=False)
+    shown = tfcvae("evaluate", risk_run.folder, "--data", "new.csv", "--by", "sex").out
+    assert "f\\x1b[2J   150" in shown and "predicted as bad" in shown and "95% interval" in shown
+
+
+def test_by_needs_a_column(tfcvae, risk_run, image_run):
+    for run, message in ((risk_run, "no column 'sex'"), (image_run, "no table")):
+        result = tfcvae("evaluate", run.folder, "--by", "sex")
+        assert result.code == 2 and message in result.err and "--data" not in result.err
+
+
+def test_evaluate_warns_where_labels_have_lost_their_rows(tfcvae, risk_run):
+    frame = samples.risks(600, 1)
+    frame.assign(status=np.roll(frame["status"], 1)).to_csv("new.csv", index=False)
+    result = tfcvae("evaluate", risk_run.folder, "--data", "new.csv", "--json")
+    assert [each["code"] for each in result.json["warnings"]] == ["learned_nothing", "test_differs"]
+    assert result.json["checks"][0]["verdict"] == "fail" and "learned_nothing" in result.err
+
+
+def test_amounts_in_thousands_are_noticed_by_predict_and_named_by_drift(tfcvae, risk_run):
+    frame = samples.risks(500, 1)
+    frame.to_csv("same.csv", index=False)
+    frame.assign(debt=frame["debt"] / 1000).to_csv("new.csv", index=False)
+    assert "training range" not in tfcvae("predict", risk_run.folder, "--data", "same.csv").err
+    assert "'debt' is " in tfcvae("predict", risk_run.folder, "--data", "new.csv").err
+    shown = tfcvae("drift", risk_run.folder, "--data", "new.csv").out
+    assert "1 shifted, 0 to watch, 5 stable" in shown
+    assert shown.partition("What moved the score")[2].splitlines()[1].startswith("debt ")
+
+
+@pytest.mark.parametrize(("folds", "message"), [(1, "at least 2"), (900, "Give fewer folds")])
+def test_impossible_folds_are_refused_before_training(tfcvae, sources, tmp_path, folds, message):
+    result = tfcvae("train", "--data", sources["images"][0], "--folds", folds, "--out", "r")
+    assert result.code == 2 and message in result.err and not (tmp_path / "r").exists()
+
+
+@pytest.mark.slow
+def test_folds_in_time_with_groups_and_a_leak(tfcvae):
+    frame = samples.risks(1500).assign(customer=np.arange(1500) // 2)
+    frame.assign(closed=frame["status"] == "bad").to_csv("t.csv", index=False)
+    data = ("--data", "t.csv", "--label", "status", "--time", "joined", "--group", "customer")
+    result = tfcvae("train", *data, "--folds", 3, *QUICK)
+    assert "Cross-validation" in result.out and "warning (leak)" in result.err
+    run = load_run("r")
+    assert len(run.record["folds"]) == 3 and "joined" not in [c.name for c in run.schema.columns]
+    assert tfcvae("evaluate", "r", "--json").json["intervals"] == run.record["scores"]["intervals"]
+    assert len(run.predict(frame.drop(columns="joined").assign(closed=False))) == 1500
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["table", "text", "images"])
+def test_shuffled_labels_teach_nothing(tfcvae, kind):
+    if kind == "images":
+        np.savez("t.npz", x=samples.bars(600)[0], y=samples.bars(600, seed=1)[1])
+        data = ("--data", "t.npz")
+    else:
+        frame = samples.applications(600) if kind == "table" else samples.messages(600)
+        label = frame.columns[-1]
+        frame[label] = np.random.default_rng(0).permutation(frame[label])
+        frame.to_csv("t.csv", index=False)
+        data = ("--data", "t.csv", "--label", label)
+    found = tfcvae("train", *data, *TINY_FLAGS, "--out", "r", "--json").json
+    assert found["warnings"][0]["code"] == "learned_nothing"
+    assert (found["checks"][0]["name"], found["checks"][0]["verdict"]) == ("skill", "fail")
