@@ -1,7 +1,10 @@
 """A frozen KerasHub backbone, as a model from 8-bit images to standardised features."""
 
+import hashlib
 import math
+from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import keras
 import keras_hub
@@ -19,6 +22,7 @@ _LEAST_SIDE = 154
 # ImageNet's, for presets that don't say how they scale pixels.
 _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 _PREPROCESSOR = "preprocessor_config.json"
+_IN_USE: WeakValueDictionary[tuple[str, int], keras.Model] = WeakValueDictionary()
 
 
 @keras.saving.register_keras_serializable(package="tfcvae")
@@ -46,8 +50,7 @@ class Pretrained(NamedState, keras.Model):
     def from_preset(cls, preset: str, image_shape: tuple[int, ...]) -> "Pretrained":
         side = max(*image_shape[:2], _LEAST_SIDE)
         try:
-            network = keras_hub.models.Backbone.from_preset(preset, image_shape=(side, side, 3))
-            return cls(network, side, *_pixel_scaling(preset))
+            return cls(_network_of(preset, side), side, *_pixel_scaling(preset))
         except tf.errors.ResourceExhaustedError:
             raise
         except Exception as error:  # Each hub and each converter fails in its own way.
@@ -72,8 +75,27 @@ class Pretrained(NamedState, keras.Model):
     def pooled(token: tf.Tensor, patches: tf.Tensor) -> tf.Tensor:
         return tf.concat([token, tf.reduce_mean(patches, axis=(1, 2))], axis=1)
 
+    def features(self, images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The pooled features, and the patches at the precision in which they are kept on disk."""
+        token, patches = self.tokens(images)
+        within = tf.clip_by_value(patches, tf.float16.min, tf.float16.max)
+        return self.pooled(token, patches), tf.cast(within, tf.float16)
+
+    def standardised(self, pooled: tf.Tensor) -> tf.Tensor:
+        return (pooled - self.centre) / self.spread
+
     def call(self, images: tf.Tensor) -> tf.Tensor:
-        return (self.pooled(*self.tokens(images)) - self.centre) / self.spread
+        return self.standardised(self.pooled(*self.tokens(images)))
+
+    def fingerprint(self) -> str:
+        """A hash of what `features` depends on."""
+        scaling = self.side, self.pixel_scale.tolist(), self.pixel_offset.tolist()
+        digest = hashlib.sha256(repr((type(self.network).__name__, *scaling)).encode())
+        # In sorted order, since a preset and its saved copy may list their weights differently.
+        weights = (each.numpy().tobytes() for each in self.network.weights)
+        for each in sorted(hashlib.sha256(values).digest() for values in weights):
+            digest.update(each)
+        return digest.hexdigest()[:32]
 
     def get_config(self) -> dict[str, object]:
         return {
@@ -88,6 +110,15 @@ class Pretrained(NamedState, keras.Model):
         return cls(
             **{**config, "network": keras.saving.deserialize_keras_object(config["network"])}
         )
+
+
+def _network_of(preset: str, side: int) -> keras.Model:
+    """The folds of one job share a network. A folder is read anew, since it may have changed."""
+    network = None if Path(preset).exists() else _IN_USE.get((preset, side))
+    if network is None:
+        network = keras_hub.models.Backbone.from_preset(preset, image_shape=(side, side, 3))
+        _IN_USE[preset, side] = network
+    return network
 
 
 def _pixel_scaling(preset: str) -> tuple[ArrayLike, ArrayLike]:
