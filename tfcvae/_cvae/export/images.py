@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._cvae.export.serving import Entrance, Serving
+from tfcvae._cvae.export.serving import Entered, Entrance, Serving
 from tfcvae._cvae.serving_headers import (
     PNG_SIGNATURE,
     after,
@@ -27,6 +27,7 @@ _LONGEST_SIDE = 65_535  # JPEG's own limit. Resizing takes memory in step with a
 _ONE = 2.0**22  # in Pillow's fixed-point weights
 _LUMA = (19_595, 38_470, 7_471)  # of 2**16
 _GREY, _COLOUR, _WITH_ALPHA = 0, 2, 4  # PNG's colour types
+_TURNED = (5, 6, 7, 8)  # the orientations that swap height and width
 
 
 def serving(schema: Schema) -> Serving:
@@ -41,7 +42,7 @@ def bare(shape: tuple[int, ...], pixel_range: Range | None = None) -> Serving:
 
 
 def entrances(
-    shape: tuple[int, ...], pixel_range: Range | None, then: Callable[[tf.Tensor], tf.Tensor]
+    shape: tuple[int, ...], pixel_range: Range | None, then: Callable[[tf.Tensor], Entered]
 ) -> dict[str, Entrance]:
     """Pixels, and files where `shape` is an image's. `then` makes the model's tensor of pixels."""
     found: dict[str, Entrance] = {
@@ -75,6 +76,27 @@ def decoded_images(
     return tf.map_fn(decode, files, fn_output_signature=tf.TensorSpec(shape, tf.uint8))
 
 
+def upright_sizes(given: tf.Tensor) -> tf.Tensor:
+    """(batch, 2): the height and width of each image or file, as an entrance was given them."""
+    if given.dtype != tf.string:
+        return tf.tile([tf.shape(given, tf.int64)[1:3]], [tf.shape(given)[0], 1])
+
+    def size_of(file: tf.Tensor) -> tf.Tensor:
+        size = tf.cond(
+            tf.io.is_jpeg(file),
+            lambda: tf.image.extract_jpeg_shape(file, tf.int64)[:2],
+            lambda: _png_size(file),
+        )
+        is_turned = tf.reduce_any(orientation(file) == tf.constant(_TURNED, tf.int64))
+        return tf.where(is_turned, size[::-1], size)
+
+    return tf.map_fn(size_of, given, fn_output_signature=tf.TensorSpec((2,), tf.int64))
+
+
+def _png_size(file: tf.Tensor) -> tf.Tensor:
+    return integer(tf.reshape(byte_values(file, 16, 8), [2, 4]))[::-1]
+
+
 def _checked(value: tf.Tensor, holds: tf.Tensor, otherwise: str) -> tf.Tensor:
     with tf.control_dependencies([tf.Assert(holds, [f"image_bytes: {otherwise}"])]):
         return tf.identity(value)
@@ -100,7 +122,7 @@ def _jpeg(file: tf.Tensor, side: int) -> tf.Tensor:
 def _png(file: tf.Tensor, scale: Range) -> tf.Tensor:
     is_png = tf.strings.substr(file, 0, len(PNG_SIGNATURE)) == PNG_SIGNATURE
     file = _checked(file, is_png, "send PNG or JPEG files.")
-    file = _within_limits(file, integer(tf.reshape(byte_values(file, 16, 8), [2, 4])))
+    file = _within_limits(file, _png_size(file))
     depth, kind = tf.unstack(byte_values(file, 24, 2), 2)
     transparency = after(before(file, b"IDAT"), b"tRNS")
     has_key = transparency != b""
@@ -142,7 +164,7 @@ def _upright(pixels: tf.Tensor, turn: tf.Tensor) -> tf.Tensor:
 
     flips = tf.cast(tf.where([is_any(3, 4, 6, 7), is_any(2, 3, 7, 8)])[:, 0], tf.int32)
     flipped = tf.reverse(pixels, flips)
-    return tf.cond(is_any(5, 6, 7, 8), lambda: tf.transpose(flipped, [1, 0, 2]), lambda: flipped)
+    return tf.cond(is_any(*_TURNED), lambda: tf.transpose(flipped, [1, 0, 2]), lambda: flipped)
 
 
 def _resized(pixels: tf.Tensor, height: int, width: int) -> tf.Tensor:

@@ -15,6 +15,7 @@ from tfcvae._errors import InputError, printable
 
 class BackboneSchema(PicturedSchema):
     baseline_strengths = (0.001, 0.01, 0.1)
+    suits_boosting = False
 
     @classmethod
     def over(cls, schema: Schema, preset: str) -> Self:
@@ -34,11 +35,14 @@ class BackboneSchema(PicturedSchema):
     def _tensor(self, inputs: RowArray) -> np.ndarray:
         return self.extractor(inputs)
 
+    def scorecard_obstacle(self, inputs: RowArray) -> str:
+        return ""
+
     def with_extractor(self, extractor: object) -> Self:
         return replace(self, extractor=extractor)
 
-    def adapt_extractor(self, inputs: RowArray) -> None:
-        self.extractor.standardise_on(inputs)
+    def adapt_extractor(self, inputs: RowArray, *others: RowArray) -> None:
+        self.extractor.standardise_on(inputs, *others)
 
     def save_extractor(self, folder: Path) -> None:
         self.extractor.save(folder)
