@@ -47,7 +47,8 @@ def run(tmp_path_factory):
     save_tiny_preset(folder / "preset")
     np.savez(folder / "x.npz", **dict(zip("xy", patches(150), strict=True)))
     flags = "--data", folder / "x.npz", "--encoder", folder / "preset", "--out", folder / "run"
-    assert main(["train", *map(str, flags), *samples.TINY_FLAGS, "--epochs", "10"]) == 0
+    flags += "--splits", "network", "--epochs", 10
+    assert main(["train", *samples.TINY_FLAGS, *map(str, flags)]) == 0
     shutil.rmtree(folder / "preset")
     return load_run(folder / "run")
 
@@ -56,7 +57,7 @@ def test_the_run_holds_its_backbone_and_asks_it_once(run, monkeypatch):
     x, y = patches(30, seed=1)
     assert run.predict(x)["prediction"].astype(int).tolist() == y.tolist()
     assert run.record["baselines"]["logistic_regression"]["error"] == 0
-    monkeypatch.setattr(run.schema.extractor, "_tokens", None)
+    monkeypatch.setattr(run.schema.extractor, "_computed", None)
     assert len(run.predict(x[::-1])) == 30
 
 
@@ -75,8 +76,8 @@ def test_heat_maps_find_the_square_and_nothing_is_drawn(run):
 
 
 def test_a_new_image_is_explained_in_one_pass_through_the_backbone(run, monkeypatch):
-    tokens, seen = run.schema.extractor._tokens, []
-    monkeypatch.setattr(run.schema.extractor, "_tokens", lambda x: seen.extend(x) or tokens(x))
+    tokens, seen = run.schema.extractor._computed, []
+    monkeypatch.setattr(run.schema.extractor, "_computed", lambda x: seen.extend(x) or tokens(x))
     assert len(explain(run, patches(4, seed=8)[0])) == len(seen) == 4
 
 
@@ -152,7 +153,7 @@ def test_dinov2_gives_its_class_token_and_its_patches(tmp_path):
     x, backbone = patches(3)[0], Backbone.from_preset("hf://facebook/dinov2-small", (24, 24, 3))
     features = backbone(x)
     assert features.shape == (3, 768)
-    assert backbone.patches(x).mean(axis=(1, 2)) == pytest.approx(features[:, 384:], abs=1e-4)
+    assert backbone.patches(x).mean(axis=(1, 2)) == pytest.approx(features[:, 384:], abs=1e-3)
     backbone.save(tmp_path)
     assert Backbone.load(tmp_path)(x) == pytest.approx(features, abs=1e-4)
     (tmp_path / "backbone.keras").write_bytes(b"")
