@@ -23,6 +23,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """No test reads or fills the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TFCVAE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def all_cores():
     """For a test whose processes stand for several devices."""

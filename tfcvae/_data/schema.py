@@ -35,6 +35,7 @@ class Schema:
     likelihood: ClassVar[str] = "gaussian"  # of the whole tensor, unless `blocks` divides it
     applicable_options: ClassVar[tuple[str, ...]] = ()  # of those that suit only some inputs
     baseline_strengths: ClassVar[tuple[float, ...]] = (1, 30)  # a logistic regression's C
+    suits_boosting: ClassVar[bool] = True  # as a baseline, wherever scorecards can read it
     baseline_leaf_rows: ClassVar[tuple[int, ...]] = (1, 5, 50)  # a decision tree's least
 
     kind: str
@@ -50,13 +51,14 @@ class Schema:
     least_detail: tuple[float, ...] = field(default=(), repr=False, compare=False)  # of images
     clusters: bool = False  # whether the classes were found, with no labels
     backbone: str = ""
+    parts: tuple[str, ...] = ()  # the names of those that the backbone looks for
     wordings: tuple[Sequence[str], ...] = ()  # each a term, and what `edit --name` calls it
     extractor: Any = field(default=None, repr=False, compare=False)  # saved in a file of its own
 
     @property
     def modality(self) -> str:
         """The key to each layer's table of modalities."""
-        return "backbone" if self.backbone else self.kind
+        return "parts" if self.parts else "backbone" if self.backbone else self.kind
 
     @property
     def tensor_shape(self) -> tuple[int, ...]:
@@ -133,8 +135,8 @@ class Schema:
         """Joined to a pretrained network, where the modality reads through one."""
         return self
 
-    def adapt_extractor(self, inputs: RowArray) -> None:
-        """Fit that network's scaling to the training inputs."""
+    def adapt_extractor(self, inputs: RowArray, *others: RowArray) -> None:
+        """Fit that network's scaling to the training inputs. It keeps what it sees of all."""
 
     def save_extractor(self, folder: Path) -> None:
         """Write that network into a run's folder."""

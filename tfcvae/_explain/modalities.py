@@ -14,6 +14,7 @@ from tfcvae._runs.classifier import ClassifierRun
 EXPLAINERS: dict[str, type[Explainer]] = {
     "images": ImageExplainer,
     "backbone": BackboneExplainer,
+    "parts": BackboneExplainer,
     "features": ArrayExplainer,
     "table": TableExplainer,
     "text": TextExplainer,

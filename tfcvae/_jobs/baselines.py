@@ -48,7 +48,8 @@ class Baselines:
             "logistic_regression": same.scores(linear),
         }
         has_text = any(column.kind == "text" for column in given.columns)
-        if has_text or given.scorecard_obstacle(self._parts.train.inputs):  # Too wide.
+        is_wide = has_text or given.scorecard_obstacle(self._parts.train.inputs)
+        if is_wide or not given.suits_boosting:
             return found
         return {**found, "boosted_trees": plain.scores(self._boosted)}
 

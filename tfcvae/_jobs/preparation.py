@@ -57,7 +57,7 @@ class Prepared:
         if fitted := self.choice.fitted:
             given = GivenSplits(fitted.tree, fitted.scorecards, scores)
         train, held = self.parts.train, self.parts.validation
-        self.schema.adapt_extractor(train.inputs)
+        self.schema.adapt_extractor(train.inputs, held.inputs, self.parts.test.inputs)
         validation = self.examples(held) if len(held) else None
         examples = self.examples(train), validation
         return Training(self.settings, self.schema, *examples, self.class_weights, cluster, given)

@@ -11,6 +11,7 @@ from tfcvae._data import Schema, Split
 from tfcvae._errors import InputError, notice
 from tfcvae._jobs.baselines import Baselines
 from tfcvae._jobs.choice import Choice, Contest, Rival
+from tfcvae._jobs.parts import choose_parts
 from tfcvae._jobs.scorecards import fit_scorecards, positive_class
 from tfcvae._jobs.word_splits import choose_words
 from tfcvae._settings import scorecards as asks
@@ -69,6 +70,7 @@ _CHOOSERS: dict[str, Callable[[Contest], Choice]] = {
     "table": _choose_columns,
     "features": _choose_columns,
     "text": choose_words,
+    "backbone": choose_parts,
 }
 
 
@@ -86,7 +88,8 @@ def _settled(chosen: Mapping[str, object], classes: int, obstacle: str) -> Choic
         return None
     if obstacle:
         raise InputError(
-            f"{for_cards[0]} needs a labelled table, text or a dense 2-D array, and not {obstacle}."
+            f"{for_cards[0]} needs a labelled table, text, a dense 2-D array, or photos with a "
+            f"pretrained --encoder, and not {obstacle}."
         )
     if flags := against + for_network * (splits == "auto"):
         raise InputError(

@@ -27,6 +27,7 @@ from tfcvae._tree.drawing import lay_out
 CONTENTS: dict[str, type[Contents]] = {
     "images": ImageContents,
     "backbone": BackboneContents,
+    "parts": BackboneContents,
     "features": ArrayContents,
     "table": TableContents,
     "text": TableContents,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tfcvae._settings.checks import check_count, check_whole, flag
 from tfcvae._settings.fields import Names, Options, choice, option, values_in
-from tfcvae._settings.model import Network, TreeSettings
+from tfcvae._settings.model import Network, TreeSettings, backbone_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,4 +57,6 @@ def ruling_out_scorecards(chosen: Mapping[str, object], classes: int) -> list[st
 
 def asking_for_a_network(chosen: Mapping[str, object]) -> list[str]:
     """The chosen flags that change the classifier only where its splits are a network's."""
-    return [flag(name) for name in ("gamma", "tree_loss", "encoder") if name in chosen]
+    is_pretrained = backbone_of(values_in(chosen, Network).encoder)
+    names = ("gamma", "tree_loss") if is_pretrained else ("gamma", "tree_loss", "encoder")
+    return [flag(name) for name in names if name in chosen]

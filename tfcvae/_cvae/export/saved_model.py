@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae._cvae.devices import tell_of_tf32
-from tfcvae._cvae.export import arrays, backbone, images, table, text
+from tfcvae._cvae.export import arrays, backbone, images, parts, table, text
 from tfcvae._cvae.export.rewriting import FINGERPRINT, GRAPH, fit_to_server
 from tfcvae._cvae.export.serving import Answer, Entered, Outputs, Serving, Tensors
 from tfcvae._cvae.export.staging import staged
@@ -29,6 +29,7 @@ _MODALITIES: dict[str, Callable[..., Serving]] = {
     "text": text.serving,
     "images": images.serving,
     "backbone": backbone.serving,
+    "parts": parts.serving,
     "features": arrays.serving,
 }
 

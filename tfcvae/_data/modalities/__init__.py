@@ -6,6 +6,7 @@ from tfcvae._data.columns import field_values
 from tfcvae._data.modalities.arrays import ArraySchema
 from tfcvae._data.modalities.backbone import BackboneSchema
 from tfcvae._data.modalities.images import ImageSchema
+from tfcvae._data.modalities.parts import PartsSchema
 from tfcvae._data.modalities.table import TableSchema
 from tfcvae._data.modalities.text import TextSchema
 from tfcvae._data.names import natural_order
@@ -19,6 +20,7 @@ MODALITIES: dict[str, type[Schema]] = {
     "text": TextSchema,
     "images": ImageSchema,
     "backbone": BackboneSchema,
+    "parts": PartsSchema,
     "features": ArraySchema,
 }
 
