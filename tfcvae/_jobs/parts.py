@@ -14,7 +14,7 @@ from tfcvae._jobs.choice import Choice, Contest, Rival
 from tfcvae._jobs.scorecards import ScorecardTree, class_centres, class_tree
 from tfcvae._scorecard.card import Card
 from tfcvae._scorecard.part_cards import MOST_PARTS, fit_part_card
-from tfcvae._scorecard.part_learning import learn_parts, made_real
+from tfcvae._scorecard.part_learning import distinct, learn_parts, made_real
 from tfcvae._scorecard.parts import NO_PATCH, Parts, directions
 from tfcvae._scorecard.readout import Readout
 from tfcvae._scorecard.scorecards import Scorecards
@@ -101,7 +101,7 @@ def _learned(schema: Schema, rows: Rows, labels: np.ndarray) -> Parts:
     patches = SpooledArray(spool)
     vectors, owners = learn_parts(patches, labels, random)
     vectors, photos, places = made_real(vectors, owners, patches, labels)
-    return Parts(
+    parts = Parts(
         centre=centre,
         side=backbone.side,
         vectors=vectors,
@@ -112,6 +112,7 @@ def _learned(schema: Schema, rows: Rows, labels: np.ndarray) -> Parts:
         erased=vectors[:0],
         last_number=len(vectors),
     )
+    return parts.take(distinct(vectors, owners))
 
 
 def _sample(labels: np.ndarray, most: int, random: np.random.Generator) -> np.ndarray:

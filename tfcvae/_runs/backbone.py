@@ -85,18 +85,19 @@ class Backbone:
     def _recent(self) -> dict[bytes, Features]:
         return {}
 
-    def standardise_on(self, images: RowArray, *others: RowArray) -> None:
-        """Only the first call counts, so that every trial of a search sees the same features.
+    def keep(self, *parts: RowArray) -> None:
+        """Put the features of a job's images in the cache, unless an earlier job did."""
+        for _ in self._seen(*parts, keep=True):
+            pass
+        forget_unused()
 
-        The features of `images` and of the job's `others` go to the cache, if they aren't there.
-        """
+    def standardise_on(self, images: RowArray, *others: RowArray) -> None:
+        """Only the first call counts, so that every trial of a search sees the same features."""
         if self._is_standardised:
             return
         self._is_standardised = True
         network, total, rows = self.network, np.zeros(self.network.mean_patches.shape), []
-        for _ in self._seen(images, *others, keep=True):
-            pass
-        forget_unused()
+        self.keep(images, *others)
         for pooled, patches in self._seen(images):
             total += patches.sum(axis=0, dtype=np.float32)
             rows.append(pooled)

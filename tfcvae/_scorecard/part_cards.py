@@ -7,7 +7,10 @@ from scipy.special import expit, log_expit
 from tfcvae._scorecard.card import Card, Term
 
 MOST_PARTS = 12  # of a card, unless it tells many classes apart
-_L1, _L2 = 0.1, 0.02  # on a part's points from absent to fully present, against the summed log loss
+_L1, _L2 = (
+    0.03,
+    0.01,
+)  # on a part's points from absent to fully present, against the summed log loss
 _BAND = 1.6449  # standard deviations that hold 90%
 _ENDS = np.array([0.0, 1.0])
 

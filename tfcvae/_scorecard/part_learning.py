@@ -16,6 +16,7 @@ from tfcvae._scorecard.parts import NO_PATCH, STRONGEST, cosines, presence, unit
 PARTS_A_CLASS, SOURCES = 6, 10
 _CENTRES, _PATCHES_A_CENTRE, _ROUNDS = 256, 80, 10
 _STEPS, _PHOTOS_A_STEP, _RATE, _SHARPNESS = 200, 32, 0.01, 3.0
+_ALIKE = 0.95  # the cosine above which two parts are one
 
 
 def learn_parts(
@@ -102,3 +103,12 @@ def made_real(
         photos[part, : len(rows)], sources[part, : len(rows)] = rows, at
         real[part] = patches[rows][np.arange(len(rows)), at].mean(axis=0, dtype=np.float32)
     return unit(real), photos, sources
+
+
+def distinct(vectors: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """The indices of the parts that don't repeat an earlier one of their class."""
+    is_alike = (vectors @ vectors.T > _ALIKE) & (owners[:, None] == owners)
+    kept: list[int] = []
+    for part in range(len(vectors)):
+        kept += [part] * (not is_alike[part, kept].any())
+    return np.array(kept)
