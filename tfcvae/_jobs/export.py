@@ -1,21 +1,49 @@
-"""The `export` job: a run's SavedModel as the next version under a server's base path."""
+"""The `export` job: a run as the next version for a server, or as one file for another system."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
+from tfcvae._data import TextColumn
 from tfcvae._errors import InputError, printable
-from tfcvae._files import writing
+from tfcvae._exports.formula import Formula
+from tfcvae._exports.sql import as_sql
+from tfcvae._files import atomic_write, writing
+from tfcvae._predictor import saved
 from tfcvae._runs.classifier import ClassifierRun
+from tfcvae._runs.folder import opening
 from tfcvae._runs.novelty import Novelty
-from tfcvae._runs.run import Run
+from tfcvae._runs.run import Run, refuse_to_overwrite
 
 
-def export(run: Run, base: Path) -> Path:
-    """The server polls `base` and never reloads a version, so each appears whole, by a rename."""
+def export(run: Run, to: Path, form: str = "savedmodel", *, keep: Sequence[str] = ()) -> Path:
+    """Returns what was written. An SQL query passes the columns `keep` through."""
     if not isinstance(run, ClassifierRun):
         raise InputError(
-            f"{printable(run.folder)} is no classifier's run, so it has no SavedModel."
+            f"{printable(run.folder)} is no classifier's run, so it has no SavedModel or other form."
         )
+    if keep and form != "sql":
+        raise InputError("--keep needs --format sql.")
+    if form == "savedmodel":
+        return _next_version(run, to)
+    if to.is_dir():
+        raise InputError(f"{printable(to)} is a folder. For --format {form}, give --to a file.")
+    refuse_to_overwrite(run, to, None, flag="--to")
+    if form == "sql":
+        content = as_sql(_formula(run, form), keep).encode()
+    else:
+        content = {"onnx": _onnx, "litert": _litert}[form](run)
+    with writing(to):
+        to.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(to) as stream:
+            stream.write(content)
+    return to
+
+
+def _next_version(run: ClassifierRun, base: Path) -> Path:
+    """The server polls `base` and never reloads a version, so each appears whole, by a rename."""
     with writing(base):
         base.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=base, prefix=".partial-") as scratch:
@@ -24,8 +52,37 @@ def export(run: Run, base: Path) -> Path:
 
             model = Path(scratch, "model")
             outputs = [novelty_output(run.schema, Novelty.load(run.folder))]
-            export_saved_model(
-                run.model, model, run.schema, predictor=run.predictor, outputs=outputs
-            )
+            export_saved_model(run.model, model, run.schema, predictor=run.predictor, outputs=outputs)
             versions = [int(path.name) for path in base.iterdir() if path.name.isdecimal()]
             return model.rename(base / str(max(versions, default=0) + 1))
+
+
+def _formula(run: ClassifierRun, form: str) -> Formula:
+    schema, others = run.schema, "--format savedmodel and litert take any classifier"
+    if schema.backbone or any(isinstance(column, TextColumn) for column in schema.columns):
+        raise InputError(
+            f"--format {form} reads numbers, dates and categories, and no text or photos. {others}."
+        )
+    if (cards := run.predictor.scorecards) is None:
+        raise InputError(
+            f"--format {form} needs scorecards, and this run's splits test a network. Train a "
+            f"table with --splits scorecard; {others}."
+        )
+    return Formula.of(cards, run.tree, schema)
+
+
+def _onnx(run: ClassifierRun) -> bytes:
+    formula = _formula(run, "onnx")
+    from tfcvae._exports.onnx_model import as_onnx
+
+    return as_onnx(formula)
+
+
+def _litert(run: ClassifierRun) -> bytes:
+    """The run's own graph, unless it has none, or that leaves scorecards to NumPy."""
+    if saved.FILE in run.record["files"] and not run.tree.columns:
+        with opening(run.folder / saved.FILE), np.load(run.folder / saved.FILE) as arrays:
+            return bytes(arrays["encoder"])
+    from tfcvae._cvae.export.litert import whole_encoder
+
+    return whole_encoder(run.model)

@@ -1,0 +1,48 @@
+"""Run an exported file as its user would. Each returns `prediction` and each `p_CLASS`."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import duckdb
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+
+
+def in_sqlite(query, frame):
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame.to_sql("input", database, index=False)
+        return pd.read_sql(query, database)
+
+
+def in_duckdb(query, frame):
+    with duckdb.connect() as database:
+        database.register("input", frame)
+        return database.execute(query).df()
+
+
+def in_onnx_runtime(model, frame):
+    onnx.checker.check_model(model, full_check=True)
+    session, feeds = onnxruntime.InferenceSession(model), {}
+    if isinstance(frame, np.ndarray):
+        feeds["features"] = frame
+    else:
+        for given, name in zip(session.get_inputs(), frame, strict=True):
+            is_text, cells = given.type == "tensor(string)", frame[name]
+            feeds[given.name] = (
+                cells.astype("str").fillna("").to_numpy(object) if is_text else cells.to_numpy(float)
+            )
+    prediction, probabilities = session.run(["prediction", "probabilities"], feeds)
+    classes = json.loads(session.get_modelmeta().custom_metadata_map["classes"])
+    answers = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in classes])
+    answers.insert(0, "prediction", prediction)
+    return answers
+
+
+def assert_same(answers, expected):
+    shares = [name for name in expected if name.startswith("p_")]
+    assert list(answers) == ["prediction", *shares]
+    assert answers["prediction"].tolist() == expected["prediction"].tolist()
+    np.testing.assert_allclose(answers[shares], expected[shares], atol=1e-5, rtol=0)

@@ -1,0 +1,1 @@
+"""A table's scorecards for other systems: SQL and ONNX, both written from one `Formula`."""
