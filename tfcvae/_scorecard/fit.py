@@ -11,11 +11,13 @@ from tfcvae._scorecard.card import Card, Term
 from tfcvae._scorecard.design import make_table
 from tfcvae._scorecard.evidence import prune
 from tfcvae._scorecard.monotone import constrain
-from tfcvae._scorecard.newton import Model, Part, settle, tune
+from tfcvae._scorecard.newton import Model, Part, base_model, settle, tune
+from tfcvae._scorecard.pairs import make_factor, pair_block
 from tfcvae._scorecard.posterior import Posterior
 from tfcvae._scorecard.search import ROUGHLY_SETTLED, search
 
 DEFAULT_PAIRS = 10
+_FIRST_SCALE, _REFIT_STEPS = 0.1, 10
 _BAND = 1.6449  # standard deviations that hold 90%
 
 
@@ -51,6 +53,29 @@ def fit_card(
     model = tune(prune(model, posterior, needed, limited=needed.keys(), most=max_terms), 1)
     model, posterior = constrain(model, monotone) if monotone else settle(model)
     return _card(model, posterior)
+
+
+def refit_card(
+    terms: Sequence[tuple[int, ...]],
+    positions: np.ndarray,
+    axes: Sequence[Axis],
+    is_right: np.ndarray,
+    weights: np.ndarray,
+    *,
+    monotone: Mapping[int, int] = MappingProxyType({}),
+) -> Card:
+    """A card of just these `terms`, each a column or a pair. The rest is as for `fit_card`."""
+    if not weights.any():
+        return Card(0.0, ())
+    table = make_table(positions, axes, is_right, weights)
+    factors = {at: make_factor(table, at) for term in terms if len(term) > 1 for at in term}
+    blocks = [
+        pair_block(factors, (first, second[0])) if second else table.block(first)
+        for first, *second in terms
+    ]
+    model = base_model(table).with_terms((block, _FIRST_SCALE * block.mix) for block in blocks)
+    model = tune(model, _REFIT_STEPS)
+    return _card(*(constrain(model, monotone) if monotone else settle(model)))
 
 
 def _card(model: Model, posterior: Posterior) -> Card:

@@ -1,21 +1,51 @@
-"""Freeze a model's two networks as LiteRT graphs, for a run's predictor."""
+"""Freeze a model's two networks as LiteRT graphs, for a run's predictor or for a device."""
 
 import math
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
+from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._cvae.predictor import KerasPredictor
 from tfcvae._files import without_standard_error
 from tfcvae._predictor.saved import save_predictor
+from tfcvae._scorecard.scorecards import MOST_LOG_ODDS, probit_of_odds
+
+_STEPS_A_POINT = 128
 
 
 def export_predictor(predictor: KerasPredictor, folder: Path) -> None:
     encoder = _converted(predictor.encoder_function, math.prod(predictor.row_shape))
     decoder = _converted(predictor.decoder_function, predictor.model.latent_dim)
     save_predictor(folder, predictor, encoder=encoder, decoder=decoder)
+
+
+def whole_encoder(model: BaseCVAE) -> bytes:
+    """From flat rows to the mean and the scale side by side, with any scorecards inside."""
+
+    def encode(flat: tf.Tensor) -> tf.Tensor:
+        both = model.network(tf.reshape(flat, [-1, *(model.row_shape or ())]))
+        if model.scorecards is None:
+            return tf.concat(both, axis=1)
+        mean, scale = (half[:, model.card_count :] for half in both)
+        cards = _probit_of_odds(model.scorecards(flat))
+        return tf.concat([cards, mean, 0 * cards + 1, scale], axis=1)
+
+    return _converted(encode, math.prod(model.row_shape or ()))
+
+
+def _probit_of_odds(log_odds: tf.Tensor) -> tf.Tensor:
+    """From a table, within 1e-6, since LiteRT has no error function."""
+    table = probit_of_odds(np.arange(MOST_LOG_ODDS * _STEPS_A_POINT + 2) / _STEPS_A_POINT)
+    place = tf.minimum(tf.abs(log_odds), MOST_LOG_ODDS) * _STEPS_A_POINT
+    low, rise = (
+        tf.gather(np.float32(each), tf.cast(place, tf.int32)) for each in (table, np.diff(table))
+    )
+    size = low + (place - tf.floor(place)) * rise
+    return tf.where(log_odds < 0, -size, size)
 
 
 def _converted(function: Callable[[tf.Tensor], tf.Tensor], width: int) -> bytes:

@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ import tensorflow as tf
 
 from tfcvae._cvae.devices import tell_of_tf32
 from tfcvae._cvae.export import arrays, backbone, images, parts, table, text
+from tfcvae._cvae.export.reasons import ColumnReasons
 from tfcvae._cvae.export.rewriting import FINGERPRINT, GRAPH, fit_to_server
 from tfcvae._cvae.export.serving import Answer, Entered, Outputs, Serving, Tensors
 from tfcvae._cvae.export.staging import staged
@@ -49,6 +51,10 @@ def export_saved_model(
     tree = model.tree.named(schema.classes if schema else ())
     archive = keras.export.ExportArchive()
     serving = _serving(model, schema)
+    if schema and predictor and predictor.scorecards:
+        reasons = ColumnReasons(predictor.scorecards, schema)
+        resources = (*serving.resources, reasons.layer)
+        serving = replace(serving, resources=resources, outputs=(reasons, *serving.outputs))
     for resource in (model, *serving.resources):
         archive.track(resource)
     answer = partial(_answer, model, predictor, tree, (*serving.outputs, *outputs))

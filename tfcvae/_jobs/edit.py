@@ -1,0 +1,215 @@
+"""The `edit` job: a new run from an old one, with a cut-off, fewer terms, or new wordings."""
+
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._data import Rows, Schema, Split
+from tfcvae._errors import InputError, notice, printable
+from tfcvae._explain.modalities import explainer_for
+from tfcvae._explain.reference import Reference
+from tfcvae._jobs import terms
+from tfcvae._jobs.cutoffs import cheapest_threshold, set_cutoff
+from tfcvae._jobs.dropping import check_droppable, without_terms
+from tfcvae._jobs.edit_record import Edit
+from tfcvae._jobs.preparation import Prepared
+from tfcvae._jobs.reporting import write_first_page
+from tfcvae._jobs.scores import positive_of, rescored
+from tfcvae._jobs.train import write_run
+from tfcvae._predictor.protocol import Predictor
+from tfcvae._report.writing import PAGE
+from tfcvae._runs.classifier import KIND, ClassifierRun, write_classifier
+from tfcvae._runs.folder import RunFolder, check_free, claim, opening
+from tfcvae._runs.run import Run, load_run
+from tfcvae._settings.edits import Changes
+
+if TYPE_CHECKING:
+    from tfcvae._cvae.cvae import CVAE
+
+_OF_THE_FOLDER = ("format_version", "kind", "tfcvae", "files", "checksums")
+
+
+def edit(
+    run: Run | str | PathLike[str],
+    out: str | PathLike[str],
+    *,
+    threshold: float | None = None,
+    costs: Sequence[float] | None = None,
+    drop_terms: str | Sequence[str] = (),
+    names: Mapping[str, str] | Sequence[str] = (),
+    data: object = None,
+    overwrite: bool = False,
+    **options: object,
+) -> ClassifierRun:
+    """Write a changed copy of a classifier's run, and return it. The old run stays as it is.
+
+    Args:
+        run: A run, or its folder.
+        out: The new run's folder.
+        threshold: Of two classes, give the positive one above this probability.
+        costs: Or choose that from the costs of a false positive and of a false negative.
+        drop_terms: Scorecards lose these, and their other terms are fitted again.
+        names: By term, the wording that reasons give.
+        data: Labelled rows for the scores before and after, in place of the run's test rows.
+        overwrite: Replace a run in `out`.
+        options: How to read `data`, as for `load_data`.
+    """
+    started, path = time.perf_counter(), Path(out)
+    changes = Changes(threshold=threshold, costs=costs, drop_terms=drop_terms, names=names)
+    old = load_run(run.folder if isinstance(run, Run) else run)  # whose model this may change
+    _check(old, path, changes, overwrite)
+    worded = terms.wordings(names, terms.terms_of(old)) if names else {}
+    given = None if data is None else _labelled(old, data, options)
+    parts = _own_parts(old, needed=bool(drop_terms))
+    weights = _class_weights(old, parts)
+    asked = replace(_cutoff_asked(old, changes, weights), names=worded)
+    job = None
+    if drop_terms and parts:
+        dropped, job = without_terms(old, parts, weights, drop_terms)
+        asked = replace(asked, drop_terms=dropped)
+
+    rows = parts.test if given is None and parts else given
+    if rows is not None and len(rows) and not old.schema.clusters:
+        name = Path(data).name if isinstance(data, str | PathLike) else "given rows"
+        asked = replace(
+            asked,
+            scored_on="test rows" if given is None else name,
+            before=asked.scores(old.predictor, old.schema, rows),
+        )
+    with claim(path, overwrite=overwrite) as folder:
+        editing = _Editing(old, parts, asked, rows, folder)
+        return editing.write_refitted(job, started) if job else editing.write_copy()
+
+
+def _check(old: Run, out: Path, changes: Changes, overwrite: bool) -> None:
+    if not isinstance(old, ClassifierRun):
+        raise InputError(f"{printable(old.folder)} is no classifier's run, so it can't be edited.")
+    if out.resolve().is_relative_to(old.folder.resolve()):
+        raise InputError("An edit leaves the old run as it is. Give --out a folder outside it.")
+    check_free(out, overwrite=overwrite)
+    if changes.sets_cutoff:
+        classes = len(old.schema.classes)
+        if classes != 2 or old.schema.clusters:
+            has = "clusters" if old.schema.clusters else classes
+            raise InputError(f"A cut-off parts two classes, and this run has {has}.")
+        if len(old.tree.classes_below(0)) < 2:
+            raise InputError("All of this tree's leaves have one class, so no cut-off can apply.")
+    if changes.drop_terms:
+        check_droppable(old)
+
+
+def _labelled(run: ClassifierRun, source: object, options: Mapping[str, object]) -> Rows:
+    rows = run.read(source, **options)
+    if rows.labels is None or pd.isna(rows.labels).all():
+        raise InputError("--data has no labels, and is only for scoring the edit. Leave it out.")
+    run.schema.encode_labels(rows.labels)
+    return rows.take(pd.notna(rows.labels))
+
+
+def _own_parts(run: ClassifierRun, *, needed: bool) -> Split | None:
+    try:
+        return run.own_parts()
+    except InputError as error:
+        cause = str(error).removesuffix(" Name the rows to use with --data.")
+        if needed:
+            raise InputError(f"--drop-terms refits on the run's own rows. {cause}") from error
+        notice(f"{cause} So the edit isn't scored on its test rows, and its page has no examples.")
+        return None
+
+
+def _class_weights(run: ClassifierRun, parts: Split | None) -> np.ndarray:
+    """Those that the run was trained with."""
+    classes = len(run.schema.classes)
+    if run.settings.class_weight != "balanced":
+        return np.array(run.record.get("class_weights", np.ones(classes)))
+    rows = run.tree.counts[0]
+    if parts:
+        labels = run.schema.encode_labels(parts.train.labels)
+        rows = np.bincount(labels[labels >= 0], minlength=classes)
+    return rows.mean() / rows.clip(1)
+
+
+def _cutoff_asked(run: ClassifierRun, changes: Changes, class_weights: np.ndarray) -> Edit:
+    if not changes.sets_cutoff or (positive := positive_of(run)) is None:
+        return Edit()
+    name = run.schema.classes[positive]
+    if changes.threshold is not None:
+        return Edit(threshold=float(changes.threshold), positive=name)
+    costs = [float(cost) for cost in changes.costs or ()]
+    return Edit(
+        threshold=cheapest_threshold(costs, positive, class_weights),
+        positive=name,
+        costs=dict(zip(("false_positive", "false_negative"), costs, strict=True)),
+    )
+
+
+@dataclass(frozen=True)
+class _Editing:
+    old: ClassifierRun
+    parts: Split | None  # its own rows, if they can be read
+    asked: Edit
+    rows: Rows | None  # that score the edit
+    folder: RunFolder
+
+    def write_refitted(self, job: Prepared, started: float) -> ClassifierRun:
+        """As a new run is written. Folds were of other terms, so they go."""
+        from tfcvae._cvae.predictor import KerasPredictor
+
+        notice("Training the network beside the new scorecards.")
+        job = replace(job, schema=terms.reworded(job.schema, self.asked.names))
+        trained, record = job.training().run(), self.old.record
+        self._cut(trained.model, job.schema, job.parts)
+        described = {
+            "data": {**record["data"], "folds": None},
+            "chosen": record["chosen"],
+            "settings": asdict(job.settings),
+            "edits": self._edits(KerasPredictor(trained.model, job.choice.scorecards), job.schema),
+        }
+        return write_run(self.folder, job, trained, described, started)
+
+    def write_copy(self) -> ClassifierRun:
+        """The probabilities stay, and so do all files that don't hold the cut-off or a wording."""
+        from tfcvae._cvae.predictor import KerasPredictor
+        from tfcvae._report.classifier import shown_rows
+
+        old, staging = self.old, self.folder.start_staging()
+        schema, history = terms.reworded(old.schema, self.asked.names), old.history
+        record = {key: value for key, value in old.record.items() if key not in _OF_THE_FOLDER}
+        if self.asked.threshold is not None:
+            self._cut(old.model, schema, self.parts)
+            test = self.parts.test if self.parts else Rows(np.empty(0), None, np.empty(0))
+            record |= rescored(old.model, schema, test, record)
+        predictor = KerasPredictor(old.model, old.predictor.cards)
+        record["edits"] = self._edits(predictor, schema)
+        for name in set(old.record["files"]) - {PAGE, "serving"}:
+            with opening(old.folder / name):
+                source = (old.folder / name).open("rb")
+            with source, (staging / name).open("wb") as copy:
+                shutil.copyfileobj(source, copy)
+        write_classifier(staging, predictor, schema, history.to_dict("records"))
+        explainer = explainer_for(predictor, schema, Reference.load(old.folder))
+        shown = shown_rows(self.parts) if self.parts else (None, "given rows")
+        write_first_page(staging, explainer, record, history, *shown)
+        self.folder.commit(KIND, record)
+        return load_run(self.folder.path)
+
+    def _cut(self, model: "CVAE", schema: Schema, parts: Split | None) -> None:
+        """The new cut-off, or else any that the old run has."""
+        train = parts.train if parts else None
+        if (threshold := self.asked.threshold) is not None:
+            set_cutoff(model, schema, schema.class_index(self.asked.positive), threshold, train)
+        elif kept := self.old.tree.cutoff:
+            set_cutoff(model, schema, kept.positive, kept.probability, train)
+
+    def _edits(self, predictor: Predictor, schema: Schema) -> list[dict[str, Any]]:
+        done = self.asked
+        if done.before and self.rows is not None:
+            done = replace(done, after=done.scores(predictor, schema, self.rows))
+        return [*self.old.record.get("edits", ()), done.to_json(self.old.folder.resolve().name)]
