@@ -32,7 +32,9 @@ def in_onnx_runtime(model, frame):
         for given, name in zip(session.get_inputs(), frame, strict=True):
             is_text, cells = given.type == "tensor(string)", frame[name]
             feeds[given.name] = (
-                cells.astype("str").fillna("").to_numpy(object) if is_text else cells.to_numpy(float)
+                cells.astype("str").fillna("").to_numpy(object)
+                if is_text
+                else cells.to_numpy(float)
             )
     prediction, probabilities = session.run(["prediction", "probabilities"], feeds)
     classes = json.loads(session.get_modelmeta().custom_metadata_map["classes"])

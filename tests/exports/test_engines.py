@@ -109,7 +109,7 @@ def test_names_and_categories_stay_text():
             'who"; -- SELECT': np.array(awkward)[kind],
             "prediction": size,
             "x0": random.normal(size=900) + is_right,
-            "label": np.where(is_right, "it's \"so\"", "no; --"),
+            "label": np.where(is_right, 'it\'s "so"', "no; --"),
         }
     )
     fitted = Fitted.to(frame, label="label")

@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
+import tfcvae
 from tests import samples
 from tfcvae import CVAEClassifier
 
@@ -55,3 +56,38 @@ def test_a_list_of_texts():
     frame = samples.messages()
     fitted = brief().set_params(epochs=8).fit(frame["text"].tolist(), frame["topic"])
     assert fitted.predict(["soup and bread", "orbit of the moon"]).tolist() == ["food", "space"]
+
+
+@pytest.mark.slow
+def test_it_saves_itself_as_a_run_and_has_a_page(tmp_path):
+    frame = samples.risks(600)
+    x, y = frame.drop(columns="status"), (frame["status"] == "bad").astype(float)
+    fitted = brief(class_weight={0.0: 1, 1.0: 3}, positive=1.0, splits="scorecard").fit(x, y)
+    run = pickle.loads(pickle.dumps(fitted)).save(tmp_path / "run")
+    answers = run.predict(x, reasons=1)
+    np.testing.assert_allclose(answers[["p_0", "p_1"]], fitted.predict_proba(x), atol=1e-5)
+    assert {"report.html", "scorecard.csv", "serving"} <= set(run.record["files"])
+    assert tfcvae.evaluate(run, x.assign(status=y))["error"] == pytest.approx(
+        1 - fitted.score(x, y)
+    )
+    assert tfcvae.drift(run, x)["score"]["verdict"] == "stable"
+    with pytest.raises(tfcvae.InputError, match="fitted in memory"):
+        tfcvae.evaluate(run)
+    with pytest.raises(tfcvae.InputError, match="holds a run"):
+        fitted.save(tmp_path / "run")
+    (edit,) = tfcvae.edit(run, tmp_path / "cut", costs=(1, 3)).record["edits"]
+    assert (edit["positive"], edit["threshold"]) == ("1", pytest.approx(0.5))
+    page = tfcvae.write_report(fitted, tmp_path / "page.html", data=(x, y)).read_text("utf-8")
+    assert f"{1 - fitted.score(x, y):.1%}" in page
+
+
+@pytest.mark.slow
+def test_a_run_saved_from_an_array_takes_arrays(tmp_path):
+    x, y = samples.blobs()
+    fitted = brief(splits="network").fit(x, y)
+    del fitted._fitting  # as in a pickle of the first release
+    run = fitted.save(tmp_path / "run")
+    assert run.predict(x)["prediction"].astype(int).tolist() == fitted.predict(x).tolist()
+    assert (run.folder / "report.html").exists()
+    with pytest.raises(tfcvae.InputError, match="named columns"):
+        run.predict(x[:, :4])

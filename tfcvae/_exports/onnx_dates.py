@@ -21,7 +21,9 @@ def days(graph: Graph, cells: str) -> str:
 
     def total(texts: list[str], units: list[int]) -> str:
         values = [graph("Floor", graph.cast(each, np.float32)) for each in texts]
-        return graph("Sum", *(graph("Mul", v, np.float32(u)) for v, u in zip(values, units, strict=True)))
+        return graph(
+            "Sum", *(graph("Mul", v, np.float32(u)) for v, u in zip(values, units, strict=True))
+        )
 
     def whole(value: str, divisor: int) -> str:
         return graph("Div", value, np.int64(divisor))

@@ -29,7 +29,9 @@ def as_onnx(formula: Formula) -> bytes:
     _decide(graph, formula, graph("Concat", *map(graph.upright, sums), axis=1))
     outputs = [
         helper.make_tensor_value_info(_OUTPUTS[0], TensorProto.STRING, ["rows"]),
-        helper.make_tensor_value_info(_OUTPUTS[1], TensorProto.FLOAT, ["rows", len(formula.classes)]),
+        helper.make_tensor_value_info(
+            _OUTPUTS[1], TensorProto.FLOAT, ["rows", len(formula.classes)]
+        ),
     ]
     has_dates = any(formula.inputs[at].kind == "date" for at in cells)
     opsets = [
@@ -65,7 +67,9 @@ def _inputs(formula: Formula, names: list[str]) -> list[ValueInfoProto]:
     if formula.is_array:
         return [describe(_ARRAY, TensorProto.FLOAT, ["rows", len(formula.inputs)])]
     return [
-        describe(name, TensorProto.DOUBLE if each.kind == "number" else TensorProto.STRING, ["rows"])
+        describe(
+            name, TensorProto.DOUBLE if each.kind == "number" else TensorProto.STRING, ["rows"]
+        )
         for name, each in zip(names, formula.inputs, strict=True)
     ]
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias, TypeGuard
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -22,9 +24,14 @@ from tfcvae._data.rows import row_numbers
 from tfcvae._errors import InputError
 from tfcvae._explain.background import fit_reference
 from tfcvae._jobs.preparation import prepare
-from tfcvae._predictor.protocol import Decisions, Predictor
+from tfcvae._jobs.saving import Fitting, Unsaved
+from tfcvae._predictor.protocol import Decisions
+from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.points import points_of
 from tfcvae._settings.training import checked_choices
+
+if TYPE_CHECKING:
+    from tfcvae._cvae.predictor import KerasPredictor
 
 Checked: TypeAlias = np.ndarray | pd.DataFrame | sparse.csr_matrix
 Inputs: TypeAlias = ArrayLike | pd.DataFrame | sparse.spmatrix
@@ -112,6 +119,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         weights = settings.pop("class_weight") if isinstance(self.class_weight, dict) else None
         chosen = checked_choices({**settings, "seed": int(seed)})
 
+        label = getattr(y, "name", None)
         y, known = self._known_labels(y)
         named = DataOptions(**options)
         X = self._checked(X, named, reset=True)
@@ -129,7 +137,9 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
             chosen["positive"] = str(by_name.class_index(self.positive))
 
         job = prepare(data, chosen, weights, test=0, validation=fraction)
-        self.model_, self.scorecards_ = job.training().run().model, job.choice.scorecards
+        trained = job.training().run()
+        self.model_, self.scorecards_ = trained.model, job.choice.scorecards
+        self._fitting = Fitting.of(job, trained, self._predictor, chosen, label)
         self.schema_ = replace(job.schema, classes=tuple(names))
         self.tree_ = self._predictor.head.tree.named(self.schema_.classes)
         self.reference_ = fit_reference(
@@ -154,6 +164,16 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         rows = self.rows(X)
         return points_of(self._predictor, self.schema_, rows)
 
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> ClassifierRun:
+        """Write a run folder, which every command takes, and return the run."""
+        return self._unsaved().save(Path(folder), overwrite=overwrite)
+
+    def _unsaved(self) -> Unsaved:
+        """It is also what `write_report` asks for."""
+        check_is_fitted(self)
+        fitting = getattr(self, "_fitting", Fitting())
+        return Unsaved(self._predictor, self.schema_, self.reference_, fitting, self.rows)
+
     def rows(self, X: Inputs) -> Rows:
         """`X` in the form that `schema_` takes."""
         check_is_fitted(self)
@@ -172,7 +192,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         return self._predictor.decide(self.schema_.transform(inputs))
 
     @property
-    def _predictor(self) -> Predictor:
+    def _predictor(self) -> "KerasPredictor":
         from tfcvae._cvae.predictor import KerasPredictor
 
         return KerasPredictor(self.model_, self.scorecards_)

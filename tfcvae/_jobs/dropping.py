@@ -58,7 +58,8 @@ def _of_cards(tree: Tree) -> Tree:
     kept = np.flatnonzero(np.r_[True, is_split[tree.parent[1:]]])
     is_split, labels = is_split[kept], [tree.classes_below(node)[0] for node in kept]
     left, right = (
-        np.where(is_split, np.searchsorted(kept, side[kept]), NONE) for side in (tree.left, tree.right)
+        np.where(is_split, np.searchsorted(kept, side[kept]), NONE)
+        for side in (tree.left, tree.right)
     )
     dim, value = np.where(is_split, tree.dim[kept], NONE), np.eye(tree.num_classes)[labels]
     return Tree(left, right, dim, np.zeros(len(kept), np.float32), value, tree.counts[kept])
@@ -114,8 +115,8 @@ def _without_columns(schema: Schema, terms: Sequence[str]) -> Schema:
 def _refitted(job: Prepared, dropped: Sequence[str]) -> Prepared:
     """A column takes its pairs with it. No new term comes in."""
     schema, settings, fitted = job.schema, job.settings, job.choice.fitted
-    assert fitted is not None and isinstance(old := fitted.scorecards, Scorecards)
-    scales, tree = schema.scales, fitted.tree
+    assert fitted is not None and isinstance(fitted.scorecards, Scorecards)
+    scales, tree, old = schema.scales, fitted.tree, fitted.scorecards
     new = Scorecards(Readout.of(scales), tuple(scale.name for scale in scales), ())
     monotone = monotone_columns(new.names, settings.increasing, settings.decreasing)
     positions, labels = _positions_and_labels(job, old, new)

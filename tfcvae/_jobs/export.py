@@ -22,7 +22,7 @@ def export(run: Run, to: Path, form: str = "savedmodel", *, keep: Sequence[str] 
     """Returns what was written. An SQL query passes the columns `keep` through."""
     if not isinstance(run, ClassifierRun):
         raise InputError(
-            f"{printable(run.folder)} is no classifier's run, so it has no SavedModel or other form."
+            f"{printable(run.folder)} is no classifier's run, so it has no SavedModel."
         )
     if keep and form != "sql":
         raise InputError("--keep needs --format sql.")
@@ -52,7 +52,9 @@ def _next_version(run: ClassifierRun, base: Path) -> Path:
 
             model = Path(scratch, "model")
             outputs = [novelty_output(run.schema, Novelty.load(run.folder))]
-            export_saved_model(run.model, model, run.schema, predictor=run.predictor, outputs=outputs)
+            export_saved_model(
+                run.model, model, run.schema, predictor=run.predictor, outputs=outputs
+            )
             versions = [int(path.name) for path in base.iterdir() if path.name.isdecimal()]
             return model.rename(base / str(max(versions, default=0) + 1))
 

@@ -1,8 +1,10 @@
 """Write the page of a run of any kind."""
 
+from collections.abc import Mapping
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 from tfcvae._errors import InputError, printable
 from tfcvae._report.page import Report, save_figures, write_page
@@ -13,8 +15,19 @@ PAGE = "report.html"
 _BUILDERS = {"cvae": "classifier", "embedding": "embedding"}
 
 
+class _Unsaved(Protocol):
+    def report(self, data: object, options: Mapping[str, object]) -> Report: ...
+
+
+@runtime_checkable
+class Estimator(Protocol):
+    """A `CVAEClassifier`, which lies in a higher layer."""
+
+    def _unsaved(self) -> _Unsaved: ...
+
+
 def write_report(
-    run: Run | str | PathLike[str],
+    run: Run | Estimator | str | PathLike[str],
     out: str | PathLike[str] | None = None,
     *,
     data: object = None,
@@ -24,20 +37,23 @@ def write_report(
     """Write one offline HTML page about a run, and return its path.
 
     Args:
-        run: A run, or its folder.
-        out: The page. By default `report.html` in the run's folder.
-        data: The rows to show and check, in place of the run's own.
+        run: A run, its folder, or a fitted `CVAEClassifier`.
+        out: The page. By default `report.html`, in the run's folder or else in this one.
+        data: The rows to show and check, in place of the run's own. For a classifier, also
+            `(X, y)`.
         figures: A folder that also gets the figures, as SVG and PNG.
         options: How to read `data`, as for `load_data`.
     """
-    finished: Run = run if isinstance(run, Run) else load_run(run)
-    path = finished.folder / PAGE if out is None else Path(out)
+    finished = run if isinstance(run, Run | Estimator) else load_run(run)
+    path = Path(out or (finished.folder / PAGE if isinstance(finished, Run) else PAGE))
     check_page_path(path)
     if figures is not None and Path(figures).is_file():
         raise InputError(f"{printable(figures)} is a file. Give --figures a folder.")
-    rows = None if data is None else finished.read(data, **options)
-    builder = import_module(f"tfcvae._report.{_BUILDERS[finished.record['kind']]}")
-    report: Report = builder.build(finished, rows)
+    if isinstance(finished, Run):
+        builder = import_module(f"tfcvae._report.{_BUILDERS[finished.record['kind']]}")
+        report = builder.build(finished, None if data is None else finished.read(data, **options))
+    else:
+        report = finished._unsaved().report(data, options)
     write_page(path, report.html)
     if figures is not None:
         save_figures(Path(figures), report.figures())

@@ -31,7 +31,8 @@ class Changes:
         if self.threshold is not None:
             check_threshold(self.threshold, "--threshold is")
         if self.costs is not None and not (
-            len(self.costs) == 2 and all(isinstance(c, Real) and 0 < c < math.inf for c in self.costs)
+            len(self.costs) == 2
+            and all(isinstance(c, Real) and 0 < c < math.inf for c in self.costs)
         ):
             raise InputError(
                 "--costs takes two numbers above 0, the costs of a false positive and of a false "

@@ -32,7 +32,8 @@ def whole_encoder(model: BaseCVAE) -> bytes:
             return tf.concat(both, axis=1)
         mean, scale = (half[:, model.card_count :] for half in both)
         cards = _probit_of_odds(model.scorecards(flat))
-        return tf.concat([cards, mean, 0 * cards + 1, scale], axis=1)
+        scale = tf.pad(scale, [(0, 0), (model.card_count, 0)], constant_values=1)
+        return tf.concat([cards, mean, scale], axis=1)
 
     return _converted(encode, math.prod(model.row_shape or ()))
 

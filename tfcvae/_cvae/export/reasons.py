@@ -28,7 +28,9 @@ class ColumnReasons:
 
     def __init__(self, scorecards: Scorecards, schema: Schema) -> None:
         self._cards, self._names = scorecards, [*map(schema.wording, scorecards.names)]
-        self._terms = [(at, term) for at, card in enumerate(scorecards.cards) for term in card.terms]
+        self._terms = [
+            (at, term) for at, card in enumerate(scorecards.cards) for term in card.terms
+        ]
         apart = tuple(Card(0.0, (term,)) for _, term in self._terms) or (Card(0.0, ()),)
         self.layer = layer_for(each := Scorecards(scorecards.readout, scorecards.names, apart))
         self.layer.set_scorecards(each)
@@ -43,7 +45,9 @@ class ColumnReasons:
             return tf.fill([tf.shape(answer.x)[0], columns], -np.inf)
         sides = np.zeros((len(self._cards.cards), len(tree.leaves)), np.float32)
         for split in self._cards.splits(tree):
-            sides[tree.dim[split]] = 1.0 * tree.below[tree.right[split]] - tree.below[tree.left[split]]
+            sides[tree.dim[split]] = (
+                1.0 * tree.below[tree.right[split]] - tree.below[tree.left[split]]
+            )
         unused = np.full((len(tree.leaves), columns), -np.inf, np.float32)
         for card, term in self._terms:
             unused[np.ix_(sides[card] != 0, term.columns)] = 0
