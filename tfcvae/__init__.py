@@ -25,6 +25,7 @@ _HOMES = {
     "explain": "_explain.api",
     "counterfactual": "_explain.api",
     "traverse": "_explain.api",
+    "edit": "_jobs.edit",
     "write_report": "_report.writing",
     "InputError": "_errors",
     "TrainingError": "_errors",

@@ -23,6 +23,7 @@ VERBS = (
     "embed",
     "explain",
     "report",
+    "edit",
     "export",
     "tune",
 )

@@ -205,7 +205,7 @@ class Explainer(ABC):
                     leaf=leaf,
                     leaf_name=self.tree.leaf_names[leaf],
                     path=tuple(self._path(leaf, decided.mean[i], decided.scale[i])),
-                    reasons=ranked.of_row(i),
+                    reasons=ranked.of_row(i, self.schema.wordings),
                     counterfactual=changed[i],
                     input=shown[i],
                     heat_map=None if ranked.heat_maps is None else ranked.heat_maps[i],

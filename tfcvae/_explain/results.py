@@ -1,5 +1,6 @@
 """What `explain`, `counterfactual` and `traverse` return."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
@@ -87,9 +88,10 @@ class Reason:
     weight: float
     without: float | None
     kind: str  # "column", "word" or "region"
+    wording: str | None = None  # what `edit --name` calls the feature
 
     def __str__(self) -> str:
-        return _wording(self.feature, self.value, self.kind)
+        return _wording(self.wording or self.feature, self.value, self.kind)
 
 
 def _wording(feature: str, value: Cell, kind: str) -> str:
@@ -108,17 +110,24 @@ class Reasons:
     heat_maps: np.ndarray | None = None  # that the reasons sum up, if any
     rather_than: np.ndarray | None = None  # (rows,): the class that they weigh against, if one
 
-    def of_row(self, row: int) -> tuple[Reason, ...]:
+    def of_row(self, row: int, wordings: Iterable[Sequence[str]] = ()) -> tuple[Reason, ...]:
+        """`wordings` are a schema's."""
+        given = {term: text for term, text in wordings}  # noqa: C416
+        held = [each.name for each in fields(Reason) if each.name != "wording"]
         return tuple(
             Reason(
-                **{each.name: getattr(self, each.name).item(row, rank) for each in fields(Reason)}
+                **{name: getattr(self, name).item(row, rank) for name in held},
+                wording=given.get(self.feature.item(row, rank)),
             )
             for rank in np.flatnonzero(~np.isnan(self.weight[row]))
         )
 
-    def wordings(self) -> np.ndarray:
+    def wordings(self, wordings: Iterable[Sequence[str]] = ()) -> np.ndarray:
         """(rows, ranks): `str` of each reason, or None."""
-        spelled = np.frompyfunc(_wording, 3, 1)(self.feature, self.value, self.kind)
+        called = self.feature.astype(object)
+        for term, text in wordings:
+            called[self.feature == term] = text
+        spelled = np.frompyfunc(_wording, 3, 1)(called, self.value, self.kind)
         return np.where(np.isnan(self.weight), np.array(None), spelled)
 
 

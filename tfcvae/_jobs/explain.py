@@ -140,7 +140,7 @@ def reasons_for(run: Run, count: int) -> Callable[[Rows, np.ndarray], pd.DataFra
         rivals = np.full(len(rows), None)
         for place in explainer.slices(rows):
             found = explainer.reasons(explainer.batch(rows.take(place), labels[place]), count)
-            wordings[place], weights[place] = found.wordings(), found.weight
+            wordings[place], weights[place] = found.wordings(run.schema.wordings), found.weight
             rivals[place] = found.rather_than
         against = {"rather_than": rivals} if explainer.predictor.word_cards else {}
         return pd.DataFrame(against | _reason_columns(wordings, weights))

@@ -6,8 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from tfcvae._data import Rows
 from tfcvae._errors import notice, printable
 from tfcvae._explain.background import fit_reference
+from tfcvae._explain.explainer import Explainer
 from tfcvae._explain.modalities import explainer_for
 from tfcvae._explain.reference import Reference
 from tfcvae._jobs.preparation import Prepared
@@ -27,14 +29,27 @@ def write_explanations(
     history: list[dict[str, float]],
     record: MutableMapping[str, Any],
 ) -> None:
-    """The checks that the page measures are added to the `record`'s."""
-    from tfcvae._report.classifier import report_of, shown_rows
+    from tfcvae._report.classifier import shown_rows
 
-    parts = job.parts
     explainer = explainer_for(predictor, job.schema, Reference.load(folder))
+    write_first_page(folder, explainer, record, pd.DataFrame(history), *shown_rows(job.parts))
+
+
+def write_first_page(
+    folder: Path,
+    explainer: Explainer,
+    record: MutableMapping[str, Any],
+    history: pd.DataFrame,
+    rows: Rows | None,
+    rows_are: str,
+) -> None:
+    """The checks that the page measures take the place of the `record`'s of the same names."""
+    from tfcvae._report.classifier import report_of
+
     try:
-        report = report_of(explainer, record, pd.DataFrame(history), *shown_rows(parts))
-        record["checks"] = [*record.get("checks", ()), *(each.to_json() for each in report.checks)]
+        report = report_of(explainer, record, history, rows, rows_are)
+        checks = (*record.get("checks", ()), *(each.to_json() for each in report.checks))
+        record["checks"] = list({check["name"]: check for check in checks}.values())
         write_page(folder / PAGE, report.html)
     except Exception as error:  # Whatever went wrong with the page, the model must be kept.
         notice(

@@ -56,7 +56,10 @@ def reload_data(saved: Mapping[str, Any], schema: Schema | None = None) -> Data:
 
     The run's `schema` says how it was read, which a later release might infer otherwise.
     """
-    origin, remedy = Origin.from_json(saved), "Name the rows to use with --data."
+    remedy = "Name the rows to use with --data."
+    if saved["source"] is None:
+        raise InputError(f"This run was fitted in memory, so it has no rows of its own. {remedy}")
+    origin = Origin.from_json(saved)
     if schema is not None and origin.source is not None:
         others = origin.test_source, origin.unlabelled
         with suppress(InputError):  # The plain reading below matches, or says what is wrong.

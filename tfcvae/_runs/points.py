@@ -26,16 +26,24 @@ def points_of(predictor: Predictor, schema: Schema, rows: Rows) -> pd.DataFrame:
         counts = column.counts(rows.inputs[column.name])
         table = word_points_table(predictor.word_cards, tree, x, counts, leaves, schema.classes)
     table.insert(0, "id", rows.ids[table.index])
-    return table.reset_index(drop=True)
+    return _worded(table.reset_index(drop=True), schema)
 
 
 def cards_table(predictor: Predictor, schema: Schema) -> pd.DataFrame:
     """What `scorecard.csv` holds, of a predictor that has cards."""
     tree = predictor.head.tree.named(schema.classes)
     if cards := predictor.scorecards:
-        return scorecard_table(cards, tree, schema.scales)
+        return _worded(scorecard_table(cards, tree, schema.scales), schema)
     assert predictor.word_cards
-    return word_table(predictor.word_cards, tree, _text_column(schema).idf_array)
+    return _worded(word_table(predictor.word_cards, tree, _text_column(schema).idf_array), schema)
+
+
+def _worded(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """With a last column, `wording`, once `edit --name` has given any."""
+    if not schema.wordings:
+        return table
+    texts = {term: schema.wording(term) for term in table["term"].unique()}
+    return table.assign(wording=table["term"].map(texts))
 
 
 def _text_column(schema: Schema) -> TextColumn:

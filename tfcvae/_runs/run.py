@@ -27,6 +27,7 @@ from tfcvae._runs.folder import (
     opening,
     read_json,
 )
+from tfcvae._settings.checks import check_count
 
 # A run's kind, and the module and class that open it.
 _KINDS = {"cvae": ("classifier", "ClassifierRun"), "embedding": ("embedding", "EmbeddingRun")}
@@ -57,10 +58,16 @@ class Run:
             return source
         return read_for(self.schema, source, options=DataOptions.from_json(options))
 
-    def predict(self, source: object, **options: object) -> pd.DataFrame:
-        """A row for each input, in order, under the index of a DataFrame or Series."""
+    def predict(self, source: object, *, reasons: int = 0, **options: object) -> pd.DataFrame:
+        """A row for each input, in order, under the index of a DataFrame or Series.
+
+        `reasons` adds that many of each row's strongest, as `predict --reasons` does.
+        """
+        check_count("reasons", reasons, least=0)
         given = DataOptions.from_json(options)
-        tables = (table for _, table in answered(self, batches(self.schema, source, given)))
+        # By name, since reasons come from a layer that stands on this one.
+        job = import_module("tfcvae._jobs.predict")
+        tables = job.predictions(self, source, given, reasons=reasons)
         return _indexed_like(source, pd.concat(tables, ignore_index=True), given)
 
     def _answers(self, batches: Iterable[Rows]) -> Iterator[tuple[Rows, pd.DataFrame]]:
@@ -132,14 +139,14 @@ def load_run(folder: str | PathLike[str] | None = None) -> Any:
     return kind(path, record, schema.with_extractor(Backbone.load(path)))
 
 
-def refuse_to_overwrite(run: Run, out: Path, source: str | None) -> None:
+def refuse_to_overwrite(run: Run, out: Path, source: str | None, flag: str = "--out") -> None:
     """`out` may not be the input, the run's own data, or a file of the run."""
     sources = [source, *(run.record["data"].get(key) for key in PLACES)]
     kept = [*sources, *(run.folder / name for name in (*run.record["files"], RECORD))]
     present = (each for each in kept if each and Path(each).exists())
     if out.exists() and any(map(out.samefile, present)):
         raise InputError(
-            f"--out {printable(out)} is the data or a part of the run. Choose another file."
+            f"{flag} {printable(out)} is the data or a part of the run. Choose another file."
         )
 
 

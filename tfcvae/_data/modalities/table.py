@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from tfcvae._batches import dense
 from tfcvae._data.columns import COLUMNS, Block, Column, TextColumn
 from tfcvae._data.names import identifiers, quoted
 from tfcvae._data.options import NAME_LISTS
@@ -37,7 +38,11 @@ class TableSchema(Schema):
         return [(printable(column.name), column.kind, column.describe()) for column in self.columns]
 
     @staticmethod
-    def conform(array: np.ndarray, to: Expected) -> np.ndarray:
+    def conform(array: np.ndarray, to: Expected) -> pd.DataFrame:
+        """`CVAEClassifier` makes a table of an array, with columns `x0`, `x1` and so on."""
+        names = [f"x{place}" for place in range(array.shape[1])] if array.ndim == 2 else []
+        if {*to.columns, *to.options.drop} == set(names):
+            return pd.DataFrame(dense(array), columns=names)[list(to.columns)]
         raise InputError(
             "This holds arrays, but the model reads named columns. Give a table or a DataFrame."
         )
