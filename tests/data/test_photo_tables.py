@@ -10,7 +10,7 @@ from tests.pictures import encoded
 from tfcvae import InputError
 from tfcvae._data import DataOptions, load_data, read_for, split
 from tfcvae._data.load import batches_for
-from tfcvae._data.originals import reopened, upright_sizes
+from tfcvae._data.originals import as_taken, upright_sizes
 from tfcvae._data.spool import SpooledArray
 from tfcvae._runs.origin import Origin, reload_data
 
@@ -175,7 +175,9 @@ def test_rows_know_their_upright_originals(write, tmp_path, packed):
     source = shutil.make_archive(tmp_path / "big", "zip", tmp_path / "big") if packed else None
     rows = load_data(source or tmp_path / "big").train.take([1, 0])
     assert upright_sizes(rows.originals, rows.inputs.shape).tolist() == [[100, 200], [300, 100]]
-    assert [each.shape for each in reopened(rows.originals, 150)] == [(75, 150, 3), (150, 50, 3)]
+    shapes = {0: (75, 150, 3), 1: (150, 50, 3)}
+    blanked = replace(rows, inputs=0 * rows.inputs)
+    assert {i: each.shape for i, each in as_taken(blanked, 150) if each.any()} == shapes
     shutil.rmtree(tmp_path / "big")
     (tmp_path / "big.zip").unlink(missing_ok=True)
-    assert reopened(rows.originals, 150) == [None, None]
+    assert {i: each.shape for i, each in as_taken(blanked, 150) if not each.any()} == shapes

@@ -51,7 +51,7 @@ def test_photos_from_scratch_are_told_the_command_for_an_encoder(caplog):
     assert not caplog.messages
     tell_of_encoder(origin, {"seed": 3, "width": 8}, photos)
     [message] = caplog.messages
-    request = request_of(build_parser().parse_args(shlex.split(message.split("\n")[-1])[1:]))
+    request = request_of(build_parser().parse_args(shlex.split(message.split("run: ")[-1])[1:]))
     assert request.chosen == {"seed": 3, "encoder": "hf://facebook/dinov2-small"}
     assert request.origin == Origin(
         "it's.csv", "test.csv", DataOptions(**options, largest_side=224)

@@ -1,6 +1,6 @@
 """The files that rows of images came from: their upright size, and their pixels when wanted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tfcvae._data.listing import Entry, entries, entry_in
+from tfcvae._data.rows import Rows
 from tfcvae._errors import InputError
 
 
@@ -26,20 +27,38 @@ def upright_sizes(originals: np.ndarray | None, shape: tuple[int, ...]) -> np.nd
     return np.array(sizes, int).reshape(-1, 2)
 
 
-def reopened(originals: Sequence[Original | None], side: int) -> list[np.ndarray | None]:
-    """Upright RGB in its own shape, at most `side` pixels long. None where there is no such file.
+def as_taken(rows: Rows, side: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Each row's position and its photo: upright RGB in its own shape, at most `side` pixels long.
 
-    Pictures deeper than 8 bits give None too, since only a run knows their scale.
+    They come in the order that reads fastest. Where there is no file, or it is deeper than 8 bits
+    and only the run knows its scale, the row's own pixels stand in.
     """
-    found: dict[Original | None, np.ndarray | None] = {}
-    for source in {each.source for each in originals if each}:
-        wanted = {each.parts: each for each in originals if each and each.source == source}
+    from tfcvae._data.pictures import conform
+
+    left = set(range(len(rows)))
+    for places, pixels in _reopened([] if rows.originals is None else [*rows.originals], side):
+        if pixels is not None:
+            left -= {*places}
+            yield from ((place, pixels) for place in places)
+    sizes = upright_sizes(rows.originals, rows.inputs.shape)
+    for place in sorted(left):
+        shape = *fitted_within(sizes[place], side), 3
+        yield place, conform(rows.inputs[place : place + 1], shape)[0]
+
+
+def _reopened(
+    originals: Sequence[Original | None], side: int
+) -> Iterator[tuple[list[int], np.ndarray | None]]:
+    wanted: dict[Path, dict[tuple[str, ...], list[int]]] = {}
+    for place, each in enumerate(originals):
+        if each:
+            wanted.setdefault(each.source, {}).setdefault(each.parts, []).append(place)
+    for source, files in wanted.items():
         if source.is_dir():
-            found |= {each: _pixels(entry_in(source, at), side) for at, each in wanted.items()}
+            yield from ((at, _pixels(entry_in(source, file), side)) for file, at in files.items())
             continue
-        with suppress(InputError), entries(source) as listed:
-            found |= {wanted[e.parts]: _pixels(e, side) for e in listed if e.parts in wanted}
-    return [found.get(each) for each in originals]
+        with suppress(InputError, OSError), entries(source) as listed:
+            yield from ((files[e.parts], _pixels(e, side)) for e in listed if e.parts in files)
 
 
 def _pixels(entry: Entry, side: int) -> np.ndarray | None:

@@ -24,7 +24,7 @@ def tell_of_encoder(origin: Origin, chosen: Mapping[str, object], schema: Schema
         "Learning photos from scratch takes tens of thousands of them. A pretrained encoder makes "
         "far fewer mistakes with few, and can give each split as points for parts that it "
         'outlines on the photo. It needs pip install ".[pretrained]" in tfcvae\'s folder, and a '
-        f"download of 90 MB:\n  tfcvae train {printable(flags)}"
+        f"download of 90 MB. Then run: tfcvae train {printable(flags)}"
     )
 
 

@@ -1,4 +1,7 @@
-"""The page of images: each split as the decoder's traversals, beside real inputs."""
+"""The page of images: each split as the decoder's traversals, beside real inputs.
+
+Where the decoder can't draw the images, real inputs stand in for its pictures.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +12,8 @@ from matplotlib.figure import Figure
 
 from tfcvae._drawing import shortened
 from tfcvae._explain.checking import SPLITS
-from tfcvae._explain.reference import arrivals, children
+from tfcvae._explain.images import ImageExplainer
+from tfcvae._explain.reference import evenly_spaced, sides_in_order
 from tfcvae._explain.traversal import STEPS, class_samples, stops, traversed_codes
 from tfcvae._report import pictures
 from tfcvae._report.contents import Contents
@@ -36,16 +40,25 @@ class Inputs:
 class ImageContents(Contents):
     template, full_effort_size, members = "images.html", 32 * 32, 8
 
+    explainer: ImageExplainer
+
     def real(self, split: int) -> dict[str, Inputs]:
-        """Some of the sample's inputs that go "left" and "right", where any do."""
+        """Some of the sample's inputs that go "left" and "right", where any do.
+
+        Those that stand in for a traversal are evenly spaced along the split, and on both sides.
+        """
         if not self.evaluation:
             return {}
-        sample, tree, found = self.evaluation.sample, self.explainer.tree, {}
-        images, codes = sample.x.reshape(-1, *sample.schema.shape), sample.decided.mean
-        for side, node in zip(("left", "right"), children(tree, split), strict=True):
-            if len(rows := np.flatnonzero(arrivals(tree, codes)[node])[:_REAL]):
-                found[side] = Inputs(images[rows], codes[rows])
-        return found
+        images, codes = self.evaluation.sample.rows.inputs, self.evaluation.sample.decided.mean
+        sides = sides_in_order(self.explainer.tree, split, codes)
+        if self.explainer.draws:
+            chosen = [np.sort(rows)[:_REAL] for rows in sides]
+        elif all(map(len, sides)):
+            chosen = [evenly_spaced(rows, min(_REAL, len(rows))) for rows in sides]
+        else:
+            return {}
+        named = zip(("left", "right"), chosen, strict=True)
+        return {side: Inputs(images[rows], codes[rows]) for side, rows in named if len(rows)}
 
     def stops(self, split: int) -> list[float]:
         return stops(self.explainer, split).tolist()
@@ -81,11 +94,18 @@ class ImageContents(Contents):
     @cached_property
     def samples(self) -> np.ndarray | None:
         is_few = self.explainer.tree.num_classes <= SPLITS
-        return class_samples(self.explainer, _SAMPLES) if is_few else None
+        return class_samples(self.explainer, _SAMPLES) if is_few and self.explainer.draws else None
 
     def summary(self, split: int) -> np.ndarray | None:
         """Three pictures: the left side, what parts the two, and the right side."""
-        return pictures.summary(self.traversals[split][0].images) if split in self.splits else None
+        if split not in self.splits:
+            return None
+        if self.explainer.draws:
+            return pictures.summary(self.traversals[split][0].images)
+        if not (real := self.real(split)):
+            return None
+        left, right = pictures.unit(real["left"].images[0]), pictures.unit(real["right"].images[-1])
+        return np.stack([left, np.ones_like(left), right])
 
     def card(self, split: int) -> np.ndarray | None:
         frames = self.summary(split)
@@ -94,11 +114,12 @@ class ImageContents(Contents):
     def split_figure(self, split: int, title: str) -> Figure | None:
         """The first traversal from each kind of start, each above its changes; then real inputs."""
         strips = []
-        for each in {each.start: each for each in self.traversals[split][::-1]}.values():
+        drawn = self.traversals[split] if self.explainer.draws else []
+        for each in {each.start: each for each in drawn[::-1]}.values():
             changes = pictures.tinted(each.images, each.images[0])
             strips += [(shortened(f"from {each.caption}", 48), each.images), ("", changes)]
         strips += [(f"real, going {side}", real.images) for side, real in self.real(split).items()]
-        return strips_figure(title, strips)
+        return strips_figure(title, strips) if strips else None
 
     def figures(self) -> Iterator[tuple[str, Figure]]:
         yield from super().figures()

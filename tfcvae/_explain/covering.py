@@ -1,0 +1,50 @@
+"""Controls for the checks of images: the same shape elsewhere, over pixels like those it covered.
+
+A shape dropped at random would mostly land on the background, which anything beats.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+_TRIES, _MOST_PIXELS, _OVERLAP = 96, 512, 0.2
+
+
+def moved_elsewhere(
+    image: np.ndarray,
+    mask: np.ndarray,
+    random: np.random.Generator,
+    avoid: np.ndarray | None = None,
+) -> np.ndarray:
+    """The (height, width) `mask`, shifted off itself to where the mean colour is likest.
+
+    A shape that is too wide to fit elsewhere goes round the edges.
+    """
+    size, places = np.array(mask.shape), np.argwhere(mask)
+    if not len(places):
+        return mask
+    low, high = -places.min(axis=0), size - places.max(axis=0)
+    is_small = 2 * (high - low) > size
+    shifts = random.integers(low * is_small, np.where(is_small, high, size), (_TRIES, 2))
+    places = random.permutation(places)[:_MOST_PIXELS]
+    down, across = ((places + shifts[:, None]) % size).transpose(2, 0, 1)
+    overlap = (mask if avoid is None else avoid)[down, across].mean(axis=1)
+    unlike = np.abs(image[down, across].mean(axis=1) - image[*places.T].mean(axis=0)).sum(axis=1)
+    best = np.lexsort([unlike, np.maximum(overlap, _OVERLAP if avoid is None else 0)])[0]
+    return np.roll(mask, shifts[best], axis=(0, 1))
+
+
+def all_moved_elsewhere(images: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    random = np.random.default_rng(0)
+    return np.stack([moved_elsewhere(*pair, random) for pair in zip(images, masks, strict=True)])
+
+
+def painted_over(image: np.ndarray, masks: Sequence[np.ndarray]) -> np.ndarray:
+    """Each mask in the median colour of what surrounds it, so that the paint is no new mark."""
+    from scipy import ndimage  # which other modalities shouldn't wait for
+
+    painted = image.copy()
+    for mask in masks:
+        around = ndimage.maximum_filter(mask, 2 * (max(mask.shape) // 48) + 3) & ~mask
+        painted[mask] = np.median(image[around if around.any() else mask], axis=0)
+    return painted
