@@ -36,7 +36,8 @@ class BackboneExplainer(ImageExplainer):
         from scipy import ndimage  # which other modalities shouldn't wait for
 
         zoom = np.divide((len(by_patch), *self.schema.shape[:2]), by_patch.shape)
-        return ndimage.zoom(by_patch, zoom, order=1, mode="nearest", grid_mode=True) / zoom.prod()
+        by_pixel = (by_patch / zoom.prod()).astype(np.float32)
+        return ndimage.zoom(by_pixel, zoom, order=1, mode="nearest", grid_mode=True)
 
     def check_reasons(self, batch: Batch) -> ReasonCheck:
         """Paint each image's hottest part in its mean colour, or the same shape moved elsewhere."""

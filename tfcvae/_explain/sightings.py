@@ -25,6 +25,7 @@ class Sighting:
     """One photo's regions, strongest first, and what it takes to show them."""
 
     regions: tuple[Region, ...]
+    places: tuple[tuple[Region, ...], ...]  # the strongest boxes, each with the parts seen in it
     height: int
     width: int
     original: Original | None

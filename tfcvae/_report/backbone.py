@@ -6,3 +6,4 @@ from tfcvae._report.images import ImageContents
 
 class BackboneContents(ImageContents):
     template, sample_size = "backbone.html", SAMPLE
+    effort = 0.2  # Examples are cheap, since their features are known. The checks stay small.

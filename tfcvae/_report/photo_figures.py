@@ -42,7 +42,7 @@ def regions_figure(explanation: Explanation, title: str) -> Figure:
     grid = figure.add_gridspec(2, len(OUTLINES) + 1, height_ratios=(tall, 1.2))
     main = figure.add_subplot(grid[0, :], title=title)
     main.imshow(photo, extent=(0, seen.width, seen.height, 0))
-    for rank, (region, colour) in enumerate(zip(seen.regions, OUTLINES, strict=False)):
+    for rank, ((region, *_), colour) in enumerate(zip(seen.places, OUTLINES, strict=False)):
         left, top, right, bottom = region.box
         size, order = (right - left, bottom - top), 9 - rank
         main.add_patch(Rectangle((left, top), *size, fill=False, color=colour, lw=2, zorder=order))

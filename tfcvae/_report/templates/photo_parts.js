@@ -1,0 +1,27 @@
+function showOnly(attribute, value) {
+  for (const each of all(`[${attribute}]`)) each.hidden = each.getAttribute(attribute) !== value;
+}
+
+function markPhoto(row) {
+  for (const each of all("[data-row]")) {
+    each.classList.toggle("chosen", each.dataset.row === row);
+    each.setAttribute("aria-pressed", each.dataset.row === row);
+  }
+}
+
+for (const button of all("[data-board]")) {
+  button.addEventListener("click", () => showOnly("data-parts-of", button.dataset.board));
+}
+for (const button of all("[data-row]")) {
+  button.addEventListener("click", () => {
+    const { row, address } = button.dataset;
+    const shown = document.querySelector(`[data-photo="${row}"]`);
+    showOnly("data-photo", row);
+    markPhoto(row);
+    keepInAddress(address);
+    shown.scrollIntoView({ behavior: "smooth", block: "nearest" });
+    shown.focus({ preventScroll: true });
+    shown.onkeydown = (event) => event.key === "Escape" && button.focus();
+  });
+}
+markPhoto(document.querySelector("[data-photo]:not([hidden])")?.dataset.photo);
