@@ -71,7 +71,7 @@ class PartsExplainer(BackboneExplainer):
             cards, tree, x, leaves, likeness, sizes, self.most_reasons
         )
         return Reasons(
-            feature=np.array([*map(self.schema.wording, cards.names)])[order],
+            feature=np.array(cards.names)[order],
             value=np.where(is_there, places, "nowhere"),
             weight=weights,
             without=without,
