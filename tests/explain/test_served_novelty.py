@@ -10,7 +10,7 @@ def inputs_and_feed(run):
     kind = run.schema.kind
     if kind == "images":
         x = samples.bars(20, seed=4)[0]
-        x = np.r_[x, 255 - x[:3], 0 * x[:1]]
+        x = np.r_[x, 255 - x[:3], 0 * x[:1], x[:2] // 8]
         return x, {"images": x}
     if kind == "features":
         x = samples.blobs(20, seed=4)[0]

@@ -80,8 +80,10 @@ def _test_and_margin(step: Step) -> tuple[str, str]:
 def _reasons(explanation: Explanation) -> str:
     reasons = explanation.reasons
     if explanation.heat_map is not None:
-        rows = [(reason.feature, reason.value, f"{reason.weight:+.2f}") for reason in reasons]
-        return table([("Reasons", "pixels", "log odds"), *rows], left=2)
+        rows = [(str(reason), reason.value, f"{reason.weight:+.2f}") for reason in reasons]
+        return table(
+            [("Reasons", "pixels", "points" if explanation.sighting else "log odds"), *rows], left=2
+        )
     if reasons and explanation.rather_than is not None:
         title = f"{explanation.prediction} rather than {explanation.rather_than}"
         return table([(title, "points"), *((str(each), f"{each.weight:+.2f}") for each in reasons)])
@@ -93,6 +95,11 @@ def _reasons(explanation: Explanation) -> str:
 def _what_if(explanation: Explanation, changed: Counterfactual) -> list[str]:
     if changed.target == explanation.prediction:
         return [f"It is {changed.target} already."]
+    if changed.not_offered:
+        lines = ["No counterfactual is offered for this run."]
+        if (seen := explanation.sighting) and seen.album and seen.likest is not None:
+            lines.append(f"The most similar {seen.rival} photo is {seen.album.ids[seen.likest]}.")
+        return lines
     if not changed.verified:
         return [f"No small change was found that makes it {changed.target}."]
     head = f"To make it {changed.target} (verified, {chance(changed.confidence)} sure):"

@@ -125,7 +125,8 @@ def _beside_baselines(result: Mapping[str, Any], key: str) -> str:
     for name, scores in {"this model": result, **others}.items():
         rates = percent(scores["error"]), percent(scores["balanced_error"])
         others_too = (f"{scores[each]:.4f}" for each in more)
-        rows.append((name, *rates, *others_too, str(scores.get("leaves", ""))))
+        seen = f", from {scores['training_rows']:,} rows" if "training_rows" in scores else ""
+        rows.append((name + seen, *rates, *others_too, str(scores.get("leaves", ""))))
     as_good = [name for name, scores in others.items() if scores[key] <= result[key]]
     if not as_good:
         return table(rows)

@@ -39,7 +39,7 @@ def fit_reference(
     if len(held) < _LEAST_HELD_OUT:
         held = np.concatenate([held, x])
     values = np.sort(modality.column_values(schema, train, sample), axis=0)  # missing ones last
-    return Reference(
+    reference = Reference(
         node_codes=_node_codes(tree, codes, arrives),
         node_spreads=np.stack(
             [codes[rows if rows.sum() > 2 else slice(None)].std(axis=0) for rows in arrives]
@@ -50,6 +50,7 @@ def fit_reference(
         contrasts=contrasts,
         novelty=Novelty.fit(predictor, schema, held, _ties(schema, train)),
     )
+    return modality.completed(reference, predictor, schema, train, validation)
 
 
 def sample_of(rows: Rows, schema: Schema, most: int = _ROWS) -> Rows:

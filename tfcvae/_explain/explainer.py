@@ -57,7 +57,6 @@ class Explainer(ABC):
     schema: Schema
     reference: Reference
 
-    no_counterfactuals: ClassVar[str] = ""  # why, if there are none
     sample_cells: ClassVar[int] = 2**25  # of the inputs that are held at once
     # What the checks do, as their messages say it.
     reasons_method: ClassVar[str] = (
@@ -114,6 +113,23 @@ class Explainer(ABC):
     def tied(cls, schema: Schema) -> Sequence[Tied]:
         """The columns whose ties are learned."""
         return ()
+
+    @classmethod
+    def completed(
+        cls,
+        reference: Reference,
+        predictor: Predictor,
+        schema: Schema,
+        train: Rows,
+        validation: Rows | None,
+    ) -> Reference:
+        """With what only this modality keeps of the training rows."""
+        return reference
+
+    @property
+    def no_counterfactuals(self) -> str:
+        """Why, if none are offered."""
+        return ""
 
     @property
     def shapes_of_one(self) -> list[tuple[int, ...]]:
@@ -209,6 +225,7 @@ class Explainer(ABC):
                     counterfactual=changed[i],
                     input=shown[i],
                     heat_map=None if ranked.heat_maps is None else ranked.heat_maps[i],
+                    sighting=None if ranked.sightings is None else ranked.sightings[i],
                     rather_than=None if ranked.rather_than is None else ranked.rather_than[i],
                 )
 
@@ -228,7 +245,8 @@ class Explainer(ABC):
     ) -> list[Counterfactual]:
         """Whatever a search proposes is classified afresh, in the very form that is shown."""
         targets = self.default_targets(batch) if targets is None else targets
-        results = [Counterfactual(target=self.schema.classes[target]) for target in targets]
+        why, classes = self.no_counterfactuals, self.schema.classes
+        results = [Counterfactual(target=classes[target], not_offered=why) for target in targets]
         if proposed := self.propose(batch, targets, limits):
             x = self.schema.transform(self.inputs_of(proposed.values()), quiet=True)
             afresh = self.predictor.decide(x)

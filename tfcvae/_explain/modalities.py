@@ -5,6 +5,7 @@ from tfcvae._explain.arrays import ArrayExplainer
 from tfcvae._explain.backbone import BackboneExplainer
 from tfcvae._explain.explainer import Explainer
 from tfcvae._explain.images import ImageExplainer
+from tfcvae._explain.parts import PartsExplainer
 from tfcvae._explain.reference import Reference
 from tfcvae._explain.table import TableExplainer
 from tfcvae._explain.text import TextExplainer
@@ -14,7 +15,7 @@ from tfcvae._runs.classifier import ClassifierRun
 EXPLAINERS: dict[str, type[Explainer]] = {
     "images": ImageExplainer,
     "backbone": BackboneExplainer,
-    "parts": BackboneExplainer,
+    "parts": PartsExplainer,
     "features": ArrayExplainer,
     "table": TableExplainer,
     "text": TextExplainer,

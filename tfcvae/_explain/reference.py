@@ -1,6 +1,6 @@
 """What explanations need to know of the training rows, so that they work without them.
 
-It holds means and each column's quantiles, and no whole row.
+It holds means and each column's quantiles, and no whole row but the photos of an `Album`.
 """
 
 import json
@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from tfcvae._explain.album import Album
 from tfcvae._explain.results import Contrast
 from tfcvae._runs.folder import opening
 from tfcvae._runs.novelty import Novelty
@@ -30,15 +31,19 @@ class Reference:
     choices: np.ndarray  # values that a counterfactual may give a number
     contrasts: dict[int, tuple[Contrast, ...]]  # by split
     novelty: Novelty | None
+    draws: bool = True  # of images: whether the decoder's pictures are fit to show
+    album: Album | None = None
 
     def save(self, folder: Path) -> None:
         contrasts = {node: list(map(asdict, each)) for node, each in self.contrasts.items()}
-        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        arrays = {name: getattr(self, name) for name in (*_ARRAYS, "draws")}
         np.savez_compressed(
             folder / _FILE, allow_pickle=False, contrasts=json.dumps(contrasts), **arrays
         )
         if self.novelty is not None:
             self.novelty.save(folder)
+        if self.album is not None:
+            self.album.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -48,7 +53,9 @@ class Reference:
                 for node, each in json.loads(str(saved["contrasts"])).items()
             }
             arrays = {name: saved[name] for name in _ARRAYS}
-        return cls(**arrays, contrasts=contrasts, novelty=Novelty.load(folder))
+            draws = bool(saved.get("draws", True))
+        novelty, album = Novelty.load(folder), Album.load(folder)
+        return cls(**arrays, contrasts=contrasts, novelty=novelty, draws=draws, album=album)
 
 
 def children(tree: Tree, split: int) -> tuple[int, int]:

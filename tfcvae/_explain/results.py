@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tfcvae._explain.sightings import Region, Sighting
 from tfcvae._runs.novelty import UNUSUAL
 
 Cell = str | float | None  # as JSON holds it
@@ -87,7 +88,7 @@ class Reason:
     value: Cell
     weight: float
     without: float | None
-    kind: str  # "column", "word" or "region"
+    kind: str  # "column", "word", "region", "part", or the "lack" of a part
     wording: str | None = None  # what `edit --name` calls the feature
 
     def __str__(self) -> str:
@@ -95,6 +96,8 @@ class Reason:
 
 
 def _wording(feature: str, value: Cell, kind: str) -> str:
+    if kind == "lack":
+        return f"lack of {feature}"
     return f"{feature} = {spell(value)}" if kind == "column" else feature
 
 
@@ -108,6 +111,7 @@ class Reasons:
     without: np.ndarray
     kind: np.ndarray
     heat_maps: np.ndarray | None = None  # that the reasons sum up, if any
+    sightings: tuple[Sighting, ...] | None = None  # of each photo's parts
     rather_than: np.ndarray | None = None  # (rows,): the class that they weigh against, if one
 
     def of_row(self, row: int, wordings: Iterable[Sequence[str]] = ()) -> tuple[Reason, ...]:
@@ -166,10 +170,13 @@ class Counterfactual:
     confidence: float | None = None
     distance: float | None = None
     input: Any = field(default=None, repr=False)
+    not_offered: str = field(default="", repr=False)  # why, where none was looked for
 
     def to_json(self) -> dict[str, object]:
         plain = {key: getattr(self, key) for key in ("target", "verified", "confidence")}
         plain["changes"] = [change.to_json() for change in self.changes]
+        if self.not_offered:
+            plain["not_offered"] = self.not_offered
         if self.distance is None:
             return plain
         return {**plain, "distance": self.distance, "image": self.input.tolist()}
@@ -192,8 +199,14 @@ class Explanation:
     counterfactual: Counterfactual | None
     input: Any = field(repr=False)
     heat_map: np.ndarray | None = field(repr=False)
+    sighting: Sighting | None = field(default=None, repr=False)
     rather_than: str | None = None  # the runner-up, where the reasons are points against it
     unusual_column: str | None = None  # of an unusual row: the one that fits the others least
+
+    @property
+    def regions(self) -> tuple[Region, ...]:
+        """Where a photo's parts speak for its class, strongest first."""
+        return self.sighting.regions if self.sighting else ()
 
     @property
     def is_unusual(self) -> bool:
@@ -208,6 +221,7 @@ class Explanation:
             "path": [asdict(step) for step in self.path],
             "reasons": [asdict(reason) for reason in self.reasons],
             **({} if self.rather_than is None else {"rather_than": self.rather_than}),
+            **({"regions": [each.to_json() for each in self.regions]} if self.sighting else {}),
             "counterfactual": self.counterfactual and self.counterfactual.to_json(),
         }
 

@@ -19,6 +19,7 @@ from tfcvae._report.contents import Contents
 from tfcvae._report.document import data_facts, fold_sketches, settings_of
 from tfcvae._report.images import ImageContents
 from tfcvae._report.page import Report, render
+from tfcvae._report.photo_parts import PartsContents
 from tfcvae._report.table import ArrayContents, TableContents
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.novelty import UNUSUAL
@@ -27,7 +28,7 @@ from tfcvae._tree.drawing import lay_out
 CONTENTS: dict[str, type[Contents]] = {
     "images": ImageContents,
     "backbone": BackboneContents,
-    "parts": BackboneContents,
+    "parts": PartsContents,
     "features": ArrayContents,
     "table": TableContents,
     "text": TableContents,
@@ -71,7 +72,7 @@ def report_of(
     scored_on = _TEST if page.scores is record["scores"] else rows_are
     confusion = np.array(page.scores["confusion"])
     html = render(
-        "scorecard.html" if explainer.predictor.scorecards else page.template,
+        page.cards_template if explainer.predictor.scorecards else page.template,
         **_HELPERS,
         name=Path(record["data"]["name"]).name,
         page=page,
@@ -93,7 +94,7 @@ def report_of(
 def explanations_page(run: ClassifierRun, explanations: Sequence[Explanation], name: str) -> str:
     explainer = explainer_of(run)
     page = CONTENTS[explainer.schema.modality](explainer, run.record, run.history, None)
-    template = "scorecard_rows.html" if explainer.predictor.scorecards else "explanations.html"
+    template = page.card_rows_template if explainer.predictor.scorecards else "explanations.html"
     return render(template, **_HELPERS, explanations=explanations, name=name, page=page)
 
 

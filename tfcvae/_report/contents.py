@@ -68,6 +68,9 @@ class Contents(ABC):
     template: ClassVar[str]
     full_effort_size: ClassVar[int]  # Larger inputs get fewer examples and smaller checks.
     members: ClassVar[int]  # that stand for a kind
+    # Where the splits are scorecards: of the page, and of what `explain --out` writes.
+    cards_template: ClassVar[str] = "scorecard.html"
+    card_rows_template: ClassVar[str] = "scorecard_rows.html"
 
     @abstractmethod
     def card(self, split: int) -> str | np.ndarray | None:

@@ -9,6 +9,7 @@ from tfcvae._drawing import BLUE, ORANGE, shortened, show
 from tfcvae._explain.results import Explanation
 from tfcvae._report import pictures
 from tfcvae._report.page import chance
+from tfcvae._report.photo_figures import regions_figure
 
 _LABELLED_CELLS = 30
 
@@ -17,6 +18,8 @@ def explanation_figure(explanation: Explanation) -> Figure:
     """An image with its heat map and its counterfactual, or a row's reasons as bars."""
     image, changed = explanation.input, explanation.counterfactual
     title = f"{shortened(explanation.prediction)}, {chance(explanation.confidence)} sure"
+    if explanation.sighting:
+        return regions_figure(explanation, title)
     if explanation.heat_map is None:
         bars = [(str(reason), reason.weight) for reason in explanation.reasons]
         return bars_figure(title, bars, "weight in log odds", (BLUE, ORANGE))

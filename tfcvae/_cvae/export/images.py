@@ -4,11 +4,13 @@ Each step rounds where Pillow does, since one grey level can change a class.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._cvae.export.frames import judged
 from tfcvae._cvae.export.serving import Entered, Entrance, Serving
 from tfcvae._cvae.serving_headers import (
     PNG_SIGNATURE,
@@ -31,7 +33,8 @@ _TURNED = (5, 6, 7, 8)  # the orientations that swap height and width
 
 
 def serving(schema: Schema) -> Serving:
-    return bare(schema.shape, schema.options.pixel_range)
+    found = entrances(schema.shape, schema.options.pixel_range, judged(schema, tf.identity))
+    return replace(bare(schema.shape), entrances=found)
 
 
 def bare(shape: tuple[int, ...], pixel_range: Range | None = None) -> Serving:

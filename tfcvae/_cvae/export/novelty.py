@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._cvae.export.frames import LEAST_NOVELTY
 from tfcvae._cvae.export.serving import Answer, Outputs, Tensors
 from tfcvae._cvae.export.ties import tie_signs, upper_bounds
 from tfcvae._data import Schema
@@ -24,7 +25,8 @@ def novelty_output(schema: Schema, novelty: "Novelty") -> Outputs:
         scores = tf.reduce_max((signs - novelty.centre) / novelty.units, axis=1)
         beyond = tf.maximum(scores - novelty.scores[-1], 0)
         rank = _interpolated(scores, novelty.scores, novelty.ranks)
-        return {"novelty": tf.cast(1 - (1 - rank) / (1 + beyond) ** 2, tf.float32)}
+        ranked = tf.cast(1 - (1 - rank) / (1 + beyond) ** 2, tf.float32)
+        return {"novelty": tf.maximum(ranked, answer.extras.get(LEAST_NOVELTY, 0.0))}
 
     return output
 

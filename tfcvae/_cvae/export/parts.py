@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._cvae.export.frames import judged
 from tfcvae._cvae.export.images import entrances, upright_sizes
 from tfcvae._cvae.export.serving import Answer, Serving, Tensors
 from tfcvae._data import Schema
@@ -23,7 +24,7 @@ def serving(schema: Schema) -> Serving:
     network = schema.extractor.network
     seen = partial(_seen, network, schema.extractor.parts)
     return Serving(
-        entrances(schema.shape, schema.options.pixel_range, seen),
+        entrances(schema.shape, schema.options.pixel_range, judged(schema, seen)),
         [network],
         decode=lambda expected: {"features": expected[:, len(schema.parts) :]},
         outputs=[partial(_regions, schema), _points],
