@@ -14,6 +14,7 @@ import tensorflow as tf
 from tfcvae._data.sentences.wordpiece import CONTINUES, WordPiece
 
 _MARKS = "\x01\x02\x03\x04\x05\x06\x07\x08"  # Each stands for a special token, as a word.
+_LAST = "\U0002ffff"
 
 
 class ServedWordPiece:
@@ -106,7 +107,8 @@ def _alphabet(tokenizer: WordPiece) -> tuple[str, str, dict[str, str]]:
     dropped, apart, respelled = [], [], {}
     for character in map(chr, range(sys.maxunicode + 1)):
         category = unicodedata.category(character)
-        if category == "Cs" or character in _MARKS:
+        # Most code points are unassigned, and no unassigned one up there is an ideograph.
+        if category == "Cs" or character in _MARKS or (category == "Cn" and character > _LAST):
             continue
         if not (spelled := tokenizer.spelled(character)):
             dropped.append(ord(character))

@@ -36,7 +36,7 @@ class SentenceModel:
 
         Recent ones are remembered. With `keep`, these outlast any number of others.
         """
-        keys = [np.array(self.tokenizer.encode(text)[0], np.int32).tobytes() for text in texts]
+        keys = self._keys(texts)
         for store, most in (
             (self._kept, _MOST_KEPT if keep else np.inf),
             (self._recent, _MOST_RECENT),
@@ -50,6 +50,13 @@ class SentenceModel:
         if keep:
             self._kept.update({key: known[key] for key in keys})
         return np.array([known[key] for key in keys], np.float32).reshape(-1, self.size)
+
+    def keep(self, texts: Sequence[str], vectors: np.ndarray) -> None:
+        """Take back what `vectors` gave for these texts, in an earlier process."""
+        self._kept.update(zip(self._keys(texts), vectors, strict=True))
+
+    def _keys(self, texts: Sequence[str]) -> list[bytes]:
+        return [np.array(self.tokenizer.encode(text)[0], np.int32).tobytes() for text in texts]
 
     def _computed(self, texts: Sequence[np.ndarray]) -> np.ndarray:
         vectors = np.empty((len(texts), self.size), np.float32)

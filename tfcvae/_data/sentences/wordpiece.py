@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -11,6 +12,7 @@ _IDEOGRAPHS = re.compile(
     "[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002a6df\U0002a700-\U0002b81f"
     "\U0002b920-\U0002ceaf\U0002f800-\U0002fa1f]"
 )
+_UNBROKEN = re.compile(rf"(?:(?!{_IDEOGRAPHS.pattern})\w)+|\S")
 _UNPRINTED = ("Cc", "Cf", "Co", "Cs")
 _WORDS_REMEMBERED = 2**16
 
@@ -60,6 +62,17 @@ class WordPiece:
                 if len(found) > room:
                     break
         return [self.ids[self.first], *found[:room], self.ids[self.last]], len(found) > room
+
+    def cuts(self, text: str) -> bool:
+        return self.encode(text)[1]
+
+    def letters_read(self, text: str) -> int:
+        """How much of a text lies before the word in which it is cut."""
+        if not self.cuts(text):
+            return len(text)
+        ends = [match.end() for match in _UNBROKEN.finditer(text)]
+        whole = bisect_left(ends, True, key=lambda end: self.cuts(text[:end]))
+        return ends[whole - 1] if whole else 0
 
     def whole_words(self) -> list[str]:
         """The tokens of two letters or more. BERT's vocabularies list the commonest first."""
