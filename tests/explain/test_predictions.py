@@ -50,6 +50,8 @@ def test_an_explanation_agrees_with_predict_and_its_path_leads_to_its_leaf(run):
 
 def test_a_verified_counterfactual_gets_its_class_exactly_as_shown(run):
     inputs = new_inputs(run)
+    if run.schema.kind == "text":  # Words are only deleted, so another class's must be there.
+        inputs = pd.DataFrame({"text": ["We saw soup, a goal, a match.", "the moon and new bread"]})
     found = tfcvae.counterfactual(run, inputs)
     assert all(each.verified for each in found)
     if run.schema.columns:
@@ -103,7 +105,7 @@ def test_a_words_reason_is_what_deleting_it_from_the_text_does(text_run):
 def test_a_text_with_no_known_word_has_no_reasons_and_is_unusual(text_run):
     for each in tfcvae.explain(text_run, ["zzz qqq", ""]):
         assert each.reasons == () and each.is_unusual
-        assert each.counterfactual.verified and each.counterfactual.changes[0].added
+        assert not each.counterfactual.verified and each.counterfactual.similar.text
 
 
 def test_rewording_removes_whole_words_in_any_case_and_script():

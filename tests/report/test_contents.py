@@ -21,9 +21,10 @@ def test_train_writes_a_whole_page_that_owns_up_to_its_limits(kind, request):
     page = (run.folder / "report.html").read_text()
     sections = [name for name in re.findall(r'<section id="(\w+)"', page) if name != "samples"]
     effects = ["effects"] * (kind in ("features", "table"))
-    assert sections == [*effects, "tree", "scores", "curves", "checks", "limits"]
+    opening = ["texts", "classes"] if kind == "text" else effects
+    assert sections == [*opening, "tree", "scores", "curves", "checks", "limits"]
     assert percent(run.record["scores"]["error"], 2) + " error" in page
-    assert "encoder is still a neural network" in page and "tree is one split" in page
+    assert ("measured, not exact" if kind == "text" else "still a neural network") in page
     assert str(run.folder.parent) not in page
 
 

@@ -5,6 +5,7 @@ import sys
 from dataclasses import fields
 
 from tfcvae._cli.printing import print_json, table
+from tfcvae._drawing import shortened
 from tfcvae._errors import printable
 from tfcvae._explain.results import Counterfactual, Explanation, Step, brief
 from tfcvae._jobs.explain import Question, answer, check_output, write_output
@@ -65,6 +66,9 @@ def as_text(explanation: Explanation) -> str:
     ]
     if explanation.counterfactual:
         blocks.append("\n".join(map(printable, _what_if(explanation, explanation.counterfactual))))
+        if real := explanation.counterfactual.similar:
+            head = f"The most similar real text of that class, training row {printable(real.id)}:"
+            blocks.append(f"{head}\n  {shortened(' '.join(real.text.split()), 400)}")
     return "\n\n".join(blocks)
 
 

@@ -61,7 +61,8 @@ class ProgressBar(Observer):
             columns = [*columns[:_MOST_COLUMNS_SHOWN], (f"and {more:,} more", "", "")]
         print(table([("", *column) for column in columns], left=4), file=sys.stderr)
         length = f"{'up to ' * bool(job.settings.patience)}{self._epochs} epochs"
-        splits = ", for the network beside the scorecards" * bool(job.choice.fitted)
+        fitted = "splits" if job.schema.is_embedded else "scorecards"
+        splits = f", for the network beside the {fitted}" * bool(job.choice.fitted)
         print(f"Recipe {job.settings.recipe}: {length}{splits}", file=sys.stderr)
         self._bar.start()
 

@@ -20,6 +20,7 @@ from tfcvae._scorecard.scales import Scale
 
 # Rows by column name and value, which is None for a missing cell. Those of batches add up.
 Unseen = Counter[tuple[str, str | None]]
+_THROUGH_A_BACKBONE = {"images": "backbone", "text": "sentences"}  # by kind, the modality
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +38,7 @@ class Schema:
     baseline_strengths: ClassVar[tuple[float, ...]] = (1, 30)  # a logistic regression's C
     suits_boosting: ClassVar[bool] = True  # as a baseline, wherever scorecards can read it
     baseline_leaf_rows: ClassVar[tuple[int, ...]] = (1, 5, 50)  # a decision tree's least
+    is_embedded: ClassVar[bool] = False  # whether sums over the tensor mean nothing to a reader
 
     kind: str
     shape: tuple[int, ...]
@@ -58,7 +60,9 @@ class Schema:
     @property
     def modality(self) -> str:
         """The key to each layer's table of modalities."""
-        return "parts" if self.parts else "backbone" if self.backbone else self.kind
+        if self.parts:
+            return "parts"
+        return _THROUGH_A_BACKBONE[self.kind] if self.backbone else self.kind
 
     @property
     def tensor_shape(self) -> tuple[int, ...]:

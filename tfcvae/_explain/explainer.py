@@ -257,14 +257,15 @@ class Explainer(ABC):
 
     def default_targets(self, batch: Batch) -> np.ndarray:
         """A mistake's true class, and otherwise the next likeliest."""
-        targets = self._runners_up(batch.decided)
+        targets = self.runners_up(batch)
         if batch.rows.labels is None or self.schema.clusters:
             return targets
         truth = self.schema.encode_labels(batch.rows.labels)
         is_wrong = (truth >= 0) & (truth != batch.labels) & (self.main_leaves[truth] > 0)
         return np.where(is_wrong, truth, targets)
 
-    def _runners_up(self, decided: Decisions) -> np.ndarray:
+    def runners_up(self, batch: Batch) -> np.ndarray:
+        decided = batch.decided
         logits = self.predictor.head.logits(decided.mean, decided.scale)
         logits[:, self.main_leaves == 0] = -1e30  # No input can reach a class with no leaf.
         logits[np.arange(len(logits)), decided.labels] = -np.inf

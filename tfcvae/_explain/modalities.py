@@ -7,6 +7,7 @@ from tfcvae._explain.explainer import Explainer
 from tfcvae._explain.images import ImageExplainer
 from tfcvae._explain.parts import PartsExplainer
 from tfcvae._explain.reference import Reference
+from tfcvae._explain.sentences import SentenceExplainer
 from tfcvae._explain.table import TableExplainer
 from tfcvae._explain.text import TextExplainer
 from tfcvae._predictor.protocol import Predictor
@@ -19,6 +20,7 @@ EXPLAINERS: dict[str, type[Explainer]] = {
     "features": ArrayExplainer,
     "table": TableExplainer,
     "text": TextExplainer,
+    "sentences": SentenceExplainer,
 }
 
 

@@ -1,6 +1,6 @@
 """What explanations need to know of the training rows, so that they work without them.
 
-It holds means and each column's quantiles, and no whole row but the photos of an `Album`.
+It holds means and each column's quantiles, and no whole row but an `Album` or `RealTexts`.
 """
 
 import json
@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from tfcvae._explain.album import Album
+from tfcvae._explain.real_texts import RealTexts
 from tfcvae._explain.results import Contrast
 from tfcvae._runs.folder import opening
 from tfcvae._runs.novelty import Novelty
@@ -33,6 +34,7 @@ class Reference:
     novelty: Novelty | None
     draws: bool = True  # of images: whether the decoder's pictures are fit to show
     album: Album | None = None
+    texts: RealTexts | None = None
 
     def save(self, folder: Path) -> None:
         contrasts = {node: list(map(asdict, each)) for node, each in self.contrasts.items()}
@@ -44,6 +46,8 @@ class Reference:
             self.novelty.save(folder)
         if self.album is not None:
             self.album.save(folder)
+        if self.texts is not None:
+            self.texts.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -54,8 +58,8 @@ class Reference:
             }
             arrays = {name: saved[name] for name in _ARRAYS}
             draws = bool(saved.get("draws", True))
-        novelty, album = Novelty.load(folder), Album.load(folder)
-        return cls(**arrays, contrasts=contrasts, novelty=novelty, draws=draws, album=album)
+        kept = {"album": Album.load(folder), "texts": RealTexts.load(folder)}
+        return cls(**arrays, contrasts=contrasts, novelty=Novelty.load(folder), draws=draws, **kept)
 
 
 def children(tree: Tree, split: int) -> tuple[int, int]:

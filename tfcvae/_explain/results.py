@@ -156,6 +156,15 @@ class Change:
         return cell | words if self.removed or self.added else cell
 
 
+@dataclass(frozen=True, kw_only=True)
+class SimilarText:
+    """The training text of a counterfactual's class that is most like the input."""
+
+    id: str
+    text: str
+    cosine: float
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Counterfactual:
     """A small change of an input. `verified` says that `input`, just as it is, gets `target`.
@@ -169,6 +178,7 @@ class Counterfactual:
     changes: tuple[Change, ...] = ()
     confidence: float | None = None
     distance: float | None = None
+    similar: SimilarText | None = None
     input: Any = field(default=None, repr=False)
     not_offered: str = field(default="", repr=False)  # why, where none was looked for
 
@@ -177,6 +187,8 @@ class Counterfactual:
         plain["changes"] = [change.to_json() for change in self.changes]
         if self.not_offered:
             plain["not_offered"] = self.not_offered
+        if self.similar:
+            plain["similar"] = asdict(self.similar)
         if self.distance is None:
             return plain
         return {**plain, "distance": self.distance, "image": self.input.tolist()}

@@ -8,11 +8,11 @@ import pandas as pd
 from tfcvae._data import TextColumn
 from tfcvae._explain.exact import word_reasons
 from tfcvae._explain.explainer import Batch
+from tfcvae._explain.prose import ProseExplainer
 from tfcvae._explain.results import Reasons
-from tfcvae._explain.table import TableExplainer
 
 
-class TextExplainer(TableExplainer):
+class TextExplainer(ProseExplainer):
     def reasons(self, batch: Batch, count: int) -> Reasons:
         """With scorecards, the points for the predicted class rather than the runner-up."""
         if (cards := self.predictor.word_cards) is None:

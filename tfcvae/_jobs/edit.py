@@ -13,6 +13,7 @@ import pandas as pd
 
 from tfcvae._data import Rows, Schema, Split
 from tfcvae._errors import InputError, notice, printable
+from tfcvae._explain import real_texts
 from tfcvae._explain.modalities import explainer_for
 from tfcvae._explain.reference import Reference
 from tfcvae._jobs import terms
@@ -188,7 +189,8 @@ class _Editing:
             record |= rescored(old.model, schema, test, record)
         predictor = KerasPredictor(old.model, old.predictor.cards)
         record["edits"] = self._edits(predictor, schema)
-        for name in set(old.record["files"]) - {PAGE, "serving"}:
+        deleted = () if (old.folder / real_texts.FILE).exists() else (real_texts.FILE,)
+        for name in set(old.record["files"]) - {PAGE, "serving", *deleted}:
             with opening(old.folder / name):
                 source = (old.folder / name).open("rb")
             with source, (staging / name).open("wb") as copy:

@@ -11,12 +11,13 @@ from sklearn.utils.class_weight import compute_class_weight
 from tfcvae._data import Data, Rows, Schema, Split, fit_schema, split
 from tfcvae._data.label_checks import find_leaks, refuse_measurements
 from tfcvae._data.modalities.backbone import BackboneSchema
+from tfcvae._data.modalities.sentences import SentenceSchema
 from tfcvae._data.splitting import TEST_SHARE, VALIDATION_SHARE, has_labels, split_unlabelled
 from tfcvae._errors import notice
 from tfcvae._jobs.baselines import Baselines
 from tfcvae._jobs.choice import Choice
 from tfcvae._jobs.splits import choose_splits
-from tfcvae._runs.backbone import Backbone
+from tfcvae._runs.extractors import extractor_of
 from tfcvae._settings.model import backbone_of
 from tfcvae._settings.recipes import Profile, resolve
 from tfcvae._settings.training import Settings
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from tfcvae._cvae.training.trainer import Examples, Training
 
 _MOST_LEAKS_TOLD = 8
+_PRETRAINED = {"text": SentenceSchema}
 
 
 @dataclass(frozen=True)
@@ -84,13 +86,13 @@ def prepare(
     unlabelled, leaves = len(labels) - len(known), chosen.get("max_leaves", classes)
     profile = Profile(data.kind, schema.shape, len(labels), classes, unlabelled, leaves)
     if preset := backbone_of(chosen.get("encoder", Settings.encoder)):
-        schema = BackboneSchema.over(schema, preset)
+        schema = _PRETRAINED.get(schema.modality, BackboneSchema).over(schema, preset)
         profile = replace(profile, kind=schema.modality)
     elif chosen.get("recipe") == "best" or profile.needs_pseudo_labels:
         profile = replace(profile, changes=schema.suited_changes(parts.train.inputs, labels))
     settings = resolve(chosen, profile, _has_gpu)  # It refuses what it must before any slow work.
     if preset:
-        schema = schema.with_extractor(Backbone.from_preset(preset, schema.shape))
+        schema = schema.with_extractor(extractor_of(schema).from_preset(preset, schema.shape))
     baselines = Baselines(schema, parts, weights)
     choice = choose_splits(schema, parts, chosen, weights, baselines)
     if choice.fitted:

@@ -40,12 +40,13 @@ def score(model: "CVAE", schema: Schema, rows: Rows) -> dict[str, Any]:
 def scored(model: "CVAE", schema: Schema, rows: Rows, *, likelihood_samples: int = 0) -> Scored:
     """The tree's size and its scores, for `train` and `evaluate`. Clusters have no error."""
     head, classes = model.head, len(schema.classes)
+    has_points = bool(model.card_count) and not schema.is_embedded
     scores = {
         "classes": list(schema.classes),
         "leaves": len(head.tree.leaves),
         "depth": head.tree.depth,
         "dims_used": head.tree.dims_used,
-        "exact": bool(model.card_count) and head.tree.dims_used == [*range(model.card_count)],
+        "exact": head.tree.dims_used == [*range(model.card_count)] and has_points,
         **scores_of(np.zeros((0, classes)), np.zeros(0, int)),
         "calibration_error": None,
         "intervals": {},

@@ -13,6 +13,7 @@ from tfcvae._jobs.baselines import Baselines
 from tfcvae._jobs.choice import Choice, Contest, Rival
 from tfcvae._jobs.parts import choose_parts
 from tfcvae._jobs.scorecards import fit_scorecards, positive_class
+from tfcvae._jobs.sentence_splits import fit_sentence_splits, fits_ahead
 from tfcvae._jobs.word_splits import choose_words
 from tfcvae._settings import scorecards as asks
 from tfcvae._settings.fields import values_in
@@ -35,7 +36,8 @@ def choose_splits(
         raise InputError(
             "--word-vectors needs text, and no column was read as that. Name one with --text."
         )
-    if settled := _settled(chosen, len(schema.classes), obstacle):
+    settled = _settled(chosen, len(schema.classes), obstacle)
+    if settled and (schema.clusters or not fits_ahead(schema, chosen)):
         return settled
     if len(schema.classes) == 2:  # The rarer class of both parts, so that both fits agree.
         labels = schema.encode_labels(np.r_[parts.train.labels, parts.validation.labels])
@@ -71,6 +73,7 @@ _CHOOSERS: dict[str, Callable[[Contest], Choice]] = {
     "features": _choose_columns,
     "text": choose_words,
     "backbone": choose_parts,
+    "sentences": fit_sentence_splits,
 }
 
 

@@ -79,14 +79,16 @@ def trial(
     for strength, *fits in zip(strengths, *paths, strict=True):
         by_fold = zip(fits, folds, strict=True)
         totals = np.vstack([fit.totals(corpus.counts[fold.held]) for fit, fold in by_fold])
-        scores = _sharpness(split_odds(totals, sides), sides, truth, corpus.class_weights[truth])
+        scores = best_sharpness(
+            split_odds(totals, sides), sides, truth, corpus.class_weights[truth]
+        )
         found.append(Trial(replace(way, strength=strength), *scores, totals))
         if len(found) > 1 and found[-1].loss > found[-2].loss:
             break
     return min(found, key=lambda each: each.loss)
 
 
-def _sharpness(
+def best_sharpness(
     odds: np.ndarray, sides: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float]:
     """The factor of least loss, and that loss. A weak prior holds it where no row is wrong."""

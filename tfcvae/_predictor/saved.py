@@ -14,6 +14,7 @@ from tfcvae._predictor.head import Head
 from tfcvae._predictor.protocol import Gradients, Predictor
 from tfcvae._scorecard.cards import Cards
 from tfcvae._scorecard.scorecards import Scorecards, probit_of_odds
+from tfcvae._scorecard.vectors import VectorCards
 from tfcvae._scorecard.words import WordCards
 from tfcvae._tree.axis import Tree
 from tfcvae._tree.cutoff import Cutoff
@@ -74,6 +75,8 @@ class SavedPredictor(Predictor):
 def _cards_in(arrays: Mapping[str, np.ndarray]) -> Cards | None:
     if "word_terms" in arrays:
         return WordCards.from_arrays(arrays)
+    if "vector_weights" in arrays:
+        return VectorCards.from_arrays(arrays)
     return Scorecards.from_arrays(arrays) if "cards" in arrays else None
 
 

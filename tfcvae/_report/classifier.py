@@ -21,6 +21,7 @@ from tfcvae._report.images import ImageContents
 from tfcvae._report.page import Report, render
 from tfcvae._report.photo_parts import PartsContents
 from tfcvae._report.table import ArrayContents, TableContents
+from tfcvae._report.text import SentenceContents, TextContents
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.novelty import UNUSUAL
 from tfcvae._tree.drawing import lay_out
@@ -31,7 +32,8 @@ CONTENTS: dict[str, type[Contents]] = {
     "parts": PartsContents,
     "features": ArrayContents,
     "table": TableContents,
-    "text": TableContents,
+    "text": TextContents,
+    "sentences": SentenceContents,
 }
 _COMMON_MISTAKES = 20
 _HELPERS = {
@@ -94,7 +96,7 @@ def report_of(
 def explanations_page(run: ClassifierRun, explanations: Sequence[Explanation], name: str) -> str:
     explainer = explainer_of(run)
     page = CONTENTS[explainer.schema.modality](explainer, run.record, run.history, None)
-    template = page.card_rows_template if explainer.predictor.scorecards else "explanations.html"
+    template = page.card_rows_template if explainer.predictor.scorecards else page.rows_template
     return render(template, **_HELPERS, explanations=explanations, name=name, page=page)
 
 

@@ -66,6 +66,7 @@ class Contents(ABC):
     is_held_out: bool = True  # Rows that the model has learned can't show its skill.
 
     template: ClassVar[str]
+    rows_template: ClassVar[str] = "explanations.html"  # for `explain --out`
     full_effort_size: ClassVar[int]  # Larger inputs get fewer examples and smaller checks.
     members: ClassVar[int]  # that stand for a kind
     # Where the splits are scorecards: of the page, and of what `explain --out` writes.

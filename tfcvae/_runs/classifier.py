@@ -158,7 +158,7 @@ def write_classifier(
     pd.DataFrame(history).to_csv(folder / "history.csv", index=False, float_format="%.6g")
     model.save(folder / "model.keras")
     export_predictor(predictor, folder)
-    if predictor.cards:
+    if predictor.cards and not schema.is_embedded:
         write_csv(cards_table(predictor, schema), folder / tables.FILE)
     schema.save_extractor(folder)
     outputs = [novelty_output(schema, Novelty.load(folder))]

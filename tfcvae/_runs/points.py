@@ -11,7 +11,7 @@ from tfcvae._scorecard.word_tables import word_points_table, word_table
 
 def points_of(predictor: Predictor, schema: Schema, rows: Rows) -> pd.DataFrame:
     """A split's points sum to the log odds of its right side."""
-    if predictor.cards is None:
+    if predictor.cards is None or schema.is_embedded:
         raise InputError(
             "This model's splits test a network, so it has no points. Train with --splits "
             "scorecard, or use `explain` for measured reasons."

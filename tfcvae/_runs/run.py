@@ -17,8 +17,8 @@ from tfcvae._data.load import batches_for
 from tfcvae._data.ranges import RangeWatch
 from tfcvae._data.schema import Unseen
 from tfcvae._errors import InputError, printable
-from tfcvae._runs.backbone import Backbone
 from tfcvae._runs.checksums import PLACES, checksum_of_file
+from tfcvae._runs.extractors import extractor_of
 from tfcvae._runs.folder import (
     FORMAT_VERSION,
     RECORD,
@@ -136,7 +136,7 @@ def load_run(folder: str | PathLike[str] | None = None) -> Any:
         _check_unchanged(path / file, record)
     kind = getattr(import_module(f"tfcvae._runs.{module}"), name)
     schema = schema_from_json(read_json(path / "schema.json"))
-    return kind(path, record, schema.with_extractor(Backbone.load(path)))
+    return kind(path, record, schema.with_extractor(extractor_of(schema).load(path)))
 
 
 def refuse_to_overwrite(run: Run, out: Path, source: str | None, flag: str = "--out") -> None:

@@ -40,7 +40,8 @@ def backbone_of(encoder: str) -> str:
 class Network(Options):
     encoder: str = option(
         NETWORK_NAMES[0],
-        f"{', '.join(NETWORK_NAMES)}, or a KerasHub preset such as hf://facebook/dinov2-small",
+        f"{', '.join(NETWORK_NAMES)}, or a pretrained model: for images such as "
+        "hf://facebook/dinov2-small, and for text hf://sentence-transformers/all-MiniLM-L6-v2",
         _check_encoder,
     )
     decoder: str = choice(NETWORK_NAMES, "the decoder's network")

@@ -264,6 +264,14 @@ def _text(data: Profile) -> Settings:
     )
 
 
+def _sentences(data: Profile) -> Settings:
+    """Sentences' classes lie closer together than photos' do, and heavy dropout would blur them."""
+    scarcity = min(max(math.log10(10_000 / data.rows), 0), 1)
+    length = _length(data, rows_seen=200_000, least=5, most=60)
+    noise = {"dropout": 0.15 + 0.25 * scarcity, "feature_dropout": 0.0}
+    return replace(_frozen(data), **length, **noise, width=384, learning_rate=4e-3)
+
+
 def _frozen(data: Profile) -> Settings:
     """A backbone's features already part the classes, so the danger is learning rows by heart."""
     return Settings(
@@ -283,4 +291,5 @@ _MODALITIES = {
     "features": _Modality(_table, _longer_and_wider, not_images="features data"),
     "table": _Modality(_table, _longer_and_wider, not_images="table data"),
     "text": _Modality(_text, _longer_and_wider, not_images="text data"),
+    "sentences": _Modality(_sentences, _longer_and_wider, not_images="text data"),
 }

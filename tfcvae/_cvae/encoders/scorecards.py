@@ -11,6 +11,7 @@ from tfcvae._cvae.state import NamedState
 from tfcvae._scorecard.axes import UNSEEN
 from tfcvae._scorecard.cards import Cards
 from tfcvae._scorecard.scorecards import Scorecards
+from tfcvae._scorecard.vectors import VectorCards
 from tfcvae._scorecard.words import LEFT, RIGHT, WordCards
 
 Tables = Mapping[str, tuple[str, Sequence[int]]]
@@ -113,7 +114,7 @@ def _interpolate(table: tf.Tensor, starts: tf.Tensor, positions: tf.Tensor) -> t
 
 def _as_tables(scorecards: Cards) -> dict[str, np.ndarray]:
     """Integers are int64, since XLA can't reach int32 ones on a GPU."""
-    if isinstance(scorecards, WordCards):
+    if isinstance(scorecards, WordCards | VectorCards):
         by_class = {"bases": scorecards.bases, "class_sides": scorecards.sides}
         return {"word_weights": scorecards.weights.astype(float), **by_class}
     assert isinstance(scorecards, Scorecards)

@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae._cvae.devices import tell_of_tf32
-from tfcvae._cvae.export import arrays, backbone, images, parts, table, text
+from tfcvae._cvae.export import arrays, backbone, images, parts, sentences, table, text
 from tfcvae._cvae.export.reasons import ColumnReasons
 from tfcvae._cvae.export.rewriting import FINGERPRINT, GRAPH, fit_to_server
 from tfcvae._cvae.export.serving import Answer, Entered, Outputs, Serving, Tensors
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _MODALITIES: dict[str, Callable[..., Serving]] = {
     "table": table.serving,
     "text": text.serving,
+    "sentences": sentences.serving,
     "images": images.serving,
     "backbone": backbone.serving,
     "parts": parts.serving,

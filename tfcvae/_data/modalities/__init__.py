@@ -7,6 +7,7 @@ from tfcvae._data.modalities.arrays import ArraySchema
 from tfcvae._data.modalities.backbone import BackboneSchema
 from tfcvae._data.modalities.images import ImageSchema
 from tfcvae._data.modalities.parts import PartsSchema
+from tfcvae._data.modalities.sentences import SentenceSchema
 from tfcvae._data.modalities.table import TableSchema
 from tfcvae._data.modalities.text import TextSchema
 from tfcvae._data.names import natural_order
@@ -18,6 +19,7 @@ from tfcvae._errors import InputError, printable
 MODALITIES: dict[str, type[Schema]] = {
     "table": TableSchema,
     "text": TextSchema,
+    "sentences": SentenceSchema,
     "images": ImageSchema,
     "backbone": BackboneSchema,
     "parts": PartsSchema,

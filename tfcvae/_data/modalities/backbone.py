@@ -21,7 +21,9 @@ class BackboneSchema(PicturedSchema):
     def over(cls, schema: Schema, preset: str) -> Self:
         """The same images, to be read through `preset`. It has no extractor yet."""
         if not isinstance(schema, PicturedSchema):
-            raise InputError(f"A pretrained encoder needs images, not {schema.kind} data.")
+            raise InputError(
+                f"A pretrained encoder needs images, or one column of text, not {schema.kind} data."
+            )
         return replace(cls(**field_values(schema)), backbone=preset)
 
     @property
