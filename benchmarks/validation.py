@@ -1,0 +1,181 @@
+"""Whether the intervals cover the truth, and `drift` and the warnings speak only when they should.
+
+Name the parts to run: intervals, drift, shuffled, real. By default all of them run.
+"""
+
+import itertools
+import logging
+import shutil
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import tfcvae
+from benchmarks.datasets import TABLES, data_flags, train
+from benchmarks.record import DATA, RUNS, save
+from tests.validate.simulated import answers
+from tfcvae._runs.classifier import ClassifierRun
+from tfcvae._validate.groups import by_group
+from tfcvae._validate.scores import Outcomes
+
+SEED, TEST_SETS, DRAWS, ROWS = 0, 200, 100, 500
+POPULATION = 2_000_000
+# Two columns have another distribution where their Kolmogorov-Smirnov distance is at least this.
+UNLIKE = 0.25
+SIMULATED: dict[str, tuple[int, dict[str, Any]]] = {
+    "two classes": (1_000, {}),
+    "few rows": (60, {}),
+    "a rare class": (1_000, {"prior": 5.5}),
+    "too sure": (300, {"classes": 5, "sharpness": 3}),
+    "ten classes, few mistakes": (500, {"classes": 10, "signal": 40}),
+    "groups of 20": (1_000, {"group_size": 20}),
+}
+ENCODER = ("--encoder", "hf://facebook/dinov2-small")
+
+
+def scorecard_run(name: str) -> ClassifierRun:
+    """The network beside the scorecards changes no answer, so it gets one epoch."""
+    if not ((folder := RUNS / f"validation-{name}") / "run.json").exists():
+        train(folder, *data_flags(name), "--epochs", 1, "--seed", SEED, splits="scorecard")
+    return tfcvae.load_run(folder)
+
+
+def _scores(outcomes: Outcomes) -> dict[str, Any]:
+    """The headline scores, and the rates that `--by` gives of a group."""
+    scores = outcomes.scores()
+    if outcomes.probabilities.shape[1] > 2:
+        return scores
+    (group,) = by_group(outcomes, "", np.full(len(outcomes), "all", object), positive=1)
+    return {**group, **scores, "intervals": {**group["intervals"], **scores["intervals"]}}
+
+
+def coverage(case: str, population: Outcomes, draw: Callable[[int], Outcomes]) -> None:
+    truth = _scores(population)
+    found = [_scores(draw(SEED + 1 + number))["intervals"] for number in range(TEST_SETS)]
+    result = {}
+    for name in truth["intervals"]:
+        low, high = np.transpose([each[name] for each in found if name in each])
+        covered = np.mean((low <= truth[name]) & (truth[name] <= high))
+        figures = {"truth": truth[name], "covered": covered, "width": np.mean(high - low)}
+        result[name] = {key: round(float(value), 4) for key, value in figures.items()}
+    save("validation", f"intervals, {case}", {**result, "seed": SEED, "test_sets": TEST_SETS})
+
+
+def intervals() -> None:
+    for case, (rows, model) in SIMULATED.items():
+        population = answers(POPULATION, SEED, **model)
+        coverage(f"{case}, {rows} rows", population, partial(answers, rows, **model))
+    for name in ("adult", "credit-default"):  # Their test rows stand for the population.
+        run = scorecard_run(name)
+        test = run.own_parts().test
+        decided = run.predictor.decide(run.schema.transform(test.inputs))
+        real = Outcomes(
+            decided.probabilities, decided.labels, run.schema.encode_labels(test.labels)
+        )
+        coverage(f"{name}, {ROWS} rows", real, partial(_resampled, real))
+
+
+def _resampled(population: Outcomes, seed: int) -> Outcomes:
+    return population.take(np.random.default_rng(seed).integers(len(population), size=ROWS))
+
+
+def drift() -> None:
+    for name in ("credit-default", "adult", "telco-churn"):
+        _drift(name, scorecard_run(name))
+
+
+def _drift(name: str, run: ClassifierRun) -> None:
+    test, random = run.own_parts().test.inputs, np.random.default_rng(SEED)
+
+    def verdicts(change: Callable[[pd.DataFrame], pd.DataFrame]) -> dict[str, str]:
+        found = tfcvae.drift(run, change(test.sample(ROWS, random_state=random)))
+        of_columns = {each["column"]: each["verdict"] for each in found["columns"]}
+        return {**of_columns, "(score)": found["score"]["verdict"]}
+
+    def missed(changes: dict[tuple[str, ...], Callable[..., pd.DataFrame]]) -> dict[str, object]:
+        """Each change must get its columns called shifted, and no other."""
+        misses, bystanders = {}, 0
+        for columns, change in changes.items():
+            found = verdicts(change)
+            shifted = {column for column in test if found[column] == "shifted"}
+            bystanders += len(shifted - set(columns))
+            if set(columns) - shifted:
+                misses[" and ".join(columns)] = [found[column] for column in columns]
+        return {"tried": len(changes), "missed": misses, "others_called_shifted": bystanders}
+
+    def set_to(**values: Callable[[pd.DataFrame], object]) -> Callable[..., pd.DataFrame]:
+        return lambda frame: frame.assign(**{key: make(frame) for key, make in values.items()})
+
+    calm = [verdicts(lambda frame: frame) for _ in range(DRAWS)]
+    numbers = list(test.select_dtypes("number"))
+    pairs = itertools.combinations(numbers, 2)
+    unlike = [p for p in pairs if stats.ks_2samp(*(test[c].dropna() for c in p))[0] >= UNLIKE]
+    result = {
+        "draws": DRAWS,
+        "rows": ROWS,
+        "seed": SEED,
+        "draws_with_nothing_shifted": sum("shifted" not in each.values() for each in calm),
+        "draws_with_all_stable": sum(set(each.values()) == {"stable"} for each in calm),
+        "divided": missed({(c,): set_to(**{c: lambda f, c=c: f[c] / 1_000}) for c in numbers}),
+        "emptied": missed({(c,): set_to(**{c: lambda f: None}) for c in test}),
+        "swapped": missed(
+            {(a, b): partial(pd.DataFrame.rename, columns={a: b, b: a}) for a, b in unlike}
+        ),
+    }
+    save("validation", f"drift, {name}", result)
+
+
+def _told(case: str, *flags: object) -> None:
+    found = train(RUNS / "validation-told", *flags, "--seed", SEED, splits="auto")
+    result = {
+        "warnings": [each["code"] for each in found["warnings"]],
+        "checks": {each["name"]: each["verdict"] for each in found["checks"]},
+        **{key: found[key] for key in ("error", "examples", "cpu_seconds")},
+    }
+    save("validation", case, {**result, "seed": SEED})
+
+
+def _leaves() -> Path:
+    if not (folder := RUNS / "coffee-leaves").exists():
+        shutil.unpack_archive(DATA / "coffee-leaves.tar.gz", RUNS, filter="data")
+    return folder
+
+
+def shuffled() -> None:
+    leaves = _leaves()
+    for name, path, label, flags in (
+        ("telco-churn", TABLES / "telco-churn.csv.gz", "Churn", ()),
+        ("newsgroups6", DATA / "newsgroups6" / "train.csv.gz", "label", ()),
+        (
+            "coffee-leaves",
+            leaves / "labels.csv",
+            "disease",
+            ("--images", leaves / "images", *ENCODER),
+        ),
+    ):
+        frame = pd.read_csv(path)
+        frame[label] = np.random.default_rng(SEED).permutation(frame[label])
+        frame.to_csv(table := RUNS / "validation-shuffled.csv", index=False)
+        _told(f"shuffled, {name}", "--data", table, "--label", label, *flags)
+
+
+def real() -> None:
+    leaves = _leaves()
+    photos = "--data", leaves / "labels.csv", "--label", "disease", "--images", leaves / "images"
+    _told("real, coffee-leaves", *photos, *ENCODER)
+    for name in ("adult", "mnist"):
+        _told(f"real, {name}", *data_flags(name))
+
+
+if __name__ == "__main__":
+    logging.getLogger("tfcvae").setLevel(logging.ERROR)
+    RUNS.mkdir(exist_ok=True)
+    parts = {part.__name__: part for part in (intervals, drift, shuffled, real)}
+    for chosen in sys.argv[1:] or parts:
+        parts[chosen]()
