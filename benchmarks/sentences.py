@@ -1,0 +1,120 @@
+"""The sentence encoder on banking77, beside a tuned logistic regression on the same vectors.
+
+python -m benchmarks.sentences [all] [few] [hidden-layer] [few-hidden-layer]
+
+`few` draws 10 texts a class anew for each seed. The `hidden-layer` cases give `--gamma`, with
+which training moves the splits. The texts are encoded once, and their vectors kept in `runs/`.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, StratifiedShuffleSplit
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
+from benchmarks.record import DATA, ROOT, RUNS, SEEDS, load, save, spread
+from tfcvae._data import DataOptions
+from tfcvae._data.sentences.hub import EXAMPLE, load_sentence_model
+from tfcvae._jobs.train import Request, train
+from tfcvae._runs.classifier import ClassifierRun
+from tfcvae._runs.origin import Origin
+
+HOME, LABEL = DATA / "banking77", "category"
+FEW, SERVED = 10, 300
+# By case: the texts a class, if not all, and the settings.
+CASES = {
+    "all": (None, {}),
+    "few": (FEW, {}),
+    "hidden-layer": (None, {"gamma": 1000.0}),
+    "few-hidden-layer": (FEW, {"gamma": 1000.0}),
+}
+
+
+def encoded(part: str) -> tuple[pd.DataFrame, np.ndarray]:
+    rows, model = pd.read_csv(HOME / f"{part}.csv.gz"), load_sentence_model(EXAMPLE)
+    if not (path := RUNS / f"banking77-{part}-vectors.npy").exists():
+        RUNS.mkdir(exist_ok=True)
+        np.save(path, model.vectors(rows["text"].tolist()))
+    model.keep(rows["text"].tolist(), vectors := np.load(path))
+    return rows, vectors
+
+
+def regression(x: np.ndarray, y: pd.Series, seed: int) -> GridSearchCV:
+    """Its penalty is chosen on at least 900 held-out texts, and then it is fitted on all."""
+    held = StratifiedShuffleSplit(1 if len(x) > 5_000 else 6, test_size=0.2, random_state=seed)
+    model = LogisticRegression(max_iter=500)
+    return GridSearchCV(model, {"C": [3, 10, 30, 100]}, cv=held).fit(x, y)
+
+
+def through_the_loader(run: ClassifierRun, rows: pd.DataFrame) -> dict[str, float]:
+    """The SavedModel in TF Serving's C++ loader, against `predict`."""
+    model, expected = run.folder / "serving" / "1", run.predict(rows)
+    graph = SavedModel.FromString((model / "saved_model.pb").read_bytes()).meta_graphs[0]
+    signature = graph.signature_def["serving_default"]
+    feeds = {signature.inputs["text"].name: rows["text"].to_numpy(object)}
+    fetches = {key: signature.outputs[key].name for key in ("prediction", "probabilities")}
+    with tempfile.TemporaryDirectory() as folder:
+        asked, answered = Path(folder, "asked"), Path(folder, "answered")
+        asked.write_bytes(pickle.dumps([(feeds, fetches)]))
+        loader = ROOT / "tests" / "cvae" / "cxx_loader.py"
+        subprocess.run([sys.executable, loader, model, asked, answered], check=True)
+        (answer,) = pickle.loads(answered.read_bytes())
+    gaps = answer["probabilities"] - expected[[f"p_{c}" for c in run.schema.classes]].to_numpy()
+    return {
+        "texts": len(rows),
+        "same_class": float(np.mean(answer["prediction"] == expected["prediction"])),
+        "largest_difference": float(np.abs(gaps).max()),
+    }
+
+
+def one_seed(case: str, seed: int) -> dict[str, object]:
+    (rows, x), (test, test_x), (few, chosen) = encoded("train"), encoded("test"), CASES[case]
+    if few:
+        rows = rows.groupby(LABEL).sample(few, random_state=seed)
+    rows.to_csv(source := RUNS / f"banking77-{case}-{seed}.csv", index=False)
+    origin = Origin(str(source), str(HOME / "test.csv.gz"), DataOptions(label=LABEL))
+    chosen, out = {**chosen, "encoder": EXAMPLE, "seed": seed}, RUNS / f"sentences-{case}"
+    start = time.process_time()
+    run = train(Request(origin=origin, chosen=chosen, out=out, overwrite=True))
+    seconds, peer = time.process_time() - start, regression(x[rows.index], rows[LABEL], seed)
+    checks = {check["name"]: check for check in run.record["checks"]}
+    result = {
+        "error": run.record["scores"]["error"],
+        "calibration_error": run.record["scores"]["calibration_error"],
+        "regression_error": 1 - peer.score(test_x, test[LABEL]),
+        "reasons": checks["reasons"]["value"],
+        "reasons_control": checks["reasons"]["control"],
+        "counterfactuals": checks["counterfactuals"]["value"],
+        "counterfactuals_control": checks["counterfactuals"]["control"],
+        "cpu_seconds_after_encoding": round(seconds, 1),
+    }
+    if seed == SEEDS[0] and not CASES[case][1]:
+        save(
+            "sentences",
+            f"{case}/served",
+            through_the_loader(run, test.sample(SERVED, random_state=0)),
+        )
+    return result
+
+
+def main(cases: list[str]) -> None:
+    for case in cases or CASES:
+        for seed in SEEDS:
+            save("sentences", f"{case}/seed {seed}", one_seed(case, seed))
+        each = [load("sentences")[f"{case}/seed {seed}"] for seed in SEEDS]
+        keys = set(each[0]) - {"hardware"}
+        save("sentences", case, {key: spread(result[key] for result in each) for key in keys})
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

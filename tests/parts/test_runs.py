@@ -1,0 +1,94 @@
+"""A whole run over parts, through a tiny KerasHub preset."""
+
+import io
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from scipy.special import expit
+
+import tfcvae
+from tests.cli.test_pretrained import save_tiny_preset
+from tests.cvae.test_serving import assert_as_predicted, needs_linux, serve
+from tests.parts.spots import photos
+from tfcvae._cli.main import main
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parts")
+    save_tiny_preset(folder / "preset")
+    x, y, _ = photos(120)
+    np.savez(folder / "x.npz", x=x, y=y)
+    flags = "--data", folder / "x.npz", "--encoder", folder / "preset", "--out", folder / "run"
+    assert main(["train", *map(str, flags), "--epochs", "2"]) == 0
+    shutil.rmtree(folder / "preset")
+    return tfcvae.load_run(folder / "run")
+
+
+def test_the_points_and_the_csv_give_the_probabilities(run):
+    x, y, _ = photos(12, seed=1)
+    answers, points, tree = run.predict(x), run.points(x), run.tree
+    assert answers["prediction"].astype(int).tolist() == y.tolist()
+    totals = points.groupby(["id", "split"])["points"].sum()
+    for row in answers.itertuples():
+        path = tree.path(row.leaf)
+        sides = np.where(tree.right[path[:-1]] == path[1:], 1, -1)
+        assert expit(sides * totals[row.id]).prod() == pytest.approx(row.confidence, abs=1e-4)
+    lines = pd.read_csv(run.folder / "scorecard.csv").set_index(["split", "term"]).sort_index()
+    for row in points[points["term"] != "(base)"].itertuples():
+        own = lines.loc[row.split, row.term]
+        listed = np.interp(row.value, own["value"].astype(float), own["points"])
+        assert listed == pytest.approx(row.points, abs=1e-4)
+
+
+@needs_linux
+def test_served_regions_and_points_are_the_runs_in_the_upright_originals_pixels(run, tmp_path):
+    x, files = photos(6, seed=2)[0], []
+    (folder := tmp_path / "photos").mkdir()
+    for index, (suffix, turn) in enumerate([("png", 1), ("jpeg", 1), ("jpeg", 6), ("png", 8)]):
+        (exif := Image.Exif())[0x0112] = turn
+        Image.fromarray(x[index]).resize((200, 90)).save(buffer := io.BytesIO(), suffix, exif=exif)
+        files.append(buffer.getvalue())
+        (folder / f"{index}.{suffix}").write_bytes(files[-1])
+    requests = (
+        ("serving_default", {"images": x}),
+        ("serving_bytes", {"image_bytes": np.array(files, object)}),
+    )
+    for served, source in zip(serve(run, tmp_path, *requests), (x, folder), strict=True):
+        assert_as_predicted(run, served, run.predict(source), tolerance=1e-3)
+        points = run.points(source)
+        for row, why in enumerate(tfcvae.explain(run, source)):
+            found = served["region_parts"][row] != ""
+            regions = why.regions[:4]
+            assert served["region_parts"][row, found].tolist() == [each.part for each in regions]
+            assert served["regions"][row, found].tolist() == [list(each.box) for each in regions]
+            own = [each.points for each in regions]
+            assert own and served["region_points"][row, found] == pytest.approx(own, abs=0.01)
+            for level, (_, card) in enumerate(points[points["id"] == why.id].groupby("split")):
+                terms, rest = np.split(served["points"][row, level], [len(card)])
+                assert (
+                    terms == pytest.approx(card["points"].to_numpy(), abs=0.01) and not rest.any()
+                )
+
+
+def test_an_edit_drops_one_part_and_names_another(run, tmp_path):
+    gone = run.schema.parts[0]
+    edited = tfcvae.edit(run, tmp_path / "dropped", drop_terms=gone)
+    assert gone not in edited.schema.parts and (edited.folder / "report.html").exists()
+    x = photos(6, seed=1)[0]
+    first = tfcvae.explain(edited, x)[2].regions[0].part
+    named = tfcvae.edit(edited, tmp_path / "named", names={first: "a <blue> spot"})
+    assert tfcvae.explain(named, x)[2].regions[0].name == "a <blue> spot"
+    pd.testing.assert_frame_equal(named.predict(x), edited.predict(x))
+
+
+def test_a_damaged_file_of_parts_is_named(run, tmp_path):
+    shutil.copytree(run.folder, tmp_path / "run")
+    (tmp_path / "run" / "parts.npz").write_bytes(b"")
+    with pytest.raises(tfcvae.InputError, match=r"parts\.npz is missing or damaged"):
+        tfcvae.load_run(tmp_path / "run").predict(photos(2)[0])
