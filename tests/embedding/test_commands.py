@@ -11,6 +11,8 @@ import pytest
 from tests import samples
 from tfcvae import load_run
 from tfcvae._cli.main import main
+from tfcvae._data import DataOptions
+from tfcvae._jobs.predict import predictions
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +51,17 @@ def test_reasons_are_the_rows_own_words_and_cells(results, sources, command):
     row = samples.applications().iloc[0].replace({np.nan: None})
     cells = {r["feature"]: r["value"] for r in why["reasons"] if r["feature"] != "opened"}
     assert cells and cells == {name: row[name] for name in cells}
+
+
+def test_placing_rows_reads_and_answers_a_batch_at_a_time(results, sources, monkeypatch):
+    run, source = load_run(results["table"]["run"]), sources["table"][0]
+    whole, shares = run.predict(source), []
+    monkeypatch.setattr("tfcvae._runs.run._MOST_ROWS_A_BATCH", 50)
+    tables = predictions(run, source, DataOptions(), progress=shares.append)
+    first = next(tables)
+    assert len(first) <= 50 and not shares
+    pd.testing.assert_frame_equal(pd.concat([first, *tables], ignore_index=True), whole, atol=1e-4)
+    assert shares[-1] == pytest.approx(1)
 
 
 def test_an_unlabelled_run_maps_all_rows_and_outlives_its_data(embed, command, tmp_path):
@@ -99,6 +112,8 @@ def test_no_verb_imports_tensorflow_and_predict_no_solver(results, sources, tmp_
     script = """
 import sys
 from tfcvae._cli.main import main
+from tfcvae._data import DataOptions
+from tfcvae._jobs.predict import predictions
 data, run = ["--data", sys.argv[1]], sys.argv[2]
 for fitted, source in zip(sys.argv[3::2], sys.argv[4::2]):
     assert not main(["predict", fitted, "--data", source])

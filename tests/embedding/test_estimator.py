@@ -95,6 +95,7 @@ def test_few_rows_lower_the_perplexity_with_a_notice(caplog):
         (np.where(X[7, 2] == X, np.nan, X), {}, "Row 7, column 2 is NaN"),
         (sparse.csr_array(np.where(X[7, 2] == X, np.inf, X)), {}, "Row 7, column 2 is inf"),
         (X, {"alpha": -1}, "alpha must be"),
+        (X, {"max_weights": 0}, "max_weights must be a whole number, at least 1"),
         (X, {"max_depth": 30}, "at most 10"),
         (X, {"objective": "umap"}, "one of tsne, elastic"),
     ],

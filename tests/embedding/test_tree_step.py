@@ -64,6 +64,24 @@ def test_no_tree_step_raises_its_own_objective(seed, l1, ridge, form):
     assert values[-1] < values[0]
 
 
+@given(st.integers(0, 10**6), st.integers(1, 5), st.sampled_from([0, 5]), st.sampled_from(FORMS))
+def test_under_a_bound_a_tree_step_keeps_within_it_and_does_no_harm(seed, most, ridge, form):
+    tree, x, z = random_case(seed, depth=2)
+    tree.weights[..., most:] = 0
+    x, penalty = form(x), Penalty(0.1, ridge, np.eye(FEATURES)[:2]).bounded(most, tree)
+    stepped = TAO()(tree, x, z, penalty)
+    assert np.count_nonzero(stepped.weights, axis=2).max() <= most
+    assert step_objective(stepped, x, z, penalty) < step_objective(tree, x, z, penalty)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_under_a_bound_each_axis_trades_a_useless_column_for_its_own(form):
+    x = random_case(0)[1]
+    start, penalty = (np.eye(FEATURES)[[0, 0]], np.zeros(2)), Penalty(0, 0, NO_AXES, max_weights=1)
+    weights, _ = sparse_fits.fit_lasso(form(x), 3 * x[:, [4, 2]], start, penalty=penalty, steps=5)
+    np.testing.assert_allclose(weights, 3 * np.eye(FEATURES)[[4, 2]], atol=1e-3)
+
+
 def test_threads_give_the_same_tree_and_leave_the_old_one_alone():
     tree, x, z = random_case(0)
     before = tree.copy()

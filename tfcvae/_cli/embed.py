@@ -55,7 +55,10 @@ def _print_summary(finished: "EmbeddingRun") -> None:
 
     scores = finished.record["scores"]
     print("\n".join(map(printable, outline(finished))), end="\n\n")
-    print(f"{scores['leaves']} leaves, depth {scores['depth']}, {scores['nonzeros']:,} weights.\n")
+    print(
+        f"{scores['leaves']} leaves, depth {scores['depth']}, {scores['nonzeros']:,} weights, "
+        f"at most {scores['split_weights']:,} in a split.\n"
+    )
     lines = [
         ("Objective, free embedding", f"{scores['objective_free']:.4f}"),
         ("Objective, direct fit", f"{scores['objective_direct']:.4f}"),

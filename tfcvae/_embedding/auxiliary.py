@@ -48,14 +48,15 @@ def optimise_jointly(
     def scored(number: int, mu: float) -> tuple[Round, ObliqueTree]:
         value = float(energy(mapped)[0])
         total = value + penalty.of_tree(tree)
-        return Round(number, float(mu), value, total, len(tree.leaves), tree.nonzeros), tree
+        live = tree.pruned(x)
+        return Round(number, float(mu), value, total, len(live.leaves), live.nonzeros), live
 
     yield scored(0, 0.0)
     if first_mu == 0:
         return
     for number, mu in enumerate(first_mu * np.geomspace(1, _MU_GROWTH, rounds), start=1):
         z = z_step(energy, z, mapped + beta / (2 * mu), mu)
-        tree = tree_step(tree, x, z - beta / (2 * mu), penalty.times(1 / mu)).pruned(x)
+        tree = penalty.tidied(tree_step(tree, x, z - beta / (2 * mu), penalty.times(1 / mu)), x)
         mapped = tree.predict(x)
         beta -= 2 * mu * (z - mapped)
         yield scored(number, mu)

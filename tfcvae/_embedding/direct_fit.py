@@ -38,7 +38,7 @@ def direct_fit(
     """Repeat the tree step until it stops gaining."""
     value = step_objective(tree, x, z, penalty)
     for _ in range(_MOST_PASSES):
-        tree = tree_step(tree, x, z, penalty).pruned(x)
+        tree = penalty.tidied(tree_step(tree, x, z, penalty), x)
         last, value = value, step_objective(tree, x, z, penalty)
         if last - value <= _TOLERANCE * value:
             break

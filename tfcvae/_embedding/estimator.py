@@ -33,6 +33,8 @@ class TreeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     Args:
         objective: "tsne", "elastic", or an `EmbeddingObjective`.
         max_depth: The tree has at most `2 ** max_depth` leaves.
+        max_weights: The most non-zero weights that a split, or an axis of a leaf, may have. It
+            costs far less accuracy than getting there with `alpha`.
         alpha: The L1 penalty on all weights. More gives fewer weights and fewer leaves. It doesn't
             depend on the data's units.
         ridge: The penalty on weight outside the principal axes. It helps the map hold for new
@@ -55,11 +57,14 @@ class TreeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         history_: A `Round` for the direct fit and for each round.
     """
 
+    max_weights: int | None = None  # for pickles from before it was an option
+
     def __init__(
         self,
         *,
         objective: str | EmbeddingObjective = _DEFAULT.objective,
         max_depth: int = _DEFAULT.max_depth,
+        max_weights: int | None = _DEFAULT.max_weights,
         alpha: float = _DEFAULT.alpha,
         ridge: float = _DEFAULT.ridge,
         perplexity: float = _DEFAULT.perplexity,
@@ -73,6 +78,7 @@ class TreeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     ) -> None:
         self.objective = objective
         self.max_depth = max_depth
+        self.max_weights = max_weights
         self.alpha = alpha
         self.ridge = ridge
         self.perplexity = perplexity
@@ -147,7 +153,8 @@ class TreeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         )
 
     def _solve(self, problem: Problem, x: Matrix) -> Self:
-        solution = problem.solve(self.alpha, self.tree_step or TAO(n_jobs=problem.n_jobs))
+        tree_step = self.tree_step or TAO(n_jobs=problem.n_jobs)
+        solution = problem.solve(self.alpha, tree_step, self.max_weights)
         self.tree_, self.embedding_ = solution.tree, solution.tree.predict(x)
         self.direct_tree_, self.direct_embedding_ = solution.direct, solution.direct.predict(x)
         self.free_embedding_ = problem.free

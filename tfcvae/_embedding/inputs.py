@@ -92,6 +92,14 @@ def standardise(raw: Matrix) -> Standardised:
     return Standardised(x, centre, span * spread)
 
 
+def moments(x: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and standard deviation of each column of standardised rows."""
+    if not isinstance(x, np.ndarray):
+        mean, variance = mean_variance_axis(x, axis=0)
+        return mean, np.sqrt(variance)
+    return np.zeros(x.shape[1]), np.sqrt(np.einsum("ij,ij->j", x, x) / len(x))
+
+
 def _widest_span(lowest: np.ndarray, highest: np.ndarray) -> float:
     span = float(np.max(highest.astype(np.float64) - lowest))
     if span == 0:

@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tfcvae._tree.oblique import ObliqueTree
+from tfcvae._tree.oblique import Matrix, ObliqueTree
 
 # A split's weights are on the logistic scale, several times the size of a leaf's.
 _SPLIT_RIDGE = 0.03
+# A bound does most of the penalties' work, and leaves them these shares of their strength.
+_BOUNDED_L1, _BOUNDED_RIDGE = 0.1, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,28 +18,59 @@ class Penalty:
 
     The rows of `V` are the principal axes in which neighbours were found. The map depends on a row
     through them alone, so weight outside their span can only memorise the training rows.
+
+    With `max_weights`, no vector may have more non-zero weights than that. So sparse a vector lies
+    far outside the axes however good it is, so the ridge is on its change from `anchor` instead.
     """
 
     l1: float
     ridge: float
     axes: np.ndarray  # V: (components, features), orthonormal
+    max_weights: int | None = None
+    anchor: np.ndarray | None = None  # shaped like the weights: a tree's, or after `at` a node's
 
     def __call__(self, weights: np.ndarray) -> float:
-        outside = np.sum(weights**2) - np.sum((weights @ self.axes.T) ** 2)
+        moved = self._moved(weights)
+        outside = np.sum(moved**2) - np.sum((moved @ self.axes.T) ** 2)
         return float(self.l1 * np.abs(weights).sum() + self.ridge * outside)
 
     @property
     def on_splits(self) -> "Penalty":
-        return replace(self, ridge=_SPLIT_RIDGE * self.ridge)
+        return replace(self, ridge=_SPLIT_RIDGE * self.ridge) if self.anchor is None else self
+
+    def bounded(self, max_weights: int, start: ObliqueTree) -> "Penalty":
+        """The penalty for trees that set out from `start`, which is within the bound."""
+        l1, ridge = _BOUNDED_L1 * self.l1, _BOUNDED_RIDGE * self.ridge
+        return Penalty(l1, ridge, self.axes, max_weights, start.weights)
+
+    def at(self, index: int | slice | np.ndarray | tuple[int, slice]) -> "Penalty":
+        """The penalty on `weights[index]`."""
+        return self if self.anchor is None else replace(self, anchor=self.anchor[index])
 
     def of_tree(self, tree: ObliqueTree) -> float:
-        return self(tree.weights[tree.leaves]) + self.on_splits(tree.weights[tree.splits])
+        parts = (self, tree.leaves), (self.on_splits, tree.splits)
+        return sum(penalty.at(nodes)(tree.weights[nodes]) for penalty, nodes in parts)
 
     def times(self, factor: float) -> "Penalty":
         return replace(self, l1=factor * self.l1, ridge=factor * self.ridge)
 
+    def tidied(self, tree: ObliqueTree, x: Matrix) -> ObliqueTree:
+        """`tree` without dead branches, unless an anchor needs its nodes to keep their numbers."""
+        return tree.pruned(x) if self.anchor is None else tree
+
+    def on_columns(self, columns: np.ndarray) -> "Penalty":
+        """The same for a node's weights in `columns`, which need no bound."""
+        anchor = None if self.anchor is None else self.anchor[:, columns]
+        return Penalty(self.l1, self.ridge, self.axes[:, columns], anchor=anchor)
+
+    def _moved(self, weights: np.ndarray) -> np.ndarray:
+        return weights if self.anchor is None else weights - self.anchor
+
     def ridge_gradient(self, weights: np.ndarray) -> np.ndarray:
-        return 2 * self.ridge * (weights - weights @ self.axes.T @ self.axes)
+        return self.ridge_hessian_times(self._moved(weights))
+
+    def ridge_hessian_times(self, change: np.ndarray) -> np.ndarray:
+        return 2 * self.ridge * (change - change @ self.axes.T @ self.axes)
 
     def ridge_hessian(self, columns: np.ndarray) -> np.ndarray:
         axes = self.axes[:, columns]

@@ -61,7 +61,7 @@ def by_proximal_gradient(model: Quadratic, weights: np.ndarray, penalty: Penalty
     def hessian_times(change: np.ndarray) -> np.ndarray:
         scores = x @ change.T.astype(x.dtype) - change @ model.mean
         loss = transposed @ (curvature[:, None] * scores).astype(x.dtype)
-        return loss.T + penalty.ridge_gradient(change)
+        return loss.T + penalty.ridge_hessian_times(change)
 
     squares = np.square(x) if isinstance(x, np.ndarray) else x.power(2)
     diagonal = curvature.astype(x.dtype) @ squares + 2 * penalty.ridge

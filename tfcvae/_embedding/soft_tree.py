@@ -28,7 +28,7 @@ def fit_soft_tree(
     u = np.column_stack([scores / scale, np.ones(len(z))]).astype(np.float32)
     splits, leaves = _two_means_start(u, z, depth, seed)
     steps = int(np.clip(len(z) // 2, 50, _MOST_STEPS))
-    move_splits, move_leaves = _Adam(splits), _Adam(leaves)
+    move_splits, move_leaves = Adam(splits), Adam(leaves)
     for step in range(steps):
         done = step / steps
         rows = rng.integers(len(z), size=_BATCH)
@@ -53,29 +53,42 @@ def fit_soft_tree(
 def mixture_loss(
     splits: np.ndarray, leaves: np.ndarray, u: np.ndarray, z: np.ndarray, temperature: float
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """`−Σ_rows log Σ_leaves P(leaf)·(width² + error²)^−T / T`, and its gradients.
+    """The loss of `mixture_gradients`, and its gradients by the weights.
 
     `splits` is (leaves − 1, inputs), `leaves` is (leaves, 2, inputs) and `u` is (rows, inputs).
     """
-    depth = len(leaves).bit_length() - 1
-    right = 0.5 + 0.4999 * np.tanh(splits @ u.T / 2)  # a sigmoid that never reaches 0 or 1
-    reach = np.ones((1, len(u)), u.dtype)
+    error = (leaves.reshape(-1, u.shape[1]) @ u.T).reshape(len(leaves), 2, -1) - z.T
+    loss, by_score, by_place = mixture_gradients(
+        splits @ u.T, error, temperature=temperature, width=_WIDTH
+    )
+    return loss, by_score @ u, (by_place.reshape(-1, len(u)) @ u).reshape(leaves.shape)
+
+
+def mixture_gradients(
+    scores: np.ndarray, error: np.ndarray, *, temperature: float, width: float
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """`−Σ_rows log Σ_leaves P(leaf)·(width² + error²)^−T / T`, and its gradients by both arrays.
+
+    The splits' `scores` are (leaves − 1, rows), and the leaves' `error` is (leaves, 2, rows).
+    """
+    depth, rows = len(error).bit_length() - 1, error.shape[2]
+    right = 0.5 + 0.4999 * np.tanh(scores / 2)  # a sigmoid that never reaches 0 or 1
+    reach = np.ones((1, rows), error.dtype)
     for level in range(depth):
         turn = reach * right[2**level - 1 : 2 ** (level + 1) - 1]
-        reach = np.stack([reach - turn, turn], axis=1).reshape(-1, len(u))
-    error = (leaves.reshape(-1, u.shape[1]) @ u.T).reshape(len(leaves), 2, -1) - z.T
-    cost = _WIDTH**2 + np.sum(error**2, axis=1)
+        reach = np.stack([reach - turn, turn], axis=1).reshape(-1, rows)
+    cost = width**2 + np.sum(error**2, axis=1)
     share = reach * np.exp(-temperature * np.log(cost)) + 1e-20  # denormal numbers are slow
     total = share.sum(axis=0)
     share /= total
 
-    by_leaf = ((2 * share / cost)[:, None] * error).reshape(-1, len(u)) @ u
+    by_error = (2 * share / cost)[:, None] * error
     by_score = np.empty_like(right)
     for level in reversed(range(depth)):
         nodes = slice(2**level - 1, 2 ** (level + 1) - 1)
         went_right, share = share[1::2], share[::2] + share[1::2]
         by_score[nodes] = (share * right[nodes] - went_right) / temperature
-    return -np.log(total).sum() / temperature, by_score @ u, by_leaf.reshape(leaves.shape)
+    return -np.log(total).sum() / temperature, by_score, by_error
 
 
 def _two_means_start(
@@ -96,7 +109,7 @@ def _two_means_start(
     return splits, leaves
 
 
-class _Adam:
+class Adam:
     """Moves one array in place."""
 
     def __init__(self, values: np.ndarray) -> None:
@@ -104,7 +117,7 @@ class _Adam:
         self.mean, self.square = np.zeros_like(values), np.zeros_like(values)
         self.steps = 0
 
-    def __call__(self, gradient: np.ndarray, rate: float) -> None:
+    def __call__(self, gradient: np.ndarray, rate: float | np.ndarray) -> None:
         self.steps += 1
         self.mean += 0.1 * (gradient - self.mean)
         self.square += 0.01 * (gradient**2 + 1e-12 - self.square)

@@ -23,7 +23,10 @@ class TreeStep(Protocol):
     def __call__(
         self, tree: ObliqueTree, x: Matrix, z: np.ndarray, penalty: Penalty
     ) -> ObliqueTree:
-        """Return a tree whose `‖z − F(x)‖² + penalty(F)` is no higher. Leave `tree` as it is."""
+        """Return a tree whose `‖z − F(x)‖² + penalty(F)` is no higher. Leave `tree` as it is.
+
+        Where `penalty.max_weights` is set, keep within it, and keep the nodes' numbers.
+        """
 
 
 def step_objective(tree: ObliqueTree, x: Matrix, z: np.ndarray, penalty: Penalty) -> float:
@@ -43,9 +46,10 @@ class TAO:
     ) -> ObliqueTree:
         def improve(node: int, x: Matrix, rows: np.ndarray) -> Linear:
             if not tree.is_leaf(node):
-                return self._best_split(tree, node, x, z[rows], penalty.on_splits)
+                own = penalty.on_splits.at((node, slice(1)))
+                return self._best_split(tree, node, x, z[rows], own)
             old = tree.weights[node], tree.bias[node]
-            return fit_lasso(x, z[rows], old, penalty=penalty, steps=self.newton_steps)
+            return fit_lasso(x, z[rows], old, penalty=penalty.at(node), steps=self.newton_steps)
 
         return fit_top_down(tree, x, improve, self.n_jobs)
 

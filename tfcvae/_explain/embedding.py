@@ -9,16 +9,17 @@ import numpy as np
 from tfcvae._batches import dense
 from tfcvae._data import Rows
 from tfcvae._explain.embedding_features import FEATURES, Value
+from tfcvae._explain.embedding_weights import Weight, Weights, weights_of
 from tfcvae._runs.embedding import EmbeddingRun, as_matrix
+from tfcvae._runs.embedding_nodes import strongest
 
 REASONS = 5
-_TOP_FEATURES = 7
-_OUTLINE_DEPTH = 3
+_OUTLINE_DEPTH, _OUTLINE_TOP = 3, 5
 
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """`left` and `right` name the features that weigh most for each side of a split."""
+    """`weights` are those of a split, or of a leaf's two axes."""
 
     node: int
     depth: int
@@ -26,10 +27,9 @@ class Node:
     rows: int
     classes: np.ndarray  # rows of each class
     nonzeros: int
-    left: tuple[str, ...]
-    right: tuple[str, ...]
+    weights: tuple[Weights, ...]
     typical: tuple[str, ...]  # what sets these rows apart from all rows
-    image: np.ndarray | None  # where rows are images: a split's weights, or a leaf's mean
+    image: np.ndarray | None  # where rows are images, their mean
     is_outlier: bool
 
     @property
@@ -78,8 +78,6 @@ def describe_nodes(run: EmbeddingRun) -> list[Node]:
     def described(node: int) -> Node:
         is_leaf = tree.is_leaf(node)
         labels = maps.label[np.isin(maps.leaf, tree.subtree(node))]
-        # Weights are comparable only in units of each feature's spread.
-        pull = tree.weights[node, 0] * maps.spread * (not is_leaf)
         excess = (maps.means[node] - maps.means[0]) / np.where(maps.spread > 0, maps.spread, 1)
         return Node(
             node=node,
@@ -88,10 +86,9 @@ def describe_nodes(run: EmbeddingRun) -> list[Node]:
             rows=len(labels),
             classes=np.bincount(labels[labels >= 0], minlength=len(run.schema.classes)),
             nonzeros=int(np.count_nonzero(tree.weights[node])),
-            left=features.named(_strongest(-pull)),
-            right=features.named(_strongest(pull)),
-            typical=features.named(_strongest(excess)),
-            image=features.image(maps.means[node] if is_leaf else pull),
+            weights=tuple(weights_of(run, features, node, n) for n in range(1 + is_leaf)),
+            typical=features.named(strongest(excess)),
+            image=features.image(maps.means[node]),
             is_outlier=is_leaf and len(labels) <= tiny,
         )
 
@@ -102,15 +99,22 @@ def outline(run: EmbeddingRun) -> Iterator[str]:
     """The top of the tree as text: what sends rows to each node, and what they are."""
     nodes = describe_nodes(run)
 
-    def lines(node: Node, why: tuple[str, ...]) -> Iterator[str]:
+    def lines(node: Node, why: tuple[Weight, ...]) -> Iterator[str]:
         text = f"{node.name}: {node.rows:,} rows"
         if node.classes.any():
             share = node.classes.max() / node.classes.sum()
             text += f", {share:.0%} {run.schema.classes[node.classes.argmax()]}"
-        yield "  " * node.depth + text + (f"  [{', '.join(why[:5])}]" if why else "")
-        if node.children and node.depth < _OUTLINE_DEPTH:
-            for child, features in zip(node.children, (node.left, node.right), strict=True):
-                yield from lines(nodes[child], features)
+        if why:
+            text += f"  [{', '.join(weight.feature for weight in why[:_OUTLINE_TOP])}]"
+        if not node.children or node.depth == _OUTLINE_DEPTH:
+            yield "  " * node.depth + text
+            return
+        split = node.weights[0]
+        if 0 < split.shown(_OUTLINE_TOP) < split.count and split.fidelity is not None:
+            text += f"  (those below give the same side for {split.kept_by(_OUTLINE_TOP):.0%})"
+        yield "  " * node.depth + text
+        for child, side in zip(node.children, (split.negative, split.positive), strict=True):
+            yield from lines(nodes[child], side)
 
     return lines(nodes[0], ())
 
@@ -127,7 +131,7 @@ def explain_placements(run: EmbeddingRun, rows: Rows, reasons: int = REASONS) ->
         def ranked(push: np.ndarray) -> tuple[Reason, ...]:
             return tuple(
                 Reason(*features.reason(at, row, rows, index), float(push[at]))
-                for at in _strongest(push, reasons)
+                for at in strongest(push, reasons)
             )
 
         turns, pushes = [], []
@@ -149,9 +153,3 @@ def explain_placements(run: EmbeddingRun, rows: Rows, reasons: int = REASONS) ->
         )
 
     return list(map(placed, range(len(rows)), tree.apply(x), tree.predict(x)))
-
-
-def _strongest(values: np.ndarray, most: int = _TOP_FEATURES) -> np.ndarray:
-    """The positions of the largest positive values, largest first."""
-    order = np.argsort(-values, kind="stable")[:most]
-    return order[values[order] > 0]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tfcvae._data import Rows, Schema
+from tfcvae._data.modalities.arrays import ArraySchema
 
 Value = float | str | None
 
@@ -13,6 +14,11 @@ class Features:
 
     def __init__(self, schema: Schema) -> None:
         self.schema, self.names = schema, schema.feature_names
+
+    def multiplied(self) -> str:
+        """What a weight multiplies, as the end of a sentence."""
+        scaled = isinstance(self.schema, ArraySchema) and set(self.schema.scale) != {1}
+        return f"its column's {'standardised ' * scaled}value"
 
     def named(self, positions: np.ndarray) -> tuple[str, ...]:
         return tuple(self.names[at] for at in positions)
@@ -32,12 +38,18 @@ class Features:
 class Words(Features):
     """A word counts by being there."""
 
+    def multiplied(self) -> str:
+        return "its word's tf-idf, which is 0 where a text lacks the word"
+
     def pushes(self, weights: np.ndarray, x: np.ndarray, mean: np.ndarray) -> np.ndarray:
         return weights * x
 
 
 class Columns(Features):
     """A table's reasons are whole columns, with their cells as the user wrote them."""
+
+    def multiplied(self) -> str:
+        return "a standardised number, or 1 for a category that the row has"
 
     def pushes(self, weights: np.ndarray, x: np.ndarray, mean: np.ndarray) -> np.ndarray:
         starts = [column.start for column in self.schema.columns]
@@ -52,6 +64,9 @@ class Columns(Features):
 
 class Pixels(Features):
     """A picture says more than pixels' names, so none is named or given as a reason."""
+
+    def multiplied(self) -> str:
+        return "its pixel's brightness, from 0 to 255"
 
     def named(self, positions: np.ndarray) -> tuple[str, ...]:
         return ()

@@ -103,6 +103,7 @@ def score(fitted: TreeEmbedding, schema: Schema, parts: Split) -> dict[str, floa
         "leaves": len(fitted.tree_.leaves),
         "depth": fitted.tree_.depth,
         "nonzeros": fitted.tree_.nonzeros,
+        "split_weights": fitted.tree_.split_weights,
     }
     labels = label_indices(schema, parts.train)
     if parts.test.labels is None or not (known := labels >= 0).any():

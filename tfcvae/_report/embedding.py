@@ -9,6 +9,7 @@ import numpy as np
 from tfcvae._data import Rows
 from tfcvae._data.names import counted
 from tfcvae._explain.embedding import Node, Placement, describe_nodes
+from tfcvae._explain.embedding_features import FEATURES
 from tfcvae._report import embedding_shapes as shapes
 from tfcvae._report.page import Report, render
 from tfcvae._runs.embedding import EmbeddingRun, as_matrix, label_indices
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_POINTS = 12_000
+_MOST_LISTED = 50_000  # weights in all, beyond which only the strongest are named
 _SIDE = 1000  # of a map, in the page's own units
 
 
@@ -37,6 +39,11 @@ def build(
         nodes=nodes,
         colours=[shapes.node_colour(run, node) for node in nodes],
         pictures=list(map(shapes.node_picture, nodes)),
+        is_images=nodes[0].image is not None,
+        weights_picture=shapes.weights_picture,
+        multiplied=FEATURES[run.schema.modality](run.schema).multiplied(),
+        split_weights=run.tree.split_weights,
+        lists_all=run.tree.nonzeros <= _MOST_LISTED,
         columns=shapes.columns(run.tree),
         hulls={leaf: _on_page(shapes.hull(maps.tree[own[leaf]]), maps.tree) for leaf in own},
         outliers={leaf: maps.ids[own[leaf]] for leaf in own if nodes[leaf].is_outlier},
@@ -74,7 +81,7 @@ def _points(run: EmbeddingRun, nodes: list[Node], rows: Rows | None) -> dict[str
         x = as_matrix(run.schema, rows, quiet=True)
         leaf = run.tree.apply(x)
         panels["given"] = {
-            "xy": _on_page(run.tree.predict(x), maps.tree),
+            "xy": _on_page(run.tree.place(x, leaf), maps.tree),
             "leaf": leaf.tolist(),
             "group": shapes.groups(run, leaf, label_indices(run.schema, rows)).tolist(),
         }

@@ -13,9 +13,10 @@ from matplotlib.patches import Patch
 from tfcvae._drawing import shortened
 from tfcvae._explain.embedding import Node
 from tfcvae._report import embedding_shapes as shapes
+from tfcvae._report.page import percent
 from tfcvae._runs.embedding import EmbeddingRun
 
-_TREE_DEPTH = 4
+_TREE_DEPTH, _TOP = 4, 4
 _MOST_LEAVES = 64
 _MOST_CLASSES = 30
 _short = partial(shortened, most=24)
@@ -77,10 +78,13 @@ def _tree(run: EmbeddingRun, nodes: list[Node]) -> Figure:
             axes.plot([across, place[child]], [node.depth, node.depth + 1], color=shapes.GREY)
         lines = [f"{node.name}: {node.rows:,}"]
         if node.children:
-            lines += [f"← {_short(name)}" for name in node.left[:4]]
-            lines += [f"{_short(name)} →" for name in node.right[:4]]
+            split = node.weights[0]
+            lines += [f"← {_short(weight.feature)}" for weight in split.negative[:_TOP]]
+            lines += [f"{_short(weight.feature)} →" for weight in split.positive[:_TOP]]
+            if 0 < split.shown(_TOP) < split.count and split.fidelity is not None:
+                lines.append(f"alone: {percent(split.kept_by(_TOP), 0)} same side")
         else:
-            lines += map(_short, node.typical[:4])
+            lines += map(_short, node.typical[:_TOP])
         box = {"boxstyle": "round", "fc": "white", "ec": shapes.node_colour(run, node), "lw": 2}
         if (picture := shapes.node_picture(node)) is not None:
             image = OffsetImage(picture, zoom=64 / max(picture.shape[:2]), cmap="gray")

@@ -11,6 +11,7 @@ from tfcvae._tree.oblique import ObliqueTree
 
 TITLES = {"free": "Free embedding", "direct": "Direct fit", "tree": "Tree embedding"}
 GREY = "#9aa1ac"
+_TRACE = 0.18  # how dark the mean image is under a picture of weights
 _PALETTE = (
     "#1f77b4 #ff7f0e #2ca02c #d62728 #9467bd #8c564b #e377c2 #39424e #bcbd22 #17becf "
     "#393b79 #e7ba52 #00695c #ad494a #ce6dbd #637939 #6baed6 #fd8d6c #74c476 #7b4173 "
@@ -60,12 +61,19 @@ def columns(tree: ObliqueTree, depth: int | None = None) -> dict[int, float]:
 
 
 def node_picture(node: Node) -> np.ndarray | None:
-    """A leaf's mean image, or a split's weights: red sends right and blue left. From 0 to 1."""
+    """A leaf's mean image, or a split's weights. From 0 to 1."""
     if node.image is None:
         return None
-    if not node.children:
-        return (node.image / 255).clip(0, 1)
-    weights = node.image.sum(axis=-1)
-    strength = (weights / (np.quantile(np.abs(weights), 0.995) or 1))[..., None].clip(-1, 1)
+    return weights_picture(node, 0) if node.children else (node.image / 255).clip(0, 1)
+
+
+def weights_picture(node: Node, output: int) -> np.ndarray | None:
+    """Positive weights in red and negative ones in blue, over a trace of the node's mean image."""
+    if (image := node.weights[output].image) is None or node.image is None:
+        return None
+    weights = image.sum(axis=-1, keepdims=True)
+    sizes = np.abs(weights[weights != 0])
+    strength = (weights / (np.quantile(sizes, 0.95) if sizes.size else 1)).clip(-1, 1)
     ink = np.where(strength > 0, [0.75, 0.1, 0.1], [0.1, 0.3, 0.75])
-    return 1 - np.abs(strength) * (1 - ink)
+    paper = 1 - _TRACE * (node.image.mean(axis=-1, keepdims=True) / 255).clip(0, 1)
+    return paper + np.abs(strength) * (ink - paper)

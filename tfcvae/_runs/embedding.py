@@ -12,6 +12,7 @@ from scipy import sparse
 
 from tfcvae._data import Rows, Schema, Split, split
 from tfcvae._errors import InputError, printable
+from tfcvae._runs.embedding_nodes import node_statistics
 from tfcvae._runs.folder import RECORD, opening, write_json
 from tfcvae._runs.origin import reload_data
 from tfcvae._runs.run import Run
@@ -36,6 +37,9 @@ class Maps:
     ids: np.ndarray  # (rows,)
     means: np.ndarray  # (nodes, features): the mean of the rows that reach each node
     spread: np.ndarray  # (features,): standard deviations
+    # As in `NodeStatistics`. Runs of format 1 lack both.
+    spreads: np.ndarray | None = None
+    fidelity: np.ndarray | None = None
 
 
 class EmbeddingRun(Run):
@@ -67,11 +71,9 @@ class EmbeddingRun(Run):
         """`id`, `z1`, `z2` and `leaf`."""
         for rows in batches:
             x = as_matrix(self.schema, rows, quiet=True)
-            z1, z2 = self.tree.predict(x).T
-            yield (
-                rows,
-                pd.DataFrame({"id": rows.ids, "z1": z1, "z2": z2, "leaf": self.tree.apply(x)}),
-            )
+            leaf = self.tree.apply(x)
+            z1, z2 = self.tree.place(x, leaf).T
+            yield rows, pd.DataFrame({"id": rows.ids, "z1": z1, "z2": z2, "leaf": leaf})
 
 
 def divide(data: "Data", seed: int) -> Split:
@@ -101,12 +103,7 @@ def write_embedding(
 ) -> None:
     """Everything but `run.json` and the report. `x` is `rows` as a matrix."""
     tree, leaf = fitted.tree_, fitted.tree_.apply(x)
-    under = np.array([np.isin(leaf, tree.subtree(node)) for node in range(len(tree.children))])
-    means = (under / under.sum(axis=1, keepdims=True)).astype(np.float32) @ x
-    if not isinstance(x, np.ndarray):
-        variance = np.asarray(x.power(2).mean(axis=0)).ravel() - means[0] ** 2
-    else:
-        variance = sum(((part - means[0]) ** 2).sum(0) for part in np.array_split(x, 64)) / len(x)
+    nodes = node_statistics(tree, x, leaf)
     maps = Maps(
         free=fitted.free_embedding_.astype(np.float32),
         direct=fitted.direct_embedding_.astype(np.float32),
@@ -114,8 +111,8 @@ def write_embedding(
         leaf=leaf,
         label=label_indices(schema, rows),
         ids=rows.ids.astype("U80"),
-        means=means,
-        spread=np.sqrt(np.maximum(variance, 0)),
+        spread=nodes.spreads[0],
+        **vars(nodes),
     )
     write_json(folder / "schema.json", schema.to_json())
     history = pd.DataFrame(map(asdict, fitted.history_))

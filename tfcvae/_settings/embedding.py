@@ -18,6 +18,9 @@ class EmbeddingSettings(Options):
 
     objective: str = choice(OBJECTIVE_NAMES, "what the map minimises")
     max_depth: int = option(6, "the tree has at most 2^N leaves", check_whole)
+    max_weights: int | None = option(
+        None, "the most weights that a split, or an axis of a leaf, may have", check_count
+    )
     alpha: float = option(0.1, "the L1 penalty; more gives a simpler tree", check_number)
     ridge: float = option(12.0, "the penalty that makes the map hold for new rows", check_number)
     perplexity: float = option(

@@ -39,6 +39,11 @@ class ObliqueTree:
     def nonzeros(self) -> int:
         return int(np.count_nonzero(self.weights))
 
+    @property
+    def split_weights(self) -> int:
+        """The most non-zero weights that any split has."""
+        return int(np.count_nonzero(self.weights[self.splits, 0], axis=1).max(initial=0))
+
     def is_leaf(self, node: int) -> bool:
         return bool(self.children[node, 0] < 0)
 
@@ -85,7 +90,10 @@ class ObliqueTree:
 
     def predict(self, x: Matrix, root: int = 0) -> np.ndarray:
         """Where the leaves under `root` place each row."""
-        reached = self.apply(x, root)
+        return self.place(x, self.apply(x, root))
+
+    def place(self, x: Matrix, reached: np.ndarray) -> np.ndarray:
+        """Where the leaves that they have `reached` place the rows."""
         z = self.bias[reached]
         order = np.argsort(reached, kind="stable")
         leaves, starts = np.unique(reached[order], return_index=True)

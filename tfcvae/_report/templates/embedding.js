@@ -2,7 +2,11 @@ const all = (selector) => [...document.querySelectorAll(selector)];
 const leavesUnder = (node) =>
   points.children[node].length ? points.children[node].flatMap(leavesUnder) : [node];
 const DIM = "#dfe1e5";
-let chosen = 0;
+const panel = document.getElementById("path");
+const parents = new Map(points.children.flatMap((pair, node) => pair.map((child) => [child, node])));
+const pathTo = (node) => (node === undefined ? [] : [...pathTo(parents.get(node)), node]);
+const nameOf = (node) => `${points.children[node].length ? "node" : "leaf"} ${node}`;
+let chosen; // a node, or undefined for none
 
 function paint(canvas, lit) {
   const size = (canvas.width = canvas.height = Math.round(canvas.clientWidth * devicePixelRatio));
@@ -26,43 +30,89 @@ function paint(canvas, lit) {
   canvas.dataset.lit = dots(xy, (row) => lit.has(leaf[row]), colourOf);
 }
 
-function choose(node) {
-  chosen = node;
-  const lit = new Set(leavesUnder(node));
+const paintAll = () => {
+  const lit = new Set(leavesUnder(chosen ?? 0));
   all("canvas").forEach((canvas) => paint(canvas, lit));
-  for (const mark of all("[data-node]")) {
-    const isChosen = node > 0 && Number(mark.dataset.node) === node;
-    mark.classList.toggle("chosen", isChosen);
-    mark.querySelector("button")?.setAttribute("aria-pressed", isChosen);
+  return lit;
+};
+
+function show(node) {
+  chosen = node;
+  const path = pathTo(node);
+  const any = path.length > 0;
+  panel.hidden = !any;
+  document.querySelector(".branches").hidden = any;
+  all("[data-when-chosen]").forEach((note) => (note.hidden = !any));
+  const lit = paintAll();
+  for (const mark of all(".overview [data-node], [data-edge]")) {
+    mark.classList.toggle("on-path", path.includes(Number(mark.dataset.node ?? mark.dataset.edge)));
   }
   for (const hull of all("[data-hull]")) {
     const state = lit.has(Number(hull.dataset.hull)) ? "lit" : "unlit";
-    hull.setAttribute("class", node > 0 ? state : "");
+    hull.setAttribute("class", any ? state : "");
   }
-  const name = `${points.children[node].length ? "Node" : "Leaf"} ${node}`;
-  document.getElementById("chosen").textContent = node
-    ? `${name}: ${points.rows[node].toLocaleString("en")} rows. Choose it again to see all.`
+  for (const step of all("[data-step]")) {
+    const own = Number(step.dataset.step);
+    step.hidden = !path.includes(own);
+    step.dataset.goes = ["left", "right"][points.children[own].findIndex((child) => path.includes(child))] ?? "";
+  }
+  const rows = any && `${points.rows[node].toLocaleString("en")} row${points.rows[node] === 1 ? "" : "s"}`;
+  document.getElementById("path-title").textContent = any ? `The path to ${nameOf(node)}` : "";
+  document.getElementById("chosen").textContent = any
+    ? `${[...path.slice(0, -1), nameOf(node)].join(" → ")}: ${rows}`
     : "All rows, with each leaf's hull.";
+}
+
+function choose(node) {
+  const last = chosen;
+  show(node);
+  history.replaceState(null, "", node === undefined ? "#tree" : `#node-${node}`);
+  if (node === undefined) {
+    const button = document.querySelector(`.card[data-node="${last}"] .name`);
+    button.focus({ preventScroll: true });
+    button.scrollIntoView({ block: "center" });
+  } else {
+    panel.focus({ preventScroll: true });
+    document.querySelector(".tree-top").scrollIntoView();
+  }
 }
 
 function nearestLeaf(event) {
   const scale = points.side / event.target.clientWidth;
-  const { xy } = points.panels.tree;
-  const far = points.leaf.map((_, row) =>
+  const { xy, leaf = points.leaf } = points.panels[event.target.dataset.panel];
+  const far = leaf.map((_, row) =>
     Math.hypot(xy[2 * row] - event.offsetX * scale, xy[2 * row + 1] - event.offsetY * scale));
-  return points.leaf[far.indexOf(far.reduce((a, b) => Math.min(a, b)))];
+  return leaf[far.indexOf(far.reduce((a, b) => Math.min(a, b)))];
+}
+
+function enlarge(button) {
+  const dialog = document.getElementById("enlarged");
+  const image = button.querySelector("img");
+  dialog.querySelector("h3").textContent = image.alt;
+  dialog.querySelector(".picture").replaceChildren(image.cloneNode());
+  all("[data-key]").forEach((key) => (key.hidden = key.dataset.key !== button.dataset.enlarges));
+  dialog.showModal();
+}
+
+function followAddress() {
+  const node = Number(location.hash.match(/^#node-(\d+)$/)?.[1]);
+  if (node < points.children.length) choose(node);
+  else show(undefined);
 }
 
 document.addEventListener("click", (event) => {
+  const picture = event.target.closest("[data-enlarges]");
   const mark = event.target.closest("[data-node]");
-  if (!mark && !event.target.matches(".stack canvas")) return;
-  const node = mark ? Number(mark.dataset.node) : nearestLeaf(event);
-  const isLink = mark?.matches("a");
-  choose(node === chosen && !isLink ? 0 : node);
-  if (chosen && !mark?.matches(".card")) {
+  if (picture) enlarge(picture);
+  else if (event.target.matches("dialog")) event.target.close();
+  else if (event.target.matches("#all-nodes")) choose(undefined);
+  else if (event.target.matches("canvas")) choose(nearestLeaf(event));
+  else if (mark) {
     event.preventDefault();
-    document.querySelector(`.card[data-node="${chosen}"]`).scrollIntoView({ block: "center" });
+    choose(Number(mark.dataset.node));
   }
 });
-addEventListener("resize", () => choose(chosen));
-choose(0);
+panel.addEventListener("keydown", (event) => event.key === "Escape" && choose(undefined));
+addEventListener("resize", paintAll);
+addEventListener("hashchange", followAddress);
+followAddress();
