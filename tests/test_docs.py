@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests import samples
+from tfcvae._cli.main import main
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -30,8 +31,10 @@ def test_every_page_with_code_has_a_test_here():
     pages = {page.name for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")) if blocks_of(page)}
     assert pages == {
         "data.md",
+        "editing.md",
         "embedding.md",
         "explanations.md",
+        "exports.md",
         "keras.md",
         "scorecards.md",
         "unlabelled.md",
@@ -69,6 +72,20 @@ def test_explanations(run_page, table_run):
     samples.applications(5).to_csv("new.csv", index=False)
     assert run_page("explanations.md")["why"].reasons
     assert Path("figures/tree.svg").exists()
+
+
+@pytest.mark.slow
+def test_editing_and_exports(run_page, risk_run):
+    shutil.copytree(risk_run.folder, "loans")
+    samples.risks(200, seed=2).to_csv("new.csv", index=False)
+    expected = run_page("editing.md")["answers"]["prediction"].tolist()
+    for form, file in (("sql", "loans.sql"), ("onnx", "loans.onnx"), ("litert", "loans.tflite")):
+        assert main(["export", "loans-2", "--format", form, "--to", file]) == 0
+    names = run_page("exports.md")
+    assert expected != risk_run.predict("new.csv")["prediction"].tolist()
+    assert names["scored"]["prediction"].tolist() == names["prediction"].tolist() == expected
+    assert names["label"] == expected[0]
+    assert [names["classify"](row) for row in names["x"]] == expected
 
 
 def test_links_between_pages_lead_somewhere():

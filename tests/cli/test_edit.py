@@ -81,6 +81,7 @@ def test_the_record_holds_the_change_and_the_scores(risk_run, edited):
     assert edit["before"]["confusion"] == risk_run.record["scores"]["confusion"]
     assert edit["after"]["confusion"] == edited.record["scores"]["confusion"]
     assert library.evaluate(edited)["confusion"] == edit["after"]["confusion"]
+    assert all(edit["after"][key] == edit["before"][key] for key in ("auc", "log_loss"))
     (_, missed), (false_alarms, _) = edit["after"]["confusion"]
     assert edit["after"]["cost"] == (4 * missed + false_alarms) / 600 < edit["before"]["cost"]
     assert set(edited.record["files"]) == set(risk_run.record["files"])

@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -188,13 +189,15 @@ class _Editing:
             test = self.parts.test if self.parts else Rows(np.empty(0), None, np.empty(0))
             record |= rescored(old.model, schema, test, record)
         predictor = KerasPredictor(old.model, old.predictor.cards)
-        record["edits"] = self._edits(predictor, schema)
+        scorer = copy(old.predictor)  # Its runtime rounds as it did for the scores before.
+        scorer.head = predictor.head
+        record["edits"] = self._edits(scorer, schema)
         deleted = () if (old.folder / real_texts.FILE).exists() else (real_texts.FILE,)
         for name in set(old.record["files"]) - {PAGE, "serving", *deleted}:
             with opening(old.folder / name):
                 source = (old.folder / name).open("rb")
-            with source, (staging / name).open("wb") as copy:
-                shutil.copyfileobj(source, copy)
+            with source, (staging / name).open("wb") as target:
+                shutil.copyfileobj(source, target)
         write_classifier(staging, predictor, schema, history.to_dict("records"))
         explainer = explainer_for(predictor, schema, Reference.load(old.folder))
         shown = shown_rows(self.parts) if self.parts else (None, "given rows")

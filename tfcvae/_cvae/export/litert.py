@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
+from tfcvae._cvae.encoders.scorecards import CardLayer, layer_from_config
 from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._cvae.predictor import KerasPredictor
 from tfcvae._files import without_standard_error
@@ -25,17 +26,27 @@ def export_predictor(predictor: KerasPredictor, folder: Path) -> None:
 
 def whole_encoder(model: BaseCVAE) -> bytes:
     """From flat rows to the mean and the scale side by side, with any scorecards inside."""
+    layer = None if model.scorecards is None else _in_float32(model.scorecards)
 
     def encode(flat: tf.Tensor) -> tf.Tensor:
         both = model.network(tf.reshape(flat, [-1, *(model.row_shape or ())]))
-        if model.scorecards is None:
+        if layer is None:
             return tf.concat(both, axis=1)
         mean, scale = (half[:, model.card_count :] for half in both)
-        cards = _probit_of_odds(model.scorecards(flat))
+        cards = _probit_of_odds(layer(flat))
         scale = tf.pad(scale, [(0, 0), (model.card_count, 0)], constant_values=1)
         return tf.concat([cards, mean, scale], axis=1)
 
     return _converted(encode, math.prod(model.row_shape or ()))
+
+
+def _in_float32(layer: CardLayer) -> CardLayer:
+    """Words' weights are float64, which LiteRT can't multiply."""
+    tables = {w.name: (w.dtype.replace("float64", "float32"), w.shape) for w in layer.weights}
+    narrow = layer_from_config({"tables": tables})
+    for name, (dtype, _) in tables.items():
+        getattr(narrow, name).assign(getattr(layer, name).numpy().astype(dtype))
+    return narrow
 
 
 def _probit_of_odds(log_odds: tf.Tensor) -> tf.Tensor:
