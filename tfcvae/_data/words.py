@@ -18,11 +18,12 @@ _FLAG_HALVES = "\U0001f1e6-\U0001f1ff"
 _STYLES = "\ufe00-\ufe0f\U0001f3fb-\U0001f3ff"  # variation selectors and skin tones
 _JOINERS = "\xa0\u2000-\u200a\u202f\u205f\u3000'\u2019\u2010\u2011\\-"
 # The letters of Thai, Lao, Burmese, Khmer, Japanese and Chinese, which put no spaces between words.
-_UNSPACED = (
+_LETTERS = (
     "\u0e01-\u0e30\u0e32\u0e33\u0e40-\u0e46\u0e81-\u0eb0\u0eb2\u0eb3\u0ebd-\u0ec6\u1000-\u102a"
     "\u1780-\u17b3\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\uff66-\uff9f"
-    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 )
+_IDEOGRAPHS = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+_UNSPACED = _LETTERS + _IDEOGRAPHS
 CHARACTER = rf"[{_UNSPACED}]\p{{M}}*"
 
 # By version of the rules: what turns lower-case text into tokens between ASCII white space.
@@ -73,6 +74,13 @@ def spans(text: str, rules: int = RULES) -> list[Span]:
     places = [match.span() for match in _TOKEN.finditer(text.translate(kinds))]
     words = tokenize([text[start:stop] for start, stop in places], rules).to_pylist()
     return [Span(*place, found[0]) for place, found in zip(places, words, strict=True) if found]
+
+
+def words_a_text(texts: pd.Series) -> float:
+    """Roughly. Without spaces, a word is two ideographs or four letters."""
+    spaced = texts.str.count(r"\s+").mean() + 1
+    ideographs, letters = (texts.str.count(f"[{each}]").mean() for each in (_IDEOGRAPHS, _LETTERS))
+    return float(max(spaced, ideographs / 2 + letters / 4))
 
 
 def is_joining(gap: str) -> bool:

@@ -20,8 +20,13 @@ def exact_reasons(
     positions = scorecards.positions(x)
     weights, log_without = np.zeros((2, *positions.shape))
     is_used = np.zeros(positions.shape, bool)
-    for _, card, rows, sides in scorecards.on_paths(tree, leaves):
-        toward = sides[:, None] * card.by_column(positions[rows])
+    texts = scorecards.text_points(x)
+    for _, dim, rows, sides in scorecards.paths(tree, leaves):
+        card = scorecards.cards[dim]
+        toward = card.by_column(positions[rows])
+        for column, points in texts.items():
+            toward[:, column] = points[rows, dim]
+        toward *= sides[:, None]
         total = sides * card.base + toward.sum(axis=1)
         weights[rows] += toward
         log_without[rows] += log_expit(total[:, None] - toward)

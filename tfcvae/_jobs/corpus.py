@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from tfcvae._data import TextColumn
+from tfcvae._data.names import quoted
 from tfcvae._data.tf_idf import (
     Occurrences,
     choose_phrases,
@@ -18,11 +19,13 @@ from tfcvae._data.tf_idf import (
     tf_idf,
 )
 from tfcvae._data.words import tokenize
+from tfcvae._errors import InputError
 from tfcvae._scorecard.regression import Regression
 from tfcvae._scorecard.words import WordCards
 
 # Under the prior, beside a word's 1. At 1, phrases drown their own words in short texts.
 _PHRASE_SPREAD = 0.5
+_NEGLIGIBLE = 0.025  # A weight below it is 0. Of many classes' cards, that is most of the lines.
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Limits:
     phrases: int
     common_words: int  # of the word vectors' model, which no training text need hold
     terms: int | None = None  # in all; those that count most are kept
+    dropped: Sequence[str] = ()  # terms that there may not be, nor phrases that hold them
 
 
 @dataclass(frozen=True)
@@ -88,8 +92,11 @@ class Corpus:
         common = _common_words(model, limits.common_words, column.rules) if model else []
         found = Occurrences.of_words(texts, column.rules)
         words = dict.fromkeys(common, 0) | choose_words(found, limits.words, keep_rare=True)
-        words = dict(sorted(words.items()))
-        column = column.over(words | choose_phrases(found, limits.phrases), len(texts))
+        words = _without(dict(sorted(words.items())), limits.dropped)
+        if not words:
+            raise InputError(f"That leaves column {quoted(column.name)} with no word.")
+        phrases = _without(choose_phrases(found, limits.phrases), limits.dropped)
+        column = column.over(words | phrases, len(texts))
         counts = (found + found.pairs()).counts(column.keys)
         vectors = _vectors(model, list(words)) if model else np.empty((len(words), 0), np.float32)
         is_common = pd.Index(column.vocabulary).isin(common)
@@ -148,8 +155,17 @@ class Corpus:
         """A fit on all of the texts, as the column and the cards that a run keeps."""
         terms = tuple(self.column.vocabulary[term] for term in fit.terms)
         column = self.column.over(dict(zip(terms, fit.holders.tolist(), strict=True)), fit.texts)
-        usual = fit.tf_idf(self.counts).mean(axis=0).A1
-        return column, WordCards(terms, fit.weights, fit.bases, sides, fit.holders, usual)
+        usual = fit.tf_idf(self.counts).sum(axis=0).A1 / np.maximum(fit.holders, 1)
+        weights = np.where(np.abs(fit.weights) < _NEGLIGIBLE, np.float32(0), fit.weights.round(4))
+        return column, WordCards(terms, weights, fit.bases, sides, fit.holders, usual)
+
+
+def _without(terms: dict[str, int], dropped: Sequence[str]) -> dict[str, int]:
+    if not dropped:
+        return terms
+    unwanted, parts = set(dropped), tokenize(terms).to_pylist()
+    kept = (t for t, words in zip(terms, parts, strict=True) if unwanted.isdisjoint([t, *words]))
+    return {term: terms[term] for term in kept}
 
 
 def _common_words(model: str, most: int, rules: int) -> list[str]:

@@ -1,21 +1,26 @@
 """Fit the scorecards of a whole tree to a job's rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 
 import numpy as np
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from tfcvae._batches import RowArray, flattened
+from tfcvae._batches import flattened
 from tfcvae._data import Rows, Schema
+from tfcvae._data.names import quoted
 from tfcvae._data.picking import monotone_columns
 from tfcvae._errors import InputError
+from tfcvae._jobs.text_columns import LINE, TextFit, fit_texts, on_line, with_texts
 from tfcvae._predictor.head import Head
 from tfcvae._scorecard.card import Card
 from tfcvae._scorecard.cards import Cards
 from tfcvae._scorecard.fit import fit_card
 from tfcvae._scorecard.readout import Readout
 from tfcvae._scorecard.scorecards import Scorecards, probit_of_odds
+from tfcvae._scorecard.words import sides_of
 from tfcvae._settings.scorecards import SplitSettings
 from tfcvae._tree.axis import Tree
 from tfcvae._tree.calibration import UNCALIBRATED
@@ -33,6 +38,7 @@ class ScorecardTree:
     schema: Schema
     tree: Tree
     scorecards: Cards
+    texts: Sequence[TextFit] = ()  # of a table that has some
 
     def probabilities(self, rows: Rows) -> np.ndarray:
         x = self.schema.transform(rows.inputs, quiet=True)
@@ -47,43 +53,67 @@ def fit_scorecards(
     class_weights: np.ndarray,
     *,
     pseudo_labels: bool = False,
+    dropped_words: Sequence[str] = (),
 ) -> ScorecardTree:
     """The result's schema has knots, and all else, from these rows. Nothing in it is random."""
     schema = schema.for_scorecards(rows.inputs)
     scales = schema.scales
-    names = tuple(scale.name for scale in scales)
+    names, monotone = tuple(scale.name for scale in scales), _monotone(schema, settings)
+    x = flattened(schema.transform(rows.inputs, quiet=True))
+    labels = schema.encode_labels(rows.labels)
+    tree = class_tree(class_centres(x, labels, len(schema.classes)), schema, labels, settings)
+    if pseudo_labels:
+        labels = spread(x, labels, tree.num_classes)
+    positions = Scorecards(Readout.of(scales), names, ()).positions(x)
+    del x
+    model = settings.word_vectors
+    texts = fit_texts(schema, rows, labels, sides_of(tree), class_weights, model, dropped_words)
+    # To a card, a text is a number with a rising line and no pairs, so that its words still add up.
+    lines = {text.place: 1 for text in texts}
+    axes = [LINE if place in lines else scale.axis for place, scale in enumerate(scales)]
+    below = [np.isin(labels, tree.classes_below(split)) for split in tree.splits]
+
+    def fit(index: int, split: int) -> Card:
+        own, at = labels[below[index]], positions[below[index]]
+        for text in texts:
+            at[:, text.place] = on_line(text.held_odds(index, below[index]))
+        return fit_card(
+            at,
+            axes,
+            np.isin(own, tree.classes_below(tree.right[split])),
+            class_weights[own],
+            pairs=settings.pairs,
+            max_terms=settings.max_terms,
+            monotone=monotone | lines,
+        )
+
+    # The matrices are too small to share among threads, so the splits are shared instead.
+    with threadpool_limits(1):
+        cards = Parallel(-1, backend="threading")(starmap(delayed(fit), enumerate(tree.splits)))
+    schema = with_texts(schema, texts)
+    terms = tuple(text.term(schema.columns[text.place].start, cards, below) for text in texts)
+    cards = [
+        replace(card, terms=tuple(term for term in card.terms if term.columns[0] not in lines))
+        for card in cards
+    ]
+    scorecards = Scorecards(Readout.of(schema.scales), names, tuple(cards), terms)
+    return ScorecardTree(schema, tree, scorecards, texts)
+
+
+def _monotone(schema: Schema, settings: SplitSettings) -> dict[int, int]:
+    names = [scale.name for scale in schema.scales]
     monotone = monotone_columns(names, settings.increasing, settings.decreasing)
     if monotone and len(schema.classes) > 2:
         raise InputError(
             f"--increasing and --decreasing need two classes, and there are {len(schema.classes)}. "
             "With more, a class's probability depends on several splits. Merge the others into one."
         )
-    x = flattened(schema.transform(rows.inputs, quiet=True))
-    labels = schema.encode_labels(rows.labels)
-    tree = class_tree(class_centres(x, labels, len(schema.classes)), schema, labels, settings)
-    if pseudo_labels:
-        labels = spread(x, labels, tree.num_classes)
-    empty = Scorecards(Readout.of(scales), names, ())
-    positions, axes = empty.positions(x), [scale.axis for scale in scales]
-    del x
-
-    def fit(split: int) -> Card:
-        below = np.isin(labels, tree.classes_below(split))
-        own = labels[below]
-        return fit_card(
-            positions if below.all() else positions[below],
-            axes,
-            np.isin(own, tree.classes_below(tree.right[split])),
-            class_weights[own],
-            pairs=settings.pairs,
-            max_terms=settings.max_terms,
-            monotone=monotone,
+    if texts := [names[at] for at in monotone if schema.scales[at].kind == "text"]:
+        raise InputError(
+            f"Column {quoted(texts[0])} is text, so it can't be increasing or decreasing. Name a "
+            "column of numbers or dates."
         )
-
-    # The matrices are too small to share among threads, so the splits are shared instead.
-    with threadpool_limits(1):
-        cards = Parallel(-1, backend="threading")(map(delayed(fit), tree.splits))
-    return ScorecardTree(schema, tree, replace(empty, cards=tuple(cards)))
+    return monotone
 
 
 def positive_class(schema: Schema, labels: np.ndarray, settings: SplitSettings) -> int:
@@ -109,7 +139,7 @@ def class_tree(
     return tree
 
 
-def spread(x: RowArray, labels: np.ndarray, classes: int) -> np.ndarray:
+def spread(x: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
     """The labels, with the surest of those that spread to unlabelled rows from their neighbours."""
     known, unknown = np.flatnonzero(labels >= 0), np.flatnonzero(labels < 0)
     nodes = [each[:: len(each) * 2 // _MOST_NODES + 1] for each in (known, unknown)]

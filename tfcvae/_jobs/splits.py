@@ -1,7 +1,7 @@
 """Choose what the splits test: scorecards, or a network."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +14,7 @@ from tfcvae._jobs.choice import Choice, Contest, Rival
 from tfcvae._jobs.parts import choose_parts
 from tfcvae._jobs.scorecards import fit_scorecards, positive_class
 from tfcvae._jobs.sentence_splits import fit_sentence_splits, fits_ahead
+from tfcvae._jobs.text_columns import TextFit, as_totals
 from tfcvae._jobs.word_splits import choose_words
 from tfcvae._settings import scorecards as asks
 from tfcvae._settings.fields import values_in
@@ -60,11 +61,23 @@ def _choose_columns(contest: Contest) -> Choice:
     if not len(validation):
         return contest.unopposed(fit(contest.every))
     ways = [False, True] if contest.repays_pseudo_labels else [False]
-    tried = [fit(train, pseudo_labels=way).probabilities(validation) for way in ways]
+    fitted = [fit(train, pseudo_labels=way) for way in ways]
+    tried = [each.probabilities(validation) for each in fitted]
     best = int(np.argmin([contest.held.brier(each).mean() for each in tried]))
-    boosted = contest.baselines.boosted_probabilities(validation)
+    boosted = _boosted(contest, fitted[0].texts)
     rival = Rival("boosted_trees", "boosted trees, which stand in for a network,", boosted)
     return contest.decided(tried[best], rival, lambda: fit(contest.every, pseudo_labels=ways[best]))
+
+
+def _boosted(contest: Contest, texts: Sequence[TextFit]) -> np.ndarray:
+    """The validation rows' probabilities. Trees are poor at words, so get the words' totals."""
+    parts = contest.parts
+    if not texts:
+        return contest.baselines.boosted_probabilities(parts.validation)
+    train, held = as_totals(parts.train, texts, held=True), as_totals(parts.validation, texts)
+    schema = contest.schema.fitted(train.inputs, bins=0)
+    baselines = Baselines(schema, replace(parts, train=train), contest.class_weights)
+    return baselines.boosted_probabilities(held)
 
 
 # For each modality that scorecards can read.

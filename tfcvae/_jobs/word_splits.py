@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
+from sklearn.decomposition import TruncatedSVD
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import normalize
 
@@ -23,6 +24,7 @@ from tfcvae._tree.calibration import UNCALIBRATED
 # Each class has a weight for each word, so many classes get fewer words.
 _WEIGHTS_IN_ALL, _FEWEST_WORDS, _MOST_WORDS = 2_000_000, 4_000, 20_000
 _RIVAL_WORDS, _RIVAL_WIDTH, _RIVAL_STEPS, _RIVAL_BATCH = 4_000, 64, 600, 128
+_TOPICS = 100
 _CELLS_WORTH_A_NOTICE = 50_000  # texts times classes
 
 
@@ -45,7 +47,8 @@ def choose_words(contest: Contest) -> Choice:
     found, is_spread = search(corpus, labels, enough(folds), sides), False
 
     def fit(rows: np.ndarray) -> Fit:
-        own = spread(x[rows], labels[rows], tree.num_classes) if is_spread else labels[rows]
+        own = labels[rows]
+        own = spread(_topics(x[rows]), own, tree.num_classes) if is_spread else own
         return corpus.fit(rows, own, found.way).sharpened(found.sharpness)
 
     def finished() -> ScorecardTree:
@@ -65,6 +68,11 @@ def choose_words(contest: Contest) -> Choice:
 def word_centres(x: sparse.csr_matrix, labels: np.ndarray, classes: int) -> np.ndarray:
     """Each class's mean text, at length 1: that of a varied class would be near all others."""
     return normalize(np.vstack([x[labels == label].sum(axis=0).A1 for label in range(classes)]))
+
+
+def _topics(x: sparse.csr_matrix) -> np.ndarray:
+    """Where texts on one subject are neighbours, though they share no word."""
+    return normalize(TruncatedSVD(min(_TOPICS, *x.shape), random_state=0).fit_transform(x))
 
 
 def _limits(contest: Contest) -> Limits:

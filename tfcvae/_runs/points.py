@@ -6,7 +6,7 @@ from tfcvae._data import Rows, Schema, TextColumn
 from tfcvae._errors import InputError
 from tfcvae._predictor.protocol import Predictor
 from tfcvae._scorecard.tables import points_table, scorecard_table
-from tfcvae._scorecard.word_tables import word_points_table, word_table
+from tfcvae._scorecard.word_tables import with_text_terms, word_points_table, word_table
 
 
 def points_of(predictor: Predictor, schema: Schema, rows: Rows) -> pd.DataFrame:
@@ -19,7 +19,7 @@ def points_of(predictor: Predictor, schema: Schema, rows: Rows) -> pd.DataFrame:
     x, tree = schema.transform(rows.inputs), predictor.head.tree
     leaves = predictor.decide(x).leaves
     if cards := predictor.scorecards:
-        table = points_table(cards, tree, cards.positions(x), leaves, schema.cells(rows.inputs))
+        table = points_table(cards, tree, x, leaves, schema.cells(rows.inputs))
     else:
         assert predictor.word_cards
         column = _text_column(schema)
@@ -33,7 +33,9 @@ def cards_table(predictor: Predictor, schema: Schema) -> pd.DataFrame:
     """What `scorecard.csv` holds, of a predictor that has cards."""
     tree = predictor.head.tree.named(schema.classes)
     if cards := predictor.scorecards:
-        return _worded(scorecard_table(cards, tree, schema.scales), schema)
+        idfs = [column.idf_array for column in schema.columns if isinstance(column, TextColumn)]
+        table = with_text_terms(scorecard_table(cards, tree, schema.scales), cards, tree, idfs)
+        return _worded(table, schema)
     assert predictor.word_cards
     return _worded(word_table(predictor.word_cards, tree, _text_column(schema).idf_array), schema)
 

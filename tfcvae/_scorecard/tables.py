@@ -6,6 +6,7 @@ from collections.abc import Container, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from tfcvae._batches import RowArray
 from tfcvae._scorecard.card import Term, interpolate, interpolate_grid
 from tfcvae._scorecard.scales import MISSING_SLOT, Scale
 from tfcvae._scorecard.scorecards import Scorecards
@@ -66,19 +67,22 @@ def _places(term: Term, side: int, scale: Scale) -> list[tuple[float | str, floa
 def points_table(
     scorecards: Scorecards,
     tree: Tree,
-    positions: np.ndarray,
+    x: RowArray,
     leaves: np.ndarray,
     cells: pd.DataFrame,
 ) -> pd.DataFrame:
     """`split`, `term`, `value` and `points` for each split on a row's path, indexed by that row."""
-    parts = []
+    positions, texts, parts = scorecards.positions(x), scorecards.text_points(x), []
     for split, card, rows, _ in scorecards.on_paths(tree, leaves):
         base = {"split": split, "term": BASE, "value": None, "points": card.base}
         parts.append(pd.DataFrame(base, index=rows))
-        for term, points in zip(card.terms, card.points(positions[rows]).T, strict=True):
-            first, *second = (cells.iloc[rows, column] for column in term.columns)
+        terms = [*zip([t.columns for t in card.terms], card.points(positions[rows]).T, strict=True)]
+        dim = tree.dim[split]
+        used = [text.column for text in scorecards.texts if text.importance[dim]]
+        for columns, points in [*(((at,), texts[at][rows, dim]) for at in used), *terms]:
+            first, *second = (cells.iloc[rows, column] for column in columns)
             value = _spelled(first) + " × " + _spelled(second[0]) if second else first
-            line = {"split": split, "term": scorecards.name_of(term)}
+            line = {"split": split, "term": " × ".join(scorecards.names[at] for at in columns)}
             line |= {"value": value.to_numpy(object, na_value=None), "points": points}
             parts.append(pd.DataFrame(line, index=rows).astype({"value": object}))
     return pd.concat(parts).sort_index(kind="stable")

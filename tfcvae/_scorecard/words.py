@@ -3,7 +3,7 @@
 `x` is the texts' tf-idf, (rows, terms), sparse or dense.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self
@@ -51,7 +51,7 @@ class WordCards(Cards):
     bases: np.ndarray  # float32 (classes,)
     sides: np.ndarray  # as `sides_of` gives them
     rows: np.ndarray  # (terms,): the training texts that hold each
-    usual: np.ndarray  # (terms,): its mean tf-idf in all of the training texts
+    usual: np.ndarray  # (terms,): its mean tf-idf in those
 
     @property
     def count(self) -> int:
@@ -69,18 +69,16 @@ class WordCards(Cards):
     def names(self) -> np.ndarray:
         return np.array(self.terms, object)
 
-    @cached_property
-    def with_bases(self) -> np.ndarray:
-        """(1 + terms, classes)"""
-        return np.vstack([self.bases, self.weights])
-
     def rivals(self, totals: np.ndarray, dim: int) -> tuple[np.ndarray, np.ndarray]:
         """For each row, the strongest class on a split's left, and that on its right."""
         left, right = (np.flatnonzero(self.sides[dim] == side) for side in (LEFT, RIGHT))
         return left[totals[:, left].argmax(axis=1)], right[totals[:, right].argmax(axis=1)]
 
+    def odds_of(self, totals: np.ndarray) -> np.ndarray:
+        return split_odds(totals, self.sides)
+
     def split_odds(self, x: RowArray) -> np.ndarray:
-        return split_odds(self.totals(x), self.sides)
+        return self.odds_of(self.totals(x))
 
     @staticmethod
     def runners_up(totals: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -109,21 +107,13 @@ class WordCards(Cards):
         strongest = self.weights * (self.rows > 0)[:, None]
         count = min(4 * _DESCRIBING, len(self.terms))
         among = np.unique(np.argpartition(-strongest, count - 1, axis=0)[:count])
-        gaps = np.abs(split_odds(strongest[among], self.sides)) * np.sqrt(self.usual[among, None])
+        gaps = np.abs(split_odds(strongest[among], self.sides))
+        gaps = gaps * np.sqrt(self.usual * self.rows)[among, None]
         orders = np.argsort(-gaps, axis=0, kind="stable")[:_DESCRIBING].T
         return tuple(tuple(self.terms[term] for term in among[order]) for order in orders)
 
     def described(self, tree: Tree) -> Tree:
         return replace(tree, columns=self._main_terms)
-
-    def holding(self, dropped: Iterable[str]) -> np.ndarray:
-        """(terms,): whether each is one of these, or a phrase with one of them in it."""
-        unwanted = set(dropped)
-        return np.array([not unwanted.isdisjoint([t, *t.split(" ")]) for t in self.terms], bool)
-
-    def without(self, dropped: Iterable[str]) -> Self:
-        weights = np.where(self.holding(dropped)[:, None], np.float32(0), self.weights)
-        return replace(self, weights=weights)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {f"word_{each.name}": getattr(self, each.name) for each in fields(self)}

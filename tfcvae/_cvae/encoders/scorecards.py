@@ -15,6 +15,7 @@ from tfcvae._scorecard.vectors import VectorCards
 from tfcvae._scorecard.words import LEFT, RIGHT, WordCards
 
 Tables = Mapping[str, tuple[str, Sequence[int]]]
+_OF_A_TEXT = ("features", "weights", "bases", "sides", "slopes", "offsets")
 
 
 class CardLayer(NamedState, keras.layers.Layer):
@@ -57,16 +58,22 @@ class WordCardLayer(CardLayer):
 
     def totals(self, flat: tf.Tensor) -> tf.Tensor:
         """(rows, classes)"""
-        sums = tf.cast(flat, tf.float64) @ self.word_weights.value
-        return tf.cast(sums, tf.float32) + self.bases
+        return _totals(flat, self.word_weights.value, self.bases.value)
 
     def call(self, flat: tf.Tensor) -> tf.Tensor:
-        totals, sides = self.totals(flat)[:, None], self.class_sides.value
-        left, right = (
-            tf.reduce_max(tf.where(tf.equal(sides, side), totals, -np.inf), axis=2)
-            for side in (LEFT, RIGHT)
-        )
-        return right - left
+        return _split_odds(self.totals(flat), self.class_sides.value)
+
+
+def _totals(tf_idf: tf.Tensor, weights: tf.Tensor, bases: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tf.cast(tf_idf, tf.float64) @ weights, tf.float32) + bases
+
+
+def _split_odds(totals: tf.Tensor, sides: tf.Tensor) -> tf.Tensor:
+    left, right = (
+        tf.reduce_max(tf.where(tf.equal(sides, side), totals[:, None], -np.inf), axis=2)
+        for side in (LEFT, RIGHT)
+    )
+    return right - left
 
 
 @keras.saving.register_keras_serializable(package="tfcvae")
@@ -86,7 +93,18 @@ class ScorecardLayer(CardLayer):
             total += _sums(points, self.curve_cards.value, self.count)
         if hasattr(self, "grids"):
             total += _sums(self._of_pairs(positions), self.grid_cards.value, self.count)
-        return total
+        return total + sum(self.of_texts(flat))
+
+    def of_texts(self, flat: tf.Tensor) -> list[tf.Tensor]:
+        """For each column of text, (rows, cards) points."""
+        found: list[tf.Tensor] = []
+        while hasattr(self, (prefix := f"text_{len(found)}_") + "weights"):
+            features, weights, bases, sides, slopes, offsets = (
+                getattr(self, prefix + name).value for name in _OF_A_TEXT
+            )
+            totals = _totals(tf.gather(flat, features, axis=1), weights, bases)
+            found.append(slopes * _split_odds(totals, sides) + offsets)
+        return found
 
     def _of_pairs(self, positions: tf.Tensor) -> tf.Tensor:
         fine = tf.gather(positions, self.side_columns.value, axis=1)
@@ -132,7 +150,13 @@ def _as_tables(scorecards: Cards) -> dict[str, np.ndarray]:
         tables["grids"], tables["grid_starts"] = _joined([term.points for term in pairs], 0)
         tables["grid_widths"] = [term.points.shape[1] + 2 for term in pairs]
     arrays = {name: np.asarray(values) for name, values in tables.items()}
-    return {k: v.astype(np.int64 if v.dtype.kind == "i" else np.float32) for k, v in arrays.items()}
+    arrays = {k: v.astype("int64" if v.dtype.kind == "i" else "float32") for k, v in arrays.items()}
+    for index, text in enumerate(scorecards.texts):
+        words, features = text.words, text.start + np.arange(len(text.words.terms), dtype=np.int64)
+        by_card = text.slopes.astype(np.float32), text.offsets.astype(np.float32)
+        own = features, words.weights.astype(float), words.bases, words.sides, *by_card
+        arrays |= {f"text_{index}_{name}": each for name, each in zip(_OF_A_TEXT, own, strict=True)}
+    return arrays
 
 
 def _joined(tables: Sequence[np.ndarray], unseen: float) -> tuple[np.ndarray, np.ndarray]:

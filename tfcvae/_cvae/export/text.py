@@ -1,18 +1,47 @@
 """Texts as tf-idf, in TensorFlow ops: the twin of `_data/words.py` and `_data/tf_idf.py`."""
 
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
 import tensorflow as tf
 
+from tfcvae._cvae.encoders.scorecards import WordCardLayer
 from tfcvae._cvae.export.cells import hash_table
-from tfcvae._cvae.export.serving import Serving
+from tfcvae._cvae.export.serving import Answer, Serving, Tensors
 from tfcvae._data import TextColumn
 from tfcvae._data.modalities.text import TextSchema
 from tfcvae._data.words import REWRITES
+
+_REASONS = 4
 
 
 def serving(schema: TextSchema) -> Serving:
     words = Words(schema.columns[0])
     texts = tf.TensorSpec((None,), tf.string, "text")
-    return Serving({"serving_default": (words, [texts])}, [words.table])
+    reasons = partial(_reasons, [schema.wording(term) for term in schema.feature_names])
+    return Serving({"serving_default": (words, [texts])}, [words.table], outputs=[reasons])
+
+
+def _reasons(wordings: Sequence[str], answer: Answer) -> Tensors:
+    """The twin of `word_reasons`. A text with too few terms has "" and 0 in their place."""
+    layer, labels = answer.model.scorecards, answer.labels
+    if not isinstance(layer, WordCardLayer):
+        return {}
+    is_own = tf.one_hot(labels, answer.tree.num_classes) > 0
+    rivals = tf.argmax(tf.where(is_own, -np.inf, layer.totals(answer.x)), axis=1)
+    own, other = (tf.gather(layer.word_weights.value, each, axis=1) for each in (labels, rivals))
+    points = tf.where(
+        answer.x > 0, answer.x * tf.cast(tf.transpose(own - other), "float32"), -np.inf
+    )
+    points = tf.pad(points, [[0, 0], [0, _REASONS]], constant_values=-np.inf)
+    points, terms = tf.math.top_k(points, _REASONS)
+    is_held = points > -np.inf
+    return {
+        "reasons": tf.gather([*wordings, ""], tf.where(is_held, terms, len(wordings))),
+        "reason_points": tf.where(is_held, points, 0.0),
+        "rather_than": tf.gather(answer.tree.class_names, rivals),
+    }
 
 
 class Words:

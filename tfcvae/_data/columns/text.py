@@ -15,6 +15,8 @@ from tfcvae._data.columns.base import Block, Column, field_values
 from tfcvae._data.names import counted
 from tfcvae._data.tf_idf import Occurrences, choose_words, inverse_frequency, tf_idf
 from tfcvae._data.words import FIRST_RULES, RULES, Span, as_keys, spans
+from tfcvae._scorecard.axes import Axis
+from tfcvae._scorecard.scales import Scale
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +75,11 @@ class TextColumn(Column):
     def write(self, values: pd.Series, out: np.ndarray) -> None:
         weights = self.tf_idf(values).tocoo()
         out[weights.row, weights.col] = weights.data
+
+    @property
+    def scale_of_slots(self) -> Scale:
+        """A text has none: its points are its words'."""
+        return Scale(self.kind, Axis(self.name, np.empty(0), 0), (), (), {})
 
     def describe(self) -> str:
         phrases = sum(" " in term for term in self.vocabulary)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tfcvae._batches import dense
-from tfcvae._data.columns import COLUMNS, Block, Column, TextColumn
+from tfcvae._data.columns import COLUMNS, Block, Column
 from tfcvae._data.names import identifiers, quoted
 from tfcvae._data.options import NAME_LISTS
 from tfcvae._data.rows import Expected, column_kind
@@ -80,8 +80,7 @@ class TableSchema(Schema):
                 notice(f"Column {quoted(column.name)} {column.remark(by_column[column.name])}.")
 
     def scorecard_obstacle(self, inputs: pd.DataFrame) -> str:
-        texts = [column.name for column in self.columns if isinstance(column, TextColumn)]
-        return f"the text in {quoted(texts[0])}" if texts else ""
+        return ""
 
     def for_scorecards(self, inputs: pd.DataFrame) -> Self:
         """A number's knots are its edges, and the tensor holds its position among them."""

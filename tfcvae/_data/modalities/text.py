@@ -37,9 +37,6 @@ class TextSchema(TableSchema):
         column = replace(column, vocabulary=words, idf=idf)
         return replace(self, shape=(len(words),), columns=(column,))
 
-    def scorecard_obstacle(self, inputs: pd.DataFrame) -> str:
-        return ""
-
     def _tensor(self, inputs: pd.DataFrame) -> sparse.csr_matrix:
         (column,) = self.columns
         return column.tf_idf(inputs[column.name])

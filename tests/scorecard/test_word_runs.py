@@ -1,0 +1,142 @@
+"""Runs whose scorecards add up words: one sum of points, in every form."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from tests import samples
+from tests.cli.conftest import tfcvae  # noqa: F401
+from tests.cvae.test_serving import assert_as_predicted, serve
+from tests.report.conftest import browser, visit  # noqa: F401
+from tests.scorecard import words_from_csv
+from tests.scorecard.test_word_fits import tickets
+from tfcvae import CVAEClassifier, explain, load_run
+from tfcvae._scorecard.scorecards import odds_of_probit
+
+ODD = ["", "unheard of", "soup", "Soup, soup and goal! 🎉 £5", "мяч ग्रह " * 40]
+
+
+@pytest.fixture(scope="module")
+def run(shared_run):
+    return load_run(shared_run("words", "text", splits="auto", epochs=1, batch_size=256).folder)
+
+
+@pytest.fixture(scope="module")
+def texts():
+    mixed = samples.messages(40, seed=1)["text"] + " " + samples.messages(40, seed=2)["text"]
+    return pd.DataFrame({"text": [*ODD, *mixed]})
+
+
+def assert_sums(run, points, *codes):
+    totals = points.groupby(["id", "split"], sort=False)["points"].sum()
+    rows, splits = (totals.index.get_level_values(level).astype(int) for level in (0, 1))
+    for mean in codes:
+        odds = [*map(odds_of_probit, np.asarray(mean)[rows, run.tree.dim[splits]].tolist())]
+        np.testing.assert_allclose(odds, totals, atol=1e-4)
+
+
+def test_points_sum_to_the_log_odds_in_every_form(run, texts, tmp_path):
+    assert run.record["scores"]["exact"] and run.record["scores"]["error"] < 0.05
+    points, x = run.points(texts), run.schema.transform(texts)
+    assert list(points) == ["id", "split", "term", "value", "points", "left", "right"]
+    assert set(points.query("id == '3' and term == 'soup'")["value"]) == {2}
+    inputs = {"text": texts["text"].to_numpy(object)}
+    answer, served = serve(run, tmp_path, ("serving_default", inputs), ("encode", inputs))
+    assert_sums(run, points, run.predictor.encode(x)[0], run.model.encode(x)[0], served["mean"])
+    assert_as_predicted(run, answer, run.predict(texts))
+    for row, why in enumerate(explain(run, texts, reasons=4, counterfactuals=False)):
+        padding = 4 - len(why.reasons)
+        assert [*answer["reasons"].reshape(-1, 4)[row]] == [
+            each.feature for each in why.reasons
+        ] + [""] * padding
+        weights = [each.weight for each in why.reasons] + [0] * padding
+        np.testing.assert_allclose(answer["reason_points"][row], weights, atol=1e-4)
+        assert answer["rather_than"][row] == why.rather_than
+
+
+def test_reasons_are_the_points_of_the_closest_split(run, texts):
+    points = run.points(texts)
+    for why in explain(run, texts, reasons=99, counterfactuals=False):
+        step = min(why.path, key=lambda step: abs(step.points))
+        own = points[(points["id"] == why.id) & (points["split"] == step.node)]
+        sides = [own["left"].iloc[0], own["right"].iloc[0]][:: 1 if step.side == "left" else -1]
+        assert sides == [why.prediction, why.rather_than]
+        toward = own.set_index("term")["points"].drop("(base)") * np.sign(step.points)
+        assert {each.feature: each.weight for each in why.reasons} == pytest.approx(dict(toward))
+        assert sorted(why.reasons, key=lambda each: -each.weight) == list(why.reasons)
+
+
+def test_the_csv_alone_gives_every_total(run):
+    lines = words_from_csv.read(run.folder / "scorecard.csv")
+    english = ["", "we saw soup, soup and a very good goal", "the rocket. then new bread today"]
+    x = run.schema.transform(pd.DataFrame({"text": english}))
+    for text, totals in zip(english, run.predictor.word_cards.totals(x), strict=True):
+        found = words_from_csv.totals(lines, text)[list(run.schema.classes)]
+        np.testing.assert_allclose(found, totals, atol=1e-4)
+    assert set(lines.query("term == '(left)'")["split"]) == set(map(str, run.tree.splits))
+
+
+def test_the_commands_say_which_class_lost(run, tfcvae):  # noqa: F811
+    pd.DataFrame({"text": ["soup, bread and a goal"]}).to_csv("one.csv", index=False)
+    assert "food rather than sport" in tfcvae("explain", run.folder, "--data", "one.csv").out
+    header, row = tfcvae(
+        "predict", run.folder, "--data", "one.csv", "--reasons", 1
+    ).out.splitlines()
+    assert header.endswith("rather_than,reason_1,weight_1") and ",sport," in row
+
+
+@pytest.mark.slow
+def test_the_estimator_of_two_classes_has_one_card():
+    frame = tickets(300)
+    fitted = CVAEClassifier(epochs=1, positive="now").fit(frame["note"].tolist(), frame["y"])
+    fitted = pickle.loads(pickle.dumps(fitted))
+    totals = fitted.points(frame["note"].tolist()).groupby("id", sort=False)["points"].sum()
+    np.testing.assert_allclose(fitted.predict_proba(frame["note"])[:, 1], expit(totals), atol=1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_text_beside_columns_is_one_more_term(classes, tfcvae, visit, tmp_path):  # noqa: F811
+    frame, flags = tickets(), ["--label", "y", "--text", "note", "--epochs", 1, "--out", "run"]
+    if classes == 3:  # and two texts
+        frame["title"] = np.where(frame.index % 3, "<b>help</b> me", "buy pills")
+        frame.loc[frame.index % 3 == 0, "y"], flags[3] = "spam", "note,title"
+    frame.to_csv("t.csv", index=False)
+    assert tfcvae("train", "--data", "t.csv", *flags, "--folds", 2, "--json").json["exact"]
+    run, rows = load_run(tmp_path / "run"), frame[:60].drop(columns="y")
+    rows.loc[:2, "note"] = ["", "unheard of", "furious, furious"]
+    points, x = run.points(rows), run.schema.transform(run.read(rows).inputs)
+    assert set(points["term"]) == {"(base)", *rows}
+    inputs = {name: cells.to_numpy(object) for name, cells in rows.items()}
+    inputs["amount"] = inputs["amount"].astype("float32")
+    answer, served = serve(run, tmp_path, ("serving_default", inputs), ("encode", inputs))
+    assert_sums(run, points, run.predictor.encode(x)[0], run.model.encode(x)[0], served["mean"])
+    assert_as_predicted(run, answer, run.predict(rows))
+
+    why = explain(run, rows.assign(amount=0.0), index=2)
+    assert why.prediction == "now" and "note = “furious”" in map(str, why.reasons)
+    assert why.counterfactual.verified
+
+    lines = words_from_csv.read(run.folder / "scorecard.csv")
+    totals = words_from_csv.totals(lines, rows["note"][4], "note: ")
+    own = points.query("id == '4' and term == 'note'").iloc[-1]
+    odds = totals.get("", 0)
+    for sign, side in ((1, run.tree.right), (-1, run.tree.left)) if classes > 2 else ():
+        odds += sign * totals[list(run.tree.names_below(side[own["split"]]))].max()
+    line = lines.query(f"term == 'note' and split == '{own['split']}'").set_index("value")["points"]
+    assert float(line["(slope)"]) * odds + float(line["(offset)"]) == pytest.approx(
+        own["points"], 1e-4
+    )
+
+    page = visit(run.folder / "report.html")
+    for split in page.locator(".split").all()[-1:]:
+        split.click()
+    assert page.locator("#charts .category", has_text="furious").first.is_visible()
+    page.get_by_label("note", exact=True).select_option(label="(no text)")
+    cells = {c: page.get_by_label(c, exact=True).input_value() for c in rows.columns.drop("note")}
+    shown = page.locator("#answer").evaluate("answer => ({...answer.dataset})")
+    expected = run.predict(pd.DataFrame([{**cells, "note": ""}]))[f"p_{shown['of']}"][0]
+    assert float(shown["probability"]) == pytest.approx(expected, abs=1e-4)
