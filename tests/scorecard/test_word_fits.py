@@ -128,7 +128,7 @@ def test_word_vectors_come_from_a_models_folder(tmp_path):
 def test_unlabelled_texts_lend_their_words():
     random = np.random.default_rng(0)
     y = np.arange(900) % 2
-    texts = [" ".join(f"w{n}" for n in 150 * each + random.integers(150, size=6)) for each in y]
+    texts = [" ".join(f"w{n}" for n in 300 * each + random.integers(300, size=6)) for each in y]
     frame = pd.DataFrame({"text": texts, "y": y.astype(str)})
     parts = {"source": frame[:30], "test_data": frame[700:], "label": "y", "text": "text"}
     jobs = [

@@ -13,7 +13,7 @@ from tests.cvae.test_serving import assert_as_predicted, serve
 from tests.report.conftest import browser, visit  # noqa: F401
 from tests.scorecard import words_from_csv
 from tests.scorecard.test_word_fits import tickets
-from tfcvae import CVAEClassifier, explain, load_run
+from tfcvae import CVAEClassifier, edit, explain, load_run
 from tfcvae._scorecard.scorecards import odds_of_probit
 
 ODD = ["", "unheard of", "soup", "Soup, soup and goal! 🎉 £5", "мяч ग्रह " * 40]
@@ -49,9 +49,7 @@ def test_points_sum_to_the_log_odds_in_every_form(run, texts, tmp_path):
     assert_as_predicted(run, answer, run.predict(texts))
     for row, why in enumerate(explain(run, texts, reasons=4, counterfactuals=False)):
         padding = 4 - len(why.reasons)
-        assert [*answer["reasons"].reshape(-1, 4)[row]] == [
-            each.feature for each in why.reasons
-        ] + [""] * padding
+        assert [*answer["reasons"][row]] == [each.feature for each in why.reasons] + [""] * padding
         weights = [each.weight for each in why.reasons] + [0] * padding
         np.testing.assert_allclose(answer["reason_points"][row], weights, atol=1e-4)
         assert answer["rather_than"][row] == why.rather_than
@@ -105,7 +103,7 @@ def test_a_text_beside_columns_is_one_more_term(classes, tfcvae, visit, tmp_path
         frame["title"] = np.where(frame.index % 3, "<b>help</b> me", "buy pills")
         frame.loc[frame.index % 3 == 0, "y"], flags[3] = "spam", "note,title"
     frame.to_csv("t.csv", index=False)
-    assert tfcvae("train", "--data", "t.csv", *flags, "--folds", 2, "--json").json["exact"]
+    assert tfcvae("train", "--data", "t.csv", *flags, "--json").json["exact"]
     run, rows = load_run(tmp_path / "run"), frame[:60].drop(columns="y")
     rows.loc[:2, "note"] = ["", "unheard of", "furious, furious"]
     points, x = run.points(rows), run.schema.transform(run.read(rows).inputs)
@@ -116,6 +114,11 @@ def test_a_text_beside_columns_is_one_more_term(classes, tfcvae, visit, tmp_path
     assert_sums(run, points, run.predictor.encode(x)[0], run.model.encode(x)[0], served["mean"])
     assert_as_predicted(run, answer, run.predict(rows))
 
+    for row, why in enumerate(explain(run, rows, reasons=4, counterfactuals=False)):
+        count = len(why.reasons)
+        assert [*answer["reasons"][row, :count]] == [each.feature for each in why.reasons]
+        weights = [each.weight for each in why.reasons]
+        np.testing.assert_allclose(answer["reason_points"][row, :count], weights, atol=1e-4)
     why = explain(run, rows.assign(amount=0.0), index=2)
     assert why.prediction == "now" and "note = “furious”" in map(str, why.reasons)
     assert why.counterfactual.verified
@@ -140,3 +143,27 @@ def test_a_text_beside_columns_is_one_more_term(classes, tfcvae, visit, tmp_path
     shown = page.locator("#answer").evaluate("answer => ({...answer.dataset})")
     expected = run.predict(pd.DataFrame([{**cells, "note": ""}]))[f"p_{shown['of']}"][0]
     assert float(shown["probability"]) == pytest.approx(expected, abs=1e-4)
+
+    new = edit(run, "new", drop_terms="Furious" + ",title" * (classes == 3))
+    assert new.record["edits"][0]["drop_terms"][0] == "note: furious"
+    assert set(new.points(rows)["term"]) == {"(base)", "note", "amount"}
+    assert_ignored(new, rows, "note", "furious")
+
+
+def assert_ignored(run, rows, column, word):
+    other = rows.assign(**{column: rows[column].str.replace(word, "unheard")})
+    assert not other.equals(rows) and word not in (run.folder / "scorecard.csv").read_text()
+    pd.testing.assert_frame_equal(run.predict(rows), run.predict(other))
+
+
+@pytest.mark.slow
+def test_dropped_words_stay_dropped(run, texts, tmp_path):
+    first = edit(run, tmp_path / "first", drop_terms="Soup", names={"goal": "Mentions a goal"})
+    second = edit(first, tmp_path / "second", drop_terms=["rocket"])
+    for word in ("soup", "rocket"):
+        assert_ignored(second, texts[4:], "text", word)
+    assert second.record["scores"]["error"] < 0.1
+    assert (
+        second.predict(pd.DataFrame({"text": ["goal"]}), reasons=1)["reason_1"][0]
+        == "Mentions a goal"
+    )

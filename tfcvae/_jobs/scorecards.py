@@ -1,8 +1,8 @@
 """Fit the scorecards of a whole tree to a job's rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import starmap
+from functools import partial
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -53,51 +53,59 @@ def fit_scorecards(
     class_weights: np.ndarray,
     *,
     pseudo_labels: bool = False,
-    dropped_words: Sequence[str] = (),
 ) -> ScorecardTree:
     """The result's schema has knots, and all else, from these rows. Nothing in it is random."""
     schema = schema.for_scorecards(rows.inputs)
-    scales = schema.scales
-    names, monotone = tuple(scale.name for scale in scales), _monotone(schema, settings)
+    monotone = _monotone(schema, settings)
     x = flattened(schema.transform(rows.inputs, quiet=True))
     labels = schema.encode_labels(rows.labels)
     tree = class_tree(class_centres(x, labels, len(schema.classes)), schema, labels, settings)
     if pseudo_labels:
         labels = spread(x, labels, tree.num_classes)
-    positions = Scorecards(Readout.of(scales), names, ()).positions(x)
+    positions = Scorecards(Readout.of(schema.scales), (), ()).positions(x)
     del x
-    model = settings.word_vectors
-    texts = fit_texts(schema, rows, labels, sides_of(tree), class_weights, model, dropped_words)
+    texts = fit_texts(schema, rows, labels, sides_of(tree), class_weights, settings.word_vectors)
+    fits = [partial(fit_card, pairs=settings.pairs, max_terms=settings.max_terms)] * len(
+        tree.splits
+    )
+    return fit_each_split(fits, schema, tree, positions, labels, class_weights, monotone, texts)
+
+
+def fit_each_split(
+    fits: Sequence[Callable[..., Card]],
+    schema: Schema,
+    tree: Tree,
+    positions: np.ndarray,
+    labels: np.ndarray,
+    class_weights: np.ndarray,
+    monotone: Mapping[int, int],
+    texts: Sequence[TextFit],
+) -> ScorecardTree:
+    """`fits` has a function like `fit_card` for each dimension that the tree tests."""
     # To a card, a text is a number with a rising line and no pairs, so that its words still add up.
     lines = {text.place: 1 for text in texts}
-    axes = [LINE if place in lines else scale.axis for place, scale in enumerate(scales)]
-    below = [np.isin(labels, tree.classes_below(split)) for split in tree.splits]
+    axes = [LINE if place in lines else scale.axis for place, scale in enumerate(schema.scales)]
+    splits = tree.splits[np.argsort(tree.dim[tree.splits])]
+    below = [np.isin(labels, tree.classes_below(split)) for split in splits]
 
-    def fit(index: int, split: int) -> Card:
-        own, at = labels[below[index]], positions[below[index]]
+    def fit(dim: int) -> Card:
+        own, at = labels[below[dim]], positions[below[dim]]
         for text in texts:
-            at[:, text.place] = on_line(text.held_odds(index, below[index]))
-        return fit_card(
-            at,
-            axes,
-            np.isin(own, tree.classes_below(tree.right[split])),
-            class_weights[own],
-            pairs=settings.pairs,
-            max_terms=settings.max_terms,
-            monotone=monotone | lines,
-        )
+            at[:, text.place] = on_line(text.held_odds(dim, below[dim]))
+        is_right = np.isin(own, tree.classes_below(tree.right[splits[dim]]))
+        return fits[dim](at, axes, is_right, class_weights[own], monotone={**monotone, **lines})
 
     # The matrices are too small to share among threads, so the splits are shared instead.
     with threadpool_limits(1):
-        cards = Parallel(-1, backend="threading")(starmap(delayed(fit), enumerate(tree.splits)))
+        cards = Parallel(-1, backend="threading")(map(delayed(fit), range(len(splits))))
     schema = with_texts(schema, texts)
     terms = tuple(text.term(schema.columns[text.place].start, cards, below) for text in texts)
-    cards = [
+    cards = tuple(
         replace(card, terms=tuple(term for term in card.terms if term.columns[0] not in lines))
         for card in cards
-    ]
-    scorecards = Scorecards(Readout.of(schema.scales), names, tuple(cards), terms)
-    return ScorecardTree(schema, tree, scorecards, texts)
+    )
+    readout, names = Readout.of(schema.scales), tuple(scale.name for scale in schema.scales)
+    return ScorecardTree(schema, tree, Scorecards(readout, names, cards, terms), texts)
 
 
 def _monotone(schema: Schema, settings: SplitSettings) -> dict[int, int]:

@@ -1,6 +1,7 @@
 """Scorecards for text alone, and the choice between them and a network."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -28,7 +29,7 @@ _TOPICS = 100
 _CELLS_WORTH_A_NOTICE = 50_000  # texts times classes
 
 
-def choose_words(contest: Contest) -> Choice:
+def choose_words(contest: Contest, dropped: Sequence[str] = ()) -> Choice:
     schema, settings, every = contest.schema, contest.settings, contest.every
     if settings.increasing or settings.decreasing:
         raise InputError("--increasing and --decreasing name columns of numbers, and this is text.")
@@ -37,7 +38,8 @@ def choose_words(contest: Contest) -> Choice:
     (column,), labels = schema.columns, schema.encode_labels(every.labels)
     assert isinstance(column, TextColumn)
     texts, model = every.inputs[column.name], settings.word_vectors
-    corpus = Corpus.of(column, texts, contest.class_weights, _limits(contest), model)
+    limits = replace(_limits(contest), dropped=dropped)
+    corpus = Corpus.of(column, texts, contest.class_weights, limits, model)
     x = corpus.column.weighted(corpus.counts)
     tree = class_tree(word_centres(x, labels, len(schema.classes)), schema, labels, settings)
     sides, rows = sides_of(tree), np.arange(len(every))

@@ -1,6 +1,5 @@
 """Texts as tf-idf, in TensorFlow ops: the twin of `_data/words.py` and `_data/tf_idf.py`."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -8,12 +7,11 @@ import tensorflow as tf
 
 from tfcvae._cvae.encoders.scorecards import WordCardLayer
 from tfcvae._cvae.export.cells import hash_table
+from tfcvae._cvae.export.reasons import strongest
 from tfcvae._cvae.export.serving import Answer, Serving, Tensors
 from tfcvae._data import TextColumn
 from tfcvae._data.modalities.text import TextSchema
 from tfcvae._data.words import REWRITES
-
-_REASONS = 4
 
 
 def serving(schema: TextSchema) -> Serving:
@@ -23,25 +21,17 @@ def serving(schema: TextSchema) -> Serving:
     return Serving({"serving_default": (words, [texts])}, [words.table], outputs=[reasons])
 
 
-def _reasons(wordings: Sequence[str], answer: Answer) -> Tensors:
-    """The twin of `word_reasons`. A text with too few terms has "" and 0 in their place."""
+def _reasons(wordings: list[str], answer: Answer) -> Tensors:
+    """The twin of `word_reasons`."""
     layer, labels = answer.model.scorecards, answer.labels
     if not isinstance(layer, WordCardLayer):
         return {}
     is_own = tf.one_hot(labels, answer.tree.num_classes) > 0
     rivals = tf.argmax(tf.where(is_own, -np.inf, layer.totals(answer.x)), axis=1)
     own, other = (tf.gather(layer.word_weights.value, each, axis=1) for each in (labels, rivals))
-    points = tf.where(
-        answer.x > 0, answer.x * tf.cast(tf.transpose(own - other), "float32"), -np.inf
-    )
-    points = tf.pad(points, [[0, 0], [0, _REASONS]], constant_values=-np.inf)
-    points, terms = tf.math.top_k(points, _REASONS)
-    is_held = points > -np.inf
-    return {
-        "reasons": tf.gather([*wordings, ""], tf.where(is_held, terms, len(wordings))),
-        "reason_points": tf.where(is_held, points, 0.0),
-        "rather_than": tf.gather(answer.tree.class_names, rivals),
-    }
+    points = answer.x * tf.cast(tf.transpose(own - other), tf.float32)
+    named = {"rather_than": tf.gather(answer.tree.class_names, rivals)}
+    return strongest(tf.where(answer.x > 0, points, -np.inf), wordings) | named
 
 
 class Words:
