@@ -64,9 +64,9 @@ def from_tensor(tensor):
         return np.frombuffer(c.string_at(start, size), DTYPES[code]).reshape(shape)
     texts = [
         c.string_at(call("StringGetDataPointer", at), call("StringGetSize", at, gives=c.c_size_t))
-        for at in map(P, range(start, start + shape[0] * STRING_BYTES, STRING_BYTES))
+        for at in map(P, range(start, start + size, STRING_BYTES))
     ]
-    return np.array([text.decode() for text in texts], object)
+    return np.array([text.decode() for text in texts], object).reshape(shape)
 
 
 def main(folder, requests, answers):

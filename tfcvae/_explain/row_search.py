@@ -9,6 +9,7 @@ from tfcvae._data import CategoryColumn, TextColumn
 from tfcvae._explain.features import Features, reworded
 from tfcvae._explain.occlusion import MEASURED
 from tfcvae._explain.results import Cell, Change
+from tfcvae._explain.text_terms import promise_of_places
 
 _BEAM, _WIDE_STEPS = 4, 3
 _WORDS_TO_ADD = 16
@@ -39,7 +40,8 @@ def change_rows(
     """The rows whose search succeeds, with their changes. `cells` gives a feature's column."""
     free, slopes = ~np.isin([c.name for c in space.columns], list(fixed)), np.zeros_like(x)
     if cards := space.predictor.scorecards:
-        slopes[:, space.starts] = sum(map(cards.importance, cards.cards))
+        starts = sorted({column.start for column in space.columns})
+        slopes = promise_of_places(cards, np.array(starts), space.normalised(x), targets)
     elif words := space.predictor.word_cards:
         rivals = words.runners_up(words.totals(space.normalised(x)), targets)
         slopes = (words.weights[:, targets] - words.weights[:, rivals]).T

@@ -20,6 +20,7 @@ from tfcvae._explain.occlusion import occlusion
 from tfcvae._explain.reference import arrivals, children
 from tfcvae._explain.results import Change, Contrast, Counterfactual, Reasons, Record
 from tfcvae._explain.row_search import change_rows
+from tfcvae._explain.text_terms import named_words, reasons_with_texts
 from tfcvae._ties.values import Tied
 
 _WORDS = 8  # of a traversal's frame
@@ -53,12 +54,15 @@ class TableExplainer(Explainer):
 
     @property
     def most_reasons(self) -> int:
-        return len(self.features.names)
+        cards = self.predictor.scorecards
+        return len(cards.names if cards else self.features.names)
 
     def cells(self, rows: Rows, column: Column) -> np.ndarray:
         return as_cells(column, self.values(rows, column))
 
     def reasons(self, batch: Batch, count: int) -> Reasons:
+        if (cards := self.predictor.scorecards) and cards.texts:
+            return reasons_with_texts(cards, batch, self.main_leaves[batch.labels], count)
         features, x = self.features, self.features.unnormalised(batch.rows, batch.x)
         ranked, weights, without = self._ranked(x, batch.labels, count)
         rows, values = np.indices(ranked.shape)[0], np.empty(ranked.shape, object)
@@ -130,6 +134,9 @@ class TableExplainer(Explainer):
             [features.named[name] for name in names[~np.isnan(weights)] if name in features.named]
             for names, weights in zip(shown.feature, shown.weight, strict=True)
         ]
+        if (cards := self.predictor.scorecards) and cards.texts:
+            words = named_words(cards, batch, self.main_leaves[batch.labels])
+            reasons = [[*a, *features.owners[b]] for a, b in zip(reasons, words, strict=True)]
         rows, tried = reset_reasons(features, features.unnormalised(batch.rows, batch.x), reasons)
         return reason_check(self.predictor, tried, batch.labels[rows])
 

@@ -2,24 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from tfcvae._batches import flattened
-from tfcvae._data import Data, Schema, Split, TextColumn
+from tfcvae._data import Data, Schema, Split
 from tfcvae._data.picking import monotone_columns
 from tfcvae._data.rows import concatenated
 from tfcvae._errors import InputError
 from tfcvae._jobs.baselines import Baselines
 from tfcvae._jobs.choice import Choice
+from tfcvae._jobs.drop_words import with_their_columns, without_words
 from tfcvae._jobs.preparation import Prepared
-from tfcvae._jobs.scorecards import ScorecardTree, spread
+from tfcvae._jobs.scorecards import ScorecardTree, fit_each_split, spread
 from tfcvae._jobs.terms import picked, terms_of
+from tfcvae._jobs.text_columns import fit_texts
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._scorecard.fit import refit_card
 from tfcvae._scorecard.readout import Readout
 from tfcvae._scorecard.scorecards import Scorecards
+from tfcvae._scorecard.words import sides_of
 from tfcvae._tree.axis import NONE, Tree
 
 # From a run, the job that made it and the user's terms, to those terms as the run spells them and
@@ -77,9 +80,11 @@ def _from_table(
     run: ClassifierRun, job: Prepared, given: str | Sequence[str]
 ) -> tuple[list[str], Prepared]:
     """A dropped column is no input of the new run, so nothing in it can depend on that column."""
-    if any(isinstance(column, TextColumn) for column in job.schema.columns):
-        raise InputError("--drop-terms can't refit a table that has text. Train again with --drop.")
-    terms = picked(given, terms_of(run), "--drop-terms")
+    known = [
+        *terms_of(run),
+        *(n for c in job.schema.columns if c.kind == "text" for n in c.feature_names),
+    ]
+    terms = with_their_columns(job, picked(given, known, "--drop-terms"))
     schema, settings = _without_columns(job.schema, terms), job.settings
     names = [column.name for column in schema.columns]
     before = [column.name for column in job.schema.columns]
@@ -96,7 +101,14 @@ def _from_table(
         settings=replace(settings, increasing=rising, decreasing=falling),
         baselines=Baselines(schema, parts, job.class_weights),
     )
-    return terms, _refitted(job, terms)
+    return terms, _refitted(job, [*dropped_before(run), *terms])
+
+
+def _from_text(
+    run: ClassifierRun, job: Prepared, given: str | Sequence[str]
+) -> tuple[list[str], Prepared]:
+    terms = picked(given, run.schema.feature_names, "--drop-terms")
+    return terms, without_words(job, [*dropped_before(run), *terms])
 
 
 def _without_columns(schema: Schema, terms: Sequence[str]) -> Schema:
@@ -120,22 +132,16 @@ def _refitted(job: Prepared, dropped: Sequence[str]) -> Prepared:
     new = Scorecards(Readout.of(scales), tuple(scale.name for scale in scales), ())
     monotone = monotone_columns(new.names, settings.increasing, settings.decreasing)
     positions, labels = _positions_and_labels(job, old, new)
-    cards = list(old.cards)
-    for split, card in old.splits(tree).items():
-        named = (([old.names[at] for at in term.columns], old.name_of(term)) for term in card.terms)
+    fits = []
+    for dim, card in enumerate(old.cards):
+        named = [([old.names[at] for at in term.columns], old.name_of(term)) for term in card.terms]
+        named += [([old.names[t.column]], "") for t in old.texts if t.importance[dim]]
         kept = [names for names, name in named if not {name, *names} & set(dropped)]
-        below = np.isin(labels, tree.classes_below(split))
-        with threadpool_limits(1):
-            cards[tree.dim[split]] = refit_card(
-                [tuple(map(new.names.index, names)) for names in kept],
-                positions[below],
-                [scale.axis for scale in scales],
-                np.isin(labels[below], tree.classes_below(tree.right[split])),
-                job.class_weights[labels[below]],
-                monotone=monotone,
-            )
-    fitted = ScorecardTree(schema, tree, replace(new, cards=tuple(cards)))
-    return replace(job, choice=replace(job.choice, fitted=fitted))
+        fits.append(partial(refit_card, [tuple(map(new.names.index, names)) for names in kept]))
+    rows, weights = concatenated(job.parts.train, job.parts.validation), job.class_weights
+    texts = fit_texts(schema, rows, labels, sides_of(tree), weights, settings.word_vectors, dropped)
+    fitted = fit_each_split(fits, schema, tree, positions, labels, weights, monotone, texts)
+    return replace(job, schema=fitted.schema, choice=replace(job.choice, fitted=fitted))
 
 
 def _positions_and_labels(
@@ -151,4 +157,4 @@ def _positions_and_labels(
     return new.positions(x), labels
 
 
-DROPPERS: dict[str, Dropper] = {"table": _from_table, "features": _from_array}
+DROPPERS: dict[str, Dropper] = {"table": _from_table, "features": _from_array, "text": _from_text}

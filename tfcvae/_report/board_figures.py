@@ -67,11 +67,12 @@ def _bars(axes: Axes, chart: Chart, ruler: Ruler) -> None:
     shown = shown[np.argsort(points[shown])]
     colours, places = [SIDE_COLOURS[int(each > 0)] for each in points[shown]], range(len(shown))
     axes.barh(places, points[shown], color=colours)
-    axes.hlines(places, np.take(chart.low, shown), np.take(chart.high, shown), "black", lw=1)
+    if chart.low:
+        axes.hlines(places, np.take(chart.low, shown), np.take(chart.high, shown), "black", lw=1)
     axes.axvline(0, color=GREY, lw=0.8)
     if len(shown) < len(points):
         axes.set_ylabel(f"the main {len(shown)} of {len(points)}", fontsize=8)
-    axes.set_yticks(places, [shortened(ruler.slots[slot], 22) for slot in shown])
+    axes.set_yticks(places, [shortened((chart.words or ruler.slots)[slot], 22) for slot in shown])
 
 
 def _heat_map(axes: Axes, chart: Chart, rulers: list[Ruler]) -> None:

@@ -35,6 +35,8 @@ class Chart:
     high: Sequence[float] = ()
     histogram: Sequence[tuple[float, float, int]] = ()
     sides: Sequence[GridSide] = ()
+    words: Sequence[str] = ()  # of a text, in place of slots
+    card: int = 0  # which of a text's points are this chart's
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +58,8 @@ def card_rulers(
     for index in sorted({i for card in cards.cards for term in card.terms for i in term.columns}):
         axis = scales[index].axis
         rulers[index] = _ruler(columns[index], axis.knots, range(axis.size))
+    for at in (text.column for text in cards.texts if text.importance.any()):
+        rulers[at] = Ruler(name=cards.names[at], kind="text", slots=())
     return rulers
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tfcvae._data import CategoryColumn, NumberColumn
+from tfcvae._data import CategoryColumn, Column, NumberColumn, TextColumn
 from tfcvae._data.picking import monotone_columns
 from tfcvae._explain.features import as_series
 from tfcvae._explain.reference import children
@@ -14,6 +14,7 @@ from tfcvae._explain.results import Cell, Explanation, Record
 from tfcvae._explain.table import TableExplainer
 from tfcvae._report.boards import Board, card_board, card_rulers
 from tfcvae._report.rulers import Ruler
+from tfcvae._report.text_terms import text_field, with_texts
 from tfcvae._scorecard.axes import UNSEEN
 from tfcvae._scorecard.scales import MISSING_SLOT, Scale
 from tfcvae._scorecard.scorecards import Scorecards
@@ -32,16 +33,21 @@ class CardViews:
         return self.explainer.schema.scales
 
     @cached_property
+    def columns(self) -> Sequence[Column]:
+        return self.explainer.columns(self.explainer.schema)
+
+    @cached_property
     def rulers(self) -> dict[int, Ruler]:
-        return card_rulers(self.cards, self.explainer.features.columns, self.scales)
+        return card_rulers(self.cards, self.columns, self.scales)
 
     @cached_property
     def boards(self) -> dict[int, Board]:
         """By split."""
-        tree, columns, boards = self.explainer.tree, self.explainer.features.columns, {}
+        tree, columns, boards = self.explainer.tree, self.columns, {}
         for split, card in self.cards.splits(tree).items():
             sides = [tree.names_below(side) for side in children(tree, split)]
-            boards[split] = card_board(self.cards, card, sides, columns, self.rulers)
+            board = card_board(self.cards, card, sides, columns, self.rulers)
+            boards[split] = with_texts(board, self.cards.texts, int(tree.dim[split]))
         return boards
 
     @property
@@ -74,7 +80,10 @@ class CardViews:
 
         A category's value is an index into `options`, which are names with their positions.
         """
-        column = self.explainer.features.columns[index]
+        column = self.columns[index]
+        if isinstance(column, TextColumn):
+            (text,) = (each for each in self.cards.texts if each.column == index)
+            return text_field(text, column, [str(cell) for cell in cells])
         series = as_series(column, cells)
         if isinstance(column, CategoryColumn):
             options = {name: slot for slot, name in enumerate(self.rulers[index].slots)}

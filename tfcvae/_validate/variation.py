@@ -32,7 +32,7 @@ def read_cards(cards: Scorecards, schema: Schema, final: Sequence[Scale], shared
     if len(cards.cards) > 1:  # The classes may be arranged in another way in each fold.
         return Reading(importance)
     (card,), scales = cards.cards, schema.scales
-    points = card.by_column(cards.positions(schema.transform(shared.inputs, quiet=True)))
+    points = cards.by_column(schema.transform(shared.inputs, quiet=True), 0)
     own = {term.columns[0]: term.points for term in card.terms if len(term.columns) == 1}
     curves = {}
     for column, (scale, theirs) in enumerate(zip(scales, final, strict=True)):

@@ -41,8 +41,6 @@ class ColumnReasons:
     def by_column(self, answer: Answer) -> tf.Tensor:
         """(rows, columns): points toward the row's leaf, or −∞ for a column not on its path."""
         tree, columns = answer.tree, len(self._names)
-        if not self._terms:
-            return tf.fill([tf.shape(answer.x)[0], columns], -np.inf)
         sides = np.zeros((len(self._cards.cards), len(tree.leaves)), np.float32)
         for split in self._cards.splits(tree):
             sides[tree.dim[split]] = (
@@ -51,11 +49,20 @@ class ColumnReasons:
         unused = np.full((len(tree.leaves), columns), -np.inf, np.float32)
         for card, term in self._terms:
             unused[np.ix_(sides[card] != 0, term.columns)] = 0
+        points, flat = 0.0, answer.model.flat(answer.x)
+        of_texts = answer.model.scorecards.of_texts(flat) if self._cards.texts else []
+        for text, own in zip(self._cards.texts, of_texts, strict=True):
+            unused[sides[text.importance > 0].any(axis=0), text.column] = 0
+            total = tf.reduce_sum(own * tf.gather(sides.T, answer.position), axis=1, keepdims=True)
+            points += total * tf.one_hot(text.column, columns)
+        points += tf.gather(unused, answer.position)
+        if not self._terms:
+            return points
         toward = tf.gather(sides[[card for card, _ in self._terms]].T, answer.position)
-        halves = tf.transpose(toward * self.layer(answer.model.flat(answer.x))) / 2
+        halves = tf.transpose(toward * self.layer(flat)) / 2
         # A pair's points are shared between its two columns, and a column gets both its halves.
         first, last = (
             tf.math.unsorted_segment_sum(halves, [t.columns[end] for _, t in self._terms], columns)
             for end in (0, -1)
         )
-        return tf.transpose(first + last) + tf.gather(unused, answer.position)
+        return tf.transpose(first + last) + points

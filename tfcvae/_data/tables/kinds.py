@@ -9,6 +9,7 @@ import pandas as pd
 from tfcvae._data.names import listed, nearest, quoted
 from tfcvae._data.options import DataOptions
 from tfcvae._data.tables.cells import Cells
+from tfcvae._data.words import words_a_text
 from tfcvae._errors import InputError, notice
 
 # "id" as a word of its own: "customer_id", "PassengerId", "ID no", but not "acid" or "ID (mm)".
@@ -149,7 +150,7 @@ def _is_serial(name: str, cells: Cells) -> bool:
 
 def _words(cells: Cells) -> float:
     values = cells.values[~cells.blank].head(2_000)
-    return float(values.str.count(r"\s+").mean() + 1) if len(values) else 0.0
+    return words_a_text(values) if len(values) else 0.0
 
 
 def check_columns(header: list[str], wanted: Mapping[str, str]) -> None:

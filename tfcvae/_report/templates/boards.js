@@ -89,6 +89,7 @@
         : scaleOf([...chart.points, ...chart.low, ...chart.high]);
       const tags = [
         !chart.sides.length && tag(chart.columns[0]),
+        chart.words.length && html("span", { class: "tag" }, "main words, in a typical text"),
         isWider && usual.length && html("span", { class: "tag" }, "wider scale"),
       ];
       const body = chart.sides.length

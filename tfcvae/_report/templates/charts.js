@@ -173,16 +173,18 @@ function curve(chart, ruler, scale) {
 
 function categoryBars(chart, ruler, scale) {
   const total = sum(chart.rows),
+    names = chart.words.length ? chart.words : ruler.slots,
     weight = (slot) => chart.rows[slot] * Math.abs(chart.points[slot]);
   const slots = [...chart.points.keys()].sort((a, b) => weight(b) - weight(a));
   const line = (slot) => {
     const points = chart.points[slot],
       share = (100 * chart.rows[slot]) / total;
-    const title = `${reading(chart, slot, ruler.slots[slot])}, ${counted(chart.rows[slot], "row")}`;
+    const title = `${reading(chart, slot, names[slot])}, ${counted(chart.rows[slot], "row")}`;
+    const rows = chart.words.length ? chart.rows[slot].toLocaleString("en") : `${share.toFixed(0)}%`;
     return html(
       "div",
       { class: "category", title },
-      html("span", { class: "name" }, ruler.slots[slot]),
+      html("span", { class: "name" }, names[slot]),
       html(
         "span",
         { class: "track", style: `--zero:${percentOf(scale.at(0))}` },
@@ -191,7 +193,7 @@ function categoryBars(chart, ruler, scale) {
           html("i", { class: "whisker", style: between(scale, chart.low[slot], chart.high[slot]) }),
       ),
       html("b", {}, signed(points)),
-      html("span", { class: "soft" }, share > 0 && share < 1 ? "<1%" : `${share.toFixed(0)}%`),
+      html("span", { class: "soft" }, share > 0 && rows === "0%" ? "<1%" : rows),
     );
   };
   const lines = (some) => some.sort((a, b) => chart.points[b] - chart.points[a]).map(line);

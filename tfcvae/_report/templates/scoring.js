@@ -23,6 +23,7 @@ function interpolate(read, position, unseen = 0) {
 
 function pointsOf(chart, positions) {
   const at = chart.columns.map((column) => positions[column]);
+  if (chart.words.length) return model.fields[chart.columns[0]].points[at[0]][chart.card];
   if (!chart.sides.length) return interpolate((slot) => chart.points[slot], at[0]);
   const [down, across] = chart.sides.map(({ table }, side) =>
     interpolate((slot) => table[slot], at[side], UNSEEN),
