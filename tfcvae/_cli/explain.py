@@ -21,9 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     which.add_argument("--predicted", metavar="CLASS", help="every row predicted as this class")
     which.add_argument("--all", action="store_true", help="every row")
-    help = "the counterfactual's class; by default the next likeliest"
+    help = "the counterfactual's class; by default a mistake's true one, or else the next likeliest"
     parser.add_argument("--to", metavar="CLASS", help=help)
     parser.add_argument("--fixed", metavar="COLS", help="columns that a counterfactual must keep")
+    parser.add_argument("--up-only", metavar="COLS", help="numbers or dates that it may only raise")
+    parser.add_argument("--down-only", metavar="COLS", help="those that it may only lower")
+    help = "seek this many further counterfactuals, each with other columns"
+    parser.add_argument("--alternatives", type=int, metavar="N", help=help)
     parser.add_argument("--reasons", type=int, metavar="N", help="how many reasons to give")
     help = "also write the explanation as .html, .json or .csv, or for one image .png or .svg"
     parser.add_argument("--out", type=Path, metavar="FILE", help=help)
@@ -32,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     options = flags.data_options(arguments)
-    for name, least in (("index", 0), ("reasons", 1)):
+    for name, least in (("index", 0), ("reasons", 1), ("alternatives", 0)):
         if getattr(arguments, name) is not None:
             check_count(f"--{name}", getattr(arguments, name), least=least)
     if options and arguments.data is None:

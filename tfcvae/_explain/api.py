@@ -12,7 +12,7 @@ from tfcvae._data.picking import row_at
 from tfcvae._errors import InputError
 from tfcvae._explain.embedding import explain_placements
 from tfcvae._explain.explainer import REASONS, Explainer
-from tfcvae._explain.limits import Limits
+from tfcvae._explain.limits import Asked
 from tfcvae._explain.models import GivenModel
 from tfcvae._explain.results import Traversal
 from tfcvae._explain.traversal import STEPS, traversal
@@ -28,6 +28,9 @@ def explain(
     index: int | None = None,
     to: ArrayLike | None = None,
     fixed: str | Iterable[str] = (),
+    up_only: str | Iterable[str] = (),
+    down_only: str | Iterable[str] = (),
+    alternatives: int = 0,
     reasons: int = REASONS,
     counterfactuals: bool = True,
     background: object = None,
@@ -41,8 +44,12 @@ def explain(
         model: A run or its folder, a fitted `CVAEClassifier`, or a fitted `CVAE`.
         data: Any source, a list of texts, or a single input: an array, a dict or a Series.
         index: Explain only this row of `data`.
-        to: The counterfactuals' class, or one for each row. By default the next likeliest.
+        to: The counterfactuals' class, or one for each row. By default a mistake's true class, and
+            otherwise the next likeliest.
         fixed: Columns that a counterfactual must leave alone.
+        up_only: Numbers or dates that it may only raise.
+        down_only: Those that it may only lower.
+        alternatives: How many further counterfactuals to seek, each with other columns.
         reasons: How many to give.
         counterfactuals: False skips their search, which takes most of the time.
         background: Training inputs, for a `CVAE`, which remembers none. Without them its own
@@ -50,21 +57,22 @@ def explain(
         options: How to read `data`, as for `load_data`.
     """
     check_count("reasons", reasons)
+    asked = Asked(fixed=fixed, up_only=up_only, down_only=down_only, alternatives=alternatives)
     model = load_run(model) if isinstance(model, str | PathLike) else model
     if isinstance(model, EmbeddingRun):
-        if to is not None or fixed:
-            raise InputError("An embedding has no classes, so `to` and `fixed` don't apply.")
+        if to is not None or fixed or asked.is_more_than_fixed:
+            raise InputError(
+                "An embedding has no classes, so `to`, `fixed`, `up_only`, `down_only` and "
+                "`alternatives` don't apply."
+            )
         rows = model.read(data, **options)
         placed = explain_placements(model, rows if index is None else row_at(rows, index), reasons)
         return placed if index is None else placed[0]
     explainer, rows, is_one = _opened(model, background, data, index, options)
-    targets, kept = (
-        _targets(explainer.schema, to, len(rows)),
-        Limits(fixed=explainer.checked_fixed(fixed)),
-    )
+    targets, limits = _targets(explainer.schema, to, len(rows)), explainer.checked_limits(asked)
     explained = list(
         explainer.explain(
-            rows, reasons=reasons, targets=targets, limits=kept, counterfactuals=counterfactuals
+            rows, reasons=reasons, targets=targets, limits=limits, counterfactuals=counterfactuals
         )
     )
     return explained[0] if is_one else explained
@@ -77,6 +85,9 @@ def counterfactual(
     *,
     index: int | None = None,
     fixed: str | Iterable[str] = (),
+    up_only: str | Iterable[str] = (),
+    down_only: str | Iterable[str] = (),
+    alternatives: int = 0,
     background: object = None,
     **options: object,
 ) -> Any:
@@ -84,15 +95,13 @@ def counterfactual(
 
     Returns a list of `Counterfactual`, or one for a single input.
     """
+    asked = Asked(fixed=fixed, up_only=up_only, down_only=down_only, alternatives=alternatives)
     explainer, rows, is_one = _opened(model, background, data, index, options)
-    targets, kept = (
-        _targets(explainer.schema, to, len(rows)),
-        Limits(fixed=explainer.checked_fixed(fixed)),
-    )
+    targets, limits = _targets(explainer.schema, to, len(rows)), explainer.checked_limits(asked)
     found = []
     for place in explainer.slices(rows):
         wanted = None if targets is None else targets[place]
-        found += explainer.counterfactuals(explainer.batch(rows.take(place)), wanted, kept)
+        found += explainer.counterfactuals(explainer.batch(rows.take(place)), wanted, limits)
     return found[0] if is_one else found
 
 

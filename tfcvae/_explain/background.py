@@ -16,7 +16,7 @@ from tfcvae._ties.ties import Ties
 from tfcvae._tree.axis import Tree
 
 _ROWS, _ROWS_A_CLASS = 4000, 20
-_TYPICAL, _CHOICES = 11, 32
+_TYPICAL, _CHOICES, _FINER = 11, 32, 512
 _LEAST_HELD_OUT = 20
 _TIED_ROWS, _LEAST_TIED_ROWS = 20_000, 30
 
@@ -39,6 +39,7 @@ def fit_reference(
     if len(held) < _LEAST_HELD_OUT:
         held = np.concatenate([held, x])
     values = np.sort(modality.column_values(schema, train, sample), axis=0)  # missing ones last
+    ties = _ties(schema, train)
     reference = Reference(
         node_codes=_node_codes(tree, codes, arrives),
         node_spreads=np.stack(
@@ -46,9 +47,10 @@ def fit_reference(
         ),
         mean_input=x.mean(axis=0),
         typical=evenly_spaced(values, _TYPICAL),
-        choices=_choices(values),
+        choices=_choices(values, _CHOICES),
         contrasts=contrasts,
-        novelty=Novelty.fit(predictor, schema, held, _ties(schema, train)),
+        novelty=Novelty.fit(predictor, schema, held, ties),
+        finer=_choices(values[:, ties.sums.predicted], _FINER) if ties else None,
     )
     return modality.completed(reference, predictor, schema, train, validation)
 
@@ -87,10 +89,10 @@ def _node_codes(tree: Tree, codes: np.ndarray, arrives: np.ndarray) -> np.ndarra
     return means
 
 
-def _choices(values: np.ndarray) -> np.ndarray:
+def _choices(values: np.ndarray, count: int) -> np.ndarray:
     """Half are spaced among the distinct values, so a column that is mostly 0 offers others."""
-    shares = np.linspace(0, 1, _CHOICES // 2)
-    choices = np.empty((_CHOICES, values.shape[1]), values.dtype)
+    shares = np.linspace(0, 1, count // 2)
+    choices = np.empty((count, values.shape[1]), values.dtype)
     for column, ordered in enumerate(values.T):
         known = ordered[~np.isnan(ordered)] if not np.isnan(ordered[0]) else ordered[:1]
         between = spaced(np.unique(known), (shares[1:] + shares[:-1]) / 2)

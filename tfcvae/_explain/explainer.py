@@ -12,12 +12,14 @@ import pandas as pd
 
 from tfcvae._batches import flattened
 from tfcvae._data import Rows, Schema
+from tfcvae._errors import InputError
 from tfcvae._explain.checks import ReasonCheck, SplitCheck
 from tfcvae._explain.contrasts import describe_side
-from tfcvae._explain.limits import NO_LIMITS, Limits
+from tfcvae._explain.limits import NO_LIMITS, Asked, Limits
 from tfcvae._explain.reference import Reference, children
 from tfcvae._explain.results import Contrast, Counterfactual, Explanation, Reasons, Record, Step
 from tfcvae._predictor.protocol import Decisions, Predictor
+from tfcvae._runs.novelty import UNUSUAL
 from tfcvae._scorecard.scorecards import odds_of_probit
 from tfcvae._ties.values import Tied
 from tfcvae._tree.axis import Tree
@@ -96,6 +98,14 @@ class Explainer(ABC):
     @abstractmethod
     def in_own_units(self, decoded: np.ndarray) -> np.ndarray | pd.DataFrame:
         """The decoder's flat rows as a traversal's frames."""
+
+    def checked_limits(self, asked: Asked) -> Limits:
+        if asked.is_more_than_fixed:
+            raise InputError(
+                "--up-only, --down-only and --alternatives are about columns, and this model reads "
+                "none. Leave them out."
+            )
+        return Limits(fixed=self.checked_fixed(asked.fixed))
 
     @classmethod
     def contrasts(
@@ -222,7 +232,8 @@ class Explainer(ABC):
                     leaf_name=self.tree.leaf_names[leaf],
                     path=tuple(self._path(leaf, decided.mean[i], decided.scale[i])),
                     reasons=ranked.of_row(i, self.schema.wordings),
-                    counterfactual=changed[i],
+                    counterfactual=(way := changed[i]),
+                    alternatives=way.alternatives if way and limits.alternatives else None,
                     input=shown[i],
                     heat_map=None if ranked.heat_maps is None else ranked.heat_maps[i],
                     sighting=None if ranked.sightings is None else ranked.sightings[i],
@@ -245,15 +256,38 @@ class Explainer(ABC):
     ) -> list[Counterfactual]:
         """Whatever a search proposes is classified afresh, in the very form that is shown."""
         targets = self.default_targets(batch) if targets is None else targets
-        why, classes = self.no_counterfactuals, self.schema.classes
-        results = [Counterfactual(target=classes[target], not_offered=why) for target in targets]
-        if proposed := self.propose(batch, targets, limits):
-            x = self.schema.transform(self.inputs_of(proposed.values()), quiet=True)
-            afresh = self.predictor.decide(x)
-            for i, label, sure in zip(proposed, afresh.labels, afresh.confidence, strict=True):
-                if label == targets[i]:
-                    results[i] = replace(proposed[i], verified=True, confidence=float(sure))
+        novelty = self.reference.novelty
+        none_found, why = False if novelty and novelty.ties else None, self.no_counterfactuals
+        results = [
+            Counterfactual(target=self.schema.classes[target], plausible=none_found, not_offered=why)
+            for target in targets
+        ]
+        proposed = self.propose(batch, targets, limits)
+        ways = [(i, way) for i, each in proposed.items() for way in (each, *each.alternatives)]
+        for (i, _), way in zip(ways, self._verified([way for _, way in ways]), strict=True):
+            if way and results[i].verified:
+                results[i] = replace(results[i], alternatives=(*results[i].alternatives, way))
+            elif way:
+                results[i] = way
         return results
+
+    def _verified(self, ways: list[Counterfactual]) -> Iterator[Counterfactual | None]:
+        if not ways:
+            return
+        x, scale = self.schema.transform(self.inputs_of(ways), quiet=True), self.reference.novelty
+        afresh, novelties = self.predictor.decide(x), [None] * len(ways)
+        if scale and scale.ties:
+            novelties = scale.of(self.predictor, self.schema, x, afresh.mean).tolist()
+        for way, label, sure, novelty in zip(
+            ways, afresh.labels, afresh.confidence.tolist(), novelties, strict=True
+        ):
+            plausible = None if novelty is None else novelty <= UNUSUAL
+            # A row that has its class already stays as it is, however odd.
+            holds = self.schema.classes[label] == way.target and (
+                plausible is not False or not way.changes
+            )
+            found = {"confidence": sure, "novelty": novelty, "plausible": plausible}
+            yield replace(way, verified=True, alternatives=(), **found) if holds else None
 
     def default_targets(self, batch: Batch) -> np.ndarray:
         """A mistake's true class, and otherwise the next likeliest."""

@@ -20,6 +20,7 @@ from tfcvae._data.words import tokenize
 from tfcvae._explain.reference import Reference
 from tfcvae._explain.results import Cell, spell
 from tfcvae._predictor.protocol import Predictor
+from tfcvae._ties.ties import Ties
 
 _CATEGORIES = 40
 
@@ -31,6 +32,7 @@ class Options:
     values: Sequence[Cell]
     encoded: np.ndarray  # (values, the feature's width)
     weights: np.ndarray
+    numbers: np.ndarray  # the values again, or NaN where they are no numbers or dates
 
 
 class Features:
@@ -56,7 +58,7 @@ class Features:
         self.idf = np.concatenate(weights)
         self.is_word = self.idf > 0
         self.names[~self.is_word] = [c.name for c in columns if not isinstance(c, TextColumn)]
-        self._place_in_reference = np.cumsum(~self.is_word) - 1
+        self.places = np.cumsum(~self.is_word) - 1  # of a column, in the reference and the ties
         self._options: dict[tuple[int, bool], Options] = {}
 
     @cached_property
@@ -71,6 +73,10 @@ class Features:
             for text in self.texts
             for at, word in enumerate(text.vocabulary)
         }
+
+    @property
+    def ties(self) -> Ties | None:
+        return self.reference.novelty.ties if self.reference.novelty else None
 
     def span(self, feature: int) -> slice:
         return slice(self.starts[feature], self.stops[feature])
@@ -98,32 +104,55 @@ class Features:
     def log_odds(self, x: np.ndarray, labels: np.ndarray | int) -> tuple[np.ndarray, np.ndarray]:
         return self.predictor.log_odds(self.normalised(x), labels)
 
+    def leads(self, mean: np.ndarray, scale: np.ndarray, target: int) -> np.ndarray:
+        """The target's log odds against its strongest rival, past any cut-off. Above 0 it wins."""
+        head = self.predictor.head
+        logits = head.logits(mean, scale)
+        leads = logits[:, target] - np.delete(logits, target, axis=1).max(axis=1)
+        leads -= head.log_odds_needed(target)
+        return np.where(head.labels(mean, scale) == target, leads, np.minimum(leads, 0))
+
     def resets(self, feature: int) -> Options:
         """What the feature is in other rows. A word is absent."""
         if self.is_word[feature]:
-            return Options([0], np.zeros((1, 1), np.float32), np.ones(1))
+            return Options([0], np.zeros((1, 1), np.float32), np.ones(1), np.full(1, np.nan))
         return self._cached(feature, typical=True)
 
     def choices(self, feature: int) -> Options:
-        """What a counterfactual may make of a column: values that training saw, in order."""
+        """What a counterfactual may make of a column: values that training saw, in order.
+
+        Those that weigh 0 are the finer ones of a number that other columns determine.
+        """
         return self._cached(feature, typical=False)
 
     def _cached(self, feature: int, *, typical: bool) -> Options:
         if (feature, typical) not in self._options:
-            column, reference = self.columns[feature], self.reference
-            stored = reference.typical if typical else reference.choices
-            numbers, counts = np.unique(
-                stored[:, self._place_in_reference[feature]], return_counts=True
-            )
-            if isinstance(column, CategoryColumn) and not typical:
-                numbers = np.argsort(column.counts)[::-1][:_CATEGORIES]
-                counts = np.array(column.counts)[numbers]
-            values = [_plain(column, number) for number in numbers]
+            column, place = self.columns[feature], self.places[feature]
+            if typical:
+                stored, counts = np.unique(self.reference.typical[:, place], return_counts=True)
+            else:
+                stored, counts = self._choices(column, place)
+            values = [_plain(column, number) for number in stored]
             if not typical:
-                values = [_as_spelled(value, numbers) for value in values]
-            encoded = column.encode(as_series(column, values))
-            self._options[feature, typical] = Options(values, encoded, counts / counts.sum())
+                values = [_as_spelled(value, stored[0], stored[-1]) for value in values]
+            series, numbers = as_series(column, values), np.full(len(values), np.nan)
+            if isinstance(column, NumberColumn):
+                numbers = column.numbers(series)
+            shares = counts / max(counts.sum(), 1)
+            self._options[feature, typical] = Options(
+                values, column.encode(series), shares, numbers
+            )
         return self._options[feature, typical]
+
+    def _choices(self, column: Column, place: int) -> tuple[np.ndarray, np.ndarray]:
+        """Slots or numbers, and their weights."""
+        if isinstance(column, CategoryColumn):
+            slots = np.argsort(column.counts)[::-1][:_CATEGORIES]
+            return slots, np.array(column.counts)[slots]
+        coarse = self.reference.choices[:, place]
+        numbers = np.unique(np.r_[coarse, self.reference.finer_of(place).astype(coarse.dtype)])
+        numbers = numbers[~np.isnan(numbers)]
+        return numbers, np.isin(numbers, coarse).astype(int)
 
 
 def as_cells(column: Column, values: pd.Series) -> np.ndarray:
@@ -167,9 +196,9 @@ def _plain(column: Column, number: float) -> Cell:
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
-def _as_spelled(value: Cell, seen: np.ndarray) -> Cell:
+def _as_spelled(value: Cell, least: float, most: float) -> Cell:
     """Only the digits that are printed, unless rounding would leave the range seen."""
     if not isinstance(value, float):
         return value
     rounded = float(spell(value))
-    return rounded if seen.min() <= rounded <= seen.max() else value
+    return rounded if least <= rounded <= most else value

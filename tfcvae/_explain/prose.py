@@ -105,7 +105,7 @@ class ProseExplainer(TableExplainer):
             if label == target:
                 found[row] = self._without(self.wording(text), (), target)
             elif not limits.fixed and (ways := [*self._ways(text, label, target, limits)]):
-                found[row] = ways[0]
+                found[row] = replace(ways[0], alternatives=tuple(ways[1:]))
         return found
 
     def _ways(self, text: str, label: int, target: int, limits: Limits) -> Iterator[Counterfactual]:

@@ -18,7 +18,7 @@ from tfcvae._runs.novelty import Novelty
 from tfcvae._tree.axis import Tree
 
 _FILE = "reference.npz"
-_ARRAYS = ("node_codes", "node_spreads", "mean_input", "typical", "choices")
+_ARRAYS = ("node_codes", "node_spreads", "mean_input", "typical", "choices", "finer")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,10 +35,17 @@ class Reference:
     draws: bool = True  # of images: whether the decoder's pictures are fit to show
     album: Album | None = None
     texts: RealTexts | None = None
+    finer: np.ndarray | None = None  # many more choices, of each of the ties' `predicted` columns
+
+    def finer_of(self, column: int) -> np.ndarray:
+        if self.finer is None or not (self.novelty and self.novelty.ties):
+            return np.zeros(0)
+        return self.finer[:, self.novelty.ties.sums.predicted == column].ravel()
 
     def save(self, folder: Path) -> None:
         contrasts = {node: list(map(asdict, each)) for node, each in self.contrasts.items()}
-        arrays = {name: getattr(self, name) for name in (*_ARRAYS, "draws")}
+        arrays = {name: getattr(self, name) for name in _ARRAYS if getattr(self, name) is not None}
+        arrays["draws"] = self.draws
         np.savez_compressed(
             folder / _FILE, allow_pickle=False, contrasts=json.dumps(contrasts), **arrays
         )
@@ -56,7 +63,7 @@ class Reference:
                 int(node): tuple(Contrast(**{**c, "bands": tuple(c["bands"])}) for c in each)
                 for node, each in json.loads(str(saved["contrasts"])).items()
             }
-            arrays = {name: saved[name] for name in _ARRAYS}
+            arrays = {name: saved[name] for name in _ARRAYS if name != "finer" or name in saved}
             draws = bool(saved.get("draws", True))
         kept = {"album": Album.load(folder), "texts": RealTexts.load(folder)}
         return cls(**arrays, contrasts=contrasts, novelty=Novelty.load(folder), draws=draws, **kept)

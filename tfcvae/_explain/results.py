@@ -144,6 +144,7 @@ class Change:
     after: Cell
     removed: tuple[str, ...] = ()
     added: tuple[str, ...] = ()
+    follows: bool = False  # It is made only so that the row stays possible.
 
     def __str__(self) -> str:
         edits = {"remove": self.removed, "add": self.added}
@@ -152,6 +153,7 @@ class Change:
 
     def to_json(self) -> dict[str, object]:
         cell: dict[str, object] = {"column": self.column, "from": self.before, "to": self.after}
+        cell |= {"follows": True} if self.follows else {}
         words = {"removed": list(self.removed), "added": list(self.added)}
         return cell | words if self.removed or self.added else cell
 
@@ -171,6 +173,9 @@ class Counterfactual:
 
     `input` is an 8-bit image, an array, or a dict of a table's cells. Where none was found it is
     None. `distance` is an image's L2 distance from the original, with pixels from 0 to 1.
+
+    Where the run knows what ties its columns together, `plausible` says that a change was found
+    that keeps to those ties, and `novelty` is the changed row's.
     """
 
     target: str
@@ -179,6 +184,9 @@ class Counterfactual:
     confidence: float | None = None
     distance: float | None = None
     similar: SimilarText | None = None
+    plausible: bool | None = None
+    novelty: float | None = None
+    alternatives: tuple["Counterfactual", ...] = ()  # that change other columns, if asked for
     input: Any = field(default=None, repr=False)
     not_offered: str = field(default="", repr=False)  # why, where none was looked for
 
@@ -189,6 +197,8 @@ class Counterfactual:
             plain["not_offered"] = self.not_offered
         if self.similar:
             plain["similar"] = asdict(self.similar)
+        if self.plausible is not None:
+            plain |= {"plausible": self.plausible, "novelty": self.novelty}
         if self.distance is None:
             return plain
         return {**plain, "distance": self.distance, "image": self.input.tolist()}
@@ -214,6 +224,7 @@ class Explanation:
     sighting: Sighting | None = field(default=None, repr=False)
     rather_than: str | None = None  # the runner-up, where the reasons are points against it
     unusual_column: str | None = None  # of an unusual row: the one that fits the others least
+    alternatives: tuple[Counterfactual, ...] | None = None  # where they were asked for
 
     @property
     def regions(self) -> tuple[Region, ...]:
@@ -226,6 +237,7 @@ class Explanation:
 
     def to_json(self) -> dict[str, object]:
         plain = ("id", "label", "prediction", "confidence", "probabilities", "novelty", "leaf")
+        others = self.alternatives
         return {
             **{key: getattr(self, key) for key in plain},
             "leaf_name": self.leaf_name,
@@ -235,6 +247,7 @@ class Explanation:
             **({} if self.rather_than is None else {"rather_than": self.rather_than}),
             **({"regions": [each.to_json() for each in self.regions]} if self.sighting else {}),
             "counterfactual": self.counterfactual and self.counterfactual.to_json(),
+            **({} if others is None else {"alternatives": [each.to_json() for each in others]}),
         }
 
 

@@ -1,191 +1,169 @@
-"""Counterfactuals for tables, text and arrays: the fewest changes, then the smallest."""
+"""Counterfactuals for the rows of a table or an array: what may change, and the alternatives."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
-from tfcvae._data import CategoryColumn, TextColumn
-from tfcvae._explain.features import Features, reworded
+from tfcvae._data import NumberColumn, Schema, TextColumn
+from tfcvae._explain.edits import KEPT, Edits
+from tfcvae._explain.features import Features, as_series, reworded
+from tfcvae._explain.limits import Limits
 from tfcvae._explain.occlusion import MEASURED
 from tfcvae._explain.results import Cell, Change
+from tfcvae._explain.search import Candidate, Search
 from tfcvae._explain.text_terms import promise_of_places
+from tfcvae._runs.novelty import UNUSUAL
 
-_BEAM, _WIDE_STEPS = 4, 3
-_WORDS_TO_ADD = 16
 _MAX_CELLS = 2**18  # columns tried, times the tensor's width
-# A number costs the share of its column's values that it passes, and a little for each standard
-# deviation, so that outliers are dear.
-_DEVIATION_COST = 0.15
-_REMOVAL_COST, _CATEGORY_COST, _FULL_COST = 0.5, 0.5, 1.0
-
-
-@dataclass(frozen=True)
-class Edits:
-    """Every single change that one row may undergo."""
-
-    features: np.ndarray
-    values: list[Cell]  # for a word, how often it occurs
-    costs: np.ndarray
-    deltas: np.ndarray  # (edits, the tensor's width)
+_MOST_WORDS = 64
+_TRIES_AN_ALTERNATIVE = 3
+_ROUNDING = 1e-3  # of a novelty's score, between one batch and another
 
 
 def change_rows(
     space: Features,
+    schema: Schema,
     x: np.ndarray,
     cells: Callable[[int], np.ndarray],
     targets: np.ndarray,
-    fixed: Sequence[str],
-) -> Iterator[tuple[int, tuple[Change, ...]]]:
-    """The rows whose search succeeds, with their changes. `cells` gives a feature's column."""
-    free, slopes = ~np.isin([c.name for c in space.columns], list(fixed)), np.zeros_like(x)
-    if cards := space.predictor.scorecards:
-        starts = sorted({column.start for column in space.columns})
-        slopes = promise_of_places(cards, np.array(starts), space.normalised(x), targets)
-    elif words := space.predictor.word_cards:
-        rivals = words.runners_up(words.totals(space.normalised(x)), targets)
-        slopes = (words.weights[:, targets] - words.weights[:, rivals]).T
-    elif len(free) > MEASURED or space.texts:
-        slopes = space.predictor.gradients.of_log_odds(space.normalised(x), targets)
-    for index, row in enumerate(x):
-        promising = _promising(space, row, slopes[index], free)
-        own = {feature: cells(feature)[index] for feature in promising}
-        search = Search(space, row, _edits(space, row, own), targets[index])
-        if (chosen := search.fewest()) is not None:
-            yield index, _changes(space, own, search.edits, search.smallest(chosen))
+    limits: Limits,
+) -> Iterator[tuple[int, list[tuple[Change, ...]]]]:
+    """The rows whose search succeeds, with each way's changes. `cells` gives a feature's column."""
+    names = [column.name for column in space.columns]
+    free = ~np.isin(names, limits.fixed)
+    rises, falls = np.isin(names, limits.up_only), np.isin(names, limits.down_only)
+    mean, scale = space.predictor.encode(space.normalised(x))
+    labels = space.predictor.head.labels(mean, scale)
+    strangeness, strangest = _ordinariness(space, schema, x, mean, targets)
+    promise, tied = _promise(space, x, targets, free), _tied(space, free)
+    edits_of = lru_cache(1)(lambda features: Edits.of(space, np.array(features)))
 
-
-def _promising(space: Features, row: np.ndarray, slope: np.ndarray, free: np.ndarray) -> np.ndarray:
-    """The columns that could matter most, the words most in the way, and those most missed."""
-    weight, pull = row[space.starts], slope[space.starts]
-    columns = int(np.clip(_MAX_CELLS // len(row), 4, MEASURED))
-    kinds = (
-        (~space.is_word, np.add.reduceat(np.abs(slope), space.starts), columns),
-        (space.is_word & (weight > 0), -pull * weight, MEASURED),
-        (space.is_word & (weight == 0), pull, _WORDS_TO_ADD),
-    )
-    chosen = []
-    for is_of_kind, promise, most in kinds:
-        features = np.flatnonzero(free & is_of_kind)
-        chosen.append(features[np.argsort(-promise[features], kind="stable")[:most]])
-    return np.concatenate(chosen)
-
-
-def _edits(space: Features, row: np.ndarray, own: dict[int, Cell]) -> Edits:
-    found: list[tuple[int, Cell, float, np.ndarray | float]] = []
-    for feature, now in own.items():
-        if not space.is_word[feature]:
-            options = space.choices(feature)
-            costs = _costs(space, feature, now, row[space.starts[feature]])
-            each = zip(options.values, costs, options.encoded, strict=True)
-            found += [(feature, *edit) for edit in each if edit[0] not in (now, None)]
-        elif row[space.starts[feature]]:
-            found.append((feature, 0, _REMOVAL_COST, 0.0))
-        else:
-            found.append((feature, 1, _FULL_COST, space.idf[feature]))
-    deltas = np.zeros((len(found), len(row)), np.float32)
-    for delta, (feature, _, _, encoded) in zip(deltas, found, strict=True):
-        span = space.span(feature)
-        delta[span] = encoded - row[span]
-    owners, prices = np.array([edit[0] for edit in found], int), [edit[2] for edit in found]
-    return Edits(owners, [edit[1] for edit in found], np.array(prices, float), deltas)
-
-
-def _costs(space: Features, feature: int, now: Cell, standardised: float) -> np.ndarray:
-    options = space.choices(feature)
-    if isinstance(space.columns[feature], CategoryColumn):
-        return _CATEGORY_COST + (_FULL_COST - _CATEGORY_COST) * (1 - options.weights)
-    if now is None or None in options.values:
-        return np.full(len(options.values), _FULL_COST)
-    # Dates are spelled so that they sort as text.
-    values = np.array(options.values, object)
-    place = np.sum(values < np.array(now, object)) + np.sum(values == now) / 2 - 0.5
-    passed = np.abs(np.arange(len(options.values)) - place) / len(options.values)
-    return passed + _DEVIATION_COST * np.abs(options.encoded[:, 0] - standardised)
-
-
-@dataclass(frozen=True)
-class Search:
-    """Sets of edits for one row, as tuples of their indices."""
-
-    space: Features
-    row: np.ndarray
-    edits: Edits
-    target: int
-
-    def _try(
-        self, bases: list[tuple[int, ...]], extra: list[np.ndarray]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each base with each of its extra deltas: the target's log odds, and whether it wins."""
-        variants = [
-            self.row + self.edits.deltas[list(base)].sum(axis=0) + deltas
-            for base, deltas in zip(bases, extra, strict=True)
-        ]
-        odds, classes = self.space.log_odds(np.concatenate(variants), self.target)
-        return odds, classes == self.target
-
-    def fewest(self) -> tuple[int, ...] | None:
-        """Beam search, one more feature a step. Of the first sets that work, the cheapest."""
-        features, costs = self.edits.features, self.edits.costs
-        beam: list[tuple[int, ...]] = [()]
-        (best,), (wins,) = self._try(beam, [np.zeros((1, 1), np.float32)])
-        if wins:
-            return ()
-        pool = np.arange(len(features))
-        for step in range(len(set(features))):
-            unused = [pool[~np.isin(features[pool], features[list(base)])] for base in beam]
-            if not any(map(len, unused)):
-                break
-            odds, wins = self._try(beam, [self.edits.deltas[each] for each in unused])
-            sets = [(*base, edit) for base, each in zip(beam, unused, strict=True) for edit in each]
-            if wins.any():
-                winners = np.array(sets)[wins]
-                return tuple(winners[np.lexsort([-odds[wins], costs[winners].sum(axis=1)])[0]])
-            if odds.max() <= best and step >= _WIDE_STEPS:
-                break
-            best, ranked = odds.max(), [sets[index] for index in np.argsort(-odds)]
-            is_wide = step < _WIDE_STEPS and not self.space.is_word.all()
-            beam = self._leaders(ranked, _BEAM if is_wide else 1)  # Words' effects nearly add up.
-            if step == _WIDE_STEPS:  # A long search goes on with each feature's best value alone.
-                pool = np.ravel(self._leaders([each[-1:] for each in ranked], len(features)))
-        return None
-
-    def _leaders(self, ranked: list[tuple[int, ...]], count: int) -> list[tuple[int, ...]]:
-        """The first sets that differ in their features, and not only in the values."""
-        leaders: dict[frozenset[int], tuple[int, ...]] = {}
-        for edits in ranked:
-            leaders.setdefault(frozenset(self.edits.features[list(edits)]), edits)
-            if len(leaders) == count:
-                break
-        return list(leaders.values())
-
-    def smallest(self, chosen: tuple[int, ...]) -> tuple[int, ...]:
-        """Undo each change, or move it back toward the row's own value, while the target holds."""
-        features, costs = self.edits.features, self.edits.costs
-        for edit in chosen:
-            rest = tuple(other for other in chosen if other != edit)
-            cheaper = np.flatnonzero((features == features[edit]) & (costs < costs[edit]))
-            cheaper = cheaper[np.argsort(costs[cheaper])]
-            undone = np.zeros((1, len(self.row)), np.float32)
-            _, wins = self._try([rest], [np.r_[undone, self.edits.deltas[cheaper]]])
-            if wins.any():
-                chosen = rest if wins[0] else (*rest, cheaper[wins[1:].argmax()])
-        return chosen
-
-
-def _changes(
-    space: Features, own: dict[int, Cell], edits: Edits, chosen: tuple[int, ...]
-) -> tuple[Change, ...]:
-    changes = []
-    words: dict[tuple[str, str], tuple[list[str], list[str]]] = {}
-    for feature, value in sorted((edits.features[edit], edits.values[edit]) for edit in chosen):
+    @cache
+    def numbers(feature: int) -> np.ndarray:
         column = space.columns[feature]
+        if isinstance(column, NumberColumn):
+            return column.numbers(as_series(column, list(cells(feature))))
+        return np.full(len(x), np.nan)
+
+    for index, row in enumerate(x):
+        columns, words = _promising(space, row, promise[index], free)
+        features = np.r_[np.union1d(columns, tied), words].astype(int)
+        if labels[index] == targets[index]:
+            yield index, [()]
+        elif len(features):
+            edits, own = edits_of(tuple(features)), np.array([numbers(f)[index] for f in features])
+            costs, rise = edits.costs(row, own), edits.numbers - own[edits.slots]
+            # A missing cell has no direction.
+            costs[rises[features][edits.slots] & ~(rise > 0)] = np.inf
+            costs[falls[features][edits.slots] & ~(rise < 0)] = np.inf
+            may_push = np.isin(features, np.r_[columns, words])
+            search = Search(
+                edits, row, targets[index], costs, may_push, strangeness, strangest[index]
+            )
+            if ways := _ways(search, limits.alternatives):
+                yield (
+                    index,
+                    [_changes(edits, each, lambda f, at=index: cells(f)[at]) for each in ways],
+                )
+
+
+def _ordinariness(
+    space: Features, schema: Schema, x: np.ndarray, codes: np.ndarray, targets: np.ndarray
+) -> tuple[Callable[[np.ndarray, np.ndarray], np.ndarray], np.ndarray]:
+    """How a row's strangeness is scored, and the most that each one's counterfactual may have.
+
+    That is as much as the target's own rows have. An odd row may stay as odd, but never be unusual.
+    """
+    novelty = space.reference.novelty
+    if novelty is None or novelty.ordinary is None:
+        return lambda x, _: np.zeros(len(x)), np.zeros(len(x))
+    score = partial(novelty.score, space.predictor, schema)
+    most = np.maximum(score(space.normalised(x), codes) + _ROUNDING, novelty.ordinary[targets])
+    return score, np.minimum(most, novelty.score_at(UNUSUAL) - _ROUNDING)
+
+
+def _tied(space: Features, free: np.ndarray) -> np.ndarray:
+    """The free columns that may have to follow a change of another."""
+    columns = np.flatnonzero(~space.is_word)
+    if (ties := space.ties) is None:
+        return columns[:0]
+    tied = columns[np.unique(np.r_[ties.sums.knots.columns, ties.holes.first, ties.holes.second])]
+    return tied[free[tied]]
+
+
+def _promise(space: Features, x: np.ndarray, targets: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """(rows, features): how much a column may matter, and how much a word is in the way."""
+    weights = x[:, space.starts]
+    if cards := space.predictor.scorecards:
+        starts = np.unique([column.start for column in space.columns])
+        pulls = promise_of_places(cards, starts, space.normalised(x), targets)[:, space.starts]
+        return np.where(space.is_word, -pulls * weights, pulls)
+    if (free & ~space.is_word).sum() <= _most_columns(x.shape[1]):
+        return np.where(space.is_word, weights, 0)
+    slopes = space.predictor.gradients.of_log_odds(space.normalised(x), targets)
+    return np.where(space.is_word, weights, np.add.reduceat(np.abs(slopes), space.starts, axis=1))
+
+
+def _most_columns(width: int) -> int:
+    return int(np.clip(_MAX_CELLS // width, 4, MEASURED))
+
+
+def _promising(
+    space: Features, row: np.ndarray, promise: np.ndarray, free: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that could matter most, and the row's words that are most in the way."""
+    weight = row[space.starts]
+    columns, words = (
+        np.flatnonzero(free & ~space.is_word),
+        np.flatnonzero(free & space.is_word & (weight > 0)),
+    )
+    return (
+        columns[np.argsort(-promise[columns], kind="stable")[: _most_columns(len(row))]],
+        words[np.argsort(-promise[words], kind="stable")[:_MOST_WORDS]],
+    )
+
+
+def _ways(search: Search, alternatives: int) -> list[Candidate]:
+    """The best, and then others. Each leaves alone a feature that each earlier one changes."""
+    found: list[Candidate] = []
+    bans, seen = deque([frozenset[int]()]), set()
+    tries, hopeless = 1 + _TRIES_AN_ALTERNATIVE * alternatives, []
+    while bans and tries and len(found) <= alternatives:
+        banned = bans.popleft()
+        if banned in seen or any(each <= banned for each in hopeless):
+            continue
+        seen.add(banned)
+        way = next((each for each in found if (each.state[list(banned)] == KEPT).all()), None)
+        if way is None:
+            costs = np.where(np.isin(search.edits.slots, list(banned)), np.inf, search.costs)
+            tries, way = tries - 1, replace(search, costs=costs).best()
+            if way is None:
+                hopeless.append(banned)
+                continue
+            if not any(np.array_equal(way.state == KEPT, each.state == KEPT) for each in found):
+                found.append(way)
+        bans.extend(banned | {slot} for slot in np.flatnonzero(way.is_pushed).tolist())
+    return found[:1] + sorted(found[1:], key=lambda each: each.price)
+
+
+def _changes(edits: Edits, way: Candidate, own: Callable[[int], Cell]) -> tuple[Change, ...]:
+    """The pushes come first, and then what follows from them."""
+    space, changes = edits.space, []
+    words: dict[tuple[str, str], list[str]] = {}
+    for slot in np.flatnonzero(way.state != KEPT):
+        column = space.columns[feature := edits.features[slot]]
         if isinstance(column, TextColumn):
             word = column.vocabulary[space.starts[feature] - column.start]
-            words.setdefault((column.name, str(own[feature])), ([], []))[bool(value)].append(word)
+            words.setdefault((column.name, str(own(feature))), []).append(word)
         else:
-            changes.append(Change(column=column.name, before=own[feature], after=value))
-    for (name, text), (removed, added) in words.items():
-        cell = {"column": name, "before": text, "after": reworded(text, removed, added)}
-        changes.append(Change(**cell, removed=tuple(removed), added=tuple(added)))
-    return tuple(changes)
+            after, follows = edits.value(way.state[slot]), not way.is_pushed[slot]
+            changes.append(
+                Change(column=column.name, before=own(feature), after=after, follows=follows)
+            )
+    for (name, text), removed in words.items():
+        after = reworded(text, removed, ())
+        changes.append(Change(column=name, before=text, after=after, removed=tuple(removed)))
+    return tuple(sorted(changes, key=lambda change: change.follows))

@@ -1,6 +1,7 @@
 """Tables: reasons by points or by occlusion, and counterfactuals that change a few cells."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -15,7 +16,7 @@ from tfcvae._explain.controls import changed_at_random, reset_reasons, swapped, 
 from tfcvae._explain.exact import exact_reasons
 from tfcvae._explain.explainer import Batch, Explainer
 from tfcvae._explain.features import Features, as_cells, as_series
-from tfcvae._explain.limits import Limits
+from tfcvae._explain.limits import Asked, Limits
 from tfcvae._explain.occlusion import occlusion
 from tfcvae._explain.reference import arrivals, children
 from tfcvae._explain.results import Change, Contrast, Counterfactual, Reasons, Record
@@ -94,14 +95,15 @@ class TableExplainer(Explainer):
         features, records = self.features, self.records(batch.rows)
         x = features.unnormalised(batch.rows, batch.x)
         cells = cache(lambda feature: self.cells(batch.rows, features.columns[feature]))
-        return {
-            row: Counterfactual(
-                target=self.schema.classes[targets[row]],
-                changes=changes,
-                input=self.changed(records[row], changes),
+        found = {}
+        for row, ways in change_rows(features, self.schema, x, cells, targets, limits):
+            name = self.schema.classes[targets[row]]
+            best, *others = (
+                Counterfactual(target=name, changes=way, input=self.changed(records[row], way))
+                for way in ways
             )
-            for row, changes in change_rows(features, x, cells, targets, limits.fixed)
-        }
+            found[row] = replace(best, alternatives=tuple(others))
+        return found
 
     def changed(self, record: Record, changes: Iterable[Change]) -> Record:
         return dict(record) | {change.column: change.after for change in changes}
@@ -145,17 +147,40 @@ class TableExplainer(Explainer):
         return changed_at_random(self.features, x, found)
 
     def checked_fixed(self, fixed: str | Iterable[str]) -> tuple[str, ...]:
+        return self._columns_meant(fixed, "so it can't be fixed")
+
+    def checked_limits(self, asked: Asked) -> Limits:
+        up, down = (
+            self._columns_meant(each, "so it has no direction")
+            for each in (asked.up_only, asked.down_only)
+        )
+        columns = {column.name: column for column in self.columns(self.schema)}
+        for name in (*up, *down):
+            if not isinstance(columns[name], NumberColumn):
+                raise InputError(
+                    f"Column {quoted(name)} holds no numbers or dates, so it can't go only up or "
+                    "down. To keep it as it is, put it in --fixed."
+                )
+            if name in up and name in down:
+                raise InputError(
+                    f"Column {quoted(name)} is in both --up-only and --down-only. To keep it as it "
+                    "is, put it in --fixed."
+                )
+        fixed = self.checked_fixed(asked.fixed)
+        return Limits(fixed=fixed, up_only=up, down_only=down, alternatives=asked.alternatives)
+
+    def _columns_meant(self, given: str | Iterable[str], or_else: str) -> tuple[str, ...]:
         known, dropped = self.fixable(), self.schema.options.drop
         seen, names = [*known, *dropped], list(dict.fromkeys(known.values()))
-        if isinstance(fixed, str):
-            fixed = [fixed] if meant(fixed, seen) in seen else fixed.split(",")
-        spelled = [meant(tidy(name), seen) for name in fixed]
+        if isinstance(given, str):
+            given = [given] if meant(given, seen) in seen else given.split(",")
+        spelled = [meant(tidy(name), seen) for name in given]
         # A column that training dropped can't change anyway.
         given = [name for name in spelled if name and name not in dropped]
         for name in given:
             if name not in known:
                 raise InputError(
-                    f"The model reads no column {quoted(name)}, so it can't be fixed. Did you mean "
+                    f"The model reads no column {quoted(name)}, {or_else}. Did you mean "
                     f"{quoted(nearest(name, names))}? It reads {listed(names)}."
                 )
         return tuple(known[name] for name in given)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,9 @@ from tfcvae._data import Rows, write_csv
 from tfcvae._data.picking import row_at, row_called
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._explain.explainer import REASONS
-from tfcvae._explain.limits import Limits
+from tfcvae._explain.limits import Asked
 from tfcvae._explain.modalities import explainer_of
-from tfcvae._explain.results import Explanation
+from tfcvae._explain.results import Counterfactual, Explanation
 from tfcvae._report.page import save_figure, write_page
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.run import Run, refuse_to_overwrite
@@ -33,7 +34,19 @@ class Question:
     all: bool = False
     to: str | None = None
     fixed: str | None = None
+    up_only: str | None = None
+    down_only: str | None = None
+    alternatives: int | None = None
     reasons: int | None = None
+
+    @property
+    def asked(self) -> Asked:
+        return Asked(
+            fixed=self.fixed or (),
+            up_only=self.up_only or (),
+            down_only=self.down_only or (),
+            alternatives=self.alternatives or 0,
+        )
 
     @property
     def is_of_many(self) -> bool:
@@ -43,7 +56,7 @@ class Question:
 def answer(run: ClassifierRun, rows: Rows, question: Question) -> list[Explanation]:
     target = None if question.to is None else run.schema.class_index(question.to)
     explainer = explainer_of(run)
-    fixed, chosen = explainer.checked_fixed(question.fixed or ()), _chosen(run, rows, question)
+    limits, chosen = explainer.checked_limits(question.asked), _chosen(run, rows, question)
     if explainer.no_counterfactuals:
         notice(explainer.no_counterfactuals)
     if not len(chosen):
@@ -53,9 +66,7 @@ def answer(run: ClassifierRun, rows: Rows, question: Question) -> list[Explanati
         None if target is None else np.full(len(chosen), target),
         question.reasons or REASONS,
     )
-    return list(
-        explainer.explain(chosen, reasons=count, targets=targets, limits=Limits(fixed=fixed))
-    )
+    return list(explainer.explain(chosen, reasons=count, targets=targets, limits=limits))
 
 
 def _chosen(run: ClassifierRun, rows: Rows, question: Question) -> Rows:
@@ -110,6 +121,7 @@ def _as_table(explained: Sequence[Explanation]) -> pd.DataFrame:
     changed = [each.counterfactual for each in explained if each.counterfactual]
     shape = len(explained), max([1, *(len(each.reasons) for each in explained)])
     wordings, weights = np.full(shape, None), np.full(shape, np.nan)
+    others = [map(_spelled, each.alternatives or ()) for each in explained]
     for row, each in enumerate(explained):
         for rank, reason in enumerate(each.reasons):
             wordings[row, rank], weights[row, rank] = str(reason), reason.weight
@@ -119,10 +131,15 @@ def _as_table(explained: Sequence[Explanation]) -> pd.DataFrame:
             **_reason_columns(wordings, weights),
             "target": [each.target for each in changed],
             "verified": [each.verified for each in changed],
-            "changes": ["; ".join(map(str, each.changes)) for each in changed],
+            "changes": [*map(_spelled, changed)],
             "leaf_name": [each.leaf_name for each in explained],
+            **{f"alternative_{rank}": ways for rank, ways in enumerate(zip_longest(*others), 1)},
         }
     )
+
+
+def _spelled(way: Counterfactual) -> str:
+    return "; ".join(map(str, way.changes))
 
 
 def reasons_for(run: Run, count: int) -> Callable[[Rows, np.ndarray], pd.DataFrame]:

@@ -23,9 +23,11 @@ class Ranges:
     unit: np.ndarray  # below `low`; above `high` it is a standard deviation
     rarity: np.ndarray  # (bins,): above 0 where a number almost never lies
 
-    def excess(self, values: np.ndarray, bins: np.ndarray) -> np.ndarray:
-        """(rows, columns): how far each value is from those that training saw."""
-        beyond = np.maximum((self.low - values) / self.unit, values - self.high)
+    def excess(
+        self, values: np.ndarray, bins: np.ndarray, at: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """How far each value is from those that training saw. They are of the columns `at`."""
+        beyond = np.maximum((self.low[at] - values) / self.unit[at], values - self.high[at])
         return np.maximum(beyond * (values < MISSING / 2), self.rarity[bins])
 
 
@@ -42,10 +44,26 @@ class Sums:
     curves: np.ndarray  # (knots, 2 · sums): of the residuals, and then of the logs of their units
     log_units: np.ndarray  # (2, sums): the least and the greatest
 
+    @property
+    def predicted(self) -> np.ndarray:
+        return np.unique(self.owner)
+
     def residuals(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(rows, sums) twice: the residuals, and their units."""
         residuals, logs = np.hsplit(self.knots.hats(values) @ self.curves, 2)
         return residuals, np.exp(logs.clip(*self.log_units))
+
+    def terms(self, values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """float32 (..., sums): what each value adds to the residuals. `columns` are the last axis's."""
+        terms = np.zeros((*values.shape, len(self.owner)), np.float32)
+        has, at = np.nonzero(columns[:, None] == self.knots.columns)
+        below, share = self.knots.find(values[..., has], at)
+        low, high = (
+            self.curves[each, : len(self.owner)]
+            for each in (below, (below + 1) % max(len(self.knots), 1))
+        )
+        terms[..., has, :] = low + share[..., None] * (high - low)
+        return terms
 
 
 @dataclass(frozen=True, eq=False)
