@@ -104,12 +104,29 @@ def _what_if(explanation: Explanation, changed: Counterfactual) -> list[str]:
         if (seen := explanation.sighting) and seen.album and seen.likest is not None:
             lines.append(f"The most similar {seen.rival} photo is {seen.album.ids[seen.likest]}.")
         return lines
+    if changed.plausible is False:
+        return [f"No plausible change was found that makes it {changed.target}."]
     if not changed.verified:
         return [f"No small change was found that makes it {changed.target}."]
-    head = f"To make it {changed.target} (verified, {chance(changed.confidence)} sure):"
+    head = f"To make it {changed.target} ({_assurance(changed)}):"
     if changed.distance is None:
-        return [head, *(f"  {change}" for change in changed.changes)]
+        lines = [head, *_changes(changed)]
+        for other in changed.alternatives:
+            lines += [f"Or ({_assurance(other)}):", *_changes(other)]
+        return lines + ["No other way was found."] * (explanation.alternatives == ())
     return [
         head,
         f"  redraw it by an L2 distance of {changed.distance:.2f}; --out FILE.png shows how",
     ]
+
+
+def _assurance(changed: Counterfactual) -> str:
+    novelty = "" if changed.novelty is None else f", novelty {changed.novelty:.2f}"
+    return f"verified, {chance(changed.confidence)} sure{novelty}"
+
+
+def _changes(changed: Counterfactual) -> list[str]:
+    lines = [f"  {change}" for change in changed.changes if not change.follows]
+    if following := [f"    {change}" for change in changed.changes if change.follows]:
+        lines += ["  and, so that the row could be real:", *following]
+    return lines

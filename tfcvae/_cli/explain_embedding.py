@@ -20,9 +20,10 @@ from tfcvae._runs.run import refuse_to_overwrite
 def explain(
     run: EmbeddingRun, arguments: argparse.Namespace, options: dict[str, str | int]
 ) -> None:
-    for name in ("to", "fixed", "predicted"):
+    for name in ("to", "fixed", "up_only", "down_only", "alternatives", "predicted"):
         if getattr(arguments, name) is not None:
-            raise InputError(f"--{name} is for classifiers, and this run is a map. Leave it out.")
+            flag = name.replace("_", "-")
+            raise InputError(f"--{flag} is for classifiers, and this run is a map. Leave it out.")
     out = arguments.out
     form = out and out.suffix.lower()
     if out:

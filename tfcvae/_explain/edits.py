@@ -24,7 +24,7 @@ _REMOVAL_COST, _CATEGORY_COST, _FULL_COST = 0.5, 0.5, 1.0
 
 @dataclass(frozen=True, eq=False)
 class Edits:
-    """The arrays have an entry an edit, and a slot's edits lie together. A word's one deletes it."""
+    """The arrays have an entry an edit, and a slot's lie together. A word's one deletes it."""
 
     space: Features
     features: np.ndarray  # (slots,)

@@ -1,4 +1,4 @@
-"""The search for one row's counterfactual: the fewest changes that could be true, then the smallest.
+"""Search for a row's counterfactual: the fewest changes that could be true, then the smallest.
 
 A step *pushes* one feature toward the target, and then *mends* whatever that has made impossible.
 """
@@ -10,8 +10,8 @@ import numpy as np
 
 from tfcvae._explain.edits import KEPT, Edits
 
-# In log odds past the cut-off, against the strongest other class: 2 to 1 is sought.
-MARGIN, LEAST_MARGIN = 0.7, 0.1
+# In log odds past the cut-off, against the strongest other class.
+MARGIN, LEAST_MARGIN = 0.5, 0.1
 _PARENTS, _CHILDREN, _CHEAPER = 2, 20, 3
 _MOST_STEPS, _PATIENCE, _MOST_MENDS, _MOST_SHRINKS = 48, 2, 16, 8
 _LEAST_GAIN, _LEAST_MEND, _SLIGHT_FAULT = 1e-3, 0.15, 0.05
@@ -90,19 +90,19 @@ class Search:
         return list(found.values())
 
     def _measure(self, parent: Candidate) -> None:
-        """The gain of each push that it has yet to make. Other candidates are taken to gain alike."""
+        """The gain of each push that it has yet to make. Others are taken to gain alike."""
         if len(open_ := self.pushes[parent.state[self.edits.slots[self.pushes]] == KEPT]):
             self.gains[open_] = self._leads(self._with(parent.state, open_)) - parent.lead
 
     def _pushed(self, parents: list[Candidate]) -> tuple[np.ndarray, np.ndarray]:
-        """For each parent and slot: the push that just suffices, or one that needs no mend, or all out."""
+        """Of each slot: the push that just suffices, the best that needs no mend, and the most."""
         pushes = self.pushes[self.gains[self.pushes] > _LEAST_GAIN]
         states = np.array([each.state for each in parents])
         slots, is_pushed = self.edits.slots[pushes], np.array([each.is_pushed for each in parents])
         leads = np.array([each.lead for each in parents])[:, None] + self.gains[pushes]
         leads[states[:, slots] != KEPT] = -np.inf
         thrifty = np.minimum(leads, MARGIN) - _THRIFT * self.costs[pushes]
-        is_whole = self._faults(states, pushes)[0] < _SLIGHT_FAULT
+        is_whole = self._faults(states, self._values(states), pushes)[0] < _SLIGHT_FAULT
         chosen: dict[tuple[int, int], float] = {}
         for parent, (enough, whole, most) in enumerate(zip(thrifty, is_whole, leads, strict=True)):
             for merits in (enough, np.where(whole, enough, -np.inf), most):
@@ -121,20 +121,23 @@ class Search:
         return np.where(is_new, made[:, None], states[rows]), is_pushed[rows] | is_new
 
     def _mended(self, states: np.ndarray, is_pushed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Change one more column of each odd state, or a mended one again, for as long as it helps."""
+        """Change one more column of each odd state, or a changed one again, while that helps."""
         if (mender := self.edits.mender) is None:
             return states, is_pushed
         states, active = states.copy(), np.arange(len(states))
         for _ in range(_MOST_MENDS):
             if not len(active):
                 break
-            values = mender.ties.reader.values(self.edits.tensor(self.row, states[active]))
+            values = self._values(states[active])
             is_odd = (mender.ties.signs(values) > self.bounds).any(axis=1)
             if not len(active := active[is_odd]):
                 break
             fine = mender.solutions(values[is_odd], self.bounds)
             tried = np.union1d(self.coarse, fine[np.isfinite(self.costs[fine])])
-            (faults, taste), slots = self._faults(states[active], tried), self.edits.slots[tried]
+            (faults, taste), slots = (
+                self._faults(states[active], values[is_odd], tried),
+                self.edits.slots[tried],
+            )
             prices = _FOR_A_COLUMN * (states[active][:, slots] == KEPT) + taste
             prices += _FOR_SIZE * self.costs[tried] - _FOR_LOSS * self.gains[tried].clip(-1, 0)
             helps, takes_back = faults < -_LEAST_MEND, is_pushed[active][:, slots]
@@ -146,11 +149,15 @@ class Search:
             states[active, slots[best]] = tried[best]
         return states, is_pushed
 
-    def _faults(self, states: np.ndarray, tried: np.ndarray) -> np.ndarray:
+    def _values(self, states: np.ndarray) -> np.ndarray:
+        """As the ties read them."""
+        ties = self.edits.space.ties
+        return ties.reader.values(self.edits.tensor(self.row, states)) if ties else states[:, :0]
+
+    def _faults(self, states: np.ndarray, values: np.ndarray, tried: np.ndarray) -> np.ndarray:
         """(2, states, tried): `Mender.weigh`. Words have no ties."""
         edits, weighed = self.edits, np.zeros((2, len(states), len(tried)))
         if (mender := edits.mender) and (is_tied := tried < len(mender.values)).any():
-            values = mender.ties.reader.values(edits.tensor(self.row, states))
             movable = np.unique(edits.slots[self.coarse[self.coarse < len(mender.values)]])
             is_settled = np.ones(values.shape, bool)
             is_settled[:, edits.space.places[edits.features[movable]]] = states[:, movable] != KEPT

@@ -54,7 +54,7 @@ class Sums:
         return residuals, np.exp(logs.clip(*self.log_units))
 
     def terms(self, values: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """float32 (..., sums): what each value adds to the residuals. `columns` are the last axis's."""
+        """float32 (..., sums): what each value, of one of `columns`, adds to the residuals."""
         terms = np.zeros((*values.shape, len(self.owner)), np.float32)
         has, at = np.nonzero(columns[:, None] == self.knots.columns)
         below, share = self.knots.find(values[..., has], at)
