@@ -259,7 +259,9 @@ class Explainer(ABC):
         novelty = self.reference.novelty
         none_found, why = False if novelty and novelty.ties else None, self.no_counterfactuals
         results = [
-            Counterfactual(target=self.schema.classes[target], plausible=none_found, not_offered=why)
+            Counterfactual(
+                target=self.schema.classes[target], plausible=none_found, not_offered=why
+            )
             for target in targets
         ]
         proposed = self.propose(batch, targets, limits)

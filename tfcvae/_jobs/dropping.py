@@ -13,6 +13,7 @@ from tfcvae._data.rows import concatenated
 from tfcvae._errors import InputError
 from tfcvae._jobs.baselines import Baselines
 from tfcvae._jobs.choice import Choice
+from tfcvae._jobs.drop_parts import from_photos
 from tfcvae._jobs.drop_words import with_their_columns, without_words
 from tfcvae._jobs.preparation import Prepared
 from tfcvae._jobs.scorecards import ScorecardTree, fit_each_split, spread
@@ -157,4 +158,9 @@ def _positions_and_labels(
     return new.positions(x), labels
 
 
-DROPPERS: dict[str, Dropper] = {"table": _from_table, "features": _from_array, "text": _from_text}
+DROPPERS: dict[str, Dropper] = {
+    "table": _from_table,
+    "features": _from_array,
+    "text": _from_text,
+    "parts": from_photos,
+}
