@@ -1,18 +1,14 @@
 """The sentence encoder on banking77, beside a tuned logistic regression on the same vectors.
 
-python -m benchmarks.sentences [all] [few] [hidden-layer] [few-hidden-layer]
+python -m benchmarks.sentences [all] [few]
 
-`few` draws 10 texts a class anew for each seed. The `hidden-layer` cases give `--gamma`, with
-which training moves the splits. The texts are encoded once, and their vectors kept in `runs/`.
+`few` draws 10 texts a class anew for each seed. The texts are encoded once, and their vectors
+kept in `runs/`.
 """
 
 import os
-import pickle
-import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
@@ -20,24 +16,17 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedShuffleSplit
-from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
-from benchmarks.record import DATA, ROOT, RUNS, SEEDS, load, save, spread
+from benchmarks.loader import against_predict, served
+from benchmarks.record import DATA, RUNS, SEEDS, load, save, spread
 from tfcvae._data import DataOptions
 from tfcvae._data.sentences.hub import EXAMPLE, load_sentence_model
 from tfcvae._jobs.train import Request, train
-from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.origin import Origin
 
 HOME, LABEL = DATA / "banking77", "category"
 FEW, SERVED = 10, 300
-# By case: the texts a class, if not all, and the settings.
-CASES = {
-    "all": (None, {}),
-    "few": (FEW, {}),
-    "hidden-layer": (None, {"gamma": 1000.0}),
-    "few-hidden-layer": (FEW, {"gamma": 1000.0}),
-}
+CASES = {"all": None, "few": FEW}  # texts a class
 
 
 def encoded(part: str) -> tuple[pd.DataFrame, np.ndarray]:
@@ -56,34 +45,13 @@ def regression(x: np.ndarray, y: pd.Series, seed: int) -> GridSearchCV:
     return GridSearchCV(model, {"C": [3, 10, 30, 100]}, cv=held).fit(x, y)
 
 
-def through_the_loader(run: ClassifierRun, rows: pd.DataFrame) -> dict[str, float]:
-    """The SavedModel in TF Serving's C++ loader, against `predict`."""
-    model, expected = run.folder / "serving" / "1", run.predict(rows)
-    graph = SavedModel.FromString((model / "saved_model.pb").read_bytes()).meta_graphs[0]
-    signature = graph.signature_def["serving_default"]
-    feeds = {signature.inputs["text"].name: rows["text"].to_numpy(object)}
-    fetches = {key: signature.outputs[key].name for key in ("prediction", "probabilities")}
-    with tempfile.TemporaryDirectory() as folder:
-        asked, answered = Path(folder, "asked"), Path(folder, "answered")
-        asked.write_bytes(pickle.dumps([(feeds, fetches)]))
-        loader = ROOT / "tests" / "cvae" / "cxx_loader.py"
-        subprocess.run([sys.executable, loader, model, asked, answered], check=True)
-        (answer,) = pickle.loads(answered.read_bytes())
-    gaps = answer["probabilities"] - expected[[f"p_{c}" for c in run.schema.classes]].to_numpy()
-    return {
-        "texts": len(rows),
-        "same_class": float(np.mean(answer["prediction"] == expected["prediction"])),
-        "largest_difference": float(np.abs(gaps).max()),
-    }
-
-
 def one_seed(case: str, seed: int) -> dict[str, object]:
-    (rows, x), (test, test_x), (few, chosen) = encoded("train"), encoded("test"), CASES[case]
+    (rows, x), (test, test_x), few = encoded("train"), encoded("test"), CASES[case]
     if few:
         rows = rows.groupby(LABEL).sample(few, random_state=seed)
     rows.to_csv(source := RUNS / f"banking77-{case}-{seed}.csv", index=False)
     origin = Origin(str(source), str(HOME / "test.csv.gz"), DataOptions(label=LABEL))
-    chosen, out = {**chosen, "encoder": EXAMPLE, "seed": seed}, RUNS / f"sentences-{case}"
+    chosen, out = {"encoder": EXAMPLE, "seed": seed}, RUNS / f"sentences-{case}"
     start = time.process_time()
     run = train(Request(origin=origin, chosen=chosen, out=out, overwrite=True))
     seconds, peer = time.process_time() - start, regression(x[rows.index], rows[LABEL], seed)
@@ -98,12 +66,9 @@ def one_seed(case: str, seed: int) -> dict[str, object]:
         "counterfactuals_control": checks["counterfactuals"]["control"],
         "cpu_seconds_after_encoding": round(seconds, 1),
     }
-    if seed == SEEDS[0] and not CASES[case][1]:
-        save(
-            "sentences",
-            f"{case}/served",
-            through_the_loader(run, test.sample(SERVED, random_state=0)),
-        )
+    if seed == SEEDS[0] and not few:
+        some = test.sample(SERVED, random_state=0)
+        save("sentences", "served", against_predict(run, served(run, some["text"]), some))
     return result
 
 

@@ -95,9 +95,8 @@ def test_a_dropped_shortcut_stays_out_through_a_later_edit(colours):
     assert not of_the_mark(first) and not set(of_the_mark(job)) & set(first.schema.parts)
     assert errors(first, new, labels) == errors(first, marked(new, slice(None)), labels) == 0
     parts = first.schema.extractor.parts
-    assert (shared := set(old.names) & set(parts.names)) and len(set(parts.names)) == len(
-        parts.names
-    )
+    shared = set(old.names) & set(parts.names)
+    assert shared and len(set(parts.names)) == len(parts.names)
     for name in shared:
         assert old.vectors[old.names.index(name)] @ parts.vectors[parts.names.index(name)] > 0.9
     assert not of_the_mark(dropped(first, parts.names[-1:]))

@@ -1,4 +1,4 @@
-"""What a validator reads on the page: verdicts, intervals, the cut-off's curves and the document."""
+"""What a validator reads on the page: verdicts, intervals, the cut-off and the document."""
 
 from dataclasses import replace
 

@@ -62,7 +62,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _before_and_after(edit: Mapping[str, Any], classes: tuple[str, ...]) -> str:
     both = edit["before"], edit["after"]
-    rows = [(f"On {edit['scored_on']} ({both[0]['examples']:,})", "before", "after")]
+    head = f"On {edit['scored_on']} ({both[0]['examples']:,})", "before", "after"
+    rows: list[tuple[str, ...]] = [head]
     rows += [(name, *(percent(each[key]) for each in both)) for key, name in _RATES.items()]
     if len(classes) == 2:
         for label, name in enumerate(classes):

@@ -47,7 +47,7 @@ def _greys(images: np.ndarray, side: int = _FINE) -> np.ndarray:
     greys = np.empty((len(images), side, side), np.float32)
     for i, image in enumerate(images):
         grey = Image.fromarray(image[..., 0] if image.shape[2] == 1 else image).convert("F")
-        greys[i] = grey.resize((side, side), Image.Resampling.BILINEAR)
+        greys[i] = np.asarray(grey.resize((side, side), Image.Resampling.BILINEAR))
     return greys
 
 

@@ -21,7 +21,9 @@ def used_columns(features: Features, x: np.ndarray) -> np.ndarray:
     """Those with points, or those whose shuffling moves a network's tested dimensions."""
     columns, predictor = np.flatnonzero(~features.is_word), features.predictor
     if cards := predictor.scorecards:
-        use = dict(zip(cards.names, sum(map(cards.importance, cards.cards)), strict=True))
+        use = dict(
+            zip(cards.names, np.sum([*map(cards.importance, cards.cards)], axis=0), strict=True)
+        )
         return columns[[use[name] > 0 for name in features.names[columns]]]
     x, count = x[: min(_SCREENED_ROWS, _CELLS // (_MOST_GROUPS * x.shape[1]))], len(columns)
     if len(x) < 2 or count < 2:

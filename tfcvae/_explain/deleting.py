@@ -80,7 +80,8 @@ def fewest_deletions(
     if tried([[]])[1][0]:
         return ()
     most = min(_MOST_DELETED, int(_MOST_SHARE * len(wording.places)), len(candidates))
-    chosen, waiting = [], list(candidates)
+    chosen: list[str] = []
+    waiting = list(candidates)
     for step in range(min(most, _CAREFUL_STEPS)):
         pool = waiting[:_POOL] if step else waiting
         odds, wins = tried([[*chosen, word] for word in pool])

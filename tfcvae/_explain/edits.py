@@ -86,7 +86,7 @@ class Edits:
                 cost = np.full(len(each.values), _FULL_COST)
             else:
                 usual = each.numbers[each.weights > 0]
-                passed = np.interp(np.r_[now, each.numbers], usual, np.arange(len(usual)))
+                passed = np.interp(np.append(now, each.numbers), usual, np.arange(len(usual)))
                 cost = np.abs(passed[1:] - passed[0]) / len(usual)
                 cost += _DEVIATION_COST * np.abs(each.encoded[:, 0] - own[0])
                 cost[each.numbers == now] = np.inf
@@ -96,7 +96,7 @@ class Edits:
     def tensor(self, row: np.ndarray, states: np.ndarray) -> np.ndarray:
         """(states, width), as the model takes it."""
         x, is_changed = np.tile(row, (len(states), 1)), states != KEPT
-        for slot in np.flatnonzero(is_changed.any(axis=0)):
+        for slot in np.flatnonzero(is_changed.any(axis=0)).tolist():
             at, span = is_changed[:, slot], self.space.span(self.features[slot])
             x[at, span] = self.options[slot].encoded[states[at, slot] - self.starts[slot]]
         return self.space.normalised(x)

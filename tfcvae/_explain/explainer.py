@@ -288,8 +288,8 @@ class Explainer(ABC):
             holds = self.schema.classes[label] == way.target and (
                 plausible is not False or not way.changes
             )
-            found = {"confidence": sure, "novelty": novelty, "plausible": plausible}
-            yield replace(way, verified=True, alternatives=(), **found) if holds else None
+            found = replace(way, confidence=sure, novelty=novelty, plausible=plausible)
+            yield replace(found, verified=True, alternatives=()) if holds else None
 
     def default_targets(self, batch: Batch) -> np.ndarray:
         """A mistake's true class, and otherwise the next likeliest."""

@@ -120,7 +120,7 @@ class PartsExplainer(BackboneExplainer):
         top, control = [], []
         for i in rows:
             image, masks = batch.rows.inputs[i], self._masks(sightings[i])
-            others = [moved_elsewhere(image, mask, random, masks.any(axis=0)) for mask in masks]
+            others = [moved_elsewhere(image, mask, random, masks.max(axis=0)) for mask in masks]
             top.append(painted_over(image, [*masks]))
             control.append(painted_over(image, others))
         tried = self.schema.transform(np.stack(top + control), quiet=True)

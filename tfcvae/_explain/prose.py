@@ -1,5 +1,6 @@
 """What every model of text alone shares: effects by deleting words, and counterfactuals."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
@@ -93,7 +94,7 @@ class ProseExplainer(TableExplainer):
         tokens = word_points(cards, self.column, wording.text, label, target).tokens
         starts, points = [span.start for span in wording.spans], dict.fromkeys(wording.places, 0.0)
         for start, _, share in tokens:
-            points[wording.spans[np.searchsorted(starts, start, "right") - 1].word] += share
+            points[wording.spans[bisect_right(starts, start) - 1].word] += share
         return sorted(points, key=lambda word: -points[word])[:_CANDIDATES]
 
     def propose(
@@ -160,8 +161,8 @@ class ProseExplainer(TableExplainer):
         def of_class(label: int) -> tuple[np.ndarray, RowArray]:
             rows = np.flatnonzero(real.labels == label)
             if real.vectors.size:
-                return rows, unit(np.float32(real.vectors[rows]))
-            return rows, self.tensor(real.texts[rows])  # whose tf-idf has length 1
+                return rows, unit(real.vectors[rows].astype(np.float32))
+            return rows, self.tensor(real.texts[rows].tolist())  # whose tf-idf has length 1
 
         return cache(of_class)
 

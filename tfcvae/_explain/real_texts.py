@@ -47,8 +47,8 @@ class RealTexts:
         x = schema.transform(train.take(chosen).inputs, quiet=True)
         labels = predictor.decide(x).labels
         agrees = (given[chosen] == labels) | (given[chosen] < 0)
-        vectors = np.empty((len(chosen), 0)) if sparse.issparse(x) else x
-        kept = train.ids[chosen], texts.to_numpy(object)[chosen], labels, np.float16(vectors)
+        vectors = np.asarray(np.empty((len(chosen), 0)) if sparse.issparse(x) else x, np.float16)
+        kept = train.ids[chosen], texts.to_numpy(object)[chosen], labels, vectors
         return cls(*(each[agrees] for each in kept))
 
     def save(self, folder: Path) -> None:

@@ -65,8 +65,14 @@ class Reference:
             }
             arrays = {name: saved[name] for name in _ARRAYS if name != "finer" or name in saved}
             draws = bool(saved.get("draws", True))
-        kept = {"album": Album.load(folder), "texts": RealTexts.load(folder)}
-        return cls(**arrays, contrasts=contrasts, novelty=Novelty.load(folder), draws=draws, **kept)
+        return cls(
+            **arrays,
+            contrasts=contrasts,
+            draws=draws,
+            novelty=Novelty.load(folder),
+            album=Album.load(folder),
+            texts=RealTexts.load(folder),
+        )
 
 
 def children(tree: Tree, split: int) -> tuple[int, int]:

@@ -41,6 +41,9 @@ def change_rows(
     promise, tied = _promise(space, x, targets, free), _tied(space, free)
     edits_of = lru_cache(1)(lambda features: Edits.of(space, np.array(features)))
 
+    def cell(row: int, feature: int) -> Cell:
+        return cells(feature)[row]
+
     @cache
     def numbers(feature: int) -> np.ndarray:
         column = space.columns[feature]
@@ -64,10 +67,7 @@ def change_rows(
                 edits, row, targets[index], costs, may_push, strangeness, strangest[index]
             )
             if ways := _ways(search, limits.alternatives):
-                yield (
-                    index,
-                    [_changes(edits, each, lambda f, at=index: cells(f)[at]) for each in ways],
-                )
+                yield index, [_changes(edits, each, partial(cell, index)) for each in ways]
 
 
 def _ordinariness(
@@ -130,7 +130,8 @@ def _ways(search: Search, alternatives: int) -> list[Candidate]:
     """The best, and then others. Each leaves alone a feature that each earlier one changes."""
     found: list[Candidate] = []
     bans, seen = deque([frozenset[int]()]), set()
-    tries, hopeless = 1 + _TRIES_AN_ALTERNATIVE * alternatives, []
+    hopeless: list[frozenset[int]] = []
+    tries = 1 + _TRIES_AN_ALTERNATIVE * alternatives
     while bans and tries and len(found) <= alternatives:
         banned = bans.popleft()
         if banned in seen or any(each <= banned for each in hopeless):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from tfcvae._batches import dense
 from tfcvae._data import Rows, Schema, TextColumn
 from tfcvae._explain.checks import ReasonCheck, SplitCheck, reason_check
 from tfcvae._explain.contrasts import find_contrasts
@@ -41,7 +42,7 @@ class SentenceExplainer(TextExplainer):
         """Of a long text, the words whose own vectors point most along the class's log odds."""
         if len(words := self._words_read(wording)) <= _MEASURED:
             return words
-        own, each = self.tensor([wording.text]), self.tensor(words)
+        own, each = dense(self.tensor([wording.text])), dense(self.tensor(words))
         usual = each.mean(axis=0)  # which is what sets any lone word apart from a text
         odds, _ = self.predictor.log_odds(np.r_[own, own + _NUDGE * (each - usual)], label)
         sizes = np.abs(odds[1:] - odds[0]) * np.sqrt([len(wording.places[w]) for w in words])
@@ -77,7 +78,7 @@ class SentenceExplainer(TextExplainer):
                 rows.append(row)
                 tried.append((wording.text, wording.without(top), wording.without(others)))
         x = self.tensor([text for each in zip(*tried, strict=True) for text in each])
-        return reason_check(self.predictor, x, batch.labels[rows])
+        return reason_check(self.predictor, dense(x), batch.labels[rows])
 
     def check_splits(self, batch: Batch, splits: list[int], most: int) -> list[SplitCheck]:
         """Real texts stand for a split, and they claim nothing that could be checked."""
@@ -89,6 +90,7 @@ class SentenceExplainer(TextExplainer):
     ) -> tuple[Contrast, ...]:
         """The words that the texts on each side have, though the model reads no single word."""
         (column,) = schema.columns
+        assert isinstance(column, TextColumn)
         words = _tf_idf(column, rows)
         return find_contrasts([column], column.vocabulary, np.asarray, words, left, right)
 
@@ -97,7 +99,7 @@ class SentenceExplainer(TextExplainer):
         real = self.reference.texts
         if real is None or not len(real.texts):
             return decoded
-        cosines = decoded @ unit(np.float32(real.vectors)).T
+        cosines = decoded @ unit(real.vectors.astype(np.float32)).T
         return pd.DataFrame({self.column.name: real.texts[cosines.argmax(axis=1)]})
 
 

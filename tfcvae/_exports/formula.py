@@ -96,8 +96,10 @@ def _input(scale: Scale, column: Column | None) -> Input:
 def _lookup(name: str, term: Term, scales: tuple[Scale, ...]) -> Lookup:
     pairs = zip(term.columns, term.sides or [None], strict=True)
     edges, places = zip(*(_edge(at, scales[at], side) for at, side in pairs), strict=True)
-    read = interpolate_grid if term.sides else interpolate
-    return Lookup(name, edges, read(term.points, *np.meshgrid(*places, indexing="ij")))
+    if not term.sides:
+        return Lookup(name, edges, interpolate(term.points, places[0]))
+    down, across = np.meshgrid(*places, indexing="ij")
+    return Lookup(name, edges, interpolate_grid(term.points, down, across))
 
 
 def _edge(column: int, scale: Scale, side: Side | None) -> tuple[Edge, np.ndarray]:

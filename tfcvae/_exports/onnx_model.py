@@ -145,7 +145,8 @@ def _corners(graph: Graph, edge: Edge, given: Input, cells: str) -> list[Corner]
 def _decide(graph: Graph, formula: Formula, log_odds: str) -> None:
     """The twin of `Head`, for pure leaves. `log_odds` is (rows, sums)."""
     turns = np.vstack([formula.sides < 0, formula.sides > 0]).astype(np.float32)
-    goes_right = graph("Greater", log_odds, np.float32([each.needed for each in formula.sums]))
+    needed = np.array([each.needed for each in formula.sums], np.float32)
+    goes_right = graph("Greater", log_odds, needed)
     strays = (graph.cast(each, np.float32) for each in (goes_right, graph("Not", goes_right)))
     missed = graph("MatMul", graph("Concat", *strays, axis=1), turns)
     label = graph("ArgMin", missed, axis=1, keepdims=0)

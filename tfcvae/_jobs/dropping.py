@@ -60,7 +60,7 @@ def _of_cards(tree: Tree) -> Tree:
     """Without a cut-off, or the splits between kinds, which are the network's."""
     is_split = np.array([len(tree.classes_below(node)) > 1 for node in range(len(tree.left))])
     kept = np.flatnonzero(np.r_[True, is_split[tree.parent[1:]]])
-    is_split, labels = is_split[kept], [tree.classes_below(node)[0] for node in kept]
+    is_split, labels = is_split[kept], [tree.classes_below(node)[0] for node in kept.tolist()]
     left, right = (
         np.where(is_split, np.searchsorted(kept, side[kept]), NONE)
         for side in (tree.left, tree.right)

@@ -163,7 +163,7 @@ def write_run(
     folder: RunFolder,
     job: Prepared,
     trained: "Trained",
-    described: Mapping[str, object],
+    described: Mapping[str, Any],
     started: float,
 ) -> ClassifierRun:
     """Score the model, write all of its files, and move them into place."""

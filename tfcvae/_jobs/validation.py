@@ -1,6 +1,6 @@
 """What a new run records of how far it can be trusted: scores, checks, warnings and folds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def validated(
-    folder: Path, job: Prepared, model: "CVAE", predictor: "Predictor", described: dict[str, Any]
+    folder: Path, job: Prepared, model: "CVAE", predictor: "Predictor", described: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Entries for `run.json`. The profile that `drift` reads is written into `folder`."""
     found, held = scored(model, job.schema, job.parts.test), _held_out(job, predictor)
@@ -46,10 +46,8 @@ def validated(
 
 
 def _held_out(job: Prepared, predictor: "Predictor") -> np.ndarray | None:
-    """The validation rows' probabilities, from before any refit on them."""
-    if not len(job.parts.validation):
-        return None
-    if job.choice.fitted:
+    """The validation rows' probabilities, unless scorecards were refitted on them."""
+    if not len(job.parts.validation) or job.choice.fitted:
         return None
     return probabilities_of(predictor, job.schema, job.parts.validation)
 

@@ -45,7 +45,8 @@ def folds_of(labels: np.ndarray, groups: np.ndarray | None) -> list[Fold]:
 
 def enough(folds: Sequence[Fold]) -> Sequence[Fold]:
     """The first few."""
-    return folds[: 1 + np.searchsorted(np.cumsum([len(each.held) for each in folds]), _ENOUGH_HELD)]
+    held = np.cumsum([len(each.held) for each in folds])
+    return folds[: 1 + int(np.searchsorted(held, _ENOUGH_HELD))]
 
 
 def search(corpus: Corpus, labels: np.ndarray, folds: Sequence[Fold], sides: np.ndarray) -> Trial:

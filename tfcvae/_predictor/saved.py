@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import MISSING, fields, replace
+from dataclasses import MISSING, fields
 from pathlib import Path
 
 import numpy as np
@@ -47,8 +47,8 @@ class SavedPredictor(Predictor):
         self, arrays: Mapping[str, np.ndarray], with_gradients: Callable[[], Predictor]
     ) -> None:
         sharpness, power = arrays["calibration"].tolist()
-        tree = Tree(**{name: arrays[name] for name in _OF_TREE}, names=(), columns=())
-        tree = replace(tree, cutoff=Cutoff.from_arrays(arrays))
+        own = {name: arrays[name] for name in _OF_TREE}
+        tree = Tree(**own, names=(), columns=(), cutoff=Cutoff.from_arrays(arrays))
         self.cards = cards = _cards_in(arrays)
         self.head = Head(cards.described(tree) if cards else tree, (sharpness, power))
         self.mixture = Mixture(*(arrays[f"prior_{field.name}"] for field in fields(Mixture)))

@@ -268,8 +268,8 @@ def _sentences(data: Profile) -> Settings:
     """Sentences' classes lie closer together than photos' do, and heavy dropout would blur them."""
     scarcity = min(max(math.log10(10_000 / data.rows), 0), 1)
     length = _length(data, rows_seen=200_000, least=5, most=60)
-    noise = {"dropout": 0.15 + 0.25 * scarcity, "feature_dropout": 0.0}
-    return replace(_frozen(data), **length, **noise, width=384, learning_rate=4e-3)
+    noisy = replace(_frozen(data), dropout=0.15 + 0.25 * scarcity, feature_dropout=0.0)
+    return replace(noisy, **length, width=384, learning_rate=4e-3)
 
 
 def _frozen(data: Profile) -> Settings:

@@ -93,7 +93,7 @@ def _knots(column: Tied, values: np.ndarray, count: int) -> np.ndarray:
     distinct, counts = np.unique(values[values < MISSING / 2].astype(float), return_counts=True)
     if len(distinct) > count:
         along = np.cumsum(np.minimum(counts, counts.sum() / count)), _logs(column, distinct)
-        way = sum((each - each[0]) / (each[-1] - each[0] + 1e-12) for each in along)
+        way = np.sum([(each - each[0]) / (each[-1] - each[0] + 1e-12) for each in along], axis=0)
         places = np.searchsorted(way, np.linspace(0, way[-1], count))
         distinct = distinct[np.unique(places.clip(max=len(way) - 1))]
     is_apart = np.diff(distinct, prepend=-np.inf) > _LEAST_GAP

@@ -131,7 +131,7 @@ class CategoryHistogram:
 
     @cached_property
     def _lookup(self) -> dict[str | None, int]:
-        return {**dict.fromkeys([None, *MISSING], len(self.names) + 1), **positions(self.names)}
+        return dict.fromkeys([None, *MISSING], len(self.names) + 1) | positions(self.names)
 
     def _places(self, values: pd.Series) -> np.ndarray:
         codes, distinct = pd.factorize(canonical_names(values))

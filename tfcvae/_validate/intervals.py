@@ -54,7 +54,7 @@ class Share:
         """Wilson's."""
         p, shift = self.value, quantile(self.units, level) ** 2 / self.size
         centre, half = p + shift / 2, np.sqrt(shift * p * (1 - p) + shift**2 / 4)
-        low, high = np.clip([centre - half, centre + half] / np.float64(1 + shift), 0, 1)
+        low, high = np.clip(np.array([centre - half, centre + half]) / (1 + shift), 0, 1)
         return min(float(low), p), max(float(high), p)
 
 

@@ -50,7 +50,8 @@ class ColumnReasons:
         for card, term in self._terms:
             unused[np.ix_(sides[card] != 0, term.columns)] = 0
         points, flat = 0.0, answer.model.flat(answer.x)
-        of_texts = answer.model.scorecards.of_texts(flat) if self._cards.texts else []
+        layer = answer.model.scorecards
+        of_texts = layer.of_texts(flat) if layer is not None and self._cards.texts else []
         for text, own in zip(self._cards.texts, of_texts, strict=True):
             unused[sides[text.importance > 0].any(axis=0), text.column] = 0
             total = tf.reduce_sum(own * tf.gather(sides.T, answer.position), axis=1, keepdims=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import keras
 import tensorflow as tf
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Tensors = dict[str, tf.Tensor]
 # The model's tensor, alone or with others that only the answer's further outputs need.
-Entered = tf.Tensor | tuple[tf.Tensor, Tensors]
+Entered: TypeAlias = tf.Tensor | tuple[tf.Tensor, Tensors]
 # How a signature's raw inputs become that, and what those inputs are.
 Entrance = tuple[Callable[..., Entered], list[tf.TensorSpec]]
 

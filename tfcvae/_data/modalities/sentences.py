@@ -53,7 +53,8 @@ class SentenceSchema(Schema):
     def unseen(self, inputs: pd.DataFrame) -> Unseen:
         """Here, the texts of which the model never sees the end."""
         cut = sum(map(self.extractor.model.tokenizer.cuts, self.texts(inputs)))
-        return +Counter({(self.columns[0].name, _CUT): cut})
+        found: Unseen = Counter({(self.columns[0].name, _CUT): cut})
+        return +found
 
     def tell_of_unseen(self, unseen: Unseen) -> None:
         self._tell_of_cuts(unseen.total(), "text")

@@ -1,0 +1,111 @@
+"""Scorecards over words, beside a tuned logistic regression on the same features.
+
+python -m benchmarks.text [CASE ...], where a case is one of `CASES`, or `whole/CASE`.
+
+A case fits what `train` fits with default flags, short of the network, which changes no answer.
+`whole/` runs all of `train` on one seed, and adds up its points. `few` draws anew for each seed.
+"""
+
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import log_expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
+
+import tfcvae
+from benchmarks.datasets import train
+from benchmarks.loader import against_predict, served
+from benchmarks.record import DATA, RUNS, SEEDS, save, spread
+from tfcvae._data.rows import concatenated
+from tfcvae._data.sentences.hub import EXAMPLE
+from tfcvae._data.sentences.word_vectors import word_vectors
+from tfcvae._jobs.preparation import Prepared, prepare
+from tfcvae._validate.scores import Outcomes
+
+LABELS, FEW, SERVED = {"newsgroups6": "label", "banking77": "category"}, 10, 1_000
+STRENGTHS = (3, 10, 30, 100)
+CASES = [
+    *("newsgroups6", "banking77", "banking77+vectors"),
+    *("banking77+few", "banking77+few+vectors"),
+]
+
+
+def regression_error(job: Prepared, *, with_vectors: bool) -> float:
+    """`C` is chosen on the same validation rows, which then join the last fit, as ours do."""
+    parts, (column,) = job.parts, job.schema.columns
+    every = concatenated(parts.train, parts.validation)
+    x, x_test = (job.schema.transform(rows.inputs, quiet=True) for rows in (every, parts.test))
+    if with_vectors:
+        vectors = word_vectors(EXAMPLE, column.vocabulary)
+        vectors, seen = normalize(vectors - vectors.mean(axis=0)), x.getnnz(axis=0) > 0
+        x, x_test = (np.hstack([each[:, seen].toarray(), each @ vectors]) for each in (x, x_test))
+    else:
+        x, x_test = sparse.csr_matrix(x), sparse.csr_matrix(x_test)
+    model, rows, scores = LogisticRegression(max_iter=300, warm_start=True), len(parts.train), []
+    for strength in STRENGTHS:
+        model.set_params(C=strength).fit(x[:rows], parts.train.labels)
+        scores.append(model.score(x[rows:], parts.validation.labels))
+    best = LogisticRegression(max_iter=300, C=STRENGTHS[np.argmax(scores)]).fit(x, every.labels)
+    return 1 - best.score(x_test, parts.test.labels)
+
+
+def one_seed(name: str, ways: list[str], seed: int) -> dict[str, float]:
+    rows, label = pd.read_csv(DATA / name / "train.csv.gz"), LABELS[name]
+    if "few" in ways:
+        rows = rows.groupby(label).sample(FEW, random_state=seed)
+    data = tfcvae.load_data(rows, test_data=DATA / name / "test.csv.gz", label=label)
+    chosen = {"seed": seed, **({"word_vectors": EXAMPLE} if "vectors" in ways else {})}
+    started, job = time.process_time(), prepare(data, chosen)
+    seconds, test = time.process_time() - started, job.parts.test
+    if job.choice.fitted is None:
+        raise SystemExit(f"Default flags chose a network: {job.choice.why}")
+    answers = job.choice.fitted.probabilities(test)
+    odds = job.choice.scorecards.split_odds(job.schema.transform(test.inputs, quiet=True))
+    labels = job.choice.fitted.tree.predict(odds), job.schema.encode_labels(test.labels)
+    scores = Outcomes(answers, *labels).scores()
+    return {
+        **{key: scores[key] for key in ("error", "calibration_error", "log_loss")},
+        "regression_error": regression_error(job, with_vectors="vectors" in ways),
+        "has_phrases": float(job.schema.columns[0].has_pairs),
+        "terms": job.schema.shape[0],
+        "cpu_seconds": seconds,
+    }
+
+
+def whole(name: str, ways: list[str]) -> dict[str, object]:
+    """The listed points' sums give the log probability of a text's class, in each form."""
+    folder, more = RUNS / f"text-{'-'.join([name, *ways])}", ["--word-vectors", EXAMPLE]
+    flags = ["--data", DATA / name, "--label", LABELS[name], *more * ("vectors" in ways)]
+    trained, run = train(folder, *flags, splits="auto"), tfcvae.load_run(folder)
+    rows = pd.read_csv(DATA / name / "test.csv.gz").sample(SERVED, random_state=0)
+    answers, answer, tree = run.predict(rows), served(run, rows["text"]), run.tree
+    sums, logs = run.points(rows).groupby(["id", "split"])["points"].sum(), []
+    for row in answers.itertuples():
+        path = tree.path(row.leaf)
+        sides = np.where(tree.right[path[:-1]] == path[1:], 1, -1)
+        logs.append(log_expit(sides * sums[row.id][path[:-1]].to_numpy()).sum())
+    return {
+        **{key: trained[key] for key in ("error", "exact", "cpu_seconds", "peak_gb")},
+        "checks": {each.pop("name"): each for each in trained["checks"]},
+        "points_against_numpy": float(np.abs(logs - np.log(answers["confidence"])).max()),
+        "points_against_served": float(np.abs(logs - np.log(answer["confidence"])).max()),
+        "served": against_predict(run, answer, rows),
+    }
+
+
+def main(cases: list[str]) -> None:
+    for case in cases or [*CASES, *(f"whole/{case}" for case in CASES[:3])]:
+        name, *ways = case.removeprefix("whole/").split("+")
+        if case.startswith("whole/"):
+            save("text", case, whole(name, ways))
+        else:
+            found = pd.DataFrame(one_seed(name, ways, seed) for seed in SEEDS)
+            save("text", case, {key: spread(values) for key, values in found.items()})
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
