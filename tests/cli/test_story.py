@@ -39,7 +39,7 @@ def test_from_training_to_drift(tfcvae):
         said[verb] = tfcvae(verb, *flags, *SMALL * (verb == "train"), "--json").json
 
     assert said["train"]["exact"] and len(said["train"]["folds"]) == 5
-    card = pd.read_csv("final/scorecard.csv")
+    card = pd.read_csv("final/scorecard.csv").query("value != '(missing)'")
     curves = {term: lines["points"] for term, lines in card.groupby("term")}
     assert curves["PAY_0"].is_monotonic_increasing and curves["LIMIT_BAL"].is_monotonic_decreasing
 

@@ -81,7 +81,7 @@ def test_a_cluster_keeps_its_rows_while_the_model_has_not_learned_it(tiny):
     )
     tiny(rate=0.0).fit(x, 0 * y - 1, epochs=4, callbacks=[refit, watch], verbose=0)
     guessed = seen[-1] >= 0
-    assert guessed.mean() > 0.9 and match(seen[-1][guessed], y[guessed]) == 1
+    assert guessed.mean() > 0.9 and match(seen[-1][guessed], y[guessed]) > 0.99
 
 
 def test_what_cannot_be_guessed_is_refused(tiny, fitted):

@@ -88,7 +88,8 @@ def test_counterfactuals_keep_to_the_ties_and_cross_with_a_margin(run):
 
 
 def test_a_new_line_brings_its_extras_and_its_fee(run):
-    rows = NEW[(NEW["line"] == "none") & NEW["months"].between(10, 25)][:4]
+    rows = NEW[(NEW["line"] == "none") & NEW["months"].between(10, 25)]
+    rows = rows[run.predict(rows)["prediction"] == "stayed"][:4]
     found = changed(tfcvae.counterfactual(run, rows, "left", fixed="months, calls"))
     assert len(found) == 4 and is_possible(found).all()
     assert (found["line"] == "fibre").all() and (found["fee"] > 65).all()

@@ -153,9 +153,12 @@ def test_columns_and_classes_may_be_named_in_any_case(table_run):
 
 def test_an_arrays_entries_can_be_fixed_by_their_index(features_run):
     x, y = samples.blobs(12, seed=4)
-    found = tfcvae.counterfactual(features_run, x[y == 0], 1, fixed=[0])
-    changed = {change.column for each in found for change in each.changes}
-    assert "x[1]" in changed and "x[0]" not in changed
+
+    def changed(**limits):
+        found = tfcvae.counterfactual(features_run, x[y == 0], 1, **limits)
+        return {change.column for each in found for change in each.changes}
+
+    assert {"x[0]", "x[1]"} <= changed() and "x[0]" not in changed(fixed=[0])
 
 
 @pytest.mark.parametrize(

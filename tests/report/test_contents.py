@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import tfcvae
 from tests import samples
-from tfcvae._explain.images import ImageExplainer
+from tfcvae._explain import checks
 from tfcvae._report import pictures
 from tfcvae._report.page import chance, percent
 from tfcvae._tree.axis import Tree
@@ -22,17 +22,17 @@ def test_train_writes_a_whole_page_that_owns_up_to_its_limits(kind, request):
     sections = [name for name in re.findall(r'<section id="(\w+)"', page) if name != "samples"]
     effects = ["effects"] * (kind in ("features", "table"))
     opening = ["texts", "classes"] if kind == "text" else effects
-    assert sections == [*opening, "tree", "scores", "curves", "checks", "limits"]
+    assert sections == [*opening, "tree", "scores", "curves", "checks", "document", "limits"]
     assert percent(run.record["scores"]["error"], 2) + " error" in page
     assert ("measured, not exact" if kind == "text" else "still a neural network") in page
     assert str(run.folder.parent) not in page
 
 
 def test_the_page_flags_a_weak_split(image_run, tmp_path, monkeypatch):
-    for bar, flags in ((0.0, 0), (1.1, 2 * len(image_run.tree.splits))):
-        monkeypatch.setattr(ImageExplainer, "weak_below", bar)
+    for verdict, flags in (("pass", 0), ("weak", len(image_run.tree.splits))):
+        monkeypatch.setattr(checks, "_verdict", lambda *_, verdict=verdict, **__: verdict)
         page = tfcvae.write_report(image_run, tmp_path / "page.html").read_text()
-        assert page.count('class="weak"') == flags
+        assert page.count("Weak: what is shown") == flags
 
 
 def test_given_rows_are_scored_if_they_have_labels(table_run, tmp_path):

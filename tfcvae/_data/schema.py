@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tfcvae._batches import RowArray
-from tfcvae._data.columns import COLUMNS, Block, Column, field_values
+from tfcvae._data.columns import COLUMNS, Block, Column, TextColumn, field_values
 from tfcvae._data.names import canonical, canonical_names, listed, meant, positions, quoted
 from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Expected
@@ -67,6 +67,10 @@ class Schema:
     @property
     def tensor_shape(self) -> tuple[int, ...]:
         return self.shape
+
+    @property
+    def text_columns(self) -> tuple[TextColumn, ...]:
+        return tuple(column for column in self.columns if isinstance(column, TextColumn))
 
     @property
     def moments(self) -> np.ndarray:

@@ -37,7 +37,7 @@ class Effects:
 class ProseExplainer(TableExplainer):
     @property
     def column(self) -> TextColumn:
-        return cast(TextColumn, self.schema.columns[0])
+        return self.schema.text_columns[0]
 
     @classmethod
     def completed(

@@ -63,26 +63,27 @@ def change_rows(
             costs[rises[features][edits.slots] & ~(rise > 0)] = np.inf
             costs[falls[features][edits.slots] & ~(rise < 0)] = np.inf
             may_push = np.isin(features, np.r_[columns, words])
-            search = Search(
-                edits, row, targets[index], costs, may_push, strangeness, strangest[index]
-            )
-            if ways := _ways(search, limits.alternatives):
-                yield index, [_changes(edits, each, partial(cell, index)) for each in ways]
+            for most in np.unique(strangest[index]):
+                search = Search(edits, row, targets[index], costs, may_push, strangeness, most)
+                if ways := _ways(search, limits.alternatives):
+                    yield index, [_changes(edits, each, partial(cell, index)) for each in ways]
+                    break
 
 
 def _ordinariness(
     space: Features, schema: Schema, x: np.ndarray, codes: np.ndarray, targets: np.ndarray
 ) -> tuple[Callable[[np.ndarray, np.ndarray], np.ndarray], np.ndarray]:
-    """How a row's strangeness is scored, and the most that each one's counterfactual may have.
+    """How a row's strangeness is scored, and (rows, 2): the most that a counterfactual may have.
 
-    That is as much as the target's own rows have. An odd row may stay as odd, but never be unusual.
+    First that is as much as the target's own rows have, or an odd row had. Failing that, it is
+    anything short of unusual.
     """
     novelty = space.reference.novelty
     if novelty is None or novelty.ordinary is None:
-        return lambda x, _: np.zeros(len(x)), np.zeros(len(x))
+        return lambda x, _: np.zeros(len(x)), np.zeros((len(x), 2))
     score = partial(novelty.score, space.predictor, schema)
     most = np.maximum(score(space.normalised(x), codes) + _ROUNDING, novelty.ordinary[targets])
-    return score, np.minimum(most, novelty.score_at(UNUSUAL) - _ROUNDING)
+    return score, np.minimum(np.c_[most, np.inf + most], novelty.score_at(UNUSUAL) - _ROUNDING)
 
 
 def _tied(space: Features, free: np.ndarray) -> np.ndarray:

@@ -89,8 +89,7 @@ class SentenceExplainer(TextExplainer):
         cls, schema: Schema, rows: Rows, x: np.ndarray, left: np.ndarray, right: np.ndarray
     ) -> tuple[Contrast, ...]:
         """The words that the texts on each side have, though the model reads no single word."""
-        (column,) = schema.columns
-        assert isinstance(column, TextColumn)
+        (column,) = schema.text_columns
         words = _tf_idf(column, rows)
         return find_contrasts([column], column.vocabulary, np.asarray, words, left, right)
 

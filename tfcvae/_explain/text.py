@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from tfcvae._data import TextColumn
 from tfcvae._explain.exact import word_reasons
 from tfcvae._explain.explainer import Batch
 from tfcvae._explain.prose import ProseExplainer
@@ -17,8 +16,7 @@ class TextExplainer(ProseExplainer):
         """With scorecards, the points for the predicted class rather than the runner-up."""
         if (cards := self.predictor.word_cards) is None:
             return super().reasons(batch, count)
-        (column,) = self.schema.columns
-        assert isinstance(column, TextColumn)
+        (column,) = self.schema.text_columns
         counts = column.counts(batch.rows.inputs[column.name])
         x = column.weighted(counts)
         terms, weights, without, rivals = word_reasons(cards, x, batch.labels, count)

@@ -47,8 +47,7 @@ class Baselines:
             "decision_tree": {**plain.scores(tree), "leaves": int(tree.get_n_leaves())},
             "logistic_regression": same.scores(linear),
         }
-        has_text = any(column.kind == "text" for column in given.columns)
-        is_wide = has_text or given.scorecard_obstacle(self._parts.train.inputs)
+        is_wide = given.text_columns or given.scorecard_obstacle(self._parts.train.inputs)
         if is_wide or not given.suits_boosting:
             return found
         return {**found, "boosted_trees": plain.scores(self._boosted)}

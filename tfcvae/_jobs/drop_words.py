@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tfcvae._data import TextColumn
 from tfcvae._jobs.choice import Choice, Contest
 from tfcvae._jobs.preparation import Prepared
 from tfcvae._jobs.word_splits import choose_words
@@ -20,8 +19,7 @@ def without_words(job: Prepared, dropped: Sequence[str]) -> Prepared:
 def with_their_columns(job: Prepared, terms: Sequence[str]) -> list[str]:
     """In a table, a word by itself means that word in each text column, as "review: awful"."""
     names = {column.name for column in job.schema.columns}
-    texts = [column for column in job.schema.columns if isinstance(column, TextColumn)]
-    found = []
+    texts, found = job.schema.text_columns, []
     for term in terms:
         own = [f"{text.name}: {term}" for text in texts if term in text.vocabulary]
         found += [term] if term in names or not own else own

@@ -81,10 +81,7 @@ def _from_table(
     run: ClassifierRun, job: Prepared, given: str | Sequence[str]
 ) -> tuple[list[str], Prepared]:
     """A dropped column is no input of the new run, so nothing in it can depend on that column."""
-    known = [
-        *terms_of(run),
-        *(n for c in job.schema.columns if c.kind == "text" for n in c.feature_names),
-    ]
+    known = [*terms_of(run), *(name for c in job.schema.text_columns for name in c.feature_names)]
     terms = with_their_columns(job, picked(given, known, "--drop-terms"))
     schema, settings = _without_columns(job.schema, terms), job.settings
     names = [column.name for column in schema.columns]

@@ -116,7 +116,7 @@ def _monotone(schema: Schema, settings: SplitSettings) -> dict[int, int]:
             f"--increasing and --decreasing need two classes, and there are {len(schema.classes)}. "
             "With more, a class's probability depends on several splits. Merge the others into one."
         )
-    if texts := [names[at] for at in monotone if schema.scales[at].kind == "text"]:
+    if texts := [each.name for each in schema.text_columns if names.index(each.name) in monotone]:
         raise InputError(
             f"Column {quoted(texts[0])} is text, so it can't be increasing or decreasing. Name a "
             "column of numbers or dates."

@@ -33,7 +33,7 @@ def choose_splits(
     if settings.positive is not None:
         schema.class_index(settings.positive)
     obstacle = "clusters" if schema.clusters else schema.scorecard_obstacle(parts.train.inputs)
-    if settings.word_vectors is not None and not any(c.kind == "text" for c in schema.columns):
+    if settings.word_vectors is not None and not schema.text_columns:
         raise InputError(
             "--word-vectors needs text, and no column was read as that. Name one with --text."
         )

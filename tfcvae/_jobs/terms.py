@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
-from tfcvae._data import Schema, TextColumn
+from tfcvae._data import Schema
 from tfcvae._data.names import listed, meant, nearest, quoted, tidy
 from tfcvae._errors import InputError
 from tfcvae._runs.classifier import ClassifierRun
@@ -14,7 +14,7 @@ TIMES = " × "
 
 def _of_columns(run: ClassifierRun) -> list[str]:
     columns = run.schema.columns
-    words = (word for c in columns if isinstance(c, TextColumn) for word in c.vocabulary)
+    words = (word for c in run.schema.text_columns for word in c.vocabulary)
     return [*(column.name for column in columns), *words]
 
 

@@ -10,7 +10,6 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import normalize
 
-from tfcvae._data import TextColumn
 from tfcvae._errors import InputError, notice
 from tfcvae._jobs.choice import Choice, Contest, Rival
 from tfcvae._jobs.corpus import Corpus, Fit, Limits
@@ -35,8 +34,7 @@ def choose_words(contest: Contest, dropped: Sequence[str] = ()) -> Choice:
         raise InputError("--increasing and --decreasing name columns of numbers, and this is text.")
     if len(every) * len(schema.classes) > _CELLS_WORTH_A_NOTICE:
         notice("Fitting scorecards, and a small network to compare them with.")
-    (column,), labels = schema.columns, schema.encode_labels(every.labels)
-    assert isinstance(column, TextColumn)
+    (column,), labels = schema.text_columns, schema.encode_labels(every.labels)
     texts, model = every.inputs[column.name], settings.word_vectors
     limits = replace(_limits(contest), dropped=dropped)
     corpus = Corpus.of(column, texts, contest.class_weights, limits, model)

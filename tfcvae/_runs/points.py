@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from tfcvae._data import Rows, Schema, TextColumn
+from tfcvae._data import Rows, Schema
 from tfcvae._errors import InputError
 from tfcvae._predictor.protocol import Predictor
 from tfcvae._scorecard.tables import points_table, scorecard_table
@@ -22,7 +22,7 @@ def points_of(predictor: Predictor, schema: Schema, rows: Rows) -> pd.DataFrame:
         table = points_table(cards, tree, x, leaves, schema.cells(rows.inputs))
     else:
         assert predictor.word_cards
-        column = _text_column(schema)
+        (column,) = schema.text_columns
         counts = column.counts(rows.inputs[column.name])
         table = word_points_table(predictor.word_cards, tree, x, counts, leaves, schema.classes)
     table.insert(0, "id", rows.ids[table.index])
@@ -33,11 +33,11 @@ def cards_table(predictor: Predictor, schema: Schema) -> pd.DataFrame:
     """What `scorecard.csv` holds, of a predictor that has cards."""
     tree = predictor.head.tree.named(schema.classes)
     if cards := predictor.scorecards:
-        idfs = [column.idf_array for column in schema.columns if isinstance(column, TextColumn)]
+        idfs = [column.idf_array for column in schema.text_columns]
         table = with_text_terms(scorecard_table(cards, tree, schema.scales), cards, tree, idfs)
         return _worded(table, schema)
     assert predictor.word_cards
-    return _worded(word_table(predictor.word_cards, tree, _text_column(schema).idf_array), schema)
+    return _worded(word_table(predictor.word_cards, tree, schema.text_columns[0].idf_array), schema)
 
 
 def _worded(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
@@ -46,9 +46,3 @@ def _worded(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
         return table
     texts = {term: schema.wording(term) for term in table["term"].unique()}
     return table.assign(wording=table["term"].map(texts))
-
-
-def _text_column(schema: Schema) -> TextColumn:
-    (column,) = schema.columns
-    assert isinstance(column, TextColumn)
-    return column

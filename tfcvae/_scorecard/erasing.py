@@ -3,8 +3,10 @@
 import numpy as np
 from scipy import ndimage
 
-_FOUND = 0.4  # the least cosine of a patch with a part that it shows
-_SURELY = 0.6  # of the likest patch in any photo: what a photo needs to count as having the part
+_SURELY = 0.6  # of the likest patch in any photo: the cosine at which a patch shows the part
+# Enough for a patch that touches those. Not for any other: on a plain ground, all that stands out
+# is about this alike, the real evidence too.
+_BESIDE = 0.4
 
 
 def patches_to_paint(likeness: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -12,10 +14,11 @@ def patches_to_paint(likeness: np.ndarray, random: np.random.Generator) -> np.nd
 
     A photo without them borrows the patches of one with them, or the paint would be the shortcut.
     """
-    found = likeness >= min(_FOUND, _SURELY * likeness.max())
-    masks = ndimage.binary_dilation(found, np.ones((1, 3, 3)))  # for what spills over an edge
-    has_it = likeness.max(axis=(1, 2)) >= _SURELY * likeness.max()
-    masks[~has_it] |= masks[random.choice(np.flatnonzero(has_it), (~has_it).sum())]
+    sure, around = likeness >= _SURELY * likeness.max(), np.ones((1, 3, 3))
+    found = ndimage.binary_propagation(sure, around, sure | (likeness >= _BESIDE))
+    masks = ndimage.binary_dilation(found, around)  # for what spills over an edge
+    has_it = sure.any(axis=(1, 2))
+    masks[~has_it] = masks[random.choice(np.flatnonzero(has_it), (~has_it).sum())]
     return masks
 
 

@@ -129,7 +129,8 @@ class Ties:
         inverses = self.groups.posterior(bins)[1] @ np.exp(-self.groups.log_chances.T)
         surprise = np.log(np.take_along_axis(inverses, bins, axis=1))
         blames = 4 * self.ranges.excess(values, bins), by_sums, np.sqrt(by_holes), surprise
-        scaled = [each / unit for each, unit in zip(blames, spread, strict=True)]
+        # In logs, so that several signs that agree outweigh one that is huge.
+        scaled = [np.log1p(each / unit) for each, unit in zip(blames, spread, strict=True)]
         return np.sum(scaled, axis=0).argmax(axis=1)
 
     @cached_property

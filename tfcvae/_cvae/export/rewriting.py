@@ -11,7 +11,7 @@ from tfcvae._errors import notice
 
 GRAPH, FINGERPRINT = "saved_model.pb", "fingerprint.pb"
 _NEEDS_XLA = "_XlaMustCompile"
-_PRODUCTS = ("MatMul", "BatchMatMulV2")
+_PRODUCTS = ("MatMul", "BatchMatMulV2", "SparseTensorDenseMatMul")
 
 
 def fit_to_server(folder: Path, *, may_leave_gpu: bool) -> MetaGraphDef:

@@ -1,7 +1,6 @@
 "use strict";
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const tree = document.querySelector(".tree");
-const keepInAddress = (name) => history.replaceState(null, "", `#${name}`);
 
 function choose(button) {
   const path = button.dataset.path?.split(" ") ?? [];
