@@ -1,11 +1,15 @@
 """Whatever a release wrote opens in every later one."""
 
+import lzma
+import pickle
+
+import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
 
 from tests import samples
-from tests.fixtures.make_runs import KINDS, RUNS
+from tests.fixtures.make_runs import KINDS, RUNS, answers_of, estimators
 from tests.runs.conftest import FIXTURES, assert_scores_are_the_recorded
 from tfcvae import explain, load_model, load_run, write_report
 from tfcvae._runs.folder import FORMAT_VERSION
@@ -21,12 +25,19 @@ def test_a_committed_run_predicts_as_it_did_and_explains(unpack, version, kind):
     found = run.predict(source)[: len(expected)][expected.columns]
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-3)
     assert explain(run, source, index=0).leaf == expected["leaf"][0]
-    if kind == "embedding":
+    if kind in ("embedding", "sparse"):
         assert len(run.own_parts().train) == run.record["rows"]["train"]
     else:
         assert_scores_are_the_recorded(run)
-    if kind != "text":
+    if kind in ("images", "table", "embedding", "edited", "sparse"):
         assert "<h1>" in write_report(run).read_text()
+
+
+@pytest.mark.parametrize("name", estimators())
+def test_a_pickled_estimator_of_format_2_answers_as_it_did(name):
+    packed = (FIXTURES / "format-2" / f"{name}.pickle.xz").read_bytes()
+    fitted, expected = pickle.loads(lzma.decompress(packed))
+    np.testing.assert_allclose(answers_of(fitted, estimators()[name][1]), expected, atol=1e-4)
 
 
 def test_its_keras_file_and_saved_model_open_by_themselves(unpack):
