@@ -9,11 +9,13 @@ import pandas as pd
 from tfcvae._runs.classifier import ClassifierRun
 
 
-def served(run: ClassifierRun, texts: pd.Series) -> dict[str, np.ndarray]:
+def served(
+    run: ClassifierRun, texts: pd.Series, signature: str = "serving_default"
+) -> dict[str, np.ndarray]:
     from tests.cvae.test_serving import serve
 
     with tempfile.TemporaryDirectory() as folder:
-        return serve(run, Path(folder), ("serving_default", {"text": texts.to_numpy(object)}))[0]
+        return serve(run, Path(folder), (signature, {"text": texts.fillna("").to_numpy(object)}))[0]
 
 
 def against_predict(

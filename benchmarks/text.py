@@ -12,7 +12,7 @@ import time
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import log_expit
+from scipy.special import log_ndtr
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
@@ -77,22 +77,25 @@ def one_seed(name: str, ways: list[str], seed: int) -> dict[str, float]:
 
 
 def whole(name: str, ways: list[str]) -> dict[str, object]:
-    """The listed points' sums give the log probability of a text's class, in each form."""
+    """The listed points' sums against each split's log odds, as each form's code gives them."""
     folder, more = RUNS / f"text-{'-'.join([name, *ways])}", ["--word-vectors", EXAMPLE]
     flags = ["--data", DATA / name, "--label", LABELS[name], *more * ("vectors" in ways)]
     trained, run = train(folder, *flags, splits="auto"), tfcvae.load_run(folder)
     rows = pd.read_csv(DATA / name / "test.csv.gz").sample(SERVED, random_state=0)
-    answers, answer, tree = run.predict(rows), served(run, rows["text"]), run.tree
-    sums, logs = run.points(rows).groupby(["id", "split"])["points"].sum(), []
-    for row in answers.itertuples():
-        path = tree.path(row.leaf)
-        sides = np.where(tree.right[path[:-1]] == path[1:], 1, -1)
-        logs.append(log_expit(sides * sums[row.id][path[:-1]].to_numpy()).sum())
+    rows, answer = rows.reset_index(drop=True), served(run, rows["text"])
+    sums = run.points(rows).groupby(["id", "split"])["points"].sum()
+    at, splits = (sums.index.get_level_values(level).astype(int) for level in (0, 1))
+    x = run.schema.transform(run.read(rows).inputs)
+
+    def gap(codes: np.ndarray) -> float:
+        mean = codes[at, run.tree.dim[splits]].astype(float)
+        return float(np.abs(log_ndtr(mean) - log_ndtr(-mean) - sums).max())
+
     return {
         **{key: trained[key] for key in ("error", "exact", "cpu_seconds", "peak_gb")},
         "checks": {each.pop("name"): each for each in trained["checks"]},
-        "points_against_numpy": float(np.abs(logs - np.log(answers["confidence"])).max()),
-        "points_against_served": float(np.abs(logs - np.log(answer["confidence"])).max()),
+        "points_against_numpy": gap(run.predictor.encode(x)[0]),
+        "points_against_served": gap(served(run, rows["text"], "encode")["mean"]),
         "served": against_predict(run, answer, rows),
     }
 

@@ -3,11 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
 import tfcvae
+from tests import samples
+from tfcvae import load_run
+from tfcvae._data import DataOptions, Rows, fit_schema
 from tfcvae._report.cutoffs import Cutoffs
+from tfcvae._report.rulers import Ruler
 
 
 @pytest.fixture(scope="module")
@@ -85,3 +90,23 @@ def test_a_failure_opens_the_page_with_the_scores_of_the_given_rows(visit, risk_
     assert f"{error:.2%} error on {len(frame):,} given rows" in header
     order = [warning["message"], "The check of skill fails", "skill fail", "reasons pass"]
     assert (places := [header.index(words) for words in order]) == sorted(places)
+
+
+def test_under_a_cut_off_the_waterfall_keeps_the_models_probability(visit, risk_run, tmp_path):
+    run, rows = load_run(risk_run.folder), samples.risks(60, seed=3)
+    head = run.predictor.head
+    run.predictor.head = head.cut(run.schema.classes.index("bad"), 0.2, np.ones(64))
+    answers = run.predict(rows)
+    row = answers.index[answers["p_bad"].between(0.25, 0.45)][0]
+    assert answers["prediction"][row] == "bad"
+    page = visit(tfcvae.write_report(run, tmp_path / "page.html", data=rows.loc[[row]]))
+    words = "that it is bad, so at the cut-off of 20% the model says bad"
+    assert f"{answers['p_bad'][row]:.1%} {words}" in " ".join(page.inner_text("main").split())
+
+
+def test_a_long_tail_leaves_ticks_where_the_rows_are():
+    amounts = pd.DataFrame({"paid": np.random.default_rng(0).lognormal(7, 2, 5000).round()})
+    schema = fit_schema(Rows(amounts, None, np.arange(5000)), "table", DataOptions())
+    knots = np.unique(np.quantile(amounts["paid"], np.linspace(0, 1, 64)))
+    places = [place for place, _ in Ruler.of_numbers(schema.columns[0], knots, False).ticks]
+    assert len(places) >= 4 and places == sorted(places)

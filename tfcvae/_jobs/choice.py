@@ -128,7 +128,8 @@ def _why(
     if splits == "network":
         cost = points if cards > rival else "no error, but with worse probabilities"
         return f"Splits test a network. {compared} --splits scorecard would cost {cost}."
-    effect = "gain nothing" if cards == rival else f"{'gain' if cards > rival else 'cost'} {points}"
+    is_even = abs(cards - rival) < 0.0005
+    effect = "gain nothing" if is_even else f"{'gain' if cards > rival else 'cost'} {points}"
     return (
         f"Splits are scorecards. {compared} --splits network would {effect}, and its splits "
         "couldn't be read."

@@ -46,7 +46,7 @@ def calibration_chart(bins: Calibration) -> Figure:
     )
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
-    axes.legend(frameon=False, fontsize=9, loc="lower right")
+    axes.legend(frameon=False, fontsize=9, loc="upper left")
     return figure
 
 

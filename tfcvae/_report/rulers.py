@@ -94,8 +94,8 @@ def _ticks(
         values = np.interp([0, 0.5, 1], places, knots)
     elif is_uneven:
         even = np.interp(np.linspace(0, 1, 2 * _TICKS - 1), places, knots)
-        rounded = [_round_number(*each) for each in zip(even, np.gradient(even), strict=True)]
-        values = np.array([knots[0], *rounded[1:-1], knots[-1]])
+        leeways = np.minimum(np.diff(even)[:-1], np.diff(even)[1:])
+        values = np.unique([knots[0], *map(_round_number, even[1:-1], leeways), knots[-1]])
     else:
         locator = MaxNLocator(_TICKS + 1, steps=[1, 2, 5], integer=column.integer)
         values, gap = np.asarray(locator.tick_values(knots[0], knots[-1])), 0.1

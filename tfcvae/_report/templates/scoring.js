@@ -65,7 +65,8 @@ function score(cells) {
   let end = 0;
   for (; model.children[end]; end = model.children[end][+(tallies[end].total > model.needed[end])]) route.push(end);
   // The class that is reached trades probabilities with the likeliest, where they differ.
-  const top = Object.keys(chances).reduce((a, b) => (chances[b] > chances[a] ? b : a));
+  // A cut-off leaves them as they are.
+  const top = model.cutoff ? end : Object.keys(chances).reduce((a, b) => (chances[b] > chances[a] ? b : a));
   const product = chances[end];
   [chances[end], chances[top]] = [chances[top], chances[end]];
   return { tallies, chances, route, end, isTraded: chances[end] !== product };
