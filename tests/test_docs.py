@@ -41,6 +41,7 @@ def test_every_page_with_code_has_a_test_here():
     }
 
 
+@pytest.mark.slow
 def test_keras(run_page):
     names = run_page("keras.md")
     assert names["probabilities"].shape == (1797, 10)

@@ -88,6 +88,7 @@ def test_the_page_shows_real_inputs_and_says_why(run, tmp_path):
     assert (tmp_path / "split-0.png").exists()
 
 
+@pytest.mark.slow
 def test_the_estimator_takes_a_backbone_and_keeps_it_in_a_pickle(tmp_path):
     save_tiny_preset(tmp_path / "preset")
     options = {"epochs": 10, "width": 32, "learning_rate": 0.01}

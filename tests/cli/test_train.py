@@ -62,6 +62,7 @@ def test_the_paper_recipe_is_compressed_to_exact_epochs(tfcvae, sources):
     assert (run.settings.tree, run.model.tree_loss, run.model.swap_weight) == ("cart", "error", 0)
 
 
+@pytest.mark.slow
 def test_a_table_with_a_class_of_one_row(tfcvae):
     frame = samples.applications()
     frame.loc[0, "outcome"] = "=fraud\x1b[2J"

@@ -138,6 +138,7 @@ def test_a_networks_run_has_no_points(table_run):
         table_run.points(samples.applications(3))
 
 
+@pytest.mark.slow
 def test_an_array(train_tiny, tmp_path):
     run, x = train_tiny("features", splits="auto", epochs=1), samples.blobs(seed=1)[0]
     answers = run.predict(x)
