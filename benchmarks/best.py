@@ -1,4 +1,4 @@
-"""`--recipe best`, beside the same encoder with a softmax head, its counterfactuals, and DINOv2.
+"""`--recipe best`, beside the same encoder with a softmax head, and its counterfactuals.
 
 python -m benchmarks.best [CASE ...], where a case is like mnist/0, mnist/softmax/0 or mnist/checks.
 """
@@ -20,7 +20,6 @@ CASES = [
     *(f"letter/softmax/{seed}" for seed in SEEDS["letter"]),
     "mnist/checks",
     "fashion/checks",
-    "cifar10-small/pretrained",
 ]
 KEPT = ("error", "elbo", "leaves", "epochs", "kept_epoch", "wall_seconds", "cpu_seconds", "peak_gb")
 
@@ -34,13 +33,6 @@ def trained(name: str, seed: str) -> dict[str, object]:
     result = train(folder, *data_flags(name), "--recipe", "best", "--seed", seed)
     kept = pd.read_csv(folder / "history.csv").iloc[result["kept_epoch"] - 1]
     return {"validation_error": round(1 - kept["val_accuracy"], 5)} | {k: result[k] for k in KEPT}
-
-
-def pretrained(name: str) -> dict[str, object]:
-    flags = *data_flags(name), "--encoder", "hf://facebook/dinov2-small"
-    result = train(RUNS / f"pretrained-{name}", *flags)
-    peers = {f"{peer}_error": scores["error"] for peer, scores in result["baselines"].items()}
-    return peers | {key: result[key] for key in KEPT}
 
 
 def softmax(name: str, seed: str) -> dict[str, object]:
@@ -60,5 +52,5 @@ def checks(name: str) -> dict[str, object]:
 if __name__ == "__main__":
     for case in sys.argv[1:] or CASES:
         name, which, *seed = case.split("/")
-        other = {"softmax": softmax, "checks": checks, "pretrained": pretrained}.get(which)
+        other = {"softmax": softmax, "checks": checks}.get(which)
         save("best", case, other(name, *seed) if other else trained(name, which))
