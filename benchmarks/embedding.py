@@ -72,7 +72,7 @@ def judged(z: np.ndarray, place: Callable[[Any], np.ndarray], data: list[Any]) -
 def compare(
     name: str, flags: tuple[Any, ...], bounds: tuple[int, ...], seed: int, **reduction: Any
 ) -> Iterator[tuple[str, dict[str, float]]]:
-    """The dense tree, the peers on the matrix that it saw, and a tree for each bound."""
+    """The dense tree, a tree for each bound, and the peers on the matrix that they saw."""
 
     def fitted(*bound: Any) -> tuple[Any, dict[str, Any]]:
         folder = RUNS / "-".join(map(str, ("embedding", name, *bound[1:], "seed", seed)))
@@ -89,14 +89,14 @@ def compare(
     data = matrices(run)
     x = data[0]
     yield "dense", of_tree(run, got) | {"columns": x.shape[1]}
+    for bound in bounds:
+        yield str(bound), of_tree(*fitted("--max-weights", bound))
     pca = PCA(2, random_state=seed).fit(x)
     yield "pca", judged(pca.transform(x), pca.transform, data)
     cart = DecisionTreeRegressor(max_leaf_nodes=64, random_state=seed).fit(x, run.maps.free)
     yield "cart", judged(cart.predict(x), cart.predict, data)
     for peer_name, peer in fit_peers(x, seed=seed, **reduction).items():
         yield peer_name, judged(peer.embedding, peer.place, data)
-    for bound in bounds:
-        yield str(bound), of_tree(*fitted("--max-weights", bound))
 
 
 def newsgroups() -> None:

@@ -28,11 +28,11 @@ def patches(rows, seed=0):
     return x, y
 
 
-def save_tiny_preset(folder, filters=64):
+def save_tiny_preset(folder):
     keras.utils.set_random_seed(0)
-    stack = {"stackwise_num_filters": [filters, 16], "stackwise_num_blocks": [1, 1]}
+    stack = {"stackwise_num_filters": [64, 16], "stackwise_num_blocks": [1, 1]}
     keras_hub.models.ResNetBackbone(
-        [filters], [7], **stack, stackwise_num_strides=[1, 2], block_type="basic_block"
+        [64], [7], **stack, stackwise_num_strides=[1, 2], block_type="basic_block"
     ).save_to_preset(str(folder))
     scaling = {"do_normalize": True, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
     (folder / "preprocessor_config.json").write_text(json.dumps(scaling))
