@@ -33,6 +33,8 @@ KINDS = {
     "mnist-clusters": ("mnist", ()),
 }
 LEAVES, COMPONENTS = 10, 50
+# Settings for 100 labels were chosen on draws 0 to 2, so others are reported.
+DRAWS = {"mnist-100": (3, 4, 5, 6, 7)}
 
 
 def read(name: str) -> Data:
@@ -139,7 +141,7 @@ def kinds(case: str, draw: int) -> dict[str, Any]:
 
 
 def main() -> None:
-    everything = [f"{case}/{draw}" for case in (*FEW, *KINDS) for draw in SEEDS]
+    everything = [f"{case}/{draw}" for case in (*FEW, *KINDS) for draw in DRAWS.get(case, SEEDS)]
     for each in sys.argv[1:] or everything:
         case, draw = each.split("/")
         save("unlabelled", each, (few_labels if case in FEW else kinds)(case, int(draw)))

@@ -154,8 +154,9 @@ def _as_tables(scorecards: Cards) -> dict[str, np.ndarray]:
     for index, text in enumerate(scorecards.texts):
         words, features = text.words, text.start + np.arange(len(text.words.terms), dtype=np.int64)
         by_card = text.slopes.astype(np.float32), text.offsets.astype(np.float32)
-        own = features, words.weights.astype(float), words.bases, words.sides, *by_card
-        arrays |= {f"text_{index}_{name}": each for name, each in zip(_OF_A_TEXT, own, strict=True)}
+        own = [features, words.weights.astype(float), words.bases, words.sides, *by_card]
+        for name, each in zip(_OF_A_TEXT, own, strict=True):
+            arrays[f"text_{index}_{name}"] = np.asarray(each)
     return arrays
 
 
