@@ -21,7 +21,8 @@ from tfcvae._runs.folder import FORMAT_VERSION
 def test_a_committed_run_predicts_as_it_did_and_explains(unpack, version, kind):
     name = f"format-{version}/{kind}"
     run, source = load_run(unpack(name)), RUNS[kind][0]
-    expected = pd.read_csv(FIXTURES / f"{name}.csv", dtype={"id": str, "prediction": str})
+    texts = {"id": str, "prediction": str, "unusual_column": "string"}
+    expected = pd.read_csv(FIXTURES / f"{name}.csv", dtype=texts)
     found = run.predict(source)[: len(expected)][expected.columns]
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-3)
     assert explain(run, source, index=0).leaf == expected["leaf"][0]

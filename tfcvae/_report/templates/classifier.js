@@ -1,4 +1,3 @@
-"use strict";
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const tree = document.querySelector(".tree");
 
