@@ -113,6 +113,11 @@ def test_flags_that_dont_fit(shots, table, options, message):
         load_data(table, **{"images": shots, **options})
 
 
+def test_a_table_without_the_usual_column_is_told_of_the_flag(shots, table):
+    with pytest.raises(InputError, match=r"--file gives another\. The nearest is 'Filename'"):
+        load_data(table.rename(columns={"file": "Filename"}), images=shots)
+
+
 def test_images_needs_a_table_with_every_name(shots, table):
     with pytest.raises(InputError, match="no table"):
         load_data(shots, images=shots)

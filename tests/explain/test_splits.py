@@ -5,7 +5,6 @@ import pytest
 
 import tfcvae
 from tests import samples
-from tfcvae._explain import checks
 from tfcvae._explain.modalities import explainer_of
 
 
@@ -82,13 +81,6 @@ def test_top_reasons_matter_more_than_random_ones(text_run, image_run):
         explainer = explainer_of(run)
         check = explainer.check_reasons(explainer.batch(run.read(inputs)))
         assert check.top > max(0, 2 * check.random)
-
-
-def test_calibration_error_weighs_each_bins_gap_by_its_rows():
-    confidence = np.array([1.0, 1.0, 1.0, 1.0, 0.5, 0.5])
-    bins = checks.calibration(confidence, np.array([1, 1, 1, 0, 1, 1]))
-    assert bins.error == pytest.approx(4 / 6 * 0.25 + 2 / 6 * 0.5)
-    assert (bins.rows.tolist(), bins.accuracy.tolist()) == ([2, 4], [1.0, 0.75])
 
 
 def test_log_odds_are_the_models_own_and_go_on_where_those_level_off(features_run):

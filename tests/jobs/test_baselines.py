@@ -2,6 +2,7 @@ import shlex
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
 
 from tests import samples
 from tests.pictures import scenes
@@ -28,6 +29,16 @@ def test_the_regression_gets_the_ramps_and_so_learns_a_curve():
     age = np.random.default_rng(0).uniform(20, 80, 600)
     frame = pd.DataFrame({"age": age, "risk": np.where(abs(age - 50) > 15, "high", "low")})
     assert baselines_of(load_data(frame, label="risk"))["logistic_regression"]["error"] < 0.06
+
+
+def test_among_settings_with_as_few_mistakes_the_one_with_truer_probabilities_is_kept():
+    data = load_data(samples.messages(120), label="topic")
+    parts = split(data, seed=0)
+    schema = fit_schema(parts.train, data.kind, data.options)
+    fitter = Baselines(schema, parts, np.ones(len(schema.classes))).same_inputs
+    models = [LogisticRegression(C=c) for c in (1, 100, 10)]
+    best = fitter.best_of(models)
+    assert [fitter.scores(model)["error"] for model in models] == [0, 0, 0] and best.C == 100
 
 
 def test_images_get_baselines_which_say_when_they_saw_a_sample(monkeypatch):

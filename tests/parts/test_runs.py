@@ -13,6 +13,7 @@ import tfcvae
 from tests.cli.test_pretrained import save_tiny_preset
 from tests.cvae.test_serving import assert_as_predicted, needs_linux, serve
 from tests.parts.spots import photos
+from tests.report.conftest import browser, visit  # noqa: F401
 from tfcvae._cli.main import main
 
 pytestmark = pytest.mark.slow
@@ -81,10 +82,24 @@ def test_an_edit_drops_one_part_and_names_another(run, tmp_path):
     edited = tfcvae.edit(run, tmp_path / "dropped", drop_terms=gone)
     assert gone not in edited.schema.parts and (edited.folder / "report.html").exists()
     x = photos(6, seed=1)[0]
-    first = tfcvae.explain(edited, x)[2].regions[0].part
+    seen = [why.regions for why in tfcvae.explain(edited, x)]
+    row = next(row for row, regions in enumerate(seen) if regions)  # Its class may have none left.
+    first = seen[row][0].part
     named = tfcvae.edit(edited, tmp_path / "named", names={first: "a <blue> spot"})
-    assert tfcvae.explain(named, x)[2].regions[0].name == "a <blue> spot"
+    assert tfcvae.explain(named, x)[row].regions[0].name == "a <blue> spot"
     pd.testing.assert_frame_equal(named.predict(x), edited.predict(x))
+
+
+def test_the_page_pictures_each_heavy_part_even_one_that_is_lacking(run, visit, tmp_path):  # noqa: F811
+    out = tmp_path / "why.html"
+    assert main(["explain", str(run.folder), "--index", "0", "--out", str(out)]) == 0
+    why = tfcvae.explain(run, run.own_parts().test, index=0)
+    shown = visit(out).locator(".heaviest .reason").all()
+    assert len(shown) == len(why.reasons) and "lack" in {each.kind for each in why.reasons}
+    for element, reason in zip(shown, why.reasons, strict=True):
+        crop = int(element.locator("use").get_attribute("href").removeprefix("#crop-"))
+        assert run.schema.parts[why.sighting.album.crop_parts[crop]] == reason.feature
+        assert element.inner_text().startswith(str(reason))
 
 
 def test_a_damaged_file_of_parts_is_named(run, tmp_path):

@@ -10,7 +10,7 @@ import tfcvae
 from tests import samples
 from tfcvae._explain import checks
 from tfcvae._report import pictures
-from tfcvae._report.page import chance, percent
+from tfcvae._report.page import chance, percent, with_flags
 from tfcvae._tree.axis import Tree
 from tfcvae._tree.drawing import lay_out
 
@@ -97,3 +97,8 @@ def test_a_cart_trees_spare_leaves_are_not_shown_as_kinds(train_tiny):
 
 def test_rounding_never_claims_a_certainty():
     assert (percent(0.99996), percent(1.0), chance(1.0)) == (">99.9%", "100.0%", ">99.9%")
+
+
+def test_a_flag_in_a_message_is_code_and_the_rest_stays_text():
+    shown = with_flags("Leave <b>a--b</b> out with --drop-terms.")
+    assert shown == "Leave &lt;b&gt;a--b&lt;/b&gt; out with <code>--drop-terms</code>."

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from tests import samples
 from tfcvae import InputError, load_data
+from tfcvae._jobs.choice import Validation
 from tfcvae._jobs.preparation import prepare
 from tfcvae._jobs.train import Request
 from tfcvae._jobs.tune import tune
@@ -29,6 +30,15 @@ def test_scorecards_that_are_clearly_behind_give_way_unless_they_are_asked_for()
     for chosen in ({"splits": "scorecard"}, {"pairs": 0}):
         choice = prepare(data, chosen).choice
         assert choice.fitted and "--splits network would gain about" in choice.why
+        assert "chance" not in choice.why
+
+
+@pytest.mark.parametrize(("wrong", "is_chance"), [(1, True), (6, False)])
+def test_a_gap_of_few_rows_is_put_down_to_chance(wrong, is_chance):
+    labels = np.arange(16) % 2
+    right = np.eye(2)[labels]
+    cards = np.where(np.arange(16)[:, None] < wrong, 1 - right, right)
+    assert Validation(labels, np.ones(2)).errors_differ(cards, right) != is_chance
 
 
 @pytest.mark.parametrize(

@@ -77,9 +77,16 @@ def test_the_csv_alone_gives_every_total(run):
     assert set(lines.query("term == '(left)'")["split"]) == set(map(str, run.tree.splits))
 
 
+def test_a_split_names_three_words_and_claims_no_count_of_the_rest(run):
+    for test in run.tree.tests.values():
+        *words, rest = test.removeprefix("points(").removesuffix(") ≤ 0").split(", ")
+        assert len(words) == 3 and rest == "…"
+
+
 def test_the_commands_say_which_class_lost(run, tfcvae):  # noqa: F811
     pd.DataFrame({"text": ["soup, bread and a goal"]}).to_csv("one.csv", index=False)
-    assert "food rather than sport" in tfcvae("explain", run.folder, "--data", "one.csv").out
+    said = tfcvae("explain", run.folder, "--data", "one.csv").out
+    assert "food rather than sport" in said and said.splitlines()[1] == "  soup, bread and a goal"
     header, row = tfcvae(
         "predict", run.folder, "--data", "one.csv", "--reasons", 1
     ).out.splitlines()

@@ -9,6 +9,7 @@ from tests import samples
 from tests.validate.simulated import answers
 from tfcvae import load_data
 from tfcvae._validate import cautions
+from tfcvae._validate.calibration import binned
 from tfcvae._validate.checks import calibration, skill
 from tfcvae._validate.groups import by_group, grouped
 
@@ -112,3 +113,10 @@ def test_each_groups_rates_are_those_of_its_rows():
 )
 def test_many_values_are_gathered(cells, names):
     assert grouped(np.array([*map(str, cells)], object))[1] == names
+
+
+def test_calibration_error_weighs_each_bins_gap_by_its_rows():
+    confidence = np.array([1.0, 1.0, 1.0, 1.0, 0.5, 0.5])
+    bins = binned(confidence, np.array([1, 1, 1, 0, 1, 1]))
+    assert bins.error == pytest.approx(4 / 6 * 0.25 + 2 / 6 * 0.5)
+    assert (bins.rows.tolist(), bins.accuracy.tolist()) == ([2, 4], [1.0, 0.75])

@@ -57,7 +57,7 @@ def as_text(explanation: Explanation) -> str:
     ]
     has_meaning = any(step.meaning for step in explanation.path)
     blocks = [
-        printable(head) + ".",
+        printable(head) + "." + _only_text(explanation),
         table(
             [("Path", "rather than", "rows on this side" * has_meaning, "test", "margin"), *path],
             left=4,
@@ -68,8 +68,17 @@ def as_text(explanation: Explanation) -> str:
         blocks.append("\n".join(map(printable, _what_if(explanation, explanation.counterfactual))))
         if real := explanation.counterfactual.similar:
             head = f"The most similar real text of that class, training row {printable(real.id)}:"
-            blocks.append(f"{head}\n  {shortened(' '.join(real.text.split()), 400)}")
+            blocks.append(head + _quotation(real.text))
     return "\n\n".join(blocks)
+
+
+def _quotation(text: str) -> str:
+    return f"\n  {shortened(' '.join(text.split()), 400)}"
+
+
+def _only_text(explanation: Explanation) -> str:
+    cells = list(explanation.input.values()) if isinstance(explanation.input, dict) else []
+    return _quotation(cells[0]) if len(cells) == 1 and isinstance(cells[0], str) else ""
 
 
 def _test_and_margin(step: Step) -> tuple[str, str]:

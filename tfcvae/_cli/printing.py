@@ -73,7 +73,8 @@ def print_scores(result: Mapping[str, Any], *, balanced: bool = False) -> None:
     else:
         print(_by_class(result))
         lines = _headlines(result)
-    lines.append(("ELBO", f"{result['elbo']:.2f} nats a row"))
+    if not result.get("exact") or "log_likelihood" in result:  # Else the decoder decides nothing.
+        lines.append(("ELBO", f"{result['elbo']:.2f} nats a row"))
     if "log_likelihood" in result:
         lines.append(("Log-likelihood", f"{result['log_likelihood']:.2f} nats a row"))
     if result.get("unlabelled"):

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from tfcvae._cli.printing import percent, table
+from tfcvae._data.names import counted
 from tfcvae._errors import printable
 from tfcvae._jobs.preparation import Prepared
 from tfcvae._jobs.train import Observer
@@ -60,7 +61,7 @@ class ProgressBar(Observer):
         if (more := len(columns) - _MOST_COLUMNS_SHOWN) > 1:
             columns = [*columns[:_MOST_COLUMNS_SHOWN], (f"and {more:,} more", "", "")]
         print(table([("", *column) for column in columns], left=4), file=sys.stderr)
-        length = f"{'up to ' * bool(job.settings.patience)}{self._epochs} epochs"
+        length = "up to " * bool(job.settings.patience) + counted(self._epochs, "epoch")
         fitted = "splits" if job.schema.is_embedded else "scorecards"
         splits = f", for the network beside the {fitted}" * bool(job.choice.fitted)
         print(f"Recipe {job.settings.recipe}: {length}{splits}", file=sys.stderr)

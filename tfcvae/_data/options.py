@@ -14,6 +14,7 @@ from tfcvae._settings.checks import flag
 from tfcvae._settings.fields import Options, as_names, option
 
 DEFAULT_IMAGE_SIZE = 64
+FILE_COLUMN = "file"
 NAME_LISTS = ("drop", "categorical", "numeric", "text")
 _QUOTES = ('"', "'", "none")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}

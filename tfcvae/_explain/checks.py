@@ -9,7 +9,6 @@ from scipy.special import expit
 from tfcvae._predictor.protocol import Predictor
 from tfcvae._validate.check import FAIL, PASS, WEAK, Check, Interval
 
-_BINS = 15
 _FEW_ROWS = 20  # Fewer that lean the right way don't fail for want of proof.
 _CLEARLY = 1.5  # times its control, which the reasons' fall must be
 _MOST_FOUND = 0.75  # the share of rows that should get a counterfactual
@@ -92,25 +91,6 @@ class CounterfactualCheck:
             message="The rows that a counterfactual takes to its class, against a random change "
             f"of the same size.{said}",
         )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Calibration:
-    """The bins of confidence that have rows, and the expected calibration error."""
-
-    confidence: np.ndarray
-    accuracy: np.ndarray
-    rows: np.ndarray
-    error: float
-
-
-def calibration(confidence: np.ndarray, is_right: np.ndarray) -> Calibration:
-    """Over 15 bins of equal width, for the predicted class."""
-    bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
-    rows = np.bincount(bins)
-    claimed, met = (np.bincount(bins, each)[rows > 0] for each in (confidence, is_right))
-    error, rows = float(np.abs(claimed - met).sum() / len(bins)), rows[rows > 0]
-    return Calibration(confidence=claimed / rows, accuracy=met / rows, rows=rows, error=error)
 
 
 def split_check(

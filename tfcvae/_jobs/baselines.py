@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from tfcvae._batches import RowArray, flattened
 from tfcvae._data import Rows, Schema, Split, hold_out
-from tfcvae._tree.errors import scores_of
+from tfcvae._tree.errors import log_losses, scores_of
 
 # They are a courtesy, and must not take longer than the training did.
 _MAX_CELLS = 20_000_000
@@ -120,9 +120,11 @@ class Fitter:
             return self.fitted(models[0])
         labels = self._labels(held)
 
-        def mistakes(model: ClassifierMixin) -> float:
-            is_wrong = self.probabilities(model, held).argmax(axis=1) != labels
-            return float(self.class_weights[labels] @ is_wrong)
+        def mistakes(model: ClassifierMixin) -> tuple[float, float]:
+            """On few rows they often tie, and then the log loss decides."""
+            chances, weights = self.probabilities(model, held), self.class_weights[labels]
+            is_wrong = chances.argmax(axis=1) != labels
+            return round(weights @ is_wrong, 9), weights @ log_losses(chances, labels)
 
         return min(map(self.fitted, models), key=mistakes)
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -71,8 +71,15 @@ class Validation:
 
     def is_clearly_behind(self, cards: np.ndarray, rival: np.ndarray) -> bool:
         lead = self.brier(cards) - self.brier(rival)
-        by_chance = _STANDARD_ERRORS * lead.std() / math.sqrt(len(lead))
-        return bool(lead.mean() > max(_LEAD * self.brier(cards).mean(), by_chance))
+        return bool(lead.mean() > max(_LEAD * self.brier(cards).mean(), _by_chance(lead)))
+
+    def errors_differ(self, cards: np.ndarray, rival: np.ndarray) -> bool:
+        own, other = (self.weights * (p.argmax(axis=1) != self.labels) for p in (cards, rival))
+        return bool(abs(np.mean(own - other)) > _by_chance(own - other))
+
+
+def _by_chance(leads: np.ndarray) -> float:
+    return _STANDARD_ERRORS * leads.std() / math.sqrt(len(leads))
 
 
 @dataclass(frozen=True)
@@ -110,13 +117,19 @@ class Contest:
         """`cards` are the validation rows' probabilities, and `refit` fits on those rows too."""
         held = self.held
         scores = {"scorecard": held.scores(cards), rival.key: held.scores(rival.probabilities)}
+        is_sure = held.errors_differ(cards, rival.probabilities)
+        why = partial(_why, scores=scores, held=held, words=rival.words, is_sure=is_sure)
         if not self.is_forced and held.is_clearly_behind(cards, rival.probabilities):
-            return Choice("network", _why("network", scores, held, rival.words), scores)
-        return Choice("scorecard", _why("scorecard", scores, held, rival.words), scores, refit())
+            return Choice("network", why("network"), scores)
+        return Choice("scorecard", why("scorecard"), scores, refit())
 
 
 def _why(
-    splits: str, scores: Mapping[str, Mapping[str, float]], held: Validation, words: str
+    splits: str,
+    scores: Mapping[str, Mapping[str, float]],
+    held: Validation,
+    words: str,
+    is_sure: bool,
 ) -> str:
     cards, rival = (each["weighted_error"] for each in scores.values())
     error = "error" if np.ptp(held.class_weights) == 0 else "weighted error"
@@ -125,6 +138,7 @@ def _why(
         f"{words} {rival:.1%}."
     )
     points = f"about {100 * abs(cards - rival):.1f} percentage points"
+    points += "" if is_sure else " (a gap that chance could make)"
     if splits == "network":
         cost = points if cards > rival else "no error, but with worse probabilities"
         return f"Splits test a network. {compared} --splits scorecard would cost {cost}."

@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from tfcvae._drawing import BLUE, GREY
-from tfcvae._explain.checks import Calibration
 from tfcvae._report.cutoffs import Curve
+from tfcvae._validate.calibration import Calibration
 
 CURVES = {"accuracy": "Error", "reconstruction": "Reconstruction loss"}  # by a history's column
 

@@ -30,6 +30,7 @@ from tfcvae._report.cutoffs import Cutoffs
 from tfcvae._report.figures import confusion_figure
 from tfcvae._runs.novelty import UNUSUAL
 from tfcvae._tree.drawing import tree_figure
+from tfcvae._validate.calibration import Calibration, binned
 from tfcvae._validate.check import FAIL, PASS, WEAK, Check
 from tfcvae._validate.checks import score_checks
 from tfcvae._validate.scores import Outcomes
@@ -42,7 +43,7 @@ class Evaluation:
     """What some rows show. All but the examples and `outcomes` come from a sample of them."""
 
     outcomes: Outcomes | None  # of those that have labels
-    calibration: checks.Calibration | None
+    calibration: Calibration | None
     cutoffs: Cutoffs | None  # of two classes
     examples: list[Explanation]
     mistakes: list[Explanation]
@@ -135,7 +136,7 @@ class Contents(ABC):
             outcomes = Outcomes(decided.probabilities, decided.labels, truth, rows.groups)
             outcomes = outcomes.take(known)
             chances = outcomes.probabilities
-            calibration = checks.calibration(chances.max(1), chances.argmax(1) == outcomes.labels)
+            calibration = binned(chances.max(1), chances.argmax(1) == outcomes.labels)
 
         wrong = np.flatnonzero(known & (decided.labels != truth))
         worst = rows.take(wrong[np.argsort(-confidence[wrong], kind="stable")[:_MISTAKES]])

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import jinja2
 import numpy as np
+from markupsafe import Markup, escape
 from PIL import Image
 
 from tfcvae import __version__
@@ -48,6 +50,11 @@ def score(value: float | None, name: str) -> str:
     return percent(value, 2) if value is None or name.endswith("error") else f"{value:.3f}"
 
 
+def with_flags(text: str) -> Markup:
+    """Flags as code, which a line doesn't break in."""
+    return Markup(re.sub(r"(?<![\w-])--[a-z][a-z-]*", r"<code>\g<0></code>", escape(text)))
+
+
 def picture_uri(pixels: np.ndarray, *, lossy: bool = False) -> str:
     """A `data:` address for grey or colour pixels, which are uint8 or run from 0 to 1."""
     if pixels.dtype != np.uint8:
@@ -68,6 +75,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters.update(
     percent=percent, chance=chance, score=score, picture=picture_uri, thousands="{:,.0f}".format
 )
+_TEMPLATES.filters["with_flags"] = with_flags
 _TEMPLATES.tests["mistaken"] = lambda shown: shown.label not in (None, shown.prediction)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 _TEMPLATES.globals["version"] = __version__

@@ -17,7 +17,7 @@ from tfcvae._scorecard.cards import Cards
 from tfcvae._tree.axis import Tree
 
 LEFT, RIGHT = -1, 1
-_DESCRIBING = 8  # terms a split
+_DESCRIBING, _CANDIDATES = 3, 32  # terms a split, and those of each class that may be among them
 
 
 def sides_of(tree: Tree) -> np.ndarray:
@@ -105,12 +105,13 @@ class WordCards(Cards):
     def _main_terms(self) -> tuple[tuple[str, ...], ...]:
         """By split: the terms whose largest weight differs most between its sides."""
         strongest = self.weights * (self.rows > 0)[:, None]
-        count = min(4 * _DESCRIBING, len(self.terms))
+        count = min(_CANDIDATES, len(self.terms))
         among = np.unique(np.argpartition(-strongest, count - 1, axis=0)[:count])
         gaps = np.abs(split_odds(strongest[among], self.sides))
         gaps = gaps * np.sqrt(self.usual * self.rows)[among, None]
         orders = np.argsort(-gaps, axis=0, kind="stable")[:_DESCRIBING].T
-        return tuple(tuple(self.terms[term] for term in among[order]) for order in orders)
+        rest = ("…",) * (len(self.terms) > _DESCRIBING)
+        return tuple((*(self.terms[term] for term in among[order]), *rest) for order in orders)
 
     def described(self, tree: Tree) -> Tree:
         return replace(tree, columns=self._main_terms)

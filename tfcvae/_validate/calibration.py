@@ -12,6 +12,28 @@ BINS = 15
 _DRAWS = 2_000
 
 
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    """The bins of confidence that have rows, and the expected calibration error."""
+
+    confidence: np.ndarray
+    accuracy: np.ndarray
+    rows: np.ndarray
+    error: float
+
+
+def _bins_of(confidence: np.ndarray) -> np.ndarray:
+    return np.minimum((confidence * BINS).astype(int), BINS - 1)
+
+
+def binned(confidence: np.ndarray, is_right: np.ndarray) -> Calibration:
+    bins = _bins_of(confidence)
+    rows = np.bincount(bins)
+    claimed, met = (np.bincount(bins, each)[rows > 0] for each in (confidence, is_right))
+    error, rows = float(np.abs(claimed - met).sum() / len(bins)), rows[rows > 0]
+    return Calibration(confidence=claimed / rows, accuracy=met / rows, rows=rows, error=error)
+
+
 @dataclass(frozen=True)
 class Miscalibration:
     """`by_chance` is what a model whose probabilities are true would show on these rows."""
@@ -30,7 +52,7 @@ def miscalibration(
     It adds at most the sum of the bins' absolute noise, which gives the lower end.
     """
     confidence, rows = probabilities.max(axis=1).astype(float), len(labels)
-    bins = np.minimum((confidence * BINS).astype(int), BINS - 1)
+    bins = _bins_of(confidence)
     gaps = (probabilities.argmax(axis=1) == labels) - confidence
     counts, totals = np.bincount(bins, minlength=BINS), np.bincount(bins, gaps, BINS)
     error = float(np.abs(totals).sum() / rows)

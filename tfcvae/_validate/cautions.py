@@ -118,7 +118,7 @@ def few_test_rows(class_rows: np.ndarray, classes: Sequence[str]) -> Iterator[Ca
     if few := [classes[i] for i in np.argsort(class_rows) if class_rows[i] < _FEW_ROWS]:
         yield Caution(
             "few_test_rows",
-            f"Fewer than {_FEW_ROWS} test rows have the class {listed(few)}, which is too few to "
-            "judge it by. Label more such rows, merge rare classes, or score on more rows with "
+            f"A class can't be judged by under {_FEW_ROWS} test rows, and that holds for "
+            f"{listed(few)}. Label more such rows, merge rare classes, or score on more rows with "
             "--folds 5.",
         )

@@ -56,7 +56,8 @@ class Pretrained(NamedState, keras.Model):
         except Exception as error:  # Each hub and each converter fails in its own way.
             raise InputError(
                 f"--encoder {preset} can't be loaded as a KerasHub backbone for images of "
-                f"{side}×{side} pixels. Some take one --image-size only. KerasHub says: {error}"
+                f"{side}×{side} pixels. Some take one size only, often --image-size 224. "
+                f"KerasHub says: {error}"
             ) from error
 
     def tokens(self, images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

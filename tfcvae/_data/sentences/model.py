@@ -70,7 +70,7 @@ class SentenceModel:
             done += mask.sum()
             if time.monotonic() - told_at > _SECONDS_A_NOTICE:
                 share = done / lengths.sum()
-                notice(f"The sentence model has read {share:.0%} of {len(texts):,} texts.")
+                notice(f"The sentence model is {share:.0%} done.")
                 told_at = time.monotonic()
         return vectors
 

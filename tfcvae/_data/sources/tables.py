@@ -17,7 +17,7 @@ from tfcvae._data.frames import as_frame, is_frame
 from tfcvae._data.missing import MISSING
 from tfcvae._data.names import canonical_names, listed, meant, quoted
 from tfcvae._data.notices import Notices
-from tfcvae._data.options import NAME_LISTS, DataOptions
+from tfcvae._data.options import FILE_COLUMN, NAME_LISTS, DataOptions
 from tfcvae._data.rows import Data, Expected, Rows, expected_of
 from tfcvae._data.tables.cells import Cells
 from tfcvae._data.tables.files import open_table
@@ -187,6 +187,8 @@ def _typed(
     wanted = dict.fromkeys(options.by, "--by names")
     wanted |= {name: f"--{flag} names" for name, flag in named.items()}
     asker = "--file names" if options.images else "the model needs"
+    if options.file == FILE_COLUMN:
+        asker = "names the images unless --file gives another"
     check_columns(header, wanted | dict.fromkeys(to.columns if to else (), asker))
     if table.frame.empty:
         raise InputError("It has no rows under its header. Add some, or check --header-row.")
