@@ -41,7 +41,7 @@ def run_case(case: str, seed: int, *, timed: bool) -> None:
     folder = run_folder(case, seed)
     flags = rare_flags(case, seed) if case in RARE else data_flags(case)
     trained = train(folder, *flags, "--seed", seed)
-    result = {key: trained[key] for key in KEPT}
+    result = {key: trained[key] for key in (*KEPT, "cpu_seconds")}
     result["seconds"] = trained["wall_seconds"] if timed else None
     if case == "mnist":
         result["evaluate_error"] = measure("evaluate.py", folder, "--json")["error"]

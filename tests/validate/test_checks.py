@@ -82,7 +82,7 @@ def test_rows_that_repeat_because_their_columns_have_few_values_are_no_copies():
 
 def test_small_classes_are_named_smallest_first():
     (warning,) = cautions.few_test_rows(np.array([9, 10, 0]), "abc")
-    assert "'c', 'a'," in warning.message
+    assert "'c', 'a'." in warning.message
     assert not list(cautions.few_test_rows(np.array([10, 10]), "ab"))
 
 

@@ -52,7 +52,8 @@ def score(value: float | None, name: str) -> str:
 
 def with_flags(text: str) -> Markup:
     """Flags as code, which a line doesn't break in."""
-    return Markup(re.sub(r"(?<![\w-])--[a-z][a-z-]*", r"<code>\g<0></code>", escape(text)))
+    escaped = str(escape(text))
+    return Markup(re.sub(r"(?<![\w-])--[a-z][a-z-]*", r"<code>\g<0></code>", escaped))
 
 
 def picture_uri(pixels: np.ndarray, *, lossy: bool = False) -> str:
