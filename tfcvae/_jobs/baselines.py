@@ -105,9 +105,10 @@ class Fitter:
 
     def fitted(self, model: ClassifierMixin) -> ClassifierMixin:
         x, labels = self.train
-        weights = self.class_weights[labels] if np.ptp(self.class_weights) else None
+        weights = self.class_weights[labels]
+        weighted = {"sample_weight": weights} if np.ptp(self.class_weights) else {}
         with warnings.catch_warnings(action="ignore"):  # of convergence, and of rare classes
-            return model.fit(x, labels, sample_weight=weights)
+            return model.fit(x, labels, **weighted)
 
     def probabilities(self, model: ClassifierMixin, rows: Rows) -> np.ndarray:
         step = max(64, _CELLS_A_BATCH // math.prod(self.schema.tensor_shape))
