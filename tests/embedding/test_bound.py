@@ -22,23 +22,29 @@ def most_weights(tree):
     return np.count_nonzero(tree.weights, axis=2).max()
 
 
-@pytest.mark.slow
-def test_a_bounded_tree_holds_for_new_rows_and_beats_cutting_a_dense_one():
+def bounded_and_cut_accuracy(seed):
     x, y = load_digits(return_X_y=True)
     x, y, x_test, y_test = x[:1000:2], y[:1000:2], x[1:1000:2], y[1:1000:2]
-    bounded = quick(objective="elastic", max_depth=4, max_weights=3, rounds=4).fit(x)
+    options = {"objective": "elastic", "max_depth": 4, "random_state": seed}
+    bounded = quick(**options, max_weights=3, rounds=4).fit(x)
     assert most_weights(bounded.tree_) == most_weights(bounded.direct_tree_) == 3
     assert bounded.objective_tree_ < bounded.objective_direct_
     np.testing.assert_array_equal(np.unique(bounded.apply(x)), bounded.tree_.leaves)
 
-    dense = quick(objective="elastic", max_depth=4, rounds=0).fit(x).tree_
+    dense = quick(**options, rounds=0).fit(x).tree_
     pull = np.abs(dense.weights) * x.std(axis=0)
     lost = dense.weights * (pull < np.sort(pull)[..., [-3]])
     cut = ObliqueTree(dense.children, dense.weights - lost, dense.bias + lost @ x.mean(axis=0))
-    ours, theirs = (
+    return [
         accuracy(tree.predict(x), y, tree.predict(x_test), y_test) for tree in (bounded.tree_, cut)
-    )
-    assert ours > max(0.6, theirs + 0.05)
+    ]
+
+
+@pytest.mark.slow
+def test_a_bounded_tree_holds_for_new_rows_and_beats_cutting_a_dense_one():
+    """Over several seeds, since a cut tree's accuracy varies by a tenth."""
+    ours, theirs = np.transpose([*map(bounded_and_cut_accuracy, range(4))])
+    assert ours.min() > 0.6 and ours.mean() > theirs.mean() + 0.05
 
 
 @pytest.mark.parametrize(
