@@ -108,12 +108,29 @@ class DataOptions(Options):
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> "DataOptions":
-        """The inverse of `dataclasses.asdict`."""
+        """The inverse of `dataclasses.asdict`. It also checks a public function's `**options`."""
         known = [each.name for each in fields(cls)]
         for name in values:
             if name not in known:
-                raise InputError(f"There is no data option {name!r}. Use: {', '.join(known)}.")
+                flags = [each.name for each in fields(cls) if each.metadata]
+                raise InputError(
+                    f"There is no data option {name!r}, and no other keyword of that name. "
+                    f"The data options are: {', '.join(flags)}."
+                )
         return cls(**values)
+
+    @classmethod
+    def check_keywords(cls, options: Mapping[str, Any], data: object) -> None:
+        """Refuse unknown keywords, and any that describe `data` where none was given.
+
+        A public function whose data is optional calls this first, so that it ignores no keyword.
+        """
+        given, unset = cls.from_json(options), cls()
+        idle = [name for name in options if getattr(given, name) != getattr(unset, name)]
+        if idle and data is None:
+            raise InputError(
+                f"{flag(idle[0])} describes data, and none was given. Add --data, or leave it out."
+            )
 
     def _check_whole(self, name: str, low: int, high: int) -> None:
         value = getattr(self, name)

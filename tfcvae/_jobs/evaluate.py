@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from tfcvae._data import Rows
+from tfcvae._data import DataOptions, Rows
 from tfcvae._data.ranges import RangeWatch
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._jobs.scores import positive_of, scored
@@ -23,6 +23,7 @@ def evaluate(
     run: Run,
     source: object = None,
     *,
+    data: object = None,
     by: object = None,
     likelihood_samples: int = 0,
     **options: object,
@@ -30,8 +31,13 @@ def evaluate(
     """A run's scores, intervals, checks and warnings, as `evaluate --json` gives them.
 
     `run` is from `load_run`. `source` and `options` are as for `run.predict`, and without a source
-    the rows are the run's own test rows. `by` names columns, each of whose values gets its scores.
+    the rows are the run's own test rows. `data` is another name for `source`, as in `edit` and
+    `write_report`. `by` names columns, each of whose values gets its scores.
     """
+    if source is not None and data is not None:
+        raise InputError("`source` and `data` are two names for the rows to score. Give one.")
+    source = data if source is None else source
+    DataOptions.check_keywords(options, source)
     if not isinstance(run, ClassifierRun):
         raise InputError(
             f"{printable(run.folder)} is no classifier's run, so it has no error rate."

@@ -1,16 +1,13 @@
 """A run's predictor, which needs no TensorFlow: two LiteRT graphs, and the tree as arrays."""
 
-import os
-import threading
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields
 from pathlib import Path
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 
-from tfcvae._files import without_standard_error
 from tfcvae._predictor.head import Head
+from tfcvae._predictor.litert_graph import LiteRTGraph
 from tfcvae._predictor.protocol import Gradients, Predictor
 from tfcvae._scorecard.cards import Cards
 from tfcvae._scorecard.scorecards import Scorecards, probit_of_odds
@@ -53,7 +50,8 @@ class SavedPredictor(Predictor):
         self.head = Head(cards.described(tree) if cards else tree, (sharpness, power))
         self.mixture = Mixture(*(arrays[f"prior_{field.name}"] for field in fields(Mixture)))
         self.row_shape = tuple(arrays["row_shape"].tolist())
-        self._encoder, self._decoder = _Graph(arrays["encoder"]), _Graph(arrays["decoder"])
+        self._encoder = LiteRTGraph(arrays["encoder"])
+        self._decoder = LiteRTGraph(arrays["decoder"])
         self._with_gradients = with_gradients
 
     @property
@@ -78,24 +76,3 @@ def _cards_in(arrays: Mapping[str, np.ndarray]) -> Cards | None:
     if "vector_weights" in arrays:
         return VectorCards.from_arrays(arrays)
     return Scorecards.from_arrays(arrays) if "cards" in arrays else None
-
-
-class _Graph:
-    """A function from one float32 matrix to another, which threads can share."""
-
-    def __init__(self, content: np.ndarray) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        with without_standard_error():  # LiteRT announces its kernels, and has no log level.
-            self._graph = Interpreter(model_content=content.tobytes(), num_threads=cores)
-            self._graph.allocate_tensors()
-        self._input = self._graph.get_input_details()[0]["index"]
-        self._output = self._graph.get_output_details()[0]["index"]
-        self._lock = threading.Lock()
-
-    def __call__(self, batch: np.ndarray) -> np.ndarray:
-        with self._lock:
-            self._graph.resize_tensor_input(self._input, batch.shape)
-            self._graph.allocate_tensors()
-            self._graph.set_tensor(self._input, batch)
-            self._graph.invoke()
-            return self._graph.get_tensor(self._output)
