@@ -4,10 +4,12 @@ python -m benchmarks.text [CASE ...], where a case is one of `CASES`, or `whole/
 
 A case fits what `train` fits with default flags, short of the network, which changes no answer.
 `whole/` runs all of `train` on one seed, and adds up its points. `few` draws anew for each seed.
+`rare` measures what it costs to leave out the words that only one training text holds.
 """
 
 import sys
 import time
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -20,6 +22,7 @@ import tfcvae
 from benchmarks.datasets import train
 from benchmarks.loader import against_predict, served
 from benchmarks.record import DATA, RUNS, SEEDS, save, spread
+from tfcvae._data import tf_idf
 from tfcvae._data.rows import concatenated
 from tfcvae._data.sentences.hub import EXAMPLE
 from tfcvae._data.sentences.word_vectors import word_vectors
@@ -30,8 +33,10 @@ LABELS, FEW, SERVED = {"newsgroups6": "label", "banking77": "category"}, 10, 1_0
 STRENGTHS = (3, 10, 30, 100)
 CASES = [
     *("newsgroups6", "banking77", "banking77+vectors"),
-    *("banking77+few", "banking77+few+vectors"),
+    *("banking77+few", "banking77+few+vectors", "banking77+rare"),
 ]
+# Which of the words that only one text holds are kept.
+RARE_WORDS, DRAWS = {"all": ".", "letters_alone": tf_idf.SAFE_IN_ONE_TEXT, "none": "^$"}, 8
 
 
 def regression_error(job: Prepared, *, with_vectors: bool) -> float:
@@ -76,6 +81,20 @@ def one_seed(name: str, ways: list[str], seed: int) -> dict[str, float]:
     }
 
 
+def rare_words(name: str, seed: int) -> dict[str, float]:
+    """Each rule's error on the rows of the training file that a draw of a few a class leaves."""
+    rows, label = pd.read_csv(DATA / name / "train.csv.gz"), LABELS[name]
+    drawn = rows.groupby(label).sample(FEW, random_state=seed)
+    data, errors = tfcvae.load_data(drawn, test_data=rows.drop(drawn.index), label=label), {}
+    for rule, pattern in RARE_WORDS.items():
+        with patch.object(tf_idf, "SAFE_IN_ONE_TEXT", pattern):
+            job = prepare(data, {"seed": seed, "splits": "scorecard"})
+        answers = job.choice.fitted.probabilities(job.parts.test).argmax(axis=1)
+        errors[rule] = np.mean(answers != job.schema.encode_labels(job.parts.test.labels))
+    costs = {f"cost_of_{rule}": errors[rule] - errors["all"] for rule in ("letters_alone", "none")}
+    return errors | costs
+
+
 def whole(name: str, ways: list[str]) -> dict[str, object]:
     """The listed points' sums against each split's log odds, as each form's code gives them."""
     folder, more = RUNS / f"text-{'-'.join([name, *ways])}", ["--word-vectors", EXAMPLE]
@@ -105,9 +124,12 @@ def main(cases: list[str]) -> None:
         name, *ways = case.removeprefix("whole/").split("+")
         if case.startswith("whole/"):
             save("text", case, whole(name, ways))
+            continue
+        if "rare" in ways:
+            found = pd.DataFrame(rare_words(name, seed) for seed in range(DRAWS))
         else:
             found = pd.DataFrame(one_seed(name, ways, seed) for seed in SEEDS)
-            save("text", case, {key: spread(values) for key, values in found.items()})
+        save("text", case, {key: spread(values) for key, values in found.items()})
 
 
 if __name__ == "__main__":

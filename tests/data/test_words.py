@@ -37,6 +37,11 @@ def test_signs_emoji_and_unspaced_characters_are_words(text, words):
     assert tokenize([text]).to_pylist() == [words]
 
 
+def test_accents_and_hangul_are_composed_as_the_served_graph_meets_them():
+    texts = ["caf\xe9 \ud55c\uad6d \u304c", "cafe\u0301 \u1112\u1161\u11ab\uad6d \u304b\u3099"]
+    assert tokenize(texts).to_pylist() == [texts[0].split()] * 2
+
+
 def test_a_column_saved_before_these_rules_keeps_its_own():
     old = TextColumn(name="t", input="t", start=0, vocabulary=("100", "你好"), idf=(1.0, 1.0))
     assert old.rules == FIRST_RULES

@@ -1,7 +1,7 @@
 """Which words and phrases texts hold, and their tf-idf."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -14,6 +14,9 @@ from tfcvae._data.words import BREAK, CHARACTER, joined, tokenize
 
 # In a tiny corpus, the words that occur once are most of what there is.
 _ENOUGH_WORDS = 50
+# A word of one text alone is kept only if it matches this. One with a digit may be an account
+# number, and a vocabulary travels with the served model.
+SAFE_IN_ONE_TEXT = r"^\P{N}+$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,19 +25,26 @@ class Occurrences:
 
     keys: pa.Array
     rows: np.ndarray
-    texts: int
+    tokens: pa.Array  # a list for each text
 
     @classmethod
     def of_words(cls, texts: Iterable[str], rules: int) -> Self:
         tokens = tokenize(texts, rules, breaks=True)
-        return cls(tokens.flatten(), pc.list_parent_indices(tokens).to_numpy(), len(tokens))
+        return cls(tokens.flatten(), pc.list_parent_indices(tokens).to_numpy(), tokens)
+
+    @cached_property
+    def originals(self) -> np.ndarray:
+        """For each text, a number that only its copies share. Case and punctuation may differ."""
+        texts = pc.binary_join(self.tokens, pa.scalar(" ", pa.large_string()))
+        plain = pc.ascii_trim_whitespace(pc.replace_substring_regex(texts, f"[ {BREAK}]+", " "))
+        return plain.dictionary_encode().indices.to_numpy()
 
     def where(self, mask: np.ndarray) -> Self:
-        return type(self)(self.keys.filter(mask), self.rows[mask], self.texts)
+        return replace(self, keys=self.keys.filter(mask), rows=self.rows[mask])
 
     def __add__(self, other: Self) -> Self:
         keys = pa.concat_arrays([self.keys, other.keys])
-        return type(self)(keys, np.r_[self.rows, other.rows], self.texts)
+        return replace(self, keys=keys, rows=np.r_[self.rows, other.rows])
 
     @cached_property
     def is_word(self) -> np.ndarray:
@@ -48,37 +58,58 @@ class Occurrences:
         if of_characters is not None:
             found = pc.match_substring_regex(keys, f"^{CHARACTER} {CHARACTER}$")
             wanted &= np.asarray(found) == of_characters
-        return type(self)(keys, self.rows[1:], self.texts).where(wanted)
+        return replace(self, keys=keys, rows=self.rows[1:]).where(wanted)
 
     def counts(self, keys: pa.Array) -> sparse.csr_matrix:
         """(texts, keys)"""
         columns = pc.index_in(self.keys, keys).fill_null(-1).to_numpy()
-        found, shape = columns >= 0, (self.texts, len(keys))
+        found, shape = columns >= 0, (len(self.tokens), len(keys))
         ones = np.ones(found.sum(), np.float32)
         return sparse.csr_matrix((ones, (self.rows[found], columns[found])), shape)
 
-    def commonest(self, most: int, *, least: int) -> dict[str, int]:
-        """The terms in the most texts, and in at least `least`, in alphabetical order."""
+    def commonest(self, most: int, *, keep_rare: bool = False) -> dict[str, int]:
+        """The terms that most texts hold, in alphabetical order, each with its number of texts.
+
+        Each is in two different texts. With `keep_rare`, one text is enough for a safe term.
+        """
         keys = pc.unique(self.keys.filter(self.is_word)).sort()
-        texts = self.counts(keys).getnnz(axis=0)
-        order = np.argsort(-texts, kind="stable")[: min(most, int((texts >= least).sum()))]
-        chosen = np.sort(order)
+        counts = self.counts(keys)
+        texts = counts.getnnz(axis=0)
+        allowed = recurs(counts, self.originals) | (is_safe(keys) & keep_rare)
+        order = np.argsort(-texts, kind="stable")
+        chosen = np.sort(order[allowed[order]][:most])
         terms = [key.split(" ") for key in keys.take(chosen).to_pylist()]
         spelled = (joined(*words) if len(words) == 2 else words[0] for words in terms)
         return dict(zip(spelled, texts[chosen].tolist(), strict=True))
 
 
-def choose_words(words: Occurrences, most: int, *, keep_rare: bool = False) -> dict[str, int]:
-    """Words and pairs of characters, with the number of texts that hold each."""
+def recurs(counts: sparse.csr_matrix, originals: np.ndarray) -> np.ndarray:
+    """Which terms are in two texts that aren't copies of each other."""
+    return counts[np.unique(originals, return_index=True)[1]].getnnz(axis=0) > 1
+
+
+def is_safe(words: pa.Array) -> np.ndarray:
+    """Which words a vocabulary may keep though only one text holds them."""
+    return np.asarray(pc.match_substring_regex(words, SAFE_IN_ONE_TEXT), bool)
+
+
+def choose_words(
+    words: Occurrences, most: int, *, keep_rare: bool = False, without: Collection[str] = ()
+) -> dict[str, int]:
+    """Words and pairs of characters, with the number of texts that hold each.
+
+    Safe words of one text alone are among them with `keep_rare`, or where few words recur.
+    """
     both = words + words.pairs(of_characters=True)
-    repeated = {} if keep_rare else both.commonest(max(most, _ENOUGH_WORDS), least=2)
+    both = both.where(~np.asarray(pc.is_in(both.keys, pa.array([*without], pa.large_string()))))
+    repeated = {} if keep_rare else both.commonest(max(most, _ENOUGH_WORDS))
     if _ENOUGH_WORDS <= len(repeated) <= most:
         return repeated
-    return both.commonest(most, least=1)
+    return both.commonest(most, keep_rare=True)
 
 
 def choose_phrases(words: Occurrences, most: int) -> dict[str, int]:
-    return words.pairs(of_characters=False).commonest(most, least=2)
+    return words.pairs(of_characters=False).commonest(most)
 
 
 def inverse_frequency(holders: Iterable[int], texts: int) -> np.ndarray:

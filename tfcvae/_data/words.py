@@ -1,6 +1,7 @@
 """Text as words. `REWRITES` are RE2, so that `tf.strings` can take the very same steps."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -54,9 +55,11 @@ class Span(NamedTuple):
 
 def tokenize(texts: Iterable[str], rules: int = RULES, *, breaks: bool = False) -> pa.Array:
     """A list of lower-cased words for each text. In Chinese and the like, they are characters."""
-    strings = pa.array(pd.Series(texts, dtype="str").fillna("").tolist(), pa.large_string())
+    # Python composes accents here, since the NFC of pyarrow 25 and older takes them apart.
+    given = pd.Series(texts, dtype="str").fillna("").tolist()
+    strings = pa.array([unicodedata.normalize("NFC", text) for text in given], pa.large_string())
     # Casing gives a Greek word's last sigma either form.
-    strings = pc.replace_substring(pc.utf8_lower(pc.utf8_normalize(strings, "NFC")), "ς", "σ")
+    strings = pc.replace_substring(pc.utf8_lower(strings), "ς", "σ")
     for pattern, replacement in REWRITES[rules]:
         strings = pc.replace_substring_regex(strings, pattern, replacement)
     strings = strings if breaks else pc.replace_substring(strings, BREAK, " ")

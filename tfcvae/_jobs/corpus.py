@@ -16,6 +16,8 @@ from tfcvae._data.tf_idf import (
     choose_phrases,
     choose_words,
     inverse_frequency,
+    is_safe,
+    recurs,
     tf_idf,
 )
 from tfcvae._data.words import tokenize
@@ -75,6 +77,7 @@ class Corpus:
 
     column: TextColumn
     counts: sparse.csr_matrix  # (texts, terms)
+    originals: np.ndarray  # (texts,): copies of one text have the same number
     vectors: np.ndarray  # (words, dimensions), centred and of length 1; there may be no dimensions
     is_common: np.ndarray  # (terms,)
     class_weights: np.ndarray
@@ -100,7 +103,7 @@ class Corpus:
         counts = (found + found.pairs()).counts(column.keys)
         vectors = _vectors(model, list(words)) if model else np.empty((len(words), 0), np.float32)
         is_common = pd.Index(column.vocabulary).isin(common)
-        return cls(column, counts, vectors, is_common, class_weights, limits.terms)
+        return cls(column, counts, found.originals, vectors, is_common, class_weights, limits.terms)
 
     @cached_property
     def is_phrase(self) -> np.ndarray:
@@ -111,9 +114,11 @@ class Corpus:
     ) -> Iterator[Fit]:
         """On these rows, whose label may be −1, for each strength in place of the way's own."""
         counts = self.counts[rows]
-        holders = counts.getnnz(axis=0)
-        is_word = (holders > 0) | (self.is_common & bool(way.sharing))
-        terms = np.flatnonzero(np.where(self.is_phrase, (holders > 1) & way.phrases, is_word))
+        # A fold chooses its terms as the last fit will, or its held rows would flatter it.
+        is_repeated = recurs(counts, self.originals[rows])
+        is_rare_but_safe = (counts.getnnz(axis=0) > 0) & is_safe(self.column.keys)
+        is_word = is_repeated | is_rare_but_safe | (self.is_common & bool(way.sharing))
+        terms = np.flatnonzero(np.where(self.is_phrase, is_repeated & way.phrases, is_word))
         for fit in self._path(counts, labels, terms, way.sharing, strengths):
             if self.most_terms is None or len(terms) <= self.most_terms:
                 yield fit

@@ -9,6 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from tfcvae._data import Data, Rows, Schema, Split, fit_schema
 from tfcvae._data.limits import MAX_CLASSES
+from tfcvae._data.modalities.text import TextSchema
 from tfcvae._embedding.estimator import TreeEmbedding
 from tfcvae._errors import InputError
 from tfcvae._report.embedding import build
@@ -91,6 +92,8 @@ def embedding_schema(data: Data, rows: Rows, inputs: InputSettings) -> Schema:
             f"The labels have {len(schema.classes):,} values, and at most {MAX_CLASSES:,} can "
             "colour a map. Choose another --label, or leave it out."
         )
+    if isinstance(schema, TextSchema):
+        schema = schema.over_topical_words(rows.inputs, inputs.max_words)
     return schema.for_distances(standardise=inputs.standardise)
 
 

@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from tfcvae._data.columns.base import Block, Column, field_values
-from tfcvae._data.names import counted
+from tfcvae._data.names import counted, quoted
 from tfcvae._data.tf_idf import Occurrences, choose_words, inverse_frequency, tf_idf
 from tfcvae._data.words import FIRST_RULES, RULES, Span, as_keys, spans
+from tfcvae._errors import InputError
 from tfcvae._scorecard.axes import Axis
 from tfcvae._scorecard.scales import Scale
 
@@ -31,7 +32,14 @@ class TextColumn(Column):
     @classmethod
     def fit(cls, values: pd.Series, place: Column, bins: int, max_words: int) -> Self:
         empty = cls(vocabulary=(), idf=(), rules=RULES, **field_values(place))
-        return empty.over(choose_words(Occurrences.of_words(values, RULES), max_words), len(values))
+        found = Occurrences.of_words(values, RULES)
+        words = choose_words(found, max_words)
+        if not words and found.is_word.any():
+            raise InputError(
+                f"Each word of column {quoted(place.name)} has a digit and is in one training "
+                "text only, as an identifier is. A model keeps no such word. --drop the column."
+            )
+        return empty.over(words, len(values))
 
     def over(self, holders: Mapping[str, int], texts: int) -> Self:
         """With other terms, each of which so many of the training texts hold."""

@@ -1,5 +1,6 @@
 """Text alone: a table of one column, whose tensor stays sparse."""
 
+import string
 from dataclasses import replace
 from typing import Self
 
@@ -9,6 +10,7 @@ from scipy import sparse
 
 from tfcvae._data.columns import TextColumn
 from tfcvae._data.modalities.table import TableSchema
+from tfcvae._data.tf_idf import Occurrences, choose_words
 
 _WORDS_A_TEXT = 200
 
@@ -21,21 +23,20 @@ class TextSchema(TableSchema):
     def feature_names(self) -> tuple[str, ...]:
         return self.columns[0].vocabulary
 
-    def for_distances(self, *, standardise: bool) -> Self:
-        """Without the words that say nothing of a topic."""
+    def over_topical_words(self, inputs: pd.DataFrame, most: int) -> Self:
+        """With the `most` commonest words, other than those that say nothing of a topic.
+
+        Texts that hold next to nothing else keep the words that they have.
+        """
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
         (column,) = self.columns
-        topical = [
-            (word, idf)
-            for word, idf in zip(column.vocabulary, column.idf, strict=True)
-            if word not in ENGLISH_STOP_WORDS and not (len(word) == 1 and word.isascii())
-        ]
-        if len(topical) < 2:
+        found = Occurrences.of_words(inputs[column.name], column.rules)
+        stop_words = {*ENGLISH_STOP_WORDS, *string.ascii_lowercase, *string.digits, "$"}
+        topical = choose_words(found, most, without=stop_words)
+        if len(topical) < min(2, most):
             return self
-        words, idf = zip(*topical, strict=True)
-        column = replace(column, vocabulary=words, idf=idf)
-        return replace(self, shape=(len(words),), columns=(column,))
+        return replace(self, shape=(len(topical),), columns=(column.over(topical, len(inputs)),))
 
     def _tensor(self, inputs: pd.DataFrame) -> sparse.csr_matrix:
         (column,) = self.columns
