@@ -141,6 +141,51 @@ def changed(file, **values):
     return change
 
 
+def prompted(folder, prompt, *, include_prompt=True, truncate_dim=None, **options):
+    """A tiny model that puts `prompt` before each text."""
+    write_bert(folder, **options)
+    prompts = {"prompts": {"query": prompt, "document": "x"}, "default_prompt_name": "query"}
+    changed("config_sentence_transformers.json", **prompts, truncate_dim=truncate_dim)(folder)
+    changed("1_Pooling/config.json", include_prompt=include_prompt)(folder)
+    return load_sentence_model(str(folder))
+
+
+@pytest.mark.parametrize(("asked", "size"), [(5, 5), (99, 16)])
+def test_the_prompt_comes_first_and_the_vector_is_truncated(tmp_path, asked, size):
+    plain = load_sentence_model(write_bert(tmp_path / "plain"))
+    expected = plain.vectors([f"the cafe: {text}" for text in AWKWARD])[:, :size]
+    model = prompted(tmp_path / "model", "the cafe: ", truncate_dim=asked)
+    for each in (model, pickle.loads(pickle.dumps(model))):
+        np.testing.assert_allclose(each.vectors(AWKWARD), expected, atol=2e-5)
+    assert model.tokenizer.cuts("card " * 28) and not model.tokenizer.cuts("card " * 27)
+    found = word_vectors.word_vectors(str(tmp_path / "model"), ["card"])
+    np.testing.assert_allclose(found, plain.vectors(["the cafe: card"])[:, :size], atol=2e-5)
+
+
+def test_pooling_leaves_the_prompt_out_where_the_model_says_so(tmp_path):
+    pooling = ["cls_token", "max_tokens", "mean_tokens"]
+    model = prompted(tmp_path, "the cafe: ", include_prompt=False, pooling=pooling, unit=False)
+    own = [plain_bert(tmp_path, model.tokenizer.encode(text)[0])[4:] for text in AWKWARD]
+    expected = [np.r_[x[0], x.max(axis=0), x.mean(axis=0)] for x in own]
+    np.testing.assert_allclose(model.vectors(AWKWARD), expected, atol=2e-5)
+
+
+def test_the_served_graph_has_the_prompt_and_the_truncation(tmp_path):
+    import tensorflow as tf
+
+    from tfcvae._cvae.export.sentences import ServedBert
+    from tfcvae._cvae.export.wordpiece import ServedWordPiece
+
+    options = {"include_prompt": False, "truncate_dim": 20, "pooling": ["cls_token", "mean_tokens"]}
+    model = prompted(tmp_path, "car", **options)
+    texts = [*AWKWARD, "d"]  # "card" has fewer tokens than the prompt alone.
+    tokenizer, network = ServedWordPiece(model.tokenizer), ServedBert(model.network)
+    specs = [tf.TensorSpec((None,), tf.string)]
+    served = tf.function(lambda x: network.vectors(tokenizer(x)), specs, autograph=False)(texts)
+    assert served.shape == (len(texts), 20) and np.isfinite(served).all()
+    np.testing.assert_allclose(served, model.vectors(texts), atol=2e-5)
+
+
 def dense_step(folder):
     steps = json.loads((folder / "modules.json").read_text())
     (folder / "modules.json").write_text(json.dumps([*steps, {"type": "models.Dense"}]))
@@ -155,7 +200,16 @@ def dense_step(folder):
         (changed("config.json", num_attention_heads=3), "damaged"),
         (changed("1_Pooling/config.json", pooling_mode_lasttoken=True), "pools by mean and lastt"),
         (changed("tokenizer.json", model={"type": "Unigram"}), "Unigram, not WordPiece"),
-        (changed("config_sentence_transformers.json", default_prompt_name="query"), "a prompt"),
+        (changed("config_sentence_transformers.json", default_prompt_name="query"), "its prompts"),
+        (changed("config_sentence_transformers.json", truncate_dim=0), "truncate_dim is 0"),
+        (
+            changed(
+                "config_sentence_transformers.json",
+                default_prompt_name="q",
+                prompts={"q": "a " * 30},
+            ),
+            "no room for a text",
+        ),
         (dense_step, "Dense"),
         (lambda folder: (folder / "modules.json").unlink(), "has no modules.json"),
         (lambda folder: (folder / "model.safetensors").unlink(), "has no model.safetensors"),

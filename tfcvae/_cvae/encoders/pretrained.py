@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from tfcvae._cvae.graphs import Graphs
 from tfcvae._cvae.state import NamedState
+from tfcvae._data.sentences.files import HUB, hub_address
 from tfcvae._errors import InputError, notice
 
 # Smaller images are enlarged to this, since the backbones learned from large ones.
@@ -22,6 +23,7 @@ _LEAST_SIDE = 154
 # ImageNet's, for presets that don't say how they scale pixels.
 _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 _PREPROCESSOR = "preprocessor_config.json"
+_FILES_OF_A_PRESET = ["*.json", "model*.safetensors", "model*.h5"]
 _IN_USE: WeakValueDictionary[tuple[str, int], keras.Model] = WeakValueDictionary()
 
 
@@ -50,14 +52,15 @@ class Pretrained(NamedState, keras.Model):
     def from_preset(cls, preset: str, image_shape: tuple[int, ...]) -> "Pretrained":
         side = max(*image_shape[:2], _LEAST_SIDE)
         try:
-            return cls(_network_of(preset, side), side, *_pixel_scaling(preset))
+            source = _at_its_revision(preset)
+            return cls(_network_of(preset, source, side), side, *_pixel_scaling(source))
         except tf.errors.ResourceExhaustedError:
             raise
         except Exception as error:  # Each hub and each converter fails in its own way.
             raise InputError(
                 f"--encoder {preset} can't be loaded as a KerasHub backbone for images of "
                 f"{side}×{side} pixels. Some take one size only, often --image-size 224. "
-                f"KerasHub says: {error}"
+                f"The cause: {error}"
             ) from error
 
     def tokens(self, images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -113,11 +116,21 @@ class Pretrained(NamedState, keras.Model):
         )
 
 
-def _network_of(preset: str, side: int) -> keras.Model:
+def _at_its_revision(preset: str) -> str:
+    """KerasHub knows no `@REVISION`, so it is given a folder that holds that revision's files."""
+    repository, revision = hub_address(preset) if preset.startswith(HUB) else (preset, None)
+    if revision is None:
+        return preset
+    from huggingface_hub import snapshot_download
+
+    return snapshot_download(repository, revision=revision, allow_patterns=_FILES_OF_A_PRESET)
+
+
+def _network_of(preset: str, source: str, side: int) -> keras.Model:
     """The folds of one job share a network. A folder is read anew, since it may have changed."""
     network = None if Path(preset).exists() else _IN_USE.get((preset, side))
     if network is None:
-        network = keras_hub.models.Backbone.from_preset(preset, image_shape=(side, side, 3))
+        network = keras_hub.models.Backbone.from_preset(source, image_shape=(side, side, 3))
         _IN_USE[preset, side] = network
     return network
 

@@ -31,7 +31,7 @@ class ServedWordPiece:
 
     def __call__(self, texts: tf.Tensor) -> tf.RaggedTensor:
         tokenizer, room = self._tokenizer, self._tokenizer.most_tokens - 2
-        words = tf.strings.split(self._spelled(texts))[:, :room]
+        words = tf.strings.split(self._spelled(tokenizer.prompt + texts))[:, :room]
         distinct, places = tf.unique(words.values)
         pieces = tf.gather(self._cut(distinct), places)  # (words, pieces), padded with -1
         is_piece = pieces >= 0

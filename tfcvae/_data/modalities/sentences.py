@@ -13,7 +13,7 @@ from tfcvae._data.names import counted
 from tfcvae._data.schema import Schema, Unseen
 from tfcvae._errors import notice, printable
 
-_CUT = "cut"
+_CUT, _UNKNOWN = "cut", "unknown"
 
 
 class SentenceSchema(Schema):
@@ -51,19 +51,27 @@ class SentenceSchema(Schema):
         return self.extractor(self.texts(inputs))
 
     def unseen(self, inputs: pd.DataFrame) -> Unseen:
-        """Here, the texts of which the model never sees the end."""
-        cut = sum(map(self.extractor.model.tokenizer.cuts, self.texts(inputs)))
-        found: Unseen = Counter({(self.columns[0].name, _CUT): cut})
+        """Here, the texts of which the model never sees the end, or can't read many words."""
+        tokenizer, texts = self.extractor.model.tokenizer, self.texts(inputs)
+        found: Unseen = Counter()
+        found[self.columns[0].name, _CUT] = sum(map(tokenizer.cuts, texts))
+        found[self.columns[0].name, _UNKNOWN] = sum(map(tokenizer.misses_much, texts))
         return +found
 
     def tell_of_unseen(self, unseen: Unseen) -> None:
-        self._tell_of_cuts(unseen.total(), "text")
+        self._tell_of_unread(unseen, "text")
 
-    def _tell_of_cuts(self, count: int, noun: str) -> None:
-        if count:
+    def _tell_of_unread(self, unseen: Unseen, noun: str) -> None:
+        if count := unseen[self.columns[0].name, _CUT]:
             notice(
                 f"Cutting {counted(count, noun)} at the sentence model's limit of "
                 f"{self.most_tokens:,} tokens. It reads nothing after that."
+            )
+        if count := unseen[self.columns[0].name, _UNKNOWN]:
+            notice(
+                f"Over a third of the wording of {counted(count, noun)} is unknown to the "
+                "sentence model, to which all unknown words look alike. For their language, "
+                "train with another --encoder, or with none."
             )
 
     def affordable_rows(self, cells: int) -> float:
@@ -75,7 +83,7 @@ class SentenceSchema(Schema):
     def adapt_extractor(self, inputs: pd.DataFrame, *others: pd.DataFrame) -> None:
         """Only the first call counts, so that every trial of a search sees the same vectors."""
         if not self.extractor.is_standardised:
-            self._tell_of_cuts(self.unseen(inputs).total(), "training text")
+            self._tell_of_unread(self.unseen(inputs), "training text")
             self.extractor.standardise_on(self.texts(inputs))
         for each in others:
             self.extractor.model.vectors(self.texts(each), keep=True)

@@ -23,11 +23,14 @@ class Layout:
     epsilon: float
     poolings: Sequence[str]  # whose results are joined
     unit_length: bool
+    unpooled: int = 0  # how many tokens at the start are a prompt that pooling leaves out
+    truncate_dim: int | None = None  # how many of the vector's first numbers are kept
 
     @property
     def size(self) -> int:
         """Of a sentence's vector."""
-        return self.width * len(self.poolings)
+        whole = self.width * len(self.poolings)
+        return min(whole, self.truncate_dim or whole)
 
     def shapes(self, tokens: int, positions: int, inner: int) -> dict[str, tuple[int, ...]]:
         """Each weight, under its name in Hugging Face's files."""
@@ -121,14 +124,20 @@ class Bert:
 
     def _pooled(self, x: np.ndarray, mask: np.ndarray) -> np.ndarray:
         ops = self.ops
+        # The last token always counts, since a text that joins the prompt's last word may have
+        # fewer tokens than the prompt alone.
+        skipped = ops.minimum(ops.sum(mask, axis=1, keepdims=True) - 1, self.layout.unpooled)
+        place = ops.cumsum(mask, axis=1) - skipped  # 1 at the first token that is pooled
+        mask = mask * ops.clip(place, 0, 1)
         total, count = ops.sum(x * mask, axis=1), ops.sum(mask, axis=1)
         ways = {
-            "cls": lambda: x[:, 0],
+            "cls": lambda: ops.sum(x * mask * ops.clip(2 - place, 0, 1), axis=1),
             "max": lambda: ops.max(x + (mask - 1) * _SHUT, axis=1),
             "mean": lambda: total / count,
             "mean_sqrt_len_tokens": lambda: total / ops.sqrt(count),
         }
         vectors = ops.concatenate([ways[name]() for name in self.layout.poolings], axis=1)
-        if not self.layout.unit_length:
-            return vectors
-        return vectors / ops.sqrt(ops.sum(vectors * vectors, axis=1, keepdims=True) + 1e-24)
+        if self.layout.unit_length:
+            vectors = vectors / ops.sqrt(ops.sum(vectors * vectors, axis=1, keepdims=True) + 1e-24)
+        # As in sentence-transformers, a truncated vector isn't scaled to length 1 again.
+        return vectors[:, : self.layout.size]

@@ -8,8 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from tfcvae._data.names import counted
 from tfcvae._data.sentences.hub import load_sentence_model
 from tfcvae._data.sentences.model import SentenceModel
+from tfcvae._data.sentences.wordpiece import MANY_UNKNOWN
+from tfcvae._errors import notice
 from tfcvae._files import atomic_write
 
 _FLAG = "--word-vectors"
@@ -22,14 +25,21 @@ def common_words(model: str) -> list[str]:
 
 
 def word_vectors(model: str, words: Sequence[str]) -> np.ndarray:
-    """float32 (words, size): each word goes through the model as a text of its own."""
+    """float32 (words, size): each word goes through the model as a text, after any prompt."""
     loaded = load_sentence_model(model, _FLAG)
     places = {word: place for place, word in enumerate(loaded.tokenizer.whole_words())}
     rows = np.array([places.get(word, -1) for word in words], int)
+    others = [word for word in words if word not in places]
+    unknown = sum(map(loaded.tokenizer.misses_much, others))
+    if unknown > MANY_UNKNOWN * len(others):
+        notice(
+            f"The model of {_FLAG} can't read {counted(unknown, 'word')} of the training texts, "
+            "and gives all such words one vector. Choose a model for their language, or none."
+        )
     if (rows >= 0).sum() < _WORDS_WORTH_A_FILE:
         return loaded.vectors(words)
     vectors = _of_common_words(loaded)[rows]
-    vectors[rows < 0] = loaded.vectors([word for word in words if word not in places])
+    vectors[rows < 0] = loaded.vectors(others)
     return vectors
 
 

@@ -15,6 +15,7 @@ _IDEOGRAPHS = re.compile(
 _UNBROKEN = re.compile(rf"(?:(?!{_IDEOGRAPHS.pattern})\w)+|\S")
 _UNPRINTED = ("Cc", "Cf", "Co", "Cs")
 _WORDS_REMEMBERED = 2**16
+MANY_UNKNOWN = 1 / 3  # Above this share of unknown words, the user is told.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,7 @@ class WordPiece:
     first: str = "[CLS]"
     last: str = "[SEP]"
     special: Sequence[str] = ()  # tokens that are matched in the raw text
+    prompt: str = ""  # what the model reads before each text
 
     @cached_property
     def ids(self) -> dict[str, int]:
@@ -56,7 +58,7 @@ class WordPiece:
     def encode(self, text: str) -> tuple[list[int], bool]:
         """The ids that the model reads, and whether the text had to be cut."""
         room, found = self.most_tokens - 2, []
-        for place, part in enumerate(self._around_special(text)):
+        for place, part in enumerate(self._around_special(self.prompt + text)):
             for word in [part] if place % 2 else part.translate(self._spelling).split():
                 found += self._pieces(word)
                 if len(found) > room:
@@ -65,6 +67,16 @@ class WordPiece:
 
     def cuts(self, text: str) -> bool:
         return self.encode(text)[1]
+
+    def misses_much(self, text: str) -> bool:
+        """Whether many of a text's words are unknown, by their number or by their length.
+
+        Length matters since a whole sentence of a script without spaces is one unknown word.
+        """
+        words = text.translate(self._spelling).split()[: self.most_tokens]
+        unknown = [word for word in words if self._pieces(word) == [self.ids[self.unknown]]]
+        are_many = len(unknown) > MANY_UNKNOWN * len(words)
+        return are_many or sum(map(len, unknown)) > MANY_UNKNOWN * sum(map(len, words))
 
     def letters_read(self, text: str) -> int:
         """How much of a text lies before the word in which it is cut."""
