@@ -4,7 +4,7 @@ export TFCVAE_OFFLINE := 1
 # pip compiles nothing, so Python must keep the few modules that it compiles itself.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all
+.PHONY: demo test test-all test-lowest
 
 demo: .venv/installed
 	$(BIN)/python train.py --data digits
@@ -20,4 +20,21 @@ test test-all: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev,pretrained]"
+	touch $@
+
+# The tests of reading, text and runs, with the lowest versions that pyproject.toml allows.
+LOWEST ?= .venv/lowest
+LOWEST_TESTS ?= tests/data tests/sentences tests/scorecard/test_word*.py tests/runs
+UV_INSTALL := $(LOWEST)/bin/uv pip install --quiet --python $(LOWEST)/bin/python -r pyproject.toml
+
+test-lowest: $(LOWEST)/installed
+	PYTHONPATH=$(CURDIR) $(LOWEST)/bin/pytest -q -m "not hub" $(LOWEST_TESTS)
+
+# The tools of the tests have no bounds, so they come second, at the newest versions that fit.
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv
+	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST)/bin/python pyproject.toml \
+		--extra pretrained --resolution lowest-direct > $(LOWEST)/lowest.txt
+	$(UV_INSTALL) --extra pretrained --extra dev --constraints $(LOWEST)/lowest.txt
 	touch $@

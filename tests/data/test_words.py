@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from tests import samples
+from tfcvae import load_data
 from tfcvae._cvae.export.text import Words
 from tfcvae._data import Column, TextColumn
 from tfcvae._data.words import FIRST_RULES, RULES, spans, tokenize
@@ -40,6 +41,11 @@ def test_signs_emoji_and_unspaced_characters_are_words(text, words):
 def test_accents_and_hangul_are_composed_as_the_served_graph_meets_them():
     texts = ["caf\xe9 \ud55c\uad6d \u304c", "cafe\u0301 \u1112\u1161\u11ab\uad6d \u304b\u3099"]
     assert tokenize(texts).to_pylist() == [texts[0].split()] * 2
+
+
+def test_so_are_those_of_a_tables_categories():
+    frame = pd.DataFrame({"shop": ["caf\xe9", "cafe\u0301", "bar", "bar"] * 5})
+    assert set(load_data(frame).train.inputs["shop"]) == {"caf\xe9", "bar"}
 
 
 def test_a_column_saved_before_these_rules_keeps_its_own():

@@ -3,7 +3,6 @@
 import pandas as pd
 import pytest
 
-from tests import samples
 from tests.tiny_bert import write_bert
 from tfcvae import load_data
 from tfcvae._data.sentences.hub import load_sentence_model
@@ -33,14 +32,15 @@ def test_unknown_words_count_by_their_number_and_their_length(model, text, is_mi
 
 
 def test_training_and_predicting_count_such_texts(model, caplog):
-    schema = prepare(load_data(samples.messages(60), label="topic"), {"encoder": model}).schema
-    frame = pd.DataFrame({"text": [*THAI, "the card"]})
-    schema.adapt_extractor(frame)
-    assert "2 training texts is unknown" in caplog.text
+    frame = pd.DataFrame({"text": [*THAI, "the card", "the cafe"] * 10, "y": [*"abab"] * 10})
+    job = prepare(load_data(frame, label="y", text="text"), {"encoder": model})
+    schema, inputs = job.schema, job.parts.train.inputs
+    schema.adapt_extractor(inputs)
+    assert f"{inputs['text'].isin(THAI).sum()} training texts is unknown" in caplog.text
     caplog.clear()
-    schema.transform(frame[2:])
+    schema.transform(frame[2:4])
     assert caplog.text == ""
-    schema.transform(frame)
+    schema.transform(frame[:4])
     assert "2 texts is unknown" in caplog.text and "Cutting" not in caplog.text
 
 
