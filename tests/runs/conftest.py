@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.fixtures import release_data
+from tests.fixtures import release_0_2_data, release_data
 from tfcvae._jobs.evaluate import evaluate
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
@@ -14,6 +14,7 @@ def old_sources(tmp_path_factory):
     """The folder of the committed runs' data."""
     folder = tmp_path_factory.mktemp("old-sources")
     release_data.write_sources(folder)
+    release_0_2_data.write_sources(folder)
     return folder
 
 

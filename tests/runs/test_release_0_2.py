@@ -1,0 +1,89 @@
+"""What release 0.2 wrote, beyond the runs of `test_formats.py`, opens with its old answers."""
+
+import json
+import lzma
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests import samples
+from tests.fixtures.release_0_2_data import ANSWERS, RUNS, UNFINISHED, estimators
+from tests.runs.conftest import FIXTURES
+from tfcvae import evaluate, explain, load_model, load_run
+from tfcvae._cli.main import main
+
+HOME = FIXTURES / "release-0.2"
+SOURCES = {name: source for name, (source, _) in RUNS.items()} | {"saved": "orders.csv"}
+
+
+def decompressed(name):
+    return lzma.decompress((HOME / f"{name}.xz").read_bytes())
+
+
+def old_answers(name):
+    texts = {"id": str, "prediction": str, "unusual_column": "string"}
+    return pd.read_csv(HOME / f"{name}.csv", dtype=texts)
+
+
+def assert_predicts_as_it_did(run, name, source, but=()):
+    expected = old_answers(name).drop(columns=list(but), errors="ignore")
+    found = run.predict(source)[:ANSWERS][expected.columns]
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_a_run_predicts_explains_and_evaluates_as_it_did(unpack, name):
+    run, source = load_run(unpack(f"release-0.2/{name}")), SOURCES[name]
+    assert_predicts_as_it_did(run, name, source)
+    explained = explain(run, source, index=0)
+    assert explained.leaf == old_answers(name)["leaf"][0]
+    assert explained.reasons
+    if name not in ("range", "saved"):
+        key = "sizes" if name == "clusters" else "confusion"
+        assert evaluate(run)[key] == run.record["scores"][key]
+
+
+def test_a_simpler_tree_of_a_range_places_rows_as_it_did(unpack):
+    run = load_run(unpack("release-0.2/range"))
+    simpler = load_run(run.folder / run.record["range"][1]["folder"])
+    assert_predicts_as_it_did(simpler, "range-simpler", SOURCES["range"])
+
+
+@pytest.mark.parametrize("name", UNFINISHED)
+def test_an_unfinished_run_resumes_to_the_unbroken_runs_answers(unpack, name):
+    folder, verb = unpack(f"release-0.2/unfinished-{name}"), RUNS[name][1].split()[0]
+    assert main([verb, "--resume", "--out", str(folder)]) == 0
+    # It ends as a new run, which measures novelty in today's way.
+    but = ["novelty", "unusual_column"]
+    assert_predicts_as_it_did(load_run(folder), name, SOURCES[name], but)
+
+
+def test_a_pickled_run_answers_from_its_folder(unpack, old_sources, monkeypatch):
+    monkeypatch.chdir(unpack("release-0.2/cards").parent)
+    run = pickle.loads(decompressed("run.pickle"))
+    assert_predicts_as_it_did(run, "cards", old_sources / SOURCES["cards"])
+
+
+@pytest.mark.parametrize("name", estimators())
+def test_a_pickled_classifier_answers_as_it_did(name):
+    fitted, x = pickle.loads(decompressed(f"classifier-{name}.pickle")), estimators()[name][1]
+    old = json.loads((HOME / f"classifier-{name}.json").read_text())
+    np.testing.assert_allclose(fitted.predict_proba(x[:ANSWERS]), old["values"], atol=1e-4)
+    assert fitted.apply(x[:ANSWERS]).tolist() == old["leaves"]
+    explained = explain(fitted, x, index=0, counterfactuals=False)
+    assert explained.leaf == old["leaves"][0]
+    assert explained.prediction == str(fitted.predict(x[:1])[0])
+    assert explained.reasons
+
+
+def test_a_bare_model_predicts_and_trains_on_as_it_did(tmp_path):
+    (tmp_path / "bare.keras").write_bytes(decompressed("bare.keras"))
+    model, (x, y) = load_model(tmp_path / "bare.keras"), samples.bars()
+    old = json.loads((HOME / "bare.json").read_text())
+    np.testing.assert_allclose(model.predict(x[:ANSWERS], verbose=0), old["values"], atol=1e-4)
+    assert model.leaves(x[:ANSWERS]).tolist() == old["leaves"]
+    assert int(model.optimizer.iterations) == 18
+    model.fit(x, y, batch_size=100, shuffle=False, verbose=0)
+    np.testing.assert_allclose(model.predict(x[:ANSWERS], verbose=0), old["trained_on"], atol=1e-3)
