@@ -8,6 +8,7 @@ import tensorflow as tf
 import tfcvae
 from tests.samples import bars
 from tfcvae import InputError, TrainingError, TreeRefit
+from tfcvae._predictor.head import with_leaf_ahead
 
 X, Y = bars()
 EAGER = {"run_eagerly": True}
@@ -42,7 +43,7 @@ def test_the_tree_is_the_classifier(fitted):
     assert set(fitted.history.history) == names | {f"val_{name}" for name in names}
 
 
-def test_entries_swap_where_the_integral_disagrees_with_the_leaf(fitted):
+def test_entries_are_averaged_where_the_integral_disagrees_with_the_leaf(fitted):
     random = np.random.default_rng(0)
     mean, scale = np.float32(random.normal(size=(2000, 4))), np.full((2000, 4), 3, np.float32)
     integral = fitted.ddt(mean, scale)
@@ -50,7 +51,8 @@ def test_entries_swap_where_the_integral_disagrees_with_the_leaf(fitted):
     given = fitted.probabilities(mean, scale).numpy()
     assert (plain.argmax(axis=1) != fitted.tree.predict(mean)).any()
     assert np.array_equal(given.argmax(axis=1), fitted.tree.predict(mean))
-    np.testing.assert_allclose(np.sort(given), np.sort(plain), atol=1e-6)
+    np.testing.assert_allclose(given, with_leaf_ahead(plain, given.argmax(axis=1)), atol=1e-6)
+    np.testing.assert_allclose(given, fitted.head.probabilities(mean, scale), atol=1e-4)
 
 
 def test_samples_look_like_their_class(fitted):

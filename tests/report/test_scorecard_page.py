@@ -149,8 +149,9 @@ def test_the_class_reached_keeps_the_top_probability_as_in_the_model(visit, card
     found = page.evaluate(
         """totals => {
           for (const [split, base] of totals) model.boards[split] = { base, charts: [] };
-          const { chances, isTraded } = score({});
-          return [Object.keys(chances).map(node => [model.classes[node], chances[node]]), isTraded];
+          const { chances, isAveraged } = score({});
+          const named = Object.keys(chances).map(node => [model.classes[node], chances[node]]);
+          return [named, isAveraged];
         }""",
         list(totals.items()),
     )

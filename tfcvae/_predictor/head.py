@@ -44,14 +44,7 @@ class Head:
         """float32 (rows, classes). The largest is the mean's leaf's, before any cut-off."""
         logits = calibrated_logits(self.log_integral(mean, scale), *self.calibration)
         values = softmax(logits, axis=1).astype(np.float32)
-        rows, at_top = np.arange(len(mean)), values.argmax(axis=1)
-        at_leaf = self._uncut.predict(mean)
-        top = values[rows, at_top]
-        values[rows, at_top] = values[rows, at_leaf]
-        # The others stay strictly below the top, so that `argmax` can't break a tie the other way.
-        values = np.minimum(values, top[:, None] * np.float32(1 - 1e-6))
-        values[rows, at_leaf] = top
-        return values
+        return with_leaf_ahead(values, self._uncut.predict(mean))
 
     @cached_property
     def _uncut(self) -> Tree:
@@ -126,6 +119,24 @@ class Head:
         own = logits[rows, labels]
         logits[rows, labels] = -np.inf
         return own - np.logaddexp.reduce(logits, axis=1)
+
+
+def with_leaf_ahead(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Where a class is likelier than the leaf's in `labels`, give both the mean of the two.
+
+    A third class that lies above that mean joins it, and so on. This is the least change that makes
+    the leaf's class the likeliest, and the shared value is the largest of those running means.
+    """
+    rows, others = np.arange(len(labels)), probabilities.copy()
+    own = probabilities[rows, labels]
+    others[rows, labels] = 0
+    behind = np.flatnonzero(others.max(axis=1) > own)
+    totals = own[behind, None] + np.sort(others[behind])[:, ::-1].cumsum(axis=1)
+    own[behind] = (totals / np.arange(2, others.shape[1] + 2)).max(axis=1)
+    # The others stay strictly below it, so that `argmax` can't break a tie the other way.
+    others = np.minimum(others, own[:, None] * np.float32(1 - 1e-6))
+    others[rows, labels] = own
+    return others
 
 
 def interval_log_mass(lower: np.ndarray, upper: np.ndarray) -> np.ndarray:

@@ -266,15 +266,16 @@ class BaseCVAE(NamedState, keras.Model):
         return -sharpness * tf.maximum(-log_integral, SURPRISE_FLOOR) ** power
 
     def calibrated(self, integral: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
-        """Probabilities whose largest is at `labels`, the leaves' classes before any cut-off."""
+        """The twin of `with_leaf_ahead`. `labels` are the leaves' classes before any cut-off."""
         values = tf.nn.softmax(self.calibrated_logits(floored_log(integral)))
         at_leaf = tf.one_hot(labels, self.num_classes)
-        at_top = tf.one_hot(tf.argmax(values, axis=1), self.num_classes)
-        top = tf.reduce_max(values, axis=1, keepdims=True)
         own = tf.reduce_sum(values * at_leaf, axis=1, keepdims=True)
+        others = tf.math.top_k(values * (1 - at_leaf), self.num_classes - 1).values
+        sizes = np.arange(2, self.num_classes + 1, dtype=np.float32)
+        means = (own + tf.cumsum(others, axis=1)) / sizes
+        top = tf.maximum(own, tf.reduce_max(means, axis=1, keepdims=True))
         # The others stay strictly below the top, so that `argmax` can't break a tie the other way.
-        others = tf.minimum(tf.where(at_top > 0, own, values), top * (1 - 1e-6))
-        return tf.where(at_leaf > 0, top, others)
+        return tf.where(at_leaf > 0, top, tf.minimum(values, top * (1 - 1e-6)))
 
     def get_config(self) -> dict[str, Any]:
         config = values_of(self, *SETTINGS_GROUPS)

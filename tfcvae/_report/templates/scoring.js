@@ -64,10 +64,13 @@ function score(cells) {
   descend(0, 1);
   let end = 0;
   for (; model.children[end]; end = model.children[end][+(tallies[end].total > model.needed[end])]) route.push(end);
-  // The class that is reached trades probabilities with the likeliest, where they differ.
-  // A cut-off leaves them as they are.
-  const top = model.cutoff ? end : Object.keys(chances).reduce((a, b) => (chances[b] > chances[a] ? b : a));
-  const product = chances[end];
-  [chances[end], chances[top]] = [chances[top], chances[end]];
-  return { tallies, chances, route, end, isTraded: chances[end] !== product };
+  // The class that is reached shares one mean with each class that is likelier than that mean.
+  // A cut-off leaves the probabilities as they are.
+  const pooled = [end],
+    mean = () => sum(pooled.map((node) => chances[node])) / pooled.length;
+  const others = Object.keys(chances).filter((node) => !model.cutoff && +node !== end);
+  for (const node of others.sort((a, b) => chances[b] - chances[a])) if (chances[node] > mean()) pooled.push(node);
+  const shared = mean();
+  for (const node of pooled) chances[node] = node === end ? shared : shared * (1 - 1e-6);
+  return { tallies, chances, route, end, isAveraged: pooled.length > 1 };
 }

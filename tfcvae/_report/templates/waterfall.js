@@ -205,8 +205,8 @@
       };
       return button;
     };
-    const rule = scored.isTraded
-      ? "Another class has a larger product of chances. The tree decides, so the two trade probabilities."
+    const rule = scored.isAveraged
+      ? "Another class has a larger product of chances. The tree decides, so they share the mean of their probabilities."
       : "The chances along the route multiply. Choose a split to see its points.";
     route.replaceChildren(...scored.route.map(step), html("p", { class: "note" }, rule));
   }
