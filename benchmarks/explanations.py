@@ -23,7 +23,7 @@ from tfcvae._explain.modalities import explainer_of
 from tfcvae._explain.table import TableExplainer
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.novelty import UNUSUAL
-from tfcvae._validate.calibration import binned
+from tfcvae._validate.calibration import Calibration
 
 IMAGES, ROWS_A_SPLIT, REASONED_ROWS, CHANGED_ROWS = 1000, 1000, 500, 200
 PROTECTED = ("age", "sex", "race")
@@ -37,7 +37,7 @@ def some(rows: Rows, count: int) -> Rows:
 def calibration(name: str, run: ClassifierRun, parts: Split) -> dict[str, Any]:
     table = run.predict(parts.test)
     is_right = table["prediction"].to_numpy() == parts.test.labels
-    bins = binned(table["confidence"].to_numpy(), is_right)
+    bins = Calibration(table["confidence"].to_numpy(), is_right)
     return {"error": 1 - is_right.mean(), "ece": bins.error}
 
 

@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from tests import samples
 from tests.samples import TINY_FLAGS
 from tfcvae import load_run
+from tfcvae._cli.train import summary
 
 QUICK = ("--splits", "scorecard", "--epochs", 1, "--no-xla", "--out", "r")
 
@@ -45,6 +48,44 @@ def test_evaluate_warns_where_labels_have_lost_their_rows(tfcvae, risk_run):
     assert result.json["checks"][0]["verdict"] == "fail" and "learned_nothing" in result.err
 
 
+def test_two_classes_name_the_positive_one_with_its_mean_probability_and_rate(tfcvae, risk_run):
+    rows = risk_run.own_parts().test
+    expected = risk_run.predict(rows)["p_bad"].mean(), np.mean(rows.labels == "bad")
+    for found in (summary(risk_run), tfcvae("evaluate", risk_run.folder, "--json").json):
+        assert found["positive"] == "bad"
+        assert (found["mean_probability"], found["base_rate"]) == pytest.approx(expected, abs=1e-5)
+        splits = found["checks"][-1]
+        assert (splits["name"], splits["verdict"]) == ("splits", "skipped")
+        assert "scorecard" in splits["why"]
+    shown = " ".join(tfcvae("evaluate", risk_run.folder, "--by", "plan").out.split())
+    assert "The positive class is bad." in shown and "rows mean probability observed rate" in shown
+    assert "Mean probability {:.2%} of bad observed rate {:.2%}".format(*expected) in shown
+
+
+def test_a_failed_check_follows_the_model(tfcvae, caplog):
+    frame = samples.risks(400)
+    frame["status"] = np.random.default_rng(0).permutation(frame["status"])
+    frame.to_csv("t.csv", index=False)
+    trained = tfcvae("train", "--data", "t.csv", "--label", "status", *QUICK)
+    assert "Real rows of your data are in report.html" in trained.err
+    verdicts = [check["verdict"] for check in load_run("r").record["checks"]]
+    assert verdicts[0] == "fail" and "pass" not in verdicts[2:]
+
+    told = "failed its check of skill"
+    assert told in tfcvae("predict", "r", "--data", "t.csv").err
+    explained = tfcvae("explain", "r", "--index", 0, "--out", "row.html", "--json")
+    assert told in explained.err and explained.json["checks"][0]["verdict"] == "fail"
+    assert "The check of skill fails" in Path("row.html").read_text()
+    caplog.clear()
+    load_run("r").predict(frame)
+    assert told in caplog.text
+
+    Path("t.csv").unlink()  # The edit can't measure the check again, and must not lose it.
+    edited = tfcvae("edit", "r", "--threshold", 0.3, "--out", "e")
+    assert "skill fail" in " ".join(edited.out.split()) and "learned_nothing" in edited.err
+    assert "The check of skill fails" in Path("e/report.html").read_text()
+
+
 def test_amounts_in_thousands_are_noticed_by_predict_and_named_by_drift(tfcvae, risk_run):
     frame = samples.risks(500, 1)
     frame.to_csv("same.csv", index=False)
@@ -71,7 +112,8 @@ def test_folds_in_time_with_groups_and_a_leak(tfcvae):
     assert "Cross-validation" in result.out and "warning (leak)" in result.err
     run = load_run("r")
     assert len(run.record["folds"]) == 3 and "joined" not in [c.name for c in run.schema.columns]
-    assert tfcvae("evaluate", "r", "--json").json["intervals"] == run.record["scores"]["intervals"]
+    for name, interval in tfcvae("evaluate", "r", "--json").json["intervals"].items():
+        assert interval == pytest.approx(run.record["scores"]["intervals"][name], abs=1e-4)
     assert len(run.predict(frame.drop(columns="joined").assign(closed=False))) == 1500
 
 

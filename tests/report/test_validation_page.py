@@ -88,7 +88,7 @@ def test_a_failure_opens_the_page_with_the_scores_of_the_given_rows(visit, risk_
     error = np.mean(run.predict(frame)["prediction"] != frame[label])
     header = page.locator("header").inner_text()
     assert f"{error:.2%} error on {len(frame):,} given rows" in header
-    order = [warning["message"], "The check of skill fails", "skill fail", "reasons pass"]
+    order = [warning["message"], "The check of skill fails", "skill fail", "reasons skipped"]
     assert (places := [header.index(words) for words in order]) == sorted(places)
 
 

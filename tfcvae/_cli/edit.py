@@ -8,6 +8,7 @@ from typing import Any
 
 from tfcvae._cli import flags
 from tfcvae._cli.printing import percent, print_json, table
+from tfcvae._cli.validation import print_checks, print_warnings
 from tfcvae._errors import printable
 from tfcvae._settings.edits import Changes
 
@@ -44,20 +45,26 @@ def run(arguments: argparse.Namespace) -> None:
         names=arguments.name,
     )
     options = flags.data_options(arguments)
-    from tfcvae._cli.train import summary
+    from tfcvae._cli.train import summary, tell_of_real_rows
     from tfcvae._jobs.edit import edit
     from tfcvae._runs.run import load_run
 
     old, wanted = load_run(arguments.run), {**asdict(changes), "overwrite": arguments.overwrite}
     new = edit(old, arguments.out, data=arguments.data, **wanted, **options)
-    edits = new.record["edits"]
+    edits, result = new.record["edits"], summary(new)
     if arguments.json:
-        print_json({**summary(new), **edits[-1], "edits": edits})
-        return
-    print("\n".join(map(printable, edits[-1]["summary"])), f"{new.tree}", sep="\n\n")
-    if edits[-1]["before"]:
-        print(f"\n{_before_and_after(edits[-1], new.schema.classes)}")
-    print(f"\nRun folder  {printable(new.folder)}")
+        # An edit that sets no cut-off names no positive class, so the run's own stands.
+        print_json({**result, **edits[-1], "positive": result.get("positive"), "edits": edits})
+    else:
+        print("\n".join(map(printable, edits[-1]["summary"])), f"{new.tree}", sep="\n\n")
+        if result.get("positive") is not None:
+            print(f"\nThe positive class is {printable(result['positive'])}.")
+        if edits[-1]["before"]:
+            print(f"\n{_before_and_after(edits[-1], new.schema.classes)}")
+        print_checks(result["checks"])
+        print(f"\nRun folder  {printable(new.folder)}")
+    tell_of_real_rows(new)
+    print_warnings(result["warnings"])
 
 
 def _before_and_after(edit: Mapping[str, Any], classes: tuple[str, ...]) -> str:

@@ -11,6 +11,7 @@ from tfcvae._explain.results import Counterfactual, Explanation, Step, brief
 from tfcvae._jobs.explain import Question, answer, check_output, write_output
 from tfcvae._report.page import chance
 from tfcvae._runs.classifier import ClassifierRun
+from tfcvae._validate.check import checks_of
 
 
 def explain(run: ClassifierRun, arguments: argparse.Namespace, options: dict[str, object]) -> None:
@@ -24,6 +25,7 @@ def explain(run: ClassifierRun, arguments: argparse.Namespace, options: dict[str
     result: dict[str, object] = {
         "run": str(run.folder),
         "data": source or run.record["data"]["name"],
+        "checks": checks_of(run.record),
     }
     result |= {"explanations": each} if question.is_of_many else each[0]
     if out:

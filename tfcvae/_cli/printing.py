@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tfcvae._errors import printable
@@ -64,6 +64,8 @@ def print_scores(result: Mapping[str, Any], *, balanced: bool = False) -> None:
     tests = f"testing {len(result['dims_used'])} of the code's dimensions"
     tests = "and every split is a sum of points" if result.get("exact") else tests
     print(f"{result['leaves']} leaves, depth {result['depth']}, {tests}.\n")
+    if result.get("positive") is not None:
+        print(f"The positive class is {printable(result['positive'])}.\n")
     if not result["examples"]:
         print("There were too few rows to hold any out, so there are no test scores.")
         return
@@ -73,6 +75,10 @@ def print_scores(result: Mapping[str, Any], *, balanced: bool = False) -> None:
     else:
         print(_by_class(result))
         lines = _headlines(result)
+    if result.get("mean_probability") is not None:
+        observed = f"observed rate {percent(result['base_rate'])}"
+        mean = f"{percent(result['mean_probability'])} of {result['positive']}"
+        lines.append(("Mean probability", mean, observed))
     if not result.get("exact") or "log_likelihood" in result:  # Else the decoder decides nothing.
         lines.append(("ELBO", f"{result['elbo']:.2f} nats a row"))
     if "log_likelihood" in result:
@@ -128,10 +134,19 @@ def _beside_baselines(result: Mapping[str, Any], key: str) -> str:
         others_too = (f"{scores[each]:.4f}" for each in more)
         seen = f", from {scores['training_rows']:,} rows" if "training_rows" in scores else ""
         rows.append((name + seen, *rates, *others_too, str(scores.get("leaves", ""))))
-    as_good = [name for name, scores in others.items() if scores[key] <= result[key]]
-    if not as_good:
-        return table(rows)
-    verb = "does" if len(as_good) == 1 else "do"
-    return (
-        f"{table(rows)}\nHere {' and '.join(as_good)} on the same inputs {verb} as well or better."
-    )
+    return "\n".join([table(rows), *map(wrapped, _rivals(result, others, key))])
+
+
+def _rivals(result: Mapping[str, Any], others: Mapping[str, Any], key: str) -> Iterator[str]:
+    """Name the baselines that do as well. With a rare class, the error alone can't tell that."""
+
+    def matches(name: str, score: str) -> bool:
+        return result.get(score) is None or others[name][score] <= result[score]
+
+    by_loss = [name for name in others if matches(name, "log_loss")]
+    if by_both := [name for name in by_loss if matches(name, key)]:
+        verb = "does" if len(by_both) == 1 else "do"
+        yield f"Here {' and '.join(by_both)} on the same inputs {verb} as well or better."
+    if result.get("log_loss") is not None and (rest := [n for n in by_loss if n not in by_both]):
+        verb = "has" if len(rest) == 1 else "have"
+        yield f"Here {' and '.join(rest)} {verb} a higher error, but as good a log loss or better."

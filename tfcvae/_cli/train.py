@@ -1,19 +1,23 @@
 """Train a C+VAE classifier, and write its run folder."""
 
 import argparse
+import sys
 from typing import TYPE_CHECKING, Any
 
 from tfcvae._cli import flags
 from tfcvae._cli.printing import print_json, print_scores, wrapped
 from tfcvae._cli.process import keep_freed_memory
 from tfcvae._cli.validation import print_checks, print_folds, print_warnings
-from tfcvae._errors import printable
+from tfcvae._errors import notice, printable
 from tfcvae._settings.checks import check_count
 from tfcvae._settings.workers import STRATEGIES, is_chief
+from tfcvae._validate.check import checks_of
 
 if TYPE_CHECKING:
     from tfcvae._jobs.train import Request
     from tfcvae._runs.classifier import ClassifierRun
+
+_WITH_REAL_ROWS = ("report.html", "texts.npz", "photos.npz")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,22 +67,27 @@ def run(arguments: argparse.Namespace) -> None:
         finished = train(request, bar)
     if arguments.json:
         print_json(summary(finished))
+        tell_of_real_rows(finished)
         print_warnings(finished.record.get("warnings", []))
     else:
         print_summary(finished)
 
 
 def summary(finished: "ClassifierRun") -> dict[str, Any]:
+    from tfcvae._jobs.scores import two_class_keys
+
     record = finished.record
     return {
         "run": str(finished.folder),
         "data": record["data"]["name"],
+        **two_class_keys(finished),
         **record["scores"],
         "labelled": record["rows"]["train"] - record["unlabelled"],
         "unlabelled": record["unlabelled"],
         **{key: record[key] for key in ("baselines", "epochs", "kept_epoch", "seconds")},
         "choice": record.get("choice", {}),
-        **{key: record.get(key, []) for key in ("checks", "warnings", "folds")},
+        "checks": checks_of(record),
+        **{key: record.get(key, []) for key in ("warnings", "folds")},
         "cross_validation": record.get("cross_validation"),
     }
 
@@ -96,4 +105,14 @@ def print_summary(finished: "ClassifierRun") -> None:
     for title, name in (("Scorecard", "scorecard.csv"), ("Report", "report.html")):
         if (folder / name).exists():
             print(f"{title:12}{printable(folder / name)}")
+    tell_of_real_rows(finished)
     print_warnings(result["warnings"])
+
+
+def tell_of_real_rows(finished: "ClassifierRun") -> None:
+    if names := [name for name in _WITH_REAL_ROWS if (finished.folder / name).exists()]:
+        sys.stdout.flush()
+        notice(
+            f"Real rows of your data are in {' and '.join(names)}, so share the run as you would "
+            "share them. `tfcvae report RUN --no-rows` writes the page without any."
+        )

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tfcvae._cli.printing import SCORES, percent, spelled_interval, spelled_score, table, wrapped
+from tfcvae._validate.check import OF_SCORES, PASS
 
 _MOST_COLUMNS = 15
 _OF_GROUPS = {
@@ -13,13 +14,17 @@ _OF_GROUPS = {
     "positive_rate": "positive rate",
     "tpr": "TPR",
     "fpr": "FPR",
+}
+_OF_CALIBRATION = {
+    "mean_probability": "mean probability",
+    "base_rate": "observed rate",
     "calibration_error": "calibration",
 }
 Records = Sequence[Mapping[str, Any]]
 
 
 def print_checks(checks: Records) -> None:
-    """Those that don't pass also say why."""
+    """A check of explanations that passes needs no words. The others have them under the table."""
     if not checks:
         return
     rows = [("Check", "verdict", "value", "95% interval", "control")]
@@ -28,8 +33,9 @@ def print_checks(checks: Records) -> None:
         rows.append((check["name"], check["verdict"], *figures, percent(check["control"])))
     print("\n" + table(rows, left=2))
     for check in checks:
-        if check["verdict"] != "pass" and check["message"]:
-            print(wrapped(f"{check['name']}: {check['message']}", "  "))
+        said = check.get("why") or check["message"]
+        if said and (check["verdict"] != PASS or check["name"] in OF_SCORES):
+            print(wrapped(f"{check['name']}: {said}", "  "))
 
 
 def print_warnings(warnings: Records) -> None:
@@ -71,18 +77,21 @@ def _ranks(columns: Records) -> str:
 
 
 def print_groups(groups: Records, positive: str | None) -> None:
-    for column, of_column in itertools.groupby(groups, lambda group: group["column"]):
-        keys = list(_OF_GROUPS) if positive else ["error", "calibration_error"]
-        rows = [[column, "rows", *(_OF_GROUPS[key] for key in keys)]]
-        for group in of_column:
-            rows.append(
-                [group["value"], f"{group['examples']:,}", *(_rate(group, k) for k in keys)]
-            )
-        print("\n" + table(rows))
+    """Two classes get two tables for each column, since one would be too wide."""
+    plain = {"error": "error", "calibration_error": "calibration"}
+    for column, found in itertools.groupby(groups, lambda group: group["column"]):
+        of_column = list(found)
+        for titles in (_OF_GROUPS, _OF_CALIBRATION) if positive else (plain,):
+            rows = [[column, "rows", *titles.values()]]
+            for group in of_column:
+                rates = (_rate(group, key) for key in titles)
+                rows.append([group["value"], f"{group['examples']:,}", *rates])
+            print("\n" + table(rows))
     if groups:
         of_positives = (
             f" The positive rate is the share of rows predicted as {positive}. TPR is that share "
-            "among the rows of that class, and FPR among the others."
+            "among the rows of that class, and FPR among the others. The mean probability and "
+            f"the observed rate are those of {positive}."
         )
         print("\n" + wrapped(f"Percentages, with 95% intervals.{of_positives * bool(positive)}"))
 
@@ -90,5 +99,7 @@ def print_groups(groups: Records, positive: str | None) -> None:
 def _rate(group: Mapping[str, Any], key: str) -> str:
     if group[key] is None:
         return "-"
+    if key not in group["intervals"]:
+        return f"{100 * group[key]:.1f}"
     low, high = group["intervals"][key]
     return f"{100 * group[key]:.1f} ({100 * low:.1f}–{100 * high:.1f})"

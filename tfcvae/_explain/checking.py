@@ -26,6 +26,7 @@ from tfcvae._validate.intervals import share_interval
 SAMPLE, _ROWS_A_CHECK, EXAMPLES, _CHANGED = 2000, 200, 16, 24
 _FULL_EFFORT_SIZE = 4096
 SPLITS = 127
+_NONE_OFFERED = "This run offers no counterfactuals."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,7 +36,7 @@ class Checked:
     splits: dict[int, SplitCheck]
     reasons: ReasonCheck
     counterfactuals: CounterfactualCheck | None
-    checks: list[Check]  # the three above, where they apply, as the JSON has them
+    checks: list[Check]  # the three above, as the JSON has them
 
 
 def check_explanations(
@@ -55,8 +56,8 @@ def check_explanations(
     splits = explainer.check_splits(sample, network_splits(explainer), most)
     checks = [
         reasons.as_check(explainer.reasons_method),
-        *([changes.as_check()] if changes else []),
-        *([_of_splits(splits, explainer.splits_method)] if splits else []),
+        changes.as_check() if changes else Check.skipped("counterfactuals", _NONE_OFFERED),
+        _of_splits(splits, explainer.splits_method) if splits else _no_splits(explainer),
     ]
     return Checked(
         sample=sample,
@@ -99,6 +100,14 @@ def _check_changes(
         targets = [explainer.schema.classes.index(each.target) for each in found]
         by_chance[is_found] = explainer.predictor.decide(tried).labels == targets
     return counterfactual_check(is_found, by_chance)
+
+
+def _no_splits(explainer: Explainer) -> Check:
+    if not len(explainer.tree.splits):
+        return Check.skipped("splits", "The tree has no split.")
+    if network_splits(explainer):
+        return Check.skipped("splits", "No split has both the rows and the description to try.")
+    return Check.skipped("splits", "Each split is a scorecard, which is shown exactly.")
 
 
 def _of_splits(splits: Sequence[SplitCheck], method: str) -> Check:

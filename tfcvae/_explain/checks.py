@@ -51,6 +51,8 @@ class ReasonCheck:
     verdict: str
 
     def as_check(self, method: str) -> Check:
+        if not self.rows:
+            return Check.skipped("reasons", "No row has enough features to compare.")
         said = {
             PASS: "",
             WEAK: " The reasons matter only a little more, or the rows are too few to be sure.",
@@ -62,7 +64,7 @@ class ReasonCheck:
             interval=self.interval,
             control=self.random,
             verdict=self.verdict,
-            message=method + (said if self.rows else " No row has enough features to compare."),
+            message=method + said,
         )
 
 

@@ -187,7 +187,7 @@ class _Editing:
         if self.asked.threshold is not None:
             self._cut(old.model, schema, self.parts)
             test = self.parts.test if self.parts else Rows(np.empty(0), None, np.empty(0))
-            record |= rescored(old.model, schema, test, record)
+            record |= rescored(KerasPredictor(old.model, old.predictor.cards), schema, test, record)
         predictor = KerasPredictor(old.model, old.predictor.cards)
         scorer = copy(old.predictor)  # Its runtime rounds as it did for the scores before.
         scorer.head = predictor.head

@@ -9,14 +9,17 @@ import pandas as pd
 from tfcvae._data import DataOptions, Rows
 from tfcvae._data.ranges import RangeWatch
 from tfcvae._errors import InputError, notice, printable
-from tfcvae._jobs.scores import positive_of, scored
+from tfcvae._jobs.scores import likelihoods, positive_of, scored, two_class_keys, warnings_after
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.run import Run
 from tfcvae._settings.fields import Names, as_names
-from tfcvae._validate import cautions
-from tfcvae._validate.check import Caution, Check
+from tfcvae._validate import warnings
+from tfcvae._validate.check import Check, RunWarning, all_checks, checks_of
+from tfcvae._validate.checks import has_class_weights
 from tfcvae._validate.groups import by_group
 from tfcvae._validate.scores import Outcomes
+
+_NOT_EXPLAINED = "`evaluate` explains no rows. `tfcvae report --data` measures it on these."
 
 
 def evaluate(
@@ -48,11 +51,20 @@ def evaluate(
     rows = _own(run, columns) if source is None else _given(run, source, columns, options)
     if columns and not rows.extras:
         raise InputError("--by names a column, but this data is no table. Leave it out.")
-    found = scored(run.model, run.schema, rows, likelihood_samples=likelihood_samples)
-    checks, outcomes = found.checks(run.settings.class_weight), found.outcomes
-    result = {**found.scores, "checks": [check.to_json() for check in checks], "warnings": []}
-    if source is None and "warnings" in run.record:  # They are of these very rows.
-        result.update(checks=run.record["checks"], warnings=run.record["warnings"])
+    found = scored(run.predictor, run.schema, rows, run.settings.positive)
+    checks, outcomes = found.checks(weighted=has_class_weights(run.record)), found.outcomes
+    result = {
+        **two_class_keys(run),
+        **found.scores,
+        **likelihoods(run.model, run.schema, rows, likelihood_samples),
+        "checks": all_checks((), checks, why=_NOT_EXPLAINED),
+        "warnings": [],
+    }
+    if source is None and "warnings" in run.record:  # The record is of these very rows.
+        result.update(checks=checks_of(run.record), warnings=run.record["warnings"])
+        if outcomes is not None:  # An older release judged them by other rules.
+            result["checks"] = all_checks(run.record["checks"], checks)
+            result["warnings"] = warnings_after(checks[0], run.record)
     elif outcomes is not None:
         result["warnings"] = [each.to_json() for each in _warnings(run, outcomes, checks[0])]
     if columns:
@@ -90,11 +102,11 @@ def _given(run: ClassifierRun, source: object, by: Names, options: dict[str, obj
     return rows
 
 
-def _warnings(run: ClassifierRun, outcomes: Outcomes, skill: Check) -> Iterator[Caution]:
-    yield from cautions.learned_nothing(skill)
+def _warnings(run: ClassifierRun, outcomes: Outcomes, skill: Check) -> Iterator[RunWarning]:
+    yield from warnings.learned_nothing(skill)
     if held := run.record.get("validation"):
-        yield from cautions.differing_test(outcomes, held["error"], held["examples"], timed=False)
-    yield from cautions.few_test_rows(outcomes.class_rows, run.schema.classes)
+        yield from warnings.differing_test(outcomes, held["error"], held["examples"], timed=False)
+    yield from warnings.few_test_rows(outcomes.class_rows, run.schema.classes)
 
 
 def _groups(run: ClassifierRun, rows: Rows, outcomes: Outcomes | None) -> dict[str, object]:

@@ -19,6 +19,7 @@ from tfcvae._explain.results import Counterfactual, Explanation
 from tfcvae._report.page import save_figure, write_page
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.run import Run, refuse_to_overwrite
+from tfcvae._validate.check import failures
 
 _PICTURES = (".png", ".svg")
 _FORMS = (".html", ".json", ".csv", *_PICTURES)
@@ -57,6 +58,8 @@ def answer(run: ClassifierRun, rows: Rows, question: Question) -> list[Explanati
     target = None if question.to is None else run.schema.class_index(question.to)
     explainer = explainer_of(run)
     limits, chosen = explainer.checked_limits(question.asked), _chosen(run, rows, question)
+    for failure in failures(run.record):
+        notice(failure)
     if explainer.no_counterfactuals:
         notice(explainer.no_counterfactuals)
     if not len(chosen):

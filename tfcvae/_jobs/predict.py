@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 
 from tfcvae._data import DataOptions, Rows
-from tfcvae._errors import InputError
+from tfcvae._errors import InputError, notice
 from tfcvae._runs.classifier import ClassifierRun, least_sure
 from tfcvae._runs.run import Progress, Run, answered, batches
+from tfcvae._validate.check import failures
 
 
 def predictions(
@@ -20,6 +21,8 @@ def predictions(
     progress: Progress | None = None,
 ) -> Iterator[pd.DataFrame]:
     """The parts of `run.predict`'s table, then `reason_1`, `weight_1` and so on."""
+    for failure in failures(run.record):
+        notice(failure)
     chosen = batches(run.schema, source, options, progress)
     if most_uncertain:
         if not isinstance(run, ClassifierRun):

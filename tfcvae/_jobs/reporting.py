@@ -16,6 +16,7 @@ from tfcvae._jobs.preparation import Prepared
 from tfcvae._predictor.protocol import Predictor
 from tfcvae._report.page import write_page
 from tfcvae._report.writing import PAGE
+from tfcvae._validate.check import all_checks
 
 
 def write_reference(folder: Path, job: Prepared, predictor: Predictor) -> None:
@@ -48,8 +49,7 @@ def write_first_page(
 
     try:
         report = report_of(explainer, record, history, rows, rows_are)
-        checks = (*record.get("checks", ()), *(each.to_json() for each in report.checks))
-        record["checks"] = list({check["name"]: check for check in checks}.values())
+        record["checks"] = all_checks(record.get("checks", ()), report.checks)
         write_page(folder / PAGE, report.html)
     except Exception as error:  # Whatever went wrong with the page, the model must be kept.
         notice(

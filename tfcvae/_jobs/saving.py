@@ -17,7 +17,7 @@ from tfcvae._explain.modalities import explainer_for
 from tfcvae._explain.reference import Reference
 from tfcvae._jobs.preparation import Prepared
 from tfcvae._jobs.reporting import write_first_page
-from tfcvae._jobs.scores import score
+from tfcvae._jobs.scores import scored
 from tfcvae._report.page import Report
 from tfcvae._runs.classifier import KIND, ClassifierRun, write_classifier
 from tfcvae._runs.folder import claim
@@ -101,7 +101,7 @@ class Unsaved:
             "unlabelled": 0,
             "epochs": len(self.fitting.history),
             "kept_epoch": 0,
-            "scores": score(model, schema, Rows(np.empty(0), None, np.empty(0))),
+            "scores": scored(self.predictor, schema, Rows(np.empty(0), None, np.empty(0))).scores,
             "baselines": {},
             "seconds": None,
             **self.fitting.record,

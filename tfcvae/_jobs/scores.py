@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tfcvae._data import Rows, Schema
+from tfcvae._predictor.protocol import Predictor
 from tfcvae._runs.classifier import ClassifierRun
+from tfcvae._tree.axis import Tree
 from tfcvae._tree.errors import scores_of
-from tfcvae._validate import cautions
-from tfcvae._validate.check import Check
-from tfcvae._validate.checks import score_checks
+from tfcvae._validate import warnings
+from tfcvae._validate.check import FAIL, OF_SCORES, Check, all_checks
+from tfcvae._validate.checks import has_class_weights, score_checks
 from tfcvae._validate.scores import Outcomes
 
 if TYPE_CHECKING:
@@ -26,27 +28,26 @@ class Scored:
     outcomes: Outcomes | None = None
     has_cutoff: bool = False
 
-    def checks(self, class_weight: str) -> list[Check]:
-        """`skill`, and then `calibration`."""
+    def checks(self, *, weighted: bool) -> list[Check]:
+        """Give `skill`, and then `calibration`."""
         if self.outcomes is None:
-            return []
-        return score_checks(self.outcomes, balanced=self.has_cutoff or class_weight == "balanced")
+            has_clusters = "sizes" in self.scores
+            why = "Clusters have no labels." if has_clusters else "There are no test rows."
+            return [Check.skipped(name, why) for name in OF_SCORES]
+        classes = self.scores["classes"]
+        return score_checks(self.outcomes, classes, weighted=weighted, has_cutoff=self.has_cutoff)
 
 
-def score(model: "CVAE", schema: Schema, rows: Rows) -> dict[str, Any]:
-    return scored(model, schema, rows).scores
-
-
-def scored(model: "CVAE", schema: Schema, rows: Rows, *, likelihood_samples: int = 0) -> Scored:
-    """The tree's size and its scores, for `train` and `evaluate`. Clusters have no error."""
-    head, classes = model.head, len(schema.classes)
-    has_points = bool(model.card_count) and not schema.is_embedded
+def scored(predictor: Predictor, schema: Schema, rows: Rows, positive: str | None = None) -> Scored:
+    """Give the tree's size and its scores. `positive` is the class that the settings name."""
+    tree, cards, classes = predictor.head.tree, predictor.cards, len(schema.classes)
+    has_points = cards is not None and not schema.is_embedded
     scores = {
         "classes": list(schema.classes),
-        "leaves": len(head.tree.leaves),
-        "depth": head.tree.depth,
-        "dims_used": head.tree.dims_used,
-        "exact": head.tree.dims_used == [*range(model.card_count)] and has_points,
+        "leaves": len(tree.leaves),
+        "depth": tree.depth,
+        "dims_used": tree.dims_used,
+        "exact": has_points and tree.dims_used == [*range(cards.count if cards else 0)],
         **scores_of(np.zeros((0, classes)), np.zeros(0, int)),
         "calibration_error": None,
         "intervals": {},
@@ -54,43 +55,72 @@ def scored(model: "CVAE", schema: Schema, rows: Rows, *, likelihood_samples: int
     }
     if not len(rows):
         return Scored(scores)
-    x = schema.transform(rows.inputs)
-    posterior = model.encode(x)
-    labels, outcomes = head.labels(*posterior), None
+    decided = predictor.decide(schema.transform(rows.inputs))
     if schema.clusters:
-        scores.update(examples=len(rows), sizes=np.bincount(labels, minlength=classes).tolist())
+        sizes = np.bincount(decided.labels, minlength=classes).tolist()
+        return Scored({**scores, "examples": len(rows), "sizes": sizes})
+    labels, index = schema.encode_labels(rows.labels), _positive(tree, schema, positive)
+    outcomes = Outcomes(decided.probabilities, decided.labels, labels, rows.groups, index)
+    if index is not None:
+        scores["positive"] = schema.classes[index]
+    return Scored(scores | outcomes.scores(), outcomes, tree.cutoff is not None)
+
+
+def likelihoods(model: "CVAE", schema: Schema, rows: Rows, samples: int = 0) -> dict[str, float]:
+    """Give the scores that only a network has: `elbo`, and with `samples` `log_likelihood`."""
+    if not len(rows):
+        return {}
+    x = schema.transform(rows.inputs, quiet=True)
+    if schema.clusters:
+        labels = model.head.labels(*model.encode(x))
     else:
-        predicted, labels = labels, schema.encode_labels(rows.labels)
-        outcomes = Outcomes(head.probabilities(*posterior), predicted, labels, rows.groups)
-        scores.update(outcomes.scores())
-    scores["elbo"] = float(model.elbo(x, labels).mean())
-    if likelihood_samples:
-        scores["log_likelihood"] = float(model.log_likelihood(x, samples=likelihood_samples).mean())
-    return Scored(scores, outcomes, head.tree.cutoff is not None)
+        labels = schema.encode_labels(rows.labels)
+    found = {"elbo": float(model.elbo(x, labels).mean())}
+    if samples:
+        found["log_likelihood"] = float(model.log_likelihood(x, samples=samples).mean())
+    return found
 
 
 def rescored(
-    model: "CVAE", schema: Schema, rows: Rows, record: Mapping[str, Any]
+    predictor: Predictor, schema: Schema, rows: Rows, record: Mapping[str, Any]
 ) -> dict[str, object]:
-    """The entries of a run's record that an edit of its model outdates, from its test rows.
+    """Give the entries of a run's record that a new cut-off outdates, from its test rows.
 
-    The checks of explanations go, and are the next page's to add.
+    Without rows, the checks that failed stay, since the probabilities are as they were.
     """
-    found = scored(model, schema, rows)
-    checks = found.checks(record["settings"]["class_weight"])
-    new = [each.to_json() for skill in checks[:1] for each in cautions.learned_nothing(skill)]
-    kept = [each for each in record.get("warnings", []) if each["code"] != "learned_nothing"]
+    found = scored(predictor, schema, rows, record["settings"].get("positive"))
+    failed = [check for check in record.get("checks", ()) if check["verdict"] == FAIL]
+    entries = {"scores": {**found.scores, "elbo": record["scores"].get("elbo")}, "validation": None}
+    if found.outcomes is None:
+        why = "It was not measured again after the edit, for lack of labelled test rows."
+        return {**entries, "checks": all_checks(failed, why=why)}
+    checks = found.checks(weighted=has_class_weights(record))
     return {
-        "scores": found.scores,
-        "checks": [check.to_json() for check in checks],
-        "warnings": new + kept,
-        "validation": None,
+        **entries,
+        "checks": all_checks(failed, checks),
+        "warnings": warnings_after(checks[0], record),
     }
+
+
+def warnings_after(skill: Check, record: Mapping[str, Any]) -> list[dict[str, object]]:
+    """Give a run's recorded warnings, with `learned_nothing` as a new check of skill has it."""
+    kept = [each for each in record.get("warnings", []) if each["code"] != "learned_nothing"]
+    return [*(each.to_json() for each in warnings.learned_nothing(skill)), *kept]
 
 
 def positive_of(run: ClassifierRun) -> int | None:
     """The class whose risk is scored, where there are two."""
-    if len(run.schema.classes) != 2:
+    return _positive(run.tree, run.schema, run.settings.positive)
+
+
+def _positive(tree: Tree, schema: Schema, named: str | None) -> int | None:
+    if len(schema.classes) != 2:
         return None
-    named = run.settings.positive
-    return run.tree.positive(None if named is None else run.schema.class_index(named))
+    return tree.positive(None if named is None else schema.class_index(named))
+
+
+def two_class_keys(run: ClassifierRun) -> dict[str, str | None]:
+    """Give the keys that the JSON of two classes has even where no rows were scored."""
+    if run.schema.clusters or (positive := positive_of(run)) is None:
+        return {}
+    return {"positive": run.schema.classes[positive], "base_rate": None, "mean_probability": None}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfcvae._errors import InputError, TrainingError, notice
 from tfcvae._jobs.preparation import Prepared, prepare
-from tfcvae._jobs.scores import score
+from tfcvae._jobs.scores import scored
 from tfcvae._jobs.train import Observer, Request, describe, is_done, settled, write_run
 from tfcvae._runs import checkpoint
 from tfcvae._runs.classifier import ClassifierRun
@@ -116,6 +116,8 @@ class _Trials:
 
     def conclude(self) -> tuple[dict[str, Any], "Trained"]:
         """The best trial. Only once it is chosen do it and the defaults see the test rows."""
+        from tfcvae._cvae.predictor import KerasPredictor
+
         best = min(self.records, key=lambda record: record["validation_brier"])
         if best["validation_error"] is None:
             raise TrainingError("No trial's loss stayed finite. Give a lower --learning-rate.")
@@ -124,6 +126,7 @@ class _Trials:
                 training = self.job_of(record["values"]).training(self._cluster)
                 training.restore(checkpoint.read_snapshot(self._weights(record["trial"])))
                 trained = training.run()
-                scores = score(trained.model, self._job.schema, self._job.parts.test)
+                predictor = KerasPredictor(trained.model)
+                scores = scored(predictor, self._job.schema, self._job.parts.test).scores
                 record.update(test_error=scores["error"], best=record is best)
         return best, trained

@@ -1,16 +1,20 @@
 """Line charts, for the page and for print alike."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from tfcvae._drawing import BLUE, GREY
+from tfcvae._drawing import BLUE, GREY, shortened
 from tfcvae._report.cutoffs import Curve
-from tfcvae._validate.calibration import Calibration
+from tfcvae._validate.scores import Outcomes
 
 CURVES = {"accuracy": "Error", "reconstruction": "Reconstruction loss"}  # by a history's column
+# These are for the classes with the largest calibration errors, whose curves skip thin bins.
+_CLASS_COLOURS, _FEWEST_ROWS = ("#d95f02", "#1b9e77", "#b0489b", "#a6761d"), 5
 
 
 def learning_chart(history: pd.DataFrame, keys: list[str], kept_epoch: int) -> Figure:
@@ -35,15 +39,25 @@ def learning_chart(history: pd.DataFrame, keys: list[str], kept_epoch: int) -> F
     return figure
 
 
-def calibration_chart(bins: Calibration) -> Figure:
+def calibration_chart(outcomes: Outcomes, classes: Sequence[str]) -> Figure:
+    """Draw what the check judges: the positive class, or the likeliest and each class's own."""
     figure, (axes,) = _chart(1)
-    areas = 3 * (2 + 5 * np.sqrt(bins.rows / bins.rows.max())) ** 2
-    axes.plot([0, 1], [0, 1], color=GREY, label="ideal")
-    axes.plot(bins.confidence, bins.accuracy, BLUE, label="this model; a larger dot has more rows")
-    axes.scatter(bins.confidence, bins.accuracy, areas, BLUE, clip_on=False, zorder=3)
-    axes.set(
-        title="Calibration", xlabel="confidence", ylabel="share right", xlim=(0, 1), ylim=(0, 1)
-    )
+    axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", label="ideal")
+    if outcomes.judged_class is None:
+        own, across = "the likeliest class", "probability"
+        each = {label: outcomes.calibration_of(label) for label in range(len(classes))}
+        worst = sorted(each, key=lambda label: -each[label].error)
+        for label, colour in zip(worst, _CLASS_COLOURS, strict=False):
+            said, observed, rows = each[label].curve()
+            name, kept = shortened(classes[label], 24), rows >= _FEWEST_ROWS
+            axes.plot(said[kept], observed[kept], colour, linewidth=1, marker=".", label=f" {name}")
+    else:
+        own, across = "this model", f"probability of {shortened(classes[outcomes.judged_class])}"
+    said, observed, rows = outcomes.calibration.curve()
+    areas = 3 * (2 + 5 * np.sqrt(rows / rows.max())) ** 2
+    axes.plot(said, observed, BLUE, label=f"{own}; a larger dot has more rows")
+    axes.scatter(said, observed, areas, BLUE, clip_on=False, zorder=3)
+    axes.set(title="Calibration", xlabel=across, ylabel="observed rate", xlim=(0, 1), ylim=(0, 1))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
     axes.legend(frameon=False, fontsize=9, loc="upper left")

@@ -30,9 +30,8 @@ from tfcvae._report.cutoffs import Cutoffs
 from tfcvae._report.figures import confusion_figure
 from tfcvae._runs.novelty import UNUSUAL
 from tfcvae._tree.drawing import tree_figure
-from tfcvae._validate.calibration import Calibration, binned
-from tfcvae._validate.check import FAIL, PASS, WEAK, Check
-from tfcvae._validate.checks import score_checks
+from tfcvae._validate.check import FAIL, PASS, SKIPPED, WEAK, Check, CheckRecord, all_checks
+from tfcvae._validate.checks import has_class_weights, score_checks
 from tfcvae._validate.scores import Outcomes
 
 _MISTAKES, _MOST_CLASSES = 8, 200
@@ -43,7 +42,6 @@ class Evaluation:
     """What some rows show. All but the examples and `outcomes` come from a sample of them."""
 
     outcomes: Outcomes | None  # of those that have labels
-    calibration: Calibration | None
     cutoffs: Cutoffs | None  # of two classes
     examples: list[Explanation]
     mistakes: list[Explanation]
@@ -102,17 +100,18 @@ class Contents(ABC):
         return outcomes.scores() if outcomes else self.record["scores"]
 
     @cached_property
-    def checks(self) -> list[Mapping[str, Any]]:
-        """The worst first. Without rows, they are those that the run recorded."""
-        found = self.record.get("checks", [])
-        if self.evaluation:
-            outcomes, weighted = self.evaluation.outcomes, self.record["settings"]["class_weight"]
-            balanced = weighted != "none" or bool(self.explainer.tree.cutoff)
-            scored = (
-                score_checks(outcomes, balanced=balanced) if outcomes and self.is_held_out else []
+    def checks(self) -> list[CheckRecord]:
+        """The worst come first. Those that these rows can't measure are as the run recorded."""
+        measured = list(self.evaluation.verdicts) if self.evaluation else []
+        if self.evaluation and self.evaluation.outcomes and self.is_held_out:
+            measured += score_checks(
+                self.evaluation.outcomes,
+                self.explainer.schema.classes,
+                weighted=has_class_weights(self.record),
+                has_cutoff=bool(self.explainer.tree.cutoff),
             )
-            found = [each.to_json() for each in (*scored, *self.evaluation.verdicts)]
-        return sorted(found, key=lambda check: (FAIL, WEAK, PASS).index(check["verdict"]))
+        found = all_checks(self.record.get("checks", ()), measured)
+        return sorted(found, key=lambda check: (FAIL, WEAK, PASS, SKIPPED).index(check["verdict"]))
 
     @property
     def effort(self) -> float:
@@ -131,12 +130,11 @@ class Contents(ABC):
         decided = explainer.predictor.decide(schema.transform(rows.inputs, quiet=True))
         truth = np.full(len(rows), -1) if rows.labels is None else schema.encode_labels(rows.labels)
         confidence, known = decided.confidence, truth >= 0
-        outcomes = calibration = None
+        outcomes = None
         if known.any():
-            outcomes = Outcomes(decided.probabilities, decided.labels, truth, rows.groups)
+            positive = self.positive if len(schema.classes) == 2 else None
+            outcomes = Outcomes(decided.probabilities, decided.labels, truth, rows.groups, positive)
             outcomes = outcomes.take(known)
-            chances = outcomes.probabilities
-            calibration = binned(chances.max(1), chances.argmax(1) == outcomes.labels)
 
         wrong = np.flatnonzero(known & (decided.labels != truth))
         worst = rows.take(wrong[np.argsort(-confidence[wrong], kind="stable")[:_MISTAKES]])
@@ -149,7 +147,6 @@ class Contents(ABC):
         has_groups = self.has_kinds or schema.clusters
         return Evaluation(
             outcomes=outcomes,
-            calibration=calibration,
             cutoffs=self._cutoffs(decided.probabilities[known], truth[known]),
             examples=sorted(varied, key=lambda each: each.leaf),
             mistakes=list(explainer.explain(worst, counterfactuals=changes)),
@@ -189,8 +186,9 @@ class Contents(ABC):
                 CURVES[key],
                 as_svg(partial(learning_chart, self.history, [key], self.record["kept_epoch"])),
             )
-        if self.evaluation and self.evaluation.calibration:
-            yield "Calibration", as_svg(partial(calibration_chart, self.evaluation.calibration))
+        if outcomes := self.evaluation and self.evaluation.outcomes:
+            classes = self.explainer.schema.classes
+            yield "Calibration", as_svg(partial(calibration_chart, outcomes, classes))
 
     def figures(self) -> Iterator[tuple[str, Figure]]:
         tree, confusion = self.explainer.tree, np.array(self.scores["confusion"])
@@ -205,7 +203,7 @@ class Contents(ABC):
             names = [shortened(name, 24) for name in tree.class_names]
             yield "confusion", confusion_figure(confusion, names)
         yield "learning", learning_chart(self.history, self.curves, self.record["kept_epoch"])
-        if self.evaluation and self.evaluation.calibration:
-            yield "calibration", calibration_chart(self.evaluation.calibration)
+        if outcomes := self.evaluation and self.evaluation.outcomes:
+            yield "calibration", calibration_chart(outcomes, tree.class_names)
         if self.evaluation and self.evaluation.cutoffs:
             yield "cutoffs", cutoffs_chart(self.evaluation.cutoffs.curves())

@@ -1,6 +1,7 @@
 """The expected calibration error, and how much of it may be chance."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -10,68 +11,81 @@ from tfcvae._validate.intervals import quantile
 
 BINS = 15
 _DRAWS = 2_000
+# The interval's lower end is the higher of two bounds, so the second one takes a stricter level.
+_LEVEL_OF_THE_MEAN = 0.99
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Calibration:
-    """The bins of confidence that have rows, and the expected calibration error."""
+    """Each row's probability of an event beside whether it happened, in bins of equal width."""
 
-    confidence: np.ndarray
-    accuracy: np.ndarray
-    rows: np.ndarray
-    error: float
+    probabilities: np.ndarray
+    happened: np.ndarray
+    units: np.ndarray | None = None
 
+    @property
+    def mean_probability(self) -> float:
+        return float(self.probabilities.mean(dtype=float))
 
-def _bins_of(confidence: np.ndarray) -> np.ndarray:
-    return np.minimum((confidence * BINS).astype(int), BINS - 1)
+    @property
+    def rate(self) -> float:
+        return float(self.happened.mean())
 
+    @cached_property
+    def _bins(self) -> np.ndarray:
+        return np.minimum((self.probabilities * BINS).astype(int), BINS - 1)
 
-def binned(confidence: np.ndarray, is_right: np.ndarray) -> Calibration:
-    bins = _bins_of(confidence)
-    rows = np.bincount(bins)
-    claimed, met = (np.bincount(bins, each)[rows > 0] for each in (confidence, is_right))
-    error, rows = float(np.abs(claimed - met).sum() / len(bins)), rows[rows > 0]
-    return Calibration(confidence=claimed / rows, accuracy=met / rows, rows=rows, error=error)
+    @cached_property
+    def _sums(self) -> np.ndarray:
+        """(3, BINS): each bin's rows, the events that they expect, and those that happened."""
+        weights = None, self.probabilities, self.happened
+        return np.array([np.bincount(self._bins, each, BINS) for each in weights])
 
+    def curve(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Give the mean probability, the observed rate and the size of each bin that has rows."""
+        rows, expected, observed = self._sums[:, self._sums[0] > 0]
+        return expected / rows, observed / rows, rows
 
-@dataclass(frozen=True)
-class Miscalibration:
-    """`by_chance` is what a model whose probabilities are true would show on these rows."""
+    @property
+    def error(self) -> float:
+        """The gap between probability and rate in each bin, averaged over the rows."""
+        rows, expected, observed = self._sums
+        return float(np.abs(observed - expected).sum() / rows.sum())
 
-    error: float
-    interval: Interval
-    by_chance: float
+    @cached_property
+    def interval(self) -> Interval:
+        """Noise only adds to the error on average, so a bootstrap would lie above the truth.
 
+        It adds at most the sum of the bins' absolute noise, which gives one lower bound. The error
+        is also at least the gap between the mean probability and the rate, which gives another.
+        """
+        covariance, rows, reach = self._covariance(), len(self.happened), quantile(self.units)
+        random = np.random.default_rng(0)
+        noise = random.multivariate_normal(np.zeros(BINS), covariance, _DRAWS, method="eigh")
+        added = np.abs(noise).sum(axis=1) / rows
+        by_bins = self.error - added.mean() - reach * added.std()
+        doubt = quantile(self.units, _LEVEL_OF_THE_MEAN) * np.sqrt(max(covariance.sum(), 0)) / rows
+        by_mean = abs(self.rate - self.mean_probability) - doubt
+        signs = np.sign(self._sums[2] - self._sums[1])
+        spread = np.sqrt(max(signs @ covariance @ signs, covariance.trace())) / rows
+        return float(max(by_bins, by_mean, 0)), float(min(self.error + reach * spread, 1))
 
-def miscalibration(
-    probabilities: np.ndarray, labels: np.ndarray, units: np.ndarray | None
-) -> Miscalibration:
-    """Of the likeliest class, whatever the cut-off, in bins of equal width.
+    def _covariance(self) -> np.ndarray:
+        """(BINS, BINS): that of the bins' observed less expected events."""
+        (counts, expected, observed), bins = self._sums, self._bins
+        chances = self.probabilities.astype(float)
+        centred = self.happened - chances - ((observed - expected) / np.maximum(counts, 1))[bins]
+        units = np.arange(len(bins)) if self.units is None else self.units
+        by_unit = sparse.csr_array((centred, (units, bins)), shape=(units.max() + 1, BINS))
+        covariance = (by_unit.T @ by_unit).toarray()
+        # A bin with few rows, or no mistake, varies at least as its probabilities say.
+        least = np.bincount(bins, chances * (1 - chances), BINS) + 0.25 * (counts > 0)
+        return covariance + np.diag(np.maximum(least - covariance.diagonal(), 0))
 
-    Noise can only add to the error on average, so a bootstrap's interval would lie above the truth.
-    It adds at most the sum of the bins' absolute noise, which gives the lower end.
-    """
-    confidence, rows = probabilities.max(axis=1).astype(float), len(labels)
-    bins = _bins_of(confidence)
-    gaps = (probabilities.argmax(axis=1) == labels) - confidence
-    counts, totals = np.bincount(bins, minlength=BINS), np.bincount(bins, gaps, BINS)
-    error = float(np.abs(totals).sum() / rows)
-
-    centred = gaps - (totals / np.maximum(counts, 1))[bins]
-    by_unit = sparse.csr_array((centred, (np.arange(rows) if units is None else units, bins)))
-    by_unit.resize(by_unit.shape[0], BINS)
-    covariance = (by_unit.T @ by_unit).toarray()
-    # A bin with few rows, or no mistake, varies at least as its probabilities say.
-    claimed = np.bincount(bins, confidence * (1 - confidence), BINS) + 0.25 * (counts > 0)
-    covariance += np.diag(np.maximum(claimed - covariance.diagonal(), 0))
-    random, reach = np.random.default_rng(0), quantile(units)
-    noise = random.multivariate_normal(np.zeros(BINS), covariance, _DRAWS, method="eigh")
-    added = np.abs(noise).sum(axis=1) / rows
-    signs = np.sign(totals)
-    spread = np.sqrt(max(signs @ covariance @ signs, covariance.trace())) / rows
-    interval = max(error - added.mean() - reach * added.std(), 0), min(error + reach * spread, 1)
-
-    claims = np.bincount(bins, confidence, BINS)
-    right = random.binomial(counts, claims / np.maximum(counts, 1), (_DRAWS, BINS))
-    by_chance = float(np.abs(right - claims).sum(axis=1).mean() / rows)
-    return Miscalibration(error, (float(interval[0]), float(interval[1])), by_chance)
+    @property
+    def by_chance(self) -> float:
+        """The error that a model whose probabilities are true would show on these rows."""
+        rows, expected, _ = self._sums
+        chances = np.minimum(expected / np.maximum(rows, 1), 1)
+        observed = np.random.default_rng(0).binomial(rows.astype(int), chances, (_DRAWS, BINS))
+        return float(np.abs(observed - expected).sum(axis=1).mean() / rows.sum())

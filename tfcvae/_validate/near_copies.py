@@ -7,13 +7,13 @@ import numpy as np
 from tfcvae._data import Rows
 from tfcvae._data.names import quoted
 from tfcvae._data.near_copies import near_copies
-from tfcvae._validate.check import Caution
+from tfcvae._validate.check import RunWarning
 
 _MOST_COMPARED, _MOST_NAMED = 500, 3
 _MANY = 0.01  # of the test photos, which is the most that they could flatter the error by
 
 
-def repeated_photos(fitted: Sequence[Rows], test: Rows) -> Iterator[Caution]:
+def repeated_photos(fitted: Sequence[Rows], test: Rows) -> Iterator[RunWarning]:
     """It finds exact copies too, so it stands in for `repeated_rows`."""
     if not len(test):
         return
@@ -24,7 +24,7 @@ def repeated_photos(fitted: Sequence[Rows], test: Rows) -> Iterator[Caution]:
     ids = np.concatenate([rows.ids for rows in fitted])
     pairs = (f"{quoted(some.ids[i])} and {quoted(ids[places[i]])}" for i in found[:_MOST_NAMED])
     among = f"the {len(test):,}" if len(some) == len(test) else f"a sample of {len(some):,}"
-    yield Caution(
+    yield RunWarning(
         "repeated_rows",
         f"Of {among} test photos, {len(found):,} ({len(found) / len(some):.1%}) "
         f"{'is' if len(found) == 1 else 'are'} all but the same as a training or validation photo, "

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfcvae._tree.errors import log_losses, odds_of, scores_of
-from tfcvae._validate.calibration import Miscalibration, miscalibration
+from tfcvae._validate.calibration import Calibration
 from tfcvae._validate.check import Interval
 from tfcvae._validate.intervals import (
     Share,
@@ -22,19 +22,25 @@ from tfcvae._validate.intervals import (
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """Of at least one row. After a cut-off, `predicted` need not be the likeliest class."""
+    """A classifier's answers for at least one row, beside their labels.
+
+    After a cut-off, `predicted` need not be the likeliest class. Of two classes, `positive` is the
+    one whose probability is judged, by default the second.
+    """
 
     probabilities: np.ndarray  # (rows, classes)
     predicted: np.ndarray
     labels: np.ndarray
     groups: np.ndarray | None = None
+    positive: int | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: np.ndarray) -> "Outcomes":
         groups = None if self.groups is None else self.groups[rows]
-        return Outcomes(self.probabilities[rows], self.predicted[rows], self.labels[rows], groups)
+        answers = self.probabilities[rows], self.predicted[rows], self.labels[rows]
+        return Outcomes(*answers, groups, self.positive)
 
     @cached_property
     def units(self) -> np.ndarray | None:
@@ -58,13 +64,43 @@ class Outcomes:
             return None
         return auc_share(odds_of(self.probabilities), self.labels == 1, self.units)
 
+    @property
+    def judged_class(self) -> int | None:
+        """The positive class. With more than two classes, it is None."""
+        if len(self.class_rows) != 2:
+            return None
+        return 1 if self.positive is None else self.positive
+
+    def calibration_of(self, label: int) -> Calibration:
+        return Calibration(self.probabilities[:, label], self.labels == label, self.units)
+
     @cached_property
-    def calibration(self) -> Miscalibration:
-        return miscalibration(self.probabilities, self.labels, self.units)
+    def calibration(self) -> Calibration:
+        """That of the positive class, or with more classes that of each row's likeliest."""
+        if self.judged_class is not None:
+            return self.calibration_of(self.judged_class)
+        is_right = self.probabilities.argmax(axis=1) == self.labels
+        return Calibration(self.probabilities.max(axis=1), is_right, self.units)
+
+    def worst_calibration(self, *, beyond: float) -> tuple[int | None, Calibration]:
+        """Give `calibration`, or a class's own where that is surely worse and `beyond` an error.
+
+        The first value is the class, or None for each row's likeliest.
+        """
+        label, worst = self.judged_class, self.calibration
+        if label is None:
+            for other in range(len(self.class_rows)):
+                own, bar = self.calibration_of(other), max(beyond, worst.interval[0])
+                if own.error > bar and own.interval[0] > bar:  # The interval takes far longer.
+                    label, worst = other, own
+        return label, worst
 
     def point_scores(self) -> dict[str, Any]:
         scores = scores_of(self.probabilities, self.labels, self.predicted)
-        return {**scores, "calibration_error": self.calibration.error}
+        found = self.calibration
+        if self.judged_class is not None:
+            scores |= {"base_rate": found.rate, "mean_probability": found.mean_probability}
+        return {**scores, "calibration_error": found.error}
 
     def scores(self) -> dict[str, Any]:
         intervals = {

@@ -11,7 +11,7 @@ from tfcvae._data import Rows
 from tfcvae._data.label_checks import find_leaks
 from tfcvae._data.names import listed
 from tfcvae._data.rows import column_kind
-from tfcvae._validate.check import FAIL, Caution, Check
+from tfcvae._validate.check import FAIL, Check, RunWarning
 from tfcvae._validate.scores import Outcomes
 
 _FEW_ROWS, _MOST_LEAKS = 10, 8
@@ -19,18 +19,19 @@ _BEYOND_CHANCE, _LEAST_GAP = 0.002, 0.01
 _MANY_REPEATS = 0.01  # of the test rows, which is the most that they could flatter the error by
 
 
-def learned_nothing(skill: Check) -> Iterator[Caution]:
+def learned_nothing(skill: Check) -> Iterator[RunWarning]:
     if skill.verdict == FAIL:
-        yield Caution(
+        yield RunWarning(
             "learned_nothing",
             f"The model doesn't beat always answering the commonest class: {skill.value:.1%} "
-            f"wrong, against {skill.control:.1%}. The labels may be out of line with their rows, "
-            "the inputs may not bear on them, or the rows may be too few. Check the labels, or add "
-            "rows or better inputs. Until then its explanations describe noise.",
+            f"wrong, against {skill.control:.1%}. Nor is its log loss clearly better than that of "
+            "the classes' shares. The labels may be out of line with their rows, the inputs may "
+            "not bear on them, or the rows may be too few. Check the labels, or add rows or better "
+            "inputs. Until then its explanations describe noise.",
         )
 
 
-def differing_test(test: Outcomes, error: float, rows: int, *, timed: bool) -> Iterator[Caution]:
+def differing_test(test: Outcomes, error: float, rows: int, *, timed: bool) -> Iterator[RunWarning]:
     """`error` is that of `rows` validation rows, whose groups are taken to be like the test's."""
     size = test.error.size
     sizes = np.maximum([size, rows * size / len(test)], 1).round()
@@ -51,14 +52,14 @@ def differing_test(test: Outcomes, error: float, rows: int, *, timed: bool) -> I
             "validation rows. Expect the worse figure, add training rows like these, and keep "
             "related rows together with --group."
         )
-    yield Caution(
+    yield RunWarning(
         "test_differs",
         f"The error is {test.error.value:.1%} on the test rows and {error:.1%} on the validation "
         f"rows, which differ beyond chance. {cause}",
     )
 
 
-def repeated_rows(fitted: Sequence[Rows], test: Rows) -> Iterator[Caution]:
+def repeated_rows(fitted: Sequence[Rows], test: Rows) -> Iterator[RunWarning]:
     """Columns with few values repeat by chance, so the same is counted with each one shuffled."""
     if isinstance(test.inputs, pd.DataFrame):
         frame = pd.concat([rows.inputs for rows in (*fitted, test)], ignore_index=True)
@@ -70,7 +71,7 @@ def repeated_rows(fitted: Sequence[Rows], test: Rows) -> Iterator[Caution]:
         keys = np.array([key for rows in (*fitted, test) for key in _keys_of_array(rows)])
         count = int(_repeats(keys, len(test)).sum())
     if count >= _MANY_REPEATS * len(test):
-        yield Caution(
+        yield RunWarning(
             "repeated_rows",
             f"{count:,} of the {len(test):,} test rows ({count / len(test):.1%}) have the very "
             "inputs of a training or validation row, so the scores may flatter. Rows may have been "
@@ -109,14 +110,14 @@ def _repeats(keys: np.ndarray, last: int) -> np.ndarray:
     return pd.Series(keys[-last:]).isin(keys[:-last]).to_numpy()
 
 
-def leak(train: Rows) -> Iterator[Caution]:
+def leak(train: Rows) -> Iterator[RunWarning]:
     for found in find_leaks(train)[:_MOST_LEAKS]:
-        yield Caution("leak", str(found))
+        yield RunWarning("leak", str(found))
 
 
-def few_test_rows(class_rows: np.ndarray, classes: Sequence[str]) -> Iterator[Caution]:
+def few_test_rows(class_rows: np.ndarray, classes: Sequence[str]) -> Iterator[RunWarning]:
     if few := [classes[i] for i in np.argsort(class_rows) if class_rows[i] < _FEW_ROWS]:
-        yield Caution(
+        yield RunWarning(
             "few_test_rows",
             f"A class can't be judged by under {_FEW_ROWS} test rows, and that holds for "
             f"{listed(few)}. Label more such rows, merge rare classes, or score on more rows with "
