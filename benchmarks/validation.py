@@ -1,12 +1,13 @@
 """Whether the intervals cover the truth, and `drift` and the warnings speak only when they should.
 
-Name the parts to run: intervals, drift, shuffled, real. By default all of them run.
+Name the parts to run: intervals, calibration, drift, shuffled, real. By default all of them run.
 """
 
 import itertools
 import logging
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ from benchmarks.datasets import TABLES, data_flags, train
 from benchmarks.record import DATA, RUNS, save
 from tests.validate.simulated import answers
 from tfcvae._runs.classifier import ClassifierRun
+from tfcvae._validate import checks
 from tfcvae._validate.groups import by_group
 from tfcvae._validate.scores import Outcomes
 
@@ -72,13 +74,40 @@ def intervals() -> None:
         population = answers(POPULATION, SEED, **model)
         coverage(f"{case}, {rows} rows", population, partial(answers, rows, **model))
     for name in ("adult", "credit-default"):  # Their test rows stand for the population.
-        run = scorecard_run(name)
-        test = run.own_parts().test
-        decided = run.predictor.decide(run.schema.transform(test.inputs))
-        real = Outcomes(
-            decided.probabilities, decided.labels, run.schema.encode_labels(test.labels)
-        )
+        real = _test_outcomes(scorecard_run(name))
         coverage(f"{name}, {ROWS} rows", real, partial(_resampled, real))
+
+
+def _test_outcomes(run: ClassifierRun) -> Outcomes:
+    test = run.own_parts().test
+    decided = run.predictor.decide(run.schema.transform(test.inputs))
+    return Outcomes(decided.probabilities, decided.labels, run.schema.encode_labels(test.labels))
+
+
+def calibration() -> None:
+    """Judge telco-churn's test rows without half of their `No` rows, and undisturbed."""
+    run, random = scorecard_run("telco-churn"), np.random.default_rng(SEED)
+    test, classes = _test_outcomes(run), run.schema.classes
+    stayed = np.flatnonzero(test.labels == classes.index("No"))
+
+    def thinned() -> Outcomes:
+        dropped = random.choice(stayed, len(stayed) // 2, replace=False)
+        return test.take(np.setdiff1d(np.arange(len(test)), dropped))
+
+    draws: dict[str, Callable[[], Outcomes]] = {
+        "half_of_no_dropped": thinned,
+        "resampled": lambda: test.take(random.integers(len(test), size=len(test))),
+        "half_of_all_dropped": lambda: test.take(random.permutation(len(test))[: len(test) // 2]),
+    }
+    result: dict[str, Any] = {"draws": DRAWS, "seed": SEED, "test_rows": len(test)}
+    for name, draw in draws.items():
+        samples = [draw() for _ in range(DRAWS)]
+        found = pd.DataFrame([each.point_scores() for each in samples])
+        result[name] = {
+            "verdicts": Counter(checks.calibration(each, classes).verdict for each in samples),
+            **found[["mean_probability", "base_rate", "calibration_error"]].mean().round(4),
+        }
+    save("validation", "calibration, telco-churn", result)
 
 
 def _resampled(population: Outcomes, seed: int) -> Outcomes:
@@ -176,6 +205,6 @@ def real() -> None:
 if __name__ == "__main__":
     logging.getLogger("tfcvae").setLevel(logging.ERROR)
     RUNS.mkdir(exist_ok=True)
-    parts = {part.__name__: part for part in (intervals, drift, shuffled, real)}
+    parts = {part.__name__: part for part in (intervals, calibration, drift, shuffled, real)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

@@ -8,7 +8,7 @@ from tfcvae._cli.printing import print_json, table
 from tfcvae._drawing import shortened
 from tfcvae._errors import printable
 from tfcvae._explain.results import Counterfactual, Explanation, Step, brief
-from tfcvae._jobs.explain import Question, answer, check_output, write_output
+from tfcvae._jobs.explain import Question, answer, check_output, for_a_page, write_output
 from tfcvae._report.page import chance
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._validate.check import checks_of
@@ -29,7 +29,9 @@ def explain(run: ClassifierRun, arguments: argparse.Namespace, options: dict[str
     }
     result |= {"explanations": each} if question.is_of_many else each[0]
     if out:
-        write_output(out, run, explained, result)
+        is_page = out.suffix.lower() == ".html"
+        shown = for_a_page(run, rows, explained, options) if is_page else explained
+        write_output(out, run, shown, result)
     if arguments.json:
         print_json(result)
     elif not (out and question.is_of_many):

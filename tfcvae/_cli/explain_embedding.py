@@ -47,7 +47,7 @@ def explain(
     elif form == ".json":
         write_page(out, json.dumps(result, indent=1) + "\n")
     elif form == ".html":
-        write_page(out, build(run, rows, placements).html)
+        write_page(out, build(run, rows, placements, options=options).html)
     if arguments.json:
         print_json(result)
     else:

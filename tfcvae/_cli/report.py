@@ -14,6 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="FILE", help=help)
     help = "also write the figures there, as SVG and PNG"
     parser.add_argument("--figures", type=Path, metavar="DIR", help=help)
+    help = "show no real row, text, photo or id, so that the page can be shared"
+    parser.add_argument("--no-rows", action="store_true", help=help)
     flags.add_data(parser, new_run=False)
 
 
@@ -23,7 +25,14 @@ def run(arguments: argparse.Namespace) -> None:
     from tfcvae._runs.run import load_run
 
     finished = load_run(arguments.run)
-    page = write_report(finished, arguments.out, data=arguments.data, figures=figures, **options)
+    page = write_report(
+        finished,
+        arguments.out,
+        data=arguments.data,
+        figures=figures,
+        no_rows=arguments.no_rows,
+        **options,
+    )
     if arguments.json:
         written = {"report": str(page), "figures": figures and str(figures)}
         print_json({"run": str(finished.folder), **written})

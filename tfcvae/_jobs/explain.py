@@ -1,8 +1,8 @@
 """The `explain` job, and `predict`'s reasons."""
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from tfcvae._explain.limits import Asked
 from tfcvae._explain.modalities import explainer_of
 from tfcvae._explain.results import Counterfactual, Explanation
 from tfcvae._report.page import save_figure, write_page
+from tfcvae._report.privacy import numbered, shows_ids
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.run import Run, refuse_to_overwrite
 from tfcvae._validate.check import failures
@@ -99,6 +100,16 @@ def check_output(out: Path, run: ClassifierRun, source: str | None, question: Qu
     if form in _PICTURES and question.is_of_many:
         raise InputError(f"A {form} file holds one row. For several, use .html, .json or .csv.")
     refuse_to_overwrite(run, out, source)
+
+
+def for_a_page(
+    run: ClassifierRun, rows: Rows, explained: Sequence[Explanation], options: Mapping[str, object]
+) -> Sequence[Explanation]:
+    """Call each explained row by its position in `rows`, unless a page may show its id."""
+    if shows_ids(run.schema, run.record, options):
+        return explained
+    positions = dict(zip(rows.ids, numbered(rows).ids, strict=True))
+    return [replace(each, id=positions[each.id]) for each in explained]
 
 
 def write_output(

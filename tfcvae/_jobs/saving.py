@@ -123,12 +123,14 @@ class Unsaved:
             folder.commit(KIND, record)
         return load_run(path)
 
-    def report(self, data: object, options: Mapping[str, object]) -> Report:
+    def report(self, data: object, options: Mapping[str, object], *, no_rows: bool) -> Report:
         from tfcvae._report.classifier import report_of
 
         rows = None if data is None else self._rows(data, DataOptions.from_json(options))
         history = pd.DataFrame(self.fitting.history)
-        return report_of(self.explainer, self.record(), history, rows, _GIVEN)
+        return report_of(
+            self.explainer, self.record(), history, rows, _GIVEN, options=options, no_rows=no_rows
+        )
 
     def _rows(self, data: object, options: DataOptions) -> Rows:
         if not (isinstance(data, tuple) and len(data) == 2):

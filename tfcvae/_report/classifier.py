@@ -20,6 +20,7 @@ from tfcvae._report.document import data_facts, fold_sketches, settings_of
 from tfcvae._report.images import ImageContents
 from tfcvae._report.page import Report, render
 from tfcvae._report.photo_parts import PartsContents
+from tfcvae._report.privacy import numbered, shows_ids
 from tfcvae._report.table import ArrayContents, TableContents
 from tfcvae._report.text import SentenceContents, TextContents
 from tfcvae._runs.classifier import ClassifierRun
@@ -46,14 +47,18 @@ _HELPERS = {
 _GIVEN, _TEST, _TRAINING = "given rows", "test rows", "training rows"
 
 
-def build(run: ClassifierRun, rows: Rows | None) -> Report:
+def build(
+    run: ClassifierRun, rows: Rows | None, *, options: Mapping[str, object], no_rows: bool
+) -> Report:
     explainer, called = explainer_of(run), _GIVEN
     if rows is None:
         try:
             rows, called = shown_rows(run.own_parts())
         except InputError as error:
             notice(f"The page will have no examples or checks. {error}")
-    return report_of(explainer, run.record, run.history, rows, called)
+    return report_of(
+        explainer, run.record, run.history, rows, called, options=options, no_rows=no_rows
+    )
 
 
 def shown_rows(parts: Split) -> tuple[Rows, str]:
@@ -66,10 +71,15 @@ def report_of(
     history: pd.DataFrame,
     rows: Rows | None,
     rows_are: str,
+    *,
+    options: Mapping[str, object] | None = None,
+    no_rows: bool = False,
 ) -> Report:
-    """`rows_are` is what the page calls its rows."""
+    """`rows_are` is what the page calls its rows, and `options` are those that read them."""
+    if rows is not None and not shows_ids(explainer.schema, record, options or {}):
+        rows = numbered(rows)
     page = CONTENTS[explainer.schema.modality](
-        explainer, record, history, rows, is_held_out=rows_are != _TRAINING
+        explainer, record, history, rows, is_held_out=rows_are != _TRAINING, no_rows=no_rows
     )
     scored_on = _TEST if page.scores is record["scores"] else rows_are
     confusion = np.array(page.scores["confusion"])
@@ -78,6 +88,7 @@ def report_of(
         **_HELPERS,
         name=Path(record["data"]["name"]).name,
         page=page,
+        no_rows=no_rows,
         layout=lay_out(explainer.tree),
         rows_are=rows_are,
         scored_on=scored_on,

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
@@ -28,6 +28,7 @@ from tfcvae._explain.results import Explanation, brief
 from tfcvae._report.charts import CURVES, calibration_chart, cutoffs_chart, learning_chart
 from tfcvae._report.cutoffs import Cutoffs
 from tfcvae._report.figures import confusion_figure
+from tfcvae._report.privacy import shows_ids
 from tfcvae._runs.novelty import UNUSUAL
 from tfcvae._tree.drawing import tree_figure
 from tfcvae._validate.check import FAIL, PASS, SKIPPED, WEAK, Check, CheckRecord, all_checks
@@ -63,6 +64,7 @@ class Contents(ABC):
     history: pd.DataFrame
     rows: Rows | None
     is_held_out: bool = True  # Rows that the model has learned can't show its skill.
+    no_rows: bool = False  # The rows are then measured, and none is shown.
 
     template: ClassVar[str]
     rows_template: ClassVar[str] = "explanations.html"  # for `explain --out`
@@ -87,6 +89,10 @@ class Contents(ABC):
     @property
     def network_splits(self) -> list[int]:
         return network_splits(self.explainer)
+
+    @property
+    def shows_training_ids(self) -> bool:
+        return shows_ids(self.explainer.schema, self.record, {})
 
     @property
     def has_kinds(self) -> bool:
@@ -137,6 +143,7 @@ class Contents(ABC):
             outcomes = outcomes.take(known)
 
         wrong = np.flatnonzero(known & (decided.labels != truth))
+        wrong = wrong[:0] if self.no_rows else wrong
         worst = rows.take(wrong[np.argsort(-confidence[wrong], kind="stable")[:_MISTAKES]])
         checked = check_explanations(
             explainer, rows, effort=self.effort, sample_size=self.sample_size
@@ -145,6 +152,9 @@ class Contents(ABC):
         sample, changes = checked.sample, not explainer.no_counterfactuals
         novelty = explainer.novelty(sample)
         has_groups = self.has_kinds or schema.clusters
+        kinds = list(prototypes(explainer, sample, self.members)) if has_groups else []
+        if self.no_rows:
+            varied, kinds = [], [replace(kind, ids=[], members=[]) for kind in kinds]
         return Evaluation(
             outcomes=outcomes,
             cutoffs=self._cutoffs(decided.probabilities[known], truth[known]),
@@ -156,7 +166,7 @@ class Contents(ABC):
             counterfactuals=checked.counterfactuals,
             verdicts=checked.checks,
             unusual=None if novelty is None else float(np.mean(novelty > UNUSUAL)),
-            kinds=list(prototypes(explainer, sample, self.members)) if has_groups else [],
+            kinds=kinds,
         )
 
     @property

@@ -1,6 +1,7 @@
 """A tree embedding's page."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from tfcvae._explain.embedding import Node, Placement, describe_nodes
 from tfcvae._explain.embedding_features import FEATURES
 from tfcvae._report import embedding_shapes as shapes
 from tfcvae._report.page import Report, render
+from tfcvae._report.privacy import shows_ids
 from tfcvae._runs.embedding import EmbeddingRun, as_matrix, label_indices
 
 if TYPE_CHECKING:
@@ -23,10 +25,19 @@ _SIDE = 1000  # of a map, in the page's own units
 
 
 def build(
-    run: EmbeddingRun, rows: Rows | None = None, placements: Sequence[Placement] = ()
+    run: EmbeddingRun,
+    rows: Rows | None = None,
+    placements: Sequence[Placement] = (),
+    *,
+    options: Mapping[str, object] | None = None,
+    no_rows: bool = False,
 ) -> Report:
     """`rows` are drawn on a map of their own, and `placements` are spelled out."""
     nodes, maps = describe_nodes(run), run.maps
+    if no_rows:
+        nodes = [_without_rows(node) if node.is_outlier else node for node in nodes]
+    if not shows_ids(run.schema, run.record, options or {}):
+        placements = [replace(each, id=str(place)) for place, each in enumerate(placements)]
     own = {leaf: maps.leaf == leaf for leaf in np.unique(maps.leaf)}
     html = render(
         "embedding.html",
@@ -51,6 +62,8 @@ def build(
         points=_points(run, nodes, rows),
         given=0 if rows is None else len(rows),
         placements=placements,
+        no_rows=no_rows,
+        names_outliers=not no_rows and shows_ids(run.schema, run.record, {}),
     )
 
     def figures() -> Iterator[tuple[str, "Figure"]]:
@@ -59,6 +72,11 @@ def build(
         return draw(run, nodes)
 
     return Report(html, figures)
+
+
+def _without_rows(node: Node) -> Node:
+    """A tiny leaf's mean image and typical values are all but those of one row."""
+    return replace(node, typical=(), image=None if node.image is None else 0 * node.image)
 
 
 def _on_page(z: np.ndarray, frame: np.ndarray) -> list[int]:

@@ -47,7 +47,7 @@ class ImageContents(Contents):
 
         Those that stand in for a traversal are evenly spaced along the split, and on both sides.
         """
-        if not self.evaluation:
+        if self.no_rows or not self.evaluation:
             return {}
         images, codes = self.evaluation.sample.rows.inputs, self.evaluation.sample.decided.mean
         sides = sides_in_order(self.explainer.tree, split, codes)

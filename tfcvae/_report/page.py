@@ -79,7 +79,7 @@ _TEMPLATES.filters.update(
 _TEMPLATES.filters["with_flags"] = with_flags
 _TEMPLATES.tests["mistaken"] = lambda shown: shown.label not in (None, shown.prediction)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-_TEMPLATES.globals["version"] = __version__
+_TEMPLATES.globals.update(version=__version__, no_rows=False)
 
 
 def render(template: str, **context: object) -> str:

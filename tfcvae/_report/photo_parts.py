@@ -63,7 +63,7 @@ class PartsContents(BackboneContents):
                 learned_from=schema.classes[parts.classes[index]],
                 side="right" if slopes[index] > 0 else "left",
                 points=abs(float(slopes[index] * (found[index] - elsewhere[index]))),
-                crops=self.album.crops_of(index),
+                crops=[] if self.no_rows else self.album.crops_of(index),
             )
 
     def on_card(self, split: int) -> list[ShownPart]:

@@ -37,7 +37,7 @@ class TextContents(TableContents):
     @cached_property
     def more_examples(self) -> list[Explanation]:
         """A text for each class that the other examples leave out, as far as there is time."""
-        if not self.evaluation:
+        if self.no_rows or not self.evaluation:
             return []
         explainer, sample = self.explainer, self.evaluation.sample
         shown = {each.prediction for each in self.evaluation.examples + self.evaluation.mistakes}
@@ -81,7 +81,7 @@ class TextContents(TableContents):
 
     def real(self, split: int) -> dict[str, list[str]]:
         """By side: real texts, evenly spaced from the farthest from the split to the nearest."""
-        if not self.evaluation:
+        if self.no_rows or not self.evaluation:
             return {}
         left, right = sides_in_order(
             self.explainer.tree, split, self.evaluation.sample.decided.mean

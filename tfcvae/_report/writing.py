@@ -11,12 +11,12 @@ from tfcvae._report.page import Report, save_figures, write_page
 from tfcvae._runs.run import Run, load_run
 
 PAGE = "report.html"
-# A run's kind, and the module whose `build(run, rows)` makes its `Report`.
+# A run's kind, and the module whose `build` makes its `Report`.
 _BUILDERS = {"cvae": "classifier", "embedding": "embedding"}
 
 
 class _Unsaved(Protocol):
-    def report(self, data: object, options: Mapping[str, object]) -> Report: ...
+    def report(self, data: object, options: Mapping[str, object], *, no_rows: bool) -> Report: ...
 
 
 @runtime_checkable
@@ -32,6 +32,7 @@ def write_report(
     *,
     data: object = None,
     figures: str | PathLike[str] | None = None,
+    no_rows: bool = False,
     **options: object,
 ) -> Path:
     """Write one offline HTML page about a run, and return its path.
@@ -42,6 +43,7 @@ def write_report(
         data: The rows to show and check, in place of the run's own. For a classifier, also
             `(X, y)`.
         figures: A folder that also gets the figures, as SVG and PNG.
+        no_rows: Show no real row, text, photo or id. The scores and checks still use them.
         options: How to read `data`, as for `load_data`.
     """
     finished = run if isinstance(run, Run | Estimator) else load_run(run)
@@ -51,9 +53,10 @@ def write_report(
         raise InputError(f"{printable(figures)} is a file. Give --figures a folder.")
     if isinstance(finished, Run):
         builder = import_module(f"tfcvae._report.{_BUILDERS[finished.record['kind']]}")
-        report = builder.build(finished, None if data is None else finished.read(data, **options))
+        rows = None if data is None else finished.read(data, **options)
+        report = builder.build(finished, rows, options=options, no_rows=no_rows)
     else:
-        report = finished._unsaved().report(data, options)
+        report = finished._unsaved().report(data, options, no_rows=no_rows)
     write_page(path, report.html)
     if figures is not None:
         save_figures(Path(figures), report.figures())
