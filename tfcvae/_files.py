@@ -4,36 +4,140 @@ import contextlib
 import errno
 import os
 import re
-from collections.abc import Iterator
+import shutil
+import stat
+import tempfile
+import threading
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO
+
+import filelock
 
 from tfcvae._errors import InputError, printable
 
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_OPEN_STREAM = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
+_SCRATCH, _LOCK = ".partial-", "lock"
+# A scratch folder holds only these names. Release 0.2's exports used "model".
+_IN_SCRATCH = {_LOCK, "new", "old", "model"}
+# Other programs take a file with one of these endings to be of that format.
+_FORMATS = """
+    .csv .tsv .tab .json .jsonl .ndjson .xml .yaml .yml .sql .htm .html .md .pdf .doc .docx .pptx
+    .xls .xlsb .xlsm .xlsx .ods .numbers .parquet .pq .feather .arrow .orc .avro .arff
+    .dta .sav .sas7bdat .xpt .rds .mat .db .sqlite .duckdb .npy .npz .h5 .hdf5 .pkl .pickle .joblib
+    .keras .onnx .tflite .pb .py .ipynb .bmp .gif .heic .jpeg .jpg .png .svg .tif .tiff .webp
+    .7z .bz2 .gz .tar .tgz .xz .zip .zst
+""".split()  # noqa: SIM905
 
 
 @contextlib.contextmanager
 def atomic_write(path: Path) -> Iterator[IO[bytes]]:
-    """A pipe, a device or a link is written through, since a rename would replace it."""
-    if path.is_symlink() or (path.exists() and not path.is_file()):
-        with path.open("wb") as stream:
+    """Replace `path`, or the file that it links to, by one rename. It keeps its permissions.
+
+    A pipe, a device or an open stream is written through, since a rename would replace it.
+    """
+    if _OPEN_STREAM.fullmatch(str(path)) or (path.exists() and not path.is_file()):
+        with path.open("ab") as stream:
             yield stream
         return
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as stream:
+    target = real_path(path)
+    with scratch_folder(target.parent) as scratch:
+        with (scratch / "new").open("wb") as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        partial.replace(path)
+        copy_permissions(target, scratch / "new")
+        (scratch / "new").replace(target)
+
+
+def real_path(path: str | Path) -> Path:
+    """Where a path leads. Unlike `Path.resolve`, it doesn't raise on links that form a loop."""
+    return Path(os.path.realpath(path))
+
+
+def copy_permissions(old: Path, new: Path) -> None:
+    """Give `new` the mode and owners of `old`, if that exists and is the same sort of thing."""
+    try:
+        before = old.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    now, mode = new.stat(), before.st_mode & 0o777
+    if stat.S_IFMT(before.st_mode) != stat.S_IFMT(now.st_mode):
+        return
+    if before.st_gid != now.st_gid:
+        try:
+            os.chown(new, -1, before.st_gid)
+        except OSError:  # One group's rights must not pass to another.
+            mode &= ~stat.S_IRWXG
+    with contextlib.suppress(OSError):  # Some file systems have no modes.
+        new.chmod(mode | stat.S_IRWXU if new.is_dir() else mode)
+    if before.st_uid != now.st_uid:
+        with contextlib.suppress(OSError):  # Only the superuser can give a file away.
+            os.chown(new, before.st_uid, -1)
+
+
+@contextlib.contextmanager
+def scratch_folder(home: Path) -> Iterator[Path]:
+    """A private folder in `home`, where a result is written as `new` before it is moved into place.
+
+    Its writer holds a lock, so the next one can tell which folders a kill left, and remove them.
+    Files in its `old` may be the only copy of what was being replaced, so they are never removed.
+    """
+    for left in home.glob(f"{_SCRATCH}*"):
+        with contextlib.suppress(OSError, NotImplementedError):  # It is in use, or someone else's.
+            if is_scratch(left):
+                with filelock.FileLock(left / _LOCK, blocking=False):
+                    _remove_scratch(left)
+    scratch, lock = _new_scratch(home)
+    try:
+        yield scratch
     finally:
-        partial.unlink(missing_ok=True)
+        _remove_scratch(scratch)
+        lock.release()
+
+
+def _new_scratch(home: Path) -> tuple[Path, filelock.BaseFileLock]:
+    """Until it is locked, another writer may take a new folder for a dead one. Then try again."""
+    while True:
+        scratch = Path(tempfile.mkdtemp(dir=home, prefix=_SCRATCH))
+        lock = filelock.FileLock(scratch / _LOCK, blocking=False)
+        try:
+            lock.acquire()
+        except (filelock.Timeout, FileNotFoundError):
+            continue
+        except (OSError, NotImplementedError):  # This disk has no locks, so nobody removes it.
+            return scratch, lock
+        if (scratch / _LOCK).exists():
+            return scratch, lock
+        lock.release()
+
+
+def is_scratch(path: Path) -> bool:
+    """Whether `scratch_folder` made this folder."""
+    if not path.name.startswith(_SCRATCH) or path.is_symlink() or not path.is_dir():
+        return False
+    return all(each.name in _IN_SCRATCH or is_scratch(each) for each in path.iterdir())
+
+
+def _remove_scratch(scratch: Path) -> None:
+    if all(path.is_dir() for path in (scratch / "old").rglob("*")):
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def final_name(name: str) -> str:
-    """The name that a file would have had, if `atomic_write` was killed while it wrote it."""
+    """The name that a file would have had, if release 0.1 or 0.2 was killed while it wrote it."""
     return re.sub(r"^\.(.+)\.\d+\.partial$", r"\1", name)
+
+
+def check_ending(path: Path, endings: Collection[str], flag: str = "--out") -> None:
+    """Refuse a name that promises another format than that of `endings`, which will be written."""
+    ending = path.suffix.lower()
+    if ending in _FORMATS and ending not in endings:
+        raise InputError(
+            f"{flag} {printable(path)} would not be a {ending} file, whatever its name says. "
+            f"Give a name that ends in {' or '.join(endings)}."
+        )
 
 
 @contextlib.contextmanager
@@ -46,14 +150,33 @@ def writing(path: Path | str, *, if_full: str = "Free some space.") -> Iterator[
         raise InputError(f"{printable(path)} can't be written: {reason}. {remedy}") from error
 
 
+class _Silence:
+    """Threads share standard error, so the first one in hides it, and the last one restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside, self._kept = threading.Lock(), 0, -1
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._kept = os.dup(2)
+                with Path(os.devnull).open("wb") as nowhere:
+                    os.dup2(nowhere.fileno(), 2)
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                os.dup2(self._kept, 2)
+                os.close(self._kept)
+
+
+_SILENCE = _Silence()
+
+
 @contextlib.contextmanager
 def without_standard_error() -> Iterator[None]:
     """For compiled libraries that announce themselves whatever their log level."""
-    kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-    try:
-        os.dup2(nowhere, 2)
+    with _SILENCE:
         yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
-        os.close(nowhere)

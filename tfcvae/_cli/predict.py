@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from tfcvae._cli import flags
 from tfcvae._cli.printing import print_json
 from tfcvae._errors import printable
+from tfcvae._files import check_ending
 from tfcvae._settings.checks import check_count
 
 if TYPE_CHECKING:
@@ -39,7 +40,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     finished, source, rows = load_run(arguments.run), arguments.data, 0
     if out:
-        refuse_to_overwrite(finished, out, source)
+        refuse_to_overwrite(finished, out, source, options.get("images"))
+        check_ending(out, [".csv"])
 
     def tables(progress: Callable[[float], None] | None) -> Iterator["pd.DataFrame"]:
         nonlocal rows

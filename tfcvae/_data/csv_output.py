@@ -2,8 +2,6 @@
 
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
@@ -36,17 +34,8 @@ def write_csv(
             target.write(piece)
         return
     path = Path(target)
-    with writing(path):
-        if not (path.is_symlink() and path.is_file()):
-            with atomic_write(path) as stream:
-                stream.writelines(map(str.encode, pieces))
-            return
-        # A link is written through, so its file isn't opened until all is there.
-        with tempfile.TemporaryFile() as waiting:
-            waiting.writelines(map(str.encode, pieces))
-            waiting.seek(0)
-            with atomic_write(path) as stream:
-                shutil.copyfileobj(waiting, stream)
+    with writing(path), atomic_write(path) as stream:
+        stream.writelines(map(str.encode, pieces))
 
 
 def _pieces(frames: Iterable[pd.DataFrame]) -> Iterator[str]:

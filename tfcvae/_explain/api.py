@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tfcvae._data import Rows, Schema
+from tfcvae._data import DataOptions, Rows, Schema
 from tfcvae._data.picking import row_at
 from tfcvae._errors import InputError
 from tfcvae._explain.embedding import explain_placements
@@ -57,6 +57,7 @@ def explain(
         options: How to read `data`, as for `load_data`.
     """
     check_count("reasons", reasons)
+    DataOptions.check_keywords(options, data)
     asked = Asked(fixed=fixed, up_only=up_only, down_only=down_only, alternatives=alternatives)
     model = load_run(model) if isinstance(model, str | PathLike) else model
     if isinstance(model, EmbeddingRun):
@@ -95,6 +96,7 @@ def counterfactual(
 
     Returns a list of `Counterfactual`, or one for a single input.
     """
+    DataOptions.check_keywords(options, data)
     asked = Asked(fixed=fixed, up_only=up_only, down_only=down_only, alternatives=alternatives)
     explainer, rows, is_one = _opened(model, background, data, index, options)
     targets, limits = _targets(explainer.schema, to, len(rows)), explainer.checked_limits(asked)

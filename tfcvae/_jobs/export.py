@@ -1,6 +1,5 @@
 """The `export` job: a run as the next version for a server, or as one file for another system."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,12 +9,14 @@ from tfcvae._data import TextColumn
 from tfcvae._errors import InputError, printable
 from tfcvae._exports.formula import Formula
 from tfcvae._exports.sql import as_sql
-from tfcvae._files import atomic_write, writing
+from tfcvae._files import atomic_write, check_ending, scratch_folder, writing
 from tfcvae._predictor import saved
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.folder import opening
 from tfcvae._runs.novelty import Novelty
 from tfcvae._runs.run import Run, refuse_to_overwrite
+
+_ENDINGS = {"sql": [".sql"], "onnx": [".onnx"], "litert": [".tflite"]}
 
 
 def export(run: Run, to: Path, form: str = "savedmodel", *, keep: Sequence[str] = ()) -> Path:
@@ -27,10 +28,12 @@ def export(run: Run, to: Path, form: str = "savedmodel", *, keep: Sequence[str] 
     if keep and form != "sql":
         raise InputError("--keep needs --format sql.")
     if form == "savedmodel":
+        refuse_to_overwrite(run, to, flag="--to", but="serving")
         return _next_version(run, to)
     if to.is_dir():
         raise InputError(f"{printable(to)} is a folder. For --format {form}, give --to a file.")
-    refuse_to_overwrite(run, to, None, flag="--to")
+    refuse_to_overwrite(run, to, flag="--to")
+    check_ending(to, _ENDINGS[form], "--to")
     if form == "sql":
         content = as_sql(_formula(run, form), keep).encode()
     else:
@@ -46,11 +49,11 @@ def _next_version(run: ClassifierRun, base: Path) -> Path:
     """The server polls `base` and never reloads a version, so each appears whole, by a rename."""
     with writing(base):
         base.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=base, prefix=".partial-") as scratch:
+        with scratch_folder(base) as scratch:
             from tfcvae._cvae.export.novelty import novelty_output
             from tfcvae._cvae.export.saved_model import export_saved_model
 
-            model = Path(scratch, "model")
+            model = scratch / "new"
             outputs = [novelty_output(run.schema, Novelty.load(run.folder))]
             export_saved_model(
                 run.model, model, run.schema, predictor=run.predictor, outputs=outputs

@@ -4,8 +4,10 @@ Results are staged inside `checkpoints/`, and moved up only once they are whole,
 """
 
 import contextlib
+import itertools
 import json
 import os
+import shlex
 import shutil
 import time
 from collections.abc import Iterator, Mapping
@@ -16,15 +18,15 @@ from typing import Any
 import filelock
 
 from tfcvae import __version__
-from tfcvae._errors import InputError, printable
-from tfcvae._files import atomic_write, final_name, writing
+from tfcvae._errors import InputError, notice, printable
+from tfcvae._files import atomic_write, copy_permissions, final_name, is_scratch, writing
 from tfcvae._runs.checksums import CHECKED, checksum, checksum_of_file
 
 FORMAT_VERSION = 2
 HOME = Path("saved_models")
 RECORD = "run.json"
 _LOCK = ".lock"
-_UNFINISHED = "checkpoints"
+_UNFINISHED, _JOB = "checkpoints", "job.json"
 
 
 def write_json(path: Path, content: Mapping[str, object]) -> None:
@@ -66,11 +68,13 @@ def new_folder_name(source: str) -> Path:
 
 
 def newest(*, finished: bool = True) -> Path:
-    marker = RECORD if finished else _UNFINISHED
+    marker = RECORD if finished else f"{_UNFINISHED}/{_JOB}"
     found = list(HOME.glob(f"*/{marker}"))
     if not found:
         state = "finished" if finished else "unfinished"
         raise InputError(f"There is no {state} run in {HOME}/. Name a run's folder, or train one.")
+    if not finished:  # Each epoch's checkpoint renews the time of its folder.
+        found = [path.parent for path in found]
     return max(found, key=lambda path: path.stat().st_mtime_ns).parent
 
 
@@ -88,6 +92,21 @@ class RunFolder:
     @property
     def staging(self) -> Path:
         return self.unfinished / "staged"
+
+    @property
+    def is_resumable(self) -> bool:
+        """Whether `train` or `tune` was stopped here. Other jobs can only start again."""
+        return os.path.isfile(self.unfinished / _JOB)  # noqa: PTH113 (Path's raises if forbidden)
+
+    @property
+    def is_committing(self) -> bool:
+        """Whether whole results wait to be moved into place."""
+        return (self.staging / RECORD).exists()
+
+    @property
+    def resume_command(self) -> str:
+        verb = "tune" if (self.unfinished / "trials").is_dir() else "train"
+        return f"tfcvae {verb} --resume --out {shlex.quote(printable(self.path))}"
 
     def clear_unfinished(self) -> None:
         shutil.rmtree(self.unfinished, ignore_errors=True)
@@ -108,18 +127,29 @@ class RunFolder:
         sums = {name: checksum_of_file(self.staging / name) for name in CHECKED if name in files}
         whole = {**head, **record, "files": files, "checksums": sums}
         sums[RECORD] = checksum(whole)
+        self._set_aside(files)
         write_json(self.staging / RECORD, whole)
         self.finish_commit()
 
+    def _set_aside(self, names: list[str]) -> None:
+        """Rename whatever the user keeps here under a name that the new run needs."""
+        if (self.path / RECORD).exists() and our_record(self.path) is None:
+            return  # The old record is damaged, so these are the old run's files.
+        for name in sorted(set(names) - set(run_files(self.path))):
+            if (path := self.path / name).exists():
+                others = (path.with_stem(f"{path.stem}-kept-{n}") for n in itertools.count(1))
+                kept = path.rename(next(each for each in others if not each.exists()))
+                notice(f"The run needs the name {name}, so yours is now {printable(kept)}.")
+
     def finish_commit(self) -> None:
         """Move whole results into place. It can be repeated after a kill at any point."""
-        if not (self.staging / RECORD).exists():
+        if not self.is_committing:
             return
+        for path in self.staging.rglob("*"):
+            copy_permissions(self.path / path.relative_to(self.staging), path)
         retired = self.unfinished / "retired"
         retired.mkdir(exist_ok=True)
-        old_files = []
-        with contextlib.suppress(InputError):
-            old_files = read_json(self.path / RECORD).get("files", [])
+        old_files = run_files(self.path)
         staged = sorted((p.name for p in self.staging.iterdir()), key=lambda name: name == RECORD)
         for path in self.path.iterdir():
             if path.name in (*old_files, *staged) and path.name not in (_UNFINISHED, _LOCK):
@@ -129,38 +159,76 @@ class RunFolder:
         self.clear_unfinished()
 
 
+def our_record(folder: Path) -> dict[str, Any] | None:
+    """The folder's `run.json`, if it is whole and tfcvae wrote it. Other tools use the name too."""
+    with contextlib.suppress(InputError):
+        record = read_json(folder / RECORD)
+        if {"format_version", "kind", "tfcvae"} <= record.keys():
+            return record
+    return None
+
+
+def run_files(folder: Path) -> list[str]:
+    """The names in `folder` that belong to a run, finished or not."""
+    record = our_record(folder)
+    if record is None and not RunFolder(folder).is_resumable:
+        return []
+    return [*(record or {}).get("files", []), RECORD, _UNFINISHED, _LOCK]
+
+
 def check_free(path: Path, *, overwrite: bool = False, resume: bool = False) -> None:
     """Refuse a folder that is taken. `claim` does too; this can be asked before slow work."""
-    shown = printable(path)
+    shown, folder = printable(path), RunFolder(path)
     with writing(path):
         if path.exists() and not path.is_dir():
             raise InputError(f"{shown} is a file. Give --out a folder.")
         names = {each.name for each in path.iterdir()} - {_LOCK} if path.exists() else set()
-    if _UNFINISHED in names and _is_ours(path / _UNFINISHED):
-        if not (resume or overwrite):
-            raise InputError(
-                f"{shown} holds an unfinished run. Continue it with --resume, start again with "
-                "--overwrite, or choose another --out."
-            )
-    elif RECORD in names:
-        if not (resume or overwrite):
-            raise InputError(f"{shown} holds a run. Add --overwrite, or choose another --out.")
-    elif names:
+        is_foreign = (RECORD in names and not _has_our_record(path)) or (
+            _UNFINISHED in names and not _is_ours(folder.unfinished, is_run=RECORD in names)
+        )
+    is_unfinished = folder.is_resumable or folder.is_committing
+    if is_foreign or (names - {_UNFINISHED} and RECORD not in names and not is_unfinished):
         raise InputError(f"{shown} holds files that are not a run's. Choose an empty or new --out.")
+    if resume or overwrite:
+        return
+    if folder.is_resumable:
+        raise InputError(
+            f"{shown} holds an unfinished run. Continue it with `{folder.resume_command}`, "
+            "replace it with --overwrite, or choose another --out."
+        )
+    if RECORD in names or is_unfinished:
+        raise InputError(f"{shown} holds a run. Add --overwrite, or choose another --out.")
 
 
-def _is_ours(unfinished: Path) -> bool:
+def _has_our_record(path: Path) -> bool:
+    """A `run.json` that is too damaged to say counts as ours if our other files are beside it."""
+    try:
+        json.loads((path / RECORD).read_bytes())
+    except ValueError:
+        return all((path / name).is_file() for name in CHECKED)
+    return our_record(path) is not None
+
+
+def _is_ours(unfinished: Path, *, is_run: bool) -> bool:
     """Other tools also make a folder of this name, and it must never be cleared."""
-    ours = {"job.json", "latest.npz", "staged", "retired", "trials"}
-    return unfinished.is_dir() and {final_name(each.name) for each in unfinished.iterdir()} <= ours
+    if not unfinished.is_dir():
+        return False
+    names = {final_name(each.name) for each in unfinished.iterdir() if not is_scratch(each)}
+    # A job begins by writing one of these. Only a kill as a finished run is tidied leaves none.
+    first = {_JOB, "staged"}
+    has_begun = is_run or not names or bool(names & first)
+    return has_begun and names <= {*first, "latest.npz", "retired", "trials"}
 
 
 @contextlib.contextmanager
 def claim(path: Path, *, overwrite: bool = False, resume: bool = False) -> Iterator[RunFolder]:
-    """Lock `path` for one job. Unless resuming, the job starts with no checkpoints."""
+    """Lock `path` for one job. Unless resuming, the job starts with no checkpoints.
+
+    A job that fails leaves them only if it can be resumed.
+    """
     check_free(path, overwrite=True)
     folder, lock = RunFolder(path), filelock.FileLock(path / _LOCK, blocking=False)
-    with writing(path, if_full="Free some space; training can --resume."):
+    with writing(path):
         path.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire()
@@ -173,9 +241,24 @@ def claim(path: Path, *, overwrite: bool = False, resume: bool = False) -> Itera
             check_free(path, overwrite=overwrite, resume=resume)
             if not resume:
                 folder.clear_unfinished()
-            yield folder
+            with _giving_up(folder):
+                yield folder
         finally:
             with contextlib.suppress(OSError):
                 (path / _LOCK).unlink()
                 path.rmdir()  # only if nothing was written
             lock.release()
+
+
+@contextlib.contextmanager
+def _giving_up(folder: RunFolder) -> Iterator[None]:
+    """Advise resuming where that would work, and otherwise remove what the failed job wrote."""
+    try:
+        yield
+    except BaseException:
+        if folder.is_resumable:
+            with writing(folder.path, if_full=f"Free some space, and `{folder.resume_command}`."):
+                raise
+        if not folder.is_committing:
+            folder.clear_unfinished()
+        raise

@@ -27,6 +27,7 @@ from tfcvae._runs.folder import (
     opening,
     read_json,
 )
+from tfcvae._runs.outputs import check_not_data, check_not_in_a_run
 from tfcvae._settings.checks import check_count
 
 # A run's kind, and the module and class that open it.
@@ -45,6 +46,11 @@ class Run:
     record: dict[str, Any]
     schema: Schema
 
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle leaves out all that was opened from the folder, and opens it again."""
+        schema = _reading_from(self.folder, self.schema)
+        return {"folder": self.folder, "record": self.record, "schema": schema}
+
     @property
     def history(self) -> pd.DataFrame:
         if "checksums" in self.record:  # which a run that is still being written lacks
@@ -54,9 +60,8 @@ class Run:
 
     def read(self, source: object, **options: object) -> Rows:
         """Any source's rows, in the form that this run takes. `options` are `load_data`'s."""
-        if isinstance(source, Rows):
-            return source
-        return read_for(self.schema, source, options=DataOptions.from_json(options))
+        given = DataOptions.from_json(options)
+        return source if isinstance(source, Rows) else read_for(self.schema, source, options=given)
 
     def predict(self, source: object, *, reasons: int = 0, **options: object) -> pd.DataFrame:
         """A row for each input, in order, under the index of a DataFrame or Series.
@@ -121,8 +126,10 @@ def load_run(folder: str | PathLike[str] | None = None) -> Any:
     path = newest() if folder is None else Path(folder)
     shown = printable(path)
     if not (path / RECORD).exists():
-        if RunFolder(path).unfinished.is_dir():
-            raise InputError(f"{shown} is unfinished. Run `tfcvae train --resume --out {shown}`.")
+        if (stopped := RunFolder(path)).is_resumable:
+            raise InputError(f"{shown} is unfinished. Run `{stopped.resume_command}`.")
+        if stopped.staging.is_dir():
+            raise InputError(f"{shown} is unfinished. Repeat its command, with --overwrite.")
         raise InputError(f"{shown} is not a run folder: there is no {RECORD} in it.")
     record = read_json(path / RECORD)
     with opening(path / RECORD):
@@ -136,18 +143,26 @@ def load_run(folder: str | PathLike[str] | None = None) -> Any:
         _check_unchanged(path / file, record)
     kind = getattr(import_module(f"tfcvae._runs.{module}"), name)
     schema = schema_from_json(read_json(path / "schema.json"))
-    return kind(path, record, schema.with_extractor(extractor_of(schema).load(path)))
+    return kind(path, record, _reading_from(path, schema))
 
 
-def refuse_to_overwrite(run: Run, out: Path, source: str | None, flag: str = "--out") -> None:
-    """`out` may not be the input, the run's own data, or a file of the run."""
-    sources = [source, *(run.record["data"].get(key) for key in PLACES)]
-    kept = [*sources, *(run.folder / name for name in (*run.record["files"], RECORD))]
-    present = (each for each in kept if each and Path(each).exists())
-    if out.exists() and any(map(out.samefile, present)):
-        raise InputError(
-            f"{flag} {printable(out)} is the data or a part of the run. Choose another file."
-        )
+def _reading_from(folder: Path, schema: Schema) -> Schema:
+    """The schema with the folder's pretrained network, if it has one. That opens on first use."""
+    return schema.with_extractor(extractor_of(schema).load(folder))
+
+
+def refuse_to_overwrite(
+    run: Run, out: Path, *sources: object, flag: str = "--out", but: str | None = None
+) -> None:
+    """`out` may not replace one of `sources`, the run's own data, or a part of any run.
+
+    `but` names the one part of a run that the caller may write.
+    """
+    check_not_in_a_run(out, flag, but=but)
+    own = [run.record["data"].get(key) for key in PLACES]
+    files = [run.folder / name for name in (*run.record["files"], RECORD) if name != but]
+    for place in (*sources, *own, *files):  # A run's files may be links to anywhere.
+        check_not_data(out, place, flag)
 
 
 def _check_unchanged(path: Path, record: dict[str, Any]) -> None:
