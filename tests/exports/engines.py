@@ -23,6 +23,14 @@ def in_duckdb(query, frame):
         return database.execute(query).df()
 
 
+def in_postgresql(engine, query, frame, dtype=None):
+    """The table is never committed, so it is gone afterwards."""
+    with engine.connect() as database:
+        database.begin()
+        frame.to_sql("input", database, index=False, dtype=dtype)
+        return pd.read_sql(query, database.execution_options(no_parameters=True))
+
+
 def in_onnx_runtime(model, frame):
     onnx.checker.check_model(model, full_check=True)
     session, feeds = onnxruntime.InferenceSession(model), {}
@@ -45,6 +53,6 @@ def in_onnx_runtime(model, frame):
 
 def assert_same(answers, expected):
     shares = [name for name in expected if name.startswith("p_")]
-    assert list(answers) == ["prediction", *shares]
+    assert list(answers.drop(columns="unmatched", errors="ignore")) == ["prediction", *shares]
     assert answers["prediction"].tolist() == expected["prediction"].tolist()
     np.testing.assert_allclose(answers[shares], expected[shares], atol=1e-5, rtol=0)

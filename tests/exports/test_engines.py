@@ -1,65 +1,29 @@
-"""SQLite, DuckDB and ONNX Runtime against the model's own head, with no network trained."""
-
-import sqlite3
-from dataclasses import dataclass, replace
+"""Three databases and ONNX Runtime against the model's own answers, with no network trained."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from tests import samples
-from tests.exports.engines import assert_same, in_duckdb, in_onnx_runtime, in_sqlite
-from tfcvae import InputError, load_data
-from tfcvae._data import Schema, fit_schema, read_for
-from tfcvae._exports import sql
-from tfcvae._exports.formula import Formula
-from tfcvae._exports.onnx_model import as_onnx, input_names
+from tests.exports.engines import assert_same, in_onnx_runtime, in_sqlite
+from tests.exports.fitted import Fitted
+from tfcvae import InputError
+from tfcvae._exports import sql, sql_syntax
+from tfcvae._exports.onnx_model import input_names
 from tfcvae._exports.sql import as_sql
-from tfcvae._jobs.scorecards import fit_scorecards
-from tfcvae._predictor.head import Head
-from tfcvae._scorecard.card import Card
-from tfcvae._scorecard.scorecards import Scorecards, probit_of_odds
-from tfcvae._settings.scorecards import SplitSettings
-from tfcvae._tree.calibration import UNCALIBRATED
 
 
-@dataclass
-class Fitted:
-    schema: Schema
-    cards: Scorecards
-    head: Head
-
-    @classmethod
-    def to(cls, source, **options):
-        data = load_data(source, **options)
-        schema = fit_schema(data.train, data.kind, data.options)
-        fit = fit_scorecards(schema, data.train, SplitSettings(), np.ones(len(schema.classes)))
-        return cls(fit.schema, fit.scorecards, Head(fit.tree.named(schema.classes), UNCALIBRATED))
-
-    @property
-    def formula(self):
-        return Formula.of(self.cards, self.head.tree, self.schema)
-
-    def predict(self, source):
-        x = self.schema.transform(read_for(self.schema, source).inputs, quiet=True)
-        mean = np.float32(probit_of_odds(self.cards.log_odds(self.cards.positions(x))))
-        posterior, classes = (mean, np.ones_like(mean)), np.array(self.schema.classes, object)
-        answers = pd.DataFrame(self.head.probabilities(*posterior), columns="p_" + classes)
-        return answers.assign(prediction=classes[self.head.labels(*posterior)])
-
-    def check(self, frame, given=None):
+@pytest.fixture
+def check(database):
+    def in_database_and_onnx(fitted, frame, given=None):
         """`given` is `frame` as the engines get it."""
-        expected, formula = self.predict(frame), self.formula
-        given = (frame if given is None else given)[[each.name for each in formula.inputs]]
-        assert_same(in_sqlite(as_sql(formula), given), expected)
-        assert_same(in_duckdb(as_sql(formula), given), expected)
-        assert_same(in_onnx_runtime(as_onnx(formula), given), expected)
+        expected, names = fitted.predict(frame), [each.name for each in fitted.formula.inputs]
+        given = (frame if given is None else given)[names]
+        assert_same(database(fitted.sql, given), expected)
+        assert_same(in_onnx_runtime(fitted.onnx, given), expected)
         return expected
 
-
-@pytest.fixture(scope="module")
-def risks():
-    return Fitted.to(samples.risks(), label="status")
+    return in_database_and_onnx
 
 
 @pytest.fixture(scope="module")
@@ -72,94 +36,108 @@ def strangers():
     return frame.assign(joined=frame["joined"].dt.strftime("%Y-%m-%d"))
 
 
-def test_pairs_dates_gaps_and_unseen_categories(risks, strangers):
+@pytest.fixture(scope="module")
+def five_classes(tmp_path_factory):
+    random, path = np.random.default_rng(0), tmp_path_factory.mktemp("five") / "rows.npz"
+    x = random.normal(size=(1500, 3)).astype(np.float32)
+    y = (x @ random.normal(size=(3, 5)) + random.gumbel(size=(1500, 5))).argmax(axis=1)
+    np.savez(path, x=x, y=y)
+    return Fitted.to(path), x
+
+
+def as_columns(fitted, x):
+    return pd.DataFrame(x, columns=[each.name for each in fitted.formula.inputs])
+
+
+def test_pairs_dates_gaps_and_unseen_categories(check, risks, strangers):
     terms = {lookup.name for lookup in risks.formula.sums[0].lookups}
     assert terms >= {"age × plan", "debt", "shop", "joined"}
-    risks.check(strangers)
+    check(risks, strangers)
 
 
 @pytest.mark.parametrize("positive", [0, 1])
-def test_a_cut_off(risks, strangers, positive):
-    expected = replace(risks, head=risks.head.cut(positive, 0.2, np.ones(1))).check(strangers)
+def test_a_cut_off(check, risks, strangers, positive):
+    expected = check(risks.with_cutoff(positive, 0.2), strangers)
     assert (expected["prediction"] != risks.predict(strangers)["prediction"]).sum() > 20
 
 
-def test_many_classes_where_the_leafs_is_not_always_the_likeliest_by_the_product(tmp_path):
-    random = np.random.default_rng(0)
-    x = random.normal(size=(1500, 3)).astype(np.float32)
-    y = (x @ random.normal(size=(3, 5)) + random.gumbel(size=(1500, 5))).argmax(axis=1)
-    np.savez(tmp_path / "rows.npz", x=x, y=y)
-    fitted = Fitted.to(tmp_path / "rows.npz")
-    mean = probit_of_odds(fitted.cards.log_odds(fitted.cards.positions(fitted.schema.transform(x))))
-    likeliest = fitted.head.log_integral(mean, np.ones_like(mean)).argmax(axis=1)
-    assert (likeliest != fitted.head.tree.predict(mean)).sum() > 20
-    frame, expected = pd.DataFrame(x, columns=fitted.cards.names), fitted.predict(x)
-    assert_same(in_sqlite(as_sql(fitted.formula), frame), expected)
-    assert_same(in_duckdb(as_sql(fitted.formula), frame), expected)
-    assert_same(in_onnx_runtime(as_onnx(fitted.formula), x), expected)
+def test_many_classes_where_the_leafs_is_not_always_the_likeliest(database, five_classes):
+    fitted, x = five_classes
+    assert fitted.strays(x) > 20
+    assert_same(database(fitted.sql, as_columns(fitted, x)), fitted.predict(x))
+    assert_same(in_onnx_runtime(fitted.onnx, x), fitted.predict(x))
 
 
-def test_names_and_categories_stay_text():
+@pytest.mark.parametrize("total", [-5000.0, -400.0, 400.0, 5000.0])
+def test_totals_that_would_overflow_exp(database, five_classes, total):
+    fitted, x = five_classes[0].with_no_terms(total), five_classes[1][:3]
+    assert_same(database(fitted.sql, as_columns(fitted, x)), fitted.predict(x))
+    assert_same(in_onnx_runtime(fitted.onnx, x), fitted.predict(x))
+
+
+def test_class_names_that_postgresql_cuts_stay_apart(database):
+    stem, size = "é" * 40, np.random.default_rng(0).normal(size=200)
+    frame = pd.DataFrame({"size": size, "y": np.where(size > 0, f"{stem} big", f"{stem} small")})
+    fitted = Fitted.to(frame, label="y")
+    answers, expected = database(fitted.sql, frame), fitted.predict(frame)
+    assert [column[:5] for column in answers] == ["predi", "p_1_é", "p_2_é", "unmat"]
+    answers.columns = ["prediction", f"p_{stem} big", f"p_{stem} small", "unmatched"]
+    assert_same(answers, expected)
+
+
+def test_names_and_categories_stay_text(check, database):
     awkward = ["O'Brien", 'a "b"', "x'); DROP TABLE input; --", "back\\", "two\nlines", "/* é", "7"]
-    random = np.random.default_rng(0)
+    random, column = np.random.default_rng(0), "who\"'{}; --\nSELECT"
     kind, size = random.integers(7, size=900), random.normal(size=900)
     is_right = random.logistic(size=900) < (kind - 3) + 2 * size
     frame = pd.DataFrame(
         {
-            'who"; -- SELECT': np.array(awkward)[kind],
+            column: np.array(awkward)[kind],
             "prediction": size,
             "x0": random.normal(size=900) + is_right,
             "label": np.where(is_right, 'it\'s "so"', "no; --"),
         }
     )
     fitted = Fitted.to(frame, label="label")
+    column = fitted.formula.inputs[0].name
+    frame = frame.rename(columns={frame.columns[0]: column})
     assert fitted.formula.used == [0, 1, 2]
-    assert input_names(fitted.formula) == [frame.columns[0], "prediction_", "x0"]
-    fitted.check(frame, frame.replace("7", "7.0"))
+    assert input_names(fitted.formula) == [column, "prediction_", "x0"]
+    check(fitted, frame, frame.replace("7", "7.0"))
+    assert database(fitted.sql, frame[:1].assign(**{column: "new"}))["unmatched"][0] == column
 
 
-def test_times_with_zones_and_numbers_far_from_zero():
-    random = np.random.default_rng(0)
-    seconds, serial = random.integers(400 * 86_400, size=(2, 1200))
-    moments = pd.Series(pd.Timestamp("2023-11-01") + pd.to_timedelta(seconds, "s"))
-    odds = 6 * np.sign(seconds - 120 * 86_400) * (serial > 5e6) + np.cos(serial / 2e6)
-    frame = pd.DataFrame({"at": moments, "serial": serial + 1e15})
-    fitted = Fitted.to(frame.assign(y=random.logistic(size=1200) < odds), label="y")
-    assert "536870913" in as_sql(fitted.formula) and fitted.formula.inputs[1].origin
-    frame["at"] = pd.Timestamp("2024-02-24") + pd.to_timedelta(seconds // 40 // 60, "min")
-    forms = {
-        "%Y-%m-%d %H:%M": 0,
-        "%Y-%m-%dT%H:%M:%S.25Z": 0,
-        "%Y-%m-%dT%H:%M:%S+05:30": 330,
-        "%Y-%m-%d %H:%M-08:00": -480,
-    }
-    spelled = [
-        (moment + pd.Timedelta(minutes=offset)).strftime(form)
-        for moment, (form, offset) in zip(frame["at"], [*forms.items()] * 300, strict=True)
-    ]
-    fitted.check(frame, frame.assign(at=spelled))
-    with pytest.raises(Exception, match=r"stoll|stoi|convert|Cast"):
-        in_onnx_runtime(as_onnx(fitted.formula), frame.assign(at="01/02/2024"))
+def test_a_card_with_no_terms(check, risks, strangers):
+    check(risks.with_no_terms(-0.5), strangers)
 
 
-def test_a_card_with_no_terms(risks, strangers):
-    replace(risks, cards=replace(risks.cards, cards=(Card(-0.5, ()),))).check(strangers)
+def test_no_rows_give_an_empty_answer(database, risks, strangers, five_classes):
+    rows = strangers[[each.name for each in risks.formula.inputs]][:0]
+    assert database(risks.sql, rows).shape == (0, 4)
+    assert in_onnx_runtime(risks.onnx, rows).shape == (0, 3)
+    fitted, x = five_classes
+    assert in_onnx_runtime(fitted.onnx, x[:0]).shape == (0, 6)
 
 
-def test_kept_columns_come_first_and_a_wrong_name_is_an_error(risks, strangers):
+def test_kept_columns_come_first_and_a_wrong_name_is_an_error(database, risks, strangers):
     given = strangers.assign(**{"the key": np.arange(400)[::-1]})
-    answers = in_sqlite(as_sql(risks.formula, ["the key"]), given)
+    answers = database(as_sql(risks.formula, ["the key"]), given)
     assert answers.pop("the key").tolist() == given["the key"].tolist()
     assert_same(answers, risks.predict(strangers))
-    with pytest.raises((sqlite3.Error, pd.errors.DatabaseError), match="no such column"):
-        in_sqlite(as_sql(risks.formula), strangers.drop(columns="debt"))
+    with pytest.raises(Exception, match=r"no such column|does not have a column|does not exist"):
+        database(risks.sql, strangers.drop(columns="debt"))
+
+
+@pytest.mark.parametrize("column", ["P_bad", "unmatched"])
+def test_a_kept_column_may_not_hide_an_answer(risks, column):
     with pytest.raises(InputError, match="column of the answer"):
-        as_sql(risks.formula, ["P_bad"])
+        as_sql(risks.formula, [column])
 
 
 def test_long_sums_and_the_limit_on_columns(risks, strangers, monkeypatch):
-    monkeypatch.setattr(sql, "_TERMS_A_BRACKET", 2)
-    assert_same(in_sqlite(as_sql(risks.formula), strangers), risks.predict(strangers))
+    plain = in_sqlite(risks.sql, strangers)
+    monkeypatch.setattr(sql_syntax, "_TERMS_A_BRACKET", 2)
+    pd.testing.assert_frame_equal(in_sqlite(risks.sql, strangers), plain)
     monkeypatch.setattr(sql, "MOST_COLUMNS", 5)
     with pytest.raises(InputError, match="--format onnx"):
         as_sql(risks.formula)

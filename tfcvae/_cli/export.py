@@ -1,6 +1,7 @@
 """Write a run for TF Serving, a database, an ONNX runtime or LiteRT."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from tfcvae._cli import flags
@@ -22,14 +23,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tfcvae._jobs.export import export
+    from tfcvae._jobs.export import column_forms, export
     from tfcvae._runs.run import load_run
 
     finished, form = load_run(arguments.run), arguments.format
     path = export(finished, arguments.to, form, keep=arguments.keep)
+    columns = column_forms(finished, form)
     if arguments.json:
         version = int(path.name) if form == _FORMATS[0] else None
-        written = {"path": str(path), "version": version, "format": form}
+        written = {"path": str(path), "version": version, "format": form, "columns": columns}
         print_json({"run": str(finished.folder), **written})
     else:
-        print(printable(path))
+        print(printable(path), flush=True)
+        if columns:
+            # Standard output holds the path alone, for scripts.
+            lines = (f"  {printable(name)}: {wanted}" for name, wanted in columns.items())
+            print("It reads these columns, in these forms:", *lines, sep="\n", file=sys.stderr)

@@ -1,5 +1,6 @@
 """A tree of scorecards as plain tables over raw columns, with no tensor in between."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -20,6 +21,12 @@ class Input:
     origin: float  # The model subtracts it from a number or from days, and rounds to float32.
     slots: tuple[tuple[str, ...], ...]  # of a category: each one's spellings, "" for missing
     labels: tuple[str, ...]  # what those slots are called
+    form: Mapping[str, str]  # how the training file wrote the cells, such as their "unit"
+
+    @property
+    def slot_of(self) -> dict[str, int]:
+        """The slot of each of a category's spellings."""
+        return {name: slot for slot, spellings in enumerate(self.slots) for name in spellings}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +75,8 @@ class Formula:
             row[tree.classes_below(tree.right[split])] = 1
             lookups = (_lookup(scorecards.name_of(term), term, scales) for term in card.terms)
             sums.append(Sum(split, card.base, tuple(lookups), tree.points_needed(split)))
-        inputs = map(_input, scales, schema.columns or [None] * len(scales))
+        forms = (schema.options.forms.get(scale.name, {}) for scale in scales)
+        inputs = map(_input, scales, schema.columns or [None] * len(scales), forms)
         return cls(tuple(inputs), not schema.columns, tuple(sums), schema.classes, sides)
 
     @property
@@ -78,19 +86,16 @@ class Formula:
         return sorted({edge.column for lookup in lookups for edge in lookup.edges})
 
 
-def _input(scale: Scale, column: Column | None) -> Input:
+def _input(scale: Scale, column: Column | None, form: Mapping[str, str]) -> Input:
     if not isinstance(column, CategoryColumn):
         origin = column.origin if isinstance(column, NumberColumn) else 0.0
-        return Input(scale.name, scale.kind, origin, (), ())
+        return Input(scale.name, scale.kind, origin, (), (), form)
     slots: list[list[str]] = [[] for _ in range(scale.axis.size)]
     for name, slot in column.lookup.items():
         slots[slot].append(name)
-        # A column of codes that has gaps is often stored as floats.
-        if name.removeprefix("-").isdecimal() and f"{name}.0" not in column.lookup:
-            slots[slot].append(f"{name}.0")
     labels = {int(slot): name for name, slot in reversed(list(scale.named.items()))}
     named = (labels.get(slot, spellings[0]) for slot, spellings in enumerate(slots))
-    return Input(scale.name, scale.kind, 0.0, tuple(map(tuple, slots)), tuple(named))
+    return Input(scale.name, scale.kind, 0.0, tuple(map(tuple, slots)), tuple(named), form)
 
 
 def _lookup(name: str, term: Term, scales: tuple[Scale, ...]) -> Lookup:

@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from tfcvae._data.iso_dates import ISO_DATE, LEAP_DAY, PAST_MONTHS_END
 from tfcvae._exports.onnx_graph import Graph
 
 OPSET = 20  # the first with operators on strings
-_ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?"
+_ZONE_WITHOUT_COLON = r".*[+-]\d{4}"
 
 
 def days(graph: Graph, cells: str) -> str:
-    """float64, or NaN for an empty cell. Any other spelling fails the call."""
+    """float64, or NaN for an empty cell. Another spelling, or no real day, fails the call."""
 
     def parts(text: str, mark: str, count: int) -> list[str]:
         """Those that the text lacks are "0"."""
@@ -28,15 +29,29 @@ def days(graph: Graph, cells: str) -> str:
     def whole(value: str, divisor: int) -> str:
         return graph("Div", value, np.int64(divisor))
 
-    is_blank = graph("RegexFullMatch", cells, pattern=r"\s*")
-    is_date = graph("RegexFullMatch", cells, pattern=_ISO)
+    def matches(pattern: str) -> str:
+        return graph("RegexFullMatch", cells, pattern=pattern)
+
+    def zone(text: str) -> str:
+        """The seconds of 02, 02:00 or 0200."""
+        fields = parts(text, ":", 3)
+        digits = graph.cast(fields[0], np.int64)
+        minutes = graph("Sub", digits, graph("Mul", whole(digits, 100), np.int64(40)))
+        packed = graph.cast(graph("Mul", minutes, np.int64(60)), np.float32)
+        return graph("Where", matches(_ZONE_WITHOUT_COLON), packed, total(fields, [3600, 60, 1]))
+
+    # Splitting no strings gives no fields to take, so an empty cell is added, and dropped below.
+    cells = graph("Concat", cells, np.array([""], object), axis=0)
+    is_blank = matches(r"\s*")
+    is_real = graph("Or", graph("Not", matches(PAST_MONTHS_END)), matches(LEAP_DAY))
+    is_date = graph("And", matches(ISO_DATE), is_real)
     stand_in = graph("Where", is_blank, graph.text("1970-01-01"), graph.text("not an ISO date"))
     year, month, rest, west = parts(graph("Where", is_date, cells, stand_in), "-", 4)
     rest, east = parts(parts(rest, "Z", 1)[0], "+", 2)
     rest, after_t = parts(rest, "T", 2)
     day, after_space = parts(rest, " ", 2)
-    clocks = (after_t, 1), (after_space, 1), (west, 1), (east, -1)
-    seconds = (total(parts(text, ":", 3), [3600 * s, 60 * s, s]) for text, s in clocks)
+    clocks = [total(parts(text, ":", 3), [3600, 60, 1]) for text in (after_t, after_space)]
+    seconds = [*clocks, zone(west), graph("Neg", zone(east))]
 
     year, month, day = (graph.cast(each, np.int64) for each in (year, month, day))
     # Years that start in March put the leap day last.
@@ -47,4 +62,5 @@ def days(graph: Graph, cells: str) -> str:
     count = graph("Add", before, graph("Add", graph("Gather", month_starts, month), day))
     share = graph("Div", graph.cast(graph("Sum", *seconds), np.float64), np.float64(86_400))
     found = graph("Add", graph.cast(count, np.float64), share)
-    return graph("Where", is_blank, np.float64("nan"), found)
+    found = graph("Where", is_blank, np.float64("nan"), found)
+    return graph("Slice", found, np.array([0]), np.array([-1]))

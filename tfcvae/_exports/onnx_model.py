@@ -80,12 +80,15 @@ def _cells(graph: Graph, formula: Formula, at: int, names: list[str]) -> str:
         return graph("Gather", _ARRAY, np.int64(at), axis=1)
     given, cells = formula.inputs[at], names[at]
     if given.kind == "category":
+        known = given.slot_of
+        # Whole codes are often stored as floats or decimals.
+        codes = [name for name in known if name.removeprefix("-").isdecimal()]
+        known = {code + tail: known[code] for code in codes for tail in (".0", ".00")} | known
         # No operator trims a string, and many files have a space after each comma.
         slots = {
             before + spelling + after: slot
             for before, after in ((" ", ""), ("", " "), ("", ""))
-            for slot, spellings in enumerate(given.slots)
-            for spelling in spellings
+            for spelling, slot in known.items()
         }
         return graph(
             "LabelEncoder",

@@ -7,6 +7,7 @@ import numpy as np
 
 from tfcvae._data import TextColumn
 from tfcvae._errors import InputError, printable
+from tfcvae._exports.forms import forms_of
 from tfcvae._exports.formula import Formula
 from tfcvae._exports.sql import as_sql
 from tfcvae._files import atomic_write, check_ending, scratch_folder, writing
@@ -60,6 +61,13 @@ def _next_version(run: ClassifierRun, base: Path) -> Path:
             )
             versions = [int(path.name) for path in base.iterdir() if path.name.isdecimal()]
             return model.rename(base / str(max(versions, default=0) + 1))
+
+
+def column_forms(run: Run, form: str) -> dict[str, str]:
+    """How each column that an SQL or ONNX export reads must be written. Others have no forms."""
+    if not isinstance(run, ClassifierRun) or form not in ("sql", "onnx"):
+        return {}
+    return forms_of(_formula(run, form), for_sql=form == "sql")
 
 
 def _formula(run: ClassifierRun, form: str) -> Formula:

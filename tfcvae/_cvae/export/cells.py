@@ -9,17 +9,10 @@ from functools import partial
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._data.iso_dates import ISO_DATE, LEAP_DAY, PAST_MONTHS_END
 from tfcvae._data.missing import MISSING_NUMBER
 
 _BLANK = f"(?i){'|'.join(map(re.escape, sorted(MISSING_NUMBER)))}"
-_ISO_DATE = (
-    r"(\d{4})-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
-    r"(?:[T ]([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.\d+)?)?"
-    r"(?:Z|([+-])([01]\d|2[0-3]):?([0-5]\d))?)?"
-)
-# The days that their month lacks, and the years that have a 29 February.
-_NO_SUCH_DAY = r"\d{4}-(02-(29|3)|(0[469]|11)-31).*"
-_LEAP_DAY = r"(\d\d(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)-02-29.*"
 
 
 def stripped(strings: tf.Tensor) -> tf.Tensor:
@@ -42,18 +35,22 @@ def parse_days(cells: tf.Tensor, names: Sequence[str]) -> tf.Tensor:
     is_blank = tf.strings.regex_full_match(cells, _BLANK)
     cells = tf.where(is_blank, "1970-01-01", cells)
     matches = partial(tf.strings.regex_full_match, cells)
-    is_date = matches(_ISO_DATE) & (~matches(_NO_SUCH_DAY) | matches(_LEAP_DAY))
+    is_date = matches(ISO_DATE) & (~matches(PAST_MONTHS_END) | matches(LEAP_DAY))
     with _refusing(~is_date, cells, names, "dates such as 2024-01-31 or 2024-01-31T09:30:00"):
-        spaced = tf.strings.regex_replace(cells, _ISO_DATE, r"\1 \2 \3 0\4 0\5 0\6 \70\8 \70\9")
+        spaced = tf.strings.regex_replace(cells, ISO_DATE, r"\1 \2 \3 0\4 0\5 0\6 \71 \8")
+    # The zone's sign has become ±1, and its digits become three fields.
+    zone = r" (\d\d)?:?(\d\d)?:?(\d\d)?$"
+    spaced = tf.strings.regex_replace(spaced, zone, r" 0\1 0\2 0\3", replace_global=False)
     fields = tf.strings.split(tf.reshape(spaced, [-1]), " ").values
-    fields = tf.reshape(tf.strings.to_number(fields, tf.int64), [len(names), -1, 8])
+    fields = tf.reshape(tf.strings.to_number(fields, tf.int64), [len(names), -1, 10])
     year, month, day, *clock = tf.unstack(fields, axis=2)
     # Years that start in March put the leap day last.
     year, month = year - tf.cast(month <= 2, tf.int64), (month + 9) % 12
     leap_days = year // 4 - year // 100 + year // 400
     days = 365 * year + leap_days + (153 * month + 2) // 5 + day - 719_469
-    hours, minutes, seconds, zone_hours, zone_minutes = clock
-    seconds += 86_400 * days + 3600 * (hours - zone_hours) + 60 * (minutes - zone_minutes)
+    hours, minutes, seconds, sign, zone_hours, zone_minutes, zone_seconds = clock
+    ahead = sign * (3600 * zone_hours + 60 * zone_minutes + zone_seconds)
+    seconds += 86_400 * days + 3600 * hours + 60 * minutes - ahead
     return tf.where(is_blank, np.float64("nan"), tf.cast(seconds, tf.float64) / 86_400)
 
 

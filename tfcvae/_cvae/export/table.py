@@ -18,6 +18,10 @@ from tfcvae._data.columns import CLIP, PERIODS, RANK_SCALE
 # Some features: their places in the model's tensor, and their values as (features, batch).
 Part = tuple[Sequence[int], tf.Tensor]
 
+# TensorFlow takes a float32 below the smallest normal one for 0, and NumPy doesn't. So numbers are
+# held as float64 here. Such a subnormal float32 is a whole number of steps.
+_SMALLEST_NORMAL, _SUBNORMAL_STEP = np.float64(2.0**-126), np.float64(2.0**-149)
+
 
 def serving(schema: Schema) -> Serving:
     columns = Columns(schema)
@@ -67,8 +71,8 @@ class Columns:
 
         if self._numbers:
             cells, names = stacked(self._numbers)
-            numbers = parse_numbers(cells, names) if cells.dtype == tf.string else cells
-            yield from _numbers(self._numbers, tf.cast(numbers, tf.float64))
+            numbers = parse_numbers(cells, names) if cells.dtype == tf.string else _widened(cells)
+            yield from _numbers(self._numbers, numbers)
         if self._dates:
             days = parse_days(*stacked(self._dates))
             yield from _numbers(self._dates, days)
@@ -84,11 +88,27 @@ def _upright(values: Iterable[float | np.float32], dtype: type = np.float32) -> 
     return np.fromiter(values, dtype)[:, None]
 
 
+def _widened(numbers: tf.Tensor) -> tf.Tensor:
+    """The float32 `numbers` as float64. Subnormal ones are read from their bits."""
+    bits = tf.bitcast(numbers, tf.int32)
+    steps = tf.bitwise.bitwise_and(bits, 2**31 - 1)
+    subnormal = tf.cast(tf.where(bits < 0, -steps, steps), tf.float64) * _SUBNORMAL_STEP
+    return tf.where(steps < 2**23, subnormal, tf.cast(numbers, tf.float64))
+
+
+def _rounded(numbers: tf.Tensor) -> tf.Tensor:
+    """The nearest float32 to each of the float64 `numbers`, still as float64."""
+    subnormal = tf.round(numbers / _SUBNORMAL_STEP) * _SUBNORMAL_STEP
+    normal = tf.cast(tf.cast(numbers, tf.float32), tf.float64)
+    return tf.where(tf.abs(numbers) < _SMALLEST_NORMAL, subnormal, normal)
+
+
 def _numbers(columns: Sequence[NumberColumn], numbers: tf.Tensor) -> Iterator[Part]:
-    values = tf.cast(numbers - _upright((c.origin for c in columns), np.float64), tf.float32)
+    values = _rounded(numbers - _upright((c.origin for c in columns), np.float64))
     is_missing = ~tf.math.is_finite(values)
-    filled = tf.where(is_missing, _upright(c.median - c.origin for c in columns), values)
-    centred = filled - _upright(c.from_origin[0] for c in columns)
+    medians = _upright(c.median - c.origin for c in columns).astype(np.float64)
+    filled = tf.where(is_missing, medians, values)
+    centred = tf.cast(filled, tf.float32) - _upright(c.from_origin[0] for c in columns)
     standard = centred / _upright(c.scale for c in columns)
     yield [c.start for c in columns], tf.clip_by_value(standard, -CLIP, CLIP)
     if rows := [i for i, c in enumerate(columns) if c.has_missing]:
@@ -101,26 +121,27 @@ def _numbers(columns: Sequence[NumberColumn], numbers: tf.Tensor) -> Iterator[Pa
 
 
 def _ramps(columns: Sequence[NumberColumn], filled: tf.Tensor) -> Part:
-    edges = [column.from_origin[1] for column in columns]
+    edges = [column.from_origin[1].astype(np.float64) for column in columns]
     places = [c.rank_index + ramp for c in columns for ramp in range(len(c.edges) - 1)]
     owners = np.repeat(np.arange(len(columns)), [len(each) - 1 for each in edges])
     lows = np.concatenate([each[:-1] for each in edges])[:, None]
     widths = np.concatenate([np.diff(each) for each in edges])[:, None]
-    return places, tf.clip_by_value((tf.gather(filled, owners) - lows) / widths, 0, 1)
+    risen = tf.clip_by_value((tf.gather(filled, owners) - lows) / widths, 0, 1)
+    return places, tf.cast(risen, tf.float32)
 
 
 def _ranks(columns: Sequence[NumberColumn], filled: tf.Tensor, is_missing: tf.Tensor) -> Part:
     """`np.interp` over each column's own edges, which are padded to one length."""
     counts = _upright((len(column.edges) for column in columns), np.int32)
-    edges = np.full((len(columns), counts.max()), np.inf, np.float32)
+    edges = np.full((len(columns), counts.max()), np.inf)
     widths = np.ones_like(edges)
     for row, column in enumerate(columns):
-        own = column.from_origin[1]
+        own = column.from_origin[1].astype(np.float64)
         edges[row, : len(own)], widths[row, : len(own) - 1] = own, np.diff(own)
     filled = tf.clip_by_value(filled, edges[:, :1], np.take_along_axis(edges, counts - 1, axis=1))
     bins = tf.raw_ops.UpperBound(sorted_inputs=edges, values=filled) - 1
     low, width = (tf.gather(each, bins, batch_dims=1) for each in (edges, widths))
-    position = tf.cast(bins, tf.float32) + (filled - low) / width
+    position = tf.cast(tf.cast(bins, tf.float64) + (filled - low) / width, tf.float32)
     is_flagged = is_missing & _upright((column.has_missing for column in columns), bool)
     position = tf.where(is_flagged, counts.astype(np.float32), position)
     return [column.rank_index for column in columns], position / RANK_SCALE
