@@ -37,6 +37,26 @@ def test_impossible_dates_and_times_are_refused():
             parse_days(tf.constant([[date]]), ["d"])
 
 
+def test_zones_as_databases_write_them():
+    zones = {"": 0, "Z": 0, "+02": 7200, "-0330": -12_600, "-00:30": -1800, "+00:19:32": 1172}
+    days = parse_days(tf.constant([[f"1970-01-02 00:00:00{zone}" for zone in zones]]), ["d"])[0]
+    np.testing.assert_allclose(86_400 * (1 - days.numpy()), list(zones.values()), atol=1e-6)
+
+
+@pytest.mark.parametrize("ranked", [True, False])
+def test_the_twin_agrees_on_numbers_too_small_for_a_normal_float32(ranked):
+    random = np.random.default_rng(0)
+    values = random.choice([-1, 1], 600) * 10 ** random.uniform(-60, 0, 600)
+    cells = pd.DataFrame({"evalue": [f"{value:.2e}" for value in values]})
+    schema, _ = fitted(cells)
+    rows = read_for(schema, cells).inputs
+    schema = schema.for_scorecards(rows) if ranked else schema.fitted(rows, bins=64)
+    assert sum(1e-45 < abs(edge) < 1e-38 for edge in schema.columns[0].edges) > 1
+    np.testing.assert_allclose(served(schema, cells), schema.transform(rows), atol=1e-6)
+    as_floats = Columns(schema)(tf.constant(rows["evalue"].to_numpy(np.float32)))
+    np.testing.assert_allclose(as_floats, schema.transform(rows), atol=1e-6)
+
+
 def test_the_twin_agrees_on_close_wild_and_missing_values():
     seconds = 1_700_000_000 + np.random.default_rng(0).integers(0, 60, 200)
     wild = np.r_[1e30, np.linspace(-1, 1, 199)]

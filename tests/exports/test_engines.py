@@ -68,6 +68,19 @@ def test_many_classes_where_the_leafs_is_not_always_the_likeliest(database, five
     assert_same(in_onnx_runtime(fitted.onnx, x), fitted.predict(x))
 
 
+def test_a_leaf_that_several_classes_are_likelier_than(database):
+    size = np.tile(1.5 ** np.arange(9), 30)
+    frame = pd.DataFrame({"size": size, "y": [f"class {value:.0f}" for value in size]})
+    trained, frame, pooled = Fitted.to(frame, label="y"), frame[["size"]][:2], []
+    for fitted in map(trained.with_no_terms, (-0.1, 0.1)):
+        expected = fitted.predict(frame)
+        assert_same(database(fitted.sql, frame), expected)
+        assert_same(in_onnx_runtime(fitted.onnx, frame), expected)
+        shares = expected.filter(like="p_").iloc[0]
+        pooled.append(np.isclose(shares, shares.max()).sum())
+    assert max(pooled) > 2
+
+
 @pytest.mark.parametrize("total", [-5000.0, -400.0, 400.0, 5000.0])
 def test_totals_that_would_overflow_exp(database, five_classes, total):
     fitted, x = five_classes[0].with_no_terms(total), five_classes[1][:3]

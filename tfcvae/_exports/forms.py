@@ -45,5 +45,6 @@ def _number_form(unit: str, decimal_mark: str) -> str:
     if not unit and decimal_mark == ".":
         return "a number"
     written = "1,234.5" if decimal_mark == "." else "1.234,5"
-    is_prefix = decimal_mark == "." and unit in ("$", "£", "€", "¥")
-    return f"a number, such as 1234.5 for {unit + written if is_prefix else f'{written} {unit}'}".rstrip()
+    comes_first = decimal_mark == "." and unit in ("$", "£", "€", "¥")
+    written = unit + written if comes_first else f"{written} {unit}".rstrip()
+    return f"a number, such as 1234.5 for {written}"

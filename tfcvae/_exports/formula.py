@@ -1,7 +1,7 @@
 """A tree of scorecards as plain tables over raw columns, with no tensor in between."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -67,7 +67,8 @@ class Formula:
 
     @classmethod
     def of(cls, scorecards: Scorecards, tree: Tree, schema: Schema) -> Self:
-        scales, cards = schema.scales, scorecards.splits(tree)
+        columns = schema.columns or [None] * len(schema.scales)
+        scales, cards = tuple(map(_as_scored, schema.scales, columns)), scorecards.splits(tree)
         sides = np.zeros((len(cards), tree.num_classes), int)
         sums = []
         for row, (split, card) in zip(sides, cards.items(), strict=True):
@@ -76,7 +77,7 @@ class Formula:
             lookups = (_lookup(scorecards.name_of(term), term, scales) for term in card.terms)
             sums.append(Sum(split, card.base, tuple(lookups), tree.points_needed(split)))
         forms = (schema.options.forms.get(scale.name, {}) for scale in scales)
-        inputs = map(_input, scales, schema.columns or [None] * len(scales), forms)
+        inputs = map(_input, scales, columns, forms)
         return cls(tuple(inputs), not schema.columns, tuple(sums), schema.classes, sides)
 
     @property
@@ -84,6 +85,15 @@ class Formula:
         """The inputs that earn points."""
         lookups = (lookup for each in self.sums for lookup in each.lookups)
         return sorted({edge.column for lookup in lookups for edge in lookup.edges})
+
+
+def _as_scored(scale: Scale, column: Column | None) -> Scale:
+    """The model rounds the median that stands in for a missing number, as it does any number."""
+    if not isinstance(column, NumberColumn) or column.has_missing:
+        return scale
+    median, knots = np.float32(column.median - column.origin), column.from_origin[1]
+    position = float(np.interp(median, knots, np.arange(len(knots))))
+    return replace(scale, named={**scale.named, MISSING_SLOT: position})
 
 
 def _input(scale: Scale, column: Column | None, form: Mapping[str, str]) -> Input:

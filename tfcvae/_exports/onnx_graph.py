@@ -19,7 +19,7 @@ class Graph:
     def __call__(self, op: str, *inputs: Value, name: str = "", **attributes: object) -> str:
         """The name of the new node's first output."""
         outputs = [name or f"{self.prefix}{op}_{len(self.nodes)}"]
-        outputs += [f"{outputs[0]}_counts"] * (op == "StringSplit")
+        outputs += [f"{outputs[0]}_second"] * (op in ("StringSplit", "TopK"))
         domain = "ai.onnx.ml" if op == "LabelEncoder" else None
         names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
         self.nodes.append(helper.make_node(op, names, outputs, None, None, domain, **attributes))  # type: ignore[arg-type]

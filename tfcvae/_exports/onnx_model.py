@@ -157,9 +157,19 @@ def _decide(graph: Graph, formula: Formula, log_odds: str) -> None:
 
     surprise = graph("Softplus", graph("Concat", log_odds, graph("Neg", log_odds), axis=1))
     values = graph("Exp", graph("MatMul", surprise, -turns))
-    if len(formula.classes) > 2:  # The leaf's class trades with a likelier one.
-        both, before = (graph.upright(label), graph("ArgMax", values, axis=1)), values
-        for own, other in (both, both[::-1]):
-            is_own = graph("Equal", own, np.arange(len(formula.classes)))
-            values = graph("Where", is_own, graph("GatherElements", before, other, axis=1), values)
+    if len(formula.classes) > 2:
+        values = _with_leaf_ahead(graph, values, label, len(formula.classes))
     graph("Identity", values, name=_OUTPUTS[1])
+
+
+def _with_leaf_ahead(graph: Graph, values: str, label: str, classes: int) -> str:
+    """The leaf's class shares one mean with each class that is likelier than that mean."""
+    is_own = graph("Equal", graph.upright(label), np.arange(classes))
+    own = graph("ReduceSum", graph("Where", is_own, values, np.float32(0)), np.array([1]))
+    others = graph("Where", is_own, np.float32(0), values)
+    ranked = graph("TopK", others, np.array([classes - 1]))
+    totals = graph("Add", own, graph("CumSum", ranked, np.int64(1)))
+    means = graph("Div", totals, np.arange(2, classes + 1, dtype=np.float32))
+    shared = graph("Max", own, graph("TopK", means, np.array([1])))
+    behind = graph("Min", values, graph("Mul", shared, np.float32(1 - 1e-6)))
+    return graph("Where", is_own, shared, behind)

@@ -1,4 +1,4 @@
-"""Read a column of ISO 8601 dates in SQL, by arithmetic, since databases share no date functions."""
+"""Read a column of ISO 8601 dates in SQL by arithmetic, since databases share no date functions."""
 
 from collections.abc import Iterator
 from functools import reduce

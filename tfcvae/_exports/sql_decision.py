@@ -7,12 +7,13 @@ probability. All are NULL for a row whose `is_read` is 0.
 from collections.abc import Iterator
 
 from tfcvae._exports.formula import Formula, Sum
-from tfcvae._exports.sql_syntax import Columns, case, number
+from tfcvae._exports.sql_syntax import Columns, case, in_brackets, number
 
 Path = list[tuple[Sum, int]]  # the splits above a class, each with +1 if it lies right, else −1
 
 # PostgreSQL's EXP raises an error beyond ±709, so its argument is kept within these.
 _LEAST_LOG, _SURE = -700, 40
+_MOST_ROUNDS = 16  # of averaging. Each is a step of Newton's method, so these leave less than 1e-6.
 
 
 def decide(formula: Formula) -> Iterator[tuple[str, Columns]]:
@@ -26,13 +27,13 @@ def decide(formula: Formula) -> Iterator[tuple[str, Columns]]:
         "WHEN is_read = 0 THEN NULL", *(f"WHEN {_reaches(paths[k])} THEN {k}" for k in labels)
     )
     yield "leaves", [f"{leaf} AS label", *(f"{_log_product(paths[k])} AS t{k}" for k in labels)]
-    if len(paths) > 2:
-        yield from _leaf_on_top(labels)
     shares = (
         f"CASE WHEN label IS NULL THEN NULL WHEN t{k} < {_LEAST_LOG} THEN 0e0 ELSE EXP(t{k}) END"
         for k in labels
     )
     yield "probabilities", ["label", *(f"{share} AS p{k}" for k, share in enumerate(shares))]
+    if len(paths) > 2:
+        yield from _with_leaf_ahead(labels)
 
 
 def _reaches(path: Path) -> str:
@@ -50,16 +51,26 @@ def _log_product(path: Path) -> str:
     )
 
 
-def _leaf_on_top(labels: range) -> Iterator[tuple[str, Columns]]:
-    """The leaf's class trades probabilities with a likelier one."""
-    logs = [f"t{k}" for k in labels]
-    beats = (
-        f"WHEN {' AND '.join(f't{own} >= t{other}' for other in labels[own + 1 :])} THEN {own}"
-        for own in labels[:-1]
+def _with_leaf_ahead(labels: range) -> Iterator[tuple[str, Columns]]:
+    """The leaf's class shares one mean with each class that is likelier than that mean.
+
+    SQL can't sort a row's columns, so each round averages those above the last round's mean.
+    """
+    shares = [f"p{k}" for k in labels]
+    own = f"CASE label {' '.join(f'WHEN {k} THEN p{k}' for k in labels)} END"
+    yield "mean0", ["label", *shares, f"{own} AS own", f"{own} AS mean"]
+
+    def total(values: list[str]) -> str:
+        pairs = zip(shares, values, strict=True)
+        terms = [f" + CASE WHEN {share} > mean THEN {value} ELSE 0 END" for share, value in pairs]
+        return in_brackets(terms, " + (0{})")
+
+    mean = f"(own{total(shares)})\n    / (1{total(['1'] * len(shares))}) AS mean"
+    for count in range(1, min(len(shares) - 1, _MOST_ROUNDS) + 1):
+        yield f"mean{count}", ["label", *shares, "own", mean]
+    behind = f"mean * {number(1 - 1e-6)}"
+    averaged = (
+        f"CASE WHEN label = {k} THEN mean WHEN p{k} > {behind} THEN {behind} ELSE p{k} END AS p{k}"
+        for k in labels
     )
-    yield "ranked", ["label", *logs, case(*beats, f"ELSE {labels[-1]}") + " AS likeliest"]
-    chosen = " ".join(f"WHEN {k} THEN t{k}" for k in labels)
-    both = [f"CASE {by} {chosen} END AS t_{by}" for by in ("label", "likeliest")]
-    yield "chosen", ["label", "likeliest", *logs, *both]
-    trade = "WHEN label THEN t_likeliest WHEN likeliest THEN t_label"
-    yield "traded", ["label", *(f"CASE {k} {trade} ELSE t{k} END AS t{k}" for k in labels)]
+    yield "averaged", ["label", *averaged]
