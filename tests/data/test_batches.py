@@ -174,7 +174,7 @@ def test_notices_have_the_totals_of_all_batches(write, compare):
     for row in (8, 19, 29):
         rows[row][1], rows[row][4] = "broken", f"3 Mar {row + 60}"
     *_, notices = compare(schema, write(spelled([HEADER, *rows])), numeric="size")
-    assert re.search(r"1979-03-03 to 2068.*line 10.*3 such cells", " ".join(notices))
+    assert re.search(r"1968-03-03 to 1989.*line 10.*3 such cells", " ".join(notices))
 
 
 @pytest.mark.parametrize("skipped", [None, "0-8,20-"])

@@ -139,7 +139,7 @@ def test_a_run_that_remembers_no_forms_reads_as_before(trained, table):
 
 
 def test_the_century_assumed_is_told(trained, caplog):
-    trained(["31/01/55", "25-Dec-70"])
+    trained(["31/01/55", "25-Dec-70"], latest_year=2068)
     assert "1969 to 2068" in caplog.text and "1970-12-25 to 2055-01-31" in caplog.text
 
 

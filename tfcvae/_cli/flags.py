@@ -17,7 +17,7 @@ SOURCES = "a table, an image folder or archive, an .npz, a folder of IDX files, 
 # These describe how a file is spelled. The others decide the schema, which a run has fixed.
 _READING = (
     *("label", "id", "sheet", "encoding", "separator", "quote"),
-    *("decimal", "date_order", "header_row", "skip_rows", "images", "file"),
+    *("decimal", "date_order", "latest_year", "header_row", "skip_rows", "images", "file"),
 )
 
 

@@ -1,4 +1,4 @@
-"""Reading a run's own data as release 0.1 did, so that the hash which it stored still matches."""
+"""Reading a run's own data as its release did, so that the hash which it stored still matches."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +8,7 @@ from tfcvae._data.options import DataOptions
 
 def marked(saved: Mapping[str, Any]) -> dict[str, Any]:
     """Saved options. Release 0.1's have no `pixel_range`, and get an empty one as their mark."""
-    return {"pixel_range": (), **saved}
+    return {"pixel_range": (), "reads_as_0_2": True, **saved}
 
 
 def is_marked(options: DataOptions) -> bool:

@@ -4,9 +4,12 @@ from collections.abc import Mapping
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api.extensions import ExtensionDtype
 
 from tfcvae._data.damage import reading
+
+_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
 def is_frame(source: object) -> bool:
@@ -34,5 +37,39 @@ def from_arrow(
 ) -> pd.DataFrame:
     """To Arrow, what pandas saved as a named index is a column like any other."""
     frame = table.to_pandas(types_mapper=dtypes.get if dtypes else None)
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if name in frame.columns and _has_long_integers(column) and frame.columns.is_unique:
+            frame[name] = column.to_pandas(types_mapper=_NULLABLE.get).array
     named = [name for name in frame.index.names if name and name not in frame.columns]
     return frame.reset_index(named) if named else frame
+
+
+def _has_long_integers(column: pa.ChunkedArray) -> bool:
+    """Would the floats that pandas makes of integers with an empty cell round a long id?"""
+    if column.type not in _NULLABLE or not column.null_count:
+        return False
+    return any(abs(end or 0) >= 10**15 for end in pc.min_max(column).as_py().values())
+
+
+def decoded(frame: pd.DataFrame, encoding: str | None) -> pd.DataFrame:
+    """The frame with text in place of bytes, which pandas' SAS reader and SciPy's ARFF give."""
+
+    def text(value: object) -> object:
+        if not isinstance(value, bytes | bytearray):
+            return value
+        try:
+            return value.decode(encoding or "utf-8")
+        except UnicodeError:
+            return value.decode("cp1252", errors="replace")
+
+    frame = frame.set_axis([*map(text, frame.columns)], axis=1)
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "OS" or isinstance(dtype, pd.StringDtype):
+            continue
+        column = frame.iloc[:, position]
+        is_categorical = isinstance(dtype, pd.CategoricalDtype)
+        values = column.cat.categories if is_categorical else column.to_numpy(object)
+        if any(issubclass(kind, bytes | bytearray) for kind in set(map(type, values))):
+            texts = column.astype(object).map(text)
+            frame.isetitem(position, texts.astype("category") if is_categorical else texts)
+    return frame

@@ -121,7 +121,8 @@ def _expected(schema: Schema, part: str) -> Expected:
 def _beside(source: object, given: DataOptions, to: Expected) -> Rows:
     """Test or unlabelled rows. Flags that say what cells mean hold for them too."""
     by = given.by if to.part == "test" else ()
-    options = DataOptions(decimal=given.decimal, date_order=given.date_order, by=by)
+    shared = ("decimal", "date_order", "latest_year", "reads_as_0_2")
+    options = DataOptions(**{name: getattr(given, name) for name in shared}, by=by)
     try:
         return _read(source, with_images_of(given, options, source), to).train
     except InputError as error:
@@ -189,8 +190,8 @@ def _data_set_source(name: str) -> str | None:
 
 def _unclaimed(source: object) -> str:
     forms = (
-        "a table (CSV, TSV, .xlsx, Parquet), an .npz file, a folder of IDX files, "
-        "a folder or archive of images, `digits` or a TFDS name"
+        "a table (CSV, TSV, JSON, .xlsx, Parquet, Stata, SPSS, SAS), an .npz file, a folder of IDX "
+        "files, a folder or archive of images, `digits` or a TFDS name"
     )
     if not isinstance(source, Path):
         return f"Give a DataFrame, an array, a sparse matrix, or the name of {forms}."

@@ -94,6 +94,12 @@ def identifiers(names: Sequence[str]) -> list[str]:
     return result
 
 
+def name_words(name: str) -> str:
+    """A column's name as lower-case words: "invoice no" for "InvoiceNo" and for "INVOICE_NO."."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?=#)", " ", name)
+    return " ".join(re.findall(r"[^\W_]+|#", spaced.lower()))
+
+
 def meant(name: str, known: Collection[str]) -> str:
     """The one known name that is `name` in another case. With none or several, `name` itself."""
     alike = [other for other in known if other.casefold() == name.casefold()]

@@ -60,6 +60,9 @@ class DataOptions(Options):
     date_order: str | None = option(
         None, "how to read 01/02/03", choices=("dmy", "mdy", "ymd"), metavar="ORDER"
     )
+    latest_year: int | None = option(
+        None, "the latest year that two digits stand for (default: this year)", metavar="YEAR"
+    )
     header_row: int | None = option(None, "the line of column names, from 1; 0 if there is none")
     skip_rows: str | None = option(
         None, "lines of this file to leave out, such as 2,40-42", metavar="LINES"
@@ -75,6 +78,8 @@ class DataOptions(Options):
     pixel_range: tuple[float, float] | None = None
     # No flag. Release 0.1 learned from unnamed, nearly empty columns, so its runs need them.
     keep_unnamed: bool = False
+    # No flag. A run of release 0.2 or earlier finds its own rows only by that release's rules.
+    reads_as_0_2: bool = False
     # No flag. How the training file wrote each column that had a unit or a convention of its own.
     forms: dict[str, dict[str, str]] = field(default_factory=dict, hash=False)
 
@@ -89,6 +94,7 @@ class DataOptions(Options):
             object.__setattr__(self, "separator", _SEPARATOR_NAMES[self.separator])
         object.__setattr__(self, "skip_rows", ",".join(as_names(self.skip_rows)) or None)
         self._check_whole("header_row", 0, 1_000_000)
+        self._check_whole("latest_year", 1100, 9999)
         self._check_whole("image_size", MIN_IMAGE_SIZE, MAX_IMAGE_SIZE)
         self._check_whole("largest_side", MIN_IMAGE_SIZE, MAX_IMAGE_SIZE)
         self._check_spellings()
@@ -138,7 +144,7 @@ class DataOptions(Options):
             return
         if not isinstance(value, Integral) or not low <= int(value) <= high:
             raise InputError(
-                f"{flag(name)} must be a whole number from {low} to {high:,}, not {value!r}."
+                f"{flag(name)} must be a whole number from {low} to {high}, not {value!r}."
             )
         object.__setattr__(self, name, int(value))
 

@@ -1,7 +1,6 @@
 """A table's file, a folder with `train` and `test` tables, or a DataFrame."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -15,21 +14,33 @@ from tfcvae._data.arrays import array_data
 from tfcvae._data.damage import naming
 from tfcvae._data.frames import as_frame, is_frame
 from tfcvae._data.missing import MISSING
-from tfcvae._data.names import canonical_names, listed, meant, quoted
+from tfcvae._data.names import canonical_names, counted, listed, meant, quoted
 from tfcvae._data.notices import Notices
 from tfcvae._data.options import FILE_COLUMN, NAME_LISTS, DataOptions
 from tfcvae._data.rows import Data, Expected, Rows, expected_of
 from tfcvae._data.tables.cells import Cells
-from tfcvae._data.tables.files import open_table
+from tfcvae._data.tables.centuries import POSIX_LATEST_YEAR
+from tfcvae._data.tables.decimal_marks import UnsettledMarkError
+from tfcvae._data.tables.files import joined, open_table
 from tfcvae._data.tables.grid import RawTable
 from tfcvae._data.tables.header import column_names, respelled
 from tfcvae._data.tables.kinds import check_columns, infer_kinds
 from tfcvae._data.tables.parquet import parts_in
-from tfcvae._data.tables.typed import SoFar, typed_frame
+from tfcvae._data.tables.read_column import SoFar
+from tfcvae._data.tables.statistical import fully_labelled, with_labels
+from tfcvae._data.tables.time_digits import with_dates_spelled
+from tfcvae._data.tables.typed import typed_frame
+from tfcvae._data.tables.used_columns import check_distinct, check_faults, needed_columns
 from tfcvae._data.times import time_kind
 from tfcvae._errors import InputError, notice
 
 _FILE = re.compile(r"(?i)(?![.~]).*\.(csv|tsv|tab|xls[xm]?|parquet|pq|jsonl)(\.(gz|bz2|xz|zip))?")
+# These count only in a folder with no other table, since they often lie beside one as a copy or
+# as its description.
+_RARER_FILE = re.compile(
+    r"(?i)(?![.~]).*(\.(dta|z?sav|sas7bdat|xpt)|(train|test).*\.json)(\.(gz|bz2|xz|zip))?"
+)
+_MOST_HELD = 32  # batches
 _ROLES = ("label", "id", "group", "time")
 
 
@@ -89,7 +100,9 @@ def _naming(table: Path | pd.DataFrame, parts: dict[str, Path]) -> AbstractConte
 
 
 def tables_in(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.iterdir()) if _FILE.fullmatch(path.name)]
+    paths = sorted(folder.iterdir())
+    usual = [path for path in paths if _FILE.fullmatch(path.name)]
+    return usual or [path for path in paths if _RARER_FILE.fullmatch(path.name)]
 
 
 def _is_one_table(folder: Path) -> bool:
@@ -159,12 +172,25 @@ def _batches(
     known.update(name for name in options.by if meant(name, known) == name)
     if options.header_row is None and trained.header_row == 0:
         options = replace(options, header_row=0)
-    so_far, start = SoFar(), 0
+    so_far, start, held = SoFar(), 0, list[RawTable]()
     for table in open_table(source, options, known=known, trained=trained, whole=whole):
         # --skip-rows may empty a batch, which is a fault only if it empties all.
-        if len(table.frame) or (table.progress == 1 and not start):
-            yield _typed(table, options, to, known, so_far, start), table.progress
-            start += len(table.frame)
+        if not len(table.frame) and (table.progress < 1 or start or held):
+            continue
+        held.append(table)
+        # Batches wait for a cell that shows the decimal mark. They are tried as they double.
+        if len(held) & (len(held) - 1):
+            continue
+        try:
+            data = _typed(joined(held), options, to, known, so_far, start)
+        except UnsettledMarkError:
+            if len(held) >= _MOST_HELD:
+                raise
+            continue
+        start, held = start + len(data.train), []
+        yield data, table.progress
+    if held:
+        yield _typed(joined(held), options, to, known, so_far, start), 1.0
     so_far.notices.tell()
 
 
@@ -180,8 +206,11 @@ def _typed(
     trained, named = to.options if to else DataOptions(), _named(options)
     table.frame.columns = header = respelled(list(table.frame), known)
     unused = {*options.drop, *(set(header) - known if to and to.columns else ())}
-    _check_faults(table, unused)
-    table = replace(table, frame=_needed(table.frame, options, {*known, *unused}, so_far.notices))
+    check_faults(table, unused)
+    labels = {header[position]: each for position, each in table.value_labels.items()}
+    table = replace(
+        table, frame=needed_columns(table.frame, options, {*known, *unused}, so_far.notices)
+    )
     header = list(table.frame)
     options = replace(options, by=tuple(meant(name, header) for name in options.by))
     wanted = dict.fromkeys(options.by, "--by names")
@@ -198,17 +227,27 @@ def _typed(
     roles = {options.label, options.id, options.group, options.time}
     features = [name for name in header if name not in {*roles, *options.drop}]
     features = list(to.columns) if to and to.columns else features
-    _check_distinct(header, {*features, *roles, *options.by})
-    year_first = (options.date_order or trained.date_order) == "ymd"
-    cells = {name: Cells(table.frame[name], year_first=year_first) for name in features}
+    check_distinct(header, {*features, *roles, *options.by})
     if to is None:
-        kinds, identifier = infer_kinds(cells, options)
+        cells = {name: _cells(table.frame[name], options, to) for name in features}
+        coded = fully_labelled(table.frame, {n: labels[n] for n in features if n in labels})
+        categorical = (*options.categorical, *(n for n in coded if n not in options.numeric))
+        kinds, identifier = infer_kinds(cells, replace(options, categorical=categorical))
         options = replace(options, id=options.id or identifier)
     else:
-        kinds = dict(to.columns) or dict.fromkeys(features, "number")
+        cells, kinds = {}, dict(to.columns) or dict.fromkeys(features, "number")
+    if labels:
+        worded = [name for name in kinds if kinds[name] in ("category", "text")]
+        frame = with_labels(table.frame, labels, {options.label, *options.by, *worded})
+        table, cells = replace(table, frame=frame), {}
+    cells = {name: cells.get(name) or _cells(table.frame[name], options, to) for name in kinds}
     of_time = {}
     if (time := options.time) and time not in kinds:
-        cells[time] = Cells(table.frame[time], year_first=year_first)
+        cells[time] = _cells(table.frame[time], options, to)
+        if not options.reads_as_0_2:
+            cells[time] = _cells(
+                with_dates_spelled(time, cells[time], table, options.date_order), options, to
+            )
         of_time[time] = time_kind(time, cells[time], table)
     inputs, options = typed_frame(table, cells, kinds | of_time, options, trained, so_far)
     times = inputs.pop(time).to_numpy() if of_time else None
@@ -221,45 +260,18 @@ def _typed(
     return Data("", kind, rows, options=options, header=tuple(header))
 
 
-def _check_faults(table: RawTable, unused: set[str]) -> None:
-    for position, name in enumerate(table.frame):
-        if position in table.faults and name not in unused:
-            raise InputError(
-                f"Column {quoted(name)} has {table.faults[position]}, or train with the column in "
-                "--drop."
-            )
-
-
-def _needed(
-    frame: pd.DataFrame, options: DataOptions, named: set[str], notices: Notices
-) -> pd.DataFrame:
-    """Without exact copies of a column, and unnamed columns that hold next to nothing."""
-    keep, first, spilled = np.ones(frame.shape[1], bool), dict[str, int](), []
-    for position, name in enumerate(frame):
-        if first.setdefault(name, position) < position:
-            if frame.iloc[:, position].equals(frame.iloc[:, first[name]]):
-                notices.once(f"Keeping one of the identical columns named {quoted(name)}.")
-                keep[position] = False
-        elif name == f"column {position + 1}" and name not in named:
-            cells = frame.iloc[:, position]
-            filled = (cells.notna() & (cells.astype("str") != "")).sum()
-            sparse = filled < len(cells) / 5 and options.header_row != 0
-            if filled and sparse and not options.keep_unnamed:
-                spilled.append(name)
-            keep[position] = name not in spilled and (filled or frame.empty)
-    if spilled:
-        notice(
-            f"Leaving out {listed(spilled)}, as unnamed and nearly empty. Cells there may have "
-            "spilled from the column before; a name in the header keeps a column."
-        )
-    return frame if keep.all() else frame.loc[:, keep]
-
-
-def _check_distinct(header: list[str], used: set[str | None]) -> None:
-    if repeated := [name for name, count in Counter(header).items() if count > 1 and name in used]:
-        raise InputError(
-            f"Several columns are named {listed(repeated)}. Rename them, or --drop that name."
-        )
+def _cells(column: pd.Series, options: DataOptions, to: Expected | None) -> Cells:
+    """The column's cells. Their two-digit years follow the flag, or else the run."""
+    trained = to.options if to else DataOptions()
+    form = getattr(trained, "forms", {}).get(column.name)
+    if form is not None:
+        remembered = int(form.get("latest_year", POSIX_LATEST_YEAR))
+    elif options.reads_as_0_2 or (to and column.name in to.columns):
+        remembered = POSIX_LATEST_YEAR
+    else:
+        remembered = None
+    year_first = (options.date_order or trained.date_order) == "ymd"
+    return Cells(column, year_first=year_first, latest_year=options.latest_year or remembered)
 
 
 def _rows(
@@ -286,5 +298,16 @@ def _rows(
             ),
         )
     if given is not None:
-        ids = np.where(pd.isna(given), ids, given)
+        # A row number in place of a blank id could be another row's id.
+        ids = np.where(blank := pd.isna(given), "", given)
+        if blank.any():
+            first = f"{table.unit} {table.frame.index[blank.argmax()]}"
+            notices.count(
+                "blank ids",
+                int(blank.sum()),
+                lambda total: (
+                    f"Column {quoted(options.id)} is empty in {counted(total, 'row')}, first in "
+                    f"{first}. Such a row's id stays blank."
+                ),
+            )
     return Rows(inputs, labels, ids, names(options.group), extras={n: texts(n) for n in options.by})

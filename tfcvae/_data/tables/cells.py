@@ -18,6 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfcvae._data.missing import MISSING, MISSING_NUMBER
+from tfcvae._data.tables.centuries import this_year
 
 _PLAIN = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 _AMBIGUOUS = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}"
@@ -83,12 +84,18 @@ class Readings:
 
 
 class Cells:
-    """A column as `codes` into its distinct `values`. An empty cell is the empty string."""
+    """A column as `codes` into its distinct `values`. An empty cell is the empty string.
 
-    def __init__(self, column: pd.Series, *, year_first: bool = False) -> None:
+    A two-digit year lies in the hundred years that end with `latest_year`, by default this year.
+    """
+
+    def __init__(
+        self, column: pd.Series, *, year_first: bool = False, latest_year: int | None = None
+    ) -> None:
         if column.dtype.kind == "m":
             column = column / _HOUR
         self.column, self._year_first = column, year_first
+        self.latest_year, self.has_default_window = latest_year or this_year(), not latest_year
         self.stored = {"i": "number", "u": "number", "f": "number", "M": "date"}.get(
             column.dtype.kind
         )
@@ -224,7 +231,7 @@ class Cells:
         if self.stored == "date":
             stored = _seconds(pd.to_datetime(pd.Series(self._distinct), utc=True))
             return Readings({"dmy": stored, "mdy": stored})
-        return _dates(self.values, self._year_first)
+        return _dates(self.values, self._year_first, self.latest_year)
 
     def rows(self, mask: np.ndarray) -> int:
         """How many rows hold the values under a mask."""
@@ -309,7 +316,7 @@ def _numbers(values: pd.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return point, comma, units.to_numpy(object)
 
 
-def _dates(values: pd.Series, year_first: bool) -> Readings:
+def _dates(values: pd.Series, year_first: bool, latest_year: int) -> Readings:
     values = _replaced(_replaced(values, r"\p{Zs}+", " "), r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
     # pandas parses a whole column at its finest cell's precision, which narrows the years.
     values = _replaced(values, r"(:\d\d:\d\d)[.,]\d+", r"\1")
@@ -317,8 +324,10 @@ def _dates(values: pd.Series, year_first: bool) -> Readings:
     if year_first:
         short &= _matching(values, r"\d\d[-/.]\d\d?[-/.]\d\d?\b.*")
         values = _replaced(values, r"^(\d\d)[-/.](\d\d?)[-/.](\d\d?)\b", r"\3-\2-\1")
-    values = _replaced(values, rf"{_SHORT_YEAR}(69|[7-9]\d)\b", r"\119\4")  # as POSIX does
-    values = _replaced(values, rf"{_SHORT_YEAR}(\d\d)\b", r"\120\4")
+    century, last = divmod(latest_year, 100)
+    recent = "|".join(f"{year:02d}" for year in range(last + 1))
+    values = _replaced(values, rf"{_SHORT_YEAR}({recent})\b", rf"\1{century}\4")
+    values = _replaced(values, rf"{_SHORT_YEAR}(\d\d)\b", rf"\1{century - 1}\4")
     either = _parsed(values.where(_matching(values, f"({_YEAR_FIRST}|{_WORDED}){_TIME}")))
     readings = {}
     for order, iso in (("dmy", r"\3-\2-\1"), ("mdy", r"\3-\2-\1" if year_first else r"\3-\1-\2")):

@@ -36,7 +36,11 @@ def read_delimited(
         raise InputError(f"{quote} can't both separate and quote cells. Pass another --quote.")
     # Many programs write tab-separated text with its quotes as they stand.
     literal = not stated and separator == "\t" and not _is_well_quoted(text, hint, skipped)
-    blocks = _blocks(text, hint, separator, quote)
+    blocks = _blocks(text, hint)
+    if options.reads_as_0_2 and separator != " " and quote != "none":
+        # That release also took such spaces from inside a quoted cell.
+        spaces = re.compile(rf"(?m){quote} +(?={re.escape(separator)}|$)")
+        blocks = (spaces.sub(quote, block) for block in blocks)
     lines = Lines(blocks, separator, "none" if literal else quote, skipped)
     grid = Grid(iter(lines), options, known)
     for position, frame in enumerate(grid.table(_frames(lines, grid))):
@@ -64,17 +68,14 @@ def _start(text: Text) -> str:
     return sample[:_SAMPLE]
 
 
-def _blocks(text: Text, hint: int, separator: str, quote: str) -> Iterator[str]:
-    """Without the first `hint` characters, or spaces after a closing quote."""
+def _blocks(text: Text, hint: int) -> Iterator[str]:
+    """The text's blocks, without its first `hint` characters."""
     blocks = text.blocks()
-    for block in chain([next(blocks, "")[hint:]], blocks):
-        if separator != " " and quote != "none" and f"{quote} " in block:
-            block = re.sub(rf"(?m){quote} +(?={re.escape(separator)}|$)", quote, block)
-        yield block
+    return chain([next(blocks, "")[hint:]], blocks)
 
 
 def _is_well_quoted(text: Text, hint: int, skipped: list[range]) -> bool:
-    lines = Lines(_blocks(text, hint, "\t", '"'), "\t", '"', skipped)
+    lines = Lines(_blocks(text, hint), "\t", '"', skipped)
     with contextlib.suppress(InputError):
         return not any('"' in block for block in text.blocks()) or all(lines)
     return False

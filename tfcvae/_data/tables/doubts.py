@@ -1,6 +1,7 @@
 """Refuse a layout that could be read in two ways, giving the line and the flag that settles it."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
@@ -12,6 +13,8 @@ from tfcvae._errors import InputError
 
 NUMBER = re.compile(r"[-+]?[\d.,/:-]*\d")  # or a date or a time
 _SAMPLE = 100_000  # cells
+_MOST_HEADERS = 3  # lines under the first header that may describe the columns too
+_LEAST_ROWS = 12  # under those, to tell them from rows
 
 
 def check_header(number: int, names: list[str], frame: pd.DataFrame, known: int) -> None:
@@ -35,7 +38,78 @@ def check_header(number: int, names: list[str], frame: pd.DataFrame, known: int)
         reason = f"{quoted(recurring[0])} recurs under it"
     else:
         return
-    raise InputError(
+    raise _no_header(number, reason)
+
+
+def check_names_differ(number: int, frame: pd.DataFrame, *, repeated: bool) -> None:
+    """Refuse a header none of whose names stands out from its column, whatever the flags name.
+
+    If it is `repeated`, the lines that equal it are gone, and its words may have gone with them.
+    """
+    if frame.shape[1] < 2:
+        return
+    recurring, head = [], frame.head(rows_judged(frame)).to_numpy().T
+    for position, (name, column) in enumerate(zip(frame, head, strict=True), 1):
+        cells = [cell.strip() for cell in column]
+        if name in cells:
+            recurring += [name] * (not NUMBER.fullmatch(name))
+        elif name != f"column {position}" and not _blends_in(name, cells, repeated):
+            return
+    # Years, wavelengths and pandas' 0, 1, 2 are names, and they rise.
+    numbers = pd.to_numeric(frame.columns.to_series(), errors="coerce").dropna()
+    if recurring and not (len(numbers) > 3 and (numbers.diff().iloc[1:] > 0).all()):
+        raise _no_header(number, f"{quoted(recurring[0])} recurs under it")
+
+
+def _blends_in(name: str, cells: list[str], repeated: bool) -> bool:
+    """Could a name that is not among its column's cells be one more of them?"""
+    if _are_numbers(cells):
+        return bool(NUMBER.fullmatch(name)) or name.lower() in MISSING_NUMBER
+    if re.search(r"\d", name):  # a code, a date or an address
+        shapes = [re.sub(r"\d+", "0", cell) for cell in (name, *cells)]
+        return 2 * shapes.count(shapes[0]) > len(shapes) + 1
+    return repeated and _are_categories(Counter(cells))
+
+
+def check_second_header(number: int, frame: pd.DataFrame) -> None:
+    """Refuse the lines under a header that describe its columns, as a survey's export has."""
+    cells = frame.head(rows_judged(frame)).to_numpy()
+    if len(cells) < _LEAST_ROWS + _MOST_HEADERS:
+        return
+    count = 0
+    while count < _MOST_HEADERS and _describes(cells[count], cells[_MOST_HEADERS:]):
+        count += 1
+    if count:
+        lines = "-".join(map(str, sorted({frame.index[0], frame.index[count - 1]})))
+        raise InputError(
+            f"Line {frame.index[0]} looks like a second header: it has words such as "
+            f"{quoted(_present(cells[0])[0])} that the rows under it don't. If it is a row, pass "
+            f"--header-row {number}. To leave it out, add --skip-rows {lines}"
+        )
+
+
+def _describes(row: np.ndarray, below: np.ndarray) -> bool:
+    """Has the row no number, and in most columns of categories a word that no other row has?"""
+    if any(NUMBER.fullmatch(cell.strip("$€£% ")) for cell in row):
+        return False
+    tallies = [Counter(_present(column)) for column in below.T]
+    new = [
+        cell.strip() not in tally
+        for cell, tally in zip(row, tallies, strict=True)
+        if _present([cell]) and len(tally) > 1 and _are_categories(tally)
+    ]
+    # One new word may be a rare class, unless the line says the same of every column.
+    is_uniform = len(_present(row)) > 1 and len(set(_present(row))) == 1
+    return sum(new) >= 2 - is_uniform and 2 * sum(new) > len(new)
+
+
+def _are_categories(tally: Counter[str]) -> bool:
+    """Do the values recur so often that a new one would be a surprise?"""
+    return 20 * sum(count == 1 for count in tally.values()) <= tally.total() >= 4 * len(tally)
+
+
+def _no_header(number: int, reason: str) -> InputError:
+    return InputError(
         f"Line {number} looks like data, not column names: {reason}. Add a header, or pass "
         "--header-row 0 to call the columns 'column 1', 'column 2' and so on, or "
         f"--header-row {number} if these are the names."

@@ -7,18 +7,20 @@ from pathlib import Path
 import pandas as pd
 
 from tfcvae._data.damage import reading
+from tfcvae._data.frames import decoded
 from tfcvae._data.options import DataOptions
-from tfcvae._data.tables import parquet
+from tfcvae._data.tables import json_lines, parquet, statistical
 from tfcvae._data.tables.delimited import read_delimited
 from tfcvae._data.tables.grid import RawTable, among
 from tfcvae._data.tables.header import column_names
-from tfcvae._data.tables.json_lines import read_json_lines
 from tfcvae._data.tables.text import text_of
 from tfcvae._data.tables.unpacking import unpacked
 from tfcvae._errors import InputError
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_UNREAD = (".arff", ".xlsb", ".ods", ".numbers", ".json", ".pdf", ".docx", ".h5", ".pkl")
+# An .xls file starts so, and so does an .xlsx file that has a password.
+_COMPOUND = b"\xd0\xcf\x11\xe0"
+_WORKBOOKS = (b"PK\x03\x04", _COMPOUND)
+_UNREAD = (".arff", ".xlsb", ".ods", ".numbers", ".pdf", ".docx", ".h5", ".pkl")
 
 
 def open_table(
@@ -39,7 +41,7 @@ def open_table(
     if suffix in _UNREAD:
         raise InputError(
             f"{suffix[1:].upper()} files ({suffix}) can't be read. Save it as CSV, .xlsx, Parquet "
-            "or JSON Lines (.jsonl)."
+            "or JSON."
         )
     if file.starts_with(b"PAR1") or suffix in parquet.SUFFIXES:
         for frame, start, progress in parquet.read_batches(file, whole=whole):
@@ -47,28 +49,37 @@ def open_table(
     elif file.starts_with(*_WORKBOOKS) or suffix in (".xlsx", ".xlsm", ".xls"):
         from tfcvae._data.tables.workbook import read_workbook
 
-        with reading("an Excel workbook without a password"):
+        with reading("an Excel workbook" + " without a password" * file.starts_with(_COMPOUND)):
             table = read_workbook(file.read(), options, known=known, trained=trained)
         yield table
-    elif suffix in (".jsonl", ".ndjson"):  # Any line may bring a new column.
-        file.check_size()
-        text = text_of(file, options.encoding, trained.encoding)
-        yield read_json_lines("".join(text.blocks()), options.skipped)
+    elif suffix in statistical.FORMATS:
+        frame, labels = statistical.read_statistical(file, source.parent, options.encoding)
+        yield replace(_from_frame(frame, options, known), value_labels=labels)
     else:
-        if whole:
+        if whole or suffix in json_lines.SUFFIXES:
             file.check_size()
         text = text_of(file, options.encoding, trained.encoding)
+        if suffix in json_lines.SUFFIXES or json_lines.looks_like_json(next(text.blocks(), "")):
+            # Any record may bring a new column, so JSON is read whole.
+            file.check_size()
+            yield json_lines.read_json("".join(text.blocks()), suffix, options.skipped, known)
+            return
         tables = read_delimited(text, options, known=known, trained=trained)
-        yield from [_joined(list(tables))] if whole else tables
+        yield from [joined(list(tables))] if whole else tables
 
 
-def _joined(tables: list[RawTable]) -> RawTable:
+def joined(tables: list[RawTable]) -> RawTable:
+    """Consecutive batches of one file, as one."""
+    if len(tables) == 1:
+        return tables[0]
     return replace(tables[-1], frame=pd.concat(table.frame for table in tables))
 
 
 def _from_frame(
     frame: pd.DataFrame, options: DataOptions, known: Collection[str], start: int = 0
 ) -> RawTable:
+    if not options.reads_as_0_2:
+        frame = decoded(frame, options.encoding)
     levels = [name for name in frame.index.names if name in known and name not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
     frame = frame.set_axis(pd.RangeIndex(start, start + len(frame)))

@@ -11,7 +11,14 @@ import pyarrow as pa
 
 from tfcvae._data.names import counted, quoted
 from tfcvae._data.options import DataOptions
-from tfcvae._data.tables.doubts import NUMBER, check_header, check_last_rows, rows_judged
+from tfcvae._data.tables.doubts import (
+    NUMBER,
+    check_header,
+    check_last_rows,
+    check_names_differ,
+    check_second_header,
+    rows_judged,
+)
 from tfcvae._data.tables.header import (
     HEAD,
     Line,
@@ -20,6 +27,7 @@ from tfcvae._data.tables.header import (
     count_known,
     header_and_body,
 )
+from tfcvae._data.tables.summaries import summary_lines
 from tfcvae._errors import InputError, notice
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?", re.IGNORECASE)
@@ -35,6 +43,8 @@ class RawTable:
     is_workbook: bool = False
     # By a column's position, what is wrong with it, which matters only if it is used.
     faults: Mapping[int, str] = field(default_factory=dict)
+    # By a column's position, the label of each of its codes.
+    value_labels: Mapping[int, Mapping[str | None, str]] = field(default_factory=dict)
     progress: float = 1.0  # the share of its file that has been read
 
 
@@ -61,6 +71,7 @@ class Grid:
         self._bare: list[int] = []  # lines of bare separators, since the last with content
         self._empty: list[int] = []  # those that had content after them
         self._short: list[int] = []
+        self._repeats: list[int] = []  # lines that repeat the header
         self._footer: list[Line] = []  # what is notes and totals, unless rows follow
         self._not_footers: set[str] = set()
         self._is_started = False
@@ -102,8 +113,8 @@ class Grid:
                 yield self._named(held.iloc[:-judged], is_first)
                 held, is_first = held.iloc[-judged:], False
             held = pd.concat([held, frame])
+        held = self._without_summaries(self._named(held, is_first))
         self._tell_of_odd_lines()
-        held = self._named(held, is_first)
         check_last_rows(held, self._known)
         yield held
 
@@ -112,7 +123,21 @@ class Grid:
         if is_first and self._options.header_row is None:
             known = count_known(self.header, self._known)
             check_header(self._header_line, self._names, frame, known)
+            if not self._options.reads_as_0_2:
+                check_names_differ(self._header_line, frame, repeated=bool(self._repeats))
+                check_second_header(self._header_line, frame)
         return frame
+
+    def _without_summaries(self, frame: pd.DataFrame) -> pd.DataFrame:
+        skipped = self._options.skipped
+        if self._options.reads_as_0_2:
+            return frame
+        end = len(frame) - summary_lines(frame, lambda number: is_among(number, skipped))
+        summaries = frame.iloc[end:]
+        self._footer[:0] = zip(summaries.index, summaries.to_numpy().tolist(), strict=True)
+        self._short = [number for number in self._short if number not in summaries.index]
+        self._empty = [number for number in self._empty if end and number < frame.index[end - 1]]
+        return frame.iloc[:end]
 
     def _filled(self, lines: Iterable[Line]) -> Iterator[Line]:
         first, skipped = self._options.header_row or 0, self._options.skipped
@@ -133,7 +158,7 @@ class Grid:
         wordy = named > 1 and not any(map(NUMBER.fullmatch, header))
         for number, cells in lines:
             if wordy and cells == header:
-                notice(f"Skipping line {number}, which repeats the header.")
+                self._repeats.append(number)
                 continue
             if len(cells) > width and any(map(str.strip, cells[width:])):
                 raise InputError(
@@ -156,8 +181,10 @@ class Grid:
             pending.clear()
 
     def _tell_of_odd_lines(self) -> None:
+        for number in self._repeats:
+            notice(f"Skipping line {number}, which repeats the header.")
         for number, cells in self._footer:
-            note = quoted(" ".join(cells).strip())
+            note = quoted(" ".join(filter(None, cells)).strip())
             notice(f"Skipping line {number} as a note under the table: {note}.")
         if short := self._short:
             notice(

@@ -1,6 +1,5 @@
 """Infer what each column is. A column is left out only on strong evidence, and with a notice."""
 
-import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,20 +8,10 @@ import pandas as pd
 from tfcvae._data.names import listed, nearest, quoted
 from tfcvae._data.options import DataOptions
 from tfcvae._data.tables.cells import Cells
+from tfcvae._data.tables.identifiers import ID_NAME, is_code, is_reference, is_serial, is_whole
 from tfcvae._data.words import words_a_text
 from tfcvae._errors import InputError, notice
 
-# "id" as a word of its own: "customer_id", "PassengerId", "ID no", but not "acid" or "ID (mm)".
-_ID_NAME = re.compile(
-    r"(?i:(.*[ _.-])?(id|uuid|guid)([ _.]?(no\.?|nr|number))?|id[ _][a-z_ ]+)|.*[a-z](Id|ID)"
-)
-# These might also name a measurement, such as "lipid" or "NO", so their values must agree.
-_COUNTER_NAME = re.compile(r"column 1|#|index|idx|key|n[or]\.?|s\.? ?no\.?|row|.*id", re.IGNORECASE)
-_SERIAL_NAME = re.compile(
-    r"(serial|record|case|row|sample|order|invoice|account|customer|patient|employee|ticket|part)"
-    r"[ _.]?(no\.?|nr|num(ber)?|code|key|names?)",
-    re.IGNORECASE,
-)
 _LEFT_OUT = {
     "identifier": "as row numbers or identifiers (--numeric or --categorical keeps one)",
     "repeated identifier": "as identifiers that repeat (--group keeps such rows together)",
@@ -59,7 +48,7 @@ def infer_kinds(
             "or name a column with --numeric, --categorical or --text."
         )
     unused = [name for name in kinds if kinds[name] == "identifier" and name not in used]
-    unused.sort(key=lambda name: not _ID_NAME.fullmatch(name))
+    unused.sort(key=lambda name: not ID_NAME.fullmatch(name))
     whole = (name for name in unused if (~cells[name].blank).sum() == len(cells[name].codes))
     return used, next(whole, None)
 
@@ -73,17 +62,22 @@ def _kind(name: str, cells: Cells) -> str:
         return "category"
     if cells.stored == "date":
         return "date"
-    named = bool(_ID_NAME.fullmatch(name))
+    if rows >= 20 and is_reference(name, cells):
+        if distinct > 0.9 * rows:
+            return "identifier"
+        # A few part numbers, each in many rows, are categories that a model can learn from.
+        return "repeated identifier" if distinct > min(max(rows / 10, 20), 200) else "category"
+    named = bool(ID_NAME.fullmatch(name))
     # Codes often mix integers with letters. Fractions are measurements, even beside many "<0.5".
     numbers = _is_number(cells)
     fractions = any((values % 1 > 0).any() for values in _finite(cells, numbers))
-    is_code = _is_code(cells, numbers)
-    if not is_code and _is_mostly(cells, numbers, 0.5 if fractions else 0.9):
-        if _is_serial(name, cells) or (named and _is_whole(cells) and distinct > max(rows / 2, 2)):
+    coded = is_code(name, cells, numbers)
+    if not coded and _is_mostly(cells, numbers, 0.5 if fractions else 0.9):
+        if is_serial(name, cells) or (named and is_whole(cells) and distinct > max(rows / 2, 2)):
             return "identifier" if distinct > 0.9 * rows else "repeated identifier"
-        if not (named and _is_whole(cells)):
+        if not (named and is_whole(cells)):
             return "number"
-    elif not is_code and _is_mostly(cells, cells.dates.readable | (cells.zones != ""), 0.7):
+    elif not coded and _is_mostly(cells, cells.dates.readable | (cells.zones != ""), 0.7):
         return "date"
     words = _words(cells)
     if (words >= 4 and distinct > rows / 2) or (words >= 8 and distinct > 50):
@@ -116,36 +110,6 @@ def _is_number(cells: Cells) -> np.ndarray:
 
 def _finite(cells: Cells, numbers: np.ndarray) -> list[np.ndarray]:
     return [values[numbers & np.isfinite(values)] for values in cells.numbers.values.values()]
-
-
-def _is_code(cells: Cells, numbers: np.ndarray) -> bool:
-    """Digits with leading zeros, as in postcodes, or with their last ones masked, as in 204xx."""
-    if cells.stored:
-        return False
-    values = cells.values[numbers]
-    coded = values.str.match(r"0\d{3}|0\d+[A-Za-z]|\d+[xX]{2}")
-    return bool(coded.any() and values.str.fullmatch(r"\d+[A-Za-z]*").all())
-
-
-def _is_whole(cells: Cells) -> bool:
-    numbers = cells.numbers.values["."][~cells.blank]
-    return bool(np.isfinite(numbers).all() and (numbers == np.floor(numbers)).all())
-
-
-def _is_serial(name: str, cells: Cells) -> bool:
-    numbers = cells.numbers.values["."]  # in the order of the rows, if all differ
-    count = len(cells.codes)
-    if len(numbers) < count or cells.blank.any() or not _is_whole(cells) or count < 2:
-        return False
-    counting = bool((np.diff(numbers) == 1).all())
-    if _SERIAL_NAME.fullmatch(name):
-        return counting or count >= 20
-    if _COUNTER_NAME.fullmatch(name):
-        # By the birthday bound, measurements this close together would have had a tie.
-        crowded = count**2 > 20 * np.ptp(numbers)
-        return counting or bool(crowded or (count >= 30 and (np.diff(numbers) > 0).all()))
-    # A short run such as the years 1990 to 2020, or doses 1 to 12, may well be a measurement.
-    return counting and count >= (50 if numbers[0] in (0, 1) else 500)
 
 
 def _words(cells: Cells) -> float:

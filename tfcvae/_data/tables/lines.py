@@ -2,6 +2,7 @@
 
 import importlib.util
 import io
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from types import ModuleType
@@ -67,6 +68,10 @@ class Lines:
             try:
                 cells = next(rows)
             except _csv.Error:
+                if (row := "".join(taken)) != (trimmed := self._trimmed(row)):
+                    self._unread.extendleft(reversed(list(io.StringIO(trimmed, newline="\n"))))
+                    rows = self._rows(taken)
+                    continue
                 self._check_skipped(number)
                 self._unread.extendleft(reversed(taken[1:]))
                 self.number, rows = number + 1, self._rows(taken)
@@ -119,6 +124,15 @@ class Lines:
         pattern = rf"^{cell}(?:[{separator}\n]{cell})*$"
         content = pa.scalar(block.encode(errors="replace"), pa.large_binary())
         return bool(pc.match_substring_regex(content, pattern).as_py())
+
+    def _trimmed(self, row: str) -> str:
+        """The row without the spaces after its closing quotes, which the csv module refuses."""
+        if not self._quote or self._separator == " ":
+            return row
+        quote, separator = self._quote, re.escape(self._separator)
+        opened = rf" *{quote}(?:[^{quote}]|{quote}{quote})*+"
+        cell = rf"({opened}{quote}) *(?={separator}|\n|\Z)|({opened}\Z|[^{separator}\n]+)"
+        return re.sub(cell, lambda match: match[1] or match[2], row)
 
     def _split(self) -> int:
         self._unread = deque(io.StringIO("".join(self._unread), newline="\n"))
