@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import warnings
 from contextlib import closing
 
 import duckdb
@@ -17,9 +18,14 @@ def in_sqlite(query, frame):
         return pd.read_sql(query, database)
 
 
-def in_duckdb(query, frame):
+def in_duckdb(query, frame, *, by_to_sql=False):
+    """`to_sql` is slow here, and stores floats as float32, so by default DuckDB reads the frame."""
     with duckdb.connect() as database:
-        database.register("input", frame)
+        if by_to_sql:
+            with warnings.catch_warnings(action="ignore"):  # pandas knows only SQLite's driver.
+                frame.to_sql("input", database, index=False, method="multi", chunksize=500)
+        else:
+            database.register("input", frame)
         return database.execute(query).df()
 
 

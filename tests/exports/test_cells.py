@@ -100,6 +100,15 @@ def test_a_numbers_form_follows_the_training_file(pattern, example):
     assert forms_of(fitted.formula, for_sql=True) == {"size": f"a number, such as {example}"}
 
 
+def test_a_point_between_thousands_is_not_read_as_a_decimal_point(database):
+    amounts = np.arange(ROWS) * 12.5
+    cells = [f"{amount:_}".replace(".", ",").replace("_", ".") for amount in amounts]
+    fitted = Fitted.to(labelled(amounts / 500 - 5, amount=cells), label="y")
+    answers = database(fitted.sql, pd.DataFrame({"amount": ["1.234", "12,5", "1234.5", "12"]}))
+    assert unmatched(answers) == ["amount", "amount", "", ""]
+    assert answers["prediction"].isna().tolist() == [True, True, False, False]
+
+
 def test_null_is_named_where_it_may_have_been_the_category_none(database):
     fitted, frame = by_category(["None", "Basic", None])
     answers = database(fitted.sql, pd.DataFrame({"code": ["None", "Basic", "", None]}))

@@ -22,6 +22,7 @@ class Input:
     slots: tuple[tuple[str, ...], ...]  # of a category: each one's spellings, "" for missing
     labels: tuple[str, ...]  # what those slots are called
     form: Mapping[str, str]  # how the training file wrote the cells, such as their "unit"
+    has_thousands_points: bool = False  # whether 1.234 can only be the file's spelling of 1234
 
     @property
     def slot_of(self) -> dict[str, int]:
@@ -99,13 +100,20 @@ def _as_scored(scale: Scale, column: Column | None) -> Scale:
 def _input(scale: Scale, column: Column | None, form: Mapping[str, str]) -> Input:
     if not isinstance(column, CategoryColumn):
         origin = column.origin if isinstance(column, NumberColumn) else 0.0
-        return Input(scale.name, scale.kind, origin, (), (), form)
+        return Input(scale.name, scale.kind, origin, (), (), form, _has_points(scale, form))
     slots: list[list[str]] = [[] for _ in range(scale.axis.size)]
     for name, slot in column.lookup.items():
         slots[slot].append(name)
     labels = {int(slot): name for name, slot in reversed(list(scale.named.items()))}
     named = (labels.get(slot, spellings[0]) for slot, spellings in enumerate(slots))
     return Input(scale.name, scale.kind, 0.0, tuple(map(tuple, slots)), tuple(named), form)
+
+
+def _has_points(scale: Scale, form: Mapping[str, str]) -> bool:
+    """The training file had decimal commas, and values in the thousands with no third decimal."""
+    knots = scale.axis.knots
+    in_thousands = np.abs(knots).max(initial=0) >= 1000 and np.array_equal(knots.round(2), knots)
+    return form.get("decimal") == "," and bool(in_thousands)
 
 
 def _lookup(name: str, term: Term, scales: tuple[Scale, ...]) -> Lookup:

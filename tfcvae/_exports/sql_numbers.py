@@ -22,7 +22,7 @@ def read_number(at: int, given: Input) -> Iterator[Columns]:
     """The steps from the cell to `x`, which is the number, NULL if missing, or `UNREADABLE`."""
     raw, text, exponent = f"cell{at}", f"text{at}", f"exponent{at}"
     yield [f"{cell(given.name)} AS {raw}", lower_case_text(at, given)]
-    yield [raw, f"{_exponent(text)} AS {exponent}"]
+    yield [raw, f"{_exponent(text, given)} AS {exponent}"]
     value = case(
         f"WHEN {exponent} > {_LARGEST_EXPONENT} THEN {UNREADABLE}",
         f"WHEN {exponent} < -{_LARGEST_EXPONENT} THEN 0e0",
@@ -45,15 +45,18 @@ def is_unreadable(at: int) -> str:
     return f"ABS(x{at}) > {number(_LARGEST)}"
 
 
-def _exponent(text: str) -> str:
+def _exponent(text: str, given: Input) -> str:
     """The number after the "e", or 0. It is NULL for a missing cell, and 999 for other text."""
     tail = f"LTRIM(LTRIM({text}, '+-'), '.{DIGITS}')"
-    faults = (
+    faults = [
         f"LTRIM(SUBSTR(LTRIM({text}, '+-.') || 'x', 1, 1), '{DIGITS}') <> ''",  # no first digit
         f"SUBSTR({text}, 2, 1) IN ('+', '-')",
         f"LENGTH({text}) > LENGTH(REPLACE({text}, '.', '')) + 1",
         f"LENGTH({text}) > {_MOST_CHARACTERS}",
-    )
+    ]
+    if given.has_thousands_points:
+        decimals = f"LTRIM({text}, '+-{DIGITS}')"
+        faults.append(f"(LENGTH({decimals}) = 4 AND RTRIM({decimals}, '{DIGITS}') = '.')")
     marks = f"RTRIM({tail}, '{DIGITS}')"
     return case(
         f"WHEN {is_missing(text)} THEN NULL",
