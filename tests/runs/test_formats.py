@@ -10,7 +10,11 @@ import tensorflow as tf
 
 from tests import samples
 from tests.fixtures.make_runs import KINDS, RUNS, answers_of, estimators
-from tests.runs.conftest import FIXTURES, assert_scores_are_the_recorded
+from tests.runs.conftest import (
+    FIXTURES,
+    assert_answers_are_the_old,
+    assert_scores_are_the_recorded,
+)
 from tfcvae import explain, load_model, load_run, write_report
 from tfcvae._runs.folder import FORMAT_VERSION
 
@@ -24,7 +28,7 @@ def test_a_committed_run_predicts_as_it_did_and_explains(unpack, version, kind):
     texts = {"id": str, "prediction": str, "unusual_column": "string"}
     expected = pd.read_csv(FIXTURES / f"{name}.csv", dtype=texts)
     found = run.predict(source)[: len(expected)][expected.columns]
-    pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-3)
+    assert_answers_are_the_old(found, expected)
     assert explain(run, source, index=0).leaf == expected["leaf"][0]
     if kind in ("embedding", "sparse"):
         assert len(run.own_parts().train) == run.record["rows"]["train"]

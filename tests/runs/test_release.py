@@ -11,7 +11,12 @@ import pytest
 from tests import samples
 from tests.fixtures import release_data
 from tests.fixtures.make_release import ANSWERS, RUNS, UNFINISHED
-from tests.runs.conftest import FIXTURES, assert_scores_are_the_recorded
+from tests.runs.conftest import (
+    FIXTURES,
+    assert_answers_are_the_old,
+    assert_scores_are_the_recorded,
+    averaged_like,
+)
 from tfcvae import explain, load_model, load_run, write_report
 from tfcvae._cli.main import main
 from tfcvae._jobs.train import Observer, Request, train
@@ -25,7 +30,7 @@ def assert_predicts_as_it_did(run, name, source, but=()):
     expected = pd.read_csv(HOME / f"{name}.csv", dtype={"id": str, "prediction": str})
     expected = expected.drop(columns=list(but))
     found = run.predict(source)[:ANSWERS][expected.columns]
-    pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-3)
+    assert_answers_are_the_old(found, expected)
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -34,7 +39,8 @@ def test_a_run_predicts_and_evaluates_as_it_did(unpack, name):
     assert_predicts_as_it_did(run, name, RUNS[name][0])
     assert_scores_are_the_recorded(run)
     if name == "ledger":
-        assert "K-0" in write_report(run).read_text(encoding="utf-8")
+        page = write_report(run).read_text(encoding="utf-8")
+        assert "Worst mistakes" in page and "K-0" not in page  # No --id named those ids.
 
 
 def test_an_unfinished_run_resumes_to_the_unbroken_runs_answers(unpack, capsys):
@@ -61,7 +67,8 @@ def test_a_pickled_estimator_answers_as_it_did(name):
     fitted = pickle.loads(lzma.decompress((HOME / f"{name}.pickle.xz").read_bytes()))
     x, y = release_data.estimator_inputs()[name]
     answer = fitted.transform if y is None else fitted.predict_proba
-    np.testing.assert_allclose(answer(x[:ANSWERS]), OLD[name]["values"], atol=1e-4)
+    found, old = answer(x[:ANSWERS]), OLD[name]["values"]
+    np.testing.assert_allclose(found, old if y is None else averaged_like(found, old), atol=1e-4)
     assert fitted.apply(x[:ANSWERS]).tolist() == OLD[name]["leaves"]
     assert type(fitted).__name__ in repr(fitted)
     if y is not None:

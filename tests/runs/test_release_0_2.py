@@ -10,7 +10,7 @@ import pytest
 
 from tests import samples
 from tests.fixtures.release_0_2_data import ANSWERS, RUNS, UNFINISHED, estimators
-from tests.runs.conftest import FIXTURES
+from tests.runs.conftest import FIXTURES, assert_answers_are_the_old, averaged_like
 from tfcvae import evaluate, explain, load_model, load_run
 from tfcvae._cli.main import main
 
@@ -30,7 +30,7 @@ def old_answers(name):
 def assert_predicts_as_it_did(run, name, source, but=()):
     expected = old_answers(name).drop(columns=list(but), errors="ignore")
     found = run.predict(source)[:ANSWERS][expected.columns]
-    pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-3)
+    assert_answers_are_the_old(found, expected)
 
 
 @pytest.mark.parametrize("name", SOURCES)
@@ -70,7 +70,8 @@ def test_a_pickled_run_answers_from_its_folder(unpack, old_sources, monkeypatch)
 def test_a_pickled_classifier_answers_as_it_did(name):
     fitted, x = pickle.loads(decompressed(f"classifier-{name}.pickle")), estimators()[name][1]
     old = json.loads((HOME / f"classifier-{name}.json").read_text())
-    np.testing.assert_allclose(fitted.predict_proba(x[:ANSWERS]), old["values"], atol=1e-4)
+    found = fitted.predict_proba(x[:ANSWERS])
+    np.testing.assert_allclose(found, averaged_like(found, old["values"]), atol=1e-4)
     assert fitted.apply(x[:ANSWERS]).tolist() == old["leaves"]
     explained = explain(fitted, x, index=0, counterfactuals=False)
     assert explained.leaf == old["leaves"][0]

@@ -32,10 +32,13 @@ def print_checks(checks: Records) -> None:
         figures = percent(check["value"]), spelled_interval("", check["interval"])
         rows.append((check["name"], check["verdict"], *figures, percent(check["control"])))
     print("\n" + table(rows, left=2))
+    names_by_text: dict[str, list[str]] = {}
     for check in checks:
         said = check.get("why") or check["message"]
         if said and (check["verdict"] != PASS or check["name"] in OF_SCORES):
-            print(wrapped(f"{check['name']}: {said}", "  "))
+            names_by_text.setdefault(said, []).append(check["name"])
+    for said, names in names_by_text.items():
+        print(wrapped(f"{', '.join(names)}: {said}", "  "))
 
 
 def print_warnings(warnings: Records) -> None:

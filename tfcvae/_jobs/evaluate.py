@@ -19,7 +19,7 @@ from tfcvae._validate.checks import has_class_weights
 from tfcvae._validate.groups import by_group
 from tfcvae._validate.scores import Outcomes
 
-_NOT_EXPLAINED = "`evaluate` explains no rows. `tfcvae report --data` measures it on these."
+_NOT_EXPLAINED = "`evaluate` explains no rows. `tfcvae report --data` checks their explanations."
 
 
 def evaluate(

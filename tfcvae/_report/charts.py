@@ -50,17 +50,27 @@ def calibration_chart(outcomes: Outcomes, classes: Sequence[str]) -> Figure:
         for label, colour in zip(worst, _CLASS_COLOURS, strict=False):
             said, observed, rows = each[label].curve()
             name, kept = shortened(classes[label], 24), rows >= _FEWEST_ROWS
+            # Matplotlib leaves a label that starts with an underscore out of the legend.
             axes.plot(said[kept], observed[kept], colour, linewidth=1, marker=".", label=f" {name}")
     else:
-        own, across = "this model", f"probability of {shortened(classes[outcomes.judged_class])}"
+        own, across = (
+            "this model",
+            f"probability of {shortened(classes[outcomes.judged_class], 16)}",
+        )
     said, observed, rows = outcomes.calibration.curve()
     areas = 3 * (2 + 5 * np.sqrt(rows / rows.max())) ** 2
-    axes.plot(said, observed, BLUE, label=f"{own}; a larger dot has more rows")
+    axes.plot(said, observed, BLUE, label=own)
     axes.scatter(said, observed, areas, BLUE, clip_on=False, zorder=3)
-    axes.set(title="Calibration", xlabel=across, ylabel="observed rate", xlim=(0, 1), ylim=(0, 1))
+    axes.set(
+        title="Calibration",
+        xlabel=f"{across}; larger dots have more rows",
+        ylabel="observed rate",
+        xlim=(0, 1),
+        ylim=(0, 1),
+    )
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
-    axes.legend(frameon=False, fontsize=9, loc="upper left")
+    axes.legend(frameon=False, fontsize=9)
     return figure
 
 
