@@ -23,7 +23,7 @@ from tfcvae._data import Data, Rows, fit_schema, split
 from tfcvae._data.rows import concatenated
 from tfcvae._jobs.scorecards import fit_scorecards
 from tfcvae._settings.scorecards import SplitSettings
-from tfcvae._tree.errors import scores_of
+from tfcvae._validate.metrics import scores_of
 
 NAMES = ("telco-churn", "credit-default", "adult", "letter")
 MODELS = ("ebm", "boosting", "ours")

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from tfcvae._batches import RowArray, flattened
 from tfcvae._data import Rows, Schema, Split, hold_out
-from tfcvae._tree.errors import log_losses, scores_of
+from tfcvae._validate.metrics import log_losses, scores_of
 
 # They are a courtesy, and must not take longer than the training did.
 _MAX_CELLS = 20_000_000

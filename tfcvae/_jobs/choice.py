@@ -15,7 +15,7 @@ from tfcvae._jobs.scorecards import ScorecardTree
 from tfcvae._scorecard.cards import Cards
 from tfcvae._settings.model import repays_pseudo_labels
 from tfcvae._settings.scorecards import SplitSettings
-from tfcvae._tree.errors import brier_scores, log_losses
+from tfcvae._validate.metrics import brier_scores, log_losses
 
 # Scorecards are clearly behind where their rival lowers the Brier score by this share of it, and
 # by this many standard errors, row for row.

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from tfcvae._data import Rows, Schema
 from tfcvae._data.names import listed, quoted
 from tfcvae._predictor.protocol import Predictor
-from tfcvae._tree.errors import scores_of
+from tfcvae._validate.metrics import scores_of
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,10 +10,10 @@ from tfcvae._data import Rows, Schema
 from tfcvae._predictor.protocol import Predictor
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._tree.axis import Tree
-from tfcvae._tree.errors import scores_of
 from tfcvae._validate import warnings
 from tfcvae._validate.check import FAIL, OF_SCORES, Check, all_checks
 from tfcvae._validate.checks import has_class_weights, score_checks
+from tfcvae._validate.metrics import scores_of
 from tfcvae._validate.scores import Outcomes
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def scored(predictor: Predictor, schema: Schema, rows: Rows, positive: str | Non
         sizes = np.bincount(decided.labels, minlength=classes).tolist()
         return Scored({**scores, "examples": len(rows), "sizes": sizes})
     labels, index = schema.encode_labels(rows.labels), _positive(tree, schema, positive)
-    outcomes = Outcomes(decided.probabilities, decided.labels, labels, rows.groups, index)
+    outcomes = Outcomes(decided.probabilities, decided.labels, labels, rows.groups, positive=index)
     if index is not None:
         scores["positive"] = schema.classes[index]
     return Scored(scores | outcomes.scores(), outcomes, tree.cutoff is not None)

@@ -139,7 +139,8 @@ class Contents(ABC):
         outcomes = None
         if known.any():
             positive = self.positive if len(schema.classes) == 2 else None
-            outcomes = Outcomes(decided.probabilities, decided.labels, truth, rows.groups, positive)
+            answers = decided.probabilities, decided.labels, truth
+            outcomes = Outcomes(*answers, rows.groups, positive=positive)
             outcomes = outcomes.take(known)
 
         wrong = np.flatnonzero(known & (decided.labels != truth))

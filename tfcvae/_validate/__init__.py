@@ -1,4 +1,5 @@
-"""Intervals, checks, warnings, folds, groups and drift. `docs/validation.md` has the methods.
+"""Metrics, intervals, checks, warnings, folds, groups and drift.
 
+`docs/validation.md` has the methods.
 Nothing is imported here, so that `check` loads without SciPy's statistics or scikit-learn.
 """

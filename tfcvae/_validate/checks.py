@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from tfcvae._data.names import quoted
-from tfcvae._tree.errors import log_losses
 from tfcvae._validate.calibration import Calibration
 from tfcvae._validate.check import FAIL, PASS, WEAK, Check
 from tfcvae._validate.intervals import quantile, share_of, variance_of
+from tfcvae._validate.metrics import log_losses
 from tfcvae._validate.scores import Outcomes
 
 # A model of nothing gets past an interval of this level once in 200 times.

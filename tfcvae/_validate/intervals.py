@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import stats
 
 from tfcvae._validate.check import Interval
+from tfcvae._validate.metrics import auc, outranked_shares
 
 LEVEL = 0.95
 _RESAMPLES, _MOST_BLOCKS = 2_000, 400
@@ -87,11 +88,9 @@ def balanced_share(hits: np.ndarray, labels: np.ndarray, units: np.ndarray | Non
 
 def auc_share(odds: np.ndarray, is_positive: np.ndarray, units: np.ndarray | None) -> Share:
     """The AUC, with DeLong's variance: each row's share of the other class that it outranks."""
-    ranks, influence = stats.rankdata(odds), np.empty(len(odds))
-    for side, sign in ((~is_positive, -1), (is_positive, 1)):
-        outranked = (ranks[side] - stats.rankdata(odds[side])) / (~side).sum()
-        value = float(outranked.mean())
-        influence[side] = sign * (outranked - value) / side.sum()
+    value, outranked = auc(odds, is_positive), outranked_shares(odds, is_positive)
+    of_positives = (outranked - value) / is_positive.sum()
+    influence = np.where(is_positive, of_positives, (1 - outranked - value) / (~is_positive).sum())
     fewest = int(min(is_positive.sum(), (~is_positive).sum()))
     variance = variance_of(influence, units)
     # A few rows of the rarer class may well include none of its hard ones, or all have one rank.

@@ -1,12 +1,11 @@
 """A classifier's answers beside the truth, and their scores with intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from tfcvae._tree.errors import log_losses, odds_of, scores_of
 from tfcvae._validate.calibration import Calibration
 from tfcvae._validate.check import Interval
 from tfcvae._validate.intervals import (
@@ -18,6 +17,7 @@ from tfcvae._validate.intervals import (
     share_of,
     units_of,
 )
+from tfcvae._validate.metrics import log_losses, odds_of, scores_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Outcomes:
     predicted: np.ndarray
     labels: np.ndarray
     groups: np.ndarray | None = None
-    positive: int | None = None
+    positive: int | None = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -40,7 +40,7 @@ class Outcomes:
     def take(self, rows: np.ndarray) -> "Outcomes":
         groups = None if self.groups is None else self.groups[rows]
         answers = self.probabilities[rows], self.predicted[rows], self.labels[rows]
-        return Outcomes(*answers, groups, self.positive)
+        return Outcomes(*answers, groups, positive=self.positive)
 
     @cached_property
     def units(self) -> np.ndarray | None:

@@ -1,8 +1,9 @@
-"""A classifier's error rates, as a run records them and its page shows them."""
+"""A classifier's metrics. `calibration.py` has the calibration error."""
 
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 
 def error_rates(labels: np.ndarray, predicted: np.ndarray, num_classes: int) -> dict[str, Any]:
@@ -39,16 +40,27 @@ def odds_of(probabilities: np.ndarray) -> np.ndarray:
     return probabilities[:, 1] / (probabilities[:, 0].astype(float) + 1e-300)
 
 
+def outranked_shares(odds: np.ndarray, is_positive: np.ndarray) -> np.ndarray:
+    """Give each row's share of the other class that has lower odds. A tie counts as a half."""
+    ranks, shares = rankdata(odds), np.empty(len(odds))
+    for side in (is_positive, ~is_positive):
+        shares[side] = (ranks[side] - rankdata(odds[side])) / (~side).sum()
+    return shares
+
+
+def auc(odds: np.ndarray, is_positive: np.ndarray) -> float:
+    """Give the chance that a positive row has higher odds than a negative one."""
+    return float(outranked_shares(odds, is_positive)[is_positive].mean())
+
+
 def probability_scores(probabilities: np.ndarray, labels: np.ndarray) -> dict[str, float | None]:
     """`log_loss`, and for two classes `auc`, which is None unless both have rows."""
-    from sklearn.metrics import roc_auc_score  # which `predict` shouldn't wait for
-
     loss = float(log_losses(probabilities, labels).mean()) if len(labels) else None
     if probabilities.shape[1] != 2:
         return {"log_loss": loss}
     if len(set(labels)) < 2:
         return {"log_loss": loss, "auc": None}
-    return {"log_loss": loss, "auc": float(roc_auc_score(labels, odds_of(probabilities)))}
+    return {"log_loss": loss, "auc": auc(odds_of(probabilities), labels == 1)}
 
 
 def scores_of(
