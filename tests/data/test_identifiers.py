@@ -40,6 +40,7 @@ def test_long_ids_beside_a_blank_one_keep_their_digits(write, ids_of):
         ("InvoiceNo", INVOICES, None),
         ("InvoiceNo", 500_000 + ROWS // 3, None),
         ("policy_number", SCATTERED, None),
+        ("policy_number", [f"{number:,}".replace(",", ".") for number in SCATTERED], None),
         ("Policy No.", [None, *SCATTERED[1:]], None),
         ("home_loan_nbr", SCATTERED, None),
         ("meter number", SCATTERED + 10**7, None),

@@ -69,7 +69,8 @@ def is_reference(name: str, cells: Cells) -> bool:
     if not is_known and not _ANY_NUMBER_NAME.fullmatch(words):
         return False
     values = cells.values[~cells.blank].str.removesuffix(".0")
-    if not values.str.fullmatch(r"[\w/# -]+").all():
+    # A spreadsheet may have given them thousands marks.
+    if not values.str.fullmatch(r"[\w/# -]+|\d{1,3}([.,]\d{3})+").all():
         return False
     digits = values.str.count(r"\d")
     # A short "order number" may well count a customer's orders.
