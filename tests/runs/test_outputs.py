@@ -138,3 +138,12 @@ def test_a_failed_edit_leaves_nothing_and_advises_no_resuming(refusal, monkeypat
     monkeypatch.setattr(os, "fsync", full)
     told = refusal("edit run --name price=Cost --out new")
     assert "Free some space" in told and "resume" not in told
+
+
+def test_a_report_and_its_figures_spare_the_data_and_the_run(refusal):
+    Path("photos").mkdir()
+    Path("photos/tree.png").write_bytes(b"a photo")
+    assert "ends in .html" in refusal("report run --out x.pdf")
+    assert TAKEN in refusal("report run --out run/serving/1/page.html")
+    assert TAKEN in refusal("report run --data photos --figures photos")
+    assert TAKEN in refusal("explain run --data orders.csv --images photos --out photos/tree.png")

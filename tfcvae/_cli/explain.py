@@ -41,8 +41,10 @@ def run(arguments: argparse.Namespace) -> None:
             check_count(f"--{name}", getattr(arguments, name), least=least)
     if options and arguments.data is None:
         raise InputError("Flags that describe data need --data. To pick a row by id, use --row-id.")
-    from tfcvae._runs.run import load_run
+    from tfcvae._runs.run import load_run, refuse_to_overwrite
 
     finished = load_run(arguments.run)
+    if arguments.out:
+        refuse_to_overwrite(finished, arguments.out, options.get("images"))
     explainer = import_module(f"tfcvae._cli.{_EXPLAINERS[finished.record['kind']]}")
     explainer.explain(finished, arguments, options)

@@ -284,6 +284,8 @@ class CVAE(BaseCVAE):
         """
         self._require_tree()
         if format == "tf_saved_model":
+            if unknown := sorted(set(kwargs) - {"verbose"}):
+                raise InputError(f"A SavedModel's export takes no {unknown[0]!r}. Leave it out.")
             export_saved_model(self, Path(filepath))
         else:
             path = Path(filepath).resolve()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tfcvae._data import Rows, Schema, Split
+from tfcvae._data import DataOptions, Rows, Schema, Split
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._explain import real_texts
 from tfcvae._explain.modalities import explainer_for
@@ -63,6 +63,7 @@ def edit(
         overwrite: Replace a run in `out`.
         options: How to read `data`, as for `load_data`.
     """
+    DataOptions.check_keywords(options, data)
     started, path = time.perf_counter(), Path(out)
     changes = Changes(threshold=threshold, costs=costs, drop_terms=drop_terms, names=names)
     old = load_run(run.folder if isinstance(run, Run) else run)  # whose model this may change

@@ -6,8 +6,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
+from tfcvae._data import DataOptions
 from tfcvae._errors import InputError, printable
+from tfcvae._files import check_ending
 from tfcvae._report.page import Report, save_figures, write_page
+from tfcvae._runs.checksums import PLACES
+from tfcvae._runs.outputs import check_not_data, check_not_in_a_run
 from tfcvae._runs.run import Run, load_run
 
 PAGE = "report.html"
@@ -46,11 +50,19 @@ def write_report(
         no_rows: Show no real row, text, photo or id. The scores and checks still use them.
         options: How to read `data`, as for `load_data`.
     """
+    DataOptions.check_keywords(options, data)
     finished = run if isinstance(run, Run | Estimator) else load_run(run)
     path = Path(out or (finished.folder / PAGE if isinstance(finished, Run) else PAGE))
     check_page_path(path)
     if figures is not None and Path(figures).is_file():
         raise InputError(f"{printable(figures)} is a file. Give --figures a folder.")
+    check_not_data(path, data)
+    if figures is not None:
+        check_not_in_a_run(Path(figures), "--figures")
+        own = finished.record["data"] if isinstance(finished, Run) else {}
+        for source in (data, options.get("images"), *map(own.get, PLACES)):
+            for picture in Path(figures).glob("*.png"):
+                check_not_data(picture, source, "--figures")
     if isinstance(finished, Run):
         builder = import_module(f"tfcvae._report.{_BUILDERS[finished.record['kind']]}")
         rows = None if data is None else finished.read(data, **options)
@@ -70,3 +82,5 @@ def check_page_path(path: Path) -> None:
         raise InputError(f"{shown} can't be written. Name an .html file in a folder that exists.")
     if path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{shown} exists and is not a page. Name an .html file.")
+    check_ending(path, (".html", ".htm"))
+    check_not_in_a_run(path, but=PAGE)

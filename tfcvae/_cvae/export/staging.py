@@ -2,11 +2,11 @@
 
 import contextlib
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tfcvae._errors import InputError, printable
+from tfcvae._files import copy_permissions, scratch_folder
 
 
 @contextlib.contextmanager
@@ -21,19 +21,17 @@ def staged(folder: Path, *, markers: Sequence[str] = ()) -> Iterator[Path]:
         raise InputError(f"{printable(folder)} is a file, not a folder. Choose another place.")
     folder.parent.mkdir(parents=True, exist_ok=True)
     home = folder if folder.exists() else folder.parent
-    scratch = Path(tempfile.mkdtemp(dir=home, prefix=".partial-"))
-    new, old = scratch / "new", scratch / "old"
-    try:
+    with scratch_folder(home) as scratch:
+        new, old = scratch / "new", scratch / "old"
         new.mkdir()
         yield new
         if folder.exists():
+            for name in _files_in(new):
+                copy_permissions(folder / name, new / name)
             _swap(folder, new, old, markers)
             shutil.rmtree(old, ignore_errors=True)
         else:
             new.rename(folder)
-    finally:
-        if not _files_in(old):  # else they couldn't be put back, and this is their only copy
-            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _files_in(folder: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """The C+VAE for KerasTuner: what is searched, and a search that starts from the defaults."""
 
+import inspect
 import tempfile
 from collections.abc import Callable, Collection
 from typing import Any
@@ -8,9 +9,11 @@ import keras
 import keras_tuner
 
 from tfcvae._cvae.cvae import CVAE
+from tfcvae._errors import InputError
 from tfcvae._settings.training import SEARCHED, Settings
 
 _RANDOM_TRIALS = 6
+_OF_ANY_LAYER = ("name", "dtype", "trainable")
 
 
 def search_space(
@@ -41,6 +44,9 @@ class CVAEHyperModel(keras_tuner.HyperModel):
 
     def __init__(self, num_classes: int, **options: Any) -> None:
         super().__init__()
+        known = {*inspect.signature(CVAE.__init__).parameters, "learning_rate", *_OF_ANY_LAYER}
+        if unknown := sorted(set(options) - known):
+            raise InputError(f"A CVAE has no setting {unknown[0]!r}. Leave it out.")
         self.num_classes, self.options = num_classes, options
 
     def build(self, hp: keras_tuner.HyperParameters) -> CVAE:
