@@ -2,12 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import logit
+from scipy.special import logit, softmax
 from sklearn.tree import DecisionTreeClassifier
 
 from tfcvae._predictor.head import Head
 from tfcvae._tree.axis import Tree
-from tfcvae._tree.calibration import UNCALIBRATED
+from tfcvae._tree.calibration import UNCALIBRATED, calibrated_logits
+from tfcvae._tree.cutoff import Cutoff
 from tfcvae._tree.hierarchy import build_hierarchy, graft_kinds
 
 RANDOM = np.random.default_rng(0)
@@ -56,3 +57,13 @@ def test_a_scorecard_needs_the_cut_offs_log_odds_in_points(probability):
     cut = head.cut(STUMP.label[STUMP.right[0]], probability, np.ones(4))
     assert cut.tree.points_needed(0) == pytest.approx(logit(probability), abs=1e-8)
     assert cut.tree.tests[0] == f"points(age) ≤ {logit(probability):.3g}"
+
+
+def test_a_cut_off_that_release_0_2_stored_keeps_its_classes():
+    stored = {"positive": 1, "probability": 0.45, "offset": 0.0, "scale": 1.0}
+    cutoff = Cutoff.from_arrays({f"cutoff_{key}": np.array(each) for key, each in stored.items()})
+    head = Head(replace(TREES["cart"], cutoff=cutoff), (1.7, 0.6))
+    plain = softmax(calibrated_logits(head.log_integral(MEAN, SCALE), 1.7, 0.6), axis=1)
+    swapped = np.where(TREES["cart"].predict(MEAN) == 1, plain.max(axis=1), plain.min(axis=1))
+    assert np.array_equal(head.labels(MEAN, SCALE), swapped > 0.45)
+    assert not np.array_equal(head.cut(1, 0.45, np.ones(4)).labels(MEAN, SCALE), swapped > 0.45)

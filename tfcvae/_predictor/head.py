@@ -44,7 +44,10 @@ class Head:
         """float32 (rows, classes). The largest is the mean's leaf's, before any cut-off."""
         logits = calibrated_logits(self.log_integral(mean, scale), *self.calibration)
         values = softmax(logits, axis=1).astype(np.float32)
-        return with_leaf_ahead(values, self._uncut.predict(mean))
+        labels = self._uncut.predict(mean)
+        if self.tree.cutoff and self.tree.cutoff.swaps:
+            values = np.where((values.argmax(axis=1) == labels)[:, None], values, values[:, ::-1])
+        return with_leaf_ahead(values, labels)
 
     @cached_property
     def _uncut(self) -> Tree:
@@ -83,7 +86,7 @@ class Head:
         """With a cut-off in place of any other. `usual_scale` is a posterior's, (latent_dim,)."""
         from scipy.optimize import brentq  # which `predict` shouldn't wait for
 
-        tree, cutoff = self.tree, Cutoff(positive, probability)
+        tree, cutoff = self.tree, Cutoff(positive, probability, swaps=False)
 
         def excess(offset: float) -> float:
             mean = np.full((1, len(usual_scale)), float(tree.threshold[0]) + offset)

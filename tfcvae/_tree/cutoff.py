@@ -16,12 +16,16 @@ class Cutoff:
     That moves the root's threshold by `offset` standard deviations of the row's own posterior.
     `scale` is their usual size, which for a scorecard is 1 in every row. Where no one split parts
     the classes, as in a cart tree, `offset` is 0 and only the probability says where a row goes.
+
+    A cut-off that release 0.2 stored `swaps`: it judges probabilities that are swapped where the
+    leaf's class isn't the likelier one, so that its rows keep their classes.
     """
 
     positive: int
     probability: float
     offset: float = 0.0
     scale: float = 1.0
+    swaps: bool = True
 
     def is_passed(self, probabilities: _Matrix) -> _Matrix:
         """(rows, 2) → (rows,), for arrays or tensors. Odds keep their digits near 1."""
@@ -40,4 +44,5 @@ class Cutoff:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self | None:
         if "cutoff_positive" not in arrays:
             return None
-        return cls(*(arrays[f"cutoff_{each.name}"].item() for each in fields(cls)))
+        keys = (f"cutoff_{each.name}" for each in fields(cls))
+        return cls(*(arrays[key].item() for key in keys if key in arrays))

@@ -269,6 +269,9 @@ class BaseCVAE(NamedState, keras.Model):
         """The twin of `with_leaf_ahead`. `labels` are the leaves' classes before any cut-off."""
         values = tf.nn.softmax(self.calibrated_logits(floored_log(integral)))
         at_leaf = tf.one_hot(labels, self.num_classes)
+        if self.cutoff and self.cutoff.swaps:
+            is_ahead = tf.gather(at_leaf, tf.argmax(values, axis=1), batch_dims=1) > 0
+            values = tf.where(is_ahead[:, None], values, values[:, ::-1])
         own = tf.reduce_sum(values * at_leaf, axis=1, keepdims=True)
         others = tf.math.top_k(values * (1 - at_leaf), self.num_classes - 1).values
         sizes = np.arange(2, self.num_classes + 1, dtype=np.float32)
