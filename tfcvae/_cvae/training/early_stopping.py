@@ -4,6 +4,7 @@ import keras
 import numpy as np
 
 from tfcvae._batches import RowArray
+from tfcvae._validate.metrics import brier_scores
 
 
 class EarlyStopping(keras.callbacks.Callback):
@@ -32,8 +33,7 @@ class EarlyStopping(keras.callbacks.Callback):
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
         model = self.model
         probabilities = model.head.probabilities(*model.encode(self._x))
-        probabilities[np.arange(len(self._labels)), self._labels] -= 1
-        scores = self._weights * np.square(probabilities).sum(axis=1)
+        scores = self._weights * brier_scores(probabilities, self._labels)
         logs["val_brier"] = float(scores.mean())
         if model.has_kinds and not self._had_kinds:  # No epoch from before them will do.
             self.best_scores, self._had_kinds = np.full(len(scores), 2.0), True
