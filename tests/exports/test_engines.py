@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tests import samples
-from tests.exports.engines import assert_same, in_onnx_runtime, in_sqlite
+from tests.exports.engines import assert_same, in_duckdb, in_onnx_runtime, in_sqlite
 from tests.exports.fitted import Fitted
 from tfcvae import InputError
 from tfcvae._exports import sql, sql_syntax
@@ -130,6 +130,11 @@ def test_no_rows_give_an_empty_answer(database, risks, strangers, five_classes):
     assert in_onnx_runtime(risks.onnx, rows).shape == (0, 3)
     fitted, x = five_classes
     assert in_onnx_runtime(fitted.onnx, x[:0]).shape == (0, 6)
+
+
+def test_many_rows_keep_their_order_in_duckdb(risks):
+    rows = samples.risks(20_000, seed=3)
+    assert_same(in_duckdb(risks.sql, rows), risks.predict(rows))
 
 
 def test_kept_columns_come_first_and_a_wrong_name_is_an_error(database, risks, strangers):

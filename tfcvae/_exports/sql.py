@@ -38,14 +38,16 @@ def as_sql(formula: Formula, keep: Sequence[str] = ()) -> str:
         raise InputError(f"--keep names {quoted(clashes[0])}, which is a column of the answer.")
     kept = [f"kept{at}" for at in range(len(keep))]
     passed = [f"{cell(column)} AS {alias}" for column, alias in zip(keep, kept, strict=True)]
+    # DuckDB shuffles rows as it works in parallel, so they are numbered and put back in order.
+    passed.append("ROW_NUMBER() OVER () AS input_row")
     parts, source = [], "input"
     for step, columns in _steps(formula):
         parts.append(f"{step} AS MATERIALIZED (\n{_select([*passed, *columns], source)}\n)")
-        passed, source = kept, step
+        passed, source = [*kept, "input_row"], step
     given = [*zip(keep, kept, strict=True), *answers.items()]
     last = _select([f"{value} AS {name(column)}" for column, value in given], source)
     steps = ",\n".join(parts)
-    return f"{_header(formula)}\nWITH {steps}\n{last}\n"
+    return f"{_header(formula)}\nWITH {steps}\n{last}\nORDER BY {source}.input_row\n"
 
 
 def _header(formula: Formula) -> str:
