@@ -25,6 +25,7 @@ from tfcvae import load_run
 NAMES, SEED, COSTS = ("adult", "telco-churn", "penguins", "credit-default"), 0, "1,5"
 MISSING, UNSEEN, DAMAGED_ROWS = 0.1, 0.05, 2_000
 LEAST_PREDICTED = 0.99
+KEY = "row_in_file"  # A database promises no order of rows.
 
 Database = Callable[[str, pd.DataFrame], pd.DataFrame]
 
@@ -62,9 +63,10 @@ def scored(folder: Path, databases: dict[str, Database]) -> dict[str, Any]:
         load_run(folder),
         {form: RUNS / f"{folder.name}.{form}" for form in ("sql", "onnx")},
     )
-    for form, path in paths.items():
-        path.unlink(missing_ok=True)
-        measure("-m", "tfcvae", "export", folder, "--format", form, "--to", path, "--json")
+    for form, flags in (("sql", ["--keep", KEY]), ("onnx", [])):
+        paths[form].unlink(missing_ok=True)
+        flags += ["--format", form, "--to", str(paths[form]), "--json"]
+        measure("-m", "tfcvae", "export", folder, *flags)
     query, model = paths["sql"].read_text("utf-8"), paths["onnx"].read_bytes()
     file = run.record["data"]["test_source"] or run.record["data"]["source"]
     rows = pd.read_csv(file)
@@ -72,7 +74,11 @@ def scored(folder: Path, databases: dict[str, Database]) -> dict[str, Any]:
     result |= {f"{form}_kb": round(path.stat().st_size / 1000) for form, path in paths.items()}
     spoiled = damaged(for_onnx(rows, run))
     for state, frame, source in (("as_given", rows, file), ("damaged", spoiled, spoiled)):
-        answers = {engine: database(query, frame) for engine, database in databases.items()}
+        keyed = frame.assign(**{KEY: range(len(frame))})
+        answers = {
+            engine: database(query, keyed).sort_values(KEY, ignore_index=True)
+            for engine, database in databases.items()
+        }
         answers["onnxruntime"] = in_onnx_runtime(model, for_onnx(frame, run))
         expected = run.predict(source).reset_index(drop=True)
         result[state] = {engine: compared(each, expected) for engine, each in answers.items()}
