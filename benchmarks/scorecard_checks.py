@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from tfcvae._explain.exact import exact_reasons
 
 from benchmarks import predicting
 from benchmarks.datasets import TABLES, run_folder, train
@@ -20,7 +21,6 @@ from benchmarks.scorecards import data_of
 from tests.scorecard.from_csv import classify
 from tfcvae import load_data, load_run
 from tfcvae._data import fit_schema, split
-from tfcvae._explain.exact import exact_reasons
 from tfcvae._jobs.preparation import prepare
 from tfcvae._jobs.scorecards import fit_scorecards
 from tfcvae._settings.scorecards import SplitSettings

@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_run(parser)
     parser.add_argument("--out", type=Path, metavar="NEW", required=True, help="the new run folder")
     parser.add_argument("--overwrite", action="store_true", help="replace the run in --out")
+    flags.add_serving(parser)
     group = parser.add_argument_group("changes")
     help = "of two classes, give the positive one where its probability is above P"
     group.add_argument("--threshold", type=float, metavar="P", help=help)
@@ -50,7 +51,9 @@ def run(arguments: argparse.Namespace) -> None:
     from tfcvae._runs.run import load_run
 
     old, wanted = load_run(arguments.run), {**asdict(changes), "overwrite": arguments.overwrite}
-    new = edit(old, arguments.out, data=arguments.data, **wanted, **options)
+    new = edit(
+        old, arguments.out, data=arguments.data, serving=arguments.serving, **wanted, **options
+    )
     edits, result = new.record["edits"], summary(new)
     if arguments.json:
         # An edit that sets no cut-off names no positive class, so the run's own stands.

@@ -78,6 +78,11 @@ def add_output_folder(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace the run in --out")
 
 
+def add_serving(parser: argparse.ArgumentParser) -> None:
+    help = "write no SavedModel, which saves scorecards most of their time; `export` writes one"
+    parser.add_argument("--no-serving", dest="serving", action="store_false", help=help)
+
+
 def add_settings(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("settings", "The recipe chooses whichever are left out.")
     add_options(group, fields(Settings))

@@ -50,8 +50,7 @@ class ProgressBar(Observer):
             folder = shlex.quote(str(self._folder))
             error.add_note(f"To go on, run: tfcvae {self._verb} --resume --out {folder}")
 
-    def start(self, job: Prepared, folder: Path) -> None:
-        self._folder, self._is_started, self._epochs = folder, True, job.settings.epochs
+    def prepared(self, job: Prepared) -> None:
         train, *held = (f"{len(part):,} {name}" for name, part in vars(job.parts).items())
         train += f" ({job.unlabelled:,} unlabelled)" if job.unlabelled else ""
         name, classes = printable(job.data.name), len(job.schema.classes)
@@ -61,10 +60,11 @@ class ProgressBar(Observer):
         if (more := len(columns) - _MOST_COLUMNS_SHOWN) > 1:
             columns = [*columns[:_MOST_COLUMNS_SHOWN], (f"and {more:,} more", "", "")]
         print(table([("", *column) for column in columns], left=4), file=sys.stderr)
+
+    def start(self, job: Prepared, folder: Path) -> None:
+        self._folder, self._is_started, self._epochs = folder, True, job.settings.epochs
         length = "up to " * bool(job.settings.patience) + counted(self._epochs, "epoch")
-        fitted = "splits" if job.schema.is_embedded else "scorecards"
-        splits = f", for the network beside the {fitted}" * bool(job.choice.fitted)
-        print(f"Recipe {job.settings.recipe}: {length}{splits}", file=sys.stderr)
+        print(f"Recipe {job.settings.recipe}: {length}", file=sys.stderr)
         self._bar.start()
 
     def placed(self, device: str) -> None:

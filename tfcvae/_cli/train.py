@@ -1,4 +1,4 @@
-"""Train a C+VAE classifier, and write its run folder."""
+"""Train a classifier, and write its run folder."""
 
 import argparse
 import sys
@@ -17,11 +17,13 @@ if TYPE_CHECKING:
     from tfcvae._jobs.train import Request
     from tfcvae._runs.classifier import ClassifierRun
 
+_RESULTS = {"SavedModel": "serving/1", "Scorecard": "scorecard.csv", "Report": "report.html"}
 _WITH_REAL_ROWS = ("report.html", "texts.npz", "photos.npz")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_output_folder(parser)
+    flags.add_serving(parser)
     parser.add_argument("--resume", action="store_true", help="continue the stopped run in --out")
     help = "use one device, all of this machine's GPUs, or the machines in TF_CONFIG"
     parser.add_argument("--strategy", choices=STRATEGIES, default=STRATEGIES[0], help=help)
@@ -51,6 +53,7 @@ def request_of(arguments: argparse.Namespace) -> "Request":
         overwrite=arguments.overwrite,
         strategy=arguments.strategy,
         folds=arguments.folds,
+        serving=arguments.serving,
     )
 
 
@@ -101,8 +104,8 @@ def print_summary(finished: "ClassifierRun") -> None:
     print_folds(result["folds"], result["cross_validation"])
     print_checks(result["checks"])
     folder = finished.folder
-    print(f"\nRun folder  {printable(folder)}\nSavedModel  {printable(folder / 'serving' / '1')}")
-    for title, name in (("Scorecard", "scorecard.csv"), ("Report", "report.html")):
+    print(f"\nRun folder  {printable(folder)}")
+    for title, name in _RESULTS.items():
         if (folder / name).exists():
             print(f"{title:12}{printable(folder / name)}")
     tell_of_real_rows(finished)

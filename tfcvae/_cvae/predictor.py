@@ -1,4 +1,4 @@
-"""The Keras model as a `Predictor`."""
+"""The Keras model as a `Generator`."""
 
 from dataclasses import replace
 
@@ -7,19 +7,22 @@ import tensorflow as tf
 
 from tfcvae._cvae.gradients import KerasGradients
 from tfcvae._cvae.model.core import BaseCVAE
-from tfcvae._predictor.protocol import Predictor
+from tfcvae._predictor.generator import Generator
 from tfcvae._scorecard.cards import Cards
 
 
-class KerasPredictor(Predictor):
+class KerasPredictor(Generator):
     """Of a fitted model. One that trains on needs a new predictor."""
 
-    def __init__(self, model: BaseCVAE, scorecards: Cards | None = None) -> None:
-        """The model's own layer holds too little of its `scorecards` to give each term's points."""
+    def __init__(self, model: BaseCVAE, cards: Cards | None = None) -> None:
+        """`cards` are those of a model of format 2, whose own layer can't give a term's points."""
         self.model, self.row_shape = model, model.row_shape or ()
-        self.head, self.mixture, self.cards = model.head, model.mixture, scorecards
-        if scorecards:
-            self.head = replace(self.head, tree=scorecards.described(self.head.tree))
+        self.head, self.mixture, self.cards = model.head, model.mixture, cards
+        if cards:
+            self.head = replace(self.head, tree=cards.described(self.head.tree))
+
+    def in_keras(self) -> BaseCVAE:
+        return self.model
 
     @property
     def gradients(self) -> KerasGradients:

@@ -10,7 +10,7 @@ from typing import Any
 
 from tfcvae._data.limits import MAX_IMAGE_SIZE, MIN_IMAGE_SIZE
 from tfcvae._errors import InputError
-from tfcvae._settings.checks import flag
+from tfcvae._settings.checks import check_share, flag
 from tfcvae._settings.fields import Options, as_names, option
 
 DEFAULT_IMAGE_SIZE = 64
@@ -33,6 +33,11 @@ class DataOptions(Options):
     )
     time: str | None = option(
         None, "test on the rows that are latest by this column; it is not a feature", metavar="COL"
+    )
+    test_share: float | None = option(
+        None,
+        "the share of the rows to test on (default: 0.2); at 0, train's scores come from --folds",
+        metavar="F",
     )
     images: str | None = option(
         None, "the folder or archive of the images that the table names", metavar="DIR"
@@ -98,6 +103,8 @@ class DataOptions(Options):
         self._check_whole("image_size", MIN_IMAGE_SIZE, MAX_IMAGE_SIZE)
         self._check_whole("largest_side", MIN_IMAGE_SIZE, MAX_IMAGE_SIZE)
         self._check_spellings()
+        if self.test_share is not None:
+            check_share("--test-share", self.test_share)
         if self.images == "":
             raise InputError("--images is empty. Name the folder that holds the images.")
         if any(self.header_row and self.header_row in span for span in self.skipped):

@@ -38,6 +38,7 @@ class Schema:
     baseline_strengths: ClassVar[tuple[float, ...]] = (1, 30)  # a logistic regression's C
     suits_boosting: ClassVar[bool] = True  # as a baseline, wherever scorecards can read it
     baseline_leaf_rows: ClassVar[tuple[int, ...]] = (1, 5, 50)  # a decision tree's least
+    has_columns: ClassVar[bool] = False  # whether its scorecards give points to named columns
     is_embedded: ClassVar[bool] = False  # whether sums over the tensor mean nothing to a reader
 
     kind: str

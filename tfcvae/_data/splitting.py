@@ -30,15 +30,19 @@ def split(
     *,
     seed: int,
     labelled: bool = True,
-    test: float = TEST_SHARE,
+    test: float | None = None,
     validation: float = VALIDATION_SHARE,
     max_validation: int = 5_000,
 ) -> Split:
     """Hold out `test` of the rows if there is no test part, then `validation` of the rest.
 
+    By default `test` is the data's own `--test-share`.
     Where rows have times, the latest are the test rows. Validation rows are always drawn at random.
     With `labelled`, the labels must be fit for a classifier, and unlabelled rows stay in training.
     """
+    given = data.options.test_share
+    if test is None:
+        test = TEST_SHARE if given is None else given
     for name, fraction in (("test", test), ("validation", validation)):
         if not 0 <= fraction < 1:
             raise InputError(f"The {name} fraction must be at least 0 and below 1, not {fraction}.")
@@ -46,6 +50,11 @@ def split(
     if labelled:
         test_rows = _scorable(data, _classes(data))
     if test_rows is not None:
+        if given is not None:
+            raise InputError(
+                f"{printable(data.name)} comes with test rows, so none are held out. Leave out "
+                "--test-share."
+            )
         _tell_of_overlap(rest, test_rows)
     elif rest.times is not None and test:
         rest, test_rows = _divide_in_time(data, test, seed, labelled)
@@ -64,7 +73,7 @@ def has_labels(rows: Rows) -> bool:
     return rows.labels is not None and bool(pd.notna(rows.labels).any())
 
 
-def split_unlabelled(data: Data, *, seed: int, test: float = TEST_SHARE) -> Split:
+def split_unlabelled(data: Data, *, seed: int, test: float | None = None) -> Split:
     """For a clustering, which has nothing to validate. Every label is None."""
     data = replace(data, train=replace(data.train, labels=None))
     parts = split(data, seed=seed, labelled=False, test=test, validation=0)

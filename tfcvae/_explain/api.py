@@ -130,7 +130,7 @@ def traverse(
         rows, _ = given.read(x)
         if label is not None or len(rows) != 1:
             raise InputError("A traversal has one start. Give a label, or a single input as x.")
-        start = explainer.batch(rows).decided.mean[0]
+        start = explainer.batch(rows).decided.values[0]
     elif label is not None:
         start = explainer.class_codes[explainer.schema.class_index(label)]
     else:

@@ -25,9 +25,9 @@ def fit_reference(
     predictor: Predictor, schema: Schema, train: Rows, validation: Rows | None = None
 ) -> Reference:
     """Novelty is ranked among `validation` rows, which the decoder hasn't learned by heart."""
-    tree, sample = predictor.head.tree, sample_of(train, schema)
+    tree, sample = predictor.tree, sample_of(train, schema)
     x = flattened(schema.transform(sample.inputs, quiet=True))
-    codes, _ = predictor.encode(x)
+    codes = predictor.decide(x).values
     arrives, modality = arrivals(tree, codes), EXPLAINERS[schema.modality]
     contrasts = {
         split: modality.contrasts(schema, sample, x, *sides_in_order(tree, split, codes))

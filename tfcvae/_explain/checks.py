@@ -99,7 +99,7 @@ def split_check(
     predictor: Predictor, split: int, went_left: np.ndarray, tried: np.ndarray, weak_below: float
 ) -> SplitCheck:
     """`tried` holds the moved rows, and then their controls if there are any."""
-    tree, (codes, _) = predictor.head.tree, predictor.encode(tried)
+    tree, codes = predictor.tree, predictor.decide(tried).values
     goes_left = codes[:, tree.dim[split]] <= tree.routing[split]
     moved, *control = goes_left.reshape(-1, len(went_left)) != went_left
     return split_check_of(split, moved, control[0] if control else None, weak_below)

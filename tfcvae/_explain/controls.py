@@ -21,9 +21,7 @@ def used_columns(features: Features, x: np.ndarray) -> np.ndarray:
     """Those with points, or those whose shuffling moves a network's tested dimensions."""
     columns, predictor = np.flatnonzero(~features.is_word), features.predictor
     if cards := predictor.scorecards:
-        use = dict(
-            zip(cards.names, np.sum([*map(cards.importance, cards.cards)], axis=0), strict=True)
-        )
+        use = dict(zip(cards.names, cards.importances.sum(axis=0), strict=True))
         return columns[[use[name] > 0 for name in features.names[columns]]]
     x, count = x[: min(_SCREENED_ROWS, _CELLS // (_MOST_GROUPS * x.shape[1]))], len(columns)
     if len(x) < 2 or count < 2:
@@ -32,8 +30,8 @@ def used_columns(features: Features, x: np.ndarray) -> np.ndarray:
     groups[columns] = np.arange(count) % _MOST_GROUPS
     is_shuffled = groups[features.owners] == np.arange(groups.max() + 2)[:, None, None]
     tried = np.where(is_shuffled, np.roll(x, 1, axis=0), x).reshape(-1, x.shape[1])
-    mean, _ = predictor.encode(features.normalised(tried))
-    codes = mean[:, predictor.head.tree.dims_used].reshape(len(is_shuffled), -1)
+    values = predictor.decide(features.normalised(tried)).values
+    codes = values[:, predictor.tree.dims_used].reshape(len(is_shuffled), -1)
     moves = np.abs(codes[:-1] - codes[-1]).sum(axis=1)  # The last is shuffled nowhere.
     return columns[moves[groups[columns]] >= _LEAST_USE * moves.mean()]
 

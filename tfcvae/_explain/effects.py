@@ -62,8 +62,8 @@ def _screened(
         for rows, group in zip(tried[1:], groups, strict=True):
             for column in group:
                 rows[:, column.start : column.stop] = others[:, column.start : column.stop]
-        mean, _ = explainer.predictor.encode(tried.reshape(-1, x.shape[1]))
-        codes = mean[:, dims].reshape(len(tried), -1)
+        values = explainer.predictor.decide(tried.reshape(-1, x.shape[1])).values
+        codes = values[:, dims].reshape(len(tried), -1)
         order = np.argsort(-np.abs(codes[1:] - codes[0]).sum(axis=1), kind="stable")
         columns = [column for group in order[:_COLUMNS] for column in groups[group]]
     return columns

@@ -18,9 +18,11 @@ from tfcvae._explain.contrasts import describe_side
 from tfcvae._explain.limits import NO_LIMITS, Asked, Limits
 from tfcvae._explain.reference import Reference, children
 from tfcvae._explain.results import Contrast, Counterfactual, Explanation, Reasons, Record, Step
+from tfcvae._predictor.generator import Generator, generator_of
 from tfcvae._predictor.protocol import Decisions, Predictor
 from tfcvae._runs.novelty import UNUSUAL
-from tfcvae._scorecard.scorecards import odds_of_probit
+from tfcvae._scorecard.cards import ExactReasons
+from tfcvae._scorecard.comparison import runners_up
 from tfcvae._ties.values import Tied
 from tfcvae._tree.axis import Tree
 
@@ -176,7 +178,11 @@ class Explainer(ABC):
 
     @cached_property
     def tree(self) -> Tree:
-        return self.predictor.head.tree.named(self.schema.classes)
+        return self.predictor.tree.named(self.schema.classes)
+
+    @property
+    def generator(self) -> Generator:
+        return generator_of(self.predictor, "decoder")
 
     @cached_property
     def main_leaves(self) -> np.ndarray:
@@ -190,6 +196,10 @@ class Explainer(ABC):
     @property
     def class_codes(self) -> np.ndarray:
         return self.reference.node_codes[self.main_leaves]
+
+    def rather_than(self, found: ExactReasons) -> np.ndarray | None:
+        """(rows,): the name of the class that exact reasons are against, where there is one."""
+        return None if found.rivals is None else np.array(self.schema.classes, object)[found.rivals]
 
     def batch(self, rows: Rows, predicted: np.ndarray | None = None) -> Batch:
         return Batch(self.predictor, self.schema, rows, predicted)
@@ -230,7 +240,7 @@ class Explainer(ABC):
                     unusual_column=culprits[i],
                     leaf=leaf,
                     leaf_name=self.tree.leaf_names[leaf],
-                    path=tuple(self._path(leaf, decided.mean[i], decided.scale[i])),
+                    path=tuple(self._path(decided, i)),
                     reasons=ranked.of_row(i, self.schema.wordings),
                     counterfactual=(way := changed[i]),
                     alternatives=way.alternatives if way and limits.alternatives else None,
@@ -243,7 +253,7 @@ class Explainer(ABC):
     def novelty(self, batch: Batch) -> np.ndarray | None:
         if (scale := self.reference.novelty) is None:
             return None
-        ranked = scale.of(self.predictor, self.schema, batch.x, batch.decided.mean)
+        ranked = scale.of(self.predictor, self.schema, batch.x, batch.decided)
         return np.maximum(ranked, self.schema.least_novelty(batch.rows.inputs))
 
     def _culprits(self, batch: Batch, novelty: np.ndarray | None) -> np.ndarray:
@@ -279,7 +289,7 @@ class Explainer(ABC):
         x, scale = self.schema.transform(self.inputs_of(ways), quiet=True), self.reference.novelty
         afresh, novelties = self.predictor.decide(x), [None] * len(ways)
         if scale and scale.ties:
-            novelties = scale.of(self.predictor, self.schema, x, afresh.mean).tolist()
+            novelties = scale.of(self.predictor, self.schema, x, afresh).tolist()
         for way, label, sure, novelty in zip(
             ways, afresh.labels, afresh.confidence.tolist(), novelties, strict=True
         ):
@@ -301,33 +311,36 @@ class Explainer(ABC):
         return np.where(is_wrong, truth, targets)
 
     def runners_up(self, batch: Batch) -> np.ndarray:
+        """With a card for each class, this is the class that the reasons are against."""
         decided = batch.decided
-        logits = self.predictor.head.logits(decided.mean, decided.scale)
+        if (cards := self.predictor.scorecards) and cards.comparison.is_by_class:
+            return runners_up(cards.totals(batch.x), decided.labels)
+        logits = decided.logits.copy()
         logits[:, self.main_leaves == 0] = -1e30  # No input can reach a class with no leaf.
         logits[np.arange(len(logits)), decided.labels] = -np.inf
         return logits.argmax(axis=1)
 
-    def _path(self, leaf: int, mean: np.ndarray, scale: np.ndarray) -> Iterator[Step]:
+    def _path(self, decided: Decisions, row: int) -> Iterator[Step]:
         tree = self.tree
-        for node in tree.path(leaf)[1:]:
+        for node in tree.path(decided.leaves[row])[1:]:
             split = int(tree.parent[node])
             dim, (left, right) = int(tree.dim[split]), children(tree, split)
             side, other = ("left", right) if node == left else ("right", left)
-            threshold = self.predictor.head.threshold_for(node, mean, scale)
-            margin = abs(float(mean[dim]) - threshold)
+            value, threshold = float(decided.values[row, dim]), decided.threshold_for(row, node)
+            margin = abs(value - threshold)
             is_card = dim < len(tree.columns)  # and then its reasons say all
             contrasts = () if is_card else self.reference.contrasts.get(split, ())
             yield Step(
                 node=split,
                 dim=dim,
-                value=float(mean[dim]),
+                value=value,
                 threshold=threshold,
                 side=side,
                 margin=margin,
-                sigmas=margin / float(scale[dim]),
+                sigmas=margin / decided.spread_of(row, dim),
                 toward=tree.names_below(node),
                 away=tree.names_below(other),
                 meaning=describe_side(contrasts, side),
-                points=odds_of_probit(float(mean[dim])) if is_card else None,
+                points=decided.points_of(row, dim) if is_card else None,
                 points_needed=tree.points_needed(split) if is_card else None,
             )

@@ -104,14 +104,6 @@ class Features:
     def log_odds(self, x: np.ndarray, labels: np.ndarray | int) -> tuple[np.ndarray, np.ndarray]:
         return self.predictor.log_odds(self.normalised(x), labels)
 
-    def leads(self, mean: np.ndarray, scale: np.ndarray, target: int) -> np.ndarray:
-        """The target's log odds against its strongest rival, past any cut-off. Above 0 it wins."""
-        head = self.predictor.head
-        logits = head.logits(mean, scale)
-        leads = logits[:, target] - np.delete(logits, target, axis=1).max(axis=1)
-        leads -= head.log_odds_needed(target)
-        return np.where(head.labels(mean, scale) == target, leads, np.minimum(leads, 0))
-
     def resets(self, feature: int) -> Options:
         """What the feature is in other rows. A word is absent."""
         if self.is_word[feature]:

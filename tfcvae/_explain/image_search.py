@@ -32,8 +32,8 @@ def change_images(
     leaves = tree.leaves[(cdist(codes, node_codes[tree.leaves]) + 1e9 * is_other).argmin(axis=1)]
     box = _boxes(tree, codes.shape[1])[:, leaves]
     drafts = _drafts(explainer, x, codes, leaves, box)  # (drafts, rows, pixels)
-    again, scale = explainer.predictor.encode(drafts.reshape(-1, x.shape[1]))
-    reaches = explainer.predictor.head.labels(again, scale).reshape(len(drafts), -1) == targets
+    again, scale = explainer.generator.encode(drafts.reshape(-1, x.shape[1]))
+    reaches = explainer.generator.head.labels(again, scale).reshape(len(drafts), -1) == targets
     inward = again.reshape(len(drafts), 1, *codes.shape) - node_codes[leaves]
     depths = 1 - (inward / (box - node_codes[leaves] - 1e-12)).max(axis=(1, 3))
     discounts = depths.clip(_SAFE_DEPTH, _AIMED_DEPTH) - _SAFE_DEPTH
@@ -48,7 +48,7 @@ def _drafts(
     explainer: Explainer, x: np.ndarray, codes: np.ndarray, leaves: np.ndarray, box: np.ndarray
 ) -> np.ndarray:
     """Drawings of the target, plain and with some of the input showing through."""
-    predictor, reference = explainer.predictor, explainer.reference
+    predictor, reference = explainer.generator, explainer.reference
     centres, detail = reference.node_codes[leaves], x - predictor.decode(codes)
     is_photo = np.square(detail).mean(axis=1) > _MUCH_DETAIL * x.var(axis=1)
     is_photo &= Profile(

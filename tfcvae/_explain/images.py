@@ -19,6 +19,7 @@ from tfcvae._explain.limits import Limits
 from tfcvae._explain.reference import Reference, arrivals
 from tfcvae._explain.results import Counterfactual, Reasons
 from tfcvae._explain.traversal import side_means, traversed_codes
+from tfcvae._predictor.generator import Generator, generator_of
 from tfcvae._predictor.protocol import Predictor
 
 _PATH_POINTS, _CELLS_A_CALL = 16, 2**21
@@ -60,7 +61,9 @@ class ImageExplainer(Explainer):
             return reference
         rows = validation if validation and len(validation) >= _LEAST_JUDGED else train
         some = rows.take(np.random.default_rng(0).permutation(len(rows))[:_JUDGED])
-        detail = drawn_detail(predictor, flattened(some.inputs).reshape(-1, *schema.shape))
+        detail = drawn_detail(
+            generator_of(predictor, "decoder"), flattened(some.inputs).reshape(-1, *schema.shape)
+        )
         return replace(reference, draws=detail >= _LEAST_DETAIL)
 
     @property
@@ -111,7 +114,7 @@ class ImageExplainer(Explainer):
         for start in range(0, len(x), step):
             away = x[start : start + step] - mean
             path = (mean + points * away[:, None]).reshape(-1, x.shape[1])
-            slopes = self.predictor.gradients.of_log_odds(
+            slopes = self.generator.gradients.of_log_odds(
                 path, np.repeat(labels[start : start + step], _PATH_POINTS)
             )
             parts.append(slopes.reshape(len(away), _PATH_POINTS, -1).mean(axis=1))
@@ -122,7 +125,7 @@ class ImageExplainer(Explainer):
     ) -> dict[int, Counterfactual]:
         if not self.draws:
             return {}
-        images = change_images(self, batch.x, batch.decided.mean, targets)
+        images = change_images(self, batch.x, batch.decided.values, targets)
         distances = np.linalg.norm(images.reshape(batch.x.shape) / 255 - batch.x, axis=1).tolist()
         return {
             i: Counterfactual(
@@ -135,7 +138,7 @@ class ImageExplainer(Explainer):
         """Two for each split that is shown by the decoder's pictures."""
         if not self.draws:
             return []
-        tree, codes, random = self.tree, batch.decided.mean, np.random.default_rng(0)
+        tree, codes, random = self.tree, batch.decided.values, np.random.default_rng(0)
         arrives, checks = arrivals(tree, codes), []
         for split in splits:
             if len(rows := np.flatnonzero(arrives[split])):
@@ -158,7 +161,7 @@ class ImageExplainer(Explainer):
         direction = random.standard_normal(codes.shape) * untested
         direction /= np.linalg.norm(direction, axis=1, keepdims=True) + 1e-12
         control = codes + np.abs(moved - codes)[:, [dim]] * direction
-        tried = self.predictor.decode(np.r_[moved, control] if untested.any() else moved)
+        tried = self.generator.decode(np.r_[moved, control] if untested.any() else moved)
         return split_check(self.predictor, split, goes_left, tried, self.weak_below)
 
     def _check_pasted(
@@ -172,7 +175,7 @@ class ImageExplainer(Explainer):
             return None
         random, images = np.random.default_rng(0), x.reshape(-1, *self.schema.shape)
         start = self.reference.node_codes[split]
-        ends = self.predictor.decode(traversed_codes(self, split, start, 2))
+        ends = self.generator.decode(traversed_codes(self, split, start, 2))
         shown = _highest(np.ptp(ends, axis=0).reshape(1, *images.shape[1:]).sum(axis=3), _PASTED)
         own, sides = images[:most], goes_left[:most]
         donors = images[[random.choice(np.flatnonzero(goes_left != side)) for side in sides]]
@@ -220,7 +223,7 @@ def _highest(maps: np.ndarray, share: float) -> np.ndarray:
     return (rank < max(_LEAST_PIXELS, share * rank.shape[1])).reshape(maps.shape)
 
 
-def drawn_detail(predictor: Predictor, images: np.ndarray) -> float:
+def drawn_detail(predictor: Generator, images: np.ndarray) -> float:
     """The share of the edges in scaled images that the decoder redraws, in the median image.
 
     Those of the mean image don't count: a rig's are the same in every photo.

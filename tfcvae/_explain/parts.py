@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from tfcvae._explain.album_fitting import fit_album
 from tfcvae._explain.backbone import PAINTED, BackboneExplainer
 from tfcvae._explain.checks import ReasonCheck, reason_check
 from tfcvae._explain.covering import moved_elsewhere, painted_over
-from tfcvae._explain.exact import exact_reasons
 from tfcvae._explain.explainer import Batch
 from tfcvae._explain.images import spelled_box
 from tfcvae._explain.reference import Reference
@@ -20,7 +20,7 @@ from tfcvae._explain.results import Reasons
 from tfcvae._explain.sightings import Region, Sighting
 from tfcvae._predictor.protocol import Predictor
 from tfcvae._scorecard import regions
-from tfcvae._scorecard.scorecards import Scorecards
+from tfcvae._scorecard.scorecards import ColumnCards
 
 PLACES = 3  # of each photo, which the page outlines and the check paints over
 
@@ -47,9 +47,9 @@ class PartsExplainer(BackboneExplainer):
         return replace(reference, album=fit_album(schema, train, validation))
 
     @property
-    def cards(self) -> Scorecards:
-        assert self.predictor.scorecards is not None
-        return self.predictor.scorecards
+    def cards(self) -> ColumnCards:
+        """They read each part's presence as a column."""
+        return cast(ColumnCards, self.predictor.scorecards)
 
     @property
     def most_reasons(self) -> int:
@@ -57,26 +57,31 @@ class PartsExplainer(BackboneExplainer):
 
     def reasons(self, batch: Batch, count: int) -> Reasons:
         """A part that is there has a place. One whose lack counts has none."""
-        cards, tree, inputs = self.cards, self.tree, batch.rows.inputs
+        cards, inputs = self.cards, batch.rows.inputs
         likeness = self.schema.extractor.likeness(inputs)  # first, since that pass gives `x` too
-        x, leaves = batch.x, batch.decided.leaves
-        sizes = upright_sizes(batch.rows.originals, inputs.shape)
-        order, weights, without = exact_reasons(cards, tree, x, leaves, count)
-        slopes = regions.lines_toward_leaves(cards, tree)[np.searchsorted(tree.leaves, leaves), 1]
+        x, labels = batch.x, batch.labels
+        sizes, exact = (
+            upright_sizes(batch.rows.originals, inputs.shape),
+            cards.reasons(x, labels, count),
+        )
+        order, weights, (_, slopes) = (
+            exact.names,
+            exact.weights,
+            regions.lines_toward(cards, x, labels),
+        )
         is_there = weights * np.take_along_axis(slopes, order, axis=1) > 0
         likest = likeness.reshape(*likeness.shape[:2], -1).argmax(axis=2)
         boxes = regions.boxes(np.take_along_axis(likest, order, 1), likeness.shape[-1], sizes)
         places = np.array([[*map(spelled_box, row)] for row in boxes], object)
-        found = regions.strongest_regions(
-            cards, tree, x, leaves, likeness, sizes, self.most_reasons
-        )
+        found = regions.strongest_regions(cards, x, labels, likeness, sizes, self.most_reasons)
         return Reasons(
             feature=np.array(cards.names)[order],
             value=np.where(is_there, places, "nowhere"),
             weight=weights,
-            without=without,
+            without=exact.without,
+            rather_than=self.rather_than(exact),
             kind=np.where(is_there, "part", "lack"),
-            heat_maps=self.enlarged(regions.heat_maps(cards, tree, x, leaves, likeness)),
+            heat_maps=self.enlarged(regions.heat_maps(cards, x, labels, likeness)),
             sightings=tuple(self._sightings(batch, found, sizes, count)),
         )
 

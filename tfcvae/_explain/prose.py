@@ -20,6 +20,7 @@ from tfcvae._explain.results import Change, Counterfactual, SimilarText
 from tfcvae._explain.table import TableExplainer
 from tfcvae._explain.word_points import word_points
 from tfcvae._predictor.protocol import Predictor
+from tfcvae._scorecard.words import WordCards
 
 _MOST_MEASURED, _FEWEST_MEASURED, _LETTERS_A_TEXT = 200, 16, 1_000_000
 _CANDIDATES = 40
@@ -35,9 +36,16 @@ class Effects:
 
 
 class ProseExplainer(TableExplainer):
+    column_cards = None
+
     @property
     def column(self) -> TextColumn:
         return self.schema.text_columns[0]
+
+    @property
+    def word_cards(self) -> WordCards | None:
+        """The scorecards of a text are always over its words."""
+        return cast(WordCards | None, self.predictor.scorecards)
 
     @classmethod
     def completed(
@@ -64,14 +72,11 @@ class ProseExplainer(TableExplainer):
 
     def log_odds(self, texts: Sequence[str], label: int) -> tuple[np.ndarray, np.ndarray]:
         """Of `label`, and whether each text clearly gets it."""
-        needed = self.predictor.head.log_odds_needed(label)
-        if cards := self.predictor.word_cards:  # which decide without the network
-            totals = cards.totals(self.tensor(texts))
-            odds = totals[:, label] - np.delete(totals, label, axis=1).max(axis=1)
-            return odds, odds > needed + _MARGIN
-        mean, scale = self.predictor.encode(self.tensor(texts))
-        head = self.predictor.head
-        return head.log_odds(mean, scale, label), head.labels(mean, scale) == label
+        decided = self.predictor.decide(self.tensor(texts))
+        if self.word_cards is None:
+            return decided.log_odds(label), decided.labels == label
+        leads = decided.leads(label)
+        return leads + self.tree.log_odds_needed(label), leads > _MARGIN
 
     def worth_measuring(self, wording: Wording, label: int) -> list[str]:
         """All of a short text's words. Of a long one's, those with the largest tf-idf."""
@@ -89,7 +94,7 @@ class ProseExplainer(TableExplainer):
 
     def _in_the_way(self, wording: Wording, label: int, target: int) -> list[str]:
         """The words that may keep a text from its target, the likeliest first."""
-        if not (cards := self.predictor.word_cards):
+        if not (cards := self.word_cards):
             return self.worth_measuring(wording, label)
         tokens = word_points(cards, self.column, wording.text, label, target).tokens
         starts, points = [span.start for span in wording.spans], dict.fromkeys(wording.places, 0.0)
@@ -137,12 +142,6 @@ class ProseExplainer(TableExplainer):
             replace(each, similar=self.most_similar(x, target))
             for each, x, target in zip(found, batch.x, targets.tolist(), strict=True)
         ]
-
-    def runners_up(self, batch: Batch) -> np.ndarray:
-        """With scorecards, the class that the reasons are against."""
-        if cards := self.predictor.word_cards:
-            return cards.runners_up(cards.totals(batch.x), batch.labels)
-        return super().runners_up(batch)
 
     def most_similar(self, x: np.ndarray, label: int) -> SimilarText | None:
         """By the cosine of the model's own tensors."""

@@ -29,7 +29,7 @@ class Prototypes:
 def prototypes(explainer: Explainer, batch: Batch, count: int) -> Iterator[Prototypes]:
     """For each leaf that some of the rows reach, unless it is its class's only one."""
     tree, schema, rows = explainer.tree, explainer.schema, batch.rows
-    leaves, codes = batch.decided.leaves, batch.decided.mean
+    leaves, codes = batch.decided.leaves, batch.decided.values
     labels = np.full(len(rows), -1) if rows.labels is None else schema.encode_labels(rows.labels)
     is_mistake = (labels >= 0) & (labels != tree.label[leaves])
     for leaf in tree.leaves[:_MOST_LEAVES].tolist():

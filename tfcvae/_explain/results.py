@@ -256,8 +256,8 @@ class Traversal:
     """What the decoder makes of a code as it crosses one split, from left to right.
 
     `frames` has an entry for each of `values`: images from 0 to 1, arrays in their own units, a
-    DataFrame's rows, or a backbone's features. `contrasts` says what differs between real rows on
-    the two sides.
+    DataFrame's rows, or a backbone's features. A tree of cards has no decoder, so it has None.
+    `contrasts` says what differs between real rows on the two sides.
     """
 
     split: int
@@ -266,5 +266,5 @@ class Traversal:
     left: tuple[str, ...]
     right: tuple[str, ...]
     values: np.ndarray
-    frames: np.ndarray | pd.DataFrame = field(repr=False)
+    frames: np.ndarray | pd.DataFrame | None = field(repr=False)
     contrasts: tuple[Contrast, ...]

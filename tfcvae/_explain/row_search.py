@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, lru_cache, partial
+from typing import cast
 
 import numpy as np
 
@@ -15,7 +16,10 @@ from tfcvae._explain.occlusion import MEASURED
 from tfcvae._explain.results import Cell, Change
 from tfcvae._explain.search import Candidate, Search
 from tfcvae._explain.text_terms import promise_of_places
+from tfcvae._predictor.generator import generator_of
+from tfcvae._predictor.protocol import Decisions
 from tfcvae._runs.novelty import UNUSUAL
+from tfcvae._scorecard.scorecards import ColumnCards
 
 _MAX_CELLS = 2**18  # columns tried, times the tensor's width
 _MOST_WORDS = 64
@@ -35,9 +39,8 @@ def change_rows(
     names = [column.name for column in space.columns]
     free = ~np.isin(names, limits.fixed)
     rises, falls = np.isin(names, limits.up_only), np.isin(names, limits.down_only)
-    mean, scale = space.predictor.encode(space.normalised(x))
-    labels = space.predictor.head.labels(mean, scale)
-    strangeness, strangest = _ordinariness(space, schema, x, mean, targets)
+    decided = space.predictor.decide(space.normalised(x))
+    strangeness, strangest = _ordinariness(space, schema, x, decided, targets)
     promise, tied = _promise(space, x, targets, free), _tied(space, free)
     edits_of = lru_cache(1)(lambda features: Edits.of(space, np.array(features)))
 
@@ -54,7 +57,7 @@ def change_rows(
     for index, row in enumerate(x):
         columns, words = _promising(space, row, promise[index], free)
         features = np.r_[np.union1d(columns, tied), words].astype(int)
-        if labels[index] == targets[index]:
+        if decided.labels[index] == targets[index]:
             yield index, [()]
         elif len(features):
             edits, own = edits_of(tuple(features)), np.array([numbers(f)[index] for f in features])
@@ -71,8 +74,8 @@ def change_rows(
 
 
 def _ordinariness(
-    space: Features, schema: Schema, x: np.ndarray, codes: np.ndarray, targets: np.ndarray
-) -> tuple[Callable[[np.ndarray, np.ndarray], np.ndarray], np.ndarray]:
+    space: Features, schema: Schema, x: np.ndarray, decided: Decisions, targets: np.ndarray
+) -> tuple[Callable[[np.ndarray, Decisions], np.ndarray], np.ndarray]:
     """How a row's strangeness is scored, and (rows, 2): the most that a counterfactual may have.
 
     First that is as much as the target's own rows have, or an odd row had. Failing that, it is
@@ -82,7 +85,7 @@ def _ordinariness(
     if novelty is None or novelty.ordinary is None:
         return lambda x, _: np.zeros(len(x)), np.zeros((len(x), 2))
     score = partial(novelty.score, space.predictor, schema)
-    most = np.maximum(score(space.normalised(x), codes) + _ROUNDING, novelty.ordinary[targets])
+    most = np.maximum(score(space.normalised(x), decided) + _ROUNDING, novelty.ordinary[targets])
     return score, np.minimum(np.c_[most, np.inf + most], novelty.score_at(UNUSUAL) - _ROUNDING)
 
 
@@ -98,13 +101,14 @@ def _tied(space: Features, free: np.ndarray) -> np.ndarray:
 def _promise(space: Features, x: np.ndarray, targets: np.ndarray, free: np.ndarray) -> np.ndarray:
     """(rows, features): how much a column may matter, and how much a word is in the way."""
     weights = x[:, space.starts]
-    if cards := space.predictor.scorecards:
+    if cards := cast(ColumnCards | None, space.predictor.scorecards):
         starts = np.unique([column.start for column in space.columns])
         pulls = promise_of_places(cards, starts, space.normalised(x), targets)[:, space.starts]
         return np.where(space.is_word, -pulls * weights, pulls)
     if (free & ~space.is_word).sum() <= _most_columns(x.shape[1]):
         return np.where(space.is_word, weights, 0)
-    slopes = space.predictor.gradients.of_log_odds(space.normalised(x), targets)
+    gradients = generator_of(space.predictor, "gradients").gradients
+    slopes = gradients.of_log_odds(space.normalised(x), targets)
     return np.where(space.is_word, weights, np.add.reduceat(np.abs(slopes), space.starts, axis=1))
 
 

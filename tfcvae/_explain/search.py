@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tfcvae._explain.edits import KEPT, Edits
+from tfcvae._predictor.protocol import Decisions
 
 # In log odds past the cut-off, against the strongest other class.
 MARGIN, LEAST_MARGIN = 0.5, 0.1
@@ -36,7 +37,7 @@ class Search:
     target: int
     costs: np.ndarray  # (edits,), infinite where one is ruled out
     may_push: np.ndarray  # (slots,)
-    strangeness: Callable[[np.ndarray, np.ndarray], np.ndarray]  # novelty's score, of x and codes
+    strangeness: Callable[[np.ndarray, Decisions], np.ndarray]  # novelty's score of some rows
     strangest: float  # that a candidate may have
     gains: np.ndarray = field(init=False)  # (edits,): in the lead, as last measured
 
@@ -169,10 +170,10 @@ class Search:
         if not len(states):
             return
         space, x = self.edits.space, self.edits.tensor(self.row, states)
-        mean, scale = space.predictor.encode(x)
-        leads, is_changed = space.leads(mean, scale, self.target), states != KEPT
+        decided = space.predictor.decide(x)
+        leads, is_changed = decided.leads(self.target), states != KEPT
         costs = np.where(is_changed, self.costs[states], 0).sum(axis=1)
-        strangeness = self.strangeness(x, mean)
+        strangeness = self.strangeness(x, decided)
         costs += _FOR_STRANGENESS * strangeness
         for at in np.flatnonzero(strangeness <= self.strangest):
             yield Candidate(states[at], is_pushed[at], leads[at], (is_changed[at].sum(), costs[at]))
@@ -208,10 +209,8 @@ class Search:
         return states
 
     def _leads(self, states: np.ndarray) -> np.ndarray:
-        space = self.edits.space
-        return space.leads(
-            *space.predictor.encode(self.edits.tensor(self.row, states)), self.target
-        )
+        x = self.edits.tensor(self.row, states)
+        return self.edits.space.predictor.decide(x).leads(self.target)
 
 
 def _cheapest(candidates: list[Candidate]) -> Candidate:

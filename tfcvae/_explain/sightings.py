@@ -11,7 +11,7 @@ class Region:
     """`box` is its left, top, right and bottom, in the upright original's pixels."""
 
     part: str
-    points: float  # toward the prediction, over the splits on its path
+    points: float  # toward the prediction
     box: tuple[int, ...]
     name: str  # what `edit --name` calls the part, or else the same as `part`
     index: int = field(repr=False)  # among the run's parts

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,6 @@ from tfcvae._errors import InputError
 from tfcvae._explain.checks import ReasonCheck, SplitCheck, reason_check, split_check
 from tfcvae._explain.contrasts import find_contrasts
 from tfcvae._explain.controls import changed_at_random, reset_reasons, swapped, used_columns
-from tfcvae._explain.exact import exact_reasons
 from tfcvae._explain.explainer import Batch, Explainer
 from tfcvae._explain.features import Features, as_cells, as_series
 from tfcvae._explain.limits import Asked, Limits
@@ -21,7 +21,8 @@ from tfcvae._explain.occlusion import occlusion
 from tfcvae._explain.reference import arrivals, children
 from tfcvae._explain.results import Change, Contrast, Counterfactual, Reasons, Record
 from tfcvae._explain.row_search import change_rows
-from tfcvae._explain.text_terms import named_words, reasons_with_texts
+from tfcvae._explain.text_terms import named_words, telling_words
+from tfcvae._scorecard.scorecards import ColumnCards
 from tfcvae._ties.values import Tied
 
 _WORDS = 8  # of a traversal's frame
@@ -54,6 +55,11 @@ class TableExplainer(Explainer):
         return Features(self.predictor, self.reference, columns, self.schema.feature_names)
 
     @property
+    def column_cards(self) -> ColumnCards | None:
+        """The scorecards of a table or an array are always over its columns."""
+        return cast(ColumnCards | None, self.predictor.scorecards)
+
+    @property
     def most_reasons(self) -> int:
         cards = self.predictor.scorecards
         return len(cards.names if cards else self.features.names)
@@ -62,10 +68,10 @@ class TableExplainer(Explainer):
         return as_cells(column, self.values(rows, column))
 
     def reasons(self, batch: Batch, count: int) -> Reasons:
-        if (cards := self.predictor.scorecards) and cards.texts:
-            return reasons_with_texts(cards, batch, self.main_leaves[batch.labels], count)
+        if cards := self.column_cards:
+            return self._exact_reasons(cards, batch, count)
         features, x = self.features, self.features.unnormalised(batch.rows, batch.x)
-        ranked, weights, without = self._ranked(x, batch.labels, count)
+        ranked, weights, without = occlusion(features, x, batch.labels, count)
         rows, values = np.indices(ranked.shape)[0], np.empty(ranked.shape, object)
         is_word = features.is_word[ranked]
         for feature in np.unique(ranked[~is_word]):
@@ -82,12 +88,23 @@ class TableExplainer(Explainer):
             kind=np.where(is_word, "word", "column"),
         )
 
-    def _ranked(
-        self, x: np.ndarray, labels: np.ndarray, count: int
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        if cards := self.predictor.scorecards:
-            return exact_reasons(cards, self.tree, x, self.main_leaves[labels], count)
-        return occlusion(self.features, x, labels, count)
+    def _exact_reasons(self, cards: ColumnCards, batch: Batch, count: int) -> Reasons:
+        """A text is one reason, whose value names its strongest words."""
+        found, columns = cards.reasons(batch.x, batch.labels, count), self.columns(self.schema)
+        rows, values = np.indices(found.names.shape)[0], np.empty(found.names.shape, object)
+        for column in np.unique(found.names):
+            at, own = found.names == column, columns[column]
+            values[at] = as_cells(own, self.values(batch.rows, own).iloc[rows[at]])
+        for at, words in telling_words(cards, batch, found):
+            values[at] = words
+        return Reasons(
+            feature=np.array(cards.names, object)[found.names],
+            value=values,
+            weight=found.weights,
+            without=found.without,
+            kind=np.full(values.shape, "column"),
+            rather_than=self.rather_than(found),
+        )
 
     def propose(
         self, batch: Batch, targets: np.ndarray, limits: Limits
@@ -116,7 +133,7 @@ class TableExplainer(Explainer):
         if not splits:
             return []
         x, random = self.features.unnormalised(batch.rows, batch.x), np.random.default_rng(0)
-        arrives, checks = arrivals(self.tree, batch.decided.mean), []
+        arrives, checks = arrivals(self.tree, batch.decided.values), []
         used = used_columns(self.features, x)
         for split in splits:
             left, right = (np.flatnonzero(arrives[side]) for side in children(self.tree, split))
@@ -136,8 +153,8 @@ class TableExplainer(Explainer):
             [features.named[name] for name in names[~np.isnan(weights)] if name in features.named]
             for names, weights in zip(shown.feature, shown.weight, strict=True)
         ]
-        if (cards := self.predictor.scorecards) and cards.texts:
-            words = named_words(cards, batch, self.main_leaves[batch.labels])
+        if cards := self.column_cards:
+            words = named_words(cards, batch)
             reasons = [[*a, *features.owners[b]] for a, b in zip(reasons, words, strict=True)]
         rows, tried = reset_reasons(features, features.unnormalised(batch.rows, batch.x), reasons)
         return reason_check(self.predictor, tried, batch.labels[rows])

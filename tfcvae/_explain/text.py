@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from tfcvae._explain.exact import word_reasons
 from tfcvae._explain.explainer import Batch
 from tfcvae._explain.prose import ProseExplainer
 from tfcvae._explain.results import Reasons
@@ -14,20 +13,21 @@ from tfcvae._explain.results import Reasons
 class TextExplainer(ProseExplainer):
     def reasons(self, batch: Batch, count: int) -> Reasons:
         """With scorecards, the points for the predicted class rather than the runner-up."""
-        if (cards := self.predictor.word_cards) is None:
+        if (cards := self.word_cards) is None:
             return super().reasons(batch, count)
         (column,) = self.schema.text_columns
         counts = column.counts(batch.rows.inputs[column.name])
         x = column.weighted(counts)
-        terms, weights, without, rivals = word_reasons(cards, x, batch.labels, count)
+        found = cards.reasons(x, batch.labels, count)
+        terms = found.names
         held = counts[np.indices(terms.shape)[0].ravel(), terms.ravel()]
         return Reasons(
             feature=cards.names[terms],
             value=np.asarray(held, int).reshape(terms.shape).astype(object),
-            weight=weights,
-            without=without,
+            weight=found.weights,
+            without=found.without,
             kind=np.full(terms.shape, "word"),
-            rather_than=np.array(self.schema.classes, object)[rivals],
+            rather_than=self.rather_than(found),
         )
 
     def as_source(self, data: object) -> tuple[object, bool]:

@@ -5,6 +5,7 @@ import numpy as np
 from tfcvae._explain.explainer import Explainer
 from tfcvae._explain.reference import children
 from tfcvae._explain.results import Traversal
+from tfcvae._predictor.generator import Generator
 
 STEPS = 9
 # How far past each side's mean a traversal goes, as a share of the gap between the two.
@@ -33,6 +34,9 @@ def traversed_codes(
 
 def traversal(explainer: Explainer, split: int, start: np.ndarray, steps: int = STEPS) -> Traversal:
     tree, codes = explainer.tree, traversed_codes(explainer, split, start, steps)
+    frames = None
+    if isinstance(explainer.predictor, Generator):
+        frames = explainer.in_own_units(explainer.predictor.decode(codes))
     left, right = map(tree.names_below, children(tree, split))
     return Traversal(
         split=split,
@@ -41,16 +45,16 @@ def traversal(explainer: Explainer, split: int, start: np.ndarray, steps: int = 
         left=left,
         right=right,
         values=codes[:, tree.dim[split]],
-        frames=explainer.in_own_units(explainer.predictor.decode(codes)),
+        frames=frames,
         contrasts=explainer.reference.contrasts.get(split, ()),
     )
 
 
 def class_samples(explainer: Explainer, count: int) -> np.ndarray:
     """(classes, count, ...): decoded draws from each class's prior, as in the paper's Figure 7."""
-    mixture = explainer.predictor.mixture
+    mixture = explainer.generator.mixture
     labels = np.repeat(np.arange(explainer.tree.num_classes), count)
     codes = mixture.draw(labels, np.random.default_rng(0))
     if not mixture.means.any():  # the standard prior
         codes += explainer.class_codes[labels]
-    return explainer.predictor.decode(codes).reshape(-1, count, *explainer.schema.shape)
+    return explainer.generator.decode(codes).reshape(-1, count, *explainer.schema.shape)

@@ -9,6 +9,7 @@ import numpy as np
 from tfcvae._data import TextColumn
 from tfcvae._data.tf_idf import tf_idf
 from tfcvae._data.words import Span, is_joining, joined
+from tfcvae._scorecard.comparison import runners_up
 from tfcvae._scorecard.words import WordCards
 
 
@@ -38,7 +39,7 @@ def word_points(
     x = tf_idf(counts, column.idf_array)
     totals = cards.totals(x)
     own = totals.argmax(axis=1) if label is None else np.array([label])
-    other = cards.runners_up(totals, own) if rival is None else np.array([rival])
+    other = runners_up(totals, own) if rival is None else np.array([rival])
     found = zip(counts.indices, counts.data, cards.between(x, own, other).data, strict=True)
     terms = [(cards.terms[term], int(count), float(points)) for term, count, points in found]
     terms.sort(key=lambda term: -term[2])

@@ -10,7 +10,7 @@ from tfcvae._data import CategoryColumn, Column, NumberColumn, Schema
 from tfcvae._scorecard.axes import UNSEEN
 from tfcvae._scorecard.card import Side, Term, interpolate, interpolate_grid
 from tfcvae._scorecard.scales import MISSING_SLOT, Scale
-from tfcvae._scorecard.scorecards import Scorecards
+from tfcvae._scorecard.scorecards import ColumnCards
 from tfcvae._tree.axis import Tree
 
 
@@ -67,7 +67,7 @@ class Formula:
     sides: np.ndarray  # (sums, classes): +1 where the class lies right, −1 left, 0 if not below
 
     @classmethod
-    def of(cls, scorecards: Scorecards, tree: Tree, schema: Schema) -> Self:
+    def of(cls, scorecards: ColumnCards, tree: Tree, schema: Schema) -> Self:
         columns = schema.columns or [None] * len(schema.scales)
         scales, cards = tuple(map(_as_scored, schema.scales, columns)), scorecards.splits(tree)
         sides = np.zeros((len(cards), tree.num_classes), int)

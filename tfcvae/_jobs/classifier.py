@@ -1,4 +1,4 @@
-"""The C+VAE as a scikit-learn classifier."""
+"""Either model as a scikit-learn classifier."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -23,15 +23,20 @@ from tfcvae._data.options import NAME_LISTS
 from tfcvae._data.rows import row_numbers
 from tfcvae._errors import InputError
 from tfcvae._explain.background import fit_reference
+from tfcvae._jobs.fitting import fit
 from tfcvae._jobs.preparation import prepare
 from tfcvae._jobs.saving import Fitting, Unsaved
-from tfcvae._predictor.protocol import Decisions
+from tfcvae._predictor.card_tree import CardTree
+from tfcvae._predictor.generator import NoNetworkError
+from tfcvae._predictor.protocol import Decisions, Predictor
 from tfcvae._runs.classifier import ClassifierRun
-from tfcvae._runs.points import points_of
+from tfcvae._scorecard.cards import Scorecards
+from tfcvae._scorecard.stored import of_format_2
+from tfcvae._scorecard.tables import points_table
 from tfcvae._settings.training import checked_choices
 
 if TYPE_CHECKING:
-    from tfcvae._cvae.predictor import KerasPredictor
+    from tfcvae._cvae.cvae import CVAE
 
 Checked: TypeAlias = np.ndarray | pd.DataFrame | sparse.csr_matrix
 Inputs: TypeAlias = ArrayLike | pd.DataFrame | sparse.spmatrix
@@ -51,7 +56,7 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
     Attributes:
         classes_: The labels, in the order of `predict_proba`'s columns.
         tree_: The decision tree, which prints itself.
-        model_: The fitted `CVAE`.
+        model_: The fitted `CVAE`, where the splits test a network.
         scorecards_: What its splits add up, or None where they test a network.
         schema_: How the input becomes the model's tensor.
         reference_: What `explain` needs to know of the training rows.
@@ -106,7 +111,10 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         if schema := state.get("schema_"):  # An older pickle lacks the options added since.
             options = DataOptions(**vars(schema.options))
             schema = specialised(replace(schema, options=options))
-            state = {"scorecards_": None, **state, "schema_": schema}
+            state = {**state, "schema_": schema}
+        if "model_" in state:  # Up to release 0.2, there was a network even beside cards.
+            cards, state["_model"] = state.pop("scorecards_", None), state.pop("model_")
+            state["_cards"] = cards and of_format_2(cards, state["tree_"])
         # It also lacks the newer parameters. Its splits were a network's, and stay so in a refit.
         super().__setstate__({**vars(CVAEClassifier(splits="network")), **state})
 
@@ -136,14 +144,14 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
             by_name = Schema(kind=data.kind, shape=(), classes=tuple(names))
             chosen["positive"] = str(by_name.class_index(self.positive))
 
-        job = prepare(data, chosen, weights, test=0, validation=fraction)
-        trained = job.training().run()
-        self.model_, self.scorecards_ = trained.model, job.choice.scorecards
-        self._fitting = Fitting.of(job, trained, self._predictor, chosen, label)
-        self.schema_ = replace(job.schema, classes=tuple(names))
-        self.tree_ = self._predictor.head.tree.named(self.schema_.classes)
+        job = prepare(data, chosen, weights, test=0, validation=fraction, class_names=tuple(names))
+        fitted, parts = fit(job), job.parts
+        self._model, self._cards = fitted.predictor.in_keras(), fitted.predictor.cards
+        self._fitting = Fitting.of(job, fitted, label)
+        self.schema_ = replace(fitted.schema, classes=tuple(names))
+        self.tree_ = fitted.predictor.tree.named(self.schema_.classes)
         self.reference_ = fit_reference(
-            self._predictor, job.schema, job.parts.train, job.parts.validation
+            fitted.predictor, fitted.schema, parts.train, parts.validation
         )
         return self
 
@@ -162,11 +170,16 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
     def points(self, X: Inputs) -> pd.DataFrame:
         """`id`, `split`, `term`, `value` and `points`, for each scorecard on each row's path."""
         rows = self.rows(X)
-        return points_of(self._predictor, self.schema_, rows)
+        return points_table(self._predictor, self.schema_, rows)
 
-    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> ClassifierRun:
-        """Write a run folder, which every command takes, and return the run."""
-        return self._unsaved().save(Path(folder), overwrite=overwrite)
+    def save(
+        self, folder: str | PathLike[str], *, overwrite: bool = False, serving: bool = True
+    ) -> ClassifierRun:
+        """Write a run folder, which every command takes, and return the run.
+
+        `serving=False` leaves out the SavedModel, for which scorecards would start TensorFlow.
+        """
+        return self._unsaved().save(Path(folder), overwrite=overwrite, serving=serving)
 
     def _unsaved(self) -> Unsaved:
         """It is also what `write_report` asks for."""
@@ -192,10 +205,23 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         return self._predictor.decide(self.schema_.transform(inputs))
 
     @property
-    def _predictor(self) -> "KerasPredictor":
+    def model_(self) -> "CVAE":
+        if self._model is None:
+            raise NoNetworkError.lacking("Keras model")
+        return self._model
+
+    @property
+    def scorecards_(self) -> Scorecards | None:
+        return self._cards.scorecards if self._cards else None
+
+    @property
+    def _predictor(self) -> Predictor:
+        if self._model is None:
+            assert self._cards is not None
+            return CardTree(self.tree_, self._cards, self.schema_.tensor_shape)
         from tfcvae._cvae.predictor import KerasPredictor
 
-        return KerasPredictor(self.model_, self.scorecards_)
+        return KerasPredictor(self._model, self._cards)
 
     def _known_labels(self, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The labels that aren't missing, and a mask of their rows."""

@@ -162,7 +162,7 @@ class Corpus:
         column = self.column.over(dict(zip(terms, fit.holders.tolist(), strict=True)), fit.texts)
         usual = fit.tf_idf(self.counts).sum(axis=0).A1 / np.maximum(fit.holders, 1)
         weights = np.where(np.abs(fit.weights) < _NEGLIGIBLE, np.float32(0), fit.weights.round(4))
-        return column, WordCards(terms, weights, fit.bases, sides, fit.holders, usual)
+        return column, WordCards(terms, weights, fit.bases, fit.holders, usual, sides=sides)
 
 
 def _without(terms: dict[str, int], dropped: Sequence[str]) -> dict[str, int]:

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tfcvae._data import Rows, Schema
 from tfcvae._explain.background import sample_of
+from tfcvae._jobs.counting import counted_tree
+from tfcvae._predictor.card_tree import CardTree
+from tfcvae._predictor.protocol import Predictor
 from tfcvae._settings.edits import check_threshold
-
-if TYPE_CHECKING:
-    from tfcvae._cvae.cvae import CVAE
 
 _IMAGINED_ROWS = 256
 
@@ -28,21 +27,25 @@ def cheapest_threshold(costs: Sequence[float], positive: int, class_weights: np.
     return threshold
 
 
-def set_cutoff(
-    model: "CVAE", schema: Schema, positive: int, probability: float, train: Rows | None
-) -> None:
-    """With the `train` rows, the tree's counts follow it."""
+def with_cutoff(
+    predictor: Predictor, schema: Schema, positive: int, probability: float, train: Rows | None
+) -> Predictor:
+    """The model with this cut-off. With the `train` rows, its tree's counts follow.
+
+    A C+VAE's Keras model is changed in place.
+    """
+    if isinstance(predictor, CardTree):
+        cut = predictor.cut(positive, probability)
+        return cut if train is None else cut.with_tree(counted_tree(cut, schema, train))
+    from tfcvae._cvae.predictor import KerasPredictor
+
+    model = predictor.in_keras()
     if train is None:
-        imagined = model.sample(_IMAGINED_ROWS, seed=0)
-        scale = model.posterior(imagined)[1].numpy()
-        model.cutoff = model.head.cut(positive, probability, np.median(scale, 0)).tree.cutoff
-        return
-    sample = sample_of(train.take(schema.encode_labels(train.labels) >= 0), schema, len(train))
-    mean, scale = model.encode(schema.transform(sample.inputs, quiet=True))
-    head = model.head.cut(positive, probability, np.median(scale, axis=0))
-    tree, labels = head.tree, schema.encode_labels(sample.labels)
-    arrivals = np.zeros_like(tree.counts, dtype=float)
-    np.add.at(arrivals, (head.leaves(mean, scale), labels), 1)
-    arrivals *= tree.counts[0] / arrivals.sum(axis=0).clip(1)
-    model.ddt.set_tree(replace(tree, counts=tree.below @ arrivals[tree.leaves]))
-    model.cutoff = tree.cutoff
+        scale = model.posterior(model.sample(_IMAGINED_ROWS, seed=0))[1].numpy()
+    else:
+        scale = model.encode(schema.transform(sample_of(train, schema).inputs, quiet=True))[1]
+    model.cutoff = model.head.cut(positive, probability, np.median(scale, axis=0)).tree.cutoff
+    if train is not None:
+        counts = counted_tree(KerasPredictor(model), schema, train).counts
+        model.ddt.set_tree(replace(model.tree, counts=counts))
+    return KerasPredictor(model, predictor.cards)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -10,44 +11,37 @@ from tfcvae._data import Rows, Schema
 from tfcvae._data.columns import field_values
 from tfcvae._data.modalities.backbone import BackboneSchema
 from tfcvae._data.modalities.parts import PartsSchema
-from tfcvae._data.rows import concatenated
 from tfcvae._data.spool import Spool, SpooledArray
 from tfcvae._errors import notice
-from tfcvae._jobs.baselines import Baselines
-from tfcvae._jobs.parts import fit_parts, with_cards
+from tfcvae._jobs.candidates import FittedCards
+from tfcvae._jobs.parts import fit_parts
 from tfcvae._jobs.preparation import Prepared
-from tfcvae._jobs.terms import picked, terms_of
-from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._scorecard.erasing import painted, patches_to_paint
 from tfcvae._scorecard.parts import Parts, cosines, directions
-from tfcvae._scorecard.scorecards import Scorecards
+from tfcvae._scorecard.scorecards import ColumnCards
 
 _SAME = 0.9  # the cosine at which a new part takes an old one's number, and so its wording
 _PHOTOS_A_BATCH = 32
 
 
-def from_photos(
-    run: ClassifierRun, job: Prepared, given: str | Sequence[str]
-) -> tuple[list[str], Prepared]:
-    """Only the parts and their cards see painted photos. The network and the page see real ones."""
-    terms, old = picked(given, terms_of(run), "--drop-terms"), job.schema.extractor.parts
+def without_parts(job: Prepared, terms: Sequence[str]) -> FittedCards:
+    """Only the parts and their cards see painted photos. The page shows real ones."""
+    old = job.schema.extractor.parts
     is_dropped = np.isin(old.names, terms)
     erased = np.r_[old.erased, old.vectors[is_dropped]]
-    pooled = replace(BackboneSchema(**field_values(job.schema)), parts=())
-    rows = concatenated(job.parts.train, job.parts.validation)
-    rows = _without(erased, pooled, rows.take(pooled.encode_labels(rows.labels) >= 0))
-    settings, tree = job.settings, run.tree
-    if tree.num_classes == 2:
-        settings = replace(settings, positive=pooled.classes[tree.classes_below(tree.right[0])[0]])
-    fitted = fit_parts(pooled, rows, settings, job.class_weights)
-    assert isinstance(fitted.scorecards, Scorecards)
-
+    pooled = pooled_schema(job.schema)
+    rows = _without(erased, pooled, job.every.take(pooled.encode_labels(job.every.labels) >= 0))
+    fitted = fit_parts(replace(job, schema=pooled), rows)
     new = _numbered(fitted.schema.extractor.parts, old.take(np.flatnonzero(~is_dropped)))
     wordings = tuple(each for each in pooled.wordings if each[0] in new.names)
     schema = PartsSchema.of(replace(pooled, wordings=wordings), replace(new, erased=erased))
-    choice = replace(job.choice, fitted=with_cards(schema, fitted.tree, fitted.scorecards.cards))
-    baselines = Baselines(pooled, job.parts, job.class_weights)
-    return terms, replace(job, schema=schema, choice=choice, baselines=baselines)
+    cards = replace(cast(ColumnCards, fitted.cards), names=new.names)
+    return FittedCards(schema, fitted.tree, cards)
+
+
+def pooled_schema(schema: Schema) -> Schema:
+    """The same photos through the same backbone, looking for no parts."""
+    return replace(BackboneSchema(**field_values(schema)), parts=())
 
 
 def _without(erased: np.ndarray, schema: Schema, rows: Rows) -> Rows:

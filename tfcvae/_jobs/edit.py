@@ -3,11 +3,10 @@
 import shutil
 import time
 from collections.abc import Mapping, Sequence
-from copy import copy
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,22 +17,20 @@ from tfcvae._explain import real_texts
 from tfcvae._explain.modalities import explainer_for
 from tfcvae._explain.reference import Reference
 from tfcvae._jobs import terms
-from tfcvae._jobs.cutoffs import cheapest_threshold, set_cutoff
-from tfcvae._jobs.dropping import check_droppable, without_terms
+from tfcvae._jobs.cutoffs import cheapest_threshold, with_cutoff
+from tfcvae._jobs.dropping import Dropped, check_droppable, without_terms
 from tfcvae._jobs.edit_record import Edit
-from tfcvae._jobs.preparation import Prepared
+from tfcvae._jobs.fitting import of_cards
 from tfcvae._jobs.reporting import write_first_page
 from tfcvae._jobs.scores import positive_of, rescored
 from tfcvae._jobs.train import write_run
 from tfcvae._predictor.protocol import Predictor
 from tfcvae._report.writing import PAGE
-from tfcvae._runs.classifier import KIND, ClassifierRun, write_classifier
+from tfcvae._runs.classifier import KIND, ClassifierRun
 from tfcvae._runs.folder import RunFolder, check_free, claim, opening
 from tfcvae._runs.run import Run, load_run
+from tfcvae._runs.writing import SERVING, write_classifier
 from tfcvae._settings.edits import Changes
-
-if TYPE_CHECKING:
-    from tfcvae._cvae.cvae import CVAE
 
 _OF_THE_FOLDER = ("format_version", "kind", "tfcvae", "files", "checksums")
 
@@ -48,6 +45,7 @@ def edit(
     names: Mapping[str, str] | Sequence[str] = (),
     data: object = None,
     overwrite: bool = False,
+    serving: bool = True,
     **options: object,
 ) -> ClassifierRun:
     """Write a changed copy of a classifier's run, and return it. The old run stays as it is.
@@ -61,6 +59,7 @@ def edit(
         names: By term, the wording that reasons give.
         data: Labelled rows for the scores before and after, in place of the run's test rows.
         overwrite: Replace a run in `out`.
+        serving: False writes no SavedModel, which spares scorecards from starting TensorFlow.
         options: How to read `data`, as for `load_data`.
     """
     DataOptions.check_keywords(options, data)
@@ -73,10 +72,8 @@ def edit(
     parts = _own_parts(old, needed=bool(drop_terms))
     weights = _class_weights(old, parts)
     asked = replace(_cutoff_asked(old, changes, weights), names=worded)
-    job = None
-    if drop_terms and parts:
-        dropped, job = without_terms(old, parts, weights, drop_terms)
-        asked = replace(asked, drop_terms=dropped)
+    dropped = without_terms(old, parts, weights, drop_terms) if drop_terms and parts else None
+    asked = replace(asked, drop_terms=dropped.terms if dropped else ())
 
     rows = parts.test if given is None and parts else given
     if rows is not None and len(rows) and not old.schema.clusters:
@@ -87,8 +84,8 @@ def edit(
             before=asked.scores(old.predictor, old.schema, rows),
         )
     with claim(path, overwrite=overwrite) as folder:
-        editing = _Editing(old, parts, asked, rows, folder)
-        return editing.write_refitted(job, started) if job else editing.write_copy()
+        editing = _Editing(old, parts, asked, rows, folder, serving)
+        return editing.write_refitted(dropped, started) if dropped else editing.write_copy()
 
 
 def _check(old: Run, out: Path, changes: Changes, overwrite: bool) -> None:
@@ -160,59 +157,62 @@ class _Editing:
     asked: Edit
     rows: Rows | None  # that score the edit
     folder: RunFolder
+    serving: bool
 
-    def write_refitted(self, job: Prepared, started: float) -> ClassifierRun:
-        """As a new run is written. Folds were of other terms, so they go."""
-        from tfcvae._cvae.predictor import KerasPredictor
-
-        notice("Training the network beside the new scorecards.")
-        job = replace(job, schema=terms.reworded(job.schema, self.asked.names))
-        trained, record = job.training().run(), self.old.record
-        self._cut(trained.model, job.schema, job.parts)
+    def write_refitted(self, dropped: Dropped, started: float) -> ClassifierRun:
+        """Write it as a new run is written. The old folds were of other terms, so they go."""
+        job, record = dropped.job, self.old.record
+        fitted = of_cards(job, dropped.cards)
+        schema = terms.reworded(fitted.schema, self.asked.names)
+        predictor = self._cut(fitted.predictor, schema, job.parts)
         described = {
             "data": {**record["data"], "folds": None},
             "chosen": record["chosen"],
-            "settings": asdict(job.settings),
-            "edits": self._edits(KerasPredictor(trained.model, job.choice.scorecards), job.schema),
+            "edits": self._edits(predictor, schema),
         }
-        return write_run(self.folder, job, trained, described, started)
+        fitted = replace(fitted, predictor=predictor, schema=schema)
+        return write_run(self.folder, job, fitted, described, started, serving=self.serving)
 
     def write_copy(self) -> ClassifierRun:
         """The probabilities stay, and so do all files that don't hold the cut-off or a wording."""
-        from tfcvae._cvae.predictor import KerasPredictor
         from tfcvae._report.classifier import shown_rows
 
         old, staging = self.old, self.folder.start_staging()
         schema, history = terms.reworded(old.schema, self.asked.names), old.history
         record = {key: value for key, value in old.record.items() if key not in _OF_THE_FOLDER}
+        predictor = old.predictor
         if self.asked.threshold is not None:
-            self._cut(old.model, schema, self.parts)
+            predictor = self._cut(predictor, schema, self.parts)
             test = self.parts.test if self.parts else Rows(np.empty(0), None, np.empty(0))
-            record |= rescored(KerasPredictor(old.model, old.predictor.cards), schema, test, record)
-        predictor = KerasPredictor(old.model, old.predictor.cards)
-        scorer = copy(old.predictor)  # Its runtime rounds as it did for the scores before.
-        scorer.head = predictor.head
-        record["edits"] = self._edits(scorer, schema)
+            record |= rescored(predictor, schema, test, record, old.folds)
         deleted = () if (old.folder / real_texts.FILE).exists() else (real_texts.FILE,)
-        for name in set(old.record["files"]) - {PAGE, "serving", *deleted}:
+        for name in set(old.record["files"]) - {PAGE, SERVING, *deleted}:
             with opening(old.folder / name):
                 source = (old.folder / name).open("rb")
             with source, (staging / name).open("wb") as target:
                 shutil.copyfileobj(source, target)
-        write_classifier(staging, predictor, schema, history.to_dict("records"))
+        write_classifier(
+            staging, predictor, schema, history.to_dict("records"), serving=self.serving
+        )
+        # The scores before came from the old run's saved predictor, and this one rounds alike.
+        files = [path.name for path in staging.iterdir()]
+        saved = ClassifierRun(staging, {"files": files}, schema).predictor
+        record["edits"] = self._edits(saved, schema)
         explainer = explainer_for(predictor, schema, Reference.load(old.folder))
         shown = shown_rows(self.parts) if self.parts else (None, "given rows")
         write_first_page(staging, explainer, record, history, *shown)
         self.folder.commit(KIND, record)
         return load_run(self.folder.path)
 
-    def _cut(self, model: "CVAE", schema: Schema, parts: Split | None) -> None:
-        """The new cut-off, or else any that the old run has."""
+    def _cut(self, predictor: Predictor, schema: Schema, parts: Split | None) -> Predictor:
+        """The model with the new cut-off, or else with any that the old run has."""
         train = parts.train if parts else None
         if (threshold := self.asked.threshold) is not None:
-            set_cutoff(model, schema, schema.class_index(self.asked.positive), threshold, train)
-        elif kept := self.old.tree.cutoff:
-            set_cutoff(model, schema, kept.positive, kept.probability, train)
+            positive = schema.class_index(self.asked.positive)
+            return with_cutoff(predictor, schema, positive, threshold, train)
+        if kept := self.old.tree.cutoff:
+            return with_cutoff(predictor, schema, kept.positive, kept.probability, train)
+        return predictor
 
     def _edits(self, predictor: Predictor, schema: Schema) -> list[dict[str, Any]]:
         done = self.asked

@@ -48,15 +48,18 @@ def evaluate(
     columns = tuple(dict.fromkeys(as_names(by)))
     if columns and run.schema.clusters:
         raise InputError("Clusters have no error to compare between groups. Leave out --by.")
+    if columns and source is None and run.folds is not None:
+        raise InputError("This run has no test rows to compare between groups. Give --data.")
     rows = _own(run, columns) if source is None else _given(run, source, columns, options)
     if columns and not rows.extras:
         raise InputError("--by names a column, but this data is no table. Leave it out.")
-    found = scored(run.predictor, run.schema, rows, run.settings.positive)
+    folds = run.folds if source is None else None
+    found = scored(run.predictor, run.schema, rows, run.settings.positive, folds)
     checks, outcomes = found.checks(weighted=has_class_weights(run.record)), found.outcomes
     result = {
         **two_class_keys(run),
         **found.scores,
-        **likelihoods(run.model, run.schema, rows, likelihood_samples),
+        **likelihoods(run.predictor, run.schema, rows, likelihood_samples),
         "checks": all_checks((), checks, why=_NOT_EXPLAINED),
         "warnings": [],
     }

@@ -163,7 +163,7 @@ def reasons_for(run: Run, count: int) -> Callable[[Rows, np.ndarray], pd.DataFra
     """
     if not isinstance(run, ClassifierRun):
         raise InputError("--reasons needs a classifier's run. For an embedding, use `explain`.")
-    explainer = explainer_of(run)
+    explainer, cards = explainer_of(run), run.predictor.scorecards
 
     def reasons(rows: Rows, labels: np.ndarray) -> pd.DataFrame:
         shape = len(rows), min(count, explainer.most_reasons)
@@ -173,7 +173,7 @@ def reasons_for(run: Run, count: int) -> Callable[[Rows, np.ndarray], pd.DataFra
             found = explainer.reasons(explainer.batch(rows.take(place), labels[place]), count)
             wordings[place], weights[place] = found.wordings(run.schema.wordings), found.weight
             rivals[place] = found.rather_than
-        against = {"rather_than": rivals} if explainer.predictor.word_cards else {}
+        against = {"rather_than": rivals} if cards and cards.comparison.is_by_class else {}
         return pd.DataFrame(against | _reason_columns(wordings, weights))
 
     return reasons

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -12,10 +13,13 @@ from tfcvae._exports.formula import Formula
 from tfcvae._exports.sql import as_sql
 from tfcvae._files import atomic_write, check_ending, scratch_folder, writing
 from tfcvae._predictor import saved
+from tfcvae._predictor.generator import Generator, NoNetworkError
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.folder import opening
 from tfcvae._runs.novelty import Novelty
 from tfcvae._runs.run import Run, refuse_to_overwrite
+from tfcvae._runs.writing import write_saved_model
+from tfcvae._scorecard.scorecards import ColumnCards
 
 _ENDINGS = {"sql": [".sql"], "onnx": [".onnx"], "litert": [".tflite"]}
 
@@ -51,14 +55,8 @@ def _next_version(run: ClassifierRun, base: Path) -> Path:
     with writing(base):
         base.mkdir(parents=True, exist_ok=True)
         with scratch_folder(base) as scratch:
-            from tfcvae._cvae.export.novelty import novelty_output
-            from tfcvae._cvae.export.saved_model import export_saved_model
-
             model = scratch / "new"
-            outputs = [novelty_output(run.schema, Novelty.load(run.folder))]
-            export_saved_model(
-                run.model, model, run.schema, predictor=run.predictor, outputs=outputs
-            )
+            write_saved_model(model, run.predictor, run.schema, Novelty.load(run.folder))
             versions = [int(path.name) for path in base.iterdir() if path.name.isdecimal()]
             return model.rename(base / str(max(versions, default=0) + 1))
 
@@ -71,7 +69,7 @@ def column_forms(run: Run, form: str) -> dict[str, str]:
 
 
 def _formula(run: ClassifierRun, form: str) -> Formula:
-    schema, others = run.schema, "--format savedmodel and litert take any classifier"
+    schema, others = run.schema, "--format savedmodel takes any classifier"
     if schema.backbone or any(isinstance(column, TextColumn) for column in schema.columns):
         raise InputError(
             f"--format {form} reads numbers, dates and categories, and no text or photos. {others}."
@@ -81,7 +79,7 @@ def _formula(run: ClassifierRun, form: str) -> Formula:
             f"--format {form} needs scorecards, and this run's splits test a network. Train a "
             f"table with --splits scorecard; {others}."
         )
-    return Formula.of(cards, run.tree, schema)
+    return Formula.of(cast(ColumnCards, cards), run.tree, schema)
 
 
 def _onnx(run: ClassifierRun) -> bytes:
@@ -93,6 +91,10 @@ def _onnx(run: ClassifierRun) -> bytes:
 
 def _litert(run: ClassifierRun) -> bytes:
     """The run's own graph, unless it has none, or that leaves scorecards to NumPy."""
+    if not isinstance(run.predictor, Generator):
+        raise NoNetworkError.lacking(
+            "LiteRT graph", " A table's scorecards export as --format onnx."
+        )
     if saved.FILE in run.record["files"] and not run.tree.columns:
         with opening(run.folder / saved.FILE), np.load(run.folder / saved.FILE) as arrays:
             return bytes(arrays["encoder"])

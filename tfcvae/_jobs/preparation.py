@@ -1,7 +1,8 @@
-"""From a source's rows to all that training needs. Only images may import TensorFlow."""
+"""From a source's rows to all that fitting needs. It refuses bad input, and fits no classifier."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,13 +13,15 @@ from tfcvae._data import Data, Rows, Schema, Split, fit_schema, split
 from tfcvae._data.label_checks import find_leaks, refuse_measurements
 from tfcvae._data.modalities.backbone import BackboneSchema
 from tfcvae._data.modalities.sentences import SentenceSchema
-from tfcvae._data.splitting import TEST_SHARE, VALIDATION_SHARE, has_labels, split_unlabelled
+from tfcvae._data.rows import concatenated
+from tfcvae._data.splitting import VALIDATION_SHARE, has_labels, split_unlabelled
 from tfcvae._errors import notice
 from tfcvae._jobs.baselines import Baselines
-from tfcvae._jobs.choice import Choice
-from tfcvae._jobs.splits import choose_splits
+from tfcvae._jobs.choice import Validation
+from tfcvae._jobs.positive import usual_positive
+from tfcvae._jobs.splits import allowed_splits
 from tfcvae._runs.extractors import extractor_of
-from tfcvae._settings.model import backbone_of
+from tfcvae._settings.model import backbone_of, repays_pseudo_labels
 from tfcvae._settings.recipes import Profile, resolve
 from tfcvae._settings.training import Settings
 
@@ -32,18 +35,46 @@ _PRETRAINED = {"text": SentenceSchema}
 
 @dataclass(frozen=True)
 class Prepared:
+    """`settings.splits` is "auto" where the validation rows have yet to choose."""
+
     data: Data
     parts: Split
     schema: Schema
     settings: Settings
+    chosen: Mapping[str, Any]  # the settings that the user gave
     class_weights: np.ndarray  # (classes,)
-    baselines: Baselines
-    choice: Choice
+    class_names: Sequence[str]  # as the user knows them; an estimator's schema numbers them
+    why: str = ""  # a sentence, where a flag has settled what the splits test
+
+    @cached_property
+    def baselines(self) -> Baselines:
+        return Baselines(self.schema, self.parts, self.class_weights)
+
+    @cached_property
+    def every(self) -> Rows:
+        """The training rows and then the validation rows, on which cards are last fitted."""
+        return concatenated(self.parts.train, self.parts.validation)
+
+    @cached_property
+    def held(self) -> Validation:
+        labels = self.schema.encode_labels(self.parts.validation.labels)
+        return Validation(labels, self.class_weights)
 
     @property
     def unlabelled(self) -> int:
-        """How many of the training rows."""
+        """How many of the training rows have no label."""
         return int(pd.isna(self.parts.train.labels).sum())
+
+    @property
+    def repays_pseudo_labels(self) -> bool:
+        return repays_pseudo_labels(self.unlabelled, len(self.parts.train))
+
+    @property
+    def positive(self) -> int | None:
+        """Of two classes, the one whose risk is scored."""
+        if len(self.schema.classes) != 2 or self.settings.positive is None:
+            return None
+        return self.schema.class_index(self.settings.positive)
 
     def examples(self, rows: Rows) -> "Examples":
         from tfcvae._cvae.training.trainer import Examples
@@ -52,17 +83,13 @@ class Prepared:
         return Examples(x, self.schema.encode_labels(rows.labels))
 
     def training(self, cluster: "Strategy | None" = None) -> "Training":
-        from tfcvae._cvae.training.scorecard_refit import GivenSplits
+        """A C+VAE for these rows, before its first epoch. This starts TensorFlow."""
         from tfcvae._cvae.training.trainer import Training
 
-        given, scores = None, self.choice.validation.get("scorecard", {})
-        if fitted := self.choice.fitted:
-            given = GivenSplits(fitted.tree, fitted.scorecards, scores)
         train, held = self.parts.train, self.parts.validation
         self.schema.adapt_extractor(train.inputs, held.inputs, self.parts.test.inputs)
-        validation = self.examples(held) if len(held) else None
-        examples = self.examples(train), validation
-        return Training(self.settings, self.schema, *examples, self.class_weights, cluster, given)
+        examples = self.examples(train), self.examples(held) if len(held) else None
+        return Training(self.settings, self.schema, *examples, self.class_weights, cluster)
 
 
 def prepare(
@@ -70,12 +97,14 @@ def prepare(
     chosen: Mapping[str, Any],
     weights: np.ndarray | None = None,
     *,
-    test: float = TEST_SHARE,
+    test: float | None = None,
     validation: float = VALIDATION_SHARE,
+    class_names: Sequence[str] = (),
 ) -> Prepared:
     """`chosen` holds the settings that the user gave, and `weights` any that they gave classes.
 
-    `test` and `validation` are the shares of the rows to hold out.
+    `test` and `validation` are the shares of the rows to hold out. By default the data's own
+    options give the first.
     """
     parts, schema = _split(data, chosen, test, validation)
     labels = schema.encode_labels(parts.train.labels)
@@ -91,15 +120,24 @@ def prepare(
     elif chosen.get("recipe") == "best" or profile.needs_pseudo_labels:
         profile = replace(profile, changes=schema.suited_changes(parts.train.inputs, labels))
     settings = resolve(chosen, profile, _has_gpu)  # It refuses what it must before any slow work.
+    names, (splits, why) = class_names or schema.classes, allowed_splits(schema, parts, chosen)
+    settings = replace(settings, splits=splits, positive=_positive(schema, parts, settings, names))
     if preset:
         schema = schema.with_extractor(extractor_of(schema).from_preset(preset, schema.shape))
-    baselines = Baselines(schema, parts, weights)
-    choice = choose_splits(schema, parts, chosen, weights, baselines)
-    if choice.fitted:
-        schema = choice.fitted.schema
-        settings = resolve(chosen, replace(profile, shape=schema.shape, has_scorecards=True))
-    settings = replace(settings, splits=choice.splits)
-    return Prepared(data, parts, schema, settings, weights, baselines, choice)
+    return Prepared(data, parts, schema, settings, chosen, weights, names, why)
+
+
+def _positive(schema: Schema, parts: Split, settings: Settings, names: Sequence[str]) -> str | None:
+    """The class that `--positive` names, or else the usual one of two."""
+    if settings.positive is not None:
+        schema.class_index(settings.positive)
+        if len(names) > 2:
+            notice("--positive has no effect: there are more than two classes.")
+        return settings.positive
+    if len(names) != 2 or schema.clusters:
+        return None
+    labels = schema.encode_labels(np.r_[parts.train.labels, parts.validation.labels])
+    return schema.classes[usual_positive(names, labels)]
 
 
 def _has_gpu() -> bool:
@@ -109,7 +147,7 @@ def _has_gpu() -> bool:
 
 
 def _split(
-    data: Data, chosen: Mapping[str, Any], test: float, validation: float
+    data: Data, chosen: Mapping[str, Any], test: float | None, validation: float
 ) -> tuple[Split, Schema]:
     seed = chosen.get("seed", Settings.seed)
     if has_labels(data.train) or "max_leaves" not in chosen:

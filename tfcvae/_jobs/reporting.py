@@ -1,4 +1,4 @@
-"""What a new classifier's run needs for explanations, and its first page."""
+"""Write a new classifier's first page."""
 
 from collections.abc import MutableMapping
 from pathlib import Path
@@ -8,32 +8,10 @@ import pandas as pd
 
 from tfcvae._data import Rows
 from tfcvae._errors import notice, printable
-from tfcvae._explain.background import fit_reference
 from tfcvae._explain.explainer import Explainer
-from tfcvae._explain.modalities import explainer_for
-from tfcvae._explain.reference import Reference
-from tfcvae._jobs.preparation import Prepared
-from tfcvae._predictor.protocol import Predictor
 from tfcvae._report.page import write_page
 from tfcvae._report.writing import PAGE
 from tfcvae._validate.check import all_checks
-
-
-def write_reference(folder: Path, job: Prepared, predictor: Predictor) -> None:
-    fit_reference(predictor, job.schema, job.parts.train, job.parts.validation).save(folder)
-
-
-def write_explanations(
-    folder: Path,
-    job: Prepared,
-    predictor: Predictor,
-    history: list[dict[str, float]],
-    record: MutableMapping[str, Any],
-) -> None:
-    from tfcvae._report.classifier import shown_rows
-
-    explainer = explainer_for(predictor, job.schema, Reference.load(folder))
-    write_first_page(folder, explainer, record, pd.DataFrame(history), *shown_rows(job.parts))
 
 
 def write_first_page(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,19 +15,18 @@ from tfcvae._errors import InputError
 from tfcvae._explain.explainer import Explainer
 from tfcvae._explain.modalities import explainer_for
 from tfcvae._explain.reference import Reference
+from tfcvae._jobs.fitting import Fitted
 from tfcvae._jobs.preparation import Prepared
 from tfcvae._jobs.reporting import write_first_page
 from tfcvae._jobs.scores import scored
+from tfcvae._predictor.protocol import Predictor
 from tfcvae._report.page import Report
-from tfcvae._runs.classifier import KIND, ClassifierRun, write_classifier
+from tfcvae._runs.classifier import KIND, ClassifierRun
 from tfcvae._runs.folder import claim
 from tfcvae._runs.run import load_run
+from tfcvae._runs.writing import write_classifier
 from tfcvae._settings.training import Settings
 from tfcvae._validate.profile import Profile
-
-if TYPE_CHECKING:
-    from tfcvae._cvae.predictor import KerasPredictor
-    from tfcvae._cvae.training.trainer import Trained
 
 _GIVEN = "given rows"
 
@@ -42,26 +41,18 @@ class Fitting:
     profile: Profile | None = None
 
     @classmethod
-    def of(
-        cls,
-        job: Prepared,
-        trained: "Trained",
-        predictor: "KerasPredictor",
-        chosen: Mapping[str, object],
-        label: object,
-    ) -> Self:
+    def of(cls, job: Prepared, fitted: Fitted, label: object) -> Self:
         record = {
-            "chosen": dict(chosen),
-            "settings": asdict(job.settings),
+            "chosen": dict(job.chosen),
+            "settings": asdict(fitted.settings),
             "class_weights": job.class_weights.tolist(),
             "rows": {name: len(rows) for name, rows in vars(job.parts).items()},
             "unlabelled": job.unlabelled,
-            "kept_epoch": trained.kept_epoch,
-            "choice": {"why": job.choice.why, "validation": job.choice.validation},
+            **fitted.to_record(),
         }
-        profile = Profile.fit(predictor, job.schema, job.parts.train)
+        profile = Profile.fit(fitted.predictor, fitted.schema, job.parts.train)
         return cls(
-            record, tuple(trained.history), label if isinstance(label, str) else None, profile
+            record, tuple(fitted.history), label if isinstance(label, str) else None, profile
         )
 
 
@@ -69,7 +60,7 @@ class Fitting:
 class Unsaved:
     """`reader` takes what `predict` takes."""
 
-    predictor: "KerasPredictor"
+    predictor: Predictor
     given_schema: Schema
     reference: Reference
     fitting: Fitting
@@ -90,14 +81,14 @@ class Unsaved:
 
     def record(self) -> dict[str, Any]:
         """No rows were held out for a test, and none can be read again."""
-        model, schema = self.predictor.model, self.schema
+        predictor, schema = self.predictor, self.schema
         places = dict.fromkeys(("source", "test_source", "unlabelled", "fingerprint"))
         data = {"name": "CVAEClassifier", "kind": schema.kind, "options": asdict(schema.options)}
         record: dict[str, Any] = {
             "data": data | places,
             "chosen": {},
-            "settings": asdict(Settings(splits="scorecard" if model.card_count else "network")),
-            "rows": {"train": round(model.tree.counts[0].sum()), "validation": 0, "test": 0},
+            "settings": asdict(Settings(splits="scorecard" if predictor.scorecards else "network")),
+            "rows": {"train": round(predictor.tree.counts[0].sum()), "validation": 0, "test": 0},
             "unlabelled": 0,
             "epochs": len(self.fitting.history),
             "kept_epoch": 0,
@@ -111,14 +102,14 @@ class Unsaved:
                 record[key] = {**record[key], "positive": schema.classes[int(positive)]}
         return record
 
-    def save(self, path: Path, *, overwrite: bool) -> ClassifierRun:
+    def save(self, path: Path, *, overwrite: bool, serving: bool) -> ClassifierRun:
         history = list(self.fitting.history)
         with claim(path, overwrite=overwrite) as folder:
             staging, record = folder.start_staging(), self.record()
             self.reference.save(staging)
             if self.fitting.profile:
                 self.fitting.profile.save(staging)
-            write_classifier(staging, self.predictor, self.schema, history)
+            write_classifier(staging, self.predictor, self.schema, history, serving=serving)
             write_first_page(staging, self.explainer, record, pd.DataFrame(history), None, _GIVEN)
             folder.commit(KIND, record)
         return load_run(path)

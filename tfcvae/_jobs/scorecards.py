@@ -1,5 +1,6 @@
-"""Fit the scorecards of a whole tree to a job's rows."""
+"""Fit cards over the columns of a table or an array."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,109 +13,138 @@ from tfcvae._batches import flattened
 from tfcvae._data import Rows, Schema
 from tfcvae._data.names import quoted
 from tfcvae._data.picking import monotone_columns
-from tfcvae._errors import InputError
-from tfcvae._jobs.text_columns import LINE, TextFit, fit_texts, on_line, with_texts
-from tfcvae._predictor.head import Head
+from tfcvae._errors import InputError, notice
+from tfcvae._jobs.baselines import Baselines
+from tfcvae._jobs.candidates import Candidate, FittedCards, class_centres, class_tree, spread
+from tfcvae._jobs.choice import Rival
+from tfcvae._jobs.preparation import Prepared
+from tfcvae._jobs.text_columns import LINE, TextFit, as_totals, fit_texts, on_line, with_texts
 from tfcvae._scorecard.card import Card
-from tfcvae._scorecard.cards import Cards
+from tfcvae._scorecard.comparison import LEFT, RIGHT, sides_of
 from tfcvae._scorecard.fit import fit_card
 from tfcvae._scorecard.readout import Readout
-from tfcvae._scorecard.scorecards import Scorecards, probit_of_odds
-from tfcvae._scorecard.words import sides_of
+from tfcvae._scorecard.scorecards import ColumnCards
+from tfcvae._scorecard.softmax import fit_softmax
+from tfcvae._scorecard.text_term import TextTerm
 from tfcvae._settings.scorecards import SplitSettings
 from tfcvae._tree.axis import Tree
-from tfcvae._tree.calibration import UNCALIBRATED
-from tfcvae._tree.graph import Graph, spread_labels, surest
-from tfcvae._tree.hierarchy import build_hierarchy
 
-_MOST_NODES = 10_000
-_TRUSTED = 0.8  # the share of the unlabelled rows that get a pseudo-label
+_CELLS_WORTH_A_NOTICE = 2_000_000
 
 
-@dataclass(frozen=True)
-class ScorecardTree:
-    """A classifier by itself: a tree with a leaf a class, and a card for each split."""
+def column_candidate(job: Prepared) -> Candidate:
+    train, validation = job.parts.train, job.parts.validation
+    if math.prod(train.inputs.shape) * len(job.schema.classes) > _CELLS_WORTH_A_NOTICE:
+        notice("Fitting scorecards, and boosted trees to compare them with.")
+
+    def refit(pseudo_labels: bool = False) -> FittedCards:
+        return ColumnProblem.of(job, job.every, pseudo_labels).searched(job.settings)
+
+    if not len(validation):
+        return Candidate(refit)
+    ways = [False, True] if job.repays_pseudo_labels else [False]
+    tried: list[np.ndarray] = []
+    for way in reversed(ways):  # The rival gets the texts of the last, which has real labels alone.
+        problem = ColumnProblem.of(job, train, way)
+        tried.insert(0, problem.searched(job.settings).probabilities(validation))
+    words, best = "boosted trees, which stand in for a network,", job.held.best_of(tried)
+    rival = Rival("boosted_trees", words, _boosted(job, problem.texts))
+    return Candidate(partial(refit, ways[best]), tried[best], rival)
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnProblem:
+    """Some rows, in the form in which each card's fit takes them. Nothing in a fit is random."""
 
     schema: Schema
     tree: Tree
-    scorecards: Cards
-    texts: Sequence[TextFit] = ()  # of a table that has some
+    positions: np.ndarray
+    labels: np.ndarray  # −1 for a row that takes no part
+    class_weights: np.ndarray
+    monotone: Mapping[int, int]
+    texts: Sequence[TextFit]
 
-    def probabilities(self, rows: Rows) -> np.ndarray:
-        x = self.schema.transform(rows.inputs, quiet=True)
-        mean = probit_of_odds(self.scorecards.split_odds(x))
-        return Head(self.tree, UNCALIBRATED).probabilities(mean, np.ones_like(mean))
+    @classmethod
+    def of(cls, job: Prepared, rows: Rows, pseudo_labels: bool) -> "ColumnProblem":
+        """The schema's knots, and all else in it, come from these rows."""
+        schema, weights = job.schema.for_scorecards(rows.inputs), job.class_weights
+        monotone = monotone_signs(schema, job.settings)
+        x = flattened(schema.transform(rows.inputs, quiet=True))
+        labels = schema.encode_labels(rows.labels)
+        tree = class_tree(class_centres(x, labels, len(weights)), job.positive)
+        labels = spread(x, labels, len(weights)) if pseudo_labels else labels
+        positions = Readout.of(schema.scales).positions(x)
+        del x
+        texts = fit_texts(
+            schema, rows, labels, card_sides(tree), weights, job.settings.word_vectors
+        )
+        return cls(schema, tree, positions, labels, weights, monotone, texts)
+
+    def searched(self, settings: SplitSettings) -> FittedCards:
+        """The cards whose terms the evidence chooses."""
+        fit = partial(fit_card, pairs=settings.pairs, max_terms=settings.max_terms)
+        return self.fitted([fit] * len(card_sides(self.tree)))
+
+    def fitted(self, fits: Sequence[Callable[..., Card]]) -> FittedCards:
+        """`fits` has a function like `fit_card` for each card."""
+        # A card sees a text as a number with a rising line and no pairs, so its words still add up.
+        lines, known = {text.place: 1 for text in self.texts}, self.labels >= 0
+        axes = [LINE if at in lines else scale.axis for at, scale in enumerate(self.schema.scales)]
+        labels, sides, is_alone = self.labels[known], card_sides(self.tree), len(fits) == 1
+        # Where there are several cards, `fit_softmax` brings in the class weights.
+        weights = self.class_weights[labels] if is_alone else np.ones(len(labels))
+
+        def fit(card: int) -> tuple[Card, np.ndarray]:
+            at = self.positions[known]
+            for text in self.texts:
+                at[:, text.place] = on_line(text.held_odds(card, known))
+            is_own, monotone = sides[card, labels] == RIGHT, {**self.monotone, **lines}
+            found = fits[card](at, axes, is_own, weights, monotone=monotone)
+            return found, np.empty(0) if is_alone else found.log_odds(at)
+
+        # The matrices are too small to share among threads, so the cards are shared instead.
+        with threadpool_limits(1):
+            found = Parallel(-1, backend="threading")(map(delayed(fit), range(len(fits))))
+        cards, totals = zip(*found, strict=True)
+        if not is_alone:
+            factor, offsets = fit_softmax(np.column_stack(totals), labels, self.class_weights)
+            cards = tuple(map(Card.scaled, cards, [factor] * len(cards), offsets.tolist()))
+        return self._with_texts(cards)
+
+    def _with_texts(self, cards: Sequence[Card]) -> FittedCards:
+        """Each text's line leaves the cards, and becomes a term of its own."""
+        schema, places = with_texts(self.schema, self.texts), {text.place for text in self.texts}
+        known = self.labels >= 0
+        texts = (text.term(schema.columns[text.place].start, cards, known) for text in self.texts)
+        others = (
+            replace(card, terms=tuple(term for term in card.terms if term.columns[0] not in places))
+            for card in cards
+        )
+        return FittedCards(schema, self.tree, cards_for(schema, self.tree, [*others], [*texts]))
 
 
-def fit_scorecards(
-    schema: Schema,
-    rows: Rows,
-    settings: SplitSettings,
-    class_weights: np.ndarray,
-    *,
-    pseudo_labels: bool = False,
-) -> ScorecardTree:
-    """The result's schema has knots, and all else, from these rows. Nothing in it is random."""
-    schema = schema.for_scorecards(rows.inputs)
-    monotone = _monotone(schema, settings)
-    x = flattened(schema.transform(rows.inputs, quiet=True))
-    labels = schema.encode_labels(rows.labels)
-    tree = class_tree(class_centres(x, labels, len(schema.classes)), schema, labels, settings)
-    if pseudo_labels:
-        labels = spread(x, labels, tree.num_classes)
-    positions = Scorecards(Readout.of(schema.scales), (), ()).positions(x)
-    del x
-    texts = fit_texts(schema, rows, labels, sides_of(tree), class_weights, settings.word_vectors)
-    fits = [partial(fit_card, pairs=settings.pairs, max_terms=settings.max_terms)] * len(
-        tree.splits
-    )
-    return fit_each_split(fits, schema, tree, positions, labels, class_weights, monotone, texts)
-
-
-def fit_each_split(
-    fits: Sequence[Callable[..., Card]],
-    schema: Schema,
-    tree: Tree,
-    positions: np.ndarray,
-    labels: np.ndarray,
-    class_weights: np.ndarray,
-    monotone: Mapping[int, int],
-    texts: Sequence[TextFit],
-) -> ScorecardTree:
-    """`fits` has a function like `fit_card` for each dimension that the tree tests."""
-    # To a card, a text is a number with a rising line and no pairs, so that its words still add up.
-    lines = {text.place: 1 for text in texts}
-    axes = [LINE if place in lines else scale.axis for place, scale in enumerate(schema.scales)]
-    splits = tree.splits[np.argsort(tree.dim[tree.splits])]
-    below = [np.isin(labels, tree.classes_below(split)) for split in splits]
-
-    def fit(dim: int) -> Card:
-        own, at = labels[below[dim]], positions[below[dim]]
-        for text in texts:
-            at[:, text.place] = on_line(text.held_odds(dim, below[dim]))
-        is_right = np.isin(own, tree.classes_below(tree.right[splits[dim]]))
-        return fits[dim](at, axes, is_right, class_weights[own], monotone={**monotone, **lines})
-
-    # The matrices are too small to share among threads, so the splits are shared instead.
-    with threadpool_limits(1):
-        cards = Parallel(-1, backend="threading")(map(delayed(fit), range(len(splits))))
-    schema = with_texts(schema, texts)
-    terms = tuple(text.term(schema.columns[text.place].start, cards, below) for text in texts)
-    cards = tuple(
-        replace(card, terms=tuple(term for term in card.terms if term.columns[0] not in lines))
-        for card in cards
-    )
+def cards_for(
+    schema: Schema, tree: Tree, cards: Sequence[Card], texts: Sequence[TextTerm] = ()
+) -> ColumnCards:
     readout, names = Readout.of(schema.scales), tuple(scale.name for scale in schema.scales)
-    return ScorecardTree(schema, tree, Scorecards(readout, names, cards, terms), texts)
+    return ColumnCards(readout, names, tuple(cards), tuple(texts), sides=sides_of(tree))
 
 
-def _monotone(schema: Schema, settings: SplitSettings) -> dict[int, int]:
+def card_sides(tree: Tree) -> np.ndarray:
+    """(cards, classes): `RIGHT` for the class that a card speaks for, and `LEFT` for the others."""
+    if tree.num_classes == 2:
+        return sides_of(tree)
+    return np.where(np.eye(tree.num_classes, dtype=bool), RIGHT, LEFT)
+
+
+def monotone_signs(schema: Schema, settings: SplitSettings) -> dict[int, int]:
+    """For each constrained column, +1 if it is increasing and −1 if it is decreasing."""
     names = [scale.name for scale in schema.scales]
     monotone = monotone_columns(names, settings.increasing, settings.decreasing)
     if monotone and len(schema.classes) > 2:
         raise InputError(
             f"--increasing and --decreasing need two classes, and there are {len(schema.classes)}. "
-            "With more, a class's probability depends on several splits. Merge the others into one."
+            "With more, a class's probability depends on several cards. Merge the others into one."
         )
     if texts := [each.name for each in schema.text_columns if names.index(each.name) in monotone]:
         raise InputError(
@@ -124,32 +154,12 @@ def _monotone(schema: Schema, settings: SplitSettings) -> dict[int, int]:
     return monotone
 
 
-def positive_class(schema: Schema, labels: np.ndarray, settings: SplitSettings) -> int:
-    """The class that `--positive` names, or else the rarest."""
-    if settings.positive is not None:
-        return schema.class_index(settings.positive)
-    rows = np.bincount(labels[labels >= 0], minlength=len(schema.classes))
-    return int(np.flatnonzero(rows == rows.min())[-1])
-
-
-def class_centres(x: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
-    return np.stack([x[labels == label].mean(axis=0, dtype=float) for label in range(classes)])
-
-
-def class_tree(
-    centres: np.ndarray, schema: Schema, labels: np.ndarray, settings: SplitSettings
-) -> Tree:
-    """Split `k` tests dimension `k` at 0. Of two classes, the positive one is on the right."""
-    classes = len(schema.classes)
-    tree, _ = build_hierarchy(centres, classes - 1)
-    if classes == 2 and tree.label[tree.right[0]] != positive_class(schema, labels, settings):
-        return replace(tree, value=tree.value[:, ::-1])
-    return tree
-
-
-def spread(x: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
-    """The labels, with the surest of those that spread to unlabelled rows from their neighbours."""
-    known, unknown = np.flatnonzero(labels >= 0), np.flatnonzero(labels < 0)
-    nodes = [each[:: len(each) * 2 // _MOST_NODES + 1] for each in (known, unknown)]
-    scores = spread_labels(Graph.of(x, np.concatenate(nodes)), labels, classes)
-    return np.where(labels >= 0, labels, surest(scores, _TRUSTED))
+def _boosted(job: Prepared, texts: Sequence[TextFit]) -> np.ndarray:
+    """The validation rows' probabilities. Trees are poor at words, so they get their totals."""
+    parts = job.parts
+    if not texts:
+        return job.baselines.boosted_probabilities(parts.validation)
+    train, held = as_totals(parts.train, texts, held=True), as_totals(parts.validation, texts)
+    schema = job.schema.fitted(train.inputs, bins=0)
+    baselines = Baselines(schema, replace(parts, train=train), job.class_weights)
+    return baselines.boosted_probabilities(held)

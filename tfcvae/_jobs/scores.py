@@ -1,23 +1,22 @@
 """How well a classifier does on labelled rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from tfcvae._data import Rows, Schema
+from tfcvae._predictor.generator import generator_of
 from tfcvae._predictor.protocol import Predictor
 from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._tree.axis import Tree
 from tfcvae._validate import warnings
 from tfcvae._validate.check import FAIL, OF_SCORES, Check, all_checks
 from tfcvae._validate.checks import has_class_weights, score_checks
+from tfcvae._validate.held_out import under_cutoff
 from tfcvae._validate.metrics import scores_of
 from tfcvae._validate.scores import Outcomes
-
-if TYPE_CHECKING:
-    from tfcvae._cvae.cvae import CVAE
 
 
 @dataclass(frozen=True)
@@ -38,37 +37,56 @@ class Scored:
         return score_checks(self.outcomes, classes, weighted=weighted, has_cutoff=self.has_cutoff)
 
 
-def scored(predictor: Predictor, schema: Schema, rows: Rows, positive: str | None = None) -> Scored:
-    """Give the tree's size and its scores. `positive` is the class that the settings name."""
-    tree, cards, classes = predictor.head.tree, predictor.cards, len(schema.classes)
-    has_points = cards is not None and not schema.is_embedded
+def scored(
+    predictor: Predictor,
+    schema: Schema,
+    rows: Rows,
+    positive: str | None = None,
+    folds: Outcomes | None = None,
+) -> Scored:
+    """Give the tree's size and its scores. `positive` is the class that the settings name.
+
+    Where there are no `rows`, the scores are of the held-out predictions of any `folds`.
+    """
+    tree, cards, classes = predictor.tree, predictor.scorecards, len(schema.classes)
     scores = {
         "classes": list(schema.classes),
         "leaves": len(tree.leaves),
         "depth": tree.depth,
         "dims_used": tree.dims_used,
-        "exact": has_points and tree.dims_used == [*range(cards.count if cards else 0)],
+        "exact": cards is not None and len(cards.sides) == len(tree.splits),
         **scores_of(np.zeros((0, classes)), np.zeros(0, int)),
         "calibration_error": None,
         "intervals": {},
         "elbo": None,
     }
-    if not len(rows):
+    index = _positive(tree, schema, positive)
+    if len(rows):
+        decided = predictor.decide(schema.transform(rows.inputs))
+        if schema.clusters:
+            sizes = np.bincount(decided.labels, minlength=classes).tolist()
+            return Scored({**scores, "examples": len(rows), "sizes": sizes})
+        labels = schema.encode_labels(rows.labels)
+        outcomes = Outcomes(
+            decided.probabilities, decided.labels, labels, rows.groups, positive=index
+        )
+        scores["scored_on"] = "test rows"
+    elif folds is not None:
+        outcomes, scores["scored_on"] = under_cutoff(replace(folds, positive=index), tree), "folds"
+    else:
         return Scored(scores)
-    decided = predictor.decide(schema.transform(rows.inputs))
-    if schema.clusters:
-        sizes = np.bincount(decided.labels, minlength=classes).tolist()
-        return Scored({**scores, "examples": len(rows), "sizes": sizes})
-    labels, index = schema.encode_labels(rows.labels), _positive(tree, schema, positive)
-    outcomes = Outcomes(decided.probabilities, decided.labels, labels, rows.groups, positive=index)
     if index is not None:
         scores["positive"] = schema.classes[index]
     return Scored(scores | outcomes.scores(), outcomes, tree.cutoff is not None)
 
 
-def likelihoods(model: "CVAE", schema: Schema, rows: Rows, samples: int = 0) -> dict[str, float]:
+def likelihoods(
+    predictor: Predictor, schema: Schema, rows: Rows, samples: int = 0
+) -> dict[str, float]:
     """Give the scores that only a network has: `elbo`, and with `samples` `log_likelihood`."""
-    if not len(rows):
+    if samples:
+        generator_of(predictor, "likelihood")
+    if not len(rows) or (model := predictor.in_keras()) is None:
         return {}
     x = schema.transform(rows.inputs, quiet=True)
     if schema.clusters:
@@ -82,13 +100,17 @@ def likelihoods(model: "CVAE", schema: Schema, rows: Rows, samples: int = 0) -> 
 
 
 def rescored(
-    predictor: Predictor, schema: Schema, rows: Rows, record: Mapping[str, Any]
+    predictor: Predictor,
+    schema: Schema,
+    rows: Rows,
+    record: Mapping[str, Any],
+    folds: Outcomes | None,
 ) -> dict[str, object]:
     """Give the entries of a run's record that a new cut-off outdates, from its test rows.
 
     Without rows, the checks that failed stay, since the probabilities are as they were.
     """
-    found = scored(predictor, schema, rows, record["settings"].get("positive"))
+    found = scored(predictor, schema, rows, record["settings"].get("positive"), folds)
     failed = [check for check in record.get("checks", ()) if check["verdict"] == FAIL]
     entries = {"scores": {**found.scores, "elbo": record["scores"].get("elbo")}, "validation": None}
     if found.outcomes is None:

@@ -1,33 +1,25 @@
-"""The splits over a sentence model's vectors: one linear layer, fitted before the first epoch.
+"""The splits over a sentence model's vectors: one linear layer.
 
 A hidden layer would have to learn each split by itself, which costs points where labels are few.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from tfcvae._data import Schema
-from tfcvae._jobs.choice import Choice, Contest
-from tfcvae._jobs.scorecards import ScorecardTree, class_centres, class_tree, spread
+from tfcvae._jobs.candidates import Candidate, FittedCards, class_centres, class_tree, spread
+from tfcvae._jobs.preparation import Prepared
 from tfcvae._jobs.word_search import Fold, best_sharpness, enough, folds_of
+from tfcvae._scorecard.comparison import sides_of
 from tfcvae._scorecard.regression import Regression
 from tfcvae._scorecard.vectors import VectorCards
-from tfcvae._scorecard.words import sides_of
-from tfcvae._settings import scorecards as asks
 
 _STRENGTHS = (1.5, 4.0, 10.0, 25.0, 60.0, 150.0)  # for vectors of about length 1
 _UNTRIED = 10.0
-
-
-def fits_ahead(schema: Schema, chosen: Mapping[str, object]) -> bool:
-    """Whether the input suits such splits, and no flag needs training to move them."""
-    flags = asks.asking_for_a_network(chosen)
-    flags += asks.ruling_out_scorecards(chosen, len(schema.classes))
-    return schema.is_embedded and not flags
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +42,7 @@ class _Problem:
         )
         for strength in strengths:
             start = regression.fit(strength, start)
-            yield VectorCards(*regression.weights(start), self.sides)
+            yield VectorCards(*regression.weights(start), sides=self.sides)
 
     def search(self, labels: np.ndarray, folds: Sequence[Fold]) -> tuple[float, float]:
         """The strength and the sharpness of least log loss on the folds' held rows."""
@@ -60,37 +52,37 @@ class _Problem:
         truth, least = labels[np.concatenate([fold.held for fold in folds])], np.inf
         best = _UNTRIED, 1.0
         for strength, *fits in zip(_STRENGTHS, *paths, strict=True):
-            odds = [fit.split_odds(self.x[f.held]) for fit, f in zip(fits, folds, strict=True)]
+            totals = [fit.totals(self.x[f.held]) for fit, f in zip(fits, folds, strict=True)]
             weights = self.class_weights[truth]
-            sharpness, loss = best_sharpness(np.vstack(odds), self.sides, truth, weights)
+            sharpness, loss = best_sharpness(np.vstack(totals), truth, weights)
             if loss > least:
                 break
             best, least = (strength, sharpness), loss
         return best
 
 
-def fit_sentence_splits(contest: Contest) -> Choice:
+def sentence_candidate(job: Prepared) -> Candidate:
     """Held-out rows choose the penalty, and then join the last fit."""
-    schema, parts, every = contest.schema, contest.parts, contest.every
+    schema, parts, every = job.schema, job.parts, job.every
     schema.adapt_extractor(parts.train.inputs)
     x, labels = schema.transform(every.inputs, quiet=True), schema.encode_labels(every.labels)
     centres = normalize(class_centres(x, labels, len(schema.classes)))
-    tree = class_tree(centres, schema, labels, contest.settings)
-    problem, rows = _Problem(x, contest.class_weights, sides_of(tree)), np.arange(len(x))
+    tree = class_tree(centres, job.positive)
+    problem, rows = _Problem(x, job.class_weights, sides_of(tree)), np.arange(len(x))
     train, held = np.split(rows, [len(parts.train)])
     folds = [Fold(train, held)] * bool(len(held)) + folds_of(labels[train], parts.train.groups)
     strength, sharpness = problem.search(labels, enough(folds))
 
-    def fit(rows: np.ndarray, is_spread: bool) -> ScorecardTree:
+    def fit(rows: np.ndarray, is_spread: bool) -> FittedCards:
         own = spread(x[rows], labels[rows], tree.num_classes) if is_spread else labels[rows]
         (cards,) = problem.fits(rows, own, [strength])
         factor = np.float32(sharpness)
         cards = replace(cards, weights=factor * cards.weights, bases=factor * cards.bases)
-        return ScorecardTree(schema, tree, cards)
+        return FittedCards(schema, tree, cards)
 
     if not len(held):
-        return Choice("network", fitted=fit(rows, False))
-    ways = [False, True] if contest.repays_pseudo_labels else [False]
-    tried = [contest.held.scores(fit(train, way).probabilities(parts.validation)) for way in ways]
-    best = int(np.argmin([scores["brier"] for scores in tried]))
-    return Choice("network", "", {"scorecard": tried[best]}, fit(rows, ways[best]))
+        return Candidate(partial(fit, rows, False))
+    ways = [False, True] if job.repays_pseudo_labels else [False]
+    tried = [fit(train, way).probabilities(parts.validation) for way in ways]
+    best = job.held.best_of(tried)
+    return Candidate(partial(fit, rows, ways[best]), tried[best])

@@ -29,7 +29,7 @@ NAMERS: dict[str, Callable[[ClassifierRun], Sequence[str]]] = {
 def terms_of(run: ClassifierRun) -> list[str]:
     known = list(NAMERS.get(run.schema.modality, lambda _: ())(run))
     if cards := run.predictor.scorecards:
-        known += [*cards.names, *(cards.name_of(t) for card in cards.cards for t in card.terms)]
+        known += list(cards.term_names)
     return list(dict.fromkeys(known))
 
 

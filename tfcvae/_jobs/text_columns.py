@@ -11,8 +11,9 @@ from tfcvae._jobs.corpus import Corpus, Limits
 from tfcvae._jobs.word_search import enough, folds_of, search
 from tfcvae._scorecard.axes import Axis
 from tfcvae._scorecard.card import Card
+from tfcvae._scorecard.comparison import split_odds
 from tfcvae._scorecard.text_term import TextTerm
-from tfcvae._scorecard.words import WordCards, split_odds
+from tfcvae._scorecard.words import WordCards
 
 # The tensor is dense, so many rows get fewer words.
 _CELLS, _FEWEST_WORDS, _MOST_WORDS = 80_000_000, 2_000, 4_000
@@ -31,11 +32,11 @@ class TextFit:
     def held_odds(self, card: int, rows: np.ndarray) -> np.ndarray:
         return split_odds(self.held_totals[rows], self.words.sides[card : card + 1])[:, 0]
 
-    def term(self, start: int, cards: Sequence[Card], rows: Sequence[np.ndarray]) -> TextTerm:
-        """From the line that each card has fitted, on its `rows`, in place of this column."""
+    def term(self, start: int, cards: Sequence[Card], rows: np.ndarray) -> TextTerm:
+        """The term for the line that each card has fitted, on these `rows`, for this column."""
         by_card = np.zeros((3, len(cards)))
         for index, card in enumerate(cards):
-            odds = self.held_odds(index, rows[index])
+            odds = self.held_odds(index, rows)
             for term in card.terms:
                 if term.columns == (self.place,):
                     slope = np.diff(term.points)[0] / np.ptp(odds)
@@ -52,7 +53,10 @@ def fit_texts(
     model: str | None,
     dropped: Sequence[str] = (),
 ) -> list[TextFit]:
-    """`model` gives word vectors, and `dropped` are terms such as "review: awful"."""
+    """`sides` has the classes that each card speaks for and against, as `TextTerm` does.
+
+    `model` gives word vectors, and `dropped` are terms such as "review: awful".
+    """
     texts = {at: each for at, each in enumerate(schema.columns) if isinstance(each, TextColumn)}
     words = int(np.clip(_CELLS // max(len(rows) * len(texts), 1), _FEWEST_WORDS, _MOST_WORDS))
     fits = []
@@ -62,7 +66,7 @@ def fit_texts(
         limits = Limits(words, words // 4, words // 2, dropped=unwanted)
         corpus = Corpus.of(column, rows.inputs[column.name], class_weights, limits, model)
         folds = folds_of(labels, rows.groups)
-        found = search(corpus, labels, enough(folds), sides)
+        found = search(corpus, labels, enough(folds))
         totals = np.zeros((len(labels), len(class_weights)))
         for fold in folds:
             fit = corpus.fit(fold.fitted, labels[fold.fitted], found.way)

@@ -7,23 +7,33 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from tfcvae._data import DataOptions
 from tfcvae._errors import InputError, notice, printable
+from tfcvae._explain.background import fit_reference
+from tfcvae._explain.modalities import explainer_for
+from tfcvae._explain.reference import Reference
 from tfcvae._jobs.encoder_advice import tell_of_encoder
+from tfcvae._jobs.fitting import Fitted, fit
 from tfcvae._jobs.folds import planned
 from tfcvae._jobs.preparation import Prepared, prepare
+from tfcvae._jobs.reporting import write_first_page
 from tfcvae._jobs.validation import validated
 from tfcvae._runs import checkpoint
-from tfcvae._runs.classifier import KIND, ClassifierRun, write_classifier
+from tfcvae._runs.classifier import KIND, ClassifierRun
 from tfcvae._runs.folder import RECORD, RunFolder, check_free, claim, new_folder_name, newest
 from tfcvae._runs.origin import Origin
 from tfcvae._runs.run import load_run
+from tfcvae._runs.writing import write_classifier
 from tfcvae._settings.model import BACKBONE_IMAGE_SIZE, backbone_of
 from tfcvae._settings.training import Settings
 from tfcvae._settings.workers import STRATEGIES
 
 if TYPE_CHECKING:
     from tfcvae._cvae.training.trainer import Trained, Training
+
+_FOLDS = 5  # where the scores must come from folds, and `--folds` gives no number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +47,7 @@ class Request:
     overwrite: bool = False
     strategy: str = STRATEGIES[0]
     folds: int | None = None
+    serving: bool = True  # whether to write the SavedModel
 
     def __post_init__(self) -> None:
         if self.folds and self.strategy == "multi-worker":
@@ -53,8 +64,11 @@ class Request:
 class Observer:
     """Hears how a job is going. This one says nothing."""
 
+    def prepared(self, job: Prepared) -> None:
+        """The input has passed its checks."""
+
     def start(self, job: Prepared, folder: Path) -> None:
-        """The input has passed its checks, and `folder` can be resumed from now on."""
+        """A network is about to train, and `folder` can be resumed from now on."""
 
     def placed(self, device: str) -> None:
         """TensorFlow has started, on `device`."""
@@ -75,17 +89,25 @@ def train(request: Request, observer: Observer | None = None) -> ClassifierRun:
     with claim(path, overwrite=request.overwrite, resume=request.resume) as folder:
         if request.resume and is_done(folder, described):
             return load_run(path)
-        checkpoint.write_job(folder, described)
-        observer.start(job, path)
-        tell_of_encoder(request.origin, request.chosen, job.schema)
-        trained = _run_epochs(request, job, folder, observer)
+
+        def train_network(own: Prepared) -> "Trained":
+            checkpoint.write_job(folder, {**described, "settings": asdict(own.settings)})
+            observer.start(own, path)
+            tell_of_encoder(request.origin, request.chosen, own.schema)
+            return _run_epochs(request, own, folder, observer)
+
+        observer.prepared(job)
+        fitted = fit(job, train_network)
+        if not checkpoint.is_under_way(folder):
+            checkpoint.write_job(folder, described)
         observer.finish()
-        return write_run(folder, job, trained, described, started)
+        return write_run(folder, job, fitted, described, started, serving=request.serving)
 
 
 def assist(request: Request, observer: Observer) -> None:
-    """The part of a worker that isn't the chief: it trains, and writes nothing."""
-    _run_epochs(request, prepare(request.origin.load(), request.chosen), None, observer)
+    """A worker that isn't the chief helps to train any network, and writes nothing."""
+    job = prepare(request.origin.load(), request.chosen)
+    fit(job, lambda own: _run_epochs(request, own, None, observer))
 
 
 def settled(request: Request) -> Request:
@@ -115,10 +137,16 @@ def settled(request: Request) -> Request:
 
 def describe(request: Request, job: Prepared) -> dict[str, dict[str, object]]:
     """What identifies a run, as `run.json` records it. Impossible folds are refused here."""
-    if request.folds:
-        planned(job, request.folds)
+    folds = request.folds
+    if not folds and job.data.options.test_share == 0 and not job.schema.clusters:
+        if request.strategy == "multi-worker":
+            raise InputError("--test-share 0 needs --folds, which runs on one machine.")
+        notice(f"No rows are held out for a test, so the scores come from {_FOLDS} folds.")
+        folds = _FOLDS
+    if folds:
+        planned(job, folds)
     return {
-        "data": {**request.origin.to_json(job.data), "folds": request.folds},
+        "data": {**request.origin.to_json(job.data), "folds": folds},
         "chosen": dict(request.chosen),
         "settings": asdict(job.settings),
     }
@@ -162,31 +190,33 @@ def _run_epochs(
 def write_run(
     folder: RunFolder,
     job: Prepared,
-    trained: "Trained",
+    fitted: Fitted,
     described: Mapping[str, Any],
     started: float,
+    *,
+    serving: bool,
 ) -> ClassifierRun:
     """Score the model, write all of its files, and move them into place."""
-    from tfcvae._cvae.predictor import KerasPredictor
-    from tfcvae._jobs.reporting import write_explanations, write_reference
+    from tfcvae._report.classifier import shown_rows
 
     staging, parts = folder.start_staging(), job.parts
-    predictor = KerasPredictor(trained.model, job.choice.scorecards)
-    write_reference(staging, job, predictor)
-    write_classifier(staging, predictor, job.schema, trained.history)
+    predictor, schema = fitted.predictor, fitted.schema
+    fit_reference(predictor, schema, parts.train, parts.validation).save(staging)
+    write_classifier(staging, predictor, schema, fitted.history, serving=serving)
     record = {
         **described,
+        "settings": asdict(fitted.settings),
         "rows": {name: len(rows) for name, rows in vars(parts).items()},
         "unlabelled": job.unlabelled,
-        "epochs": len(trained.history),
-        "kept_epoch": trained.kept_epoch,
-        **validated(staging, job, trained.model, predictor, described),
+        **fitted.to_record(),
+        **validated(staging, job, fitted, described["data"].get("folds")),
         "baselines": job.baselines.test_scores(),
-        "choice": {"why": job.choice.why, "validation": job.choice.validation},
     }
-    write_explanations(staging, job, predictor, trained.history, record)
+    explainer = explainer_for(predictor, schema, Reference.load(staging))
+    write_first_page(staging, explainer, record, pd.DataFrame(fitted.history), *shown_rows(parts))
     folder.commit(KIND, {**record, "seconds": round(time.perf_counter() - started, 1)})
     run = load_run(folder.path)
-    run = replace(run, schema=replace(run.schema, extractor=job.schema.extractor))
-    vars(run)["model"] = trained.model  # fills the cached property
+    run = replace(run, schema=replace(run.schema, extractor=schema.extractor))
+    if (model := predictor.in_keras()) is not None:
+        vars(run)["model"] = model  # This fills the cached property.
     return run

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tfcvae._errors import InputError, TrainingError, notice
+from tfcvae._jobs.fitting import of_network
 from tfcvae._jobs.preparation import Prepared, prepare
 from tfcvae._jobs.scores import scored
 from tfcvae._jobs.train import Observer, Request, describe, is_done, settled, write_run
@@ -49,6 +50,7 @@ def tune(
         if set(SEARCHED) <= set(request.chosen):
             raise InputError("Every setting that tune searches is fixed by a flag. Use train.")
         checkpoint.write_job(folder, described)
+        observer.prepared(job)
         observer.start(job, path)
         from tfcvae._cvae.training.search import search
         from tfcvae._cvae.training.strategies import Strategy
@@ -61,7 +63,8 @@ def tune(
         best, trained = log.conclude()
         job = log.job_of(best["values"])
         described.update(chosen={**request.chosen, **best["values"]}, settings=asdict(job.settings))
-        return write_run(folder, job, trained, {**described, "trials": log.records}, started)
+        fitted, record = of_network(job, trained), {**described, "trials": log.records}
+        return write_run(folder, job, fitted, record, started, serving=request.serving)
 
 
 class _Trials:

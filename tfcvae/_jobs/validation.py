@@ -1,56 +1,48 @@
 """What a new run records of how far it can be trusted: scores, checks, warnings and folds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from tfcvae._data.modalities.images import holds_photos
 from tfcvae._jobs.drift import write_profile
+from tfcvae._jobs.fitting import Fitted
 from tfcvae._jobs.folds import cross_validate
 from tfcvae._jobs.preparation import Prepared
 from tfcvae._jobs.scores import likelihoods, scored
 from tfcvae._validate import warnings
 from tfcvae._validate.check import Check, RunWarning, all_checks
+from tfcvae._validate.held_out import save_folds
 from tfcvae._validate.near_copies import repeated_photos
-from tfcvae._validate.profile import probabilities_of
 from tfcvae._validate.scores import Outcomes
 
-if TYPE_CHECKING:
-    from tfcvae._cvae.cvae import CVAE
-    from tfcvae._predictor.protocol import Predictor
+_FLAT = "So the model makes little or no use of it. Check --positive and the constraint."
 
 
-def validated(
-    folder: Path, job: Prepared, model: "CVAE", predictor: "Predictor", described: Mapping[str, Any]
-) -> dict[str, Any]:
-    """Entries for `run.json`. The profile that `drift` reads is written into `folder`."""
-    found = scored(predictor, job.schema, job.parts.test, job.settings.positive)
-    held = _held_out(job, predictor)
-    write_profile(folder, predictor, job.schema, job.parts.train, held)
+def validated(folder: Path, job: Prepared, fitted: Fitted, folds: int | None) -> dict[str, Any]:
+    """Entries for `run.json`. What `drift` and later scoring need is written into `folder`."""
+    predictor, schema, parts = fitted.predictor, fitted.schema, job.parts
+    of_folds, pooled = cross_validate(job, fitted, folds)
+    found = scored(predictor, schema, parts.test, fitted.settings.positive, pooled)
+    if pooled is not None and not len(parts.test):
+        save_folds(folder, pooled)
+    # Cards were fitted again on the validation rows, so those say nothing of their confidence.
+    write_profile(folder, predictor, schema, parts.train, None if predictor.cards else fitted.held)
     validation = None
-    if scores := job.choice.fitted and job.choice.validation.get("scorecard"):
-        validation = {"examples": len(job.parts.validation), "error": scores["error"]}
-    elif held is not None:
-        is_wrong = held.argmax(axis=1) != job.schema.encode_labels(job.parts.validation.labels)
-        validation = {"examples": len(held), "error": float(is_wrong.mean())}
+    if fitted.held is not None:
+        validation = {"examples": len(fitted.held), "error": job.held.scores(fitted.held)["error"]}
     checks = found.checks(weighted=bool(np.ptp(job.class_weights)))
-    told = () if job.schema.clusters else _warnings(job, found.outcomes, checks, validation)
+    told = [RunWarning("constraint_conflict", f"{each} {_FLAT}") for each in fitted.conflicts]
+    told += () if schema.clusters else _warnings(job, found.outcomes, checks, validation)
     return {
-        "scores": found.scores | likelihoods(model, job.schema, job.parts.test),
+        "scores": found.scores | likelihoods(predictor, schema, parts.test),
         "validation": validation,
         "checks": all_checks((), checks),
         "warnings": [warning.to_json() for warning in told],
-        **cross_validate(job, described["chosen"], described["data"].get("folds")),
+        **of_folds,
     }
-
-
-def _held_out(job: Prepared, predictor: "Predictor") -> np.ndarray | None:
-    """The validation rows' probabilities, unless scorecards were refitted on them."""
-    if not len(job.parts.validation) or job.choice.fitted:
-        return None
-    return probabilities_of(predictor, job.schema, job.parts.validation)
 
 
 def _warnings(
@@ -61,7 +53,7 @@ def _warnings(
     if test is not None:
         yield from warnings.learned_nothing(checks[0])
     yield from warnings.leak(parts.train)
-    if test is not None:
+    if test is not None and len(parts.test):
         if validation:
             error, rows = validation["error"], validation["examples"]
             timed = parts.train.times is not None

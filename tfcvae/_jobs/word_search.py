@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
 
 from tfcvae._jobs.corpus import Corpus, Way
-from tfcvae._scorecard.words import log_probability, split_odds
 
 FOLDS = 5
 _STRENGTHS = (1.0, 5.0, 25.0, 100.0)
@@ -49,14 +49,16 @@ def enough(folds: Sequence[Fold]) -> Sequence[Fold]:
     return folds[: 1 + int(np.searchsorted(held, _ENOUGH_HELD))]
 
 
-def search(corpus: Corpus, labels: np.ndarray, folds: Sequence[Fold], sides: np.ndarray) -> Trial:
+def search(corpus: Corpus, labels: np.ndarray, folds: Sequence[Fold]) -> Trial:
     """One choice at a time, by the held rows' log loss."""
     sharings = _SHARINGS if corpus.vectors.shape[1] else (0.0,)
     if not folds:
-        return Trial(Way(sharing=sharings[0]), 1.0, np.nan, np.empty((0, sides.shape[1])))
+        return Trial(
+            Way(sharing=sharings[0]), 1.0, np.nan, np.empty((0, len(corpus.class_weights)))
+        )
 
     def best_of(ways: Sequence[Way], strengths: Sequence[float], *others: Trial) -> Trial:
-        tried = (trial(corpus, labels, folds, sides, way, strengths) for way in ways)
+        tried = (trial(corpus, labels, folds, way, strengths) for way in ways)
         return min(itertools.chain(others, tried), key=lambda each: each.loss)
 
     best = best_of([Way(sharing=sharing) for sharing in sharings], _STRENGTHS)
@@ -70,7 +72,6 @@ def trial(
     corpus: Corpus,
     labels: np.ndarray,
     folds: Sequence[Fold],
-    sides: np.ndarray,
     way: Way,
     strengths: Sequence[float],
 ) -> Trial:
@@ -80,9 +81,7 @@ def trial(
     for strength, *fits in zip(strengths, *paths, strict=True):
         by_fold = zip(fits, folds, strict=True)
         totals = np.vstack([fit.totals(corpus.counts[fold.held]) for fit, fold in by_fold])
-        scores = best_sharpness(
-            split_odds(totals, sides), sides, truth, corpus.class_weights[truth]
-        )
+        scores = best_sharpness(totals, truth, corpus.class_weights[truth])
         found.append(Trial(replace(way, strength=strength), *scores, totals))
         if len(found) > 1 and found[-1].loss > found[-2].loss:
             break
@@ -90,13 +89,14 @@ def trial(
 
 
 def best_sharpness(
-    odds: np.ndarray, sides: np.ndarray, labels: np.ndarray, weights: np.ndarray
+    totals: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float]:
     """The factor of least loss, and that loss. A weak prior holds it where no row is wrong."""
     weights = weights / (weights.mean() or 1)
 
     def loss(log: float) -> float:
-        return log**2 / 2 - weights @ log_probability(np.exp(log) * odds, sides, labels)
+        logs = log_softmax(np.exp(log) * totals, axis=1)
+        return log**2 / 2 - weights @ logs[np.arange(len(labels)), labels]
 
     found = minimize_scalar(loss, bounds=_LOG_SHARPNESS, options={"xatol": 1e-3})
     return float(np.exp(found.x)), float(found.fun)

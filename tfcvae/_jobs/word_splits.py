@@ -1,4 +1,4 @@
-"""Scorecards for text alone, and the choice between them and a network."""
+"""Fit cards over the words of a text, and a small network to compare them with."""
 
 import math
 from collections.abc import Sequence
@@ -6,20 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
+from scipy.special import softmax
 from sklearn.decomposition import TruncatedSVD
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import normalize
 
 from tfcvae._errors import InputError, notice
-from tfcvae._jobs.choice import Choice, Contest, Rival
+from tfcvae._jobs.candidates import Candidate, FittedCards, class_tree, spread
+from tfcvae._jobs.choice import Rival
 from tfcvae._jobs.corpus import Corpus, Fit, Limits
-from tfcvae._jobs.scorecards import ScorecardTree, class_tree, spread
+from tfcvae._jobs.preparation import Prepared
 from tfcvae._jobs.word_search import Fold, enough, folds_of, search
-from tfcvae._predictor.head import Head
-from tfcvae._scorecard.scorecards import probit_of_odds
-from tfcvae._scorecard.words import sides_of, split_odds
-from tfcvae._tree.axis import Tree
-from tfcvae._tree.calibration import UNCALIBRATED
+from tfcvae._scorecard.comparison import sides_of
 
 # Each class has a weight for each word, so many classes get fewer words.
 _WEIGHTS_IN_ALL, _FEWEST_WORDS, _MOST_WORDS = 2_000_000, 4_000, 20_000
@@ -28,41 +26,41 @@ _TOPICS = 100
 _CELLS_WORTH_A_NOTICE = 50_000  # texts times classes
 
 
-def choose_words(contest: Contest, dropped: Sequence[str] = ()) -> Choice:
-    schema, settings, every = contest.schema, contest.settings, contest.every
+def word_candidate(job: Prepared, dropped: Sequence[str] = ()) -> Candidate:
+    schema, settings, every = job.schema, job.settings, job.every
     if settings.increasing or settings.decreasing:
         raise InputError("--increasing and --decreasing name columns of numbers, and this is text.")
     if len(every) * len(schema.classes) > _CELLS_WORTH_A_NOTICE:
         notice("Fitting scorecards, and a small network to compare them with.")
     (column,), labels = schema.text_columns, schema.encode_labels(every.labels)
     texts, model = every.inputs[column.name], settings.word_vectors
-    limits = replace(_limits(contest), dropped=dropped)
-    corpus = Corpus.of(column, texts, contest.class_weights, limits, model)
+    limits = replace(_limits(job), dropped=dropped)
+    corpus = Corpus.of(column, texts, job.class_weights, limits, model)
     x = corpus.column.weighted(corpus.counts)
-    tree = class_tree(word_centres(x, labels, len(schema.classes)), schema, labels, settings)
+    tree = class_tree(word_centres(x, labels, len(schema.classes)), job.positive)
     sides, rows = sides_of(tree), np.arange(len(every))
-    train, held = np.split(rows, [len(contest.parts.train)])
+    train, held = np.split(rows, [len(job.parts.train)])
     folds = [Fold(train, held)] * bool(len(held))
-    folds += folds_of(labels[train], contest.parts.train.groups)
-    found, is_spread = search(corpus, labels, enough(folds), sides), False
+    folds += folds_of(labels[train], job.parts.train.groups)
+    found, is_spread = search(corpus, labels, enough(folds)), False
 
     def fit(rows: np.ndarray) -> Fit:
         own = labels[rows]
         own = spread(_topics(x[rows]), own, tree.num_classes) if is_spread else own
         return corpus.fit(rows, own, found.way).sharpened(found.sharpness)
 
-    def finished() -> ScorecardTree:
+    def finished() -> FittedCards:
         column, cards = corpus.finished(fit(rows), sides)
-        return ScorecardTree(replace(schema, shape=(column.stop,), columns=(column,)), tree, cards)
+        return FittedCards(replace(schema, shape=(column.stop,), columns=(column,)), tree, cards)
 
     if not len(held):
-        return contest.unopposed(finished())
-    tried = [_probabilities(tree, found.sharpness * found.totals[: len(held)])]
-    if is_spread := contest.repays_pseudo_labels:
-        tried.append(_probabilities(tree, fit(train).totals(corpus.counts[held])))
-        is_spread = bool(np.argmin([contest.held.brier(each).mean() for each in tried]))
-    rival = _small_network(contest, corpus, x, labels, Fold(train[labels[train] >= 0], held))
-    return contest.decided(tried[is_spread], rival, finished)
+        return Candidate(finished)
+    tried = [softmax(found.sharpness * found.totals[: len(held)], axis=1)]
+    if is_spread := job.repays_pseudo_labels:
+        tried.append(softmax(fit(train).totals(corpus.counts[held]), axis=1))
+        is_spread = bool(job.held.best_of(tried))
+    rival = _small_network(job, corpus, x, labels, Fold(train[labels[train] >= 0], held))
+    return Candidate(finished, tried[is_spread], rival)
 
 
 def word_centres(x: sparse.csr_matrix, labels: np.ndarray, classes: int) -> np.ndarray:
@@ -75,20 +73,15 @@ def _topics(x: sparse.csr_matrix) -> np.ndarray:
     return normalize(TruncatedSVD(min(_TOPICS, *x.shape), random_state=0).fit_transform(x))
 
 
-def _limits(contest: Contest) -> Limits:
-    settings, classes = contest.settings, len(contest.schema.classes)
+def _limits(job: Prepared) -> Limits:
+    settings, classes = job.settings, len(job.schema.classes)
     words = int(np.clip(_WEIGHTS_IN_ALL // classes, _FEWEST_WORDS, _MOST_WORDS))
     phrases = words // 2 if settings.pairs is None else settings.pairs
     return Limits(words, phrases, words // 2, settings.max_terms)
 
 
-def _probabilities(tree: Tree, totals: np.ndarray) -> np.ndarray:
-    mean = probit_of_odds(split_odds(totals, sides_of(tree)))
-    return Head(tree, UNCALIBRATED).probabilities(mean, np.ones_like(mean))
-
-
 def _small_network(
-    contest: Contest, corpus: Corpus, x: sparse.csr_matrix, labels: np.ndarray, fold: Fold
+    job: Prepared, corpus: Corpus, x: sparse.csr_matrix, labels: np.ndarray, fold: Fold
 ) -> Rival:
     """One hidden layer on the commonest words, at its best on the validation rows.
 
@@ -100,15 +93,15 @@ def _small_network(
     network = MLPClassifier(
         (_RIVAL_WIDTH,), batch_size=_RIVAL_BATCH, learning_rate_init=0.01, random_state=0
     )
-    classes, random = np.arange(len(contest.class_weights)), np.random.default_rng(0)
+    classes, random = np.arange(len(job.class_weights)), np.random.default_rng(0)
     steps = min(math.ceil(len(fold.fitted) / _RIVAL_BATCH), _RIVAL_STEPS // 10)
     tried = []
     for _ in range(min(_RIVAL_STEPS // steps, 60)):
         rows = np.resize(random.permutation(fold.fitted), steps * _RIVAL_BATCH)
-        weights = contest.class_weights[labels[rows]]
+        weights = job.class_weights[labels[rows]]
         network.partial_fit(x[rows], labels[rows], classes=classes, sample_weight=weights)
         tried.append(network.predict_proba(x[fold.held]))
-        losses = [contest.held.brier(each).mean() for each in tried]
+        losses = [job.held.brier(each).mean() for each in tried]
         if steps * (len(losses) - 1 - np.argmin(losses)) >= _RIVAL_STEPS // 10:
             break
     return Rival("small_network", "a small network", tried[np.argmin(losses)])

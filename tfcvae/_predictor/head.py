@@ -65,11 +65,6 @@ class Head:
     def labels(self, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
         return self.tree.label[self.leaves(mean, scale)]
 
-    def log_odds_needed(self, labels: np.ndarray | int) -> np.ndarray:
-        """What `log_odds` must exceed for a row to get each of two classes: 0 with no cut-off."""
-        cutoff = self.tree.cutoff
-        return cutoff.log_odds(labels) if cutoff else np.zeros(np.shape(labels))
-
     def threshold_for(self, node: int, mean: np.ndarray, scale: np.ndarray) -> float:
         """That of `node`'s parent, as one row met it on its way to `node`, after any cut-off."""
         tree, split = self.tree, self.tree.parent[node]

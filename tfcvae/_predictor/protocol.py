@@ -1,97 +1,99 @@
-"""All that the layers above the model see of it."""
+"""What both models answer: from rows to leaves and probabilities."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from tfcvae._batches import RowArray, chunks, flat_chunks
-from tfcvae._predictor.head import Head
-from tfcvae._scorecard.cards import Cards
-from tfcvae._scorecard.scorecards import Scorecards
-from tfcvae._scorecard.words import WordCards
-from tfcvae._tree.mixture import Mixture
-
-_CODES_A_BATCH = 256
+from tfcvae._batches import RowArray
+from tfcvae._scorecard.cards import Cards, Scorecards
+from tfcvae._tree.axis import Tree
 
 
-@dataclass(frozen=True)
-class Decisions:
-    """What a model makes of some rows."""
+class Decisions(ABC):
+    """What a model makes of some rows. Each answer is worked out when it is first asked for."""
 
-    mean: np.ndarray  # (rows, latent_dim), as is `scale`
-    scale: np.ndarray
-    probabilities: np.ndarray  # (rows, classes)
-    leaves: np.ndarray  # (rows,): node ids
-    labels: np.ndarray  # (rows,): the leaves' classes. After a cut-off, not always the likeliest.
+    tree: Tree
+    # (rows, dimensions): what the splits test, which is a network's code or the cards' log odds.
+    values: np.ndarray
+
+    @property
+    @abstractmethod
+    def leaves(self) -> np.ndarray:
+        """(rows,): node ids, after any cut-off."""
+
+    @property
+    @abstractmethod
+    def probabilities(self) -> np.ndarray:
+        """float32 (rows, classes). Without a cut-off, the largest is that of the leaf's class."""
+
+    @property
+    @abstractmethod
+    def logits(self) -> np.ndarray:
+        """(rows, classes): log probabilities, up to a constant a row. They never level off."""
+
+    @abstractmethod
+    def threshold_for(self, row: int, node: int) -> float:
+        """The threshold of `node`'s parent, as a row met it on its way there after any cut-off."""
+
+    @abstractmethod
+    def spread_of(self, row: int, dim: int) -> float:
+        """The standard deviation of one of `values`, or 1 where the model gives none."""
+
+    @abstractmethod
+    def points_of(self, row: int, dim: int) -> float:
+        """The log odds of the right side of a split that is a scorecard."""
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """(rows,): the leaves' classes. After a cut-off, they aren't always the likeliest."""
+        return self.tree.label[self.leaves]
 
     @property
     def confidence(self) -> np.ndarray:
         """(rows,): the probability of each row's predicted class."""
         return self.probabilities[np.arange(len(self.labels)), self.labels]
 
+    def log_odds(self, labels: np.ndarray | int) -> np.ndarray:
+        """(rows,): the log odds of each row's label against all other classes."""
+        others, rows = self.logits.copy(), np.arange(len(self.values))
+        others[rows, labels] = -np.inf
+        return self.logits[rows, labels] - np.logaddexp.reduce(others, axis=1)
 
-class Gradients(Protocol):
-    """What only the Keras model can give. Rows are flat and scaled."""
+    def leads(self, label: int) -> np.ndarray:
+        """(rows,): a class's log odds against its strongest rival, past any cut-off.
 
-    def of_log_odds(self, x: RowArray, labels: np.ndarray | int) -> np.ndarray:
-        """The gradient of each row's log odds of its label, with respect to the row."""
-
-    def nearest_codes(
-        self,
-        x: np.ndarray,
-        detail: np.ndarray,
-        centres: np.ndarray,
-        spreads: np.ndarray,
-        box: np.ndarray,
-    ) -> np.ndarray:
-        """For each image, the offset from its centre that decodes nearest to it, within `box`."""
+        The class wins only where they are above 0.
+        """
+        leads = self.logits[:, label] - np.delete(self.logits, label, axis=1).max(axis=1)
+        leads -= self.tree.log_odds_needed(label)
+        return np.where(self.labels == label, leads, np.minimum(leads, 0))
 
 
-class Predictor(Protocol):
-    """From a tensor to codes, decisions and reconstructions.
+class Predictor(ABC):
+    """A fitted classifier: a `CardTree`, or a `Generator`, which is a C+VAE.
 
-    Rows go in as arrays of any shape, sparse matrices or 8-bit pixels, and come out flat. An
-    implementation gives the first seven members, and inherits the rest.
+    Rows go in as the model's tensor: arrays of any shape, sparse matrices or 8-bit pixels.
     """
 
-    head: Head
-    mixture: Mixture  # the prior over codes
+    tree: Tree
     row_shape: tuple[int, ...]
-    cards: Cards | None  # which give the first dimensions of the code
+    cards: Cards | None = None  # which decide the splits between classes
 
-    @property
-    def gradients(self) -> Gradients:
-        """Asking for these starts TensorFlow."""
+    @abstractmethod
+    def decide(self, x: RowArray) -> Decisions: ...
 
-    def encode_batch(self, flat: np.ndarray) -> np.ndarray:
-        """(rows, 2 · latent_dim): each posterior's mean, and then its scale."""
-
-    def decode_batch(self, codes: np.ndarray) -> np.ndarray:
-        """(rows, features): the expected input."""
+    def in_keras(self) -> Any:
+        """The `CVAE`, which starts TensorFlow, or None for a tree of cards."""
+        return None
 
     @property
     def scorecards(self) -> Scorecards | None:
-        """`cards`, where they add up columns."""
-        return self.cards if isinstance(self.cards, Scorecards) else None
-
-    @property
-    def word_cards(self) -> WordCards | None:
-        return self.cards if isinstance(self.cards, WordCards) else None
-
-    def encode(self, x: RowArray) -> tuple[np.ndarray, np.ndarray]:
-        mean, scale = np.hsplit(np.concatenate([*map(self.encode_batch, flat_chunks(x))]), 2)
-        return mean, scale
-
-    def decode(self, codes: np.ndarray) -> np.ndarray:
-        return np.concatenate([*map(self.decode_batch, chunks(codes, _CODES_A_BATCH))])
-
-    def decide(self, x: RowArray) -> Decisions:
-        mean, scale = self.encode(x)
-        probabilities, leaves = self.head.probabilities(mean, scale), self.head.leaves(mean, scale)
-        return Decisions(mean, scale, probabilities, leaves, self.head.tree.label[leaves])
+        """The cards, where they give exact points for terms that a person can read."""
+        return self.cards.scorecards if self.cards else None
 
     def log_odds(self, x: RowArray, labels: np.ndarray | int) -> tuple[np.ndarray, np.ndarray]:
         """Each row's log odds of its label, and the class that the tree gives it."""
-        mean, scale = self.encode(x)
-        return self.head.log_odds(mean, scale, labels), self.head.labels(mean, scale)
+        decided = self.decide(x)
+        return decided.log_odds(labels), decided.labels

@@ -14,7 +14,7 @@ from tfcvae._explain.results import brief
 from tfcvae._report.rulers import Ruler, short
 from tfcvae._scorecard.card import Card, Side, Term
 from tfcvae._scorecard.scales import Scale
-from tfcvae._scorecard.scorecards import Scorecards
+from tfcvae._scorecard.scorecards import ColumnCards
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Board:
 
 
 def card_rulers(
-    cards: Scorecards, columns: Sequence[Column], scales: Sequence[Scale]
+    cards: ColumnCards, columns: Sequence[Column], scales: Sequence[Scale]
 ) -> dict[int, Ruler]:
     """By column, for those that some card uses."""
     rulers = {}
@@ -64,13 +64,13 @@ def card_rulers(
 
 
 def card_board(
-    cards: Scorecards,
+    cards: ColumnCards,
     card: Card,
     sides: Sequence[tuple[str, ...]],
     columns: Sequence[Column],
     rulers: Mapping[int, Ruler],
 ) -> Board:
-    importance = cards.importance(card)
+    importance = cards.importances[cards.cards.index(card)]
     used = {index for term in card.terms for index in term.columns}
     ranking = [(index, float(f"{importance[index]:.4g}")) for index in sorted(used)]
     return Board(

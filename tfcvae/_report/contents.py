@@ -97,7 +97,8 @@ class Contents(ABC):
     @property
     def has_kinds(self) -> bool:
         """A CART tree's spare leaves are none: they have no prior of their own."""
-        return len(self.explainer.predictor.mixture.means) > self.explainer.tree.num_classes
+        tree = self.explainer.tree
+        return tree.has_kinds and len(self.explainer.generator.mixture.means) > tree.num_classes
 
     @cached_property
     def scores(self) -> Mapping[str, Any]:

@@ -49,7 +49,7 @@ class ImageContents(Contents):
         """
         if self.no_rows or not self.evaluation:
             return {}
-        images, codes = self.evaluation.sample.rows.inputs, self.evaluation.sample.decided.mean
+        images, codes = self.evaluation.sample.rows.inputs, self.evaluation.sample.decided.values
         sides = sides_in_order(self.explainer.tree, split, codes)
         if self.explainer.draws:
             chosen = [np.sort(rows)[:_REAL] for rows in sides]
@@ -73,7 +73,7 @@ class ImageContents(Contents):
             self._starts(split)[: max(1, _TRAVERSALS // len(self.splits))],
         )
         codes = np.concatenate([traversed_codes(explainer, split, code) for *_, code in starts])
-        decoded = explainer.predictor.decode(codes).reshape(-1, STEPS, *explainer.schema.shape)
+        decoded = explainer.generator.decode(codes).reshape(-1, STEPS, *explainer.schema.shape)
         for (start, caption, _), images in zip(starts, decoded, strict=True):
             yield Frames(start, caption, images)
 

@@ -45,8 +45,7 @@ class PartsContents(BackboneContents):
     @cached_property
     def boards(self) -> dict[int, list[ShownPart]]:
         """Each scorecard's parts, strongest first."""
-        cards = self.explainer.predictor.scorecards
-        assert cards is not None
+        cards = self.explainer.cards
         return {
             split: sorted(self._parts(card), key=lambda part: -part.points)
             for split, card in cards.splits(self.explainer.tree).items()
@@ -55,7 +54,7 @@ class PartsContents(BackboneContents):
     def _parts(self, card: Card) -> Iterator[ShownPart]:
         schema, (found, elsewhere) = self.explainer.schema, self.album.presence
         parts = schema.extractor.parts
-        slopes = lines(card, len(parts.names))[1]
+        slopes = lines(self.explainer.cards)[self.explainer.cards.cards.index(card), 1]
         for index in np.flatnonzero(slopes).tolist():
             yield ShownPart(
                 term=parts.names[index],

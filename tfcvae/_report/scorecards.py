@@ -17,7 +17,7 @@ from tfcvae._report.rulers import Ruler
 from tfcvae._report.text_terms import text_field, with_texts
 from tfcvae._scorecard.axes import UNSEEN
 from tfcvae._scorecard.scales import MISSING_SLOT, Scale
-from tfcvae._scorecard.scorecards import Scorecards
+from tfcvae._scorecard.scorecards import ColumnCards
 
 _NEW_CATEGORY = "(never seen)"
 
@@ -25,7 +25,7 @@ _NEW_CATEGORY = "(never seen)"
 @dataclass(frozen=True, eq=False)
 class CardViews:
     explainer: TableExplainer
-    cards: Scorecards
+    cards: ColumnCards
     settings: Mapping[str, Sequence[str]]  # the run's, for `increasing` and `decreasing`
 
     @cached_property

@@ -31,7 +31,7 @@ class TableContents(Contents):
 
     @cached_property
     def views(self) -> CardViews | None:
-        cards = self.explainer.predictor.scorecards
+        cards = self.explainer.column_cards
         return CardViews(self.explainer, cards, self.record["settings"]) if cards else None
 
     @cached_property

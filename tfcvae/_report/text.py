@@ -15,7 +15,7 @@ from tfcvae._report.contents import SAMPLE
 from tfcvae._report.figures import bars_figure
 from tfcvae._report.table import TableContents
 from tfcvae._report.text_views import TextView, text_view
-from tfcvae._scorecard.words import split_odds
+from tfcvae._scorecard.comparison import split_odds
 
 _CLASS_TERMS, _SIDE_TERMS, _REAL = 10, 8, 4
 _MOST_EXAMPLES = 200
@@ -51,7 +51,7 @@ class TextContents(TableContents):
     def class_terms(self) -> list[Terms]:
         """By class: its card's largest weights, or else the words that its texts favour most."""
         explainer, classes = self.explainer, self.explainer.tree.num_classes
-        if cards := explainer.predictor.word_cards:
+        if cards := explainer.word_cards:
             return [cards.strongest(label, _CLASS_TERMS) for label in range(classes)]
         if real := explainer.reference.texts:
             texts, labels = real.texts, real.labels
@@ -66,14 +66,14 @@ class TextContents(TableContents):
     @cached_property
     def side_terms(self) -> dict[int, tuple[Terms, Terms]]:
         """By scorecard split: the terms that alone pull most to its left, and to its right."""
-        tree, cards = self.explainer.tree, self.explainer.predictor.word_cards
+        tree, cards = self.explainer.tree, self.explainer.word_cards
         if cards is None:
             return {}
         seen, found = np.flatnonzero(cards.rows > 0), {}
         leading = np.argsort(-cards.weights[seen], axis=0)[: 8 * _SIDE_TERMS]
         terms = seen[np.unique(leading)]
         gaps = split_odds(cards.weights[terms], cards.sides)
-        for split in tree.splits[tree.dim[tree.splits] < cards.count].tolist():
+        for split in tree.splits[tree.dim[tree.splits] < len(cards.sides)].tolist():
             pulls = (side * gaps[:, tree.dim[split]] for side in (-1, 1))
             left, right = (_largest([cards.terms[t] for t in terms], p, _SIDE_TERMS) for p in pulls)
             found[split] = left, right
@@ -84,7 +84,7 @@ class TextContents(TableContents):
         if self.no_rows or not self.evaluation:
             return {}
         left, right = sides_in_order(
-            self.explainer.tree, split, self.evaluation.sample.decided.mean
+            self.explainer.tree, split, self.evaluation.sample.decided.values
         )
         texts, sides = self._sample_texts, {"left": left, "right": right[::-1]}
         sides = {side: rows[texts[rows] != ""] for side, rows in sides.items()}

@@ -36,7 +36,7 @@ class TextView:
 def text_view(explainer: ProseExplainer, explained: Explanation) -> TextView:
     text, classes = explained.input[explainer.column.name], explainer.schema.classes
     label, wording = classes.index(explained.prediction), explainer.wording(text)
-    if cards := explainer.predictor.word_cards:
+    if cards := explainer.word_cards:
         found = word_points(cards, explainer.column, text, label)
         tokens, terms, total = found.tokens, found.terms, found.total
         base, rival, unmeasured = found.base, classes[found.rival], 0

@@ -1,6 +1,6 @@
 """What an unfinished run keeps: what it was asked to do, and its last whole epoch."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,10 @@ def read_job(folder: RunFolder) -> dict[str, Any] | None:
     return None
 
 
-def write_job(folder: RunFolder, job: Mapping[str, object]) -> None:
+def write_job(folder: RunFolder, job: Mapping[str, Any]) -> None:
+    """In format 2, scorecards had the checkpoint of a network beside them, which is of no use."""
+    if latest(folder).exists() and (read_job(folder) or job)["settings"]["splits"] != "network":
+        latest(folder).unlink()
     folder.unfinished.mkdir(exist_ok=True)
     write_json(folder.unfinished / _JOB, job)
 
@@ -50,13 +53,23 @@ def check_same_job(folder: RunFolder, job: Mapping[str, Any]) -> None:
             f"{shown} was started on other data, or by an earlier release of tfcvae that read it "
             f"differently. {remedy}"
         )
+    if saved["data"]["options"].get("test_share") != job["data"]["options"]["test_share"]:
+        raise InputError(f"{shown} was started with another --test-share. {remedy}")
     # A setting that is newer than the run had its default.
-    before = asdict(values_in(saved["settings"], Settings))
-    changed = [name for name, now in job["settings"].items() if before[name] != now]
+    before, now = asdict(values_in(saved["settings"], Settings)), job["settings"]
+    changed = [name for name in _compared(before, now, job["chosen"]) if before[name] != now[name]]
     if changed:
         name = min(changed, key=lambda name: name not in job["chosen"])
-        was, now = before[name], job["settings"][name]
-        raise InputError(f"{shown} was started with {flag(name)} {was}, not {now}. {remedy}")
+        was, given = before[name], now[name]
+        raise InputError(f"{shown} was started with {flag(name)} {was}, not {given}. {remedy}")
+
+
+def _compared(before: Mapping[str, Any], now: Mapping[str, Any], chosen: Iterable[str]) -> set[str]:
+    """The settings that must agree. What a recipe decides matters only to a network's training."""
+    names = set(chosen)
+    if before["splits"] == "network" and now["splits"] in ("network", "auto"):
+        names |= set(now) - {"positive"}
+    return names - {"splits"} if now["splits"] == "auto" else names
 
 
 def latest(folder: RunFolder) -> Path:

@@ -1,24 +1,23 @@
-"""A C+VAE's run folder."""
+"""A classifier's run folder."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from tfcvae._data import DataOptions, Rows, Schema, Split, split, write_csv
+from tfcvae._data import DataOptions, Rows, Schema, Split, split
 from tfcvae._data.rows import concatenated
 from tfcvae._data.splitting import split_unlabelled
 from tfcvae._errors import InputError, printable
 from tfcvae._predictor import saved
+from tfcvae._predictor.generator import Generator, NoNetworkError
 from tfcvae._predictor.protocol import Decisions, Predictor
-from tfcvae._runs.folder import RECORD, opening, write_json
+from tfcvae._runs.folder import RECORD, opening
 from tfcvae._runs.novelty import UNUSUAL, Novelty, tell_of_unusual
 from tfcvae._runs.origin import reload_data
-from tfcvae._runs.points import cards_table, points_of
 from tfcvae._runs.run import Run, batches
 from tfcvae._scorecard import tables
 from tfcvae._settings.training import Settings
@@ -26,7 +25,7 @@ from tfcvae._tree.axis import Tree
 
 if TYPE_CHECKING:
     from tfcvae._cvae.cvae import CVAE
-    from tfcvae._cvae.predictor import KerasPredictor
+    from tfcvae._validate.scores import Outcomes
 
 KIND = "cvae"
 _LABELLED = 2  # added to a confidence, so that such a row comes after all without a label
@@ -37,6 +36,9 @@ class ClassifierRun(Run):
 
     @cached_property
     def model(self) -> "CVAE":
+        """The C+VAE in Keras. A tree of cards has none."""
+        if "model.keras" not in self.record["files"]:
+            raise NoNetworkError.lacking("Keras model")
         from tfcvae._cvae.loading import load_model
 
         model = load_model(self.folder / "model.keras")
@@ -49,11 +51,11 @@ class ClassifierRun(Run):
         if saved.FILE not in self.record["files"]:
             return self._keras_predictor()
         with opening(self.folder / saved.FILE), np.load(self.folder / saved.FILE) as arrays:
-            predictor = saved.SavedPredictor(arrays, self._keras_predictor)
-        self._check_belongs(saved.FILE, predictor.row_shape, predictor.head.tree.num_classes)
+            predictor = saved.load_predictor(arrays, self._keras_predictor)
+        self._check_belongs(saved.FILE, predictor.row_shape, predictor.tree.num_classes)
         return predictor
 
-    def _keras_predictor(self) -> Predictor:
+    def _keras_predictor(self) -> Generator:
         from tfcvae._cvae.predictor import KerasPredictor
 
         return KerasPredictor(self.model)
@@ -66,7 +68,22 @@ class ClassifierRun(Run):
 
     @cached_property
     def tree(self) -> Tree:
-        return self.predictor.head.tree.named(self.schema.classes)
+        return self.predictor.tree.named(self.schema.classes)
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """A row for each epoch of a network's training, and so none for a tree of cards."""
+        return super().history if "history.csv" in self.record["files"] else pd.DataFrame()
+
+    @property
+    def folds(self) -> "Outcomes | None":
+        """The held-out predictions that give the scores of a run with no test rows."""
+        from tfcvae._validate import held_out  # which `predict` shouldn't wait for
+
+        if held_out.FILE not in self.record["files"]:
+            return None
+        with opening(self.folder / held_out.FILE):
+            return held_out.load_folds(self.folder)
 
     @property
     def settings(self) -> Settings:
@@ -75,7 +92,7 @@ class ClassifierRun(Run):
 
     def points(self, source: object, **options: object) -> pd.DataFrame:
         """`id`, `split`, `term`, `value` and `points`, for each scorecard on each row's path."""
-        return points_of(self.predictor, self.schema, self.read(source, **options))
+        return tables.points_table(self.predictor, self.schema, self.read(source, **options))
 
     def own_parts(self) -> Split:
         """The training, validation and test rows, read again from where they were."""
@@ -102,7 +119,7 @@ class ClassifierRun(Run):
             x = self.schema.transform(rows.inputs, quiet=True)
             decided = self.predictor.decide(x)
             table = predictions_table(rows, self.schema, decided)
-            novelty = ranking.of(self.predictor, self.schema, x, decided.mean)
+            novelty = ranking.of(self.predictor, self.schema, x, decided)
             novelty = np.maximum(novelty, self.schema.least_novelty(rows.inputs))
             unusual, total = unusual + int((novelty > UNUSUAL).sum()), total + len(rows)
             table["novelty"] = novelty.round(6)
@@ -143,25 +160,3 @@ def predictions_table(rows: Rows, schema: Schema, decided: Decisions) -> pd.Data
         f"p_{name}": values for name, values in zip(schema.classes, probabilities.T, strict=True)
     }
     return pd.DataFrame({**head, **each})
-
-
-def write_classifier(
-    folder: Path, predictor: "KerasPredictor", schema: Schema, history: list[dict[str, float]]
-) -> None:
-    """Everything but `run.json`, the report, and the reference, which must be there already."""
-    from tfcvae._cvae.export.litert import export_predictor
-    from tfcvae._cvae.export.novelty import novelty_output
-    from tfcvae._cvae.export.saved_model import export_saved_model
-
-    model = predictor.model
-    write_json(folder / "schema.json", schema.to_json())
-    pd.DataFrame(history).to_csv(folder / "history.csv", index=False, float_format="%.6g")
-    model.save(folder / "model.keras")
-    export_predictor(predictor, folder)
-    if predictor.cards and not schema.is_embedded:
-        write_csv(cards_table(predictor, schema), folder / tables.FILE)
-    schema.save_extractor(folder)
-    outputs = [novelty_output(schema, Novelty.load(folder))]
-    export_saved_model(
-        model, folder / "serving" / "1", schema, predictor=predictor, outputs=outputs
-    )

@@ -22,7 +22,7 @@ from tfcvae._errors import InputError, notice, printable
 from tfcvae._files import atomic_write, copy_permissions, final_name, is_scratch, writing
 from tfcvae._runs.checksums import CHECKED, checksum, checksum_of_file
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 HOME = Path("saved_models")
 RECORD = "run.json"
 _LOCK = ".lock"

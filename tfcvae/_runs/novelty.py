@@ -11,7 +11,8 @@ from tfcvae._batches import RowArray, flat_chunks
 from tfcvae._data import Schema
 from tfcvae._data.names import counted, listed
 from tfcvae._errors import notice
-from tfcvae._predictor.protocol import Predictor
+from tfcvae._predictor.generator import Generator
+from tfcvae._predictor.protocol import Decisions, Predictor
 from tfcvae._runs.folder import opening
 from tfcvae._ties.ties import Ties
 
@@ -49,7 +50,7 @@ class Novelty:
         from scipy.stats import median_abs_deviation  # which `predict` shouldn't wait for
 
         decided = predictor.decide(x)
-        signs = _signs(predictor, schema, ties, x, decided.mean)
+        signs = _signs(predictor, schema, ties, x, decided)
         centre, least = np.median(signs, axis=0), _LEAST_SPREADS[: signs.shape[1]]
         if ties is None:
             spread = median_abs_deviation(signs, scale="normal") + least
@@ -72,15 +73,15 @@ class Novelty:
         return self.spread / _WEIGHTS[: len(self.spread)]
 
     def of(
-        self, predictor: Predictor, schema: Schema, x: RowArray, codes: np.ndarray
+        self, predictor: Predictor, schema: Schema, x: RowArray, decided: Decisions
     ) -> np.ndarray:
         """From 0 to 1: the share of held-out rows that look more ordinary than each of `x`."""
-        return self.ranked(self.score(predictor, schema, x, codes))
+        return self.ranked(self.score(predictor, schema, x, decided))
 
     def score(
-        self, predictor: Predictor, schema: Schema, x: RowArray, codes: np.ndarray
+        self, predictor: Predictor, schema: Schema, x: RowArray, decided: Decisions
     ) -> np.ndarray:
-        signs = _signs(predictor, schema, self.ties, x, codes)
+        signs = _signs(predictor, schema, self.ties, x, decided)
         return _standard(signs, self.centre, self.spread).max(axis=1)
 
     def ranked(self, scores: np.ndarray) -> np.ndarray:
@@ -142,17 +143,20 @@ def _standard(signs: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.n
 
 
 def _signs(
-    predictor: Predictor, schema: Schema, ties: Ties | None, x: RowArray, codes: np.ndarray
+    predictor: Predictor, schema: Schema, ties: Ties | None, x: RowArray, decided: Decisions
 ) -> np.ndarray:
     """The logs of the decoder's error and of the code's distance from every class, then ties'."""
-    means, start, parts = predictor.mixture.means.astype(float), 0, []
+    start, parts = 0, []
     for batch in flat_chunks(x):
-        own = codes[start : (start := start + len(batch))]
-        # A blank row is easy to rebuild, but tells nothing.
-        error = schema.misfit(batch, predictor.decode(own))
-        error += _BLANK_ERROR * schema.blank_rows(batch)
-        nearest = means[(np.square(means).sum(axis=1) - 2 * own @ means.T).argmin(axis=1)]
-        distance = np.square(own - nearest).sum(axis=1)
-        signs = np.log(np.column_stack([error, distance]) + 1e-6)
+        own = decided.values[start : (start := start + len(batch))]
+        signs = np.zeros((len(batch), _OWN_SIGNS))
+        if isinstance(predictor, Generator):
+            means = predictor.mixture.means.astype(float)
+            # A blank row is easy to rebuild, but tells nothing.
+            error = schema.misfit(batch, predictor.decode(own))
+            error += _BLANK_ERROR * schema.blank_rows(batch)
+            nearest = means[(np.square(means).sum(axis=1) - 2 * own @ means.T).argmin(axis=1)]
+            distance = np.square(own - nearest).sum(axis=1)
+            signs = np.log(np.column_stack([error, distance]) + 1e-6)
         parts.append(np.hstack([signs, ties.signs(ties.reader.values(batch))]) if ties else signs)
     return np.concatenate(parts)

@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -79,7 +79,7 @@ class Term:
 
 @dataclass(frozen=True, eq=False)
 class Card:
-    """The log odds of a split's right side: `base` plus each term's points.
+    """A total, in log odds: `base` plus each term's points.
 
     Terms come in order of importance, and each averages 0 over the training rows.
     """
@@ -91,6 +91,12 @@ class Card:
     def importance(self) -> np.ndarray:
         """(terms,)"""
         return np.array([term.importance for term in self.terms])
+
+    def scaled(self, factor: float, offset: float) -> "Card":
+        """The card whose total is `factor`, which is above 0, times this one's, plus `offset`."""
+        sizes = ("points", "low", "high", "importance")
+        terms = (replace(t, **{at: factor * getattr(t, at) for at in sizes}) for t in self.terms)
+        return Card(factor * self.base + offset, tuple(terms))
 
     def log_odds(self, positions: np.ndarray) -> np.ndarray:
         """(rows,)"""

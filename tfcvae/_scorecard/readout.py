@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from tfcvae._batches import RowArray, flat_chunks
 from tfcvae._scorecard.axes import UNSEEN
 from tfcvae._scorecard.scales import Scale
 
@@ -41,7 +42,10 @@ class Readout:
         shape = len(self.offset), len(self.column)
         return sparse.csr_array((self.height, (self.column, np.arange(shape[1]))), shape)
 
-    def positions(self, flat: np.ndarray) -> np.ndarray:
+    def positions(self, x: RowArray) -> np.ndarray:
         """float32 (rows, columns)."""
+        return np.concatenate([*map(self._of_batch, flat_chunks(x))])
+
+    def _of_batch(self, flat: np.ndarray) -> np.ndarray:
         risen = (flat.T[self.feature] - self.start[:, None]) / self.width[:, None]
         return (self._sums @ risen.clip(0, 1, out=risen)).T + self.offset

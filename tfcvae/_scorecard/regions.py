@@ -7,10 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfcvae._scorecard.card import Card
 from tfcvae._scorecard.parts import STRONGEST
-from tfcvae._scorecard.scorecards import Scorecards
-from tfcvae._tree.axis import Tree
+from tfcvae._scorecard.scorecards import ColumnCards
 
 REACH = 1  # patches, on each side of the likest one
 NO_PART = -1
@@ -21,7 +19,7 @@ class Regions:
     """(rows, count), strongest first. `NO_PART`, with no points and an empty box, fills a row."""
 
     parts: np.ndarray
-    points: np.ndarray  # toward the row's leaf, over the splits on its path
+    points: np.ndarray  # toward the row's class
     patches: np.ndarray  # the flat index of the likest one
     boxes: np.ndarray  # (rows, count, 4)
 
@@ -33,42 +31,38 @@ def boxes(patches: np.ndarray, side: int, sizes: np.ndarray) -> np.ndarray:
     return edges.clip(0, side) * sizes[:, None, [1, 0, 1, 0]] // side
 
 
-def lines(card: Card, parts: int) -> np.ndarray:
-    """(2, parts): each part's points where it is absent, and what full presence adds to them."""
-    found = np.zeros((2, parts))
-    for term in card.terms:
-        found[:, term.columns[0]] = term.points[0], term.points[1] - term.points[0]
+def lines(cards: ColumnCards) -> np.ndarray:
+    """(cards, 2, parts): each part's points where it is absent, and what full presence adds."""
+    found = np.zeros((cards.count, 2, len(cards.names)))
+    for own, card in zip(found, cards.cards, strict=True):
+        for term in card.terms:
+            own[:, term.columns[0]] = term.points[0], term.points[1] - term.points[0]
     return found
 
 
-def lines_toward_leaves(cards: Scorecards, tree: Tree) -> np.ndarray:
-    """(leaves, 2, parts): those of the cards on each leaf's path, signed toward it and summed."""
-    found = np.zeros((len(tree.leaves), 2, len(cards.names)))
-    for _, card, leaves, sides in cards.on_paths(tree, tree.leaves):
-        found[leaves] += sides[:, None, None] * lines(card, len(cards.names))
-    return found
+def lines_toward(cards: ColumnCards, x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(2, rows, parts): the same for each row's label, against the class that comes next."""
+    return np.einsum("rc,cip->irp", cards.comparison.toward(cards.totals(x), labels), lines(cards))
 
 
-def evidence(cards: Scorecards, tree: Tree, x: np.ndarray, leaves: np.ndarray) -> np.ndarray:
-    """(rows, parts): the points toward each row's leaf of the parts that earn them by being there.
+def evidence(cards: ColumnCards, x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(rows, parts): the points toward each row's label that parts earn by being there.
 
-    Others have 0. A part can earn points by its absence too, but that has no place.
+    Other parts have 0. A part can earn points by its absence too, but that has no place.
     """
-    toward = lines_toward_leaves(cards, tree)[np.searchsorted(tree.leaves, leaves)]
-    absent, slopes = toward[:, 0], toward[:, 1]
+    absent, slopes = lines_toward(cards, x, labels)
     return np.where(slopes > 0, absent + slopes * cards.positions(x), 0).clip(0)
 
 
 def strongest_regions(
-    cards: Scorecards,
-    tree: Tree,
+    cards: ColumnCards,
     x: np.ndarray,
-    leaves: np.ndarray,
+    labels: np.ndarray,
     likeness: np.ndarray,
     sizes: np.ndarray,
     count: int,
 ) -> Regions:
-    points = evidence(cards, tree, x, leaves)
+    points = evidence(cards, x, labels)
     parts = np.argsort(-points, axis=1, kind="stable")[:, :count]
     likest = likeness.reshape(*points.shape, -1).argmax(axis=2)
     points, patches = (np.take_along_axis(each, parts, axis=1) for each in (points, likest))
@@ -77,11 +71,11 @@ def strongest_regions(
 
 
 def heat_maps(
-    cards: Scorecards, tree: Tree, x: np.ndarray, leaves: np.ndarray, likeness: np.ndarray
+    cards: ColumnCards, x: np.ndarray, labels: np.ndarray, likeness: np.ndarray
 ) -> np.ndarray:
     """(rows, side, side): each part's `evidence`, shared among its likest patches."""
     flat = likeness.reshape(*likeness.shape[:2], -1)
     shares, best = np.zeros(flat.shape), np.argsort(flat, axis=2)[..., -STRONGEST:]
     np.put_along_axis(shares, best, 1 / best.shape[2], axis=2)
-    heat = np.einsum("np,npk->nk", evidence(cards, tree, x, leaves), shares)
+    heat = np.einsum("np,npk->nk", evidence(cards, x, labels), shares)
     return heat.reshape(-1, *likeness.shape[2:])

@@ -1,89 +1,58 @@
-"""A scorecard over words for each class. A split compares the strongest class on each side.
+"""Cards over words: a class's total is its base, plus each term's weight times its tf-idf.
 
-`x` is the texts' tf-idf, (rows, terms), sparse or dense.
+Throughout, `x` is the texts' tf-idf, (rows, terms), sparse or dense.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
-from scipy.special import log_expit
 
 from tfcvae._batches import RowArray
-from tfcvae._scorecard.cards import Cards
+from tfcvae._scorecard.cards import BASE, ExactReasons, Scorecards
+from tfcvae._scorecard.comparison import runners_up, split_odds
 from tfcvae._tree.axis import Tree
 
-LEFT, RIGHT = -1, 1
-_DESCRIBING, _CANDIDATES = 3, 32  # terms a split, and those of each class that may be among them
+if TYPE_CHECKING:
+    from tfcvae._data import Schema
 
-
-def sides_of(tree: Tree) -> np.ndarray:
-    """(splits, classes): `LEFT`, `RIGHT`, or 0 for a class that isn't below the split."""
-    sides = np.zeros((len(tree.splits), tree.num_classes), np.int64)
-    for split in tree.splits:
-        sides[tree.dim[split], tree.classes_below(tree.left[split])] = LEFT
-        sides[tree.dim[split], tree.classes_below(tree.right[split])] = RIGHT
-    return sides
-
-
-def split_odds(totals: np.ndarray, sides: np.ndarray) -> np.ndarray:
-    """(rows, classes) → (rows, splits): the largest total on the right, less that on the left."""
-    by_class = np.ascontiguousarray(totals.T)
-    odds = [by_class[s == RIGHT].max(axis=0) - by_class[s == LEFT].max(axis=0) for s in sides]
-    return np.column_stack(odds)
-
-
-def log_probability(odds: np.ndarray, sides: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """(rows,): of each row's label, which is the product of the sigmoids on the way to it."""
-    turns = sides.T[labels]
-    return (np.abs(turns) * log_expit(turns * odds)).sum(axis=1)
+_DESCRIBING = 3  # the terms that describe a split
+_CANDIDATES = 32  # the terms of each class that may be among them
+_ARRAYS = ("weights", "bases", "sides", "rows", "usual")
 
 
 @dataclass(frozen=True, eq=False)
-class WordCards(Cards):
-    """A class's total is its base, plus each term's weight times its tf-idf in the text."""
-
-    terms: tuple[str, ...]
-    weights: np.ndarray  # float32 (terms, classes); a term's average 0 over the classes
+class WordCards(Scorecards):
+    terms: tuple[str, ...]  # words and phrases
+    weights: np.ndarray  # float32 (terms, classes); a term's weights average 0 over the classes
     bases: np.ndarray  # float32 (classes,)
-    sides: np.ndarray  # as `sides_of` gives them
-    rows: np.ndarray  # (terms,): the training texts that hold each
-    usual: np.ndarray  # (terms,): its mean tf-idf in those
+    rows: np.ndarray  # (terms,): the number of training texts that hold each term
+    usual: np.ndarray  # (terms,): its mean tf-idf in those texts
 
     @property
     def count(self) -> int:
-        return len(self.sides)
+        return len(self.bases)
 
-    def totals(self, x: RowArray) -> np.ndarray:
-        """(rows, classes). Summed in float64, so that no row depends on its batch."""
-        return sparse.csr_matrix(x) @ self._precise + self.bases
+    @cached_property
+    def names(self) -> np.ndarray:  # type: ignore[override]
+        return np.array(self.terms, object)
+
+    @cached_property
+    def importances(self) -> np.ndarray:
+        """The number of training texts isn't kept, so these are in proportion to the means."""
+        return np.abs(self.weights.T) * (self.usual * self.rows / max(self.rows.max(), 1))
 
     @cached_property
     def _precise(self) -> np.ndarray:
         return self.weights.astype(float)
 
-    @cached_property
-    def names(self) -> np.ndarray:
-        return np.array(self.terms, object)
-
-    def rivals(self, totals: np.ndarray, dim: int) -> tuple[np.ndarray, np.ndarray]:
-        """For each row, the strongest class on a split's left, and that on its right."""
-        left, right = (np.flatnonzero(self.sides[dim] == side) for side in (LEFT, RIGHT))
-        return left[totals[:, left].argmax(axis=1)], right[totals[:, right].argmax(axis=1)]
-
-    def odds_of(self, totals: np.ndarray) -> np.ndarray:
-        return split_odds(totals, self.sides)
-
-    def split_odds(self, x: RowArray) -> np.ndarray:
-        return self.odds_of(self.totals(x))
-
-    @staticmethod
-    def runners_up(totals: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """For each row, the strongest class other than its label."""
-        return np.where(np.arange(totals.shape[1]) == labels[:, None], -np.inf, totals).argmax(1)
+    def totals(self, x: RowArray) -> np.ndarray:
+        """They are summed in float64, so that no row depends on its batch."""
+        return sparse.csr_matrix(x) @ self._precise + self.bases
 
     def between(self, x: RowArray, own: np.ndarray, other: np.ndarray) -> sparse.csr_matrix:
         """(rows, terms): each term's points for a row's `own` class rather than its `other`.
@@ -95,6 +64,60 @@ class WordCards(Cards):
         points.data *= self._precise[terms, own[rows]] - self._precise[terms, other[rows]]
         return points
 
+    def reasons(self, x: RowArray, labels: np.ndarray, count: int) -> ExactReasons:
+        """Without a term, the text's other terms keep their points."""
+        texts = sparse.csr_matrix(x)
+        totals = self.totals(texts)
+        rivals = runners_up(totals, labels)
+        points = self.between(texts, labels, rivals)
+        rows = np.repeat(np.arange(len(labels)), np.diff(points.indptr))
+        order = np.lexsort([points.indices, -points.data, rows])
+        ranks = np.arange(len(order)) - points.indptr[rows]
+        entries, at = order[ranks < count], (rows[ranks < count], ranks[ranks < count])
+        terms = np.zeros((len(labels), min(count, len(self.terms))), int)
+        weights, without = np.full((2, *terms.shape), np.nan)
+        terms[at], weights[at] = points.indices[entries], points.data[entries]
+        rest = totals[at[0]] - texts.data[entries, None] * self.weights[terms[at]]
+        without[at] = np.exp(self.comparison.log_probability(rest, labels[at[0]]))
+        return ExactReasons(terms, weights, without, rivals)
+
+    def points(
+        self, schema: "Schema", inputs: pd.DataFrame, x: RowArray, factors: np.ndarray
+    ) -> pd.DataFrame:
+        """A term's value is its count in the text."""
+        (column,), rows = schema.text_columns, np.arange(len(factors))
+        points = self.between(x, factors.argmax(axis=1), factors.argmin(axis=1))
+        counts = column.counts(inputs[column.name]).data.astype(int).astype(object)
+        lines = {
+            "term": np.r_[np.full(len(rows), BASE, object), self.names[points.indices]],
+            "value": np.r_[np.full(len(rows), None), counts],
+            "points": np.r_[factors @ self.bases.astype(float), points.data],
+        }
+        return pd.DataFrame(lines, index=np.r_[rows, np.repeat(rows, np.diff(points.indptr))])
+
+    def lines(self, schema: "Schema") -> pd.DataFrame:
+        return self.lines_with(schema.text_columns[0].idf_array)
+
+    def lines_with(self, idf: np.ndarray) -> pd.DataFrame:
+        """A term's value is its idf. Two classes get one card, which speaks for the right side."""
+        table = np.vstack([self.bases.astype(float), self._precise.round(4)])
+        if self.count == 2:
+            table = table @ self.sides.T.astype(float)
+        # A term with no points still counts toward a text's length, so one card lists it anyway.
+        is_listed = table != 0
+        is_listed[0], is_listed[~is_listed.any(axis=1), 0] = True, True
+        terms, card = np.nonzero(is_listed)
+        order = np.lexsort([-table[terms, card], terms > 0, card])
+        terms, card = terms[order], card[order]
+        lines = {
+            "card": card,
+            "term": np.r_[np.array([BASE], object), self.names][terms],
+            "value": np.r_[np.nan, idf.astype(float).round(7)].astype(object)[terms],
+            "points": table[terms, card].round(7),
+            "rows": np.r_[np.nan, self.rows][terms],
+        }
+        return pd.DataFrame(lines)
+
     def strongest(self, label: int, count: int) -> list[tuple[str, float]]:
         """The terms of the training texts that count most for a class, with their weights."""
         weights = np.where(self.rows > 0, self.weights[:, label], 0)
@@ -103,7 +126,7 @@ class WordCards(Cards):
 
     @cached_property
     def _main_terms(self) -> tuple[tuple[str, ...], ...]:
-        """By split: the terms whose largest weight differs most between its sides."""
+        """For each split, the terms whose largest weight differs most between its sides."""
         strongest = self.weights * (self.rows > 0)[:, None]
         count = min(_CANDIDATES, len(self.terms))
         among = np.unique(np.argpartition(-strongest, count - 1, axis=0)[:count])
@@ -117,14 +140,12 @@ class WordCards(Cards):
         return replace(tree, columns=self._main_terms)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        arrays = {f"word_{each.name}": getattr(self, each.name) for each in fields(self)}
+        arrays = {f"word_{name}": getattr(self, name) for name in _ARRAYS}
         # As an array of strings, every term would take the room of the longest.
         return {**arrays, "word_terms": np.frombuffer("\n".join(self.terms).encode(), np.uint8)}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        terms, *others = (arrays[f"word_{each.name}"] for each in fields(cls))
-        return cls(tuple(terms.tobytes().decode().split("\n")), *others)
-
-    def __getstate__(self) -> dict[str, object]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}  # and no cache
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], sides: np.ndarray) -> Self:
+        terms = tuple(arrays["word_terms"].tobytes().decode().split("\n"))
+        own = (arrays[f"word_{name}"] for name in ("weights", "bases", "rows", "usual"))
+        return cls(terms, *own, sides=sides)

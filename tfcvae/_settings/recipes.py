@@ -28,7 +28,6 @@ class Profile:
     unlabelled: int = 0  # of the rows
     leaves: int = 0  # that the user asked for
     changes: frozenset[str] = frozenset()  # of "flip" and "warp", those that suit the images
-    has_scorecards: bool = False
 
     @property
     def size(self) -> int:
@@ -53,7 +52,6 @@ class _Modality:
     best: Callable[[Settings, Profile], Settings]
     with_pseudo_labels: Callable[[Settings, Profile], Settings] = lambda settings, data: settings
     not_images: str = ""  # what it is instead, for the refusal of settings that need images
-    beside: Callable[[Settings, Profile], Settings] | None = None  # for the network beside cards
 
 
 def resolve(
@@ -112,16 +110,14 @@ def _tuned(recipe: str, tree: str | None, data: Profile) -> Settings:
         data = replace(data, leaves=0)
     modality = _MODALITIES[data.kind]
     settings = modality.fast(data)
-    if data.has_scorecards and data.leaves <= data.classes:
-        settings = (modality.beside or _beside_scorecards)(settings, data)
     # Each split gets a dimension, up to a point, and the decoder keeps some of its own.
     splits = max(data.classes, data.leaves) - 1
-    room = (splits if data.has_scorecards else min(splits, 100)) + settings.latent_dim // 2
+    room = min(splits, 100) + settings.latent_dim // 2
     settings = replace(
         settings,
         recipe=recipe,
         latent_dim=max(settings.latent_dim, room),
-        patience=0 if data.has_scorecards else max(4, settings.epochs // 4),
+        patience=max(4, settings.epochs // 4),
     )
     if recipe == "best":
         settings = modality.best(settings, data)
@@ -139,16 +135,6 @@ def _tuned(recipe: str, tree: str | None, data: Profile) -> Settings:
             refit_every=1,
         )
     return settings
-
-
-def _beside_scorecards(settings: Settings, data: Profile) -> Settings:
-    """The network decides nothing, and only has to learn what rows are like."""
-    return replace(settings, **_length(data, rows_seen=80_000, least=2, most=25), width=128)
-
-
-def _beside_words(settings: Settings, data: Profile) -> Settings:
-    """The same, with layers as wide as the vocabulary."""
-    return replace(settings, **_length(data, rows_seen=20_000, least=1, most=15), width=48)
 
 
 def _longer_and_wider(settings: Settings, data: Profile) -> Settings:
@@ -294,6 +280,6 @@ _MODALITIES = {
     "backbone": _Modality(_frozen, _longer_and_wider, not_images="a backbone's features"),
     "features": _Modality(_table, _longer_and_wider, not_images="features data"),
     "table": _Modality(_table, _longer_and_wider, not_images="table data"),
-    "text": _Modality(_text, _longer_and_wider, not_images="text data", beside=_beside_words),
+    "text": _Modality(_text, _longer_and_wider, not_images="text data"),
     "sentences": _Modality(_sentences, _longer_and_wider, not_images="text data"),
 }

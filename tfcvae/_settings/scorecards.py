@@ -1,7 +1,7 @@
 """What each split tests, and the settings that ask for one kind or the other."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from tfcvae._settings.checks import check_count, check_whole, flag
 from tfcvae._settings.fields import Names, Options, choice, option, values_in
@@ -23,7 +23,9 @@ class SplitSettings(Options):
     increasing: Names = option((), "columns that can only raise the risk of --positive")
     decreasing: Names = option((), "columns that can only lower it")
     positive: str | None = option(
-        None, "of two classes, the one whose risk is scored; by default the rarer", metavar="CLASS"
+        None,
+        "of two classes, the one whose risk is scored; by default 1, true, yes or the rarer",
+        metavar="CLASS",
     )
     word_vectors: str | None = option(
         None,
@@ -41,16 +43,13 @@ def asking_for_scorecards(chosen: Mapping[str, object]) -> list[str]:
 
 
 def ruling_out_scorecards(chosen: Mapping[str, object], classes: int) -> list[str]:
-    """The chosen flags that no scorecard can go with.
-
-    Each split takes a dimension of the code, and the network needs one more.
-    """
-    leaves = max(classes, values_in(chosen, TreeSettings).max_leaves or 0)
-    is_small = "latent_dim" in chosen and values_in(chosen, Network).latent_dim < leaves
+    """The chosen flags that no scorecard can go with."""
+    # Whoever asks for a code this small wants to look at it.
+    is_small = "latent_dim" in chosen and values_in(chosen, Network).latent_dim < classes
     found = {
         "--recipe paper": chosen.get("recipe") == "paper",
         "--tree cart": chosen.get("tree") == "cart",
-        f"a --latent-dim below {leaves}": is_small,
+        f"a --latent-dim below {classes}": is_small,
     }
     return [name for name, is_so in found.items() if is_so]
 
@@ -60,3 +59,15 @@ def asking_for_a_network(chosen: Mapping[str, object]) -> list[str]:
     is_pretrained = backbone_of(values_in(chosen, Network).encoder)
     names = ("gamma", "tree_loss") if is_pretrained else ("gamma", "tree_loss", "encoder")
     return [flag(name) for name in names if name in chosen]
+
+
+def asks_for_kinds(chosen: Mapping[str, object], classes: int) -> bool:
+    return (values_in(chosen, TreeSettings).max_leaves or 0) > classes
+
+
+def unheeded_by_cards(chosen: Mapping[str, object]) -> list[str]:
+    """The chosen flags that only concern a network."""
+    heeded = {"seed", "class_weight", *(each.name for each in fields(SplitSettings))}
+    if backbone_of(values_in(chosen, Network).encoder):
+        heeded.add("encoder")
+    return [flag(name) for name in chosen if name not in heeded]

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from scipy.special import log_ndtr
 
 from tfcvae._drawing import as_svg
 from tfcvae._errors import printable
@@ -202,7 +201,11 @@ class Tree:
         """At a scorecard, a row goes right where its points add up to more than this."""
         if self.cutoff is None or split:
             return 0.0
-        return round(float(log_ndtr(self.cutoff.offset) - log_ndtr(-self.cutoff.offset)), 10) + 0.0
+        return round(float(self.cutoff.log_odds(self.classes_below(self.right[0])[0])), 10) + 0.0
+
+    def log_odds_needed(self, labels: np.ndarray | int) -> np.ndarray:
+        """What a row's log odds must exceed to get each of `labels`: 0 with no cut-off."""
+        return self.cutoff.log_odds(labels) if self.cutoff else np.zeros(np.shape(labels))
 
     @cached_property
     def turns(self) -> np.ndarray:

@@ -11,7 +11,7 @@ from tfcvae._data import Rows, Schema
 from tfcvae._scorecard.axes import UNSEEN
 from tfcvae._scorecard.card import interpolate
 from tfcvae._scorecard.scales import MISSING_SLOT, Scale
-from tfcvae._scorecard.scorecards import Scorecards
+from tfcvae._scorecard.scorecards import ColumnCards
 from tfcvae._validate.measures import columns_of, with_column
 
 _MOST_SHUFFLED, _MOST_CURVES = 200, 50
@@ -26,13 +26,13 @@ class Reading:
     curves: dict[str, np.ndarray] | None = None  # at the slots of the run's own scorecard
 
 
-def read_cards(cards: Scorecards, schema: Schema, final: Sequence[Scale], shared: Rows) -> Reading:
-    """Importance is mean absolute points, summed over the splits."""
-    importance = pd.Series(sum(map(cards.importance, cards.cards)), cards.names)
-    if len(cards.cards) > 1:  # The classes may be arranged in another way in each fold.
+def read_cards(cards: ColumnCards, schema: Schema, final: Sequence[Scale], shared: Rows) -> Reading:
+    """Importance is mean absolute points, summed over the cards."""
+    importance = pd.Series(cards.importances.sum(axis=0), cards.names)
+    if len(cards.cards) > 1:
         return Reading(importance)
     (card,), scales = cards.cards, schema.scales
-    points = cards.by_column(schema.transform(shared.inputs, quiet=True), 0)
+    points = cards.by_column(schema.transform(shared.inputs, quiet=True))[..., 0]
     own = {term.columns[0]: term.points for term in card.terms if len(term.columns) == 1}
     curves = {}
     for column, (scale, theirs) in enumerate(zip(scales, final, strict=True)):
@@ -90,7 +90,7 @@ def ranked_columns(readings: Sequence[Reading]) -> list[dict[str, object]]:
 
 
 def curves_of(
-    readings: Sequence[Reading], cards: Scorecards, scales: Sequence[Scale]
+    readings: Sequence[Reading], cards: ColumnCards, scales: Sequence[Scale]
 ) -> Iterator[dict[str, object]]:
     """The run's own curves, most important first, each with every fold's at the same values."""
     folds = [each.curves for each in readings if each.curves is not None]

@@ -4,6 +4,7 @@ from functools import partial
 
 import tensorflow as tf
 
+from tfcvae._cvae.export.reasons import column_reasons
 from tfcvae._cvae.export.serving import Serving
 from tfcvae._data.modalities.arrays import ArraySchema
 
@@ -13,6 +14,7 @@ def serving(schema: ArraySchema) -> Serving:
     return Serving(
         {"serving_default": (partial(standardised, schema), _specs(schema.shape))},
         decode=lambda expected: {"features": expected * scale + mean},
+        reasons=partial(column_reasons, schema),
     )
 
 

@@ -8,12 +8,12 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
-from tfcvae._cvae.encoders.scorecards import CardLayer, layer_from_config
+from tfcvae._cvae.encoders.scorecards import CardLayer
 from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._cvae.predictor import KerasPredictor
 from tfcvae._files import without_standard_error
-from tfcvae._predictor.saved import save_predictor
-from tfcvae._scorecard.scorecards import MOST_LOG_ODDS, probit_of_odds
+from tfcvae._predictor.generator import MOST_LOG_ODDS, probit_of_odds
+from tfcvae._predictor.saved import save_generator
 
 _STEPS_A_POINT = 128
 
@@ -21,7 +21,7 @@ _STEPS_A_POINT = 128
 def export_predictor(predictor: KerasPredictor, folder: Path) -> None:
     encoder = _converted(predictor.encoder_function, math.prod(predictor.row_shape))
     decoder = _converted(predictor.decoder_function, predictor.model.latent_dim)
-    save_predictor(folder, predictor, encoder=encoder, decoder=decoder)
+    save_generator(folder, predictor, encoder=encoder, decoder=decoder)
 
 
 def whole_encoder(model: BaseCVAE) -> bytes:
@@ -42,11 +42,11 @@ def whole_encoder(model: BaseCVAE) -> bytes:
 
 def _in_float32(layer: CardLayer) -> CardLayer:
     """Words' weights are float64, which LiteRT can't multiply."""
-    tables = {w.name: (w.dtype.replace("float64", "float32"), w.shape) for w in layer.weights}
-    narrow = layer_from_config({"tables": tables})
-    for name, (dtype, _) in tables.items():
-        getattr(narrow, name).assign(getattr(layer, name).numpy().astype(dtype))
-    return narrow
+    tables = {each.name: each.numpy() for each in layer.weights}
+    narrow = {
+        name: each.astype(np.float32) for name, each in tables.items() if each.dtype == np.float64
+    }
+    return CardLayer.holding(tables | narrow)
 
 
 def _probit_of_odds(log_odds: tf.Tensor) -> tf.Tensor:

@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 
 def novelty_output(schema: Schema, novelty: "Novelty") -> Outputs:
     def output(answer: Answer) -> Tensors:
-        model = answer.model
-        flat, (codes, _) = model.flat(answer.x), model.posterior(answer.x)
-        signs = _signs(model, schema, novelty, flat, codes)
+        model, flat = answer.model, answer.flat
+        signs = tf.zeros((tf.shape(flat)[0], 2), tf.float64)
+        if model is not None:
+            signs = _signs(model, schema, novelty, flat, model.posterior(answer.x)[0])
         if novelty.ties:
             signs = tf.concat([signs, tie_signs(novelty.ties, flat)], axis=1)
         scores = tf.reduce_max((signs - novelty.centre) / novelty.units, axis=1)

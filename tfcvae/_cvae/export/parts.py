@@ -1,18 +1,19 @@
 """Photos served through their parts: the twin of `_scorecard/parts.py` and `regions.py`."""
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._cvae.export.cards import ServedCards
 from tfcvae._cvae.export.frames import judged
 from tfcvae._cvae.export.images import entrances, upright_sizes
-from tfcvae._cvae.export.serving import Answer, Serving, Tensors
+from tfcvae._cvae.export.serving import Answer, Outputs, Serving, Tensors
 from tfcvae._data import Schema
 from tfcvae._scorecard.parts import STRONGEST, Parts
-from tfcvae._scorecard.regions import REACH, lines, lines_toward_leaves
-from tfcvae._scorecard.scorecards import Scorecards
+from tfcvae._scorecard.regions import REACH, lines
+from tfcvae._scorecard.scorecards import ColumnCards
 
 if TYPE_CHECKING:
     from tfcvae._cvae.encoders.pretrained import Pretrained
@@ -27,7 +28,7 @@ def serving(schema: Schema) -> Serving:
         entrances(schema.shape, schema.options.pixel_range, judged(schema, seen)),
         [network],
         decode=lambda expected: {"features": expected[:, len(schema.parts) :]},
-        outputs=[partial(_regions, schema), _points],
+        reasons=partial(_reasons, schema),
     )
 
 
@@ -41,17 +42,21 @@ def _seen(network: "Pretrained", parts: Parts, images: tf.Tensor) -> tuple[tf.Te
     return tf.concat([presence, network.standardised(pooled)], 1), {"patches": places[..., 0]}
 
 
-def _cards(answer: Answer) -> Scorecards:
-    assert answer.predictor is not None
-    assert answer.predictor.scorecards is not None
-    return answer.predictor.scorecards
+def _reasons(schema: Schema, cards: ServedCards) -> tuple[Outputs, tuple[()]]:
+    own = cast(ColumnCards, cards.cards)
+    lined = lines(own).astype(np.float32)
+
+    def reasons(answer: Answer) -> Tensors:
+        points = _points(cards, own.bases.astype(np.float32), lined, answer)
+        return {**_regions(schema, lined, answer), "points": points}
+
+    return reasons, ()
 
 
-def _regions(schema: Schema, answer: Answer) -> Tensors:
-    """The parts whose presence speaks most for the leaf. "", with zeros, fills a row."""
+def _regions(schema: Schema, lined: np.ndarray, answer: Answer) -> Tensors:
+    """The parts whose presence speaks most for the class. "", with zeros, fills a row."""
     count, side = len(schema.parts), schema.extractor.parts.side
-    toward = np.float32(lines_toward_leaves(_cards(answer), answer.tree))
-    absent, slopes = tf.unstack(tf.gather(toward, answer.position), axis=1)
+    absent, slopes = tf.unstack(tf.einsum("rc,cip->irp", answer.factors, lined))
     evidence = tf.nn.relu(tf.where(slopes > 0, absent + slopes * answer.x[:, :count], 0))
     points, parts = tf.math.top_k(tf.pad(evidence, [[0, 0], [0, REGIONS]]), REGIONS)
     parts = tf.minimum(parts, count - 1)
@@ -68,19 +73,9 @@ def _regions(schema: Schema, answer: Answer) -> Tensors:
     }
 
 
-def _points(answer: Answer) -> Tensors:
-    """(batch, depth, terms): at each split on the path, the base and then its card's parts."""
-    cards, tree = _cards(answer), answer.tree
-    by_split, most = cards.splits(tree), max(len(card.terms) for card in cards.cards)
-    columns = np.zeros((len(tree.leaves), tree.depth, 1 + most), np.int64)
-    absent, slopes = np.zeros((2, *columns.shape), np.float32)
-    for position, leaf in enumerate(tree.leaves):
-        for level, node in enumerate(tree.path(leaf)):
-            if card := by_split.get(int(node)):
-                own = [term.columns[0] for term in card.terms]
-                at = position, level, slice(1, 1 + len(own))
-                absent[position, level, 0], columns[at] = card.base, own
-                absent[at], slopes[at] = lines(card, len(cards.names))[:, own]
-    of_row = partial(tf.gather, indices=answer.position)
-    presence = tf.gather(answer.x, of_row(columns), batch_dims=1)
-    return {"points": of_row(absent) + of_row(slopes) * presence}
+def _points(cards: ServedCards, bases: np.ndarray, lined: np.ndarray, answer: Answer) -> tf.Tensor:
+    """(batch, depth, 1 + parts): at each split on the path, the base and then each part."""
+    factors = cards.along_path(answer.tree, answer.totals, answer.position)
+    absent, slopes = tf.unstack(tf.einsum("rdc,cip->irdp", factors, lined))
+    points = absent + slopes * answer.x[:, None, : lined.shape[2]]
+    return tf.concat([tf.reduce_sum(factors * bases, axis=2, keepdims=True), points], axis=2)

@@ -1,66 +1,67 @@
-"""Each row's strongest reasons and their points, in TensorFlow ops: the twin of `exact_reasons`."""
+"""Each row's strongest reasons and their points, in TensorFlow ops: `Scorecards.reasons`' twin."""
 
+from dataclasses import replace
+from typing import cast
+
+import keras
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._cvae.encoders.scorecards import layer_for
-from tfcvae._cvae.export.serving import Answer, Tensors
+from tfcvae._cvae.encoders.scorecards import CardLayer
+from tfcvae._cvae.export.cards import ServedCards
+from tfcvae._cvae.export.serving import Answer, Outputs, Tensors
 from tfcvae._data import Schema
 from tfcvae._scorecard.card import Card
-from tfcvae._scorecard.scorecards import Scorecards
+from tfcvae._scorecard.scorecards import ColumnCards
 
 COUNT = 4  # as many as a notice of adverse action gives
 
 
-def strongest(points: tf.Tensor, names: list[str]) -> Tensors:
-    """From (rows, names), with −∞ for what is no reason. Ranks left over get "" and 0."""
+def strongest(answer: Answer, points: tf.Tensor, names: list[str]) -> Tensors:
+    """`points` is (rows, names), with −∞ for what is no reason. Ranks left over get "" and 0."""
     padded = tf.pad(points, [(0, 0), (0, COUNT)], constant_values=-np.inf)
     weights, places = tf.math.top_k(padded, COUNT)
     is_reason = tf.math.is_finite(weights)
-    return {
+    found = {
         "reasons": tf.gather([*names, ""], tf.where(is_reason, places, len(names))),
         "reason_points": tf.where(is_reason, weights, 0),
     }
+    if answer.cards and answer.cards.is_by_class:
+        found["rather_than"] = tf.gather(answer.tree.class_names, tf.argmin(answer.factors, axis=1))
+    return found
 
 
-class ColumnReasons:
-    """An `Outputs`. Its `layer` gives each term's points, as a card of its own."""
+def column_reasons(schema: Schema, served: ServedCards) -> tuple[Outputs, list[keras.Layer]]:
+    reasons = _ColumnReasons(schema, served)
+    return reasons, [reasons.layer]
 
-    def __init__(self, scorecards: Scorecards, schema: Schema) -> None:
-        self._cards, self._names = scorecards, [*map(schema.wording, scorecards.names)]
-        self._terms = [
-            (at, term) for at, card in enumerate(scorecards.cards) for term in card.terms
-        ]
+
+class _ColumnReasons:
+    """Its `layer` gives each term's points, as if the term were a card of its own."""
+
+    def __init__(self, schema: Schema, served: ServedCards) -> None:
+        self._served, self._cards = served, (cards := cast(ColumnCards, served.cards))
+        self._names = [*map(schema.wording, cards.names)]
+        self._terms = [(at, term) for at, card in enumerate(cards.cards) for term in card.terms]
         apart = tuple(Card(0.0, (term,)) for _, term in self._terms) or (Card(0.0, ()),)
-        self.layer = layer_for(each := Scorecards(scorecards.readout, scorecards.names, apart))
-        self.layer.set_scorecards(each)
+        self.layer = CardLayer.of(replace(cards, cards=apart, texts=()))
 
     def __call__(self, answer: Answer) -> Tensors:
-        return strongest(self.by_column(answer), self._names)
+        return strongest(answer, self.by_column(answer), self._names)
 
     def by_column(self, answer: Answer) -> tf.Tensor:
-        """(rows, columns): points toward the row's leaf, or −∞ for a column not on its path."""
-        tree, columns = answer.tree, len(self._names)
-        sides = np.zeros((len(self._cards.cards), len(tree.leaves)), np.float32)
-        for split in self._cards.splits(tree):
-            sides[tree.dim[split]] = (
-                1.0 * tree.below[tree.right[split]] - tree.below[tree.left[split]]
-            )
-        unused = np.full((len(tree.leaves), columns), -np.inf, np.float32)
-        for card, term in self._terms:
-            unused[np.ix_(sides[card] != 0, term.columns)] = 0
-        points, flat = 0.0, answer.model.flat(answer.x)
-        layer = answer.model.scorecards
-        of_texts = layer.of_texts(flat) if layer is not None and self._cards.texts else []
+        """(rows, columns): points toward the row's class, or −∞ for a column that has no say."""
+        columns, factors = len(self._names), answer.factors
+        points = tf.where(
+            tf.abs(factors) @ np.float32(self._cards.importances > 0) > 0, 0.0, -np.inf
+        )
+        of_texts = self._served.layer.of_texts(answer.flat)
         for text, own in zip(self._cards.texts, of_texts, strict=True):
-            unused[sides[text.importance > 0].any(axis=0), text.column] = 0
-            total = tf.reduce_sum(own * tf.gather(sides.T, answer.position), axis=1, keepdims=True)
-            points += total * tf.one_hot(text.column, columns)
-        points += tf.gather(unused, answer.position)
+            points += tf.reduce_sum(own * factors, 1, True) * tf.one_hot(text.column, columns)
         if not self._terms:
             return points
-        toward = tf.gather(sides[[card for card, _ in self._terms]].T, answer.position)
-        halves = tf.transpose(toward * self.layer(flat)) / 2
+        toward = tf.gather(factors, [card for card, _ in self._terms], axis=1)
+        halves = tf.transpose(toward * self.layer.totals(answer.flat)) / 2
         # A pair's points are shared between its two columns, and a column gets both its halves.
         first, last = (
             tf.math.unsorted_segment_sum(halves, [t.columns[end] for _, t in self._terms], columns)

@@ -2,7 +2,6 @@
 
 import errno
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +12,7 @@ import tensorflow as tf
 
 from tfcvae._cvae.devices import tell_of_tf32
 from tfcvae._cvae.export import arrays, backbone, images, parts, sentences, table, text
-from tfcvae._cvae.export.reasons import ColumnReasons
+from tfcvae._cvae.export.cards import ServedCards
 from tfcvae._cvae.export.rewriting import FINGERPRINT, GRAPH, fit_to_server
 from tfcvae._cvae.export.serving import Answer, Entered, Outputs, Serving, Tensors
 from tfcvae._cvae.export.staging import staged
@@ -38,35 +37,41 @@ _MODALITIES: dict[str, Callable[..., Serving]] = {
 
 
 def export_saved_model(
-    model: "BaseCVAE",
+    model: "BaseCVAE | None",
     folder: Path,
     schema: Schema | None = None,
     *,
     predictor: Predictor | None = None,
     outputs: Sequence[Outputs] = (),
 ) -> None:
-    """Without a `schema` the input is the model's own tensor, and classes are named by number.
+    """Write a C+VAE, or with no `model` the cards of the `predictor` alone.
 
-    Reasons need the `predictor`. `outputs` are added to each answer, after the modality's own.
+    Without a `schema` the input is the model's own tensor, and classes are named by number.
+    `outputs` are added to every answer but that of `serving_fast`.
     """
-    tree = model.tree.named(schema.classes if schema else ())
+    source = predictor or model
+    assert source is not None
+    tree, serving = source.tree.named(schema.classes if schema else ()), _serving(model, schema)
+    cards = ServedCards(predictor.cards) if predictor and predictor.cards else None
+    resources = [model, cards and cards.layer, *serving.resources]
+    if cards and serving.reasons:
+        reasons, layers = serving.reasons(cards)
+        outputs, resources = (reasons, *outputs), [*resources, *layers]
     archive = keras.export.ExportArchive()
-    serving = _serving(model, schema)
-    if schema and predictor and predictor.scorecards:
-        reasons = ColumnReasons(predictor.scorecards, schema)
-        resources = (*serving.resources, reasons.layer)
-        serving = replace(serving, resources=resources, outputs=(reasons, *serving.outputs))
-    for resource in (model, *serving.resources):
-        archive.track(resource)
-    answer = partial(_answer, model, predictor, tree, (*serving.outputs, *outputs))
+    for resource in resources:
+        if resource is not None:
+            archive.track(resource)
+    answer = partial(_answer, model, cards, tree)
     for name, (prepare, specs) in serving.entrances.items():
-        archive.add_endpoint(name, _joined(prepare, answer), specs)
+        archive.add_endpoint(name, _joined(prepare, partial(answer, outputs)), specs)
     prepare, specs = serving.entrances["serving_default"]
-    archive.add_endpoint("encode", _joined(prepare, partial(_encode, model)), specs)
-    codes = tf.TensorSpec((None, model.latent_dim), tf.float32, "codes")
-    archive.add_endpoint("decode", lambda codes: _decode(model, serving, codes), [codes])
-    if schema is None:
-        # What Keras's own exports have, and `keras.layers.TFSMLayer` calls.
+    archive.add_endpoint("serving_fast", _joined(prepare, partial(answer, ())), specs)
+    if model is not None:
+        archive.add_endpoint("encode", _joined(prepare, partial(_encode, model)), specs)
+        codes = tf.TensorSpec((None, model.latent_dim), tf.float32, "codes")
+        archive.add_endpoint("decode", lambda codes: _decode(model, serving, codes), [codes])
+    if model is not None and schema is None:
+        # Keras's own exports have this signature, and `keras.layers.TFSMLayer` calls it.
         archive.add_endpoint("serve", lambda x: model(x), specs)
     tell_of_tf32()
     try:
@@ -80,9 +85,10 @@ def export_saved_model(
         raise OSError(errno.ENOSPC if is_full else errno.EIO, error.message) from error
 
 
-def _serving(model: "BaseCVAE", schema: Schema | None) -> Serving:
+def _serving(model: "BaseCVAE | None", schema: Schema | None) -> Serving:
     if schema is not None:
         return _MODALITIES[schema.modality](schema)
+    assert model is not None
     return (images.bare if model.accepts.dtype == "uint8" else arrays.bare)(model.row_shape or ())
 
 
@@ -98,19 +104,23 @@ def _joined(
 
 
 def _answer(
-    model: "BaseCVAE",
-    predictor: Predictor | None,
+    model: "BaseCVAE | None",
+    cards: ServedCards | None,
     tree: Tree,
     outputs: Sequence[Outputs],
     x: tf.Tensor,
     extras: Tensors,
     inputs: tuple[tf.Tensor, ...],
 ) -> Tensors:
-    x = model.scaled(x)
-    probabilities, position = probabilities_and_leaf(model, tree, x)
+    if model is None:
+        assert cards is not None
+        probabilities, position = cards.probabilities_and_leaf(tree, x)
+    else:
+        x = model.scaled(x)
+        probabilities, position = probabilities_and_leaf(model, tree, x)
     answer = Answer(
         model=model,
-        predictor=predictor,
+        cards=cards,
         tree=tree,
         inputs=inputs,
         x=x,

@@ -1,13 +1,15 @@
 """What a modality adds to the served graph, before the model and after it."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 import keras
 import tensorflow as tf
 
-from tfcvae._predictor.protocol import Predictor
+from tfcvae._cvae.export.cards import ServedCards
 from tfcvae._tree.axis import Tree
 
 if TYPE_CHECKING:
@@ -24,8 +26,8 @@ Entrance = tuple[Callable[..., Entered], list[tf.TensorSpec]]
 class Answer:
     """What a signature has worked out for a batch, from which further outputs follow."""
 
-    model: "BaseCVAE"
-    predictor: Predictor | None  # the same model in NumPy, with its cards, where it is a run's
+    model: "BaseCVAE | None"  # A tree of cards has none.
+    cards: ServedCards | None
     tree: Tree
     inputs: tuple[tf.Tensor, ...]  # as the client sent them
     x: tf.Tensor  # the model's tensor, scaled
@@ -34,6 +36,22 @@ class Answer:
     labels: tf.Tensor  # (batch,): its class
     probabilities: tf.Tensor
 
+    @cached_property
+    def flat(self) -> tf.Tensor:
+        return tf.reshape(self.x, [-1, math.prod(self.x.shape[1:])])
+
+    @cached_property
+    def totals(self) -> tf.Tensor:
+        """(batch, cards), of a model that has cards."""
+        assert self.cards is not None
+        return self.cards.layer.totals(self.flat)
+
+    @cached_property
+    def factors(self) -> tf.Tensor:
+        """(batch, cards): those of the reasons for each row's class."""
+        assert self.cards is not None
+        return self.cards.toward(self.totals, self.labels)
+
 
 # Each output needs a leading batch dimension, and finite values.
 Outputs = Callable[[Answer], Tensors]
@@ -41,8 +59,9 @@ Outputs = Callable[[Answer], Tensors]
 
 @dataclass(frozen=True)
 class Serving:
-    entrances: dict[str, Entrance]  # by signature
+    entrances: Mapping[str, Entrance]  # by signature
     resources: Sequence[tf.lookup.StaticHashTable | keras.Layer] = ()  # that those use
     # What `decode` gives, from the decoder's expected input.
     decode: Callable[[tf.Tensor], Tensors] = lambda expected: {"features": expected}
-    outputs: Sequence[Outputs] = ()  # that every entrance's answer gains
+    # From scorecards to the outputs that give their reasons, and any layers that those use.
+    reasons: Callable[[ServedCards], tuple[Outputs, Sequence[keras.Layer]]] | None = None

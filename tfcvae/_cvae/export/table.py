@@ -5,11 +5,13 @@ The columns of a kind form one (columns, batch) matrix, so a wider table takes n
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import tensorflow as tf
 
 from tfcvae._cvae.export.cells import hash_table, parse_days, parse_numbers, stripped
+from tfcvae._cvae.export.reasons import column_reasons
 from tfcvae._cvae.export.serving import Entrance, Serving
 from tfcvae._cvae.export.text import Words
 from tfcvae._data import CategoryColumn, Column, DateColumn, NumberColumn, Schema, TextColumn
@@ -29,7 +31,7 @@ def serving(schema: Schema) -> Serving:
         "serving_default": (columns, columns.specs(numbers=tf.float32)),
         "serving_strings": (columns, columns.specs(numbers=tf.string)),
     }
-    return Serving(entrances, columns.tables)
+    return Serving(entrances, columns.tables, reasons=partial(column_reasons, schema))
 
 
 class Columns:

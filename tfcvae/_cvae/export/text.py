@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._cvae.encoders.scorecards import WordCardLayer
+from tfcvae._cvae.export.cards import ServedCards
 from tfcvae._cvae.export.cells import hash_table
 from tfcvae._cvae.export.reasons import strongest
 from tfcvae._cvae.export.serving import Answer, Serving, Tensors
@@ -18,20 +18,16 @@ def serving(schema: TextSchema) -> Serving:
     words = Words(schema.columns[0])
     texts = tf.TensorSpec((None,), tf.string, "text")
     reasons = partial(_reasons, [schema.wording(term) for term in schema.feature_names])
-    return Serving({"serving_default": (words, [texts])}, [words.table], outputs=[reasons])
+    entrances = {"serving_default": (words, [texts])}
+    return Serving(entrances, [words.table], reasons=lambda cards: (partial(reasons, cards), ()))
 
 
-def _reasons(wordings: list[str], answer: Answer) -> Tensors:
-    """The twin of `word_reasons`."""
-    layer, labels = answer.model.scorecards, answer.labels
-    if not isinstance(layer, WordCardLayer):
-        return {}
-    is_own = tf.one_hot(labels, answer.tree.num_classes) > 0
-    rivals = tf.argmax(tf.where(is_own, -np.inf, layer.totals(answer.x)), axis=1)
-    own, other = (tf.gather(layer.word_weights.value, each, axis=1) for each in (labels, rivals))
+def _reasons(wordings: list[str], cards: ServedCards, answer: Answer) -> Tensors:
+    """The twin of `WordCards.reasons`."""
+    weights, rivals = cards.layer.word_weights.value, tf.argmin(answer.factors, axis=1)
+    own, other = (tf.gather(weights, each, axis=1) for each in (answer.labels, rivals))
     points = answer.x * tf.cast(tf.transpose(own - other), tf.float32)
-    named = {"rather_than": tf.gather(answer.tree.class_names, rivals)}
-    return strongest(tf.where(answer.x > 0, points, -np.inf), wordings) | named
+    return strongest(answer, tf.where(answer.x > 0, points, -np.inf), wordings)
 
 
 class Words:

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae._cvae.encoders.networks import NETWORKS, LayerFactory
-from tfcvae._cvae.encoders.scorecards import CardLayer, layer_from_config
+from tfcvae._cvae.encoders.scorecards import CardLayer
 from tfcvae._cvae.graphs import Graphs
 from tfcvae._cvae.model.ddt import DDT
 from tfcvae._cvae.model.gaussians import probit_of_odds
@@ -81,7 +81,7 @@ class BaseCVAE(NamedState, keras.Model):
         self._network_names = tuple(n if isinstance(n, str) else None for n in (encoder, decoder))
         self.row_shape: tuple[int, ...] | None = None
         self.cutoff: Cutoff | None = None  # `edit` sets it. No compiled step reads it.
-        self.scorecards: CardLayer | None = None  # A recipe may set it, before the build.
+        self.scorecards: CardLayer | None = None  # Only a model of format 2 has these.
         self.as_graph = Graphs()
         self.add_state("loss_factors", np.zeros(2))
         self.gamma, self.lam = gamma, lam
@@ -129,7 +129,7 @@ class BaseCVAE(NamedState, keras.Model):
 
     @property
     def card_count(self) -> int:
-        return 0 if self.scorecards is None else self.scorecards.count
+        return 0 if self.scorecards is None else self.scorecards.splits
 
     @property
     def head(self) -> Head:
@@ -301,7 +301,7 @@ class BaseCVAE(NamedState, keras.Model):
         cutoff = options.pop("cutoff", None)
         model = cls(**options)
         model.cutoff = cutoff and Cutoff(**cutoff)
-        model.scorecards = tables and layer_from_config(tables)
+        model.scorecards = tables and CardLayer(**tables)
         return model
 
 

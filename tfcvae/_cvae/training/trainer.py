@@ -15,13 +15,11 @@ from tfcvae._batches import RowArray, dense
 from tfcvae._cvae.cvae import CVAE
 from tfcvae._cvae.devices import has_gpu
 from tfcvae._cvae.encoders.fused import FusedAdam
-from tfcvae._cvae.encoders.scorecards import layer_for
 from tfcvae._cvae.model.core import SETTINGS_GROUPS
 from tfcvae._cvae.model.likelihoods import LIKELIHOODS, Likelihood, Mixed
 from tfcvae._cvae.state import FIRST_VERSION, VERSION_KEY, format_version, held_in, stored
 from tfcvae._cvae.training.early_stopping import EarlyStopping
 from tfcvae._cvae.training.refit import TreeRefit
-from tfcvae._cvae.training.scorecard_refit import GivenSplits
 from tfcvae._cvae.training.strategies import Strategy
 from tfcvae._data import Schema
 from tfcvae._settings.fields import values_of
@@ -113,11 +111,10 @@ class Training:
         validation: Examples | None,
         class_weights: np.ndarray,
         strategy: Strategy | None = None,
-        given: GivenSplits | None = None,
     ) -> None:
         self.settings, self.train, self.validation = settings, train, validation
-        self.class_weights, self.strategy, self.given = class_weights, strategy or Strategy(), given
-        self.refit = given.refit(settings) if given else TreeRefit.from_settings(settings)
+        self.class_weights, self.strategy = class_weights, strategy or Strategy()
+        self.refit = TreeRefit.from_settings(settings)
         self.history: list[dict[str, float]] = []
         self.steps_an_epoch = math.ceil(len(train.labels) / settings.batch_size)
         with self.strategy.distribution.scope():
@@ -131,8 +128,6 @@ class Training:
 
     def _compiled_model(self, schema: Schema) -> CVAE:
         settings, model = self.settings, build_model(self.settings, schema)
-        if self.given:
-            model.scorecards = layer_for(self.given.scorecards)
         first, leaves = dense(self.train.x[:1]), self.refit.leaves_needed(model.num_classes)
         model.build_for(first.shape[1:], first.dtype.name, leaves)
         is_brief = settings.epochs * self.steps_an_epoch <= _STEPS_THAT_REPAY_TRACING
@@ -159,7 +154,6 @@ class Training:
         """Train the epochs that are left. `on_progress` gets those done, and the last logs."""
 
         def end_epoch(epoch: int, logs: dict[str, float]) -> None:
-            logs = self.given.honest(logs, self.settings.gamma) if self.given else logs
             self.history.append({"epoch": epoch + 1, **logs})
             on_epoch(self)
 

@@ -26,6 +26,8 @@ _FARTHEST = 1_000
 
 
 class ArraySchema(Schema):
+    has_columns = True
+
     @property
     def limits(self) -> np.ndarray:
         """`low` and `high`, each in a row's shape."""

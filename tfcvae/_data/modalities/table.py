@@ -24,6 +24,7 @@ _MOST_BINS_IN_ALL = 2_000
 
 class TableSchema(Schema):
     applicable_options = ("label", "id", "group", *NAME_LISTS)
+    has_columns = True
     default_words = 2_000  # Few, since the tensor is dense.
 
     @property

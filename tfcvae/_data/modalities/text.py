@@ -16,6 +16,7 @@ _WORDS_A_TEXT = 200
 
 
 class TextSchema(TableSchema):
+    has_columns = False
     default_words = 10_000
     columns: tuple[TextColumn]
 

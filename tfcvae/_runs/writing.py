@@ -1,0 +1,52 @@
+"""Write the files that hold a classifier into a run's folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from tfcvae._data import Schema, write_csv
+from tfcvae._predictor.protocol import Predictor
+from tfcvae._predictor.saved import save_predictor
+from tfcvae._runs.folder import write_json
+from tfcvae._runs.novelty import Novelty
+from tfcvae._scorecard import tables
+
+SERVING = "serving"
+
+
+def write_classifier(
+    folder: Path,
+    predictor: Predictor,
+    schema: Schema,
+    history: Sequence[dict[str, float]],
+    *,
+    serving: bool,
+) -> None:
+    """Write all but `run.json`, the report, and the reference, which must be there already.
+
+    For a tree of cards, only `serving` starts TensorFlow.
+    """
+    write_json(folder / "schema.json", schema.to_json())
+    if (model := predictor.in_keras()) is not None:
+        from tfcvae._cvae.export.litert import export_predictor
+        from tfcvae._cvae.predictor import KerasPredictor
+
+        pd.DataFrame(history).to_csv(folder / "history.csv", index=False, float_format="%.6g")
+        model.save(folder / "model.keras")
+        export_predictor(KerasPredictor(model, predictor.cards), folder)
+    else:
+        save_predictor(folder, predictor)
+    if cards := predictor.scorecards:
+        write_csv(tables.scorecard_table(cards, predictor.tree, schema), folder / tables.FILE)
+    schema.save_extractor(folder)
+    if serving:
+        write_saved_model(folder / SERVING / "1", predictor, schema, Novelty.load(folder))
+
+
+def write_saved_model(folder: Path, predictor: Predictor, schema: Schema, novelty: Novelty) -> None:
+    from tfcvae._cvae.export.novelty import novelty_output
+    from tfcvae._cvae.export.saved_model import export_saved_model
+
+    outputs = [novelty_output(schema, novelty)]
+    export_saved_model(predictor.in_keras(), folder, schema, predictor=predictor, outputs=outputs)

@@ -1,0 +1,59 @@
+"""Put cards that were each fitted against all other classes on the one scale of a softmax.
+
+A card's total is then `log(p / (1 − p))` for its class's probability `p`. Where two classes
+compete, the difference of their totals is twice their log odds, and among many unlikely classes it
+is those log odds themselves. So the totals need a factor from ½ to 1, and their bases need to move.
+"""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+_FACTORS = (0.4, 1.0)
+_MOST_CELLS = 4_000_000
+_OFFSET_VARIANCE = 100.0  # under a prior that only keeps the offsets finite
+_LEAST_WEIGHT = 1e-12
+
+
+def fit_softmax(
+    totals: np.ndarray, labels: np.ndarray, class_weights: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The factor on all (rows, classes) `totals`, and then an offset for each class.
+
+    Class weights multiply the odds, so they are added to the offsets as logs. As weights of rows,
+    those of a rare class would leave the effective number of rows at a handful.
+    """
+    kept, shares = _sample(labels, totals.shape[1])
+    is_blank = np.ptp(totals, axis=0) == 0
+    totals, is_own = totals[kept], labels[kept, None] == np.arange(totals.shape[1])
+
+    def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
+        factor, offsets = values[0], values[1:]
+        logs = log_softmax(factor * totals + offsets, axis=1)
+        slopes = shares[:, None] * (np.exp(logs) - is_own)
+        loss = offsets @ offsets / (2 * _OFFSET_VARIANCE) - shares @ logs[is_own]
+        return loss, np.r_[np.sum(slopes * totals), slopes.sum(axis=0) + offsets / _OFFSET_VARIANCE]
+
+    start, bounds = np.r_[1.0, np.zeros(len(is_blank))], [_FACTORS, *[(None, None)] * len(is_blank)]
+    best = minimize(loss_and_gradient, start, jac=True, bounds=bounds, tol=1e-12).x
+    factor, offsets = float(best[0]), best[1:]
+    lifts = np.log(np.maximum(class_weights / class_weights.max(), _LEAST_WEIGHT))
+    if is_blank.any() and not is_blank.all():
+        lifts = _held_back(factor * totals + offsets, lifts, is_blank)
+    return factor, offsets + lifts - np.mean(offsets + lifts)
+
+
+def _held_back(totals: np.ndarray, lifts: np.ndarray, is_blank: np.ndarray) -> np.ndarray:
+    """A card with no terms tells nothing of any row, so its weight mustn't win it any."""
+    weakest_winner = (totals + lifts)[:, ~is_blank].max(axis=1).min()
+    most = np.maximum(weakest_winner - totals[0], lifts[~is_blank].max())
+    return np.where(is_blank, np.minimum(lifts, most), lifts)
+
+
+def _sample(labels: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Evenly spaced rows of each class, and the number of rows that each stands for."""
+    counts, order = np.bincount(labels, minlength=classes), np.argsort(labels, kind="stable")
+    steps = np.maximum(-(-counts * classes**2 // _MOST_CELLS), 1)
+    ranks = np.arange(len(labels)) - np.repeat(np.cumsum(counts) - counts, counts)
+    kept = order[ranks % steps[labels[order]] == 0]
+    return kept, (counts / np.bincount(labels[kept], minlength=classes).clip(1))[labels[kept]]

@@ -1,0 +1,35 @@
+"""The folds' predictions for the rows that they held out, which a run with no test rows keeps."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._tree.axis import Tree
+from tfcvae._validate.scores import Outcomes
+
+FILE = "folds.npz"
+
+
+def save_folds(folder: Path, outcomes: Outcomes) -> None:
+    """Groups are kept as numbers, so that the file holds nothing of the rows but their classes."""
+    arrays = {"probabilities": outcomes.probabilities, "labels": outcomes.labels}
+    if outcomes.groups is not None:
+        arrays["groups"] = pd.factorize(outcomes.groups)[0]
+    np.savez_compressed(folder / FILE, allow_pickle=False, **arrays)
+
+
+def load_folds(folder: Path) -> Outcomes:
+    with np.load(folder / FILE) as saved:
+        probabilities, groups = saved["probabilities"], saved.get("groups")
+        groups = None if groups is None else np.where(groups < 0, np.array(None), groups)
+        return Outcomes(probabilities, probabilities.argmax(axis=1), saved["labels"], groups)
+
+
+def under_cutoff(outcomes: Outcomes, tree: Tree) -> Outcomes:
+    """The same probabilities, with the classes that the tree's cut-off gives them."""
+    if (cutoff := tree.cutoff) is None:
+        return outcomes
+    is_positive = cutoff.is_passed(outcomes.probabilities)
+    return replace(outcomes, predicted=np.where(is_positive, cutoff.positive, 1 - cutoff.positive))
