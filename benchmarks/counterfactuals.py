@@ -22,8 +22,8 @@ from benchmarks.datasets import data_flags, train
 from benchmarks.record import RUNS, save
 from tfcvae._data import Rows
 from tfcvae._explain.results import Counterfactual
-from tfcvae._runs.classifier import ClassifierRun
-from tfcvae._runs.novelty import UNUSUAL
+from tfcvae._jobs.load_run import ClassifierRun
+from tfcvae._novelty.ranking import UNUSUAL
 
 CASES, ROWS = ("telco-churn", "credit-default"), 200
 ADD_ONS = (

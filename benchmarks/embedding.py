@@ -19,9 +19,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.embedding_peers import fit_peers
 from benchmarks.record import DATA, RUNS, SEEDS, measure, save, spread
 from tfcvae import TreeEmbedding, load_run
-from tfcvae._runs.embedding import as_matrix, label_indices
+from tfcvae._runs.stored_embedding import as_matrix, label_indices
 
-NEWS = ("--data", DATA / "newsgroups6", "--label", "label", "--max-words", 1000, "--max-depth", 4)
+NEWS = ("--data", DATA / "newsgroups6", "--label", "label", "--max-words", 744, "--max-depth", 4)
 MNIST = ("--data", DATA / "mnist")
 TRUST_ROWS = 2_500
 

@@ -17,12 +17,12 @@ import tfcvae
 from benchmarks.datasets import trained_run
 from benchmarks.judge import judge_for, verdicts
 from benchmarks.record import DATA, save
-from tfcvae._data import NumberColumn, Rows, Split
+from tfcvae._data import NumberColumn, Partition, Rows
 from tfcvae._explain.features import reworded
 from tfcvae._explain.modalities import explainer_of
-from tfcvae._explain.table import TableExplainer
-from tfcvae._runs.classifier import ClassifierRun
-from tfcvae._runs.novelty import UNUSUAL
+from tfcvae._explain.modalities.table import TableExplainer
+from tfcvae._jobs.load_run import ClassifierRun
+from tfcvae._novelty.ranking import UNUSUAL
 from tfcvae._validate.calibration import Calibration
 
 IMAGES, ROWS_A_SPLIT, REASONED_ROWS, CHANGED_ROWS = 1000, 1000, 500, 200
@@ -34,14 +34,14 @@ def some(rows: Rows, count: int) -> Rows:
     return rows.take(np.random.default_rng(0).permutation(len(rows))[:count])
 
 
-def calibration(name: str, run: ClassifierRun, parts: Split) -> dict[str, Any]:
+def calibration(name: str, run: ClassifierRun, parts: Partition) -> dict[str, Any]:
     table = run.predict(parts.test)
     is_right = table["prediction"].to_numpy() == parts.test.labels
     bins = Calibration(table["confidence"].to_numpy(), is_right)
     return {"error": 1 - is_right.mean(), "ece": bins.error}
 
 
-def novelty(name: str, run: ClassifierRun, parts: Split) -> dict[str, Any]:
+def novelty(name: str, run: ClassifierRun, parts: Partition) -> dict[str, Any]:
     own, other = (run.predict(rows)["novelty"] for rows in (parts.test, OTHER_IMAGES[name]))
     return {
         "auroc": roc_auc_score([0] * len(own) + [1] * len(other), np.r_[own, other]),
@@ -50,7 +50,7 @@ def novelty(name: str, run: ClassifierRun, parts: Split) -> dict[str, Any]:
     }
 
 
-def splits(name: str, run: ClassifierRun, parts: Split) -> dict[str, Any]:
+def splits(name: str, run: ClassifierRun, parts: Partition) -> dict[str, Any]:
     explainer = explainer_of(run)
     found = explainer.check_splits(
         explainer.batch(parts.test), run.tree.splits.tolist(), ROWS_A_SPLIT
@@ -64,7 +64,7 @@ def splits(name: str, run: ClassifierRun, parts: Split) -> dict[str, Any]:
     }
 
 
-def image_counterfactuals(name: str, run: ClassifierRun, parts: Split) -> dict[str, Any]:
+def image_counterfactuals(name: str, run: ClassifierRun, parts: Partition) -> dict[str, Any]:
     """An input with no counterfactual counts against both shares."""
     rows, classes = some(parts.test, IMAGES), np.array(run.schema.classes)
     steps = np.random.default_rng(0).integers(1, len(classes), len(rows))
@@ -95,7 +95,7 @@ def flat(images: np.ndarray) -> np.ndarray:
     return images.reshape(len(images), -1) / np.float32(255)
 
 
-def reasons(name: str, run: ClassifierRun, parts: Split) -> dict[str, Any]:
+def reasons(name: str, run: ClassifierRun, parts: Partition) -> dict[str, Any]:
     """Raw cells are reset and predicted afresh, with none of the code that ranked them."""
     rows, random = some(parts.test, REASONED_ROWS), np.random.default_rng(0)
     explained = tfcvae.explain(run, rows, reasons=TableExplainer.top, counterfactuals=False)
@@ -145,7 +145,7 @@ def reset(rows: Rows, features: list[Any], fill: pd.DataFrame | None) -> pd.Data
     return frame
 
 
-def row_counterfactuals(name: str, run: ClassifierRun, parts: Split) -> dict[str, Any]:
+def row_counterfactuals(name: str, run: ClassifierRun, parts: Partition) -> dict[str, Any]:
     """The reported changes are applied to the raw rows, which are then predicted afresh."""
     rows, fixed = some(parts.test, CHANGED_ROWS), PROTECTED if name == "adult" else ()
     start = time.perf_counter()
@@ -170,7 +170,7 @@ def row_counterfactuals(name: str, run: ClassifierRun, parts: Split) -> dict[str
     }
 
 
-def page(name: str, run: ClassifierRun, parts: Split) -> dict[str, Any]:
+def page(name: str, run: ClassifierRun, parts: Partition) -> dict[str, Any]:
     """From a run's folder, so with the loading of its model and data, but not of TensorFlow."""
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()

@@ -15,7 +15,7 @@ from sklearn.model_selection import StratifiedKFold
 import tfcvae
 from benchmarks.record import DATA, RUNS
 from tfcvae._data import Rows
-from tfcvae._runs.classifier import ClassifierRun
+from tfcvae._jobs.load_run import ClassifierRun
 
 HOME = RUNS / "coffee-leaves"
 FOLDS, COVERED = 4, 3

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tfcvae._runs.classifier import ClassifierRun
+from tfcvae._jobs.load_run import ClassifierRun
 
 
 def served(

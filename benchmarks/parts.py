@@ -26,11 +26,11 @@ from benchmarks import leaves
 from benchmarks.datasets import train
 from benchmarks.record import DATA, RUNS, SEEDS, measure, save, spread
 from tfcvae._data import Data, Rows
-from tfcvae._jobs.preparation import prepare
-from tfcvae._runs import feature_cache
-from tfcvae._runs.backbone import Backbone
-from tfcvae._runs.classifier import ClassifierRun
-from tfcvae._scorecard.regions import boxes
+from tfcvae._fitting.preparation import prepare
+from tfcvae._jobs.load_run import ClassifierRun
+from tfcvae._model.cards.regions import boxes
+from tfcvae._pretrained import feature_cache
+from tfcvae._pretrained.backbone import Backbone
 
 ENCODER = "hf://facebook/dinov2-small"
 MARKED, MARK = "rust", 28  # the class, and the stamp's side in a photo of 512×256

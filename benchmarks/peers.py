@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from tfcvae import load_run
-from tfcvae._jobs.preparation import prepare
+from tfcvae._fitting.preparation import prepare
 from tfcvae._runs.origin import reload_data
 
 # Boosting takes no sparse input, and would take an hour on thousands of pixels or words.

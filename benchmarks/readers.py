@@ -25,7 +25,7 @@ from scipy import sparse
 
 from benchmarks.record import save
 from tfcvae import InputError
-from tfcvae._data import fit_schema, load_data, read_for, split
+from tfcvae._data import fit_schema, load_data, partitioned, read_for
 
 CASES = 2_000
 TOKENS = (
@@ -151,13 +151,13 @@ def damaged(content: bytes, random: Random) -> bytes:
 def go_through(source: object, **options: object) -> None:
     """Read a source as training and prediction do."""
     data = load_data(source, **options)
-    schema = fit_schema(split(data, seed=0, labelled=False).train, data.kind, data.options)
+    schema = fit_schema(partitioned(data, seed=0, labelled=False).train, data.kind, data.options)
     schema.describe()
     tensor = schema.transform(read_for(schema, source, options=data.options).inputs)
     assert tensor.shape == (len(data.train), *schema.shape)
     assert np.isfinite(tensor.data if sparse.issparse(tensor) else tensor).all()
     if data.train.labels is not None:
-        split(data, seed=0)
+        partitioned(data, seed=0)
 
 
 def fuzz(seeds: Iterable[int]) -> tuple[Counter[str], dict[int, str]]:

@@ -20,9 +20,9 @@ from benchmarks.record import RUNS, measure, save
 from benchmarks.scorecards import data_of
 from tests.scorecard.from_csv import classify
 from tfcvae import load_data, load_run
-from tfcvae._data import fit_schema, split
-from tfcvae._jobs.preparation import prepare
-from tfcvae._jobs.scorecards import fit_scorecards
+from tfcvae._data import fit_schema, partitioned
+from tfcvae._fitting.cards.columns import fit_scorecards
+from tfcvae._fitting.preparation import prepare
 from tfcvae._settings.scorecards import SplitSettings
 
 NAMES = ("telco-churn", "credit-default", "adult")
@@ -61,7 +61,7 @@ def exact(name: str) -> dict[str, Any]:
 def seeds(name: str) -> dict[str, Any]:
     """Two seeds on the same training and test rows, over the rows that either calls positive."""
     data = data_of(name)
-    parts = split(data, seed=0, validation=0)
+    parts = partitioned(data, seed=0, validation=0)
     data, found = replace(data, train=parts.train, test=parts.test), []
     for seed in (1, 2):
         fitted = prepare(data, {"seed": seed}).choice.fitted

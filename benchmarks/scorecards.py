@@ -19,9 +19,9 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.datasets import data_flags, run_folder, train
 from benchmarks.record import RUNS, SEEDS, load, save, spread
 from tfcvae import load_data, load_run
-from tfcvae._data import Data, Rows, fit_schema, split
+from tfcvae._data import Data, Rows, fit_schema, partitioned
 from tfcvae._data.rows import concatenated
-from tfcvae._jobs.scorecards import fit_scorecards
+from tfcvae._fitting.cards.columns import fit_scorecards
 from tfcvae._settings.scorecards import SplitSettings
 from tfcvae._validate.metrics import scores_of
 
@@ -61,7 +61,7 @@ def scored(case: str, probabilities: np.ndarray, test: Rows, classes: Any) -> di
 def run_peer(name: str, seed: int, model: str) -> dict[str, Any]:
     from interpret.glassbox import ExplainableBoostingClassifier
 
-    parts = split(data_of(name), seed=seed)
+    parts = partitioned(data_of(name), seed=seed)
     rows = concatenated(parts.train, parts.validation)
     peer = HistGradientBoostingClassifier(random_state=seed)
     if model == "ebm":
@@ -76,7 +76,7 @@ def run_ours(name: str, seed: int) -> dict[str, Any]:
     folder = run_folder(f"scorecards-{name}", seed)
     trained = train(folder, *data_flags(name), "--seed", seed, splits="auto")
     run, data = load_run(folder), data_of(name)
-    parts = split(data, seed=seed)
+    parts = partitioned(data, seed=seed)
     found = run.predict(parts.test).filter(regex="^p_").to_numpy()
     result = {key: trained[key] for key in ("exact", "wall_seconds", "cpu_seconds", "peak_gb")}
     result |= scored(f"{name}/{seed}/ours", found, parts.test, run.schema.classes)

@@ -20,8 +20,8 @@ from sklearn.model_selection import GridSearchCV, StratifiedShuffleSplit
 from benchmarks.loader import against_predict, served
 from benchmarks.record import DATA, RUNS, SEEDS, load, save, spread
 from tfcvae._data import DataOptions
-from tfcvae._data.sentences.hub import EXAMPLE, load_sentence_model
 from tfcvae._jobs.train import Request, train
+from tfcvae._pretrained.sentences.hub import EXAMPLE, load_sentence_model
 from tfcvae._runs.origin import Origin
 
 HOME, LABEL = DATA / "banking77", "category"

@@ -15,7 +15,7 @@ from tfcvae._cvae.model.augmentation import distort
 from tfcvae._cvae.model.noise import Stream, dropout
 from tfcvae._cvae.training.feeding import Arrays
 from tfcvae._cvae.training.trainer import build_model, build_optimizer
-from tfcvae._jobs.preparation import prepare
+from tfcvae._fitting.preparation import prepare
 from tfcvae._runs.origin import reload_data
 
 
@@ -42,7 +42,7 @@ def softmax_errors(folder: Path) -> dict[str, object]:
     keep_freed_memory()
     record = load_run(folder).record
     job = prepare(reload_data(record["data"]), record["chosen"])
-    settings, train = job.settings, job.examples(job.parts.train)
+    settings, train = job.settings, job.examples(job.partition.train)
     keras.utils.set_random_seed(settings.seed)
     source = build_model(settings, job.schema)
     source.build((None, *job.schema.shape))
@@ -55,7 +55,10 @@ def softmax_errors(folder: Path) -> dict[str, object]:
     batches = arrays.for_training(settings.batch_size, lambda: next(passes))
     model.fit(batches, epochs=settings.epochs, verbose=0)
     errors = {}
-    for key, rows in (("validation_error", job.parts.validation), ("error", job.parts.test)):
+    for key, rows in (
+        ("validation_error", job.partition.validation),
+        ("error", job.partition.test),
+    ):
         held = job.examples(rows)
         predicted = model.predict(held.x, batch_size=500, verbose=0).argmax(axis=1)
         errors[key] = round(float(np.mean(predicted != held.labels)), 5)

@@ -22,11 +22,11 @@ import tfcvae
 from benchmarks.datasets import train
 from benchmarks.loader import against_predict, served
 from benchmarks.record import DATA, RUNS, SEEDS, save, spread
-from tfcvae._data import tf_idf
 from tfcvae._data.rows import concatenated
-from tfcvae._data.sentences.hub import EXAMPLE
-from tfcvae._data.sentences.word_vectors import word_vectors
-from tfcvae._jobs.preparation import Prepared, prepare
+from tfcvae._data.text import tf_idf
+from tfcvae._fitting.preparation import Prepared, prepare
+from tfcvae._pretrained.sentences.hub import EXAMPLE
+from tfcvae._pretrained.sentences.word_vectors import word_vectors
 from tfcvae._validate.scores import Outcomes
 
 LABELS, FEW, SERVED = {"newsgroups6": "label", "banking77": "category"}, 10, 1_000
@@ -41,7 +41,7 @@ RARE_WORDS, DRAWS = {"all": ".", "letters_alone": tf_idf.SAFE_IN_ONE_TEXT, "none
 
 def regression_error(job: Prepared, *, with_vectors: bool) -> float:
     """`C` is chosen on the same validation rows, which then join the last fit, as ours do."""
-    parts, (column,) = job.parts, job.schema.columns
+    parts, (column,) = job.partition, job.schema.columns
     every = concatenated(parts.train, parts.validation)
     x, x_test = (job.schema.transform(rows.inputs, quiet=True) for rows in (every, parts.test))
     if with_vectors:
@@ -65,7 +65,7 @@ def one_seed(name: str, ways: list[str], seed: int) -> dict[str, float]:
     data = tfcvae.load_data(rows, test_data=DATA / name / "test.csv.gz", label=label)
     chosen = {"seed": seed, **({"word_vectors": EXAMPLE} if "vectors" in ways else {})}
     started, job = time.process_time(), prepare(data, chosen)
-    seconds, test = time.process_time() - started, job.parts.test
+    seconds, test = time.process_time() - started, job.partition.test
     if job.choice.fitted is None:
         raise SystemExit(f"Default flags chose a network: {job.choice.why}")
     answers = job.choice.fitted.probabilities(test)
@@ -89,8 +89,8 @@ def rare_words(name: str, seed: int) -> dict[str, float]:
     for rule, pattern in RARE_WORDS.items():
         with patch.object(tf_idf, "SAFE_IN_ONE_TEXT", pattern):
             job = prepare(data, {"seed": seed, "splits": "scorecard"})
-        answers = job.choice.fitted.probabilities(job.parts.test).argmax(axis=1)
-        errors[rule] = np.mean(answers != job.schema.encode_labels(job.parts.test.labels))
+        answers = job.choice.fitted.probabilities(job.partition.test).argmax(axis=1)
+        errors[rule] = np.mean(answers != job.schema.encode_labels(job.partition.test.labels))
     costs = {f"cost_of_{rule}": errors[rule] - errors["all"] for rule in ("letters_alone", "none")}
     return errors | costs
 

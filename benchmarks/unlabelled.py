@@ -18,7 +18,7 @@ from sklearn.semi_supervised import LabelSpreading
 import tfcvae
 from benchmarks.datasets import data_flags, train
 from benchmarks.record import RUNS, SEEDS, load, save, spread
-from tfcvae._data import Data, Split, fit_schema, hold_out, split
+from tfcvae._data import Data, Partition, fit_schema, hold_out, partitioned
 
 # The data, its labels a class or their share, and more flags.
 FEW = {
@@ -75,7 +75,7 @@ def plain_inputs(data: Data) -> tuple[np.ndarray, np.ndarray]:
     return tuple(map(normalize, parts)) if data.kind == "text" else tuple(parts)
 
 
-def spreading_error(data: Data, labels: np.ndarray, parts: Split) -> float:
+def spreading_error(data: Data, labels: np.ndarray, parts: Partition) -> float:
     """On the same labelled training rows, with `alpha` chosen on the same validation rows."""
     x, x_test = plain_inputs(data)
     y, names = pd.factorize(labels)
@@ -102,7 +102,7 @@ def few_labels(case: str, draw: int) -> dict[str, Any]:
     labels, only = (np.where(is_given, data.train.labels, rest) for rest in (None, "drop"))
     result = run_on(data, labels, data.test.labels, folder, *flags)
     alone = run_on(data, only, data.test.labels, RUNS / f"{name}-alone-{draw}", *flags)
-    parts = split(replace(data, train=replace(data.train, labels=labels)), seed=draw)
+    parts = partitioned(replace(data, train=replace(data.train, labels=labels)), seed=draw)
     return {
         "labels": int(is_given.sum()),
         **{key: result[key] for key in ("error", "wall_seconds", "cpu_seconds")},

@@ -21,7 +21,7 @@ import tfcvae
 from benchmarks.datasets import TABLES, data_flags, train
 from benchmarks.record import DATA, RUNS, save
 from tests.validate.simulated import answers
-from tfcvae._runs.classifier import ClassifierRun
+from tfcvae._jobs.load_run import ClassifierRun
 from tfcvae._validate import checks
 from tfcvae._validate.groups import by_group
 from tfcvae._validate.scores import Outcomes

@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks.record import save
 from tfcvae import CVAEClassifier
-from tfcvae._cvae.export.saved_model import export_saved_model
+from tfcvae._export.tensorflow.saved_model import export_saved_model
 
 ROWS, WIDTHS = 200, (200, 2_000)
 

@@ -12,13 +12,12 @@ import tensorflow as tf
 
 import tfcvae
 from tfcvae._cli.main import build_parser
-from tfcvae._cli.train import summary
+from tfcvae._cli.verbs.train import summary
 from tfcvae._cvae.encoders.networks import NETWORKS
 from tfcvae._explain import results
-from tfcvae._explain.embedding import Placement
-from tfcvae._runs.classifier import ClassifierRun
-from tfcvae._runs.embedding import EmbeddingRun
-from tfcvae._tree.axis import Tree
+from tfcvae._explain.embedding.placements import Placement
+from tfcvae._jobs.load_run import ClassifierRun, EmbeddingRun
+from tfcvae._model.trees.axis import Tree
 
 LISTED = Path(__file__).with_name("public.txt")
 RETURNED = (

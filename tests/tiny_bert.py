@@ -6,7 +6,7 @@ import string
 import numpy as np
 from safetensors.numpy import save_file
 
-from tfcvae._data.sentences.bert import Layout
+from tfcvae._pretrained.sentences.bert import Layout
 
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 LETTERS = [*string.ascii_letters, *string.digits, *"éßσς你好한€👍"]

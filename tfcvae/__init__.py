@@ -4,6 +4,8 @@ import sys
 from importlib import import_module
 from typing import Any
 
+from tfcvae import _old_names
+
 __version__ = "0.2.0"
 
 # Names load on first use, since importing TensorFlow takes seconds.
@@ -14,25 +16,26 @@ _HOMES = {
     "TSNEObjective": "_embedding.objectives",
     "TAO": "_embedding.tao",
     "CVAE": "_cvae.cvae",
-    "CVAEClassifier": "_jobs.classifier",
+    "CVAEClassifier": "_estimators.classifier",
     "CVAEHyperModel": "_cvae.training.search",
     "DDT": "_cvae.model.ddt",
     "TreeRefit": "_cvae.training.refit",
     "load_model": "_cvae.loading",
-    "load_run": "_runs.run",
+    "load_run": "_jobs.load_run",
     "evaluate": "_jobs.evaluate",
     "drift": "_jobs.drift",
-    "explain": "_explain.api",
-    "counterfactual": "_explain.api",
-    "traverse": "_explain.api",
+    "explain": "_jobs.explaining.api",
+    "counterfactual": "_jobs.explaining.api",
+    "traverse": "_jobs.explaining.api",
     "edit": "_jobs.edit",
-    "write_report": "_report.writing",
+    "write_report": "_jobs.report",
     "InputError": "_errors",
     "TrainingError": "_errors",
     "load_data": "_data",
 }
 
 __all__ = sorted(_HOMES)
+_old_names.register()
 
 
 def __getattr__(name: str) -> Any:

@@ -180,3 +180,17 @@ def without_standard_error() -> Iterator[None]:
     """For compiled libraries that announce themselves whatever their log level."""
     with _SILENCE:
         yield
+
+
+@contextlib.contextmanager
+def opening(path: Path) -> Iterator[None]:
+    """Report whatever goes wrong in reading one of a run's files as damage to that file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # json, zipfile, zlib and NumPy each have their own.
+        raise InputError(
+            f"{printable(path)} is missing or damaged ({printable(error)}). "
+            "Restore it from a copy, or train again."
+        ) from error

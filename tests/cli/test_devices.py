@@ -8,8 +8,8 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from tests import samples
 from tfcvae._cli.process import as_a_command
-from tfcvae._cvae import devices
 from tfcvae._cvae.training.trainer import Training
+from tfcvae._keras import devices
 from tfcvae._settings.recipes import Profile, resolve
 
 

@@ -11,7 +11,7 @@ from tests.cvae.test_serving import assert_as_predicted, needs_linux, serve
 from tfcvae import CVAEClassifier, InputError, explain, load_run, traverse, write_report
 from tfcvae._data import DataOptions
 from tfcvae._jobs.train import Request
-from tfcvae._runs.backbone import Backbone
+from tfcvae._pretrained.backbone import Backbone
 from tfcvae._runs.origin import Origin
 
 keras = pytest.importorskip("keras")
@@ -112,7 +112,7 @@ def test_the_estimator_takes_a_backbone_and_keeps_it_in_a_pickle(tmp_path):
     ],
 )
 def test_pixels_are_scaled_as_the_backbone_says(tmp_path, config, black, white):
-    from tfcvae._cvae.encoders.pretrained import _pixel_scaling
+    from tfcvae._pretrained.keras_backbone import _pixel_scaling
 
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(config))
     scale, offset = _pixel_scaling(str(tmp_path))

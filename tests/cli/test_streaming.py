@@ -24,7 +24,7 @@ def rows(tmp_path):
 
 
 def shrink(monkeypatch):
-    monkeypatch.setattr("tfcvae._data.tables.text.BLOCK", 2_000)
+    monkeypatch.setattr("tfcvae._data.tables.formats.text.BLOCK", 2_000)
     monkeypatch.setattr("tfcvae._data.tables.doubts._SAMPLE", 20)
     monkeypatch.setattr("tfcvae._runs.run._MOST_ROWS_A_BATCH", 25)
 

@@ -13,7 +13,7 @@ from tests import samples
 from tests.tree.test_graph import match
 from tfcvae import load_data, load_run
 from tfcvae._explain.modalities import explainer_of
-from tfcvae._explain.prototypes import prototypes
+from tfcvae._explain.splits.prototypes import prototypes
 
 FLAGS = (*samples.TINY_FLAGS, "--epochs", 8)
 

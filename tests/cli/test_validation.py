@@ -6,7 +6,7 @@ import pytest
 from tests import samples
 from tests.samples import TINY_FLAGS
 from tfcvae import load_run
-from tfcvae._cli.train import summary
+from tfcvae._cli.verbs.train import summary
 
 QUICK = ("--splits", "scorecard", "--epochs", 1, "--no-xla", "--out", "r")
 

@@ -37,7 +37,7 @@ for a, b in zip(after_a_step(Strategy()), after_a_step(two), strict=True):
     np.testing.assert_allclose(a, b, rtol=1e-5, atol=1e-6)
 
 from tfcvae import load_data
-from tfcvae._jobs.preparation import prepare
+from tfcvae._fitting.preparation import prepare
 from dataclasses import replace
 
 x, y = bars(96)

@@ -6,9 +6,9 @@ from scipy.special import log_ndtr, logsumexp
 from sklearn.tree import DecisionTreeClassifier
 
 from tfcvae import CVAE, DDT, InputError
-from tfcvae._cvae.export.tree import probabilities_and_leaf
 from tfcvae._cvae.model.gaussians import interval_log_mass
-from tfcvae._tree.hierarchy import build_hierarchy
+from tfcvae._export.tensorflow.tree import probabilities_and_leaf
+from tfcvae._model.trees.hierarchy import build_hierarchy
 
 
 def random_case(seed, rows=6):

@@ -9,7 +9,7 @@ import tensorflow as tf
 from tests.cvae.test_serving import needs_linux, serve
 from tests.samples import bars
 from tfcvae import InputError
-from tfcvae._cvae.export.staging import staged
+from tfcvae._export.tensorflow.staging import staged
 
 
 def contents(folder):

@@ -8,7 +8,7 @@ import tensorflow as tf
 import tfcvae
 from tests.samples import bars
 from tfcvae import InputError, TrainingError, TreeRefit
-from tfcvae._predictor.head import with_leaf_ahead
+from tfcvae._model.head import with_leaf_ahead
 
 X, Y = bars()
 EAGER = {"run_eagerly": True}

@@ -8,7 +8,7 @@ from tests.samples import bars
 from tests.tree.test_graph import match
 from tfcvae._cvae.training.sample import Sampler
 from tfcvae._cvae.unlabelled.pseudo_labels import PseudoLabeller
-from tfcvae._tree.axis import Tree
+from tfcvae._model.trees.axis import Tree
 
 FIT = {"epochs": 10, "verbose": 0}
 

@@ -10,7 +10,7 @@ import pytest
 import tfcvae
 from tests.samples import bars
 from tfcvae._cvae.model.core import BaseCVAE
-from tfcvae._jobs.preparation import prepare
+from tfcvae._fitting.preparation import prepare
 
 X, Y = bars()
 NOISY = np.where(np.random.default_rng(0).random(300) < 0.3, 0, Y)

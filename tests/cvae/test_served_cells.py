@@ -9,11 +9,11 @@ import pytest
 import tensorflow as tf
 
 from tfcvae import CVAEClassifier
-from tfcvae._cvae.export.arrays import standardised
-from tfcvae._cvae.export.cells import parse_days, parse_numbers
-from tfcvae._cvae.export.saved_model import export_saved_model
-from tfcvae._cvae.export.table import Columns
 from tfcvae._data import NumberColumn, fit_schema, load_data, read_for
+from tfcvae._export.tensorflow.modalities.arrays import standardised
+from tfcvae._export.tensorflow.modalities.cells import parse_days, parse_numbers
+from tfcvae._export.tensorflow.modalities.table import Columns
+from tfcvae._export.tensorflow.saved_model import export_saved_model
 
 
 def fitted(source):

@@ -22,7 +22,7 @@ from tensorflow.core.framework.tensor_pb2 import TensorProto
 from tensorflow.core.protobuf import saved_model_pb2
 
 from tests import samples
-from tfcvae._cvae.export.cells import parse_days
+from tfcvae._export.tensorflow.modalities.cells import parse_days
 
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="opens TensorFlow's .so files")
 

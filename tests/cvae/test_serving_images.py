@@ -6,8 +6,8 @@ import tensorflow as tf
 from PIL import Image
 
 from tests.pictures import encoded, png, turned
-from tfcvae._cvae.export.images import decoded_images
 from tfcvae._data import DataOptions, Schema, read_for
+from tfcvae._export.tensorflow.modalities.images import decoded_images
 
 RANDOM = np.random.default_rng(0)
 

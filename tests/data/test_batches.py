@@ -19,8 +19,8 @@ from PIL import Image
 from tfcvae import InputError
 from tfcvae._data import DataOptions, fit_schema, load_data, read_for, write_csv
 from tfcvae._data.load import batches_for
-from tfcvae._data.tables.cells import Cells
-from tfcvae._data.tables.lines import Lines
+from tfcvae._data.tables.formats.lines import Lines
+from tfcvae._data.tables.values.cells import Cells
 
 HEADER = ["id", "size", "share", "code", "day", "note", "y"]
 ODD_CELLS = (
@@ -65,9 +65,9 @@ def tiny(monkeypatch):
                 patch.setattr(Lines, "block_as_frame", lambda *_: None)
                 patch.setattr(Cells, "cast", lambda _: None)
             else:
-                patch.setattr("tfcvae._data.tables.text.BLOCK", block)
-                patch.setattr("tfcvae._data.tables.parquet.CELLS_A_BATCH", 20)
-                patch.setattr("tfcvae._data.decoding.BYTES_A_BATCH", 100)
+                patch.setattr("tfcvae._data.tables.formats.text.BLOCK", block)
+                patch.setattr("tfcvae._data.tables.formats.parquet.CELLS_A_BATCH", 20)
+                patch.setattr("tfcvae._data.images.decoding.BYTES_A_BATCH", 100)
             yield
 
     return sizes
@@ -133,7 +133,7 @@ def test_a_clean_file_takes_the_shortcuts_and_no_limit(write, tiny, monkeypatch)
 
 
 def test_an_endless_line_is_refused(write, tiny, monkeypatch):
-    monkeypatch.setattr("tfcvae._data.tables.text.MAX_LINE", 100)
+    monkeypatch.setattr("tfcvae._data.tables.formats.text.MAX_LINE", 100)
     with tiny(careful=False), pytest.raises(InputError, match="a line of over 100 characters"):
         list(batches_for(schema_without(), write("x" * 1_000), DataOptions()))
 

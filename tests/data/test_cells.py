@@ -12,7 +12,7 @@ from scipy import sparse
 
 from tfcvae import InputError
 from tfcvae._data import DataOptions, load_data, read_for, schema_from_json
-from tfcvae._data.outliers import tame
+from tfcvae._data.schema.outliers import tame
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ BIRTHS = ["16MAR39", "08AUG74", "01JAN05"]
 @pytest.fixture(autouse=True)
 def set_year(monkeypatch):
     def set_year(year):
-        monkeypatch.setattr("tfcvae._data.tables.cells.this_year", lambda: year)
+        monkeypatch.setattr("tfcvae._data.tables.values.cells.this_year", lambda: year)
 
     set_year(2026)
     return set_year

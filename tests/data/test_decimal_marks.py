@@ -17,7 +17,7 @@ def read(request, write, schema_of, monkeypatch):
         path = write("\n".join(rows))
         if request.param == "whole":
             return read_for(schema, path).inputs["x"].tolist()[::61]
-        monkeypatch.setattr("tfcvae._data.tables.text.BLOCK", 40)
+        monkeypatch.setattr("tfcvae._data.tables.formats.text.BLOCK", 40)
         monkeypatch.setattr("tfcvae._data.tables.grid.HEAD", 3)
         monkeypatch.setattr("tfcvae._data.tables.doubts._SAMPLE", 4)
         batches = [rows for rows, _ in batches_for(schema, path, DataOptions())]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from tfcvae._data import load_data, read_for
-from tfcvae._data.frames import as_frame
+from tfcvae._data.tables.frames import as_frame
 
 LIBRARIES = {
     "polars": pl.from_pandas,

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from tfcvae import InputError, load_data
-from tfcvae._data.label_checks import find_leaks
-from tfcvae._jobs.preparation import prepare
+from tfcvae._data.partition.label_checks import find_leaks
+from tfcvae._fitting.preparation import prepare
 
 RANDOM = np.random.default_rng(0)
 NORMAL = RANDOM.normal(size=300)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tfcvae import InputError
 from tfcvae._data import load_data
-from tfcvae._data.tables.lines import Lines
+from tfcvae._data.tables.formats.lines import Lines
 
 RANDOM = np.random.default_rng(0)
 ANSWERS = [",".join(row) for row in RANDOM.choice(["Yes", "No"], (40, 3))]

@@ -6,11 +6,11 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 from tests.pictures import encoded, scenes
 from tfcvae._data import DataOptions, Rows, fit_schema
-from tfcvae._data.modalities import schema_from_json
-from tfcvae._data.near_copies import near_copies
+from tfcvae._data.images.near_copies import near_copies
 from tfcvae._data.rows import row_numbers
+from tfcvae._data.schema.modalities import schema_from_json
 from tfcvae._data.spool import joined
-from tfcvae._runs.novelty import UNUSUAL
+from tfcvae._novelty.ranking import UNUSUAL
 from tfcvae._validate.near_copies import repeated_photos
 
 PHOTOS = scenes(100)

@@ -8,9 +8,9 @@ from PIL import Image
 
 from tests.pictures import encoded
 from tfcvae import InputError
-from tfcvae._data import DataOptions, load_data, read_for, split
+from tfcvae._data import DataOptions, load_data, partitioned, read_for
+from tfcvae._data.images.originals import as_taken, upright_sizes
 from tfcvae._data.load import batches_for
-from tfcvae._data.originals import as_taken, upright_sizes
 from tfcvae._data.spool import SpooledArray
 from tfcvae._runs.origin import Origin, reload_data
 
@@ -44,7 +44,7 @@ def test_rows_come_in_the_tables_order_with_its_columns(shots, table, tmp_path, 
     data = load_data(path, images=shots, label="grade", group="lot")
     assert data.kind == "images" and numbers(data.train) == [*range(19, -1, -1)]
     assert list(data.train.ids) == list(table.file) and list(data.train.labels) == list(table.grade)
-    parts = split(data, seed=0)
+    parts = partitioned(data, seed=0)
     assert len(parts.test) and not set(parts.test.groups) & set(parts.train.groups)
     assert list(load_data(path, images=shots, id="lot").train.ids[:3]) == ["9", "9", "8"]
 
@@ -53,7 +53,7 @@ def test_the_latest_photos_are_tested_and_other_columns_carried(shots, table, sc
     days = [f"2024-03-{1 + n:02}" for n in range(19, -1, -1)]
     table = table.assign(day=days, grade=["a", "b"] * 10)
     data = load_data(table, images=shots, label="grade", time="day")
-    assert sorted(numbers(split(data, seed=0).test)) == [16, 17, 18, 19]
+    assert sorted(numbers(partitioned(data, seed=0).test)) == [16, 17, 18, 19]
     rows = read_for(schema_of(data), table, options=DataOptions(images=shots, by="lot"))
     assert list(rows.extras["lot"][:3]) == ["9", "9", "8"]
 
@@ -130,7 +130,7 @@ def test_new_rows_use_the_runs_columns_and_their_own_folder(shots, table, schema
     schema = schema_of(load_data(table, images=shots, file="path", label="grade"))
     with pytest.raises(InputError, match="as --images"):
         read_for(schema, table)
-    monkeypatch.setattr("tfcvae._data.decoding.BYTES_A_BATCH", 2000)
+    monkeypatch.setattr("tfcvae._data.images.decoding.BYTES_A_BATCH", 2000)
     packed = shutil.make_archive(shots, "gztar", shots)
     for place in (shots, packed):
         some, shares = zip(*batches_for(schema, table, DataOptions(images=place)), strict=True)
@@ -162,7 +162,7 @@ def test_a_run_finds_its_photos_from_anywhere(shots, table, tmp_path, monkeypatc
 
 
 def test_jobs_keep_many_photos_on_disk(shots, table, monkeypatch):
-    monkeypatch.setattr("tfcvae._data.decoding.MOST_BYTES_HELD", 100)
+    monkeypatch.setattr("tfcvae._data.images.decoding.MOST_BYTES_HELD", 100)
     for origin in (Origin(str(shots)), Origin(table, options=DataOptions(images=shots))):
         held = load_data(origin.source, images=origin.options.images)
         spooled = origin.load()

@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from tfcvae import InputError
 from tfcvae._data import Block, Schema, load_data, schema_from_json, specialised, write_csv
 from tfcvae._data.names import identifiers, natural_order
-from tfcvae._data.words import tokenize
+from tfcvae._data.text.words import tokenize
 
 
 def test_a_number_is_a_standard_score_a_flag_and_ramps(schema_of):
@@ -74,7 +74,7 @@ def test_bins_follow_the_rows_and_resolve_a_column_of_mostly_zeros(schema_of):
 
 
 def test_categories_have_slots_for_rare_and_missing_ones(schema_of, monkeypatch):
-    monkeypatch.setattr("tfcvae._data.columns.categories.MAX_CATEGORIES", 2)
+    monkeypatch.setattr("tfcvae._data.schema.columns.categories.MAX_CATEGORIES", 2)
     schema = schema_of(load_data(pd.DataFrame({"c": ["b", "b", "a", "a", "r", "s", None]})))
     assert schema.feature_names == ("c = a", "c = b", "c = (other)", "c is missing")
     tensor = schema.transform(pd.DataFrame({"c": [" a ", "b", "s", None, "new"]}))
@@ -91,7 +91,7 @@ def test_a_date_is_days_and_phases(schema_of):
 
 
 def test_tf_idf_agrees_with_scikit_learn(schema_of):
-    texts = ["The cat sat, the cat slept.", "A dog and a cat", "", "Dogs bark at 3 am"]
+    texts = ["The cat sat, the cat slept.", "A dog and a cat", "", "Dogs bark at ten am"]
     data = load_data(pd.DataFrame({"text": texts}))
     schema = schema_of(data)
     reference = TfidfVectorizer(sublinear_tf=True, token_pattern=r"\w+")

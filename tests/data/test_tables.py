@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tfcvae import InputError
-from tfcvae._data import DataOptions, load_data, read_for, split
+from tfcvae._data import DataOptions, load_data, partitioned, read_for
 from tfcvae._data.rows import column_kind
 
 
@@ -232,7 +232,7 @@ def test_a_file_of_texts_alone_loses_no_row(write, schema_of):
 def test_real_tables_need_only_a_label(shared_data, name, label, rows, features, classes):
     data = load_data(shared_data / name, label=label)
     assert data.train.inputs.shape == (rows, features)
-    assert len(set(split(data, seed=0).test.labels)) == classes
+    assert len(set(partitioned(data, seed=0).test.labels)) == classes
 
 
 def test_no_row_is_skipped_silently(write, caplog):

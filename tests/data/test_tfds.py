@@ -13,8 +13,9 @@ import pytest
 from tests.samples import TINY_FLAGS
 from tfcvae import InputError
 from tfcvae._cli.main import main
-from tfcvae._data import load_data, load_default, read_for, split, tfds_catalog
+from tfcvae._data import load_data, load_default, partitioned, read_for
 from tfcvae._data.first_release import marked
+from tfcvae._data.sources import tfds_catalog
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (30, 28, 28, 1), np.uint8)
 IMAGES[:, 0, 0, 0] = np.arange(30)  # TFDS shuffles, so each image carries its number.
@@ -66,7 +67,7 @@ def test_mnist_is_downloaded_once_and_then_streams_offline(mirror, monkeypatch, 
     assert (
         load_default().fingerprint() == load_data("mnist:3.*.*").fingerprint() == data.fingerprint()
     )
-    train = split(data, seed=0).train
+    train = partitioned(data, seed=0).train
     assert not isinstance(train.inputs, np.ndarray) and train.inputs.shape == (18, 28, 28, 1)
     numbers = train.inputs[:][:, 0, 0, 0]
     np.testing.assert_array_equal(train.inputs[np.array([5, 2])], IMAGES[numbers[[5, 2]]])

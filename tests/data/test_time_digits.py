@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tfcvae import InputError, load_data
-from tfcvae._data import split
+from tfcvae._data import partitioned
 
 DAYS = pd.Series(pd.date_range("2019-01-03 09:30", "2021-12-28", freq="5D"))
 
@@ -17,7 +17,7 @@ def table(times):
 
 
 def assert_tests_on_the_latest(source, **options):
-    parts = split(load_data(source, label="y", time="when", **options), seed=0, validation=0)
+    parts = partitioned(load_data(source, label="y", time="when", **options), seed=0, validation=0)
     assert DAYS[parts.train.ids.astype(int)].max() < DAYS[parts.test.ids.astype(int)].min()
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from tfcvae import InputError, load_data
-from tfcvae._data import DataOptions, fit_schema, read_for, split
+from tfcvae._data import DataOptions, fit_schema, partitioned, read_for
 from tfcvae._data.load import readings_for
 
 
@@ -24,7 +24,7 @@ def loans(rows=500):
 def test_the_latest_rows_are_the_test_and_their_time_is_no_feature(tmp_path, form):
     frame = loans()
     frame.assign(when=frame["when"].dt.strftime(form)).to_csv(tmp_path / "a.csv", index=False)
-    parts = split(load_data(tmp_path / "a.csv", label="y", time="When"), seed=0)
+    parts = partitioned(load_data(tmp_path / "a.csv", label="y", time="When"), seed=0)
     train, validation, test = (frame["when"][p.ids.astype(int)] for p in vars(parts).values())
     assert max(train.max(), validation.max()) < test.min()
     assert len(train) + len(validation) + len(test) == 500 and 90 <= len(test) <= 110
@@ -36,7 +36,7 @@ def test_time_and_groups_both_hold(days_a_group, caplog):
     frame = loans(2000)
     period = (frame["when"] - frame["when"].min()).dt.days // days_a_group
     frame["branch"] += 100 * period
-    parts = split(load_data(frame, label="y", time="when", group="branch"), seed=0)
+    parts = partitioned(load_data(frame, label="y", time="when", group="branch"), seed=0)
     train, validation, test = (set(part.groups) for part in vars(parts).values())
     assert not (train & test or validation & test or train & validation)
     assert max(parts.train.times.max(), parts.validation.times.max()) < parts.test.times.min()
@@ -48,7 +48,7 @@ def test_time_and_groups_both_hold(days_a_group, caplog):
 def test_rows_without_a_time_train_and_late_ones_without_a_label_do_not(caplog):
     frame = loans().sort_values("when", ignore_index=True)
     frame.loc[:4, "when"], frame.loc[490:, "y"] = None, None
-    parts = split(load_data(frame, label="y", time="when"), seed=0, validation=0)
+    parts = partitioned(load_data(frame, label="y", time="when"), seed=0, validation=0)
     assert set(map(str, range(5))) <= set(parts.train.ids)
     assert max(map(int, [*parts.train.ids, *parts.test.ids])) == 489
     assert "5 rows with no 'when'" in caplog.text and "10 unlabelled rows" in caplog.text
@@ -65,7 +65,7 @@ def test_rows_without_a_time_train_and_late_ones_without_a_label_do_not(caplog):
 )
 def test_what_cannot_be_split_in_time_is_refused(change, message):
     with pytest.raises(InputError, match=message):
-        split(load_data(change(loans()), label="y", time="when"), seed=0)
+        partitioned(load_data(change(loans()), label="y", time="when"), seed=0)
 
 
 def test_arrays_have_no_time():
@@ -74,7 +74,7 @@ def test_arrays_have_no_time():
 
 
 def test_a_given_test_part_that_is_not_later_gets_a_notice(caplog):
-    split(load_data(loans(), test_data=loans(50), label="y", time="when"), seed=0)
+    partitioned(load_data(loans(), test_data=loans(50), label="y", time="when"), seed=0)
     assert "no test over time" in caplog.text
 
 

@@ -11,8 +11,8 @@ from tests import samples
 from tests.tiny_bert import write_bert
 from tfcvae import InputError, load_data
 from tfcvae._data import DataOptions, fit_schema
+from tfcvae._fitting.preparation import prepare
 from tfcvae._jobs.embed import embedding_schema
-from tfcvae._jobs.preparation import prepare
 from tfcvae._runs.origin import Origin
 from tfcvae._settings.embedding import InputSettings
 

@@ -12,9 +12,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from tests import samples
 from tfcvae import load_data
-from tfcvae._cvae.export.text import Words
 from tfcvae._data import Column, TextColumn
-from tfcvae._data.words import FIRST_RULES, RULES, spans, tokenize
+from tfcvae._data.text.words import FIRST_RULES, RULES, spans, tokenize
+from tfcvae._export.tensorflow.modalities.text import Words
 
 PIECES = [*"ab ,'-|\n\xa0£$€5🎉👍🏽❤\ufe0f🇫🇷你好吗カードน้ำİΣé", "top up", "\u200d", "。"]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)

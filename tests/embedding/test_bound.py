@@ -10,12 +10,12 @@ from sklearn.datasets import load_digits
 from tests.embedding.test_estimator import X, Y, accuracy, quick
 from tests.embedding.test_tree_step import FORMS
 from tfcvae import load_run
-from tfcvae._embedding import thinning
-from tfcvae._explain.embedding import describe_nodes, outline
-from tfcvae._report.embedding import build
-from tfcvae._runs.embedding import as_matrix
+from tfcvae._embedding.fits import thinning
+from tfcvae._explain.embedding.placements import describe_nodes, outline
+from tfcvae._model.trees.oblique import ObliqueTree
+from tfcvae._report.embedding.page import build
 from tfcvae._runs.embedding_nodes import node_statistics
-from tfcvae._tree.oblique import ObliqueTree
+from tfcvae._runs.stored_embedding import as_matrix
 
 
 def most_weights(tree):

@@ -5,8 +5,8 @@ from scipy.spatial.distance import pdist, squareform
 
 from tfcvae import ElasticObjective, TSNEObjective
 from tfcvae._embedding import repulsion
+from tfcvae._embedding.fits.soft_tree import mixture_loss
 from tfcvae._embedding.objectives import Affinities
-from tfcvae._embedding.soft_tree import mixture_loss
 
 OBJECTIVES = [TSNEObjective(), TSNEObjective(exaggeration=2), ElasticObjective()]
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests import samples
 from tfcvae import load_run
-from tfcvae._report.embedding import build
+from tfcvae._report.embedding.page import build
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 

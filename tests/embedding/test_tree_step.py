@@ -6,10 +6,10 @@ from scipy import sparse
 from sklearn.linear_model import ElasticNet, LogisticRegression
 
 from tfcvae import TAO
-from tfcvae._embedding import sparse_fits
+from tfcvae._embedding.fits import sparse_fits
 from tfcvae._embedding.penalty import Penalty
 from tfcvae._embedding.tao import step_objective
-from tfcvae._tree.oblique import ObliqueTree
+from tfcvae._model.trees.oblique import ObliqueTree
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 FEATURES = 6

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from tests import samples
-from tfcvae._explain import checks, controls
-from tfcvae._explain.checking import check_explanations
+from tfcvae._explain.checks import controls
+from tfcvae._explain.checks import verdicts as checks
+from tfcvae._explain.checks.checking import check_explanations
 from tfcvae._explain.modalities import explainer_of
-from tfcvae._explain.table import TableExplainer
+from tfcvae._explain.modalities.table import TableExplainer
 
 INPUTS = {"risk": samples.risks, "table": samples.applications, "text": samples.messages}
 

@@ -7,12 +7,12 @@ import tfcvae
 from tests import samples
 from tests.pictures import scenes
 from tfcvae._data import Rows
-from tfcvae._data.originals import Original
-from tfcvae._explain.covering import moved_elsewhere, painted_over
-from tfcvae._explain.images import ImageExplainer
+from tfcvae._data.images.originals import Original
+from tfcvae._explain.checks.covering import moved_elsewhere, painted_over
 from tfcvae._explain.modalities import explainer_of
+from tfcvae._explain.modalities.images import ImageExplainer
 from tfcvae._explain.reference import Reference
-from tfcvae._report.classifier import report_of
+from tfcvae._report.classifier.page import report_of
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -6,10 +6,10 @@ import pytest
 
 import tfcvae
 from tests import samples
-from tfcvae._explain.arrays import Entry
 from tfcvae._explain.features import Features, as_series
 from tfcvae._explain.modalities import explainer_of
-from tfcvae._explain.occlusion import occlusion
+from tfcvae._explain.modalities.arrays import Entry
+from tfcvae._explain.reasons.occlusion import occlusion
 from tfcvae._jobs.explain import reasons_for
 
 

@@ -10,13 +10,13 @@ from scipy.special import logit
 
 import tfcvae
 from tfcvae._data import DataOptions
-from tfcvae._explain.limits import Limits
+from tfcvae._explain.counterfactuals.limits import Limits
+from tfcvae._explain.counterfactuals.search import MARGIN
 from tfcvae._explain.modalities import explainer_of
-from tfcvae._explain.search import MARGIN
 from tfcvae._jobs.train import Request, train
-from tfcvae._runs.novelty import Novelty
+from tfcvae._novelty.ranking import Novelty
+from tfcvae._novelty.ties.mending import Mender
 from tfcvae._runs.origin import Origin
-from tfcvae._ties.mending import Mender
 
 EXTRAS = ["films", "sport"]
 

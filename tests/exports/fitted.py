@@ -7,15 +7,15 @@ import pandas as pd
 
 from tfcvae import load_data
 from tfcvae._data import Schema, fit_schema, read_for
-from tfcvae._exports.formula import Formula
-from tfcvae._exports.onnx_model import as_onnx
-from tfcvae._exports.sql import as_sql
-from tfcvae._jobs.scorecards import fit_scorecards
-from tfcvae._predictor.head import Head
-from tfcvae._scorecard.card import Card
-from tfcvae._scorecard.scorecards import Scorecards, probit_of_odds
+from tfcvae._export.formula import Formula
+from tfcvae._export.onnx.model import as_onnx
+from tfcvae._export.sql.query import as_sql
+from tfcvae._fitting.cards.columns import fit_scorecards
+from tfcvae._model.cards.card import Card
+from tfcvae._model.cards.columns import Scorecards, probit_of_odds
+from tfcvae._model.head import Head
+from tfcvae._model.trees.calibration import UNCALIBRATED
 from tfcvae._settings.scorecards import SplitSettings
-from tfcvae._tree.calibration import UNCALIBRATED
 
 
 @dataclass

@@ -9,7 +9,7 @@ import sqlalchemy
 from tests import samples
 from tests.exports.engines import assert_same, in_onnx_runtime, in_postgresql
 from tests.exports.fitted import Fitted
-from tfcvae._exports.forms import forms_of
+from tfcvae._export.forms import forms_of
 
 ROWS = 400
 

@@ -8,9 +8,10 @@ from tests import samples
 from tests.exports.engines import assert_same, in_duckdb, in_onnx_runtime, in_sqlite
 from tests.exports.fitted import Fitted
 from tfcvae import InputError
-from tfcvae._exports import sql, sql_syntax
-from tfcvae._exports.onnx_model import input_names
-from tfcvae._exports.sql import as_sql
+from tfcvae._export.onnx.model import input_names
+from tfcvae._export.sql import query as sql
+from tfcvae._export.sql import syntax as sql_syntax
+from tfcvae._export.sql.query import as_sql
 
 
 @pytest.fixture

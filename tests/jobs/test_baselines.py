@@ -7,16 +7,16 @@ from sklearn.linear_model import LogisticRegression
 from tests import samples
 from tests.pictures import scenes
 from tfcvae._cli.main import build_parser
-from tfcvae._cli.train import request_of
-from tfcvae._data import Data, DataOptions, Rows, fit_schema, load_data, split
+from tfcvae._cli.verbs.train import request_of
+from tfcvae._data import Data, DataOptions, Rows, fit_schema, load_data, partitioned
 from tfcvae._data.rows import row_numbers
-from tfcvae._jobs.baselines import Baselines
-from tfcvae._jobs.encoder_advice import tell_of_encoder
+from tfcvae._fitting.baselines import Baselines
+from tfcvae._jobs.training.encoder_advice import tell_of_encoder
 from tfcvae._runs.origin import Origin
 
 
 def baselines_of(data):
-    parts = split(data, seed=0)
+    parts = partitioned(data, seed=0)
     schema = fit_schema(parts.train, data.kind, data.options)
     return Baselines(schema, parts, np.ones(len(schema.classes))).test_scores()
 
@@ -33,7 +33,7 @@ def test_the_regression_gets_the_ramps_and_so_learns_a_curve():
 
 def test_among_settings_with_as_few_mistakes_the_one_with_truer_probabilities_is_kept():
     data = load_data(samples.messages(120), label="topic")
-    parts = split(data, seed=0)
+    parts = partitioned(data, seed=0)
     schema = fit_schema(parts.train, data.kind, data.options)
     fitter = Baselines(schema, parts, np.ones(len(schema.classes))).same_inputs
     models = [LogisticRegression(C=c) for c in (1, 100, 10)]
@@ -46,7 +46,7 @@ def test_images_get_baselines_which_say_when_they_saw_a_sample(monkeypatch):
     found = baselines_of(data)
     assert [*found] == ["decision_tree", "logistic_regression"]
     assert all(each["error"] < 0.05 and "training_rows" not in each for each in found.values())
-    monkeypatch.setattr("tfcvae._jobs.baselines._MAX_CELLS", 64 * 250)
+    monkeypatch.setattr("tfcvae._fitting.baselines._MAX_CELLS", 64 * 250)
     assert abs(baselines_of(data)["logistic_regression"]["training_rows"] - 100) < 3
 
 

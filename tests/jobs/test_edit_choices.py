@@ -6,12 +6,12 @@ from scipy.special import expit, logit
 
 from tests.scorecard.made_up import encode, known_curves
 from tfcvae import InputError
-from tfcvae._jobs.cutoffs import cheapest_threshold
-from tfcvae._jobs.dropping import _of_cards
-from tfcvae._jobs.terms import picked, wordings
-from tfcvae._scorecard.fit import fit_card, refit_card
+from tfcvae._jobs.editing.cutoffs import cheapest_threshold
+from tfcvae._jobs.editing.dropping import _of_cards
+from tfcvae._jobs.editing.terms import picked, wordings
+from tfcvae._model.trees.hierarchy import build_hierarchy, graft_kinds
+from tfcvae._scorecard.columns.fit import fit_card, refit_card
 from tfcvae._settings.edits import Changes
-from tfcvae._tree.hierarchy import build_hierarchy, graft_kinds
 
 KNOWN = ["age", "plan", "age × plan", "height, cm", "a=b", "x[3]"]
 

@@ -44,7 +44,7 @@ def test_a_missing_label_leaves_its_row_unlabelled(monkeypatch, labels, classes)
     def stop(data, *_, **__):
         raise KeyboardInterrupt(data.train.labels.tolist())
 
-    monkeypatch.setattr("tfcvae._jobs.classifier.prepare", stop)
+    monkeypatch.setattr("tfcvae._estimators.classifier.prepare", stop)
     with pytest.raises(KeyboardInterrupt) as stopped:
         (estimator := brief()).fit(X[:4], labels)
     assert stopped.value.args[0] == ["0", None, "1", None]

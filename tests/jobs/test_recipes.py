@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from tfcvae._data.symmetry import suited_changes
+from tfcvae._data.images.symmetry import suited_changes
 from tfcvae._settings.recipes import Profile, resolve
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.parts.spots import Colours
-from tfcvae._runs.backbone import Backbone
-from tfcvae._scorecard import part_learning
+from tfcvae._pretrained.backbone import Backbone
+from tfcvae._scorecard.parts import learning as part_learning
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from tfcvae._data import Data, Rows
-from tfcvae._runs.backbone import Backbone
+from tfcvae._pretrained.backbone import Backbone
 
 SIDE, PATCH = 8, 4
 COLOURS = np.array([[230, 20, 20], [20, 230, 20], [20, 20, 230]], np.uint8)

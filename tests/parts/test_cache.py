@@ -4,9 +4,9 @@ import pickle
 import numpy as np
 
 from tests.parts.spots import Colours, data_of, photos
-from tfcvae._jobs.folds import cross_validate
-from tfcvae._jobs.preparation import prepare
-from tfcvae._runs.backbone import Backbone
+from tfcvae._fitting.folds import cross_validate
+from tfcvae._fitting.preparation import prepare
+from tfcvae._pretrained.backbone import Backbone
 
 
 def test_a_later_job_finds_the_same_features_without_the_network(cache):

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_softmax
 
-from tfcvae._jobs.parts import _sample
-from tfcvae._scorecard.erasing import painted, patches_to_paint
-from tfcvae._scorecard.part_cards import fit_part_card
-from tfcvae._scorecard.part_learning import distinct, slopes
-from tfcvae._scorecard.parts import cosines, presence, unit
-from tfcvae._scorecard.regions import boxes, lines
+from tfcvae._data.images.parts import cosines, presence, unit
+from tfcvae._fitting.cards.parts import _sample
+from tfcvae._model.cards.regions import boxes, lines
+from tfcvae._scorecard.parts.cards import fit_part_card
+from tfcvae._scorecard.parts.erasing import painted, patches_to_paint
+from tfcvae._scorecard.parts.learning import distinct, slopes
 
 
 def test_presence_is_the_mean_of_the_three_greatest_cosines():

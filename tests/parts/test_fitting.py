@@ -5,10 +5,10 @@ import pytest
 
 from tests.parts.spots import PATCH, SIDE, data_of, marked, photos, rows_of
 from tfcvae import InputError
-from tfcvae._jobs.drop_parts import from_photos
-from tfcvae._jobs.preparation import prepare
-from tfcvae._scorecard import regions
-from tfcvae._scorecard.parts import Parts, directions, unit
+from tfcvae._data.images.parts import Parts, directions, unit
+from tfcvae._fitting.cards.without_parts import from_photos
+from tfcvae._fitting.preparation import prepare
+from tfcvae._model.cards import regions
 
 ENCODER = {"encoder": "hf://a/b"}
 
@@ -45,7 +45,7 @@ def test_a_part_is_the_mean_of_real_patches_and_none_is_a_test_photos(colours):
     for part, (ids, places) in enumerate(zip(parts.source_ids, parts.source_patches, strict=True)):
         rows = ids[ids != ""].astype(int)
         assert len(set(rows)) == (places >= 0).sum() < 10
-        assert (y[rows] == parts.classes[part]).all() and not set(ids) & set(job.parts.test.ids)
+        assert (y[rows] == parts.classes[part]).all() and not set(ids) & set(job.partition.test.ids)
         mean = unit(patches[rows, places[places >= 0]].mean(axis=0))
         assert mean == pytest.approx(parts.vectors[part], abs=1e-3)
 

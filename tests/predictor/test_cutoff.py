@@ -5,11 +5,11 @@ import pytest
 from scipy.special import logit, softmax
 from sklearn.tree import DecisionTreeClassifier
 
-from tfcvae._predictor.head import Head
-from tfcvae._tree.axis import Tree
-from tfcvae._tree.calibration import UNCALIBRATED, calibrated_logits
-from tfcvae._tree.cutoff import Cutoff
-from tfcvae._tree.hierarchy import build_hierarchy, graft_kinds
+from tfcvae._model.head import Head
+from tfcvae._model.trees.axis import Tree
+from tfcvae._model.trees.calibration import UNCALIBRATED, calibrated_logits
+from tfcvae._model.trees.cutoff import Cutoff
+from tfcvae._model.trees.hierarchy import build_hierarchy, graft_kinds
 
 RANDOM = np.random.default_rng(0)
 MEAN = RANDOM.normal(0, 1.5, (2000, 4)).astype(np.float32)

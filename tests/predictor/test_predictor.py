@@ -9,11 +9,11 @@ from sklearn.tree import DecisionTreeClassifier
 from tfcvae import CVAE, load_run
 from tfcvae._batches import flattened
 from tfcvae._cvae.encoders.networks import NETWORKS
-from tfcvae._cvae.export.litert import export_predictor
+from tfcvae._cvae.litert import export_predictor
 from tfcvae._cvae.predictor import KerasPredictor
-from tfcvae._predictor.head import interval_log_mass
-from tfcvae._predictor.saved import FILE, SavedPredictor
-from tfcvae._runs.novelty import Novelty
+from tfcvae._model.head import interval_log_mass
+from tfcvae._model.saved import FILE, SavedPredictor
+from tfcvae._novelty.ranking import Novelty
 
 
 def test_an_intervals_mass_is_exact_far_into_both_tails():

@@ -8,11 +8,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 import tfcvae
 from tests import samples
-from tfcvae._explain import checks
+from tfcvae._explain.checks import verdicts as checks
+from tfcvae._model.trees.axis import Tree
+from tfcvae._model.trees.drawing import lay_out
 from tfcvae._report import pictures
 from tfcvae._report.page import chance, percent, with_flags
-from tfcvae._tree.axis import Tree
-from tfcvae._tree.drawing import lay_out
 
 
 @pytest.mark.parametrize("kind", ["image", "features", "table", "text"])
@@ -54,7 +54,7 @@ def test_figures_come_as_svg_and_png(image_run, tmp_path):
 
 
 def test_a_page_that_fails_does_not_lose_the_model(train_tiny, monkeypatch, caplog):
-    monkeypatch.setattr("tfcvae._report.classifier.report_of", lambda *_: 1 / 0)
+    monkeypatch.setattr("tfcvae._report.classifier.page.report_of", lambda *_: 1 / 0)
     run = train_tiny("features", epochs=1)
     assert "The report could not be written" in caplog.text
     assert len(tfcvae.load_run(run.folder).predict(samples.blobs(3)[0])) == 3

@@ -10,10 +10,10 @@ import pytest
 import tfcvae
 from tests import samples
 from tfcvae._data import Column, DateColumn, NumberColumn
-from tfcvae._explain import effects
+from tfcvae._data.schema.axes import choose_knots
 from tfcvae._explain.modalities import explainer_of
-from tfcvae._report.rulers import Ruler
-from tfcvae._scorecard.axes import choose_knots
+from tfcvae._explain.splits import effects
+from tfcvae._report.scorecards.rulers import Ruler
 
 
 def test_an_effect_is_what_predict_gives_with_the_column_set(table_run):

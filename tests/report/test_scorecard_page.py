@@ -10,7 +10,7 @@ import pytest
 import tfcvae
 from tests import samples
 from tfcvae._jobs.explain import write_output
-from tfcvae._scorecard.scorecards import probit_of_odds
+from tfcvae._model.cards.columns import probit_of_odds
 
 UNTRUE = (
     r"neural encoder|still a neural|\bz0\b|σ|says little|tree is one split|Rows on this side"

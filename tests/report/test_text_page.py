@@ -9,10 +9,10 @@ from scipy.special import logit
 import tfcvae
 from tests import samples
 from tests.report.conftest import HOSTILE
-from tfcvae._data.words import spans
+from tfcvae._data.text.words import spans
 from tfcvae._explain.modalities import explainer_of
-from tfcvae._report.classifier import explanations_page
-from tfcvae._report.text_views import text_view
+from tfcvae._report.classifier.page import explanations_page
+from tfcvae._report.classifier.text_views import text_view
 
 MIXED = ["We saw soup, a GOAL, and then a match.", "the moon,  the comet\nand new bread", "", "zzz"]
 

@@ -11,8 +11,8 @@ import tfcvae
 from tests import samples
 from tfcvae import load_run
 from tfcvae._data import DataOptions, Rows, fit_schema
-from tfcvae._report.cutoffs import Cutoffs
-from tfcvae._report.rulers import Ruler
+from tfcvae._report.classifier.cutoffs import Cutoffs
+from tfcvae._report.scorecards.rulers import Ruler
 
 
 @pytest.fixture(scope="module")

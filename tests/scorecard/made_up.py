@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from tfcvae._scorecard.axes import Axis, choose_knots, knot_count
+from tfcvae._data.schema.axes import Axis, choose_knots, knot_count
 
 
 def encode(columns):

@@ -6,9 +6,9 @@ import pytest
 from scipy.interpolate import RegularGridInterpolator
 
 from tests.scorecard.made_up import encode, mixed
-from tfcvae._scorecard.axes import UNSEEN, Axis, choose_knots, knot_count
-from tfcvae._scorecard.card import Card, interpolate_grid
-from tfcvae._scorecard.fit import fit_card
+from tfcvae._data.schema.axes import UNSEEN, Axis, choose_knots, knot_count
+from tfcvae._model.cards.card import Card, interpolate_grid
+from tfcvae._scorecard.columns.fit import fit_card
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +117,7 @@ def test_cards_share_an_npz_without_pickle(fitted, tmp_path):
 
 
 def test_scoring_imports_only_numpy():
-    code = "import sys, tfcvae._scorecard.card; print(*sys.modules)"
+    code = "import sys, tfcvae._model.cards.card; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "numpy" in modules
     assert {"scipy", "pandas", "sklearn", "tensorflow"}.isdisjoint(modules)

@@ -9,8 +9,8 @@ from scipy import sparse
 
 from tests import samples
 from tfcvae import InputError, load_data
-from tfcvae._jobs.choice import Validation
-from tfcvae._jobs.preparation import prepare
+from tfcvae._fitting.choice import Validation
+from tfcvae._fitting.preparation import prepare
 from tfcvae._jobs.train import Request
 from tfcvae._jobs.tune import tune
 from tfcvae._runs.origin import Origin

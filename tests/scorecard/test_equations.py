@@ -8,14 +8,14 @@ from scipy.linalg import block_diag
 from scipy.optimize import LinearConstraint, minimize
 
 from tests.scorecard.made_up import encode, mixed
-from tfcvae._scorecard import posterior as posteriors
-from tfcvae._scorecard.card import Term
-from tfcvae._scorecard.design import effective_weights, make_table
-from tfcvae._scorecard.evidence import prune
-from tfcvae._scorecard.monotone import constrain
-from tfcvae._scorecard.newton import base_model, derivatives, log_loss, retuned, settle
-from tfcvae._scorecard.pairs import make_factor, pair_block
-from tfcvae._scorecard.prior import covariance, next_tau
+from tfcvae._model.cards.card import Term
+from tfcvae._scorecard.columns import posterior as posteriors
+from tfcvae._scorecard.columns.design import effective_weights, make_table
+from tfcvae._scorecard.columns.evidence import prune
+from tfcvae._scorecard.columns.monotone import constrain
+from tfcvae._scorecard.columns.newton import base_model, derivatives, log_loss, retuned, settle
+from tfcvae._scorecard.columns.pairs import make_factor, pair_block
+from tfcvae._scorecard.columns.prior import covariance, next_tau
 
 
 def start(rows, *, pair=True):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.scorecard.made_up import draw, encode, known_curves, mixed
 from tfcvae._errors import InputError
-from tfcvae._scorecard.fit import fit_card
+from tfcvae._scorecard.columns.fit import fit_card
 
 
 def fit(columns, labels, weights=None, **options):

@@ -18,8 +18,8 @@ from tests.scorecard.from_csv import classify
 from tfcvae import CVAEClassifier, InputError, explain, load_run
 from tfcvae._cvae.model import gaussians
 from tfcvae._jobs.evaluate import evaluate
+from tfcvae._model.cards.columns import odds_of_probit, probit_of_odds
 from tfcvae._runs import checkpoint
-from tfcvae._scorecard.scorecards import odds_of_probit, probit_of_odds
 
 
 @pytest.fixture(scope="module")

@@ -10,10 +10,10 @@ from sklearn.linear_model import LogisticRegression
 from tests import samples
 from tests.tiny_bert import write_bert
 from tfcvae import InputError, load_data
-from tfcvae._data.sentences import word_vectors
-from tfcvae._jobs.preparation import prepare
-from tfcvae._jobs.word_search import folds_of
-from tfcvae._scorecard.regression import Regression
+from tfcvae._fitting.preparation import prepare
+from tfcvae._pretrained.sentences import word_vectors
+from tfcvae._scorecard.words.regression import Regression
+from tfcvae._scorecard.words.search import folds_of
 
 FILLER = ["the", "a", "today", "very", "we", "saw", "and", "then", "new", "so"]
 
@@ -30,7 +30,7 @@ def job_for(cores, labels, **chosen):
 
 
 def error_of(job, rows=None):
-    rows = rows or job.parts.test
+    rows = rows or job.partition.test
     found = job.choice.fitted.probabilities(rows).argmax(axis=1)
     return np.mean(found != job.schema.encode_labels(rows.labels))
 
@@ -86,7 +86,7 @@ def test_labels_that_are_noise_give_no_confidence():
     random = np.random.default_rng(0)
     cores = [f"w{a} w{b}" for a, b in random.integers(300, size=(500, 2))]
     job = job_for(cores, random.choice(["a", "b"], 500), splits="scorecard")
-    assert job.choice.fitted.probabilities(job.parts.test).max(axis=1).mean() < 0.58
+    assert job.choice.fitted.probabilities(job.partition.test).max(axis=1).mean() < 0.58
 
 
 def test_max_terms_keeps_those_that_tell():

@@ -14,7 +14,7 @@ from tests.report.conftest import browser, visit  # noqa: F401
 from tests.scorecard import words_from_csv
 from tests.scorecard.test_word_fits import tickets
 from tfcvae import CVAEClassifier, edit, explain, load_run
-from tfcvae._scorecard.scorecards import odds_of_probit
+from tfcvae._model.cards.columns import odds_of_probit
 
 ODD = ["", "unheard of", "soup", "Soup, soup and goal! 🎉 £5", "мяч ग्रह " * 40]
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tfcvae._data.words import spans
-from tfcvae._explain.deleting import Wording, fewest_deletions
+from tfcvae._data.text.words import spans
+from tfcvae._explain.counterfactuals.deleting import Wording, fewest_deletions
 
 
 def wording(text):

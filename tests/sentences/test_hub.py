@@ -12,9 +12,9 @@ import pytest
 from huggingface_hub import constants
 
 from tests.tiny_bert import write_bert
-from tfcvae._data.sentences import hub
-from tfcvae._data.sentences.word_vectors import common_words
 from tfcvae._errors import InputError
+from tfcvae._pretrained.sentences import hub
+from tfcvae._pretrained.sentences.word_vectors import common_words
 
 
 def commit_of(revision):
@@ -110,7 +110,7 @@ def test_an_address_may_name_a_revision(server):
 
 def test_so_may_that_of_a_backbone_for_photos(server):
     from tests.cli.test_pretrained import save_tiny_preset
-    from tfcvae._cvae.encoders.pretrained import Pretrained
+    from tfcvae._pretrained.keras_backbone import Pretrained
 
     save_tiny_preset(server.home / "main")
     older = shutil.copytree(server.home / "main", server.home / "v1")

@@ -13,10 +13,10 @@ from scipy.special import ndtr, softmax
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from tests.tiny_bert import SPECIAL, write_bert
-from tfcvae._data.sentences import word_vectors
-from tfcvae._data.sentences.bert import quick_gelu
-from tfcvae._data.sentences.hub import EXAMPLE, load_sentence_model
 from tfcvae._errors import InputError
+from tfcvae._pretrained.sentences import word_vectors
+from tfcvae._pretrained.sentences.bert import quick_gelu
+from tfcvae._pretrained.sentences.hub import EXAMPLE, load_sentence_model
 
 AWKWARD = [
     "",
@@ -72,7 +72,7 @@ def test_tokens_are_hugging_faces(tmp_path, rules, has_json):
 def test_served_tokens_are_the_same(tmp_path, rules):
     import tensorflow as tf
 
-    from tfcvae._cvae.export.wordpiece import ServedWordPiece
+    from tfcvae._export.tensorflow.modalities.wordpiece import ServedWordPiece
 
     ours = load_sentence_model(write_bert(tmp_path, **rules)).tokenizer
     served = ServedWordPiece(ours)
@@ -173,8 +173,8 @@ def test_pooling_leaves_the_prompt_out_where_the_model_says_so(tmp_path):
 def test_the_served_graph_has_the_prompt_and_the_truncation(tmp_path):
     import tensorflow as tf
 
-    from tfcvae._cvae.export.sentences import ServedBert
-    from tfcvae._cvae.export.wordpiece import ServedWordPiece
+    from tfcvae._export.tensorflow.modalities.sentences import ServedBert
+    from tfcvae._export.tensorflow.modalities.wordpiece import ServedWordPiece
 
     options = {"include_prompt": False, "truncate_dim": 20, "pooling": ["cls_token", "mean_tokens"]}
     model = prompted(tmp_path, "car", **options)

@@ -11,8 +11,8 @@ from scipy.special import logit
 import tfcvae
 from tests import samples
 from tests.tiny_bert import write_bert
-from tfcvae._data.sentences.wordpiece import WordPiece
 from tfcvae._errors import InputError
+from tfcvae._pretrained.sentences.wordpiece import WordPiece
 
 pytestmark = pytest.mark.slow
 FRAME = samples.messages(40, seed=3)
@@ -78,7 +78,7 @@ def test_a_reason_is_what_deleting_its_word_does(run):
 def test_a_long_texts_strongest_words_are_among_those_measured(run, monkeypatch):
     text = "the a today very we saw and then new good" + " rocket" * 4
     (full,) = tfcvae.explain(run, [text], reasons=1)
-    monkeypatch.setattr("tfcvae._explain.sentences._MEASURED", 4)
+    monkeypatch.setattr("tfcvae._explain.modalities.sentences._MEASURED", 4)
     (screened,) = tfcvae.explain(run, [text], reasons=9)
     assert len(screened.reasons) == 4 and screened.reasons[0].feature == full.reasons[0].feature
 

@@ -5,9 +5,9 @@ import pytest
 
 from tests.tiny_bert import write_bert
 from tfcvae import load_data
-from tfcvae._data.sentences.hub import load_sentence_model
-from tfcvae._data.sentences.word_vectors import word_vectors
-from tfcvae._jobs.preparation import prepare
+from tfcvae._fitting.preparation import prepare
+from tfcvae._pretrained.sentences.hub import load_sentence_model
+from tfcvae._pretrained.sentences.word_vectors import word_vectors
 
 THAI = ["บัตรของฉันหายไปเมื่อวานนี้", "ฉันต้องการโอนเงิน"]
 
@@ -34,7 +34,7 @@ def test_unknown_words_count_by_their_number_and_their_length(model, text, is_mi
 def test_training_and_predicting_count_such_texts(model, caplog):
     frame = pd.DataFrame({"text": [*THAI, "the card", "the cafe"] * 10, "y": [*"abab"] * 10})
     job = prepare(load_data(frame, label="y", text="text"), {"encoder": model})
-    schema, inputs = job.schema, job.parts.train.inputs
+    schema, inputs = job.schema, job.partition.train.inputs
     schema.adapt_extractor(inputs)
     assert f"{inputs['text'].isin(THAI).sum()} training texts is unknown" in caplog.text
     caplog.clear()

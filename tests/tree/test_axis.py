@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
-from tfcvae._tree.axis import Tree, round_down
+from tfcvae._model.trees.axis import Tree, round_down
 
 
 @pytest.mark.parametrize("seed", range(5))

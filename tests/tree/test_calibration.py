@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import log_ndtr, softmax
 
-from tfcvae._tree.calibration import fit_calibration
+from tfcvae._model.trees.calibration import fit_calibration
 
 
 def calibrated(logs, sharpness, power):

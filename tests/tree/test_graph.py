@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs, make_moons
 
-from tfcvae._tree.graph import Graph, spread_labels, surest
-from tfcvae._tree.hierarchy import build_hierarchy, graft_kinds
-from tfcvae._tree.kinds import find_kinds
-from tfcvae._tree.mixture import Mixture
+from tfcvae._model.trees.graph import Graph, spread_labels, surest
+from tfcvae._model.trees.hierarchy import build_hierarchy, graft_kinds
+from tfcvae._model.trees.kinds import find_kinds
+from tfcvae._model.trees.mixture import Mixture
 
 
 def match(groups, truth):

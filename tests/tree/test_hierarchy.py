@@ -2,7 +2,12 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tfcvae._tree.hierarchy import build_hierarchy, has_a_leaf_a_class, path_dims, refit_thresholds
+from tfcvae._model.trees.hierarchy import (
+    build_hierarchy,
+    has_a_leaf_a_class,
+    path_dims,
+    refit_thresholds,
+)
 
 
 @given(classes=st.integers(2, 40), latent_dim=st.integers(1, 50), seed=st.integers(0, 99))

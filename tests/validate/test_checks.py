@@ -9,7 +9,7 @@ from tests import samples
 from tests.validate.simulated import answers
 from tfcvae import load_data
 from tfcvae._cli.printing import _beside_baselines
-from tfcvae._predictor.head import with_leaf_ahead
+from tfcvae._model.head import with_leaf_ahead
 from tfcvae._validate import warnings
 from tfcvae._validate.calibration import Calibration
 from tfcvae._validate.check import Check, all_checks

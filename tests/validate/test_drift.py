@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from tests import samples
 from tfcvae import InputError, drift, load_data, load_run
 from tfcvae._data import fit_schema
-from tfcvae._data.ranges import RangeWatch
-from tfcvae._validate.histograms import histogram_of
-from tfcvae._validate.profile import Profile
-from tfcvae._validate.stability import psi, stability
+from tfcvae._data.schema.ranges import RangeWatch
+from tfcvae._validate.drift.histograms import histogram_of
+from tfcvae._validate.drift.profile import Profile
+from tfcvae._validate.drift.stability import psi, stability
 
 KINDS = {
     "normal": lambda r, n: pd.Series(r.normal(50, 10, n)),

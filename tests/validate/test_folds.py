@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from tests import samples
 from tfcvae import InputError, load_data
 from tfcvae._data import Rows
-from tfcvae._jobs.folds import cross_validate
-from tfcvae._jobs.preparation import prepare
+from tfcvae._fitting.folds import cross_validate
+from tfcvae._fitting.preparation import prepare
 from tfcvae._validate.folds import folds_of
 
 
@@ -61,7 +61,7 @@ def test_scores_ranks_and_curves_of_a_scorecard():
     frame = samples.risks(1500)[["debt", "joined", "plan", "noise", "status"]]
     job, found = cross_validated(frame, {"pairs": 0}, label="status")
     folds, summary = found["folds"], found["cross_validation"]
-    assert summary["examples"] == 1500 - len(job.parts.test) == 3 * folds[0]["examples"]
+    assert summary["examples"] == 1500 - len(job.partition.test) == 3 * folds[0]["examples"]
     errors = [fold["error"] for fold in folds]
     assert summary["error"] == pytest.approx(np.mean(errors))
     assert summary["sd"]["error"] == pytest.approx(np.std(errors, ddof=1))
@@ -84,7 +84,7 @@ def test_folds_in_time_name_their_periods_and_end_before_the_test():
     frame = samples.risks(600)[["debt", "joined", "status"]]
     job, found = cross_validated(frame, {"splits": "scorecard"}, label="status", time="joined")
     ends = [fold[key] for fold in found["folds"] for key in ("from", "to")]
-    assert ends == sorted(set(ends)) and np.datetime64(ends[-1]) < job.parts.test.times.min()
+    assert ends == sorted(set(ends)) and np.datetime64(ends[-1]) < job.partition.test.times.min()
 
 
 @pytest.mark.slow

@@ -10,11 +10,13 @@ from tfcvae._errors import printable
 from tfcvae._explain.results import Counterfactual, Explanation, Step, brief
 from tfcvae._jobs.explain import Question, answer, check_output, for_a_page, write_output
 from tfcvae._report.page import chance
-from tfcvae._runs.classifier import ClassifierRun
+from tfcvae._runs.stored_classifier import StoredClassifier
 from tfcvae._validate.check import checks_of
 
 
-def explain(run: ClassifierRun, arguments: argparse.Namespace, options: dict[str, object]) -> None:
+def explain(
+    run: StoredClassifier, arguments: argparse.Namespace, options: dict[str, object]
+) -> None:
     question = Question(**{each.name: getattr(arguments, each.name) for each in fields(Question)})
     source, out = arguments.data, arguments.out
     if out:

@@ -10,15 +10,15 @@ from tfcvae._cli.printing import print_json, table
 from tfcvae._data import write_csv
 from tfcvae._data.picking import row_at, row_called
 from tfcvae._errors import InputError, printable
-from tfcvae._explain.embedding import REASONS, Placement, Reason, explain_placements
-from tfcvae._report.embedding import build
+from tfcvae._explain.embedding.placements import REASONS, Placement, Reason, explain_placements
+from tfcvae._report.embedding.page import build
 from tfcvae._report.page import write_page
-from tfcvae._runs.embedding import EmbeddingRun
 from tfcvae._runs.run import refuse_to_overwrite
+from tfcvae._runs.stored_embedding import StoredEmbedding
 
 
 def explain(
-    run: EmbeddingRun, arguments: argparse.Namespace, options: dict[str, str | int]
+    run: StoredEmbedding, arguments: argparse.Namespace, options: dict[str, str | int]
 ) -> None:
     for name in ("to", "fixed", "up_only", "down_only", "alternatives", "predicted"):
         if getattr(arguments, name) is not None:

@@ -13,7 +13,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from tfcvae._cli.printing import percent, table
 from tfcvae._data.names import counted
 from tfcvae._errors import printable
-from tfcvae._jobs.preparation import Prepared
+from tfcvae._fitting.preparation import Prepared
 from tfcvae._jobs.train import Observer
 
 _MOST_COLUMNS_SHOWN = 60
@@ -51,7 +51,7 @@ class ProgressBar(Observer):
             error.add_note(f"To go on, run: tfcvae {self._verb} --resume --out {folder}")
 
     def prepared(self, job: Prepared) -> None:
-        train, *held = (f"{len(part):,} {name}" for name, part in vars(job.parts).items())
+        train, *held = (f"{len(part):,} {name}" for name, part in vars(job.partition).items())
         train += f" ({job.unlabelled:,} unlabelled)" if job.unlabelled else ""
         name, classes = printable(job.data.name), len(job.schema.classes)
         groups = "clusters" if job.schema.clusters else "classes"

@@ -13,8 +13,6 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 
 from tfcvae._batches import chunks, dense
-from tfcvae._cvae.export.saved_model import export_saved_model
-from tfcvae._cvae.export.staging import staged
 from tfcvae._cvae.model import density
 from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._cvae.model.inputs import (
@@ -38,6 +36,8 @@ from tfcvae._cvae.training.feeding import (
 )
 from tfcvae._cvae.training.fitting import Fit, bind_arguments
 from tfcvae._errors import InputError
+from tfcvae._export.tensorflow.saved_model import export_saved_model
+from tfcvae._export.tensorflow.staging import staged
 from tfcvae._settings.checks import check_count
 
 _TERMS = ("reconstruction", "kl", "tree_loss", "drift")

@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from tfcvae._batches import RowArray, flat_chunks
 from tfcvae._cvae.model.core import BaseCVAE, floored_log
-from tfcvae._tree.calibration import DEEP_TAIL, NO_LEAF
+from tfcvae._model.trees.calibration import DEEP_TAIL, NO_LEAF
 
 _STEPS, _RATE, _MOMENTUM = 20, 0.3, 0.6
 # Against the squared length of a code's offset, in its leaf's standard deviations.

@@ -1,27 +1,13 @@
-"""Open a saved model."""
+"""Open a saved C+VAE."""
 
-import zipfile
 from os import PathLike
-from pathlib import Path
 
 import keras
-import tensorflow as tf
 
 import tfcvae._cvae.cvae  # noqa: F401  Keras finds a registered class only once it is imported.
-from tfcvae._errors import InputError
+from tfcvae._keras.loading import open_keras_file
 
 
 def load_model(path: str | PathLike[str], **options: object) -> keras.Model:
     """Open a `.keras` file, in safe mode. `options` go to `keras.saving.load_model`."""
-    path = Path(path)
-    if not path.is_file():
-        hint = " For a run folder, use load_run." if path.is_dir() else ""
-        raise InputError(f"{path} is not a file.{hint}")
-    if not zipfile.is_zipfile(path):
-        raise InputError(f"{path} is not a whole .keras file. Copy it again, or train again.")
-    try:
-        return keras.saving.load_model(path, **options)
-    except tf.errors.ResourceExhaustedError:
-        raise
-    except Exception as error:  # Keras, h5py and zipfile each report damage in their own way.
-        raise InputError(f"{path} can't be opened: {error}") from error
+    return open_keras_file(path, **options)

@@ -7,8 +7,8 @@ import tensorflow as tf
 
 from tfcvae._cvae.gradients import KerasGradients
 from tfcvae._cvae.model.core import BaseCVAE
-from tfcvae._predictor.generator import Generator
-from tfcvae._scorecard.cards import Cards
+from tfcvae._model.cards.base import Cards
+from tfcvae._model.generator import Generator
 
 
 class KerasPredictor(Generator):

@@ -12,14 +12,14 @@ from types import ModuleType
 from typing import Any
 
 from tfcvae._data.damage import naming
-from tfcvae._data.images_flag import reader_beside_images, with_images_of
-from tfcvae._data.modalities import MODALITIES
 from tfcvae._data.names import quoted
 from tfcvae._data.options import NAME_LISTS, DataOptions
 from tfcvae._data.rows import Data, Expected, Rows, expected_of, with_unlabelled
 from tfcvae._data.run_folders import holds_only_runs
-from tfcvae._data.schema import Schema
+from tfcvae._data.schema.base import Schema
+from tfcvae._data.schema.modalities import MODALITIES
 from tfcvae._data.sources import SOURCES
+from tfcvae._data.sources.images_flag import reader_beside_images, with_images_of
 from tfcvae._data.spool import SpooledArray
 from tfcvae._errors import InputError, notice
 
@@ -46,8 +46,7 @@ def load_data(
 
 def load_default() -> Data:
     """TFDS's MNIST where it is prepared or within reach, and otherwise `digits`."""
-    from tfcvae._data import tfds_catalog
-    from tfcvae._data.sources import digits, tfds
+    from tfcvae._data.sources import digits, tfds, tfds_catalog
 
     # Read directly, since a folder here may have either name.
     reason = tfds_catalog.why_unavailable("mnist")
@@ -181,7 +180,7 @@ def _reader(source: object, name: str) -> ModuleType:
 
 def _data_set_source(name: str) -> str | None:
     """The source that knows this name, whatever folder has it too."""
-    from tfcvae._data import tfds_catalog
+    from tfcvae._data.sources import tfds_catalog
 
     if name == "digits":
         return "digits"

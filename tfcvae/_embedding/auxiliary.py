@@ -8,7 +8,7 @@ import numpy as np
 from tfcvae._embedding.objectives import Energy, minimise
 from tfcvae._embedding.penalty import Penalty
 from tfcvae._embedding.tao import TreeStep
-from tfcvae._tree.oblique import Matrix, ObliqueTree
+from tfcvae._model.trees.oblique import Matrix, ObliqueTree
 
 _FIRST_MU = 0.3  # as a share of E's curvature between the free embedding and the direct fit
 _MU_GROWTH = 2.0  # from the first round to the last

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
 from tfcvae._batches import dense
-from tfcvae._tree.oblique import Matrix
+from tfcvae._model.trees.oblique import Matrix
 
 _BATCH = 512
 _BATCHES_AT_ONCE = 16

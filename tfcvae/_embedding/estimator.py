@@ -20,8 +20,8 @@ from tfcvae._embedding.objectives import OBJECTIVES, EmbeddingObjective
 from tfcvae._embedding.problem import Problem
 from tfcvae._embedding.tao import TAO, TreeStep
 from tfcvae._errors import notice
+from tfcvae._model.trees.oblique import Matrix
 from tfcvae._settings.embedding import EmbeddingSettings
-from tfcvae._tree.oblique import Matrix
 
 _DEFAULT = EmbeddingSettings()
 _RANGE_STEP, _LONGEST_RANGE = 4, 8

@@ -11,9 +11,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.sparsefuncs import mean_variance_axis
 from sklearn.utils.validation import validate_data
 
-from tfcvae._data.frames import as_frame
+from tfcvae._data.tables.frames import as_frame
 from tfcvae._errors import InputError
-from tfcvae._tree.oblique import Matrix, ObliqueTree
+from tfcvae._model.trees.oblique import Matrix, ObliqueTree
 
 MatrixLike: TypeAlias = ArrayLike | pd.DataFrame | sparse.spmatrix
 FEWEST_ROWS = 4

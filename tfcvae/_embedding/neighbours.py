@@ -10,8 +10,8 @@ from sklearn.utils.extmath import row_norms
 
 from tfcvae._embedding.objectives import Affinities
 from tfcvae._errors import notice
+from tfcvae._model.trees.oblique import Matrix
 from tfcvae._settings.embedding import EmbeddingSettings
-from tfcvae._tree.oblique import Matrix
 
 # Word counts turn to noise after fewer axes than pixels and measurements do.
 _AXES = {"euclidean": 50, "cosine": 20}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tfcvae._tree.oblique import Matrix, ObliqueTree
+from tfcvae._model.trees.oblique import Matrix, ObliqueTree
 
 # A split's weights are on the logistic scale, several times the size of a leaf's.
 _SPLIT_RIDGE = 0.03

@@ -8,17 +8,17 @@ from scipy import sparse
 
 from tfcvae._embedding.auxiliary import Round, optimise_jointly
 from tfcvae._embedding.copies import is_bag_of_words, neighbour_copies, word_copies
-from tfcvae._embedding.direct_fit import direct_fit, distil
+from tfcvae._embedding.fits.direct_fit import direct_fit, distil
+from tfcvae._embedding.fits.soft_tree import fit_soft_tree
+from tfcvae._embedding.fits.thinning import candidates, steps_for, thin
 from tfcvae._embedding.inputs import moments, standardise
 from tfcvae._embedding.neighbours import find_neighbours, metric_for
 from tfcvae._embedding.objectives import EmbeddingObjective
 from tfcvae._embedding.penalty import Penalty
-from tfcvae._embedding.soft_tree import fit_soft_tree
 from tfcvae._embedding.tao import TreeStep
-from tfcvae._embedding.thinning import candidates, steps_for, thin
 from tfcvae._errors import TrainingError
+from tfcvae._model.trees.oblique import Matrix, ObliqueTree
 from tfcvae._settings.embedding import EmbeddingSettings
-from tfcvae._tree.oblique import Matrix, ObliqueTree
 
 
 @dataclass(frozen=True, eq=False)

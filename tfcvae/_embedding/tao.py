@@ -10,9 +10,9 @@ import numpy as np
 from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
+from tfcvae._embedding.fits.sparse_fits import Linear, fit_lasso, fit_logistic, scores_of
 from tfcvae._embedding.penalty import Penalty
-from tfcvae._embedding.sparse_fits import Linear, fit_lasso, fit_logistic, scores_of
-from tfcvae._tree.oblique import Matrix, ObliqueTree
+from tfcvae._model.trees.oblique import Matrix, ObliqueTree
 
 _blas = cache(ThreadpoolController)  # finding the libraries takes longer than a small pass
 

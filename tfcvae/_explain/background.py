@@ -9,11 +9,11 @@ from tfcvae._batches import flattened
 from tfcvae._data import Rows, Schema
 from tfcvae._explain.modalities import EXPLAINERS
 from tfcvae._explain.reference import Reference, arrivals, evenly_spaced, sides_in_order, spaced
-from tfcvae._predictor.protocol import Predictor
-from tfcvae._runs.novelty import Novelty
-from tfcvae._ties.fitting import fit_ties
-from tfcvae._ties.ties import Ties
-from tfcvae._tree.axis import Tree
+from tfcvae._model.predictor import Predictor
+from tfcvae._model.trees.axis import Tree
+from tfcvae._novelty.ranking import Novelty
+from tfcvae._novelty.ties.fitting import fit_ties
+from tfcvae._novelty.ties.ties import Ties
 
 _ROWS, _ROWS_A_CLASS = 4000, 20
 _TYPICAL, _CHOICES, _FINER = 11, 32, 512

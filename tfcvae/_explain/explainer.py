@@ -13,18 +13,18 @@ import pandas as pd
 from tfcvae._batches import flattened
 from tfcvae._data import Rows, Schema
 from tfcvae._errors import InputError
-from tfcvae._explain.checks import ReasonCheck, SplitCheck
-from tfcvae._explain.contrasts import describe_side
-from tfcvae._explain.limits import NO_LIMITS, Asked, Limits
+from tfcvae._explain.checks.verdicts import ReasonCheck, SplitCheck
+from tfcvae._explain.counterfactuals.limits import NO_LIMITS, Asked, Limits
 from tfcvae._explain.reference import Reference, children
 from tfcvae._explain.results import Contrast, Counterfactual, Explanation, Reasons, Record, Step
-from tfcvae._predictor.generator import Generator, generator_of
-from tfcvae._predictor.protocol import Decisions, Predictor
-from tfcvae._runs.novelty import UNUSUAL
-from tfcvae._scorecard.cards import ExactReasons
-from tfcvae._scorecard.comparison import runners_up
-from tfcvae._ties.values import Tied
-from tfcvae._tree.axis import Tree
+from tfcvae._explain.splits.contrasts import describe_side
+from tfcvae._model.cards.base import ExactReasons
+from tfcvae._model.cards.comparison import runners_up
+from tfcvae._model.generator import Generator, generator_of
+from tfcvae._model.predictor import Decisions, Predictor
+from tfcvae._model.trees.axis import Tree
+from tfcvae._novelty.ranking import UNUSUAL
+from tfcvae._novelty.ties.values import Tied
 
 REASONS = 5
 _CELLS_A_BATCH = 2**22

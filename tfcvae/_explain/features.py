@@ -16,11 +16,11 @@ import pandas as pd
 
 from tfcvae._data import CategoryColumn, Column, DateColumn, NumberColumn, Rows, TextColumn
 from tfcvae._data.names import canonical_names
-from tfcvae._data.words import tokenize
+from tfcvae._data.text.words import tokenize
 from tfcvae._explain.reference import Reference
 from tfcvae._explain.results import Cell, spell
-from tfcvae._predictor.protocol import Predictor
-from tfcvae._ties.ties import Ties
+from tfcvae._model.predictor import Predictor
+from tfcvae._novelty.ties.ties import Ties
 
 _CATEGORIES = 40
 

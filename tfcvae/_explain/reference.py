@@ -10,12 +10,12 @@ from typing import Self
 
 import numpy as np
 
-from tfcvae._explain.album import Album
-from tfcvae._explain.real_texts import RealTexts
+from tfcvae._explain.examples.photos import Album
+from tfcvae._explain.examples.texts import RealTexts
 from tfcvae._explain.results import Contrast
-from tfcvae._runs.folder import opening
-from tfcvae._runs.novelty import Novelty
-from tfcvae._tree.axis import Tree
+from tfcvae._files import opening
+from tfcvae._model.trees.axis import Tree
+from tfcvae._novelty.ranking import Novelty
 
 _FILE = "reference.npz"
 _ARRAYS = ("node_codes", "node_spreads", "mean_input", "typical", "choices", "finer")

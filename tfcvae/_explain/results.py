@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tfcvae._explain.sightings import Region, Sighting
-from tfcvae._runs.novelty import UNUSUAL
+from tfcvae._explain.reasons.regions import Region, Sighting
+from tfcvae._novelty.ranking import UNUSUAL
 
 Cell = str | float | None  # as JSON holds it
 Record = dict[str, Cell] | np.ndarray  # one input, as it is shown

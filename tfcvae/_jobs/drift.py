@@ -7,13 +7,13 @@ import numpy as np
 
 from tfcvae._data import DataOptions, Rows, Schema
 from tfcvae._errors import InputError, notice, printable
+from tfcvae._files import opening
 from tfcvae._jobs.scores import positive_of
-from tfcvae._predictor.protocol import Predictor
-from tfcvae._runs.classifier import ClassifierRun
-from tfcvae._runs.folder import opening
+from tfcvae._model.predictor import Predictor
 from tfcvae._runs.run import Run, batches
-from tfcvae._validate.drift import Monitor
-from tfcvae._validate.profile import FILE, Profile, probabilities_of
+from tfcvae._runs.stored_classifier import StoredClassifier
+from tfcvae._validate.drift.monitor import Monitor
+from tfcvae._validate.drift.profile import FILE, Profile, probabilities_of
 
 
 def drift(run: Run, source: object, **options: object) -> dict[str, object]:
@@ -21,7 +21,7 @@ def drift(run: Run, source: object, **options: object) -> dict[str, object]:
 
     `run` is from `load_run`. `source` and `options` are as for `run.predict`.
     """
-    if not isinstance(run, ClassifierRun):
+    if not isinstance(run, StoredClassifier):
         raise InputError(f"{printable(run.folder)} is no classifier's run, so it has no score.")
     given = DataOptions.from_json(options)
     return monitor_of(run).compare(_filled(batches(run.schema, source, given)))
@@ -34,7 +34,7 @@ def _filled(read: Iterator[Rows]) -> Iterator[Rows]:
     yield from read
 
 
-def monitor_of(run: ClassifierRun) -> Monitor:
+def monitor_of(run: StoredClassifier) -> Monitor:
     return Monitor(run.predictor, run.schema, _profile(run), positive_of(run))
 
 
@@ -45,16 +45,16 @@ def write_profile(
     Profile.fit(predictor, schema, train, held).save(folder)
 
 
-def _profile(run: ClassifierRun) -> Profile:
+def _profile(run: StoredClassifier) -> Profile:
     if FILE in run.record["files"]:
         with opening(run.folder / FILE):
             return Profile.load(run.folder)
     notice("This run keeps no profile of its training rows, so they are read again.")
     try:
-        parts = run.own_parts()
+        partition = run.own_parts()
     except InputError as error:
         cause = str(error).removesuffix(" Name the rows to use with --data.")
         raise InputError(f"{cause} Put the data back, or train again.") from error
-    held = parts.validation
+    held = partition.validation
     scores = probabilities_of(run.predictor, run.schema, held) if len(held) else None
-    return Profile.fit(run.predictor, run.schema, parts.train, scores)
+    return Profile.fit(run.predictor, run.schema, partition.train, scores)

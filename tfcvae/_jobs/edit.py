@@ -11,24 +11,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tfcvae._data import DataOptions, Rows, Schema, Split
+from tfcvae._data import DataOptions, Partition, Rows, Schema
 from tfcvae._errors import InputError, notice, printable
-from tfcvae._explain import real_texts
+from tfcvae._explain.examples import texts as real_texts
 from tfcvae._explain.modalities import explainer_for
 from tfcvae._explain.reference import Reference
-from tfcvae._jobs import terms
-from tfcvae._jobs.cutoffs import cheapest_threshold, with_cutoff
-from tfcvae._jobs.dropping import Dropped, check_droppable, without_terms
-from tfcvae._jobs.edit_record import Edit
-from tfcvae._jobs.fitting import of_cards
-from tfcvae._jobs.reporting import write_first_page
+from tfcvae._files import opening
+from tfcvae._fitting.fit import of_cards
+from tfcvae._jobs.editing import terms
+from tfcvae._jobs.editing.cutoffs import cheapest_threshold, with_cutoff
+from tfcvae._jobs.editing.dropping import Dropped, check_droppable, without_terms
+from tfcvae._jobs.editing.record import Edit
+from tfcvae._jobs.load_run import ClassifierRun, load_run
 from tfcvae._jobs.scores import positive_of, rescored
 from tfcvae._jobs.train import write_run
-from tfcvae._predictor.protocol import Predictor
-from tfcvae._report.writing import PAGE
-from tfcvae._runs.classifier import KIND, ClassifierRun
-from tfcvae._runs.folder import RunFolder, check_free, claim, opening
-from tfcvae._runs.run import Run, load_run
+from tfcvae._jobs.training.reporting import write_first_page
+from tfcvae._model.predictor import Predictor
+from tfcvae._runs.folder import PAGE, RunFolder, check_free, claim
+from tfcvae._runs.run import Run
+from tfcvae._runs.stored_classifier import KIND
 from tfcvae._runs.writing import SERVING, write_classifier
 from tfcvae._settings.edits import Changes
 
@@ -69,13 +70,15 @@ def edit(
     _check(old, path, changes, overwrite)
     worded = terms.wordings(names, terms.terms_of(old)) if names else {}
     given = None if data is None else _labelled(old, data, options)
-    parts = _own_parts(old, needed=bool(drop_terms))
-    weights = _class_weights(old, parts)
+    partition = _own_partition(old, needed=bool(drop_terms))
+    weights = _class_weights(old, partition)
     asked = replace(_cutoff_asked(old, changes, weights), names=worded)
-    dropped = without_terms(old, parts, weights, drop_terms) if drop_terms and parts else None
+    dropped = (
+        without_terms(old, partition, weights, drop_terms) if drop_terms and partition else None
+    )
     asked = replace(asked, drop_terms=dropped.terms if dropped else ())
 
-    rows = parts.test if given is None and parts else given
+    rows = partition.test if given is None and partition else given
     if rows is not None and len(rows) and not old.schema.clusters:
         name = Path(data).name if isinstance(data, str | PathLike) else "given rows"
         asked = replace(
@@ -84,7 +87,7 @@ def edit(
             before=asked.scores(old.predictor, old.schema, rows),
         )
     with claim(path, overwrite=overwrite) as folder:
-        editing = _Editing(old, parts, asked, rows, folder, serving)
+        editing = _Editing(old, partition, asked, rows, folder, serving)
         return editing.write_refitted(dropped, started) if dropped else editing.write_copy()
 
 
@@ -113,7 +116,7 @@ def _labelled(run: ClassifierRun, source: object, options: Mapping[str, object])
     return rows.take(pd.notna(rows.labels))
 
 
-def _own_parts(run: ClassifierRun, *, needed: bool) -> Split | None:
+def _own_partition(run: ClassifierRun, *, needed: bool) -> Partition | None:
     try:
         return run.own_parts()
     except InputError as error:
@@ -124,14 +127,14 @@ def _own_parts(run: ClassifierRun, *, needed: bool) -> Split | None:
         return None
 
 
-def _class_weights(run: ClassifierRun, parts: Split | None) -> np.ndarray:
+def _class_weights(run: ClassifierRun, partition: Partition | None) -> np.ndarray:
     """Those that the run was trained with."""
     classes = len(run.schema.classes)
     if run.settings.class_weight != "balanced":
         return np.array(run.record.get("class_weights", np.ones(classes)))
     rows = run.tree.counts[0]
-    if parts:
-        labels = run.schema.encode_labels(parts.train.labels)
+    if partition:
+        labels = run.schema.encode_labels(partition.train.labels)
         rows = np.bincount(labels[labels >= 0], minlength=classes)
     return rows.mean() / rows.clip(1)
 
@@ -153,7 +156,7 @@ def _cutoff_asked(run: ClassifierRun, changes: Changes, class_weights: np.ndarra
 @dataclass(frozen=True)
 class _Editing:
     old: ClassifierRun
-    parts: Split | None  # its own rows, if they can be read
+    partition: Partition | None  # its own rows, if they can be read
     asked: Edit
     rows: Rows | None  # that score the edit
     folder: RunFolder
@@ -164,7 +167,7 @@ class _Editing:
         job, record = dropped.job, self.old.record
         fitted = of_cards(job, dropped.cards)
         schema = terms.reworded(fitted.schema, self.asked.names)
-        predictor = self._cut(fitted.predictor, schema, job.parts)
+        predictor = self._cut(fitted.predictor, schema, job.partition)
         described = {
             "data": {**record["data"], "folds": None},
             "chosen": record["chosen"],
@@ -175,15 +178,15 @@ class _Editing:
 
     def write_copy(self) -> ClassifierRun:
         """The probabilities stay, and so do all files that don't hold the cut-off or a wording."""
-        from tfcvae._report.classifier import shown_rows
+        from tfcvae._report.classifier.page import shown_rows
 
         old, staging = self.old, self.folder.start_staging()
         schema, history = terms.reworded(old.schema, self.asked.names), old.history
         record = {key: value for key, value in old.record.items() if key not in _OF_THE_FOLDER}
         predictor = old.predictor
         if self.asked.threshold is not None:
-            predictor = self._cut(predictor, schema, self.parts)
-            test = self.parts.test if self.parts else Rows(np.empty(0), None, np.empty(0))
+            predictor = self._cut(predictor, schema, self.partition)
+            test = self.partition.test if self.partition else Rows(np.empty(0), None, np.empty(0))
             record |= rescored(predictor, schema, test, record, old.folds)
         deleted = () if (old.folder / real_texts.FILE).exists() else (real_texts.FILE,)
         for name in set(old.record["files"]) - {PAGE, SERVING, *deleted}:
@@ -199,14 +202,14 @@ class _Editing:
         saved = ClassifierRun(staging, {"files": files}, schema).predictor
         record["edits"] = self._edits(saved, schema)
         explainer = explainer_for(predictor, schema, Reference.load(old.folder))
-        shown = shown_rows(self.parts) if self.parts else (None, "given rows")
+        shown = shown_rows(self.partition) if self.partition else (None, "given rows")
         write_first_page(staging, explainer, record, history, *shown)
         self.folder.commit(KIND, record)
         return load_run(self.folder.path)
 
-    def _cut(self, predictor: Predictor, schema: Schema, parts: Split | None) -> Predictor:
+    def _cut(self, predictor: Predictor, schema: Schema, partition: Partition | None) -> Predictor:
         """The model with the new cut-off, or else with any that the old run has."""
-        train = parts.train if parts else None
+        train = partition.train if partition else None
         if (threshold := self.asked.threshold) is not None:
             positive = schema.class_index(self.asked.positive)
             return with_cutoff(predictor, schema, positive, threshold, train)

@@ -7,25 +7,24 @@ from pathlib import Path
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
-from tfcvae._data import Data, Rows, Schema, Split, fit_schema
+from tfcvae._data import Data, Partition, Rows, Schema, fit_schema
 from tfcvae._data.limits import MAX_CLASSES
-from tfcvae._data.modalities.text import TextSchema
+from tfcvae._data.schema.modalities.text import TextSchema
 from tfcvae._embedding.estimator import TreeEmbedding
 from tfcvae._errors import InputError
-from tfcvae._report.embedding import build
+from tfcvae._jobs.load_run import load_run
+from tfcvae._report.embedding.page import build
 from tfcvae._report.page import write_page
-from tfcvae._report.writing import PAGE
-from tfcvae._runs.embedding import (
+from tfcvae._runs.folder import PAGE, RunFolder, check_free, claim, new_folder_name
+from tfcvae._runs.origin import Origin
+from tfcvae._runs.stored_embedding import (
     KIND,
-    EmbeddingRun,
+    StoredEmbedding,
     as_matrix,
     divide,
     label_indices,
     write_embedding,
 )
-from tfcvae._runs.folder import RunFolder, check_free, claim, new_folder_name
-from tfcvae._runs.origin import Origin
-from tfcvae._runs.run import load_run
 from tfcvae._settings.embedding import EmbeddingSettings, InputSettings
 
 _NEIGHBOURS = 10
@@ -44,34 +43,36 @@ class EmbedRequest:
     verbose: bool = False
 
 
-def embed(request: EmbedRequest) -> EmbeddingRun:
+def embed(request: EmbedRequest) -> StoredEmbedding:
     started = time.perf_counter()
     if request.out is not None:
         check_free(request.out, overwrite=request.overwrite)
     data = request.origin.load()
-    parts = divide(data, request.inputs.seed)
-    schema = embedding_schema(data, parts.train, request.inputs)
-    x = as_matrix(schema, parts.train, quiet=True)
+    partition = divide(data, request.inputs.seed)
+    schema = embedding_schema(data, partition.train, request.inputs)
+    x = as_matrix(schema, partition.train, quiet=True)
     model = TreeEmbedding(
         **asdict(request.settings), random_state=request.inputs.seed, verbose=request.verbose
     )
     shared = {
         "data": request.origin.to_json(data),
-        "rows": {"train": len(parts.train), "test": len(parts.test)},
+        "rows": {"train": len(partition.train), "test": len(partition.test)},
     }
 
     def write(folder: RunFolder, fitted: TreeEmbedding, **more: object) -> None:
-        write_embedding(folder.staging, fitted, schema, parts.train, x)
+        write_embedding(folder.staging, fitted, schema, partition.train, x)
         settings = {**asdict(request.settings), **asdict(request.inputs), "alpha": fitted.alpha}
         record = {**shared, "settings": settings, **more}
         record["seconds"] = round(time.perf_counter() - started, 1)
-        write_page(folder.staging / PAGE, build(EmbeddingRun(folder.staging, record, schema)).html)
+        write_page(
+            folder.staging / PAGE, build(StoredEmbedding(folder.staging, record, schema)).html
+        )
         folder.commit(KIND, record)
 
     path = request.out or new_folder_name(data.name)
     with claim(path, overwrite=request.overwrite) as folder:
         fits = model.fit_range(x) if request.whole_range else [model.fit(x)]
-        scores = [score(fitted, schema, parts) for fitted in fits]
+        scores = [score(fitted, schema, partition) for fitted in fits]
         staging = folder.start_staging()
         ladder = [{"alpha": fits[0].alpha, "folder": ".", **scores[0]}]
         for fitted, own in zip(fits[1:], scores[1:], strict=True):
@@ -97,7 +98,7 @@ def embedding_schema(data: Data, rows: Rows, inputs: InputSettings) -> Schema:
     return schema.for_distances(standardise=inputs.standardise)
 
 
-def score(fitted: TreeEmbedding, schema: Schema, parts: Split) -> dict[str, float]:
+def score(fitted: TreeEmbedding, schema: Schema, partition: Partition) -> dict[str, float]:
     """With labels and test rows, also how often a test row's neighbours in the map vote for it."""
     scores = {
         "objective_free": fitted.objective_free_,
@@ -108,10 +109,12 @@ def score(fitted: TreeEmbedding, schema: Schema, parts: Split) -> dict[str, floa
         "nonzeros": fitted.tree_.nonzeros,
         "split_weights": fitted.tree_.split_weights,
     }
-    labels = label_indices(schema, parts.train)
-    if parts.test.labels is None or not (known := labels >= 0).any():
+    labels = label_indices(schema, partition.train)
+    if partition.test.labels is None or not (known := labels >= 0).any():
         return scores
-    test = parts.test.take(np.array([label is not None for label in parts.test.labels], bool))
+    test = partition.test.take(
+        np.array([label is not None for label in partition.test.labels], bool)
+    )
     if not len(test):
         return scores
     voters = KNeighborsClassifier(min(_NEIGHBOURS, int(known.sum())))

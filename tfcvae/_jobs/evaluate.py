@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from tfcvae._data import DataOptions, Rows
-from tfcvae._data.ranges import RangeWatch
+from tfcvae._data.schema.ranges import RangeWatch
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._jobs.scores import likelihoods, positive_of, scored, two_class_keys, warnings_after
-from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.run import Run
+from tfcvae._runs.stored_classifier import StoredClassifier
 from tfcvae._settings.fields import Names, as_names
 from tfcvae._validate import warnings
 from tfcvae._validate.check import Check, RunWarning, all_checks, checks_of
@@ -41,7 +41,7 @@ def evaluate(
         raise InputError("`source` and `data` are two names for the rows to score. Give one.")
     source = data if source is None else source
     DataOptions.check_keywords(options, source)
-    if not isinstance(run, ClassifierRun):
+    if not isinstance(run, StoredClassifier):
         raise InputError(
             f"{printable(run.folder)} is no classifier's run, so it has no error rate."
         )
@@ -75,7 +75,7 @@ def evaluate(
     return result
 
 
-def _own(run: ClassifierRun, by: Names) -> Rows:
+def _own(run: StoredClassifier, by: Names) -> Rows:
     if not by:
         return run.own_parts().test
     data = run.record["data"]
@@ -88,7 +88,7 @@ def _own(run: ClassifierRun, by: Names) -> Rows:
         raise
 
 
-def _given(run: ClassifierRun, source: object, by: Names, options: dict[str, object]) -> Rows:
+def _given(run: StoredClassifier, source: object, by: Names, options: dict[str, object]) -> Rows:
     rows = run.read(source, by=by, **options)
     watch = RangeWatch(run.schema.columns)
     watch.see(rows.inputs)
@@ -105,14 +105,14 @@ def _given(run: ClassifierRun, source: object, by: Names, options: dict[str, obj
     return rows
 
 
-def _warnings(run: ClassifierRun, outcomes: Outcomes, skill: Check) -> Iterator[RunWarning]:
+def _warnings(run: StoredClassifier, outcomes: Outcomes, skill: Check) -> Iterator[RunWarning]:
     yield from warnings.learned_nothing(skill)
     if held := run.record.get("validation"):
         yield from warnings.differing_test(outcomes, held["error"], held["examples"], timed=False)
     yield from warnings.few_test_rows(outcomes.class_rows, run.schema.classes)
 
 
-def _groups(run: ClassifierRun, rows: Rows, outcomes: Outcomes | None) -> dict[str, object]:
+def _groups(run: StoredClassifier, rows: Rows, outcomes: Outcomes | None) -> dict[str, object]:
     positive, columns = positive_of(run), rows.extras.items()
     groups = [] if outcomes is None else [by_group(outcomes, *each, positive) for each in columns]
     return {

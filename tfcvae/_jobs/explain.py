@@ -12,14 +12,14 @@ import pandas as pd
 from tfcvae._data import Rows, write_csv
 from tfcvae._data.picking import row_at, row_called
 from tfcvae._errors import InputError, notice, printable
+from tfcvae._explain.counterfactuals.limits import Asked
 from tfcvae._explain.explainer import REASONS
-from tfcvae._explain.limits import Asked
 from tfcvae._explain.modalities import explainer_of
 from tfcvae._explain.results import Counterfactual, Explanation
 from tfcvae._report.page import save_figure, write_page
 from tfcvae._report.privacy import numbered, shows_ids
-from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.run import Run, refuse_to_overwrite
+from tfcvae._runs.stored_classifier import StoredClassifier
 from tfcvae._validate.check import failures
 
 _PICTURES = (".png", ".svg")
@@ -55,7 +55,7 @@ class Question:
         return self.all or self.predicted is not None
 
 
-def answer(run: ClassifierRun, rows: Rows, question: Question) -> list[Explanation]:
+def answer(run: StoredClassifier, rows: Rows, question: Question) -> list[Explanation]:
     target = None if question.to is None else run.schema.class_index(question.to)
     explainer = explainer_of(run)
     limits, chosen = explainer.checked_limits(question.asked), _chosen(run, rows, question)
@@ -73,7 +73,7 @@ def answer(run: ClassifierRun, rows: Rows, question: Question) -> list[Explanati
     return list(explainer.explain(chosen, reasons=count, targets=targets, limits=limits))
 
 
-def _chosen(run: ClassifierRun, rows: Rows, question: Question) -> Rows:
+def _chosen(run: StoredClassifier, rows: Rows, question: Question) -> Rows:
     if question.all:
         return rows
     if question.predicted is not None:
@@ -90,7 +90,7 @@ def _chosen(run: ClassifierRun, rows: Rows, question: Question) -> Rows:
     return row_at(rows, question.index or 0)
 
 
-def check_output(out: Path, run: ClassifierRun, source: str | None, question: Question) -> None:
+def check_output(out: Path, run: StoredClassifier, source: str | None, question: Question) -> None:
     shown, form = printable(out), out.suffix.lower()
     if form not in _FORMS or out.is_dir() or not out.parent.is_dir():
         raise InputError(
@@ -103,7 +103,10 @@ def check_output(out: Path, run: ClassifierRun, source: str | None, question: Qu
 
 
 def for_a_page(
-    run: ClassifierRun, rows: Rows, explained: Sequence[Explanation], options: Mapping[str, object]
+    run: StoredClassifier,
+    rows: Rows,
+    explained: Sequence[Explanation],
+    options: Mapping[str, object],
 ) -> Sequence[Explanation]:
     """Call each explained row by its position in `rows`, unless a page may show its id."""
     if shows_ids(run.schema, run.record, options):
@@ -113,11 +116,11 @@ def for_a_page(
 
 
 def write_output(
-    out: Path, run: ClassifierRun, explained: Sequence[Explanation], as_json: dict[str, object]
+    out: Path, run: StoredClassifier, explained: Sequence[Explanation], as_json: dict[str, object]
 ) -> None:
     form = out.suffix.lower()
     if form == ".html":
-        from tfcvae._report.classifier import explanations_page
+        from tfcvae._report.classifier.page import explanations_page
 
         write_page(out, explanations_page(run, explained, Path(str(as_json["data"])).name))
     elif form == ".json":
@@ -161,7 +164,7 @@ def reasons_for(run: Run, count: int) -> Callable[[Rows, np.ndarray], pd.DataFra
 
     The columns are the same whichever rows come.
     """
-    if not isinstance(run, ClassifierRun):
+    if not isinstance(run, StoredClassifier):
         raise InputError("--reasons needs a classifier's run. For an embedding, use `explain`.")
     explainer, cards = explainer_of(run), run.predictor.scorecards
 

@@ -8,25 +8,24 @@ import numpy as np
 
 from tfcvae._data import TextColumn
 from tfcvae._errors import InputError, printable
-from tfcvae._exports.forms import forms_of
-from tfcvae._exports.formula import Formula
-from tfcvae._exports.sql import as_sql
-from tfcvae._files import atomic_write, check_ending, scratch_folder, writing
-from tfcvae._predictor import saved
-from tfcvae._predictor.generator import Generator, NoNetworkError
-from tfcvae._runs.classifier import ClassifierRun
-from tfcvae._runs.folder import opening
-from tfcvae._runs.novelty import Novelty
+from tfcvae._export.forms import forms_of
+from tfcvae._export.formula import Formula
+from tfcvae._export.sql.query import as_sql
+from tfcvae._files import atomic_write, check_ending, opening, scratch_folder, writing
+from tfcvae._model import saved
+from tfcvae._model.cards.columns import ColumnCards
+from tfcvae._model.generator import Generator, NoNetworkError
+from tfcvae._novelty.ranking import Novelty
 from tfcvae._runs.run import Run, refuse_to_overwrite
+from tfcvae._runs.stored_classifier import StoredClassifier
 from tfcvae._runs.writing import write_saved_model
-from tfcvae._scorecard.scorecards import ColumnCards
 
 _ENDINGS = {"sql": [".sql"], "onnx": [".onnx"], "litert": [".tflite"]}
 
 
 def export(run: Run, to: Path, form: str = "savedmodel", *, keep: Sequence[str] = ()) -> Path:
     """Returns what was written. An SQL query passes the columns `keep` through."""
-    if not isinstance(run, ClassifierRun):
+    if not isinstance(run, StoredClassifier):
         raise InputError(
             f"{printable(run.folder)} is no classifier's run, so it has no SavedModel."
         )
@@ -50,7 +49,7 @@ def export(run: Run, to: Path, form: str = "savedmodel", *, keep: Sequence[str] 
     return to
 
 
-def _next_version(run: ClassifierRun, base: Path) -> Path:
+def _next_version(run: StoredClassifier, base: Path) -> Path:
     """The server polls `base` and never reloads a version, so each appears whole, by a rename."""
     with writing(base):
         base.mkdir(parents=True, exist_ok=True)
@@ -63,12 +62,12 @@ def _next_version(run: ClassifierRun, base: Path) -> Path:
 
 def column_forms(run: Run, form: str) -> dict[str, str]:
     """How each column that an SQL or ONNX export reads must be written. Others have no forms."""
-    if not isinstance(run, ClassifierRun) or form not in ("sql", "onnx"):
+    if not isinstance(run, StoredClassifier) or form not in ("sql", "onnx"):
         return {}
     return forms_of(_formula(run, form), for_sql=form == "sql")
 
 
-def _formula(run: ClassifierRun, form: str) -> Formula:
+def _formula(run: StoredClassifier, form: str) -> Formula:
     schema, others = run.schema, "--format savedmodel takes any classifier"
     if schema.backbone or any(isinstance(column, TextColumn) for column in schema.columns):
         raise InputError(
@@ -82,14 +81,14 @@ def _formula(run: ClassifierRun, form: str) -> Formula:
     return Formula.of(cast(ColumnCards, cards), run.tree, schema)
 
 
-def _onnx(run: ClassifierRun) -> bytes:
+def _onnx(run: StoredClassifier) -> bytes:
     formula = _formula(run, "onnx")
-    from tfcvae._exports.onnx_model import as_onnx
+    from tfcvae._export.onnx.model import as_onnx
 
     return as_onnx(formula)
 
 
-def _litert(run: ClassifierRun) -> bytes:
+def _litert(run: StoredClassifier) -> bytes:
     """The run's own graph, unless it has none, or that leaves scorecards to NumPy."""
     if not isinstance(run.predictor, Generator):
         raise NoNetworkError.lacking(
@@ -98,6 +97,6 @@ def _litert(run: ClassifierRun) -> bytes:
     if saved.FILE in run.record["files"] and not run.tree.columns:
         with opening(run.folder / saved.FILE), np.load(run.folder / saved.FILE) as arrays:
             return bytes(arrays["encoder"])
-    from tfcvae._cvae.export.litert import whole_encoder
+    from tfcvae._cvae.litert import whole_encoder
 
     return whole_encoder(run.model)

@@ -6,8 +6,8 @@ import pandas as pd
 
 from tfcvae._data import DataOptions, Rows
 from tfcvae._errors import InputError, notice
-from tfcvae._runs.classifier import ClassifierRun, least_sure
 from tfcvae._runs.run import Progress, Run, answered, batches
+from tfcvae._runs.stored_classifier import StoredClassifier, least_sure
 from tfcvae._validate.check import failures
 
 
@@ -25,7 +25,7 @@ def predictions(
         notice(failure)
     chosen = batches(run.schema, source, options, progress)
     if most_uncertain:
-        if not isinstance(run, ClassifierRun):
+        if not isinstance(run, StoredClassifier):
             raise InputError("--most-uncertain needs a classifier's run, not an embedding's.")
         chosen = batches(run.schema, least_sure(run, chosen, most_uncertain), options)
     if reasons:

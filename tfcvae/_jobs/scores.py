@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from tfcvae._data import Rows, Schema
-from tfcvae._predictor.generator import generator_of
-from tfcvae._predictor.protocol import Predictor
-from tfcvae._runs.classifier import ClassifierRun
-from tfcvae._tree.axis import Tree
+from tfcvae._model.generator import generator_of
+from tfcvae._model.predictor import Predictor
+from tfcvae._model.trees.axis import Tree
+from tfcvae._runs.stored_classifier import StoredClassifier
 from tfcvae._validate import warnings
 from tfcvae._validate.check import FAIL, OF_SCORES, Check, all_checks
 from tfcvae._validate.checks import has_class_weights, score_checks
@@ -130,7 +130,7 @@ def warnings_after(skill: Check, record: Mapping[str, Any]) -> list[dict[str, ob
     return [*(each.to_json() for each in warnings.learned_nothing(skill)), *kept]
 
 
-def positive_of(run: ClassifierRun) -> int | None:
+def positive_of(run: StoredClassifier) -> int | None:
     """The class whose risk is scored, where there are two."""
     return _positive(run.tree, run.schema, run.settings.positive)
 
@@ -141,7 +141,7 @@ def _positive(tree: Tree, schema: Schema, named: str | None) -> int | None:
     return tree.positive(None if named is None else schema.class_index(named))
 
 
-def two_class_keys(run: ClassifierRun) -> dict[str, str | None]:
+def two_class_keys(run: StoredClassifier) -> dict[str, str | None]:
     """Give the keys that the JSON of two classes has even where no rows were scored."""
     if run.schema.clusters or (positive := positive_of(run)) is None:
         return {}

@@ -14,17 +14,17 @@ from tfcvae._errors import InputError, notice, printable
 from tfcvae._explain.background import fit_reference
 from tfcvae._explain.modalities import explainer_for
 from tfcvae._explain.reference import Reference
-from tfcvae._jobs.encoder_advice import tell_of_encoder
-from tfcvae._jobs.fitting import Fitted, fit
-from tfcvae._jobs.folds import planned
-from tfcvae._jobs.preparation import Prepared, prepare
-from tfcvae._jobs.reporting import write_first_page
-from tfcvae._jobs.validation import validated
+from tfcvae._fitting.fit import Fitted, fit
+from tfcvae._fitting.folds import planned
+from tfcvae._fitting.preparation import Prepared, prepare
+from tfcvae._jobs.load_run import ClassifierRun, load_run
+from tfcvae._jobs.training.encoder_advice import tell_of_encoder
+from tfcvae._jobs.training.reporting import write_first_page
+from tfcvae._jobs.training.validation import validated
 from tfcvae._runs import checkpoint
-from tfcvae._runs.classifier import KIND, ClassifierRun
 from tfcvae._runs.folder import RECORD, RunFolder, check_free, claim, new_folder_name, newest
 from tfcvae._runs.origin import Origin
-from tfcvae._runs.run import load_run
+from tfcvae._runs.stored_classifier import KIND
 from tfcvae._runs.writing import write_classifier
 from tfcvae._settings.model import BACKBONE_IMAGE_SIZE, backbone_of
 from tfcvae._settings.training import Settings
@@ -197,23 +197,25 @@ def write_run(
     serving: bool,
 ) -> ClassifierRun:
     """Score the model, write all of its files, and move them into place."""
-    from tfcvae._report.classifier import shown_rows
+    from tfcvae._report.classifier.page import shown_rows
 
-    staging, parts = folder.start_staging(), job.parts
+    staging, partition = folder.start_staging(), job.partition
     predictor, schema = fitted.predictor, fitted.schema
-    fit_reference(predictor, schema, parts.train, parts.validation).save(staging)
+    fit_reference(predictor, schema, partition.train, partition.validation).save(staging)
     write_classifier(staging, predictor, schema, fitted.history, serving=serving)
     record = {
         **described,
         "settings": asdict(fitted.settings),
-        "rows": {name: len(rows) for name, rows in vars(parts).items()},
+        "rows": {name: len(rows) for name, rows in vars(partition).items()},
         "unlabelled": job.unlabelled,
         **fitted.to_record(),
         **validated(staging, job, fitted, described["data"].get("folds")),
         "baselines": job.baselines.test_scores(),
     }
     explainer = explainer_for(predictor, schema, Reference.load(staging))
-    write_first_page(staging, explainer, record, pd.DataFrame(fitted.history), *shown_rows(parts))
+    write_first_page(
+        staging, explainer, record, pd.DataFrame(fitted.history), *shown_rows(partition)
+    )
     folder.commit(KIND, {**record, "seconds": round(time.perf_counter() - started, 1)})
     run = load_run(folder.path)
     run = replace(run, schema=replace(run.schema, extractor=schema.extractor))

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tfcvae._errors import InputError, TrainingError, notice
-from tfcvae._jobs.fitting import of_network
-from tfcvae._jobs.preparation import Prepared, prepare
+from tfcvae._fitting.fit import of_network
+from tfcvae._fitting.preparation import Prepared, prepare
+from tfcvae._jobs.load_run import ClassifierRun, load_run
 from tfcvae._jobs.scores import scored
 from tfcvae._jobs.train import Observer, Request, describe, is_done, settled, write_run
 from tfcvae._runs import checkpoint
-from tfcvae._runs.classifier import ClassifierRun
 from tfcvae._runs.folder import RunFolder, claim, new_folder_name, read_json, write_json
-from tfcvae._runs.run import load_run
 from tfcvae._settings.scorecards import asking_for_scorecards
 from tfcvae._settings.training import SEARCHED, TRIALS
 
@@ -45,7 +44,7 @@ def tune(
             return load_run(path)
         if job.schema.clusters:
             raise InputError("With no labels there is no score to tune for. Use train.")
-        if not len(job.parts.validation):
+        if not len(job.partition.validation):
             raise InputError("There are too few rows to hold any out, so nothing can be tuned.")
         if set(SEARCHED) <= set(request.chosen):
             raise InputError("Every setting that tune searches is fixed by a flag. Use train.")
@@ -130,6 +129,6 @@ class _Trials:
                 training.restore(checkpoint.read_snapshot(self._weights(record["trial"])))
                 trained = training.run()
                 predictor = KerasPredictor(trained.model)
-                scores = scored(predictor, self._job.schema, self._job.parts.test).scores
+                scores = scored(predictor, self._job.schema, self._job.partition.test).scores
                 record.update(test_error=scores["error"], best=record is best)
         return best, trained

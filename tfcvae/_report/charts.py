@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from tfcvae._drawing import BLUE, GREY, shortened
-from tfcvae._report.cutoffs import Curve
+from tfcvae._report.classifier.cutoffs import Curve
 from tfcvae._validate.scores import Outcomes
 
 CURVES = {"accuracy": "Error", "reconstruction": "Reconstruction loss"}  # by a history's column

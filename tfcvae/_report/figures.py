@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from tfcvae._drawing import BLUE, ORANGE, shortened, show
 from tfcvae._explain.results import Explanation
 from tfcvae._report import pictures
+from tfcvae._report.classifier.photo_figures import regions_figure
 from tfcvae._report.page import chance
-from tfcvae._report.photo_figures import regions_figure
 
 _LABELLED_CELLS = 30
 

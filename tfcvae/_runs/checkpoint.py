@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from tfcvae._errors import InputError, printable
-from tfcvae._files import atomic_write
-from tfcvae._runs.folder import RECORD, RunFolder, opening, read_json, write_json
+from tfcvae._files import atomic_write, opening
+from tfcvae._runs.folder import RECORD, RunFolder, read_json, write_json
 from tfcvae._settings.checks import flag
 from tfcvae._settings.fields import values_in
 from tfcvae._settings.training import Settings

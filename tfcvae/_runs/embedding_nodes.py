@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tfcvae._batches import dense
-from tfcvae._tree.oblique import Matrix, ObliqueTree
+from tfcvae._model.trees.oblique import Matrix, ObliqueTree
 
 TOP = 7  # weights of each sign
 _NUMBERS_AT_ONCE = 1 << 22

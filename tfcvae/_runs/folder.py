@@ -19,12 +19,13 @@ import filelock
 
 from tfcvae import __version__
 from tfcvae._errors import InputError, notice, printable
-from tfcvae._files import atomic_write, copy_permissions, final_name, is_scratch, writing
+from tfcvae._files import atomic_write, copy_permissions, final_name, is_scratch, opening, writing
 from tfcvae._runs.checksums import CHECKED, checksum, checksum_of_file
 
 FORMAT_VERSION = 3
 HOME = Path("saved_models")
 RECORD = "run.json"
+PAGE = "report.html"
 _LOCK = ".lock"
 _UNFINISHED, _JOB = "checkpoints", "job.json"
 
@@ -37,20 +38,6 @@ def write_json(path: Path, content: Mapping[str, object]) -> None:
 def read_json(path: Path) -> dict[str, Any]:
     with opening(path):
         return dict(json.loads(path.read_bytes()))
-
-
-@contextlib.contextmanager
-def opening(path: Path) -> Iterator[None]:
-    """Report whatever goes wrong in reading one of a run's files as damage to that file."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # json, zipfile, zlib and NumPy each have their own.
-        raise InputError(
-            f"{printable(path)} is missing or damaged ({printable(error)}). "
-            "Restore it from a copy, or train again."
-        ) from error
 
 
 def new_folder_name(source: str) -> Path:

@@ -2,9 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,24 +13,15 @@ import pandas as pd
 
 from tfcvae._data import DataOptions, Rows, Schema, read_for, schema_from_json
 from tfcvae._data.load import batches_for
-from tfcvae._data.ranges import RangeWatch
-from tfcvae._data.schema import Unseen
+from tfcvae._data.schema.base import Unseen
+from tfcvae._data.schema.ranges import RangeWatch
 from tfcvae._errors import InputError, printable
+from tfcvae._files import opening
+from tfcvae._pretrained.extractors import extractor_of
 from tfcvae._runs.checksums import PLACES, checksum_of_file
-from tfcvae._runs.extractors import extractor_of
-from tfcvae._runs.folder import (
-    FORMAT_VERSION,
-    RECORD,
-    RunFolder,
-    newest,
-    opening,
-    read_json,
-)
+from tfcvae._runs.folder import FORMAT_VERSION, RECORD, RunFolder, newest, read_json
 from tfcvae._runs.outputs import check_not_data, check_not_in_a_run
-from tfcvae._settings.checks import check_count
 
-# A run's kind, and the module and class that open it.
-_KINDS = {"cvae": ("classifier", "ClassifierRun"), "embedding": ("embedding", "EmbeddingRun")}
 # Of the tensor, which is never whole: 32 MB.
 NUMBERS_A_BATCH, _MOST_ROWS_A_BATCH = 2**23, 2**15
 
@@ -62,18 +52,6 @@ class Run:
         """Any source's rows, in the form that this run takes. `options` are `load_data`'s."""
         given = DataOptions.from_json(options)
         return source if isinstance(source, Rows) else read_for(self.schema, source, options=given)
-
-    def predict(self, source: object, *, reasons: int = 0, **options: object) -> pd.DataFrame:
-        """A row for each input, in order, under the index of a DataFrame or Series.
-
-        `reasons` adds that many of each row's strongest, as `predict --reasons` does.
-        """
-        check_count("reasons", reasons, least=0)
-        given = DataOptions.from_json(options)
-        # By name, since reasons come from a layer that stands on this one.
-        job = import_module("tfcvae._jobs.predict")
-        tables = job.predictions(self, source, given, reasons=reasons)
-        return _indexed_like(source, pd.concat(tables, ignore_index=True), given)
 
     def _answers(self, batches: Iterable[Rows]) -> Iterator[tuple[Rows, pd.DataFrame]]:
         raise NotImplementedError
@@ -111,18 +89,8 @@ def answered(run: Run, batches: Iterable[Rows]) -> Iterator[tuple[Rows, pd.DataF
     return run._answers(watched())
 
 
-def _indexed_like(source: object, answers: pd.DataFrame, options: DataOptions) -> pd.DataFrame:
-    """pandas assigns by index, so answers need their rows' own."""
-    if not isinstance(source, pd.DataFrame | pd.Series):
-        return answers
-    kept = np.ones(len(source), bool)
-    for span in options.skipped:
-        kept[span.start : span.stop] = False
-    return answers.set_axis(source.index if kept.all() else source.index[kept])
-
-
-def load_run(folder: str | PathLike[str] | None = None) -> Any:
-    """Open the folder that `train` or `embed` wrote, by default the newest in `saved_models/`."""
+def open_run(folder: str | PathLike[str] | None, classes: Mapping[str, type[Run]]) -> Run:
+    """Open a folder, or the newest in `saved_models/`, as the class for its record's `kind`."""
     path = newest() if folder is None else Path(folder)
     shown = printable(path)
     if not (path / RECORD).exists():
@@ -138,12 +106,11 @@ def load_run(folder: str | PathLike[str] | None = None) -> Any:
                 f"{shown} has format {record['format_version']}, and this tfcvae reads up to "
                 f"{FORMAT_VERSION}. Upgrade tfcvae."
             )
-        module, name = _KINDS[record["kind"]]
+        opened = classes[record["kind"]]
     for file in (RECORD, "schema.json"):
         _check_unchanged(path / file, record)
-    kind = getattr(import_module(f"tfcvae._runs.{module}"), name)
     schema = schema_from_json(read_json(path / "schema.json"))
-    return kind(path, record, _reading_from(path, schema))
+    return opened(path, record, _reading_from(path, schema))
 
 
 def _reading_from(folder: Path, schema: Schema) -> Schema:

@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from tfcvae._data import Schema, write_csv
-from tfcvae._predictor.protocol import Predictor
-from tfcvae._predictor.saved import save_predictor
+from tfcvae._model import tables
+from tfcvae._model.predictor import Predictor
+from tfcvae._model.saved import save_predictor
+from tfcvae._novelty.ranking import Novelty
 from tfcvae._runs.folder import write_json
-from tfcvae._runs.novelty import Novelty
-from tfcvae._scorecard import tables
 
 SERVING = "serving"
 
@@ -29,7 +29,7 @@ def write_classifier(
     """
     write_json(folder / "schema.json", schema.to_json())
     if (model := predictor.in_keras()) is not None:
-        from tfcvae._cvae.export.litert import export_predictor
+        from tfcvae._cvae.litert import export_predictor
         from tfcvae._cvae.predictor import KerasPredictor
 
         pd.DataFrame(history).to_csv(folder / "history.csv", index=False, float_format="%.6g")
@@ -45,8 +45,8 @@ def write_classifier(
 
 
 def write_saved_model(folder: Path, predictor: Predictor, schema: Schema, novelty: Novelty) -> None:
-    from tfcvae._cvae.export.novelty import novelty_output
-    from tfcvae._cvae.export.saved_model import export_saved_model
+    from tfcvae._export.tensorflow.novelty import novelty_output
+    from tfcvae._export.tensorflow.saved_model import export_saved_model
 
     outputs = [novelty_output(schema, novelty)]
     export_saved_model(predictor.in_keras(), folder, schema, predictor=predictor, outputs=outputs)

@@ -42,7 +42,7 @@ class EmbeddingSettings(Options):
 class InputSettings(Options):
     """How `tfcvae embed` turns a source into a matrix."""
 
-    max_words: int = option(2000, "the commonest words to keep, stop words included", check_count)
+    max_words: int = option(2000, "the commonest words to keep, other than stop words", check_count)
     standardise: bool = option(False, "scale an array's columns alike")
     seed: int = option(
         0, "the seed of the split and of the fit", partial(check_number, below=2**32)

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
 from tfcvae._data import Rows
-from tfcvae._data.times import apart
+from tfcvae._data.partition.times import apart
 from tfcvae._errors import InputError
 
 Fold = tuple[np.ndarray, np.ndarray]  # the rows to train on, and those to score

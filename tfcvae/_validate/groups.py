@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from tfcvae._data.missing import MISSING, MISSING_NUMBER
 from tfcvae._data.names import natural_order
-from tfcvae._scorecard.scales import MISSING_SLOT, OTHER_SLOT
+from tfcvae._data.schema.scales import MISSING_SLOT, OTHER_SLOT
+from tfcvae._data.tables.values.missing import MISSING, MISSING_NUMBER
 from tfcvae._validate.intervals import Share, share_of
 from tfcvae._validate.scores import Outcomes
 
@@ -70,7 +70,7 @@ def grouped(cells: np.ndarray) -> tuple[np.ndarray, list[str]]:
 
 def _amounts(texts: pd.Series) -> pd.Series | None:
     """Values to order the texts by, if all are numbers or all are dates."""
-    from tfcvae._data.tables.cells import Cells
+    from tfcvae._data.tables.values.cells import Cells
 
     if len(texts) <= _MOST_NUMBERS or texts.str.match(r"0\d{3}").any():  # as codes do
         return None

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tfcvae._tree.axis import Tree
+from tfcvae._model.trees.axis import Tree
 from tfcvae._validate.scores import Outcomes
 
 FILE = "folds.npz"

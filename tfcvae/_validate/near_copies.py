@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tfcvae._data import Rows
+from tfcvae._data.images.near_copies import near_copies
 from tfcvae._data.names import quoted
-from tfcvae._data.near_copies import near_copies
 from tfcvae._validate.check import RunWarning
 
 _MOST_COMPARED, _MOST_NAMED = 500, 3

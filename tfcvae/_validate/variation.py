@@ -8,11 +8,11 @@ import pandas as pd
 from scipy import stats
 
 from tfcvae._data import Rows, Schema
-from tfcvae._scorecard.axes import UNSEEN
-from tfcvae._scorecard.card import interpolate
-from tfcvae._scorecard.scales import MISSING_SLOT, Scale
-from tfcvae._scorecard.scorecards import ColumnCards
-from tfcvae._validate.measures import columns_of, with_column
+from tfcvae._data.schema.axes import UNSEEN
+from tfcvae._data.schema.scales import MISSING_SLOT, Scale
+from tfcvae._model.cards.card import interpolate
+from tfcvae._model.cards.columns import ColumnCards
+from tfcvae._validate.drift.measures import columns_of, with_column
 
 _MOST_SHUFFLED, _MOST_CURVES = 200, 50
 

@@ -8,8 +8,8 @@ from scipy import sparse, stats
 
 from tfcvae._batches import chunks
 from tfcvae._data import Rows
-from tfcvae._data.label_checks import find_leaks
 from tfcvae._data.names import listed
+from tfcvae._data.partition.label_checks import find_leaks
 from tfcvae._data.rows import column_kind
 from tfcvae._validate.check import FAIL, Check, RunWarning
 from tfcvae._validate.scores import Outcomes

@@ -10,24 +10,25 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae._cvae.encoders.networks import NETWORKS, LayerFactory
-from tfcvae._cvae.encoders.scorecards import CardLayer
-from tfcvae._cvae.graphs import Graphs
 from tfcvae._cvae.model.ddt import DDT
 from tfcvae._cvae.model.gaussians import probit_of_odds
 from tfcvae._cvae.model.inputs import InputSpec
 from tfcvae._cvae.model.likelihoods import LIKELIHOODS, Likelihood
 from tfcvae._cvae.model.noise import Stream, dropout
-from tfcvae._cvae.state import NamedState
+from tfcvae._cvae.model.stored_cards import stored_layer
 from tfcvae._errors import InputError
-from tfcvae._predictor.head import Head
+from tfcvae._export.tensorflow.card_layer import CardLayer
+from tfcvae._keras.graphs import Graphs
+from tfcvae._keras.state import NamedState
+from tfcvae._model.head import Head
+from tfcvae._model.trees.axis import Tree
+from tfcvae._model.trees.calibration import LEAST_MASS, SURPRISE_FLOOR, UNCALIBRATED
+from tfcvae._model.trees.cutoff import Cutoff
+from tfcvae._model.trees.mixture import Mixture
 from tfcvae._settings.checks import check_choice, check_count
 from tfcvae._settings.fields import check_values, values_of
 from tfcvae._settings.model import Augmentation, Network, Objective
 from tfcvae._settings.training import Settings
-from tfcvae._tree.axis import Tree
-from tfcvae._tree.calibration import LEAST_MASS, SURPRISE_FLOOR, UNCALIBRATED
-from tfcvae._tree.cutoff import Cutoff
-from tfcvae._tree.mixture import Mixture
 
 _MIN_SCALE = 1e-3
 _DTYPES = (None, "float32", "uint8")
@@ -301,7 +302,7 @@ class BaseCVAE(NamedState, keras.Model):
         cutoff = options.pop("cutoff", None)
         model = cls(**options)
         model.cutoff = cutoff and Cutoff(**cutoff)
-        model.scorecards = tables and CardLayer(**tables)
+        model.scorecards = tables and stored_layer(**tables)
         return model
 
 

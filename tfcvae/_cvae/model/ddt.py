@@ -8,9 +8,9 @@ import tensorflow as tf
 from sklearn.tree import DecisionTreeClassifier
 
 from tfcvae._cvae.model.gaussians import interval_log_mass
-from tfcvae._cvae.state import NamedState
 from tfcvae._errors import InputError
-from tfcvae._tree.axis import NONE, Tree
+from tfcvae._keras.state import NamedState
+from tfcvae._model.trees.axis import NONE, Tree
 
 # Stands for log 0, which would make gradients NaN.
 _LOG_ZERO = -1e30

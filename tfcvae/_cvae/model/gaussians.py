@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_probability as tfp
 
-from tfcvae._predictor.generator import MOST_LOG_ODDS
+from tfcvae._model.generator import MOST_LOG_ODDS
 
 Normal = tfp.distributions.Normal
 

@@ -11,7 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._cvae.state import NamedState
+from tfcvae._keras.state import NamedState
 
 # Without a floor, a column that the decoder can copy would have unbounded density.
 _MIN_SCALE = 0.1

@@ -13,12 +13,17 @@ from tfcvae._cvae.training.normalisation import settle_statistics
 from tfcvae._cvae.training.sample import Sample, means_by
 from tfcvae._cvae.unlabelled.pseudo_labels import PseudoLabeller
 from tfcvae._errors import InputError, TrainingError
+from tfcvae._model.trees.axis import Tree
+from tfcvae._model.trees.calibration import UNCALIBRATED, fit_calibration
+from tfcvae._model.trees.hierarchy import (
+    build_hierarchy,
+    has_a_leaf_a_class,
+    path_dims,
+    refit_thresholds,
+)
 from tfcvae._settings.checks import check_count
 from tfcvae._settings.fields import check_values, values_of
 from tfcvae._settings.model import EPOCHS_A_LEVEL, EPOCHS_A_REFIT, REFIT_ROWS, TreeSettings
-from tfcvae._tree.axis import Tree
-from tfcvae._tree.calibration import UNCALIBRATED, fit_calibration
-from tfcvae._tree.hierarchy import build_hierarchy, has_a_leaf_a_class, path_dims, refit_thresholds
 
 
 class TreeRefit(keras.callbacks.Callback):

@@ -13,15 +13,15 @@ import tensorflow as tf
 
 from tfcvae._batches import RowArray, dense
 from tfcvae._cvae.cvae import CVAE
-from tfcvae._cvae.devices import has_gpu
 from tfcvae._cvae.encoders.fused import FusedAdam
 from tfcvae._cvae.model.core import SETTINGS_GROUPS
 from tfcvae._cvae.model.likelihoods import LIKELIHOODS, Likelihood, Mixed
-from tfcvae._cvae.state import FIRST_VERSION, VERSION_KEY, format_version, held_in, stored
 from tfcvae._cvae.training.early_stopping import EarlyStopping
 from tfcvae._cvae.training.refit import TreeRefit
 from tfcvae._cvae.training.strategies import Strategy
 from tfcvae._data import Schema
+from tfcvae._keras.devices import has_gpu
+from tfcvae._keras.state import FIRST_VERSION, VERSION_KEY, format_version, held_in, stored
 from tfcvae._settings.fields import values_of
 from tfcvae._settings.model import NETWORK_NAMES
 from tfcvae._settings.training import Schedule, Settings

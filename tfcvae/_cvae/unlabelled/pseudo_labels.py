@@ -15,10 +15,10 @@ from tfcvae._batches import RowArray, chunks, dense
 from tfcvae._cvae.model.inputs import UNLABELLED
 from tfcvae._cvae.training.sample import Sampler, choose
 from tfcvae._errors import InputError
-from tfcvae._tree.axis import NONE, Tree
-from tfcvae._tree.graph import Graph, spread_labels, surest
-from tfcvae._tree.hierarchy import build_hierarchy, graft_kinds
-from tfcvae._tree.kinds import find_kinds, memberships
+from tfcvae._model.trees.axis import NONE, Tree
+from tfcvae._model.trees.graph import Graph, spread_labels, surest
+from tfcvae._model.trees.hierarchy import build_hierarchy, graft_kinds
+from tfcvae._model.trees.kinds import find_kinds, memberships
 
 # Shares of the epochs: until the code is worth reading, and until most pseudo-labels are trusted.
 _START, _FULL_TRUST = 0.2, 0.8

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tfcvae._data.arrays import array_data
 from tfcvae._data.names import canonical_names
 from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Data, Expected
+from tfcvae._data.sources.arrays import array_data
 
 
 def claims(source: object) -> bool:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from tfcvae._data.arrays import Pair, array_data
 from tfcvae._data.damage import naming, reading
 from tfcvae._data.limits import check_size
 from tfcvae._data.names import canonical_names, listed
 from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Data, Expected
+from tfcvae._data.sources.arrays import Pair, array_data
 from tfcvae._errors import InputError
 
 _NAME = re.compile(r"(?!\.).*?(train|t10k|test)[-_.](images|labels)[-_.]idx\d.*", re.IGNORECASE)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tfcvae._data import decoding
-from tfcvae._data.decoding import File, is_image
+from tfcvae._data.images import decoding
+from tfcvae._data.images.decoding import File, is_image
 from tfcvae._data.limits import MAX_CLASSES
 from tfcvae._data.listing import ARCHIVE, Entry, entries, walk
 from tfcvae._data.names import canonical, counted, listed, tidy

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from tfcvae._data.arrays import array_data
 from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Data, Expected
+from tfcvae._data.sources.arrays import array_data
 from tfcvae._errors import InputError
 
 

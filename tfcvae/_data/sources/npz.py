@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from tfcvae._data.arrays import Pair, array_data, class_names
 from tfcvae._data.damage import reading
 from tfcvae._data.limits import check_size
 from tfcvae._data.names import listed
 from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Data, Expected
+from tfcvae._data.sources.arrays import Pair, array_data, class_names
 from tfcvae._errors import InputError
 
 

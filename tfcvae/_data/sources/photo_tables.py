@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tfcvae._data import decoding
-from tfcvae._data.decoding import File
-from tfcvae._data.file_names import named_entries
+from tfcvae._data.images import decoding
+from tfcvae._data.images.decoding import File
 from tfcvae._data.names import canonical, counted, listed, quoted
 from tfcvae._data.options import FILE_COLUMN, DataOptions
 from tfcvae._data.rows import Data, Expected, Rows
 from tfcvae._data.sources import tables
+from tfcvae._data.sources.file_names import named_entries
 from tfcvae._data.tables.header import column_names
 from tfcvae._errors import InputError, notice
 

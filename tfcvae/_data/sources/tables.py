@@ -10,28 +10,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tfcvae._data.arrays import array_data
 from tfcvae._data.damage import naming
-from tfcvae._data.frames import as_frame, is_frame
-from tfcvae._data.missing import MISSING
 from tfcvae._data.names import canonical_names, counted, listed, meant, quoted
 from tfcvae._data.notices import Notices
 from tfcvae._data.options import FILE_COLUMN, NAME_LISTS, DataOptions
+from tfcvae._data.partition.times import time_kind
 from tfcvae._data.rows import Data, Expected, Rows, expected_of
-from tfcvae._data.tables.cells import Cells
-from tfcvae._data.tables.centuries import POSIX_LATEST_YEAR
-from tfcvae._data.tables.decimal_marks import UnsettledMarkError
+from tfcvae._data.sources.arrays import array_data
 from tfcvae._data.tables.files import joined, open_table
+from tfcvae._data.tables.formats.parquet import parts_in
+from tfcvae._data.tables.formats.statistical import fully_labelled, with_labels
+from tfcvae._data.tables.frames import as_frame, is_frame
 from tfcvae._data.tables.grid import RawTable
 from tfcvae._data.tables.header import column_names, respelled
-from tfcvae._data.tables.kinds import check_columns, infer_kinds
-from tfcvae._data.tables.parquet import parts_in
-from tfcvae._data.tables.read_column import SoFar
-from tfcvae._data.tables.statistical import fully_labelled, with_labels
-from tfcvae._data.tables.time_digits import with_dates_spelled
-from tfcvae._data.tables.typed import typed_frame
 from tfcvae._data.tables.used_columns import check_distinct, check_faults, needed_columns
-from tfcvae._data.times import time_kind
+from tfcvae._data.tables.values.cells import Cells
+from tfcvae._data.tables.values.centuries import POSIX_LATEST_YEAR
+from tfcvae._data.tables.values.column_types import check_columns, infer_kinds
+from tfcvae._data.tables.values.decimal_marks import UnsettledMarkError
+from tfcvae._data.tables.values.missing import MISSING
+from tfcvae._data.tables.values.read_column import SoFar
+from tfcvae._data.tables.values.time_digits import with_dates_spelled
+from tfcvae._data.tables.values.typed import typed_frame
 from tfcvae._errors import InputError, notice
 
 _FILE = re.compile(r"(?i)(?![.~]).*\.(csv|tsv|tab|xls[xm]?|parquet|pq|jsonl)(\.(gz|bz2|xz|zip))?")

@@ -11,17 +11,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tfcvae._data import tfds_catalog
-from tfcvae._data.arrays import array_data
 from tfcvae._data.damage import cause
 from tfcvae._data.first_release import is_marked
-from tfcvae._data.modalities import MODALITIES
-from tfcvae._data.modalities.images import image_form
+from tfcvae._data.images.pixel_scale import SIXTEEN_BIT, fitted_range, integer_range
 from tfcvae._data.names import canonical_names, listed, quoted
 from tfcvae._data.options import DataOptions
-from tfcvae._data.pixel_scale import SIXTEEN_BIT, fitted_range, integer_range
 from tfcvae._data.rows import Data, Expected, Rows, expected_of, row_numbers
-from tfcvae._data.sources import tables
+from tfcvae._data.schema.modalities import MODALITIES
+from tfcvae._data.schema.modalities.images import image_form
+from tfcvae._data.sources import tables, tfds_catalog
+from tfcvae._data.sources.arrays import array_data
 from tfcvae._data.spool import Spool, SpooledArray
 from tfcvae._errors import InputError, notice
 
@@ -225,7 +224,7 @@ def _form(feature: "FeatureConnector", options: DataOptions, *, image: bool) -> 
 def _spooled(
     dataset: "tf.data.Dataset", feature: "FeatureConnector", to: Expected
 ) -> tuple[SpooledArray, tuple[np.ndarray, ...]]:
-    from tfcvae._data.pictures import conform
+    from tfcvae._data.images.pictures import conform
 
     spool = Spool(to.shape, MODALITIES[to.kind].tensor_dtype)
     is_full = integer_range(to.options.pixel_range) == SIXTEEN_BIT

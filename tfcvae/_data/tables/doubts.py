@@ -7,8 +7,8 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from tfcvae._data.missing import MISSING_NUMBER
 from tfcvae._data.names import quoted, tidy
+from tfcvae._data.tables.values.missing import MISSING_NUMBER
 from tfcvae._errors import InputError
 
 NUMBER = re.compile(r"[-+]?[\d.,/:-]*\d")  # or a date or a time

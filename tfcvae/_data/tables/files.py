@@ -7,14 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from tfcvae._data.damage import reading
-from tfcvae._data.frames import decoded
 from tfcvae._data.options import DataOptions
-from tfcvae._data.tables import json_lines, parquet, statistical
-from tfcvae._data.tables.delimited import read_delimited
+from tfcvae._data.tables.formats import json_lines, parquet, statistical
+from tfcvae._data.tables.formats.delimited import read_delimited
+from tfcvae._data.tables.formats.text import text_of
+from tfcvae._data.tables.formats.unpacking import unpacked
+from tfcvae._data.tables.frames import decoded
 from tfcvae._data.tables.grid import RawTable, among
 from tfcvae._data.tables.header import column_names
-from tfcvae._data.tables.text import text_of
-from tfcvae._data.tables.unpacking import unpacked
 from tfcvae._errors import InputError
 
 # An .xls file starts so, and so does an .xlsx file that has a password.
@@ -47,7 +47,7 @@ def open_table(
         for frame, start, progress in parquet.read_batches(file, whole=whole):
             yield replace(_from_frame(frame, options, known, start), progress=progress)
     elif file.starts_with(*_WORKBOOKS) or suffix in (".xlsx", ".xlsm", ".xls"):
-        from tfcvae._data.tables.workbook import read_workbook
+        from tfcvae._data.tables.formats.workbook import read_workbook
 
         with reading("an Excel workbook" + " without a password" * file.starts_with(_COMPOUND)):
             table = read_workbook(file.read(), options, known=known, trained=trained)

@@ -1,4 +1,4 @@
-// A term as a curve, bars or a heat map. _report/boards.py describes `model`.
+// A term as a curve, bars or a heat map. _report/scorecards/panels.py describes `model`.
 const model = JSON.parse(document.getElementById("model").textContent);
 const DAY = 86400000,
   WIDTH = 340,

@@ -1,4 +1,4 @@
-// The slider of cutoff.html. _report/cutoffs.py gives the counts at each of its stops.
+// The slider of cutoff.html. _report/classifier/cutoffs.py gives the counts at each of its stops.
 {
   const section = document.getElementById("cutoff"),
     table = JSON.parse(section.dataset.table);

@@ -1,4 +1,4 @@
-// The model itself: a twin of _scorecard/card.py and _predictor/head.py, which a test holds it to.
+// The model itself: a twin of _model/cards/card.py and _model/head.py, which a test holds it to.
 const UNSEEN = -1;
 const sigmoid = (points) => 1 / (1 + Math.exp(-points));
 

@@ -1,0 +1,1 @@
+"""One module for each verb: its flags, and what it prints."""

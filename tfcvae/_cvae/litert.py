@@ -1,0 +1,69 @@
+"""Freeze a model's two networks as LiteRT graphs, for a run's predictor or for a device."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+from tfcvae._cvae.model.core import BaseCVAE
+from tfcvae._cvae.predictor import KerasPredictor
+from tfcvae._export.tensorflow.card_layer import CardLayer
+from tfcvae._files import without_standard_error
+from tfcvae._model.generator import MOST_LOG_ODDS, probit_of_odds
+from tfcvae._model.saved import save_generator
+
+_STEPS_A_POINT = 128
+
+
+def export_predictor(predictor: KerasPredictor, folder: Path) -> None:
+    encoder = _converted(predictor.encoder_function, math.prod(predictor.row_shape))
+    decoder = _converted(predictor.decoder_function, predictor.model.latent_dim)
+    save_generator(folder, predictor, encoder=encoder, decoder=decoder)
+
+
+def whole_encoder(model: BaseCVAE) -> bytes:
+    """From flat rows to the mean and the scale side by side, with any scorecards inside."""
+    layer = None if model.scorecards is None else _in_float32(model.scorecards)
+
+    def encode(flat: tf.Tensor) -> tf.Tensor:
+        both = model.network(tf.reshape(flat, [-1, *(model.row_shape or ())]))
+        if layer is None:
+            return tf.concat(both, axis=1)
+        mean, scale = (half[:, model.card_count :] for half in both)
+        cards = _probit_of_odds(layer(flat))
+        scale = tf.pad(scale, [(0, 0), (model.card_count, 0)], constant_values=1)
+        return tf.concat([cards, mean, scale], axis=1)
+
+    return _converted(encode, math.prod(model.row_shape or ()))
+
+
+def _in_float32(layer: CardLayer) -> CardLayer:
+    """Words' weights are float64, which LiteRT can't multiply."""
+    tables = {each.name: each.numpy() for each in layer.weights}
+    narrow = {
+        name: each.astype(np.float32) for name, each in tables.items() if each.dtype == np.float64
+    }
+    return layer.holding(tables | narrow)
+
+
+def _probit_of_odds(log_odds: tf.Tensor) -> tf.Tensor:
+    """From a table, within 1e-6, since LiteRT has no error function."""
+    table = probit_of_odds(np.arange(MOST_LOG_ODDS * _STEPS_A_POINT + 2) / _STEPS_A_POINT)
+    place = tf.minimum(tf.abs(log_odds), MOST_LOG_ODDS) * _STEPS_A_POINT
+    low, rise = (
+        tf.gather(np.float32(each), tf.cast(place, tf.int32)) for each in (table, np.diff(table))
+    )
+    size = low + (place - tf.floor(place)) * rise
+    return tf.where(log_odds < 0, -size, size)
+
+
+def _converted(function: Callable[[tf.Tensor], tf.Tensor], width: int) -> bytes:
+    graph = tf.function(function, autograph=False).get_concrete_function(
+        tf.TensorSpec((None, width))
+    )
+    with without_standard_error():  # The converter advises a slower way, through a SavedModel.
+        frozen = convert_variables_to_constants_v2(graph)
+        return tf.lite.TFLiteConverter.from_concrete_functions([frozen]).convert()

@@ -1,0 +1,77 @@
+"""The files that rows of images came from: their upright size, and their pixels when wanted."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tfcvae._data.listing import Entry, entries, entry_in
+from tfcvae._data.rows import Rows
+from tfcvae._errors import InputError
+
+
+@dataclass(frozen=True, slots=True)
+class Original:
+    source: Path  # a folder, an archive or the file itself
+    parts: tuple[str, ...]
+    height: int
+    width: int
+
+
+def upright_sizes(originals: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray:
+    """(rows, 2): heights and widths. Rows that came from no file have those of their array."""
+    given = [None] * shape[0] if originals is None else originals
+    sizes = [(each.height, each.width) if each else shape[1:3] for each in given]
+    return np.array(sizes, int).reshape(-1, 2)
+
+
+def as_taken(rows: Rows, side: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Each row's position and its photo: upright RGB in its own shape, at most `side` pixels long.
+
+    They come in the order that reads fastest. Where there is no file, or it is deeper than 8 bits
+    and only the run knows its scale, the row's own pixels stand in.
+    """
+    from tfcvae._data.images.pictures import conform
+
+    left = set(range(len(rows)))
+    for places, pixels in _reopened([] if rows.originals is None else [*rows.originals], side):
+        if pixels is not None:
+            left -= {*places}
+            yield from ((place, pixels) for place in places)
+    sizes = upright_sizes(rows.originals, rows.inputs.shape)
+    for place in sorted(left):
+        shape = *fitted_within(sizes[place], side), 3
+        yield place, conform(rows.inputs[place : place + 1], shape)[0]
+
+
+def _reopened(
+    originals: Sequence[Original | None], side: int
+) -> Iterator[tuple[list[int], np.ndarray | None]]:
+    wanted: dict[Path, dict[tuple[str, ...], list[int]]] = {}
+    for place, each in enumerate(originals):
+        if each:
+            wanted.setdefault(each.source, {}).setdefault(each.parts, []).append(place)
+    for source, files in wanted.items():
+        if source.is_dir():
+            yield from ((at, _pixels(entry_in(source, file), side)) for file, at in files.items())
+            continue
+        with suppress(InputError, OSError), entries(source) as listed:
+            yield from ((files[e.parts], _pixels(e, side)) for e in listed if e.parts in files)
+
+
+def _pixels(entry: Entry, side: int) -> np.ndarray | None:
+    from tfcvae._data.images.pictures import DRAFT, deep_values, open_picture, pixels
+
+    with suppress(Exception), entry.open() as stream:  # Decoders raise many types.
+        image, size = open_picture(stream, side=side // DRAFT)
+        if deep_values(image) is None:
+            return pixels(image, (*fitted_within(size, side), 3))
+    return None
+
+
+def fitted_within(size: Sequence[int], side: int) -> tuple[int, int]:
+    """A height and width, shrunk alike until neither is over `side`."""
+    shrink = min(1, side / max(size))
+    return max(1, round(size[0] * shrink)), max(1, round(size[1] * shrink))

@@ -1,0 +1,87 @@
+"""One picture, from however it was saved to 8-bit grey or RGB of a given size."""
+
+import warnings
+from typing import IO
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.TiffImagePlugin import SAMPLEFORMAT, TiffImageFile
+
+from tfcvae._data.limits import MAX_PIXELS
+
+# Pillow would also open formats such as EPS, by running other programs.
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF", "JPEG2000")
+_NATIVE = {"F;32BF": "F;32NF", "I;32BS": "I;32NS", "I;16BS": "I;16NS"}
+DRAFT = 4  # A JPEG is decoded to at least this many times the side that it is resized to.
+
+
+def open_picture(stream: IO[bytes], *, side: int) -> tuple[Image.Image, tuple[int, int]]:
+    """The upright picture, and its full height and width.
+
+    A JPEG is decoded no larger than a later resize to `side` pixels needs.
+    """
+    with warnings.catch_warnings(action="ignore"):
+        image = _opened(stream)
+        width, height = image.size
+        image.draft(None, (DRAFT * side, DRAFT * side))
+        ImageOps.exif_transpose(image, in_place=True)
+        turned = (image.width > image.height) != (width > height)
+        return image, (width, height) if turned else (height, width)
+
+
+def stored_values(stream: IO[bytes]) -> np.ndarray | None:
+    """`deep_values` of a file. Of an 8-bit one, only the header is read."""
+    with warnings.catch_warnings(action="ignore"):
+        return deep_values(_opened(stream))
+
+
+def deep_values(image: Image.Image) -> np.ndarray | None:
+    """The values of a grey picture that is deeper than 8 bits. Pillow would clip them at 255."""
+    if not image.mode.startswith(("I", "F")):
+        return None
+    values = np.asarray(image)
+    # Pillow holds a TIFF's unsigned 32-bit integers as signed ones.
+    is_unsigned = isinstance(image, TiffImageFile) and 2 not in image.tag_v2.get(SAMPLEFORMAT, ())
+    return values.view(np.uint32) if is_unsigned and image.mode == "I" else values
+
+
+def _opened(stream: IO[bytes]) -> Image.Image:
+    Image.init()
+    try:
+        image = Image.open(stream, formats=[name for name in _FORMATS if name in Image.OPEN])
+    except UnidentifiedImageError:
+        raise ValueError("empty, damaged, or in a format that can't be read") from None
+    if image.width * image.height > MAX_PIXELS:
+        raise ValueError(f"{image.width}×{image.height} pixels, and the limit is {MAX_PIXELS:,}")
+    # libtiff undoes a compressed file's byte order, and Pillow would swap these a second time.
+    for i, tile in enumerate(image.tile):
+        if tile.codec_name == "libtiff" and isinstance(tile.args, tuple):
+            layout, *rest = tile.args
+            image.tile[i] = tile._replace(args=(_NATIVE.get(layout, layout), *rest))
+    return image
+
+
+def pixels(image: Image.Image, shape: tuple[int, ...]) -> np.ndarray:
+    """A picture of 8 bits or fewer at `shape`. The served graph must do the same."""
+    height, width, channels = shape
+    with warnings.catch_warnings(action="ignore"):
+        image = _opaque(image).resize((width, height), Image.Resampling.BILINEAR)
+        return np.asarray(image.convert("L" if channels == 1 else "RGB")).reshape(shape)
+
+
+def conform(images: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """uint8 images (n, h, w, c) at another size or number of channels."""
+    if images.shape[1:] == shape:
+        return images
+    result = np.empty((len(images), *shape), np.uint8)
+    for i, image in enumerate(images):
+        result[i] = pixels(Image.fromarray(image[..., 0] if image.shape[2] == 1 else image), shape)
+    return result
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    if image.has_transparency_data:
+        paper = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(paper, image.convert("RGBA"))
+    return image if image.mode == mode else image.convert(mode)

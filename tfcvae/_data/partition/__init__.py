@@ -1,0 +1,1 @@
+"""Divide rows into training, validation and test rows, and check their labels."""

@@ -1,0 +1,83 @@
+"""What every kind of column answers."""
+
+from collections import Counter
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._data.schema.scales import Scale
+
+
+def field_values(instance: Any) -> dict[str, Any]:
+    """What is saved of a dataclass: its fields, with defaults that an old pickle lacks."""
+    return {each.name: getattr(instance, each.name) for each in fields(instance)}
+
+
+@dataclass(frozen=True)
+class Block:
+    """Tensor columns that the decoder models. `missing` is the index of a number's missing flag."""
+
+    likelihood: str
+    start: int
+    stop: int
+    missing: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Column:
+    """A table's column, its serving input, and its place in the tensor."""
+
+    kind: ClassVar[str]
+    name: str
+    input: str
+    start: int
+
+    @classmethod
+    def fit(cls, values: pd.Series, place: "Column", bins: int, max_words: int) -> Self:
+        raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, object]:
+        return field_values(self)  # and no cached property
+
+    @cached_property
+    def stop(self) -> int:
+        return self.start + len(self.feature_names)
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        raise NotImplementedError
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        raise NotImplementedError
+
+    def encode(self, values: pd.Series) -> np.ndarray:
+        out = np.zeros((len(values), self.stop - self.start), np.float32)
+        self.write(values, out)
+        return out
+
+    def write(self, values: pd.Series, out: np.ndarray) -> None:
+        """Fill in this column's part of a tensor, which holds zeros."""
+        raise NotImplementedError
+
+    def unseen(self, values: pd.Series) -> Counter[str | None]:
+        """The rows of each value that training never saw. None is a missing cell."""
+        return Counter()
+
+    def remark(self, unseen: Counter[str | None]) -> str:
+        """What a notice says of those, after the column's name."""
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        raise NotImplementedError
+
+    def with_knots(self, values: pd.Series, most: int) -> Self:
+        """In the form that scorecards read."""
+        return self
+
+    @property
+    def scale_of_slots(self) -> Scale:
+        raise NotImplementedError

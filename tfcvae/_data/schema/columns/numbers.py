@@ -1,0 +1,210 @@
+"""Columns of numbers and of dates."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._data.names import counted
+from tfcvae._data.schema.axes import Axis, choose_knots
+from tfcvae._data.schema.columns.base import Block, Column, field_values
+from tfcvae._data.schema.outliers import tame
+from tfcvae._data.schema.scales import MISSING_SLOT, Scale
+
+CLIP = 6.0  # standard deviations
+PERIODS = {"year": 365.2425, "week": 7.0, "day": 1.0}  # in days
+RANK_SCALE = 256  # A power of two, so that dividing by it loses nothing.
+
+
+@dataclass(frozen=True, kw_only=True)
+class NumberColumn(Column):
+    """[standardised value, a missing flag if `has_missing`, a ramp between each two `edges`].
+
+    If `ranked`, one feature stands in place of the ramps: their sum over `RANK_SCALE`. For a
+    flagged cell that sum counts as the number of edges, which is one more than any value reaches.
+    """
+
+    kind: ClassVar[str] = "number"
+    mean: float
+    scale: float
+    median: float
+    min: float
+    max: float
+    integer: bool
+    has_missing: bool
+    edges: tuple[float, ...]
+    # Subtracted first, where float32 would merge values that lie close together and far from 0.
+    origin: float = 0.0
+    ranked: bool = False
+
+    @classmethod
+    def fit(cls, values: pd.Series, place: Column, bins: int, max_words: int) -> Self:
+        numbers = cls.numbers(values)
+        missing = np.isnan(numbers)
+        exact = np.zeros(1) if missing.all() else numbers[~missing]
+        median, usual = float(np.quantile(exact, 0.5, method="lower")), tame(exact)
+        rounding = np.abs(exact[usual].astype(np.float32) - exact[usual]).max()
+        origin = median if np.ptp(exact[usual]) and rounding > exact[usual].std() / 1_000 else 0.0
+        seen = (exact - origin).astype(np.float32).astype(np.float64)
+        spread = seen[usual].std()
+        return cls(
+            mean=origin + float(np.float32(seen[usual].mean())),
+            scale=float(np.float32(spread)) if spread > 1e-30 and np.ptp(seen) else 1.0,
+            median=median,
+            min=float(exact.min()),
+            max=float(exact.max()),
+            integer=bool((exact == np.floor(exact)).all()),
+            has_missing=bool(missing.any()),
+            edges=_edges(seen[usual] + origin, bins),
+            origin=origin,
+            **field_values(place),
+        )
+
+    @staticmethod
+    def numbers(values: pd.Series) -> np.ndarray:
+        return values.to_numpy(np.float64, na_value=np.nan)
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        flag = [f"{self.name} is missing"] * self.has_missing
+        if self.ranked:
+            return self.name, *flag, f"{self.name}: rank"
+        return (self.name, *flag, *(f"{self.name} > {self.spell(e)}" for e in self.edges[:-1]))
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        at = self.start
+        if not self.has_missing:
+            return (Block("gaussian", at, at + 1),)
+        return Block("gaussian", at, at + 1, at + 1), Block("bernoulli", at + 1, at + 2)
+
+    @property
+    def rank_index(self) -> int:
+        """Where the tensor has the rank, or else the first ramp."""
+        return self.start + 1 + self.has_missing
+
+    @cached_property
+    def from_origin(self) -> tuple[np.float32, np.ndarray]:
+        """`mean` and `edges` as the float32 arithmetic takes them."""
+        edges = np.array(self.edges, np.float64) - self.origin
+        return np.float32(self.mean - self.origin), edges.astype(np.float32)
+
+    def write(self, values: pd.Series, out: np.ndarray) -> None:
+        self._write(self.numbers(values), out)
+
+    @np.errstate(over="ignore")  # Whatever overflows is clipped.
+    def _write(self, numbers: np.ndarray, out: np.ndarray) -> None:
+        missing, (mean, edges) = np.isnan(numbers), self.from_origin
+        filled = (np.where(missing, self.median, numbers) - self.origin).astype(np.float32)
+        out[:, 0] = ((filled - mean) / np.float32(self.scale)).clip(-CLIP, CLIP)
+        if self.has_missing:
+            out[:, 1] = missing
+        rest = out[:, self.rank_index - self.start :]
+        if self.ranked:
+            position = np.interp(filled, edges, np.arange(len(edges)))
+            rest[:, 0] = np.where(missing & self.has_missing, len(edges), position) / RANK_SCALE
+        elif self.edges:
+            _write_ramps(filled, edges, rest[:, : len(edges) - 1])
+
+    def unseen(self, values: pd.Series) -> Counter[str | None]:
+        rows = 0 if self.has_missing else int(pd.isna(values.array).sum())
+        return Counter({None: rows} if rows else {})
+
+    def remark(self, unseen: Counter[str | None]) -> str:
+        return (
+            f"is missing in {counted(unseen.total(), 'row')}, but never in training; "
+            f"its median, {self.spell(self.median)}, stands in"
+        )
+
+    def with_knots(self, values: pd.Series, most: int) -> Self:
+        knots = choose_knots(self.numbers(values), most)
+        _, distinct = np.unique((knots - self.origin).astype(np.float32), return_index=True)
+        return replace(self, edges=tuple(knots[distinct].tolist()) or (self.median,), ranked=True)
+
+    @property
+    def scale_of_slots(self) -> Scale:
+        count = len(self.edges)
+        missing = count if self.has_missing else np.interp(self.median, self.edges, range(count))
+        axis = Axis(self.name, np.array(self.edges), count + self.has_missing)
+        ramp, knots = (self.rank_index, 0, 1, RANK_SCALE), [*map(self.written, self.edges)]
+        return Scale(self.kind, axis, [ramp], knots, {MISSING_SLOT: float(missing)})
+
+    def written(self, value: float) -> float | str:
+        """With all of its digits."""
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+    def spell(self, value: float) -> str:
+        if self.integer and abs(value) < 1e15:
+            return f"{value:.0f}"
+        return f"{value:.{13 if self.origin else 6}g}"
+
+    def describe(self) -> str:
+        missing = ", some missing" * self.has_missing
+        fine = "; too fine for float32: use serving_strings" * (
+            self.kind == "number" and self.origin != 0
+        )
+        return f"{self.spell(self.min)} to {self.spell(self.max)}{missing}{fine}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DateColumn(NumberColumn):
+    """Days since 1970 as a number, then sin and cos of 2π·days/period for each of `cycles`."""
+
+    kind: ClassVar[str] = "date"
+    cycles: tuple[str, ...] = ()
+
+    @classmethod
+    def fit(cls, values: pd.Series, place: Column, bins: int, max_words: int) -> Self:
+        column = super().fit(values, place, bins, max_words)
+        return replace(column, cycles=("year", "week") if column.integer else tuple(PERIODS))
+
+    @staticmethod
+    def numbers(values: pd.Series) -> np.ndarray:
+        if not pd.api.types.is_datetime64_dtype(values):
+            values = pd.to_datetime(values, utc=True).dt.tz_localize(None)
+        moments = values.to_numpy("datetime64[s]")
+        return (moments - np.datetime64(0, "s")) / np.timedelta64(1, "D")
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        waves = (f"{self.name}: {f} of {cycle}" for cycle in self.cycles for f in ("sin", "cos"))
+        return (*super().feature_names, *waves)
+
+    def write(self, values: pd.Series, out: np.ndarray) -> None:
+        days = self.numbers(values)
+        self._write(days, out)
+        days = np.nan_to_num(days, nan=self.median)  # float64, for the hours
+        angles = 2 * np.pi * days[:, None] / [PERIODS[cycle] for cycle in self.cycles]
+        waves = out[:, out.shape[1] - 2 * len(self.cycles) :]
+        waves[:, 0::2], waves[:, 1::2] = np.sin(angles), np.cos(angles)
+
+    def written(self, value: float) -> str:
+        return self.spell(value).replace(" ", "T")
+
+    def spell(self, value: float) -> str:
+        moment = np.datetime64(round(value * 86_400), "s")
+        return str(moment.astype("datetime64[D]") if self.integer else moment).replace("T", " ")
+
+
+def _write_ramps(numbers: np.ndarray, edges: np.ndarray, out: np.ndarray) -> None:
+    """The ramps below a number's bin are 1 and those above it 0, so only its own is computed."""
+    bins = np.searchsorted(edges[1:-1], numbers, side="right")
+    out[:] = np.tri(len(edges) - 1, k=-1, dtype=np.float32)[bins]
+    out[np.arange(len(bins)), bins] = ((numbers - edges[bins]) / np.diff(edges)[bins]).clip(0, 1)
+
+
+def _edges(numbers: np.ndarray, bins: int) -> tuple[float, ...]:
+    """Quantiles, with ties merged.
+
+    No value weighs more than one bin, so a column that is mostly 0 still resolves its other values.
+    """
+    if bins < 2:
+        return ()
+    distinct, counts = np.unique(numbers, return_counts=True)
+    weight = np.cumsum(np.minimum(counts, len(numbers) / bins))
+    inner = np.searchsorted(weight, np.linspace(0, weight[-1], bins + 1)[:-1])
+    edges = np.unique(np.append(distinct[inner], distinct[-1]))
+    return tuple(edges.tolist()) if len(edges) > 2 else ()

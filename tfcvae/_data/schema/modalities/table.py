@@ -1,0 +1,115 @@
+"""A table: each column fills its own part of a dense tensor."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._batches import dense
+from tfcvae._data.names import identifiers, quoted
+from tfcvae._data.options import NAME_LISTS
+from tfcvae._data.rows import Expected, column_kind
+from tfcvae._data.schema.axes import knot_count
+from tfcvae._data.schema.base import Schema, Unseen
+from tfcvae._data.schema.columns import COLUMNS, Block, Column
+from tfcvae._data.schema.scales import Scale
+from tfcvae._errors import InputError, notice, printable
+
+_ROWS_A_BIN, _MOST_BINS = 300, 128
+# Wide tables get fewer bins a column, or none.
+_MOST_BINS_IN_ALL = 2_000
+
+
+class TableSchema(Schema):
+    applicable_options = ("label", "id", "group", *NAME_LISTS)
+    has_columns = True
+    default_words = 2_000  # Few, since the tensor is dense.
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return tuple(block for column in self.columns for block in column.blocks)
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(name for column in self.columns for name in column.feature_names)
+
+    def describe(self) -> list[tuple[str, str, str]]:
+        return [(printable(column.name), column.kind, column.describe()) for column in self.columns]
+
+    @staticmethod
+    def conform(array: np.ndarray, to: Expected) -> pd.DataFrame:
+        """`CVAEClassifier` makes a table of an array, with columns `x0`, `x1` and so on."""
+        names = [f"x{place}" for place in range(array.shape[1])] if array.ndim == 2 else []
+        if {*to.columns, *to.options.drop} == set(names):
+            return pd.DataFrame(dense(array), columns=names)[list(to.columns)]
+        raise InputError(
+            "This holds arrays, but the model reads named columns. Give a table or a DataFrame."
+        )
+
+    def fitted(
+        self, inputs: pd.DataFrame, *, bins: int | None = None, max_words: int | None = None
+    ) -> Self:
+        if bins is None:
+            affordable = max(4 * (len(inputs) / 150) ** 0.4, len(inputs) / _ROWS_A_BIN)
+            bins = min(_MOST_BINS, round(affordable), _MOST_BINS_IN_ALL // inputs.shape[1])
+        if max_words is not None and max_words < 1:
+            raise InputError(f"The number of words must be at least 1, not {max_words}.")
+        columns = _fit_columns(inputs, bins, max_words or self.default_words)
+        return replace(self, shape=(columns[-1].stop,), columns=columns)
+
+    def _tensor(self, inputs: pd.DataFrame) -> np.ndarray:
+        tensor = np.zeros((len(inputs), *self.shape), np.float32)
+        for column in self.columns:
+            column.write(inputs[column.name], tensor[:, column.start : column.stop])
+        return tensor
+
+    def unseen(self, inputs: pd.DataFrame) -> Unseen:
+        unseen: Unseen = Counter()
+        for column in self.columns:
+            for value, rows in column.unseen(inputs[column.name]).items():
+                unseen[column.name, value] = rows
+        return unseen
+
+    def tell_of_unseen(self, unseen: Unseen) -> None:
+        by_column: dict[str, Counter[str | None]] = defaultdict(Counter)
+        for (name, value), rows in unseen.items():
+            by_column[name][value] = rows
+        for column in self.columns:
+            if column.name in by_column:
+                notice(f"Column {quoted(column.name)} {column.remark(by_column[column.name])}.")
+
+    def scorecard_obstacle(self, inputs: pd.DataFrame) -> str:
+        return ""
+
+    def for_scorecards(self, inputs: pd.DataFrame) -> Self:
+        """A number's knots are its edges, and the tensor holds its position among them."""
+        most, columns, start = knot_count(*inputs.shape), [], 0
+        for column in self.fitted(inputs, bins=0).columns:
+            columns.append(replace(column, start=start).with_knots(inputs[column.name], most))
+            start = columns[-1].stop
+        return replace(self, shape=(start,), columns=tuple(columns))
+
+    @property
+    def scales(self) -> tuple[Scale, ...]:
+        return tuple(column.scale_of_slots for column in self.columns)
+
+    def cells(self, inputs: pd.DataFrame) -> pd.DataFrame:
+        return inputs[[column.name for column in self.columns]]
+
+    def misfit(self, given: np.ndarray, rebuilt: np.ndarray) -> np.ndarray:
+        modelled = np.concatenate([np.arange(block.start, block.stop) for block in self.blocks])
+        return super().misfit(given[:, modelled], rebuilt[:, modelled])
+
+
+def _fit_columns(frame: pd.DataFrame, bins: int, max_words: int) -> tuple[Column, ...]:
+    columns, start = [], 0
+    for name, identifier in zip(frame, identifiers(list(frame)), strict=True):
+        place = Column(name=name, input=identifier, start=start)
+        column = COLUMNS[column_kind(frame[name])].fit(frame[name], place, bins, max_words)
+        if column.stop == start:
+            raise InputError(f"Column {quoted(name)} has no words in the training rows. --drop it.")
+        columns.append(column)
+        start = column.stop
+    return tuple(columns)

@@ -1,0 +1,1 @@
+"""A reader for each format of table, from its bytes to a grid of cells."""

@@ -1,0 +1,1 @@
+"""From a column's cells to numbers, dates, categories or text."""

@@ -1,0 +1,1 @@
+"""The solvers behind a tree embedding's steps."""

@@ -1,0 +1,168 @@
+"""Measure whether what is shown is true. Each check has a control that it should beat."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from tfcvae._model.predictor import Predictor
+from tfcvae._validate.check import FAIL, PASS, WEAK, Check, Interval
+
+_FEW_ROWS = 20  # Fewer that lean the right way don't fail for want of proof.
+_CLEARLY = 1.5  # times its control, which the reasons' fall must be
+_MOST_FOUND = 0.75  # the share of rows that should get a counterfactual
+
+
+def worst(verdicts: Iterable[str]) -> str:
+    return max(verdicts, key=(PASS, WEAK, FAIL).index)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitCheck:
+    """The share of `rows` that change side under the move that is shown, and under its control."""
+
+    split: int
+    rows: int
+    moved: float
+    interval: Interval
+    control: float | None
+    own_verdict: str
+    second: "SplitCheck | None" = None  # by a method that training doesn't optimise
+
+    @property
+    def verdict(self) -> str:
+        return worst([self.own_verdict, self.second.verdict if self.second else PASS])
+
+    @property
+    def is_weak(self) -> bool:
+        """Or worse."""
+        return self.verdict != PASS
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReasonCheck:
+    """The mean fall in the predicted class's probability, by what was reset."""
+
+    rows: int
+    top: float
+    interval: Interval | None
+    random: float
+    verdict: str
+
+    def as_check(self, method: str) -> Check:
+        if not self.rows:
+            return Check.skipped("reasons", "No row has enough features to compare.")
+        said = {
+            PASS: "",
+            WEAK: " The reasons matter only a little more, or the rows are too few to be sure.",
+            FAIL: " The reasons matter no more than the others do.",
+        }[self.verdict]
+        return Check(
+            name="reasons",
+            value=self.top,
+            interval=self.interval,
+            control=self.random,
+            verdict=self.verdict,
+            message=method + said,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CounterfactualCheck:
+    """The share of `rows` that have one, and that a random change of its size gets there too."""
+
+    rows: int
+    found: float
+    interval: Interval
+    random: float
+    verdict: str
+
+    def as_check(self) -> Check:
+        said = {
+            PASS: "",
+            WEAK: " Many rows have none, or the rows are too few to be sure.",
+            FAIL: " The search does no better than chance.",
+        }[self.verdict]
+        return Check(
+            name="counterfactuals",
+            value=self.found,
+            interval=self.interval,
+            control=self.random,
+            verdict=self.verdict,
+            message="The rows that a counterfactual takes to its class, against a random change "
+            f"of the same size.{said}",
+        )
+
+
+def split_check(
+    predictor: Predictor, split: int, went_left: np.ndarray, tried: np.ndarray, weak_below: float
+) -> SplitCheck:
+    """`tried` holds the moved rows, and then their controls if there are any."""
+    tree, codes = predictor.tree, predictor.decide(tried).values
+    goes_left = codes[:, tree.dim[split]] <= tree.routing[split]
+    moved, *control = goes_left.reshape(-1, len(went_left)) != went_left
+    return split_check_of(split, moved, control[0] if control else None, weak_below)
+
+
+def split_check_of(
+    split: int, moved: np.ndarray, control: np.ndarray | None, weak_below: float
+) -> SplitCheck:
+    """By whether each row changed side. With no control, it must beat a third of `weak_below`."""
+    by_chance = np.full(len(moved), weak_below / 3) if control is None else control
+    return SplitCheck(
+        split=split,
+        rows=len(moved),
+        moved=float(moved.mean()),
+        interval=_share_interval(moved),
+        control=None if control is None else float(control.mean()),
+        own_verdict=_verdict(moved, by_chance, is_strong=moved.mean() >= weak_below),
+    )
+
+
+def reason_check(predictor: Predictor, tried: np.ndarray, labels: np.ndarray) -> ReasonCheck:
+    """`tried` holds the rows, then those with their top reasons reset, then the controls."""
+    if not len(labels):
+        return ReasonCheck(rows=0, top=0.0, interval=None, random=0.0, verdict=WEAK)
+    odds, _ = predictor.log_odds(tried, np.tile(labels, 3))
+    return reason_check_of(*expit(odds.astype(float)).reshape(3, -1))
+
+
+def reason_check_of(before: np.ndarray, top: np.ndarray, control: np.ndarray) -> ReasonCheck:
+    """By each row's probability of its class: as it is, without its reasons, and without others."""
+    from tfcvae._validate.intervals import mean_interval  # which `predict` shouldn't wait for
+
+    fall, by_chance = before - top, before - control
+    return ReasonCheck(
+        rows=len(fall),
+        top=float(fall.mean()),
+        interval=mean_interval(fall) if len(fall) > 1 else None,
+        random=float(by_chance.mean()),
+        verdict=_verdict(fall, by_chance, is_strong=fall.mean() > _CLEARLY * abs(by_chance.mean())),
+    )
+
+
+def counterfactual_check(is_found: np.ndarray, by_chance: np.ndarray) -> CounterfactualCheck:
+    return CounterfactualCheck(
+        rows=len(is_found),
+        found=float(is_found.mean()),
+        interval=_share_interval(is_found),
+        random=float(by_chance.mean()),
+        verdict=_verdict(is_found, by_chance, is_strong=is_found.mean() >= _MOST_FOUND),
+    )
+
+
+def _verdict(shown: np.ndarray, control: np.ndarray, *, is_strong: bool) -> str:
+    """Both are measured on the same rows, so it is each row's lead that must be beyond chance."""
+    from scipy.stats import t
+
+    lead, rows = shown.astype(float) - control, len(shown)
+    if rows > 3 and lead.mean() > t.ppf(0.975, rows - 1) * lead.std(ddof=1) / np.sqrt(rows):
+        return PASS if is_strong else WEAK
+    return WEAK if rows <= 3 or (rows < _FEW_ROWS and lead.mean() > 0) else FAIL
+
+
+def _share_interval(hits: np.ndarray) -> Interval:
+    from tfcvae._validate.intervals import share_interval
+
+    return share_interval(float(hits.sum()), len(hits))

@@ -1,0 +1,1 @@
+"""Search for a small change of an input that gives it another class."""

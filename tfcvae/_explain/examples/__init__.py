@@ -1,0 +1,1 @@
+"""The real photos and texts that a run keeps, to show beside its answers."""

@@ -1,0 +1,1 @@
+"""What a prediction owes to each column, word or place."""

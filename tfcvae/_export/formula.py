@@ -1,0 +1,138 @@
+"""A tree of scorecards as plain tables over raw columns, with no tensor in between."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tfcvae._data import CategoryColumn, Column, NumberColumn, Schema
+from tfcvae._data.schema.axes import UNSEEN
+from tfcvae._data.schema.scales import MISSING_SLOT, Scale
+from tfcvae._model.cards.card import Side, Term, interpolate, interpolate_grid
+from tfcvae._model.cards.columns import ColumnCards
+from tfcvae._model.trees.axis import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    name: str
+    kind: str  # "number", "date" or "category"
+    origin: float  # The model subtracts it from a number or from days, and rounds to float32.
+    slots: tuple[tuple[str, ...], ...]  # of a category: each one's spellings, "" for missing
+    labels: tuple[str, ...]  # what those slots are called
+    form: Mapping[str, str]  # how the training file wrote the cells, such as their "unit"
+    has_thousands_points: bool = False  # whether 1.234 can only be the file's spelling of 1234
+
+    @property
+    def slot_of(self) -> dict[str, int]:
+        """The slot of each of a category's spellings."""
+        return {name: slot for slot, spellings in enumerate(self.slots) for name in spellings}
+
+
+@dataclass(frozen=True, eq=False)
+class Edge:
+    """One dimension of a lookup. Its last entry is for a missing number or an unseen category."""
+
+    column: int
+    knots: np.ndarray  # of a number, in its own units: an entry each
+    groups: tuple[tuple[int, ...], ...]  # of a category: the slots that share each entry
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """A term. `points` is linear between knots and flat beyond them."""
+
+    name: str
+    edges: tuple[Edge, ...]
+    points: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Sum:
+    """A split's log odds. A row goes right where they are above `needed`."""
+
+    node: int
+    base: float
+    lookups: tuple[Lookup, ...]
+    needed: float
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    inputs: tuple[Input, ...]
+    is_array: bool  # whether the inputs are the entries of one array, and not named columns
+    sums: tuple[Sum, ...]
+    classes: tuple[str, ...]
+    sides: np.ndarray  # (sums, classes): +1 where the class lies right, −1 left, 0 if not below
+
+    @classmethod
+    def of(cls, scorecards: ColumnCards, tree: Tree, schema: Schema) -> Self:
+        columns = schema.columns or [None] * len(schema.scales)
+        scales, cards = tuple(map(_as_scored, schema.scales, columns)), scorecards.splits(tree)
+        sides = np.zeros((len(cards), tree.num_classes), int)
+        sums = []
+        for row, (split, card) in zip(sides, cards.items(), strict=True):
+            row[tree.classes_below(tree.left[split])] = -1
+            row[tree.classes_below(tree.right[split])] = 1
+            lookups = (_lookup(scorecards.name_of(term), term, scales) for term in card.terms)
+            sums.append(Sum(split, card.base, tuple(lookups), tree.points_needed(split)))
+        forms = (schema.options.forms.get(scale.name, {}) for scale in scales)
+        inputs = map(_input, scales, columns, forms)
+        return cls(tuple(inputs), not schema.columns, tuple(sums), schema.classes, sides)
+
+    @property
+    def used(self) -> list[int]:
+        """The inputs that earn points."""
+        lookups = (lookup for each in self.sums for lookup in each.lookups)
+        return sorted({edge.column for lookup in lookups for edge in lookup.edges})
+
+
+def _as_scored(scale: Scale, column: Column | None) -> Scale:
+    """The model rounds the median that stands in for a missing number, as it does any number."""
+    if not isinstance(column, NumberColumn) or column.has_missing:
+        return scale
+    median, knots = np.float32(column.median - column.origin), column.from_origin[1]
+    position = float(np.interp(median, knots, np.arange(len(knots))))
+    return replace(scale, named={**scale.named, MISSING_SLOT: position})
+
+
+def _input(scale: Scale, column: Column | None, form: Mapping[str, str]) -> Input:
+    if not isinstance(column, CategoryColumn):
+        origin = column.origin if isinstance(column, NumberColumn) else 0.0
+        return Input(scale.name, scale.kind, origin, (), (), form, _has_points(scale, form))
+    slots: list[list[str]] = [[] for _ in range(scale.axis.size)]
+    for name, slot in column.lookup.items():
+        slots[slot].append(name)
+    labels = {int(slot): name for name, slot in reversed(list(scale.named.items()))}
+    named = (labels.get(slot, spellings[0]) for slot, spellings in enumerate(slots))
+    return Input(scale.name, scale.kind, 0.0, tuple(map(tuple, slots)), tuple(named), form)
+
+
+def _has_points(scale: Scale, form: Mapping[str, str]) -> bool:
+    """The training file had decimal commas, and values in the thousands with no third decimal."""
+    knots = scale.axis.knots
+    in_thousands = np.abs(knots).max(initial=0) >= 1000 and np.array_equal(knots.round(2), knots)
+    return form.get("decimal") == "," and bool(in_thousands)
+
+
+def _lookup(name: str, term: Term, scales: tuple[Scale, ...]) -> Lookup:
+    pairs = zip(term.columns, term.sides or [None], strict=True)
+    edges, places = zip(*(_edge(at, scales[at], side) for at, side in pairs), strict=True)
+    if not term.sides:
+        return Lookup(name, edges, interpolate(term.points, places[0]))
+    down, across = np.meshgrid(*places, indexing="ij")
+    return Lookup(name, edges, interpolate_grid(term.points, down, across))
+
+
+def _edge(column: int, scale: Scale, side: Side | None) -> tuple[Edge, np.ndarray]:
+    """With each entry's position in the term's own table."""
+    locate = side.locate if side else np.asarray
+    if count := len(scale.knots):
+        chosen = side.knots if side and len(side.knots) else np.arange(count)
+        positions = np.r_[chosen, scale.named.get(MISSING_SLOT, UNSEEN)].astype(float)
+        return Edge(column, scale.axis.knots[chosen], ()), locate(positions)
+    found = locate(np.arange(scale.axis.size, dtype=float))
+    places = np.unique(found[found != UNSEEN])
+    groups = tuple(tuple(np.flatnonzero(found == place).tolist()) for place in places)
+    return Edge(column, np.empty(0), groups), np.r_[places, UNSEEN]

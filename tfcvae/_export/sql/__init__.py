@@ -1,0 +1,1 @@
+"""A formula as one SQL query."""

@@ -1,0 +1,73 @@
+"""A card's points in SQL, as CASE expressions over the columns `x` that hold the read cells."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from tfcvae._errors import printable
+from tfcvae._export.formula import Edge, Formula, Input, Lookup, Sum
+from tfcvae._export.sql.categories import slot_codes
+from tfcvae._export.sql.syntax import in_brackets, number
+
+_NEGLIGIBLE_POINTS = 2e-6
+
+
+def rounded_inputs(formula: Formula) -> set[int]:
+    """The numbers whose curves are so steep that the model's rounding to float32 shows."""
+    found = set()
+    for lookup in (lookup for each in formula.sums for lookup in each.lookups):
+        for axis, edge in enumerate(lookup.edges):
+            if len(edge.knots) > 1:
+                knots = edge.knots - formula.inputs[edge.column].origin
+                ulp = np.spacing(np.abs(knots).astype(np.float32))
+                rises = np.abs(np.diff(np.moveaxis(lookup.points, axis, -1)[..., :-1]))
+                moved = rises * np.maximum(ulp[1:], ulp[:-1]) / np.diff(knots)
+                if moved.max() > _NEGLIGIBLE_POINTS:
+                    found.add(edge.column)
+    return found
+
+
+def card_total(split: Sum, inputs: Sequence[Input], rounded: set[int]) -> str:
+    """The column `s` of a card: its base and its terms' points, added up."""
+
+    def term(lookup: Lookup) -> str:
+        points = _points(lookup.edges, lookup.points, inputs, rounded, "\n      ")
+        return f"\n    -- {printable(lookup.name)}\n    + {points}"
+
+    terms = in_brackets([*map(term, split.lookups)], " + (0{})")
+    # Without the cast, PostgreSQL would add up the points of categories as slow, exact decimals.
+    return f"CAST({number(split.base, 12)} AS DOUBLE PRECISION){terms}\n  AS s{split.node}"
+
+
+def _points(
+    edges: Sequence[Edge], points: np.ndarray, inputs: Sequence[Input], rounded: set[int], gap: str
+) -> str:
+    """A pair is a curve along its first column, whose heights are curves along its second."""
+    if not edges or not points.any():
+        return number(points.flat[0], 12)
+    edge, x, given = edges[0], f"x{edges[0].column}", inputs[edges[0].column]
+
+    def height(values: np.ndarray) -> str:
+        return _points(edges[1:], values, inputs, rounded, " ")
+
+    if not len(edge.knots):
+        lines = [
+            f"WHEN {x} IN ({', '.join(map(str, slot_codes(given, slots)))}) THEN {height(values)}"
+            + (f" -- {_listed(given.labels[slot] for slot in slots)}" if "\n" in gap else "")
+            for slots, values in zip(edge.groups, points, strict=False)
+        ]
+        return gap.join(["CASE", *lines, "ELSE 0e0 END"])
+    # PostgreSQL raises an error where a product underflows. To float32 these knots are 0 anyway.
+    knots = np.where(np.abs(edge.knots) < 1e-50, 0, edge.knots)
+    if edge.column in rounded:
+        knots = (knots - given.origin).astype(np.float32).astype(float)
+    lines = [f"WHEN {x} IS NULL THEN {height(points[-1])}"]
+    lines.append(f"WHEN {x} <= {number(knots[0])} THEN {height(points[0])}")
+    for low, high, start, stop in zip(knots, knots[1:], points, points[1:], strict=False):
+        rise = f"({x} - {number(low)}) * {height((stop - start) / (high - low))}"
+        lines.append(f"WHEN {x} <= {number(high)} THEN {height(start)} + {rise}")
+    return gap.join(["CASE", *lines, f"ELSE {height(points[-2])} END"])
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(map(printable, names))

@@ -1,0 +1,111 @@
+"""A formula as one query over a table `input`, for SQLite, DuckDB and PostgreSQL.
+
+The query is a chain of steps with no joins: some read the cells, one adds up the points, and the
+rest decide. Users' text stands only in quoted names, quoted strings and one-line comments.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from tfcvae._data.names import quoted
+from tfcvae._errors import InputError, printable
+from tfcvae._export.forms import forms_of
+from tfcvae._export.formula import Formula
+from tfcvae._export.sql.categories import read_category
+from tfcvae._export.sql.dates import read_date
+from tfcvae._export.sql.decision import decide
+from tfcvae._export.sql.numbers import as_float32, is_unreadable, read_number
+from tfcvae._export.sql.points import card_total, rounded_inputs
+from tfcvae._export.sql.syntax import Columns, cell, in_brackets, name, string
+
+MOST_COLUMNS = 1_600  # of a query's step. PostgreSQL takes no more, and SQLite 2,000.
+_LONGEST_NAME = 63  # in bytes. PostgreSQL cuts off the rest.
+_READERS = {"number": read_number, "date": read_date, "category": read_category}
+_HEADER = """\
+A tfcvae model, for SQLite, DuckDB or PostgreSQL. Other databases need a translation.
+It reads these columns of the table or view "input", where a missing cell is NULL:
+{forms}
+The answer's column "unmatched" names the columns whose cells it doesn't recognise. A row with
+such a number or date gets no prediction. A category that training never saw scores 0.
+Each x is a cell as it was read, and each s a split's points: the log odds of its right side."""
+
+
+def as_sql(formula: Formula, keep: Sequence[str] = ()) -> str:
+    """The query gives the columns `keep`, then `prediction`, each `p_CLASS` and `unmatched`."""
+    answers = _answers(formula.classes)
+    taken = {_as_cut(column.lower()) for column in answers}
+    if clashes := [column for column in keep if _as_cut(column.lower()) in taken]:
+        raise InputError(f"--keep names {quoted(clashes[0])}, which is a column of the answer.")
+    kept = [f"kept{at}" for at in range(len(keep))]
+    passed = [f"{cell(column)} AS {alias}" for column, alias in zip(keep, kept, strict=True)]
+    # DuckDB shuffles rows as it works in parallel, so they are numbered and put back in order.
+    passed.append("ROW_NUMBER() OVER () AS input_row")
+    parts, source = [], "input"
+    for step, columns in _steps(formula):
+        parts.append(f"{step} AS MATERIALIZED (\n{_select([*passed, *columns], source)}\n)")
+        passed, source = [*kept, "input_row"], step
+    given = [*zip(keep, kept, strict=True), *answers.items()]
+    last = _select([f"{value} AS {name(column)}" for column, value in given], source)
+    steps = ",\n".join(parts)
+    return f"{_header(formula)}\nWITH {steps}\n{last}\nORDER BY {source}.input_row\n"
+
+
+def _header(formula: Formula) -> str:
+    forms = forms_of(formula, for_sql=True)
+    lines = "\n".join(f"  {printable(column)}: {form}" for column, form in forms.items())
+    return "\n".join(f"-- {line}" for line in _HEADER.format(forms=lines).split("\n"))
+
+
+def _select(columns: Columns, source: str) -> str:
+    if len(columns) > MOST_COLUMNS:
+        raise InputError(
+            f"This model's query would need {len(columns):,} columns, and databases take about "
+            f"{MOST_COLUMNS:,}. Use --format onnx."
+        )
+    return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source}"
+
+
+def _steps(formula: Formula) -> Iterator[tuple[str, Columns]]:
+    """Each step has a name, and gives all the columns that later steps need."""
+    rounded, readers = rounded_inputs(formula), []
+    for at in formula.used:
+        given = formula.inputs[at]
+        rounding = [as_float32(at, given.origin)] if at in rounded else []
+        readers.append([*_READERS[given.kind](at, given), *rounding])
+    for count, stages in enumerate(zip_longest(*readers), 1):
+        # A cell that is read already is passed on.
+        each = (stage or [f"x{at}"] for at, stage in zip(formula.used, stages, strict=True))
+        yield f"reading{count}", [column for columns in each for column in columns]
+    totals = (card_total(each, formula.inputs, rounded) for each in formula.sums)
+    yield "points", [*_verdicts(formula), *totals]
+    for step, columns in decide(formula):
+        yield step, ["unmatched", *columns]
+
+
+def _verdicts(formula: Formula) -> Columns:
+    """`unmatched` lists columns' names. `is_read` is 0 where a number or a date is among them."""
+    names, faults = [], []
+    for at in formula.used:
+        given = formula.inputs[at]
+        test = f"x{at} < 0" if given.kind == "category" else is_unreadable(at)
+        names.append(f"\n    || CASE WHEN {test} THEN {string(f', {given.name}')} ELSE '' END")
+        if given.kind != "category":
+            faults.append(f"\n    WHEN {test} THEN 0")
+    listed = in_brackets(names, " || (''{})")
+    is_read = f"CASE{''.join(faults)}\n    ELSE 1 END" if faults else "1"
+    return [f"NULLIF(SUBSTR(''{listed}, 3), '') AS unmatched", f"{is_read} AS is_read"]
+
+
+def _answers(classes: Sequence[str]) -> dict[str, str]:
+    """The expression of each of the answer's columns, by name."""
+    columns = [f"p_{each}" for each in classes]
+    if len(set(map(_as_cut, columns))) < len(columns):
+        columns = [f"p_{place}_{each}" for place, each in enumerate(classes, 1)]
+    names = " ".join(f"WHEN {label} THEN {string(each)}" for label, each in enumerate(classes))
+    shares = {column: f"p{label}" for label, column in enumerate(columns)}
+    return {"prediction": f"CASE label {names} END", **shares, "unmatched": "unmatched"}
+
+
+def _as_cut(column: str) -> str:
+    """What PostgreSQL keeps of a column's name."""
+    return column.encode()[:_LONGEST_NAME].decode(errors="ignore")

@@ -1,0 +1,70 @@
+"""Each row's strongest reasons and their points, in TensorFlow ops: `Scorecards.reasons`' twin."""
+
+from dataclasses import replace
+from typing import cast
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfcvae._data import Schema
+from tfcvae._export.tensorflow.card_layer import CardLayer
+from tfcvae._export.tensorflow.cards import ServedCards
+from tfcvae._export.tensorflow.serving import Answer, Outputs, Tensors
+from tfcvae._model.cards.card import Card
+from tfcvae._model.cards.columns import ColumnCards
+
+COUNT = 4  # as many as a notice of adverse action gives
+
+
+def strongest(answer: Answer, points: tf.Tensor, names: list[str]) -> Tensors:
+    """`points` is (rows, names), with −∞ for what is no reason. Ranks left over get "" and 0."""
+    padded = tf.pad(points, [(0, 0), (0, COUNT)], constant_values=-np.inf)
+    weights, places = tf.math.top_k(padded, COUNT)
+    is_reason = tf.math.is_finite(weights)
+    found = {
+        "reasons": tf.gather([*names, ""], tf.where(is_reason, places, len(names))),
+        "reason_points": tf.where(is_reason, weights, 0),
+    }
+    if answer.cards and answer.cards.is_by_class:
+        found["rather_than"] = tf.gather(answer.tree.class_names, tf.argmin(answer.factors, axis=1))
+    return found
+
+
+def column_reasons(schema: Schema, served: ServedCards) -> tuple[Outputs, list[keras.Layer]]:
+    reasons = _ColumnReasons(schema, served)
+    return reasons, [reasons.layer]
+
+
+class _ColumnReasons:
+    """Its `layer` gives each term's points, as if the term were a card of its own."""
+
+    def __init__(self, schema: Schema, served: ServedCards) -> None:
+        self._served, self._cards = served, (cards := cast(ColumnCards, served.cards))
+        self._names = [*map(schema.wording, cards.names)]
+        self._terms = [(at, term) for at, card in enumerate(cards.cards) for term in card.terms]
+        apart = tuple(Card(0.0, (term,)) for _, term in self._terms) or (Card(0.0, ()),)
+        self.layer = CardLayer.of(replace(cards, cards=apart, texts=()))
+
+    def __call__(self, answer: Answer) -> Tensors:
+        return strongest(answer, self.by_column(answer), self._names)
+
+    def by_column(self, answer: Answer) -> tf.Tensor:
+        """(rows, columns): points toward the row's class, or −∞ for a column that has no say."""
+        columns, factors = len(self._names), answer.factors
+        points = tf.where(
+            tf.abs(factors) @ np.float32(self._cards.importances > 0) > 0, 0.0, -np.inf
+        )
+        of_texts = self._served.layer.of_texts(answer.flat)
+        for text, own in zip(self._cards.texts, of_texts, strict=True):
+            points += tf.reduce_sum(own * factors, 1, True) * tf.one_hot(text.column, columns)
+        if not self._terms:
+            return points
+        toward = tf.gather(factors, [card for card, _ in self._terms], axis=1)
+        halves = tf.transpose(toward * self.layer.totals(answer.flat)) / 2
+        # A pair's points are shared between its two columns, and a column gets both its halves.
+        first, last = (
+            tf.math.unsorted_segment_sum(halves, [t.columns[end] for _, t in self._terms], columns)
+            for end in (0, -1)
+        )
+        return tf.transpose(first + last) + points

@@ -1,0 +1,52 @@
+"""What an edited run keeps of each edit, in `run.json`'s `edits`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+
+from tfcvae._data import Rows, Schema
+from tfcvae._data.names import listed, quoted
+from tfcvae._model.predictor import Predictor
+from tfcvae._validate.metrics import scores_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edit:
+    """The changes, as the run spells them. `before` and `after` are scores on `scored_on`."""
+
+    threshold: float | None = None
+    positive: str | None = None
+    costs: Mapping[str, float] | None = None  # of a `false_positive` and a `false_negative`
+    drop_terms: Sequence[str] = ()
+    names: Mapping[str, str] = field(default_factory=dict)
+    scored_on: str | None = None
+    before: Mapping[str, object] | None = None
+    after: Mapping[str, object] | None = None
+
+    def to_json(self, source: str) -> dict[str, object]:
+        time = datetime.now(UTC).isoformat(timespec="seconds")
+        return {"from": source, "time": time, "summary": list(self._sentences()), **asdict(self)}
+
+    def _sentences(self) -> Iterator[str]:
+        if self.drop_terms:
+            yield f"Dropped {listed(self.drop_terms, most=20)}, and fitted the other terms again."
+        if self.threshold is not None:
+            rule = f"{quoted(self.positive)} where its probability is above {self.threshold:.4g}"
+            why = ""
+            if self.costs:
+                costs = "a false positive costs {:g} and a false negative {:g}"
+                why = ", since " + costs.format(*self.costs.values())
+            yield f"The class is {rule}{why}."
+        for term, text in self.names.items():
+            yield f"{quoted(term)} reads " + (f"'{text}'." if text else "as itself again.")
+
+    def scores(self, predictor: Predictor, schema: Schema, rows: Rows) -> dict[str, object]:
+        """With `costs`, also the mean `cost` of a row."""
+        decided = predictor.decide(schema.transform(rows.inputs, quiet=True))
+        found = scores_of(decided.probabilities, schema.encode_labels(rows.labels), decided.labels)
+        if self.costs:
+            own, confusion = schema.class_index(self.positive), found["confusion"]
+            total = self.costs["false_positive"] * confusion[1 - own][own]
+            total += self.costs["false_negative"] * confusion[own][1 - own]
+            found["cost"] = total / len(rows)
+        return found

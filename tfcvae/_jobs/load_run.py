@@ -1,0 +1,50 @@
+"""Open a run as users get it: what its folder stores, with the jobs that are its methods."""
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._data import DataOptions
+from tfcvae._jobs.predict import predictions
+from tfcvae._runs import stored_classifier, stored_embedding
+from tfcvae._runs.run import Run, open_run
+from tfcvae._settings.checks import check_count
+
+
+class _Predicting(Run):
+    def predict(self, source: object, *, reasons: int = 0, **options: object) -> pd.DataFrame:
+        """A row for each input, in order, under the index of a DataFrame or Series.
+
+        `reasons` adds that many of each row's strongest, as `predict --reasons` does.
+        """
+        check_count("reasons", reasons, least=0)
+        given = DataOptions.from_json(options)
+        tables = predictions(self, source, given, reasons=reasons)
+        return _indexed_like(source, pd.concat(tables, ignore_index=True), given)
+
+
+class ClassifierRun(stored_classifier.StoredClassifier, _Predicting):
+    """A trained classifier with its schema. It predicts without the training data."""
+
+
+class EmbeddingRun(stored_embedding.StoredEmbedding, _Predicting):
+    """A fitted map with its schema. It places rows without the training data."""
+
+
+def load_run(folder: str | PathLike[str] | None = None) -> Any:
+    """Open the folder that `train` or `embed` wrote, by default the newest in `saved_models/`."""
+    return open_run(
+        folder, {stored_classifier.KIND: ClassifierRun, stored_embedding.KIND: EmbeddingRun}
+    )
+
+
+def _indexed_like(source: object, answers: pd.DataFrame, options: DataOptions) -> pd.DataFrame:
+    """pandas assigns by index, so answers need their rows' own."""
+    if not isinstance(source, pd.DataFrame | pd.Series):
+        return answers
+    kept = np.ones(len(source), bool)
+    for span in options.skipped:
+        kept[span.start : span.stop] = False
+    return answers.set_axis(source.index if kept.all() else source.index[kept])

@@ -1,0 +1,1 @@
+"""What `train` adds to a fitted model: its scores, its first page, and advice."""

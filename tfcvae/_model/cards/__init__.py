@@ -1,0 +1,1 @@
+"""Fitted cards over columns, words, parts or vectors, and the comparison of their totals."""

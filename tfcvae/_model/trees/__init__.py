@@ -1,0 +1,1 @@
+"""Trees as flat arrays, and the ways of growing them."""

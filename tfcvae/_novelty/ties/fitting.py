@@ -1,0 +1,137 @@
+"""Learn a table's ties from its training rows. Nothing here depends on their labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import rankdata
+
+from tfcvae._data import CategoryColumn, NumberColumn
+from tfcvae._data.schema.columns import CLIP
+from tfcvae._novelty.ties.sums import fit_sums, zero_of
+from tfcvae._novelty.ties.ties import Groups, Holes, Ranges, Ties
+from tfcvae._novelty.ties.values import MISSING, Marks, Reader, Tied, as_matrix
+
+_MOST_TIED = 96  # columns that get sums and holes
+_SCREENED_FEATURES, _PARTNERS = 2048, 3
+_ROWS_A_CELL, _MOST_BINS = 25, 16  # of a pair of columns; of a number
+_ATOM = 0.2  # the share of rows at which one value gets a bin to itself
+# Further edges, in standard deviations: near 0, where a change of unit lands, and in the tails.
+_NEAR_ZERO, _IN_TAILS = np.array([0.001, 0.005, 0.03]), np.array([3.0, 5.5])
+_RARE_SHARE, _NATS_A_RARITY = 1 / 500, 2.5
+_MOST_PAIRS, _MOST_HOLE_CELLS, _LEAST_DEPTH = 192, 2**18, 1.0
+_ROWS_A_GROUP, _MOST_GROUPS, _LEAST_MEMBERS = 80, 40, 10
+_STEPS, _GROUP_ROWS, _GROUP_WORK = 25, 8000, 2**25
+
+
+def fit_ties(columns: Sequence[Tied], x: np.ndarray) -> Ties:
+    """`x` is the flat tensor of rows in no order."""
+    values = (reader := Reader.of(columns)).values(x)
+    count = int(np.clip(np.sqrt(len(values) / _ROWS_A_CELL), 3, _MOST_BINS))
+    marks = Marks.of({i: _edges(each, values[:, i], count) for i, each in enumerate(columns)})
+    bins, tied = marks.below(values), _most_tied(columns, values)
+    return Ties(
+        names=np.array([each.name for each in columns]),
+        reader=reader,
+        bins=marks,
+        ranges=_ranges(columns, values, marks, bins),
+        sums=fit_sums(columns, values, tied),
+        holes=_holes(marks, bins, tied),
+        groups=_groups(marks, bins),
+    )
+
+
+def _edges(column: Tied, values: np.ndarray, count: int) -> np.ndarray:
+    if isinstance(column, CategoryColumn):
+        return np.arange(column.stop - column.start + 1.0)
+    known, missing = values[values < MISSING / 2], [MISSING / 2] * column.has_missing
+    if not len(known):
+        return np.r_[0.0, missing]
+    distinct, counts = np.unique(known, return_counts=True)
+    edges = distinct
+    if len(distinct) > count:
+        weight = np.cumsum(np.minimum(counts, len(known) / count))
+        inner = np.searchsorted(weight, np.linspace(0, weight[-1], count + 1)[:-1])
+        further = np.r_[zero_of(column) + np.r_[_NEAR_ZERO, -_NEAR_ZERO], _IN_TAILS, -_IN_TAILS]
+        edges = np.r_[distinct[inner], further[(further > distinct[0]) & (further < distinct[-1])]]
+    atoms = distinct[counts >= _ATOM * len(known)]
+    # Edges lie a little below values, which a text may spell with a digit less.
+    return np.unique(np.r_[edges - 2e-6, atoms - 2e-6, atoms + 2e-6, missing].round(7))
+
+
+def _ranges(columns: Sequence[Tied], values: np.ndarray, marks: Marks, bins: np.ndarray) -> Ranges:
+    low, high, unit = np.ones((3, len(columns)), np.float32)
+    counts = np.bincount(bins.ravel(), minlength=len(marks))
+    rarity = np.log(_RARE_SHARE * len(bins) / (counts + 0.5)).clip(0) / _NATS_A_RARITY
+    for i, each in enumerate(columns):
+        if isinstance(each, NumberColumn):
+            ends = (np.array([each.min, each.max]) - each.mean) / each.scale
+            seen = (
+                values[:, i].min(),
+                values[:, i].max(),
+            )  # An array's schema doesn't know its ends.
+            low[i], high[i] = np.where(np.isfinite(ends), ends.clip(-CLIP, CLIP), seen)
+            if (gap := low[i] - zero_of(each)) > 1e-3:  # An amount can't fall far below its least.
+                unit[i] = min(1, gap / 3)
+        else:
+            high[i], rarity[marks.span(i)] = each.stop - each.start, 0
+    return Ranges(low, high, unit, rarity.astype(np.float32))
+
+
+def _most_tied(columns: Sequence[Tied], values: np.ndarray) -> np.ndarray:
+    """The columns in order of their strongest correlations, and of a wide table only the first."""
+    slots, features = max(1, _SCREENED_FEATURES // len(columns)), []
+    for each, own in zip(columns, values[:_GROUP_ROWS].T, strict=True):
+        if isinstance(each, CategoryColumn):
+            features.append(own == np.argsort(-np.bincount(own.astype(int)))[:slots, None])
+        else:
+            features.append(rankdata(own)[None])
+    owners = np.repeat(np.arange(len(columns)), [*map(len, features)])
+    unit = np.vstack(features, dtype=np.float32, casting="unsafe")
+    unit -= unit.mean(axis=1, keepdims=True)
+    unit /= np.linalg.norm(unit, axis=1, keepdims=True) + 1e-9
+    strength = np.zeros(len(columns))
+    for part in np.array_split(np.arange(len(unit)), 1 + len(unit) // 512):
+        squares = np.square(unit[part] @ unit.T) * (owners[part, None] != owners)
+        np.maximum.at(strength, owners[part], np.sort(squares)[:, -_PARTNERS:].sum(axis=1))
+    return np.argsort(-strength, kind="stable")[:_MOST_TIED]
+
+
+def _holes(marks: Marks, bins: np.ndarray, tied: np.ndarray) -> Holes:
+    sizes, within = np.diff(marks.starts), np.ascontiguousarray((bins - marks.starts[:-1]).T)
+    found = []
+    for at, first in enumerate(tied):
+        for second in tied[:at]:
+            cells = within[first] * sizes[second] + within[second]
+            seen = np.bincount(cells, minlength=sizes[first] * sizes[second])
+            table = seen.reshape(sizes[first], -1)
+            by_chance = np.outer(table.sum(axis=1), table.sum(axis=0)).ravel() / len(bins)
+            # Never counts for much more than seldom.
+            depth = np.log((by_chance + 0.5) / (seen + 0.5)) - np.log1p(seen) / 2
+            depth[depth < _LEAST_DEPTH] = 0
+            if depth.any():
+                found.append((by_chance @ depth**2, first, second, depth))
+    found = sorted(found, key=lambda each: -each[0])[:_MOST_PAIRS]
+    firsts = np.cumsum([0, *(len(each[3]) for each in found)])
+    found = found[: np.searchsorted(firsts[1:], _MOST_HOLE_CELLS)]
+    first, second = np.array([each[1:3] for each in found], np.int64).reshape(-1, 2).T
+    offset = firsts[: len(found)] - sizes[second] * marks.starts[first] - marks.starts[second]
+    depths = np.concatenate([[0.0][len(found) :], *(each[3] for each in found)], dtype=np.float32)
+    return Holes(first, second, sizes[second], offset, depths)
+
+
+def _groups(marks: Marks, bins: np.ndarray) -> Groups:
+    """By expectation and maximisation. A group of a few rows would give them away: it goes."""
+    bins, random = bins[:_GROUP_ROWS], np.random.default_rng(0)
+    count = int(np.clip(min(len(bins) / _ROWS_A_GROUP, _GROUP_WORK / bins.size), 1, _MOST_GROUPS))
+    hot = as_matrix(bins, len(marks))
+    prior = hot.sum(axis=0) + 0.5
+    prior /= np.add.reduceat(prior, marks.starts[:-1])[marks.owners]
+    alike = hot @ hot[:count].toarray().T + random.random((len(bins), count))
+    members = np.eye(count, dtype=np.float32)[alike.argmax(axis=1)]
+    for _ in range(_STEPS):
+        sizes = members.sum(axis=0)
+        is_kept = sizes >= min(_LEAST_MEMBERS, sizes.max())
+        chances = (hot.T @ members[:, is_kept] + prior[:, None]) / (sizes[is_kept] + 1)
+        groups = Groups(np.log(sizes[is_kept] / sizes[is_kept].sum()), np.log(chances))
+        members = groups.posterior(bins)[1]
+    return Groups(groups.log_shares.astype(float), groups.log_chances.astype(float))

@@ -1,0 +1,1 @@
+"""Pretrained models that read the input: photos' backbones and sentence models."""

@@ -1,9 +1,0 @@
-"""The page of images seen through a backbone, whose decoder draws nothing."""
-
-from tfcvae._explain.checking import SAMPLE
-from tfcvae._report.images import ImageContents
-
-
-class BackboneContents(ImageContents):
-    template, sample_size = "backbone.html", SAMPLE
-    effort = 0.2  # Examples are cheap, since their features are known. The checks stay small.

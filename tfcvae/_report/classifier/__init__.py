@@ -1,0 +1,1 @@
+"""A classifier's page, with one file for each kind of input."""

@@ -1,0 +1,221 @@
+"""What a classifier's page and figures show, each worked out once and only if it is wanted."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from tfcvae._data import Rows
+from tfcvae._drawing import as_svg, shortened
+from tfcvae._explain.checks import verdicts as checks
+from tfcvae._explain.checks.checking import (
+    EXAMPLES,
+    SAMPLE,
+    check_explanations,
+    network_splits,
+    shown_splits,
+)
+from tfcvae._explain.explainer import Batch, Explainer
+from tfcvae._explain.reference import children
+from tfcvae._explain.results import Explanation, brief
+from tfcvae._explain.splits.prototypes import Prototypes, prototypes
+from tfcvae._model.trees.drawing import tree_figure
+from tfcvae._novelty.ranking import UNUSUAL
+from tfcvae._report.charts import CURVES, calibration_chart, cutoffs_chart, learning_chart
+from tfcvae._report.classifier.cutoffs import Cutoffs
+from tfcvae._report.figures import confusion_figure
+from tfcvae._report.privacy import shows_ids
+from tfcvae._validate.check import FAIL, PASS, SKIPPED, WEAK, Check, CheckRecord, all_checks
+from tfcvae._validate.checks import has_class_weights, score_checks
+from tfcvae._validate.scores import Outcomes
+
+_MISTAKES, _MOST_CLASSES = 8, 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """What some rows show. All but the examples and `outcomes` come from a sample of them."""
+
+    outcomes: Outcomes | None  # of those that have labels
+    cutoffs: Cutoffs | None  # of two classes
+    examples: list[Explanation]
+    mistakes: list[Explanation]
+    sample: Batch
+    splits: dict[int, checks.SplitCheck]
+    reasons: checks.ReasonCheck
+    counterfactuals: checks.CounterfactualCheck | None
+    verdicts: list[Check]  # of those three
+    unusual: float | None
+    kinds: list[Prototypes]
+
+
+@dataclass(frozen=True, eq=False)
+class Contents(ABC):
+    """Each modality has a subclass, and a template that extends `classifier.html`."""
+
+    explainer: Explainer
+    record: Mapping[str, Any]
+    history: pd.DataFrame
+    rows: Rows | None
+    is_held_out: bool = True  # Rows that the model has learned can't show its skill.
+    no_rows: bool = False  # The rows are then measured, and none is shown.
+
+    template: ClassVar[str]
+    rows_template: ClassVar[str] = "explanations.html"  # for `explain --out`
+    full_effort_size: ClassVar[int]  # Larger inputs get fewer examples and smaller checks.
+    members: ClassVar[int]  # that stand for a kind
+    # Where the splits are scorecards: of the page, and of what `explain --out` writes.
+    cards_template: ClassVar[str] = "scorecard.html"
+    card_rows_template: ClassVar[str] = "scorecard_rows.html"
+
+    @abstractmethod
+    def card(self, split: int) -> str | np.ndarray | None:
+        """The text or picture that stands for a split in the tree's figure."""
+
+    @abstractmethod
+    def split_figure(self, split: int, title: str) -> Figure | None: ...
+
+    @cached_property
+    def splits(self) -> list[int]:
+        """Those shown in full."""
+        return shown_splits(self.explainer)
+
+    @property
+    def network_splits(self) -> list[int]:
+        return network_splits(self.explainer)
+
+    @property
+    def shows_training_ids(self) -> bool:
+        return shows_ids(self.explainer.schema, self.record, {})
+
+    @property
+    def has_kinds(self) -> bool:
+        """A CART tree's spare leaves are none: they have no prior of their own."""
+        tree = self.explainer.tree
+        return tree.has_kinds and len(self.explainer.generator.mixture.means) > tree.num_classes
+
+    @cached_property
+    def scores(self) -> Mapping[str, Any]:
+        """Of the rows shown, or where they have no labels, of the run's own test rows."""
+        outcomes = self.evaluation and self.evaluation.outcomes
+        return outcomes.scores() if outcomes else self.record["scores"]
+
+    @cached_property
+    def checks(self) -> list[CheckRecord]:
+        """The worst come first. Those that these rows can't measure are as the run recorded."""
+        measured = list(self.evaluation.verdicts) if self.evaluation else []
+        if self.evaluation and self.evaluation.outcomes and self.is_held_out:
+            measured += score_checks(
+                self.evaluation.outcomes,
+                self.explainer.schema.classes,
+                weighted=has_class_weights(self.record),
+                has_cutoff=bool(self.explainer.tree.cutoff),
+            )
+        found = all_checks(self.record.get("checks", ()), measured)
+        return sorted(found, key=lambda check: (FAIL, WEAK, PASS, SKIPPED).index(check["verdict"]))
+
+    @property
+    def effort(self) -> float:
+        return min(1.0, self.full_effort_size / math.prod(self.explainer.schema.shape))
+
+    @property
+    def sample_size(self) -> int:
+        return max(200, round(SAMPLE * self.effort))
+
+    @cached_property
+    def evaluation(self) -> Evaluation | None:
+        return self._evaluate(self.rows) if self.rows else None
+
+    def _evaluate(self, rows: Rows) -> Evaluation:
+        explainer, schema = self.explainer, self.explainer.schema
+        decided = explainer.predictor.decide(schema.transform(rows.inputs, quiet=True))
+        truth = np.full(len(rows), -1) if rows.labels is None else schema.encode_labels(rows.labels)
+        confidence, known = decided.confidence, truth >= 0
+        outcomes = None
+        if known.any():
+            positive = self.positive if len(schema.classes) == 2 else None
+            answers = decided.probabilities, decided.labels, truth
+            outcomes = Outcomes(*answers, rows.groups, positive=positive)
+            outcomes = outcomes.take(known)
+
+        wrong = np.flatnonzero(known & (decided.labels != truth))
+        wrong = wrong[:0] if self.no_rows else wrong
+        worst = rows.take(wrong[np.argsort(-confidence[wrong], kind="stable")[:_MISTAKES]])
+        checked = check_explanations(
+            explainer, rows, effort=self.effort, sample_size=self.sample_size
+        )
+        varied = [each for each in checked.examples if each.id not in worst.ids][:EXAMPLES]
+        sample, changes = checked.sample, not explainer.no_counterfactuals
+        novelty = explainer.novelty(sample)
+        has_groups = self.has_kinds or schema.clusters
+        kinds = list(prototypes(explainer, sample, self.members)) if has_groups else []
+        if self.no_rows:
+            varied, kinds = [], [replace(kind, ids=[], members=[]) for kind in kinds]
+        return Evaluation(
+            outcomes=outcomes,
+            cutoffs=self._cutoffs(decided.probabilities[known], truth[known]),
+            examples=sorted(varied, key=lambda each: each.leaf),
+            mistakes=list(explainer.explain(worst, counterfactuals=changes)),
+            sample=sample,
+            splits=checked.splits,
+            reasons=checked.reasons,
+            counterfactuals=checked.counterfactuals,
+            verdicts=checked.checks,
+            unusual=None if novelty is None else float(np.mean(novelty > UNUSUAL)),
+            kinds=kinds,
+        )
+
+    @property
+    def positive(self) -> int:
+        """Of two classes, the one whose risk is scored."""
+        name, explainer = self.record["settings"].get("positive"), self.explainer
+        return explainer.tree.positive(None if name is None else explainer.schema.class_index(name))
+
+    def _cutoffs(self, probabilities: np.ndarray, labels: np.ndarray) -> Cutoffs | None:
+        tree = self.explainer.tree
+        if tree.num_classes != 2 or len(set(labels)) < 2:
+            return None
+        own, at = tree.cutoff.probability if tree.cutoff else 0.5, self.positive
+        return Cutoffs(tree.class_names[at], probabilities[:, at].astype(float), labels == at, own)
+
+    @property
+    def curves(self) -> list[str]:
+        """Clusters have no error, and that of scorecards is settled before the first epoch."""
+        explainer = self.explainer
+        left_out = ["accuracy"] * bool(explainer.schema.clusters or explainer.predictor.cards)
+        return [key for key in CURVES if key in self.history and key not in left_out]
+
+    def charts(self) -> Iterator[tuple[str, str]]:
+        """The page's, each as its title and its SVG."""
+        for key in self.curves:
+            yield (
+                CURVES[key],
+                as_svg(partial(learning_chart, self.history, [key], self.record["kept_epoch"])),
+            )
+        if outcomes := self.evaluation and self.evaluation.outcomes:
+            classes = self.explainer.schema.classes
+            yield "Calibration", as_svg(partial(calibration_chart, outcomes, classes))
+
+    def figures(self) -> Iterator[tuple[str, Figure]]:
+        tree, confusion = self.explainer.tree, np.array(self.scores["confusion"])
+        if len(tree.leaves) <= _MOST_CLASSES:
+            cards = {split: card for split in tree.tests if (card := self.card(split)) is not None}
+            yield "tree", tree_figure(tree, tree.tests | cards, tree.leaf_names)
+        for split in self.splits:
+            sides = (shortened(brief(tree.names_below(side))) for side in children(tree, split))
+            if figure := self.split_figure(split, "   ←  |  →   ".join(sides)):
+                yield f"split-{split}", figure
+        if confusion.any() and tree.num_classes <= _MOST_CLASSES:
+            names = [shortened(name, 24) for name in tree.class_names]
+            yield "confusion", confusion_figure(confusion, names)
+        yield "learning", learning_chart(self.history, self.curves, self.record["kept_epoch"])
+        if outcomes := self.evaluation and self.evaluation.outcomes:
+            yield "calibration", calibration_chart(outcomes, tree.class_names)
+        if self.evaluation and self.evaluation.cutoffs:
+            yield "cutoffs", cutoffs_chart(self.evaluation.cutoffs.curves())

@@ -1,0 +1,124 @@
+"""A classifier's page, and the page that `explain --out` writes."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._data import Partition, Rows
+from tfcvae._errors import InputError, notice
+from tfcvae._explain.explainer import Explainer
+from tfcvae._explain.modalities import explainer_of
+from tfcvae._explain.results import Explanation, brief, spell
+from tfcvae._explain.splits.contrasts import BANDS_A_SIDE
+from tfcvae._model.trees.drawing import lay_out
+from tfcvae._novelty.ranking import UNUSUAL
+from tfcvae._report import pictures
+from tfcvae._report.classifier.backbone import BackboneContents
+from tfcvae._report.classifier.contents import Contents
+from tfcvae._report.classifier.document import data_facts, fold_sketches, settings_of
+from tfcvae._report.classifier.images import ImageContents
+from tfcvae._report.classifier.photo_parts import PartsContents
+from tfcvae._report.classifier.table import ArrayContents, TableContents
+from tfcvae._report.classifier.text import SentenceContents, TextContents
+from tfcvae._report.page import Report, render
+from tfcvae._report.privacy import numbered, shows_ids
+from tfcvae._runs.stored_classifier import StoredClassifier
+
+CONTENTS: dict[str, type[Contents]] = {
+    "images": ImageContents,
+    "backbone": BackboneContents,
+    "parts": PartsContents,
+    "features": ArrayContents,
+    "table": TableContents,
+    "text": TextContents,
+    "sentences": SentenceContents,
+}
+_COMMON_MISTAKES = 20
+_HELPERS = {
+    "brief": brief,
+    "spell": spell,
+    "pictures": pictures,
+    "bands_a_side": BANDS_A_SIDE,
+    "unusual": UNUSUAL,
+}
+_GIVEN, _TEST, _TRAINING = "given rows", "test rows", "training rows"
+
+
+def build(
+    run: StoredClassifier, rows: Rows | None, *, options: Mapping[str, object], no_rows: bool
+) -> Report:
+    explainer, called = explainer_of(run), _GIVEN
+    if rows is None:
+        try:
+            rows, called = shown_rows(run.own_parts())
+        except InputError as error:
+            notice(f"The page will have no examples or checks. {error}")
+    return report_of(
+        explainer, run.record, run.history, rows, called, options=options, no_rows=no_rows
+    )
+
+
+def shown_rows(partition: Partition) -> tuple[Rows, str]:
+    return (partition.test, _TEST) if len(partition.test) else (partition.train, _TRAINING)
+
+
+def report_of(
+    explainer: Explainer,
+    record: Mapping[str, Any],
+    history: pd.DataFrame,
+    rows: Rows | None,
+    rows_are: str,
+    *,
+    options: Mapping[str, object] | None = None,
+    no_rows: bool = False,
+) -> Report:
+    """`rows_are` is what the page calls its rows, and `options` are those that read them."""
+    if rows is not None and not shows_ids(explainer.schema, record, options or {}):
+        rows = numbered(rows)
+    page = CONTENTS[explainer.schema.modality](
+        explainer, record, history, rows, is_held_out=rows_are != _TRAINING, no_rows=no_rows
+    )
+    scored_on = _TEST if page.scores is record["scores"] else rows_are
+    confusion = np.array(page.scores["confusion"])
+    html = render(
+        page.cards_template if explainer.predictor.scorecards else page.template,
+        **_HELPERS,
+        name=Path(record["data"]["name"]).name,
+        page=page,
+        no_rows=no_rows,
+        layout=lay_out(explainer.tree),
+        rows_are=rows_are,
+        scored_on=scored_on,
+        baselines=record["baselines"] if scored_on == _TEST else {},
+        facts=list(data_facts(record)),
+        given=settings_of(record, given=True),
+        decided=settings_of(record, given=False),
+        sketches=fold_sketches(record),
+        is_given=rows_are == _GIVEN,
+        shades=_shades(confusion),
+        commonest=_commonest_mistakes(confusion),
+    )
+    return Report(html, page.figures, page.evaluation.verdicts if page.evaluation else ())
+
+
+def explanations_page(run: StoredClassifier, explanations: Sequence[Explanation], name: str) -> str:
+    explainer = explainer_of(run)
+    page = CONTENTS[explainer.schema.modality](explainer, run.record, run.history, None)
+    template = page.card_rows_template if explainer.predictor.scorecards else page.rows_template
+    return render(template, **_HELPERS, explanations=explanations, name=name, page=page)
+
+
+def _shades(confusion: np.ndarray) -> np.ndarray:
+    """Mistakes are shaded among themselves, or the diagonal would wash them all out."""
+    hits = np.diag(confusion.diagonal())
+    mistakes = confusion - hits
+    return np.sqrt(mistakes / max(1, mistakes.max())) + hits / confusion.sum(axis=1).clip(1)
+
+
+def _commonest_mistakes(confusion: np.ndarray) -> list[tuple[int, int]]:
+    mistakes = confusion - np.diag(confusion.diagonal())
+    cells = np.argsort(-mistakes, axis=None, kind="stable")[:_COMMON_MISTAKES]
+    return [divmod(int(cell), len(mistakes)) for cell in cells if mistakes.flat[cell]]

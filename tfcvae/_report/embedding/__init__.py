@@ -1,0 +1,1 @@
+"""A tree embedding's page and figures."""

@@ -1,0 +1,1 @@
+"""Cards over columns, as the page and the figures draw them."""

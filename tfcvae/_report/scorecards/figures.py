@@ -1,0 +1,85 @@
+"""A scorecard for print: its ranking, and its main curves."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm, LinearSegmentedColormap
+from matplotlib.figure import Figure
+
+from tfcvae._drawing import BLUE, GREY, SIDE_COLOURS, shortened
+from tfcvae._report.figures import bars_figure
+from tfcvae._report.scorecards.panels import Board, Chart
+from tfcvae._report.scorecards.rulers import Ruler
+
+_RANKED, _CHARTS, _ACROSS, _CATEGORIES = 20, 9, 3, 12
+_HEAT = LinearSegmentedColormap.from_list("sides", [SIDE_COLOURS[0], "white", SIDE_COLOURS[1]])
+
+
+def ranking_figure(title: str, board: Board, rulers: Mapping[int, Ruler]) -> Figure:
+    bars = [(rulers[column].name, size) for column, size in board.ranking[:_RANKED]]
+    return bars_figure(title, bars, "mean absolute points", (BLUE, BLUE))
+
+
+def curves_figure(title: str, board: Board, rulers: Mapping[int, Ruler]) -> Figure:
+    charts = board.charts[:_CHARTS]
+    across, down = min(_ACROSS, len(charts)), -(-len(charts) // _ACROSS)
+    figure = Figure((4.2 * across, 3 * down + 0.4), layout="constrained")
+    figure.suptitle(title, fontsize=11)
+    values = [0.0, *(value for chart in charts if not chart.sides for value in chart.points)]
+    margin = 0.1 * np.ptp(values) or 1
+    limits = min(values) - margin, max(values) + margin
+    for place, chart in enumerate(charts, 1):
+        axes, own = figure.add_subplot(down, across, place), [rulers[i] for i in chart.columns]
+        axes.set_title(" × ".join(shortened(ruler.name, 24) for ruler in own), fontsize=10)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=8)
+        if chart.sides:
+            _heat_map(axes, chart, own)
+        elif own[0].knots:
+            _curve(axes, chart, own[0])
+            axes.set(ylim=limits, ylabel="points")
+        else:
+            _bars(axes, chart, own[0])
+            axes.set(xlim=limits, xlabel="points")
+    return figure
+
+
+def _curve(axes: Axes, chart: Chart, ruler: Ruler) -> None:
+    count, ticks, most = len(ruler.knots), list(ruler.ticks), max(h[2] for h in chart.histogram)
+    for start, stop, rows in chart.histogram:
+        axes.axvspan(start, stop, 0, 0.18 * rows / max(most, 1), color=GREY, alpha=0.35, lw=0)
+    axes.axhline(0, color=GREY, lw=0.8)
+    axes.plot(ruler.places, chart.points[:count], color=BLUE)
+    low, high = chart.low[:count], chart.high[:count]
+    axes.fill_between(ruler.places, low, high, color=BLUE, alpha=0.18, lw=0)
+    if ruler.slots:
+        axes.plot(1.2, chart.points[count], "o", color=BLUE)
+        axes.vlines(1.2, chart.low[count:], chart.high[count:], color=BLUE, alpha=0.4)
+        ticks.append((1.2, "missing"))
+    axes.set_xticks([place for place, _ in ticks], [label for _, label in ticks])
+    axes.set_xlabel("uneven axis, stretched where the rows are" * ruler.is_uneven, fontsize=8)
+
+
+def _bars(axes: Axes, chart: Chart, ruler: Ruler) -> None:
+    points = np.array(chart.points)
+    shown = np.argsort(-np.abs(points) * chart.rows, kind="stable")[:_CATEGORIES]
+    shown = shown[np.argsort(points[shown])]
+    colours, places = [SIDE_COLOURS[int(each > 0)] for each in points[shown]], range(len(shown))
+    axes.barh(places, points[shown], color=colours)
+    if chart.low:
+        axes.hlines(places, np.take(chart.low, shown), np.take(chart.high, shown), "black", lw=1)
+    axes.axvline(0, color=GREY, lw=0.8)
+    if len(shown) < len(points):
+        axes.set_ylabel(f"the main {len(shown)} of {len(points)}", fontsize=8)
+    axes.set_yticks(places, [shortened((chart.words or ruler.slots)[slot], 22) for slot in shown])
+
+
+def _heat_map(axes: Axes, chart: Chart, rulers: list[Ruler]) -> None:
+    down, across = ([shortened(label, 16) for label in side.labels] for side in chart.sides)
+    grid = np.reshape(chart.points, (len(down), len(across)))
+    image = axes.imshow(grid, _HEAT, CenteredNorm(), aspect="auto", origin="lower")
+    axes.set_yticks(range(len(down)), down)
+    axes.set_xticks(range(len(across)), across, rotation=45, ha="right")
+    axes.set(ylabel=shortened(rulers[0].name, 24), xlabel=shortened(rulers[1].name, 24))
+    axes.figure.colorbar(image, label="points")

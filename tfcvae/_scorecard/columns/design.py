@@ -1,0 +1,147 @@
+"""The design matrix X, one sparse block a term: a row's points are its slots', interpolated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations_with_replacement
+
+import numpy as np
+from scipy import sparse
+
+from tfcvae._data.schema.axes import Axis
+from tfcvae._model.cards.card import Side
+from tfcvae._scorecard.columns import prior
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """A block of X. Every row touches the same few `offsets` from its first slot."""
+
+    matrix: sparse.csr_array  # (rows, slots) float32
+    offsets: tuple[int, ...]
+
+    @property
+    def size(self) -> int:
+        return self.matrix.shape[1]
+
+    @property
+    def first(self) -> np.ndarray:
+        """(rows,)"""
+        return self.matrix.indices[:: len(self.offsets)]
+
+    @property
+    def shares(self) -> np.ndarray:
+        """(offsets, rows)"""
+        return self.matrix.data.reshape(-1, len(self.offsets)).T
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Xᵀ1. (slots,)"""
+        return np.bincount(self.matrix.indices, self.matrix.data, self.size)
+
+    @cached_property
+    def _transposed(self) -> sparse.csc_array:
+        return self.matrix.T
+
+    def spread(self, points: np.ndarray) -> np.ndarray:
+        """Xw. (slots,) → (rows,)."""
+        return self.matrix @ points.astype(np.float32)
+
+    def gather(self, by_row: np.ndarray) -> np.ndarray:
+        """Xᵀr. (rows,) float32 → (slots,)."""
+        return self._transposed @ by_row
+
+    def gram(self, curvature: np.ndarray) -> np.ndarray:
+        """XᵀWX. (rows,) → (slots, slots)."""
+        gram = np.zeros((self.size, self.size))
+        first, shares = self.first.astype(np.intp), self.shares
+        weighted = [curvature * share for share in shares]
+        cells = np.arange(self.size - self.offsets[-1])
+        for a, b in combinations_with_replacement(range(len(shares)), 2):
+            sums = np.bincount(first, weighted[a] * shares[b], len(cells))
+            gram[cells + self.offsets[a], cells + self.offsets[b]] += sums
+        return gram + np.triu(gram, 1).T
+
+
+def _basis(
+    first: np.ndarray, shares: Sequence[np.ndarray], offsets: Sequence[int], size: int
+) -> Basis:
+    data = np.stack(shares, axis=1, dtype=np.float32).ravel()
+    slots = np.stack([first + offset for offset in offsets], axis=1, dtype=np.int32).ravel()
+    starts = np.arange(0, len(data) + 1, len(offsets), dtype=np.int32)
+    return Basis(sparse.csr_array((data, slots, starts), (len(first), size)), tuple(offsets))
+
+
+def line_basis(positions: np.ndarray, size: int) -> Basis:
+    """Linear interpolation, or one-hot where every position is whole. An unseen row is zeros."""
+    seen = positions >= 0
+    first = np.maximum(positions, 0).astype(np.int32)
+    if not (positions > first).any():
+        return _basis(first, [seen], [0], size)
+    first = np.minimum(first, size - 2)
+    beyond = (positions - first) * seen
+    return _basis(first, [seen - beyond, beyond], [0, 1], size)
+
+
+def grid_basis(down: Basis, across: Basis) -> Basis:
+    """Each row's Kronecker product of two bases."""
+    return _basis(
+        down.first * across.size + across.first,
+        [a * b for a in down.shares for b in across.shares],
+        [a * across.size + b for a in down.offsets for b in across.offsets],
+        down.size * across.size,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A term before it is fitted. The base is the block with no columns."""
+
+    columns: tuple[int, ...]
+    sides: tuple[Side, ...]
+    basis: Basis
+    kernels: np.ndarray  # (k, slots, slots)
+
+    @property
+    def mix(self) -> np.ndarray:
+        return prior.MIX[: len(self.kernels)]
+
+
+def base_block(rows: int) -> Block:
+    return Block((), (), line_basis(np.zeros(rows), 1), np.ones((1, 1, 1)))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """One split's rows."""
+
+    by_column: np.ndarray  # (columns, rows) positions
+    axes: Sequence[Axis]
+    is_right: np.ndarray  # (rows,) bool
+    weights: np.ndarray  # (rows,) float32
+
+    def block(self, column: int) -> Block:
+        axis = self.axes[column]
+        basis = line_basis(self.by_column[column], axis.size)
+        return Block((column,), (), basis, prior.column_kernels(basis.rows, len(axis.knots)))
+
+
+def effective_weights(weights: np.ndarray) -> np.ndarray:
+    """Scaled to sum to (Σw)² / Σw², the number of equal rows that they are worth. (rows,)"""
+    weights = weights / weights.max()
+    return weights * (weights.sum() / (weights @ weights))
+
+
+def make_table(
+    positions: np.ndarray, axes: Sequence[Axis], is_right: np.ndarray, weights: np.ndarray
+) -> Table:
+    """The rows in order of a hash of their contents: shuffled, and the same however they came."""
+    keys = is_right.astype(np.uint64)
+    for values in (*positions.T, weights / weights.max()):
+        keys += values.astype(np.float32).view(np.uint32)
+        keys *= np.uint64(0x9E3779B97F4A7C15)
+        keys ^= keys >> np.uint64(29)
+    order = np.argsort(keys)
+    by_column = np.ascontiguousarray(positions[order].T, dtype=np.float32)
+    scaled = effective_weights(weights[order].astype(np.float64)).astype(np.float32)
+    return Table(by_column, axes, is_right[order].astype(bool), scaled)

@@ -1,0 +1,112 @@
+"""How much a term raises the log evidence, and leaving out those that don't."""
+
+import heapq
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfcvae._scorecard.columns.design import Block
+from tfcvae._scorecard.columns.newton import Model, log_loss
+from tfcvae._scorecard.columns.posterior import Posterior, make_frame
+
+SCALES = np.geomspace(0.001, 1, 7)
+
+
+def gain(score: np.ndarray, information: np.ndarray, scale: float | np.ndarray) -> np.ndarray:
+    """The log evidence that a direction with prior variance s adds, given its gradient z and λ."""
+    known = scale * information
+    return (scale * score**2 / (1 + known) - np.log1p(known)) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Promise:
+    """What a term would do if it were added and nothing else moved."""
+
+    evidence: float
+    tau: np.ndarray  # (k,)
+    points: np.ndarray  # (slots,)
+
+
+def promise(block: Block, residual: np.ndarray, curvature: np.ndarray) -> Promise:
+    frame = make_frame(block, block.mix, curvature)
+    score = block.basis.gather(residual) @ frame.to_points
+    gains = gain(score, frame.information, SCALES[:, None]).sum(axis=1)
+    scale = SCALES[gains.argmax()]
+    points = frame.to_points @ (scale * score / (1 + scale * frame.information))
+    return Promise(float(gains.max()), scale * block.mix, points)
+
+
+class _Elimination:
+    """The Gaussian posterior, as terms are set to 0 one after another."""
+
+    def __init__(self, model: Model, posterior: Posterior) -> None:
+        self.model, self.posterior = model, posterior
+        self.v = posterior.from_points([part.points for part in model.parts])
+        self.joint = posterior.joint.copy()
+        self.scores = model.scores
+        self.loss = log_loss(model.table, self.scores) + self.v @ self.v / 2
+
+    def weigh(self, term: int) -> tuple[float, float]:
+        """½ vᵀΣ⁻¹v and −½ log|Σ|. The first less the second is Savage and Dickey's ratio."""
+        span, joint_span = self.posterior.spans[term], self.posterior.joint_spans[term]
+        own = self.joint[joint_span, joint_span]
+        v, count = self.v[span], len(own)
+        alone = self.posterior.alone[span][count:]
+        fit = v[:count] @ np.linalg.solve(own, v[:count]) + v[count:] ** 2 @ (1 / alone)
+        return fit / 2, -(np.linalg.slogdet(own)[1] + np.log(alone).sum()) / 2
+
+    def drop(self, term: int, most_rise: float) -> float | None:
+        """Condition on the term's being 0. If the loss rises too far, return the rise instead."""
+        posterior, span = self.posterior, self.posterior.joint_spans[term]
+        regression = np.linalg.solve(self.joint[span, span], self.joint[span]).T
+        v = self.v.copy()
+        v[posterior.is_joint] -= regression @ v[posterior.is_joint][span]
+        v[posterior.spans[term]] = 0
+        scores = self.scores + self.model.spread(posterior.to_points(v - self.v))
+        loss = log_loss(self.model.table, scores) + v @ v / 2
+        if loss - self.loss > most_rise:
+            return loss - self.loss
+        self.joint -= regression @ self.joint[span]
+        self.v, self.scores, self.loss = v, scores, loss
+        return None
+
+
+def prune(
+    model: Model,
+    posterior: Posterior,
+    bars: Mapping[int, float],
+    *,
+    limited: Set[int] = frozenset(),
+    most: int | None = None,
+) -> Model:
+    """Drop the terms of `bars` whose evidence is under their bar, and all but `most` of `limited`.
+
+    The weakest goes first and the others make up for it, so one of two like terms stays.
+    """
+    state, dropped = _Elimination(model, posterior), set[int]()
+    excess = 0 if most is None else len(limited) - most
+    measured: dict[int, float] = {}
+
+    def standing(term: int) -> tuple[float, int]:
+        fit, cost = state.weigh(term)
+        return max(fit, measured.get(term, 0)) - cost - bars[term], -term
+
+    queue = sorted(map(standing, bars))
+    while queue:
+        term = -heapq.heappop(queue)[1]
+        now = standing(term)
+        if queue and now[0] > queue[0][0] + 1e-9:
+            heapq.heappush(queue, now)
+        elif now[0] < 0 or (excess > 0 and term in limited):
+            # Where the classes nearly separate, the Gaussian understates what a term does.
+            trusted = np.inf if term in measured else 2 * state.weigh(term)[0] + 3
+            if rise := state.drop(term, trusted):
+                measured[term] = rise
+                heapq.heappush(queue, standing(term))
+            else:
+                dropped.add(term)
+                excess -= term in limited
+    parts = model.with_points(posterior.to_points(state.v), state.scores).parts
+    kept = [part for term, part in enumerate(parts) if term not in dropped]
+    return Model(model.table, kept, state.scores)

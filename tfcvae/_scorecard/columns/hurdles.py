@@ -1,0 +1,40 @@
+"""The log evidence that a term must add to be kept: the prior log odds against it."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from tfcvae._scorecard.columns.newton import Part
+
+COLUMN_BAR, TWIN_BAR, PAIR_BAR = 0.5, 3.0, 3.0  # at the least
+_EXPECTED_TERMS = 12
+_TELLING = 3.0  # a column's log evidence alone
+_STRONG_PAIR = 0.1  # its τ
+
+
+@dataclass(frozen=True)
+class Bars:
+    column: float
+    pair: float
+    twins: Collection[int]
+
+    def of(self, part: Part) -> float:
+        if part.block.sides:
+            # Strong pairs are rare, and in a small table a chance pair looks strong and costs most.
+            return self.pair + 2 * math.log1p(part.tau.sum() / _STRONG_PAIR)
+        return max(self.column, TWIN_BAR) if part.block.columns[0] in self.twins else self.column
+
+
+def set_bars(evidence: Collection[float], most_paired: int, twins: Collection[int]) -> Bars:
+    """From each column's evidence alone. Where most columns are noise, a weak one probably is."""
+    telling = sum(alone > _TELLING for alone in evidence)
+    against = max(math.log((len(evidence) - telling + 1) / (telling + 1)), 0)
+    pairs = math.comb(min(len(evidence), most_paired), 2)
+    return Bars(
+        max(COLUMN_BAR + against, _crowding(len(evidence))), max(PAIR_BAR, _crowding(pairs)), twins
+    )
+
+
+def _crowding(rivals: int) -> float:
+    """The more terms there are to choose from, the more of them look good by chance."""
+    return math.log(max(rivals / _EXPECTED_TERMS, 1))

@@ -1,0 +1,117 @@
+"""Which terms a card has: start from the likely columns, then try the rest and the pairs."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from tfcvae._scorecard.columns.design import Block, Table
+from tfcvae._scorecard.columns.evidence import Promise, promise, prune
+from tfcvae._scorecard.columns.hurdles import PAIR_BAR, Bars, set_bars
+from tfcvae._scorecard.columns.newton import Model, base_model, derivatives, settle, tune
+from tfcvae._scorecard.columns.pairs import Factor, make_factor, pair_block, rank_pairs
+from tfcvae._scorecard.columns.twins import find_twins
+
+ROUGHLY_SETTLED = 20.0
+
+_FIRST_STEPS, _LATER_STEPS, _ROUNDS = 5, 2, 2
+_ALWAYS_TRIED, _MOST_TRIED, _PROMISING = 32, 256, 2.0
+_MOST_PAIRED = 48
+_FIRST_SCALE, _LEAST_SCALE = 0.1, 0.01
+
+Candidate = tuple[Block, np.ndarray]
+
+
+def search(table: Table, pairs: int, monotone: Collection[int]) -> tuple[Model, Bars]:
+    """A model with its τ tuned, and the bars that its terms must clear."""
+    model = base_model(table)
+    varied = [column for column, row in enumerate(table.by_column) if row.min() < row.max()]
+    promises = _promises(model, varied)
+    twins = find_twins(table, promises, monotone)
+    bars = set_bars([alone.evidence for alone in promises.values()], _MOST_PAIRED, twins)
+    distinct = {column: promises[column] for column in varied if column not in twins}
+    blocks = map(table.block, _shortlist(distinct))
+    model = tune(model.with_terms((b, _FIRST_SCALE * b.mix) for b in blocks), _FIRST_STEPS)
+
+    tried: set[tuple[int, ...]] = set()
+    factors: dict[int, Factor] = {}
+    for _ in range(_ROUNDS):
+        inside = _importances(model)
+        # A free twin would undo a monotone column's constraint.
+        outside = [
+            column
+            for column in varied
+            if column not in inside
+            and (column,) not in tried
+            and (column not in twins or twins[column] in inside)
+            and (twins.get(column) not in monotone or column in monotone)
+        ]
+        candidates = _column_candidates(model, outside)
+        if pairs:
+            free = [c for c in sorted({*inside, *distinct}) if c not in monotone]
+            free.sort(key=lambda c: (-inside.get(c, 0), -promises[c].evidence))
+            factors = {c: factors.get(c) or make_factor(table, c) for c in free[:_MOST_PAIRED]}
+            candidates += _pair_candidates(model, factors, tried, pairs)
+        if not candidates:
+            break
+        tried |= {block.columns for block, _ in candidates}
+        before = {part.block.columns for part in model.parts}
+        model = _trial(model, candidates, bars, pairs)
+        if all(part.block.columns in before for part in model.parts):
+            break
+        model = tune(model, _LATER_STEPS)
+    return model, bars
+
+
+def _promises(model: Model, columns: Collection[int]) -> dict[int, Promise]:
+    residual, curvature = derivatives(model)
+    return {c: promise(model.table.block(c), residual, curvature) for c in columns}
+
+
+def _shortlist(promises: Mapping[int, Promise]) -> list[int]:
+    """Every column of a narrow table, and the promising ones of a wide one."""
+    ranked = sorted(promises, key=lambda column: -promises[column].evidence)[:_MOST_TRIED]
+    further = [c for c in ranked[_ALWAYS_TRIED:] if promises[c].evidence > _PROMISING]
+    return sorted(ranked[:_ALWAYS_TRIED] + further)
+
+
+def _importances(model: Model) -> dict[int, float]:
+    return {
+        part.block.columns[0]: float(np.abs(part.points) @ part.block.basis.rows)
+        for part in model.parts
+        if len(part.block.columns) == 1
+    }
+
+
+def _candidate(block: Block, found: Promise) -> Candidate:
+    # A term that resembles those in the model promises less than it gives once they make room.
+    return block, np.maximum(found.tau, _LEAST_SCALE * block.mix)
+
+
+def _column_candidates(model: Model, columns: Collection[int]) -> list[Candidate]:
+    promises = _promises(model, columns)
+    return [_candidate(model.table.block(c), promises[c]) for c in _shortlist(promises)]
+
+
+def _pair_candidates(
+    model: Model, factors: Mapping[int, Factor], tried: Collection[tuple[int, ...]], most: int
+) -> list[Candidate]:
+    if len(factors) < 2:
+        return []
+    residual, curvature = derivatives(model)
+    ranked = rank_pairs(factors, residual, curvature)
+    best = [pair for pair in ranked if pair not in tried and ranked[pair] > PAIR_BAR / 3]
+    blocks = [pair_block(factors, pair) for pair in best[: most + 2]]
+    return [_candidate(block, promise(block, residual, curvature)) for block in blocks]
+
+
+def _trial(model: Model, candidates: list[Candidate], bars: Bars, pairs: int) -> Model:
+    """Fit with the candidates, and keep those that earn a place. Older pairs must earn theirs too.
+
+    τ is held, or twins would share their τ out between them and each seem to be needed.
+    """
+    first = len(model.parts)
+    model, posterior = settle(model.with_terms(candidates), ROUGHLY_SETTLED)
+    paired = {term for term, part in enumerate(model.parts) if part.block.sides}
+    judged = paired | set(range(first, len(model.parts)))
+    needed = {term: bars.of(model.parts[term]) for term in judged}
+    return prune(model, posterior, needed, limited=paired, most=pairs)

@@ -1,0 +1,169 @@
+"""How the training rows' values were spread, in about ten bins that new rows can be counted in."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._data.names import canonical_names, natural_order, positions
+from tfcvae._data.rows import column_kind
+from tfcvae._data.schema.columns import DateColumn, NumberColumn
+from tfcvae._data.schema.scales import MISSING_SLOT
+from tfcvae._data.tables.values.missing import MISSING
+
+BINS = 10
+_QUANTILES = 256
+_SLACK = 1e-3  # of the gap to the next value, so that float32's rounding moves no row
+_NEW = "(new or very rare)"
+
+
+def bands(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For values in order, with so many `rows` each: its band, and whether it fills that alone.
+
+    No value weighs more than a band, so a column that is mostly 0 still resolves its other values.
+    """
+    is_large = (rows >= rows.sum() / BINS) & (rows > 1)
+    weights = np.minimum(rows, rows.sum() / BINS)
+    even = (BINS * (weights.cumsum() - weights / 2) / weights.sum()).astype(int)
+    starts = (np.diff(even) > 0) | is_large[1:] | is_large[:-1]
+    return np.r_[0, starts.cumsum()][: len(rows)], is_large
+
+
+@dataclass(frozen=True)
+class NumberHistogram:
+    """A bin lies between each two `edges`, and beyond each end. The last is for missing cells."""
+
+    labels: list[str]
+    counts: list[int]
+    edges: list[float]
+    quantiles: list[float]
+
+    @classmethod
+    def fit(cls, values: pd.Series) -> Self:
+        numbers, is_date = _numbers(values), column_kind(values) == "date"
+        known = np.sort(numbers[~np.isnan(numbers)])
+        if not len(known):
+            return cls(["any value", MISSING_SLOT], [0, len(numbers)], [], [])
+        distinct, rows = np.unique(known, return_counts=True)
+        band, is_large = bands(rows)
+        gaps = np.diff(distinct) if len(distinct) > 1 else np.abs(distinct) + 1e-6
+        below = distinct - _SLACK * np.r_[gaps[0], gaps][: len(distinct)]
+        above = distinct + _SLACK * np.r_[gaps, gaps[-1]][: len(distinct)]
+        spell = _date if is_date else "{:.8g}".format
+        edges, labels = [below[0]], [f"below {spell(distinct[0])}"]
+        for first, stop in pairwise(np.searchsorted(band, np.arange(band[-1] + 2))):
+            last = stop - 1
+            labels.append(" to ".join(dict.fromkeys(map(spell, distinct[[first, last]]))))
+            edges.append(above[last])
+            if stop == len(distinct):
+                labels.append(f"above {spell(distinct[-1])}")
+            elif is_large[last] or is_large[stop]:  # where a change of unit would put the rows
+                labels.append(f"between {spell(distinct[last])} and {spell(distinct[stop])}")
+                edges.append(below[stop])
+            else:
+                edges[-1] += gaps[last] / 2
+        quantiles = known[((np.arange(_QUANTILES) + 0.5) / _QUANTILES * len(known)).astype(int)]
+        empty = cls([*labels, MISSING_SLOT], [], np.array(edges).tolist(), quantiles.tolist())
+        return cls(empty.labels, empty.count(values).tolist(), empty.edges, empty.quantiles)
+
+    def count(self, values: pd.Series) -> np.ndarray:
+        numbers, size = _numbers(values), len(self.labels)
+        bins = np.where(np.isnan(numbers), size - 1, np.searchsorted(self.edges, numbers))
+        return np.bincount(bins, minlength=size)
+
+    def restored(self, values: pd.Series, random: np.random.Generator) -> pd.Series:
+        """Spread as in training. Each row keeps its rank, and missing cells stay if they can."""
+        numbers, rows = _numbers(values), len(values)
+        order = random.permutation(rows)
+        order = order[np.argsort(np.isnan(numbers[order]), kind="stable")]
+        kept = order[: round(rows * (1 - self.counts[-1] / sum(self.counts)))]
+        ranks = pd.Series(numbers[kept]).rank(method="first", pct=True).to_numpy()
+        ranks = np.where(np.isnan(ranks), random.random(len(kept)), ranks)
+        kept, back = kept[np.argsort(ranks, kind="stable")], np.full(rows, np.nan)
+        places = (np.arange(len(kept)) + 0.5) / max(len(kept), 1) * len(self.quantiles)
+        back[kept] = np.array(self.quantiles)[places.astype(int)]
+        if column_kind(values) == "date":
+            return pd.Series(pd.to_datetime((back * 86_400).round(), unit="s"))
+        return pd.Series(back)
+
+
+@dataclass(frozen=True)
+class CategoryHistogram:
+    """Common categories have a bin each, and others share one with their neighbours by name.
+
+    A category of one training row counts as new, since that is how often new ones turn up.
+    """
+
+    names: list[str]
+    rows: list[int]
+    missing: int
+
+    @classmethod
+    def fit(cls, values: pd.Series) -> Self:
+        tally = pd.Series(canonical_names(values)).value_counts()
+        names = natural_order(name for name in tally.index if name not in MISSING)
+        rows = tally[list(names)].tolist()
+        return cls(list(names), rows, len(values) - sum(rows))
+
+    @cached_property
+    def _bins(self) -> np.ndarray:
+        """Of each name, then of an unseen one, then of a missing cell."""
+        rows = np.array(self.rows, int)
+        own = np.arange((rows > 1).sum())
+        if len(own) > 2 * BINS:
+            own = bands(rows[rows > 1])[0]
+        bins = np.full(len(rows) + 2, own.max(initial=-1) + 1)
+        bins[np.flatnonzero(rows > 1)], bins[-1] = own, bins[-1] + 1
+        return bins
+
+    @property
+    def labels(self) -> list[str]:
+        named = pd.Series(self.names, dtype=object).groupby(self._bins[:-2])
+        ends = named.agg(["first", "last"])[: self._bins[-2]].itertuples(index=False)
+        return [*(" to ".join(dict.fromkeys(pair)) for pair in ends), _NEW, MISSING_SLOT]
+
+    @property
+    def counts(self) -> list[int]:
+        return np.bincount(self._bins, [*self.rows, 0, self.missing]).astype(int).tolist()
+
+    @cached_property
+    def _lookup(self) -> dict[str | None, int]:
+        return dict.fromkeys([None, *MISSING], len(self.names) + 1) | positions(self.names)
+
+    def _places(self, values: pd.Series) -> np.ndarray:
+        codes, distinct = pd.factorize(canonical_names(values))
+        places = [self._lookup.get(name, len(self.names)) for name in (*distinct, None)]
+        return np.array(places)[codes]
+
+    def count(self, values: pd.Series) -> np.ndarray:
+        return np.bincount(self._bins[self._places(values)], minlength=self._bins[-1] + 1)
+
+    def restored(self, values: pd.Series, random: np.random.Generator) -> pd.Series:
+        """Spread as in training, by moving only each category's excess."""
+        places, wanted = self._places(values), np.array([*self.rows, 0, self.missing], float)
+        wanted *= len(places) / wanted.sum()
+        found = np.bincount(places, minlength=len(wanted))
+        moves = random.random(len(places)) * found[places] > wanted[places]
+        if moves.any():
+            lacking = np.maximum(wanted - found, 0) + 1e-12 * wanted
+            places[moves] = random.choice(len(wanted), moves.sum(), p=lacking / lacking.sum())
+        return pd.Series(np.array([*self.names, None, None], object)[places], dtype="category")
+
+
+Histogram = NumberHistogram | CategoryHistogram
+
+
+def histogram_of(values: pd.Series) -> Histogram:
+    return (CategoryHistogram if column_kind(values) == "category" else NumberHistogram).fit(values)
+
+
+def _numbers(values: pd.Series) -> np.ndarray:
+    return (DateColumn if column_kind(values) == "date" else NumberColumn).numbers(values)
+
+
+def _date(days: float) -> str:
+    moment = str(np.datetime64(round(days * 86_400), "s"))
+    return moment.removesuffix("T00:00:00").replace("T", " ")
