@@ -57,6 +57,9 @@ def test_an_unfinished_run_resumes_to_the_unbroken_runs_answers(unpack, name):
     assert main([verb, "--resume", "--out", str(folder)]) == 0
     # It ends as a new run, which measures novelty in today's way.
     but = ["novelty", "unusual_column"]
+    if name == "cards":  # Its three classes now get a card each, so only their classes stay.
+        but += [key for key in load_run(folder).predict(SOURCES[name]) if key.startswith("p_")]
+        but += ["confidence"]
     assert_predicts_as_it_did(load_run(folder), name, SOURCES[name], but)
 
 
