@@ -4,18 +4,28 @@ export TFCVAE_OFFLINE := 1
 # pip compiles nothing, so Python must keep the few modules that it compiles itself.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all test-lowest
+.PHONY: demo test quick lint test-lowest
 
 demo: .venv/installed
 	$(BIN)/python train.py --data digits
 
-test: CHOSEN := -m "not slow"
-test test-all: .venv/installed
+PYTEST := $(BIN)/pytest -q --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+test: lint
+	$(PYTEST)
+
+# The inner loop, in about two minutes. `make quick QUICK=tests/cvae` chooses other tests.
+QUICK ?= tests/test_layout.py tests/data tests/tree tests/predictor tests/validate \
+	tests/scorecard/test_card.py tests/scorecard/test_equations.py tests/cvae/test_objective.py
+
+quick: lint
+	$(PYTEST) $(QUICK)
+
+lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q --numprocesses 2 --dist loadfile --no-loadscope-reorder $(CHOSEN)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -41,7 +41,6 @@ def test_every_page_with_code_has_a_test_here():
     }
 
 
-@pytest.mark.slow
 def test_keras(run_page):
     names = run_page("keras.md")
     assert names["probabilities"].shape == (1797, 10)
@@ -57,12 +56,10 @@ def test_data(run_page):
     assert len(run_page("data.md")["data"].train) == 1797
 
 
-@pytest.mark.slow
 def test_embedding(run_page):
     assert run_page("embedding.md")["codes"].embedding_.shape == (500, 2)
 
 
-@pytest.mark.slow
 def test_unlabelled(run_page):
     names = run_page("unlabelled.md")
     assert [len(names[model].tree.leaves) for model in ("kinds", "clusters")] == [10, 10]
@@ -75,7 +72,6 @@ def test_explanations(run_page, table_run):
     assert Path("figures/tree.svg").exists()
 
 
-@pytest.mark.slow
 def test_editing_and_exports(run_page, risk_run):
     shutil.copytree(risk_run.folder, "loans")
     samples.risks(200, seed=2).to_csv("new.csv", index=False)

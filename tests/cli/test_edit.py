@@ -135,7 +135,6 @@ def test_refusals_write_nothing(tfcvae, risk_run, table_run):
     assert not Path("new").exists()
 
 
-@pytest.mark.slow
 def test_dropping_terms_keeps_earlier_edits_and_needs_the_column_no_more(tfcvae, edited):
     result = tfcvae("edit", edited.folder, "--out", "less", "--drop-terms", "shop,plan x age")
     assert result.code == 0 and "AUC" in result.out, result.err
@@ -154,14 +153,12 @@ def test_dropping_terms_keeps_earlier_edits_and_needs_the_column_no_more(tfcvae,
     assert_served_as_predicted(run, rows)
 
 
-@pytest.mark.slow
 def test_reasons_are_served_along_a_path_of_several_splits(cards_run, tmp_path):
     frame = samples.applications(100, seed=4)
     assert_served_as_predicted(cards_run, frame)
     by_litert(cards_run, frame, tmp_path / "a.tflite")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{"max_leaves": 4}, {"tree": "cart", "max_leaves": 5}])
 def test_a_networks_cut_off_with_its_data_gone(tfcvae, train_tiny, sources, settings):
     old = train_tiny("risks", epochs=3, batch_size=256, **settings)
@@ -182,7 +179,6 @@ def test_a_networks_cut_off_with_its_data_gone(tfcvae, train_tiny, sources, sett
     by_litert(run, NEW, Path("a.tflite"))
 
 
-@pytest.mark.slow
 def test_a_run_of_the_first_release_can_be_edited(tfcvae):
     release_data.write_sources(Path())
     with tarfile.open(Path(__file__).parents[1] / "fixtures/format-1/table.tar.xz") as archive:

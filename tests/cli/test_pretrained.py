@@ -88,7 +88,6 @@ def test_the_page_shows_real_inputs_and_says_why(run, tmp_path):
     assert (tmp_path / "split-0.png").exists()
 
 
-@pytest.mark.slow
 def test_the_estimator_takes_a_backbone_and_keeps_it_in_a_pickle(tmp_path):
     save_tiny_preset(tmp_path / "preset")
     options = {"epochs": 10, "width": 32, "learning_rate": 0.01}
@@ -143,7 +142,6 @@ def test_bad_presets_are_refused_before_a_folder_is_made(tfcvae, sources):
 
 
 @pytest.mark.hub
-@pytest.mark.slow
 def test_dinov2_gives_its_class_token_and_its_patches(tmp_path):
     import huggingface_hub
 

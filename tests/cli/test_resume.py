@@ -10,7 +10,7 @@ from tfcvae._runs import checkpoint
 
 @pytest.mark.parametrize(
     "more",
-    [("--warp", 0.1, "--averaging"), pytest.param(("--max-leaves", 5), marks=pytest.mark.slow)],
+    [("--warp", 0.1, "--averaging"), ("--max-leaves", 5)],
 )
 def test_a_stopped_run_resumes_to_the_same_bits(tfcvae, sources, monkeypatch, more):
     flags = ("--data", sources["images"][0], *TINY_FLAGS, "--epochs", 4, *more)

@@ -62,7 +62,6 @@ def test_the_paper_recipe_is_compressed_to_exact_epochs(tfcvae, sources):
     assert (run.settings.tree, run.model.tree_loss, run.model.swap_weight) == ("cart", "error", 0)
 
 
-@pytest.mark.slow
 def test_a_table_with_a_class_of_one_row(tfcvae):
     frame = samples.applications()
     frame.loc[0, "outcome"] = "=fraud\x1b[2J"
@@ -76,7 +75,6 @@ def test_a_table_with_a_class_of_one_row(tfcvae):
     assert "\x1b" not in result.out + result.err
 
 
-@pytest.mark.slow
 def test_photos_get_convolutions(tfcvae):
     from PIL import Image
 

@@ -33,7 +33,6 @@ def test_a_search_starts_from_the_defaults_resumes_and_leaves_a_run(tfcvae, sour
     assert tfcvae("evaluate", "r", "--json").json["error"] == best["test_error"]
 
 
-@pytest.mark.slow
 def test_the_hypermodel_works_in_any_tuner(tmp_path):
     class Eager(CVAEHyperModel):
         def build(self, hp):

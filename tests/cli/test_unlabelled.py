@@ -18,7 +18,6 @@ from tfcvae._explain.splits.prototypes import prototypes
 FLAGS = (*samples.TINY_FLAGS, "--epochs", 8)
 
 
-@pytest.mark.slow
 def test_ten_labels_a_class_and_the_rows_to_label_next(tfcvae):
     frame = samples.messages(400)
     known = frame.groupby("topic").head(10).index
@@ -87,7 +86,6 @@ def test_kinds_are_named_in_predictions_explanations_the_page_and_serving(tfcvae
     assert answer["leaf_name"].numpy()[0].decode() == names[int(answer["leaf"][0])]
 
 
-@pytest.mark.slow
 def test_a_flat_folder_of_images_is_clustered(tfcvae):
     x, y = samples.bars()
     Path("flat").mkdir()

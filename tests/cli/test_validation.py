@@ -103,7 +103,6 @@ def test_impossible_folds_are_refused_before_training(tfcvae, sources, tmp_path,
     assert result.code == 2 and message in result.err and not (tmp_path / "r").exists()
 
 
-@pytest.mark.slow
 def test_folds_in_time_with_groups_and_a_leak(tfcvae):
     frame = samples.risks(1500).assign(customer=np.arange(1500) // 2)
     frame.assign(closed=frame["status"] == "bad").to_csv("t.csv", index=False)
@@ -117,7 +116,6 @@ def test_folds_in_time_with_groups_and_a_leak(tfcvae):
     assert len(run.predict(frame.drop(columns="joined").assign(closed=False))) == 1500
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["table", "text", "images"])
 def test_shuffled_labels_teach_nothing(tfcvae, kind):
     if kind == "images":

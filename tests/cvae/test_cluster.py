@@ -48,7 +48,6 @@ assert len(job.training(two).run().model.tree.leaves) == 4
 """
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("all_cores")
 def test_two_devices_take_the_same_step_as_one_and_run_a_recipe():
     subprocess.run([sys.executable, "-c", TWO_DEVICES], cwd=ROOT, check=True)
@@ -61,7 +60,6 @@ def can_isolate():
     )
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("all_cores")
 @pytest.mark.skipif(
     not can_isolate(), reason="workers listen everywhere, so this needs a namespace"

@@ -18,7 +18,6 @@ def contents(folder):
 
 
 @needs_linux
-@pytest.mark.slow
 def test_grouped_convolutions_are_served_without_xla(tiny, tmp_path):
     layers, (x, y) = keras.layers, bars(60)
     encoder = keras.Sequential(

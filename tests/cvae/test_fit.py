@@ -122,7 +122,6 @@ def test_each_epoch_has_its_own_order_and_a_seed_repeats_it(tiny):
     assert first == orders()
 
 
-@pytest.mark.slow
 def test_weights_decide_rows_that_look_alike(tiny):
     x, y = np.ones((200, 3), np.float32), np.arange(200) // 160
     for weights, winner in (

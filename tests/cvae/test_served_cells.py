@@ -127,7 +127,6 @@ def test_the_twin_agrees_on_mixed_columns_with_ramps_or_ranks(edges):
     assert served(schema, cells[:0]).shape == (0, start)
 
 
-@pytest.mark.slow
 def test_awkward_names_unix_seconds_and_a_wild_value_train_and_serve(tmp_path):
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(400, 3)), columns=["Income", "income", "self"])

@@ -40,7 +40,6 @@ def bounded_and_cut_accuracy(seed):
     ]
 
 
-@pytest.mark.slow
 def test_a_bounded_tree_holds_for_new_rows_and_beats_cutting_a_dense_one():
     """Over several seeds, since a cut tree's accuracy varies by a tenth."""
     ours, theirs = np.transpose([*map(bounded_and_cut_accuracy, range(4))])

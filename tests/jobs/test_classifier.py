@@ -17,7 +17,6 @@ def brief(**options):
     return CVAEClassifier(epochs=4, batch_size=512, learning_rate=0.05, width=32, **options)
 
 
-@pytest.mark.slow
 def test_it_passes_scikit_learns_checks():
     reason = "float32 kernels round a row by its place in the batch, and the check allows 1e-7"
     results = check_estimator(
@@ -30,7 +29,6 @@ def test_it_passes_scikit_learns_checks():
     assert sum(result["status"] == "passed" for result in results) > 45
 
 
-@pytest.mark.slow
 def test_in_a_pipeline_and_a_grid_search():
     x, y = samples.blobs()
     pipeline = make_pipeline(StandardScaler(), brief())
@@ -58,7 +56,6 @@ def test_a_list_of_texts():
     assert fitted.predict(["soup and bread", "orbit of the moon"]).tolist() == ["food", "space"]
 
 
-@pytest.mark.slow
 def test_it_saves_itself_as_a_run_and_has_a_page(tmp_path):
     frame = samples.risks(600)
     x, y = frame.drop(columns="status"), (frame["status"] == "bad").astype(float)
@@ -81,7 +78,6 @@ def test_it_saves_itself_as_a_run_and_has_a_page(tmp_path):
     assert f"{1 - fitted.score(x, y):.1%}" in page
 
 
-@pytest.mark.slow
 def test_a_run_saved_from_an_array_takes_arrays(tmp_path):
     x, y = samples.blobs()
     fitted = brief(splits="network").fit(x, y)

@@ -9,7 +9,6 @@ from tfcvae._settings.recipes import Profile, resolve
 @pytest.mark.parametrize(
     ("kind", "encoder"), [("images", "deep"), ("table", "dense3"), ("text", "shallow")]
 )
-@pytest.mark.slow
 def test_the_best_recipe_learns_a_leaf_a_class(train_tiny, kind, encoder):
     run = train_tiny(kind, recipe="best", epochs=10)
     assert run.settings.encoder == encoder

@@ -16,8 +16,6 @@ from tests.parts.spots import photos
 from tests.report.conftest import browser, visit  # noqa: F401
 from tfcvae._cli.main import main
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):

@@ -87,7 +87,6 @@ def test_the_pages_charts_are_drawn_with_their_words_as_text(table_run):
     assert all(some <= each for some, each in zip(expected, words, strict=True))
 
 
-@pytest.mark.slow
 def test_a_cart_trees_spare_leaves_are_not_shown_as_kinds(train_tiny):
     run = train_tiny("table", tree="cart", max_leaves=6, epochs=1)
     page = (run.folder / "report.html").read_text()

@@ -138,7 +138,6 @@ def test_a_networks_run_has_no_points(table_run):
         table_run.points(samples.applications(3))
 
 
-@pytest.mark.slow
 def test_an_array(train_tiny, tmp_path):
     run, x = train_tiny("features", splits="auto", epochs=1), samples.blobs(seed=1)[0]
     answers = run.predict(x)
@@ -149,7 +148,6 @@ def test_an_array(train_tiny, tmp_path):
     assert explain(run, x[0]).counterfactual.verified
 
 
-@pytest.mark.slow
 def test_kinds_weights_and_unlabelled_rows_resume_to_the_same_bits(tfcvae, monkeypatch):  # noqa: F811
     frame = samples.applications()
     frame.assign(outcome=frame["outcome"].where(frame.index % 3 > 0)).to_csv("a.csv", index=False)

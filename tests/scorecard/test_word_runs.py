@@ -93,7 +93,6 @@ def test_the_commands_say_which_class_lost(run, tfcvae):  # noqa: F811
     assert header.endswith("rather_than,reason_1,weight_1") and ",sport," in row
 
 
-@pytest.mark.slow
 def test_the_estimator_of_two_classes_has_one_card():
     frame = tickets(300)
     fitted = CVAEClassifier(epochs=1, positive="now").fit(frame["note"].tolist(), frame["y"])
@@ -102,7 +101,6 @@ def test_the_estimator_of_two_classes_has_one_card():
     np.testing.assert_allclose(fitted.predict_proba(frame["note"])[:, 1], expit(totals), atol=1e-5)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_text_beside_columns_is_one_more_term(classes, tfcvae, visit, tmp_path):  # noqa: F811
     frame, flags = tickets(), ["--label", "y", "--text", "note", "--epochs", 1, "--out", "run"]
@@ -163,7 +161,6 @@ def assert_ignored(run, rows, column, word):
     pd.testing.assert_frame_equal(run.predict(rows), run.predict(other))
 
 
-@pytest.mark.slow
 def test_dropped_words_stay_dropped(run, texts, tmp_path):
     first = edit(run, tmp_path / "first", drop_terms="Soup", names={"goal": "Mentions a goal"})
     second = edit(first, tmp_path / "second", drop_terms=["rocket"])

@@ -67,7 +67,6 @@ def test_tokens_are_hugging_faces(tmp_path, rules, has_json):
     given(st.text(st.characters(max_codepoint=0x52F), max_size=12))(check)()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("rules", RULES)
 def test_served_tokens_are_the_same(tmp_path, rules):
     import tensorflow as tf
@@ -254,7 +253,6 @@ def test_common_words_are_computed_once(tmp_path, monkeypatch):
 
 
 @pytest.mark.hub
-@pytest.mark.slow
 def test_minilm_agrees_with_its_own_tokenizer_and_with_kerashub():
     import keras_hub
     from huggingface_hub import hf_hub_download

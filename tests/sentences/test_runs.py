@@ -14,7 +14,6 @@ from tests.tiny_bert import write_bert
 from tfcvae._errors import InputError
 from tfcvae._pretrained.sentences.wordpiece import WordPiece
 
-pytestmark = pytest.mark.slow
 FRAME = samples.messages(40, seed=3)
 LONG = "rocket " * 29 + "moon orbit soup"
 

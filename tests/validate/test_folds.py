@@ -87,7 +87,6 @@ def test_folds_in_time_name_their_periods_and_end_before_the_test():
     assert ends == sorted(set(ends)) and np.datetime64(ends[-1]) < job.partition.test.times.min()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["text", "images", "table"])
 def test_networks_are_trained_anew_for_each_fold(sources, kind):
     path, options = sources[kind]
