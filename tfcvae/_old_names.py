@@ -59,6 +59,7 @@ MOVED = {
 }
 # An old module and class, and the class's present name.
 RENAMED = {
+    ("_explain.album", "Album"): "ExamplePhotos",
     ("_scorecard.scorecards", "Scorecards"): "ColumnCards",
 }
 

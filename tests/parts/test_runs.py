@@ -96,7 +96,7 @@ def test_the_page_pictures_each_heavy_part_even_one_that_is_lacking(run, visit, 
     assert len(shown) == len(why.reasons) and "lack" in {each.kind for each in why.reasons}
     for element, reason in zip(shown, why.reasons, strict=True):
         crop = int(element.locator("use").get_attribute("href").removeprefix("#crop-"))
-        assert run.schema.parts[why.sighting.album.crop_parts[crop]] == reason.feature
+        assert run.schema.parts[why.photo_regions.example_photos.crop_parts[crop]] == reason.feature
         assert element.inner_text().startswith(str(reason))
 
 

@@ -31,9 +31,9 @@ def start(rows, *, pair=True):
 
 def dense(model):
     """X, C, w and H."""
-    x = np.hstack([part.block.basis.matrix.toarray() for part in model.parts]).astype(float)
-    c = block_diag(*(covariance(part.block.kernels, part.tau) for part in model.parts))
-    w = np.concatenate([part.points for part in model.parts])
+    x = np.hstack([term.block.basis.matrix.toarray() for term in model.terms]).astype(float)
+    c = block_diag(*(covariance(term.block.kernels, term.tau) for term in model.terms))
+    w = np.concatenate([term.points for term in model.terms])
     return x, c, w, x.T @ (derivatives(model)[1][:, None] * x)
 
 
@@ -45,7 +45,7 @@ def all_joint(monkeypatch):
 def test_a_block_scores_rows_as_its_term_will():
     model, rng = start(300), np.random.default_rng(0)
     curvature = rng.random(300)
-    for block in (part.block for part in model.parts[1:]):
+    for block in (term.block for term in model.terms[1:]):
         x, w = block.basis.matrix.toarray(), rng.normal(size=block.basis.size)
         grid = w.reshape([side.size for side in block.sides] or -1)
         term = Term(block.columns, block.sides, grid, grid, grid, grid, 0)
@@ -70,11 +70,11 @@ def test_tau_moves_as_the_dense_update_says(all_joint):
     model, posterior = settle(start(500), 1e-5)
     x, c, w, h = dense(model)
     alpha, p = x.T @ derivatives(model)[0], np.linalg.solve(np.eye(len(w)) + h @ c, h)
-    updated = retuned(model, posterior).parts
-    for part, new, span in list(zip(model.parts, updated, posterior.spans, strict=True))[1:]:
-        found = np.array([alpha[span] @ k @ alpha[span] for k in part.block.kernels])
-        expected = np.array([np.trace(p[span, span] @ k) for k in part.block.kernels])
-        np.testing.assert_allclose(new.tau, next_tau(part.tau, found, expected), rtol=0.02)
+    updated = retuned(model, posterior).terms
+    for term, new, span in list(zip(model.terms, updated, posterior.spans, strict=True))[1:]:
+        found = np.array([alpha[span] @ k @ alpha[span] for k in term.block.kernels])
+        expected = np.array([np.trace(p[span, span] @ k) for k in term.block.kernels])
+        np.testing.assert_allclose(new.tau, next_tau(term.tau, found, expected), rtol=0.02)
 
 
 def log_evidence(model):
@@ -87,10 +87,10 @@ def log_evidence(model):
 
 def test_a_term_is_dropped_at_the_evidence_that_two_fits_differ_by(all_joint):
     model = start(500)
-    rise = log_evidence(model) - log_evidence(replace(model, parts=np.delete(model.parts, 2)))
+    rise = log_evidence(model) - log_evidence(replace(model, terms=np.delete(model.terms, 2)))
     model, posterior = settle(model, 1e-5)
-    assert len(prune(model, posterior, {2: rise - 0.5}).parts) == 5
-    assert len(prune(model, posterior, {2: rise + 0.5}).parts) == 4
+    assert len(prune(model, posterior, {2: rise - 0.5}).terms) == 5
+    assert len(prune(model, posterior, {2: rise + 0.5}).terms) == 4
 
 
 def test_the_constrained_mode_is_a_general_solvers():
@@ -108,7 +108,7 @@ def test_the_constrained_mode_is_a_general_solvers():
 
     allowed = LinearConstraint(np.vstack(rises), lb=0)
     slow = minimize(loss, np.zeros(len(root)), method="SLSQP", constraints=allowed)
-    v = posterior.from_points([part.points for part in fast.parts])
+    v = posterior.from_points([term.points for term in fast.terms])
     assert loss(v) == pytest.approx(slow.fun, abs=0.05)
 
 

@@ -101,7 +101,8 @@ def _reasons(explanation: Explanation) -> str:
     if explanation.heat_map is not None:
         rows = [(str(reason), reason.value, f"{reason.weight:+.2f}") for reason in reasons]
         return table(
-            [("Reasons", "pixels", "points" if explanation.sighting else "log odds"), *rows], left=2
+            [("Reasons", "pixels", "points" if explanation.photo_regions else "log odds"), *rows],
+            left=2,
         )
     if reasons and explanation.rather_than is not None:
         title = f"{explanation.prediction} rather than {explanation.rather_than}"
@@ -116,8 +117,10 @@ def _what_if(explanation: Explanation, changed: Counterfactual) -> list[str]:
         return [f"It is {changed.target} already."]
     if changed.not_offered:
         lines = ["No counterfactual is offered for this run."]
-        if (seen := explanation.sighting) and seen.album and seen.likest is not None:
-            lines.append(f"The most similar {seen.rival} photo is {seen.album.ids[seen.likest]}.")
+        if (seen := explanation.photo_regions) and seen.example_photos and seen.likest is not None:
+            lines.append(
+                f"The most similar {seen.rival} photo is {seen.example_photos.ids[seen.likest]}."
+            )
         return lines
     if changed.plausible is False:
         return [f"No plausible change was found that makes it {changed.target}."]

@@ -10,7 +10,12 @@ from tfcvae._cli.printing import print_json, table
 from tfcvae._data import write_csv
 from tfcvae._data.picking import row_at, row_called
 from tfcvae._errors import InputError, printable
-from tfcvae._explain.embedding.placements import REASONS, Placement, Reason, explain_placements
+from tfcvae._explain.embedding.placements import (
+    REASONS,
+    Placement,
+    PlacementReason,
+    explain_placements,
+)
 from tfcvae._report.embedding.page import build
 from tfcvae._report.page import write_page
 from tfcvae._runs.run import refuse_to_overwrite
@@ -54,7 +59,7 @@ def explain(
         print("\n\n".join(map(_as_text, placements)))
 
 
-def _listed(reasons: tuple[Reason, ...]) -> str:
+def _listed(reasons: tuple[PlacementReason, ...]) -> str:
     return ", ".join(f"{reason.feature} (+{reason.weight:.2f})" for reason in reasons)
 
 

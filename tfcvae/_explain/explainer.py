@@ -246,7 +246,7 @@ class Explainer(ABC):
                     alternatives=way.alternatives if way and limits.alternatives else None,
                     input=shown[i],
                     heat_map=None if ranked.heat_maps is None else ranked.heat_maps[i],
-                    sighting=None if ranked.sightings is None else ranked.sightings[i],
+                    photo_regions=None if ranked.photo_regions is None else ranked.photo_regions[i],
                     rather_than=None if ranked.rather_than is None else ranked.rather_than[i],
                 )
 

@@ -1,6 +1,6 @@
 """What explanations need to know of the training rows, so that they work without them.
 
-It holds means and each column's quantiles, and no whole row but an `Album` or `RealTexts`.
+It holds means and each column's quantiles, and no whole row but in `ExamplePhotos` or `RealTexts`.
 """
 
 import json
@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from tfcvae._explain.examples.photos import Album
+from tfcvae._explain.examples.photos import ExamplePhotos
 from tfcvae._explain.examples.texts import RealTexts
 from tfcvae._explain.results import Contrast
 from tfcvae._files import opening
@@ -33,9 +33,14 @@ class Reference:
     contrasts: dict[int, tuple[Contrast, ...]]  # by split
     novelty: Novelty | None
     draws: bool = True  # of images: whether the decoder's pictures are fit to show
-    album: Album | None = None
+    example_photos: ExamplePhotos | None = None
     texts: RealTexts | None = None
     finer: np.ndarray | None = None  # many more choices, of each of the ties' `predicted` columns
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """Read a pickle. Those of release 0.2 hold the example photos as `album`."""
+        vars(self).update(state)
+        vars(self).setdefault("example_photos", vars(self).pop("album", None))
 
     def finer_of(self, column: int) -> np.ndarray:
         if self.finer is None or not (self.novelty and self.novelty.ties):
@@ -51,8 +56,8 @@ class Reference:
         )
         if self.novelty is not None:
             self.novelty.save(folder)
-        if self.album is not None:
-            self.album.save(folder)
+        if self.example_photos is not None:
+            self.example_photos.save(folder)
         if self.texts is not None:
             self.texts.save(folder)
 
@@ -70,7 +75,7 @@ class Reference:
             contrasts=contrasts,
             draws=draws,
             novelty=Novelty.load(folder),
-            album=Album.load(folder),
+            example_photos=ExamplePhotos.load(folder),
             texts=RealTexts.load(folder),
         )
 

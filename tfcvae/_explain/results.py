@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tfcvae._explain.reasons.regions import Region, Sighting
+from tfcvae._explain.reasons.regions import PhotoRegions, Region
 from tfcvae._novelty.ranking import UNUSUAL
 
 Cell = str | float | None  # as JSON holds it
@@ -111,7 +111,7 @@ class Reasons:
     without: np.ndarray
     kind: np.ndarray
     heat_maps: np.ndarray | None = None  # that the reasons sum up, if any
-    sightings: tuple[Sighting, ...] | None = None  # of each photo's parts
+    photo_regions: tuple[PhotoRegions, ...] | None = None  # of each photo's parts
     rather_than: np.ndarray | None = None  # (rows,): the class that they weigh against, if one
 
     def of_row(self, row: int, wordings: Iterable[Sequence[str]] = ()) -> tuple[Reason, ...]:
@@ -221,7 +221,7 @@ class Explanation:
     counterfactual: Counterfactual | None
     input: Any = field(repr=False)
     heat_map: np.ndarray | None = field(repr=False)
-    sighting: Sighting | None = field(default=None, repr=False)
+    photo_regions: PhotoRegions | None = field(default=None, repr=False)
     rather_than: str | None = None  # the runner-up, where the reasons are points against it
     unusual_column: str | None = None  # of an unusual row: the one that fits the others least
     alternatives: tuple[Counterfactual, ...] | None = None  # where they were asked for
@@ -229,7 +229,7 @@ class Explanation:
     @property
     def regions(self) -> tuple[Region, ...]:
         """Where a photo's parts speak for its class, strongest first."""
-        return self.sighting.regions if self.sighting else ()
+        return self.photo_regions.regions if self.photo_regions else ()
 
     @property
     def is_unusual(self) -> bool:
@@ -245,7 +245,9 @@ class Explanation:
             "path": [asdict(step) for step in self.path],
             "reasons": [asdict(reason) for reason in self.reasons],
             **({} if self.rather_than is None else {"rather_than": self.rather_than}),
-            **({"regions": [each.to_json() for each in self.regions]} if self.sighting else {}),
+            **(
+                {"regions": [each.to_json() for each in self.regions]} if self.photo_regions else {}
+            ),
             "counterfactual": self.counterfactual and self.counterfactual.to_json(),
             **({} if others is None else {"alternatives": [each.to_json() for each in others]}),
         }

@@ -18,7 +18,7 @@ def explanation_figure(explanation: Explanation) -> Figure:
     """An image with its heat map and its counterfactual, or a row's reasons as bars."""
     image, changed = explanation.input, explanation.counterfactual
     title = f"{shortened(explanation.prediction)}, {chance(explanation.confidence)} sure"
-    if explanation.sighting:
+    if explanation.photo_regions:
         return regions_figure(explanation, title)
     if explanation.heat_map is None:
         bars = [(str(reason), reason.weight) for reason in explanation.reasons]

@@ -11,7 +11,7 @@ import numpy as np
 from tfcvae._data import NumberColumn, Schema, TextColumn
 from tfcvae._explain.counterfactuals.edits import KEPT, Edits
 from tfcvae._explain.counterfactuals.limits import Limits
-from tfcvae._explain.counterfactuals.search import Candidate, Search
+from tfcvae._explain.counterfactuals.search import EditedRow, Search
 from tfcvae._explain.features import Features, as_series, reworded
 from tfcvae._explain.reasons.occlusion import MEASURED
 from tfcvae._explain.reasons.text_terms import promise_of_places
@@ -131,9 +131,9 @@ def _promising(
     )
 
 
-def _ways(search: Search, alternatives: int) -> list[Candidate]:
+def _ways(search: Search, alternatives: int) -> list[EditedRow]:
     """The best, and then others. Each leaves alone a feature that each earlier one changes."""
-    found: list[Candidate] = []
+    found: list[EditedRow] = []
     bans, seen = deque([frozenset[int]()]), set()
     hopeless: list[frozenset[int]] = []
     tries = 1 + _TRIES_AN_ALTERNATIVE * alternatives
@@ -155,7 +155,7 @@ def _ways(search: Search, alternatives: int) -> list[Candidate]:
     return found[:1] + sorted(found[1:], key=lambda each: each.price)
 
 
-def _changes(edits: Edits, way: Candidate, own: Callable[[int], Cell]) -> tuple[Change, ...]:
+def _changes(edits: Edits, way: EditedRow, own: Callable[[int], Cell]) -> tuple[Change, ...]:
     """The pushes come first, and then what follows from them."""
     space, changes = edits.space, []
     words: dict[tuple[str, str], list[str]] = {}

@@ -23,7 +23,7 @@ _THRIFT = 0.1  # the log odds that a push gives up to cost 1 less
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class EditedRow:
     state: np.ndarray  # (slots,), as is the next
     is_pushed: np.ndarray  # Any other change is a mend.
     lead: float  # the margin that it has
@@ -51,7 +51,7 @@ class Search:
         self.coarse = np.flatnonzero(self.edits.is_coarse & np.isfinite(self.costs))
         self.pushes = self.coarse[self.may_push[self.edits.slots[self.coarse]]]
 
-    def best(self) -> Candidate | None:
+    def best(self) -> EditedRow | None:
         """Where none has the full margin, the one with the widest gives up half of that."""
         if not len(self.pushes) or not (found := self._explored()):
             return None
@@ -60,11 +60,11 @@ class Search:
         crossing = [each for each in found if each.lead >= margin]
         return self._shrunk(_cheapest(crossing), margin) if crossing else None
 
-    def _explored(self) -> list[Candidate]:
+    def _explored(self) -> list[EditedRow]:
         """Best first: from the candidates that are furthest on, and from the most promising."""
         state = np.full(len(self.may_push), KEPT)
-        parents = [Candidate(state, state != KEPT, self._leads(state[None])[0], (0, 0.0))]
-        found: dict[bytes, Candidate] = {}
+        parents = [EditedRow(state, state != KEPT, self._leads(state[None])[0], (0, 0.0))]
+        found: dict[bytes, EditedRow] = {}
         waiting, furthest, idle = [], -np.inf, 0
         for _ in range(_MOST_STEPS):
             self._measure(parents[0])
@@ -90,12 +90,12 @@ class Search:
             parents, waiting = ahead + waiting[:count], waiting[count:]
         return list(found.values())
 
-    def _measure(self, parent: Candidate) -> None:
+    def _measure(self, parent: EditedRow) -> None:
         """The gain of each push that it has yet to make. Others are taken to gain alike."""
         if len(open_ := self.pushes[parent.state[self.edits.slots[self.pushes]] == KEPT]):
             self.gains[open_] = self._leads(self._with(parent.state, open_)) - parent.lead
 
-    def _pushed(self, parents: list[Candidate]) -> tuple[np.ndarray, np.ndarray]:
+    def _pushed(self, parents: list[EditedRow]) -> tuple[np.ndarray, np.ndarray]:
         """Of each slot: the push that just suffices, the best that needs no mend, and the most."""
         pushes = self.pushes[self.gains[self.pushes] > _LEAST_GAIN]
         states = np.array([each.state for each in parents])
@@ -165,7 +165,7 @@ class Search:
             weighed[:, :, is_tied] = mender.weigh(values, is_settled, tried[is_tied], self.bounds)
         return weighed
 
-    def _judged(self, states: np.ndarray, is_pushed: np.ndarray) -> Iterator[Candidate]:
+    def _judged(self, states: np.ndarray, is_pushed: np.ndarray) -> Iterator[EditedRow]:
         """Those that are ordinary enough."""
         if not len(states):
             return
@@ -176,9 +176,9 @@ class Search:
         strangeness = self.strangeness(x, decided)
         costs += _FOR_STRANGENESS * strangeness
         for at in np.flatnonzero(strangeness <= self.strangest):
-            yield Candidate(states[at], is_pushed[at], leads[at], (is_changed[at].sum(), costs[at]))
+            yield EditedRow(states[at], is_pushed[at], leads[at], (is_changed[at].sum(), costs[at]))
 
-    def _shrunk(self, best: Candidate, margin: float) -> Candidate:
+    def _shrunk(self, best: EditedRow, margin: float) -> EditedRow:
         """Undo a change, or move a push back toward the row's own value, while the margin holds."""
         slots = self.edits.slots[self.coarse]
         for _ in range(_MOST_SHRINKS):
@@ -213,5 +213,5 @@ class Search:
         return self.edits.space.predictor.decide(x).leads(self.target)
 
 
-def _cheapest(candidates: list[Candidate]) -> Candidate:
+def _cheapest(candidates: list[EditedRow]) -> EditedRow:
     return min(candidates, key=lambda each: each.price)

@@ -9,7 +9,7 @@ from tfcvae._data.schema.modalities.arrays import ArraySchema
 Value = float | str | None
 
 
-class Features:
+class EmbeddingFeatures:
     """Named numbers, as in an array."""
 
     def __init__(self, schema: Schema) -> None:
@@ -35,7 +35,7 @@ class Features:
         return self.names[at], float(x[at])
 
 
-class Words(Features):
+class Words(EmbeddingFeatures):
     """A word counts by being there."""
 
     def multiplied(self) -> str:
@@ -45,7 +45,7 @@ class Words(Features):
         return weights * x
 
 
-class Columns(Features):
+class Columns(EmbeddingFeatures):
     """A table's reasons are whole columns, with their cells as the user wrote them."""
 
     def multiplied(self) -> str:
@@ -62,7 +62,7 @@ class Columns(Features):
         return name, float(cell) if isinstance(cell, float | np.number) else str(cell)
 
 
-class Pixels(Features):
+class Pixels(EmbeddingFeatures):
     """A picture says more than pixels' names, so none is named or given as a reason."""
 
     def multiplied(self) -> str:
@@ -78,4 +78,4 @@ class Pixels(Features):
         return np.zeros(0)
 
 
-FEATURES = {"features": Features, "text": Words, "table": Columns, "images": Pixels}
+FEATURES = {"features": EmbeddingFeatures, "text": Words, "table": Columns, "images": Pixels}

@@ -38,7 +38,7 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Reason:
+class PlacementReason:
     """`weight` is how far the feature pushed towards the side taken."""
 
     feature: str
@@ -53,7 +53,7 @@ class Turn:
     node: int
     value: float
     side: str
-    reasons: tuple[Reason, ...]
+    reasons: tuple[PlacementReason, ...]
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Placement:
     leaf_rows: int
     is_outlier: bool
     path: tuple[Turn, ...]
-    reasons: tuple[Reason, ...]
+    reasons: tuple[PlacementReason, ...]
 
 
 def describe_nodes(run: StoredEmbedding) -> list[Node]:
@@ -128,9 +128,9 @@ def explain_placements(run: StoredEmbedding, rows: Rows, reasons: int = REASONS)
     def placed(index: int, leaf: int, z: np.ndarray) -> Placement:
         row = dense(x[index : index + 1])[0]
 
-        def ranked(push: np.ndarray) -> tuple[Reason, ...]:
+        def ranked(push: np.ndarray) -> tuple[PlacementReason, ...]:
             return tuple(
-                Reason(*features.reason(at, row, rows, index), float(push[at]))
+                PlacementReason(*features.reason(at, row, rows, index), float(push[at]))
                 for at in strongest(push, reasons)
             )
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfcvae._explain.embedding.features import Features
+from tfcvae._explain.embedding.features import EmbeddingFeatures
 from tfcvae._runs.embedding_nodes import TOP, strongest
 from tfcvae._runs.stored_embedding import StoredEmbedding
 
@@ -40,7 +40,9 @@ class Weights:
         return None if self.fidelity is None else float(self.fidelity[top - 1])
 
 
-def weights_of(run: StoredEmbedding, features: Features, node: int, output: int) -> Weights:
+def weights_of(
+    run: StoredEmbedding, features: EmbeddingFeatures, node: int, output: int
+) -> Weights:
     maps, sizes = run.maps, run.tree.weights[node, output]
     # Weights are comparable only in units of each feature's spread.
     pull = sizes * (maps.spread if maps.spreads is None else maps.spreads[node])

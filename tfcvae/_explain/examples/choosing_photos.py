@@ -9,21 +9,21 @@ from PIL import Image
 from tfcvae._data import Rows, Schema
 from tfcvae._data.images.originals import as_taken
 from tfcvae._data.images.parts import NO_PATCH, unit
-from tfcvae._explain.examples.photos import Album, as_jpeg
+from tfcvae._explain.examples.photos import ExamplePhotos, as_jpeg
 from tfcvae._model.cards.regions import boxes
 
 _PHOTOS, _LEAST_A_CLASS, _CROPS, _MOST_A_PART = 400, 2, 600, 5
 _PHOTO_SIDE, _CROP_SIDE, _CROPPED_FROM = 384, 192, 1152
 
 
-def fit_album(schema: Schema, train: Rows, validation: Rows | None) -> Album:
+def choose_example_photos(schema: Schema, train: Rows, validation: Rows | None) -> ExamplePhotos:
     parts, rows = schema.extractor.parts, _some_of_each_class(schema, train)
     x, labels = schema.transform(rows.inputs, quiet=True), schema.encode_labels(rows.labels)
     presence, features = np.hsplit(x, [len(parts.names)])
     is_own = labels[:, None] == parts.classes
     photos = {i: as_jpeg(pixels) for i, pixels in as_taken(rows, _PHOTO_SIDE)}
     crops = sorted(_crops(schema, [train] if validation is None else [train, validation]))
-    return Album(
+    return ExamplePhotos(
         photos=tuple(photos[i] for i in range(len(rows))),
         ids=rows.ids.astype(str),
         labels=labels,

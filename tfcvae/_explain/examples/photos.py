@@ -15,7 +15,7 @@ _JPEGS = ("photos", "crops")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Album:
+class ExamplePhotos:
     """The photos are a seeded sample of each class, in no order."""
 
     photos: tuple[bytes, ...]

@@ -11,11 +11,11 @@ from tfcvae._data import Rows, Schema
 from tfcvae._data.images.originals import upright_sizes
 from tfcvae._explain.checks.covering import moved_elsewhere, painted_over
 from tfcvae._explain.checks.verdicts import ReasonCheck, reason_check
-from tfcvae._explain.examples.choosing_photos import fit_album
+from tfcvae._explain.examples.choosing_photos import choose_example_photos
 from tfcvae._explain.explainer import Batch
 from tfcvae._explain.modalities.backbone import PAINTED, BackboneExplainer
 from tfcvae._explain.modalities.images import spelled_box
-from tfcvae._explain.reasons.regions import Region, Sighting
+from tfcvae._explain.reasons.regions import PhotoRegions, Region
 from tfcvae._explain.reference import Reference
 from tfcvae._explain.results import Reasons
 from tfcvae._model.cards import regions
@@ -44,7 +44,7 @@ class PartsExplainer(BackboneExplainer):
         train: Rows,
         validation: Rows | None,
     ) -> Reference:
-        return replace(reference, album=fit_album(schema, train, validation))
+        return replace(reference, example_photos=choose_example_photos(schema, train, validation))
 
     @property
     def cards(self) -> ColumnCards:
@@ -82,26 +82,32 @@ class PartsExplainer(BackboneExplainer):
             rather_than=self.rather_than(exact),
             kind=np.where(is_there, "part", "lack"),
             heat_maps=self.enlarged(regions.heat_maps(cards, x, labels, likeness)),
-            sightings=tuple(self._sightings(batch, found, sizes, count)),
+            photo_regions=tuple(self._photo_regions(batch, found, sizes, count)),
         )
 
-    def _sightings(
+    def _photo_regions(
         self, batch: Batch, found: regions.Regions, sizes: np.ndarray, count: int
-    ) -> Iterator[Sighting]:
-        names, album, originals = self.cards.names, self.reference.album, batch.rows.originals
+    ) -> Iterator[PhotoRegions]:
+        names, example_photos, originals = (
+            self.cards.names,
+            self.reference.example_photos,
+            batch.rows.originals,
+        )
         for i, rival in enumerate(self.default_targets(batch).tolist()):
             ranked, by_box = [*self._regions(found, i)], defaultdict(list)
             for region in ranked:
                 by_box[region.box].append(region)
-            yield Sighting(
+            yield PhotoRegions(
                 regions=tuple(ranked[:count]),
                 places=tuple(map(tuple, by_box.values()))[:PLACES],
                 height=int(sizes[i, 0]),
                 width=int(sizes[i, 1]),
                 original=None if originals is None else originals[i],
-                album=album,
+                example_photos=example_photos,
                 rival=self.schema.classes[rival],
-                likest=album.likest(batch.x[i, len(names) :], rival) if album else None,
+                likest=example_photos.likest(batch.x[i, len(names) :], rival)
+                if example_photos
+                else None,
             )
 
     def _regions(self, found: regions.Regions, row: int) -> Iterator[Region]:
@@ -118,25 +124,25 @@ class PartsExplainer(BackboneExplainer):
     def check_reasons(self, batch: Batch) -> ReasonCheck:
         """On the photos that have a region."""
         batch, random = self.batch(batch.rows.take(slice(PAINTED))), np.random.default_rng(0)
-        sightings = self.reasons(batch, PLACES).sightings or ()
-        rows = [i for i, each in enumerate(sightings) if each.places]
+        photo_regions = self.reasons(batch, PLACES).photo_regions or ()
+        rows = [i for i, each in enumerate(photo_regions) if each.places]
         if not rows:
             return reason_check(self.predictor, batch.x[rows], batch.labels[rows])
         top, control = [], []
         for i in rows:
-            image, masks = batch.rows.inputs[i], self._masks(sightings[i])
+            image, masks = batch.rows.inputs[i], self._masks(photo_regions[i])
             others = [moved_elsewhere(image, mask, random, masks.max(axis=0)) for mask in masks]
             top.append(painted_over(image, [*masks]))
             control.append(painted_over(image, others))
         tried = self.schema.transform(np.stack(top + control), quiet=True)
         return reason_check(self.predictor, np.r_[batch.x[rows], tried], batch.labels[rows])
 
-    def _masks(self, sighting: Sighting) -> np.ndarray:
+    def _masks(self, photo_regions: PhotoRegions) -> np.ndarray:
         """(places, height, width), in the model's pixels."""
         height, width, _ = self.schema.shape
-        scale = np.tile([width / sighting.width, height / sighting.height], 2)
-        masks = np.zeros((len(sighting.places), height, width), bool)
-        for mask, (region, *_) in zip(masks, sighting.places, strict=True):
+        scale = np.tile([width / photo_regions.width, height / photo_regions.height], 2)
+        masks = np.zeros((len(photo_regions.places), height, width), bool)
+        for mask, (region, *_) in zip(masks, photo_regions.places, strict=True):
             left, top, right, bottom = np.round(scale * region.box).astype(int)
             mask[top : max(bottom, top + 1), left : max(right, left + 1)] = True
         return masks

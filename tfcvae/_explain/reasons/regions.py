@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tfcvae._data.images.originals import Original
-from tfcvae._explain.examples.photos import Album
+from tfcvae._explain.examples.photos import ExamplePhotos
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +21,7 @@ class Region:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Sighting:
+class PhotoRegions:
     """One photo's regions, strongest first, and what it takes to show them."""
 
     regions: tuple[Region, ...]
@@ -29,6 +29,6 @@ class Sighting:
     height: int
     width: int
     original: Original | None
-    album: Album | None = field(repr=False)
+    example_photos: ExamplePhotos | None = field(repr=False)
     rival: str  # the runner-up, or a mistake's true class
-    likest: int | None  # that class's photo in the album
+    likest: int | None  # that class's place among the example photos

@@ -16,7 +16,7 @@ from tfcvae._fitting.cards.candidates import Candidate, FittedCards, class_tree,
 from tfcvae._fitting.choice import Rival
 from tfcvae._fitting.preparation import Prepared
 from tfcvae._model.cards.comparison import sides_of
-from tfcvae._scorecard.words.corpus import Corpus, Fit, Limits
+from tfcvae._scorecard.words.corpus import Corpus, TermLimits, WordFit
 from tfcvae._scorecard.words.search import Fold, enough, folds_of, search
 
 # Each class has a weight for each word, so many classes get fewer words.
@@ -44,7 +44,7 @@ def word_candidate(job: Prepared, dropped: Sequence[str] = ()) -> Candidate:
     folds += folds_of(labels[train], job.partition.train.groups)
     found, is_spread = search(corpus, labels, enough(folds)), False
 
-    def fit(rows: np.ndarray) -> Fit:
+    def fit(rows: np.ndarray) -> WordFit:
         own = labels[rows]
         own = spread(_topics(x[rows]), own, tree.num_classes) if is_spread else own
         return corpus.fit(rows, own, found.way).sharpened(found.sharpness)
@@ -73,11 +73,11 @@ def _topics(x: sparse.csr_matrix) -> np.ndarray:
     return normalize(TruncatedSVD(min(_TOPICS, *x.shape), random_state=0).fit_transform(x))
 
 
-def _limits(job: Prepared) -> Limits:
+def _limits(job: Prepared) -> TermLimits:
     settings, classes = job.settings, len(job.schema.classes)
     words = int(np.clip(_WEIGHTS_IN_ALL // classes, _FEWEST_WORDS, _MOST_WORDS))
     phrases = words // 2 if settings.pairs is None else settings.pairs
-    return Limits(words, phrases, words // 2, settings.max_terms)
+    return TermLimits(words, phrases, words // 2, settings.max_terms)
 
 
 def _small_network(

@@ -13,7 +13,7 @@ from tfcvae._model.trees.graph import Graph
 _PIECES_A_KIND, _MOST_PIECES, _NODES_A_PIECE = 15, 600, 10
 _KEPT_A_ROUND = 0.8
 _STEPS = 8
-# A piece below this share of an even part of its class is an outlier, and no kind.
+# A piece below this share of an even division of its class is an outlier, and no kind.
 _LEAST_SHARE = 0.1
 
 
@@ -24,43 +24,48 @@ def find_kinds(
 
     `codes` and `labels` are the nodes'. No kind holds two classes.
     """
-    graph, parts = graph.within(labels), _overcluster(codes, labels, count, seed)
+    graph, clusters = graph.within(labels), _overcluster(codes, labels, count, seed)
     while True:
         for _ in range(2):
-            settled = np.unique(memberships(graph, parts).argmax(axis=1), return_inverse=True)[1]
-            parts = settled if settled.max() >= min(count - 1, parts.max()) else parts
-        if parts.max() < count:
-            return parts
-        target = max(count, int(_KEPT_A_ROUND * (parts.max() + 1)))
-        parts = _agglomerate(graph, codes, labels, parts, target, count)
+            settled = np.unique(memberships(graph, clusters).argmax(axis=1), return_inverse=True)[1]
+            clusters = settled if settled.max() >= min(count - 1, clusters.max()) else clusters
+        if clusters.max() < count:
+            return clusters
+        target = max(count, int(_KEPT_A_ROUND * (clusters.max() + 1)))
+        clusters = _agglomerate(graph, codes, labels, clusters, target, count)
 
 
-def memberships(graph: Graph, parts: np.ndarray, count: int | None = None) -> np.ndarray:
-    """(nodes, parts): where short walks from each node end. Large parts count for a little less."""
-    members = parts[:, None] == np.arange(count or parts.max() + 1)  # -1 is in none
+def memberships(graph: Graph, clusters: np.ndarray, count: int | None = None) -> np.ndarray:
+    """Return where short walks from each node end, as (nodes, clusters)."""
+    members = clusters[:, None] == np.arange(count or clusters.max() + 1)  # -1 is in none
     ends = graph.diffuse(members.astype(np.float32), _STEPS)
     return ends / np.sqrt(ends.mean(axis=0) + 1e-12)
 
 
 def _overcluster(codes: np.ndarray, labels: np.ndarray, count: int, seed: int) -> np.ndarray:
     wanted = max(2 * count, min(_PIECES_A_KIND * count, _MOST_PIECES, len(codes) / _NODES_A_PIECE))
-    parts = np.full(len(codes), -1)
+    clusters = np.full(len(codes), -1)
     for label in np.unique(labels):
         own = codes[labels == label]
         pieces = min(max(2, round(wanted * len(own) / len(codes))), len(np.unique(own, axis=0)))
         means = KMeans(pieces, n_init=1, max_iter=20, random_state=seed).fit(own)
-        parts[labels == label] = parts.max() + 1 + means.labels_
-    return np.unique(parts, return_inverse=True)[1]
+        clusters[labels == label] = clusters.max() + 1 + means.labels_
+    return np.unique(clusters, return_inverse=True)[1]
 
 
 def _agglomerate(
-    graph: Graph, codes: np.ndarray, labels: np.ndarray, parts: np.ndarray, target: int, count: int
+    graph: Graph,
+    codes: np.ndarray,
+    labels: np.ndarray,
+    clusters: np.ndarray,
+    target: int,
+    count: int,
 ) -> np.ndarray:
-    """Until `target` are left, join the two parts with the most edges between, for their size."""
-    members = sparse.csr_array((np.ones(len(parts)), (parts, np.arange(len(parts)))))
+    """Join the two clusters with the most edges between, for their size, down to `target`."""
+    members = sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
     between, sizes = (members @ graph.edges @ members.T).toarray(), members.sum(axis=1)
     centres, classes = members @ codes / sizes[:, None], np.round(members @ labels / sizes)
-    # Parts with no edge between them join last, the nearest first.
+    # Clusters with no edge between them join last, the nearest first.
     nearness = 1e-12 / (1 + cdist(centres, centres))
     may_join = (classes[:, None] == classes) & ~np.eye(len(sizes), dtype=bool)
     least = (
@@ -76,4 +81,4 @@ def _agglomerate(
         between[:, kept] += between[:, gone]
         sizes[kept] += sizes[gone]
         may_join[gone], may_join[:, gone], owner[owner == gone] = False, False, kept
-    return np.unique(owner[parts], return_inverse=True)[1]
+    return np.unique(owner[clusters], return_inverse=True)[1]

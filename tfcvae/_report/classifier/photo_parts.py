@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tfcvae._drawing import shortened
-from tfcvae._explain.examples.photos import Album, as_jpeg
+from tfcvae._explain.examples.photos import ExamplePhotos, as_jpeg
 from tfcvae._explain.modalities.parts import PartsExplainer
 from tfcvae._explain.results import Explanation
 from tfcvae._model.cards.card import Card
@@ -41,10 +41,10 @@ class PartsContents(BackboneContents):
     cards_template, card_rows_template = "photo_parts.html", "photo_rows.html"
 
     @property
-    def album(self) -> Album:
-        album = self.explainer.reference.album
-        assert album is not None
-        return album
+    def example_photos(self) -> ExamplePhotos:
+        example_photos = self.explainer.reference.example_photos
+        assert example_photos is not None
+        return example_photos
 
     @cached_property
     def boards(self) -> dict[int, list[ShownPart]]:
@@ -56,7 +56,7 @@ class PartsContents(BackboneContents):
         }
 
     def _parts(self, card: Card) -> Iterator[ShownPart]:
-        schema, (found, elsewhere) = self.explainer.schema, self.album.presence
+        schema, (found, elsewhere) = self.explainer.schema, self.example_photos.presence
         parts = schema.extractor.parts
         slopes = lines(self.explainer.cards)[self.explainer.cards.cards.index(card), 1]
         for index in np.flatnonzero(slopes).tolist():
@@ -66,7 +66,7 @@ class PartsContents(BackboneContents):
                 learned_from=schema.classes[parts.classes[index]],
                 side="right" if slopes[index] > 0 else "left",
                 points=abs(float(slopes[index] * (found[index] - elsewhere[index]))),
-                crops=[] if self.no_rows else self.album.crops_of(index),
+                crops=[] if self.no_rows else self.example_photos.crops_of(index),
             )
 
     def on_card(self, split: int) -> list[ShownPart]:
@@ -78,7 +78,7 @@ class PartsContents(BackboneContents):
 
     @property
     def galleries(self) -> dict[str, list[int]]:
-        classes, labels = self.explainer.schema.classes, self.album.labels
+        classes, labels = self.explainer.schema.classes, self.example_photos.labels
         count = int(np.clip(_IN_ALL_GALLERIES // len(classes), 1, _GALLERY))
         return {
             name: np.flatnonzero(labels == i)[:count].tolist() for i, name in enumerate(classes)
@@ -97,7 +97,7 @@ class PartsContents(BackboneContents):
         if split not in self.boards:
             return super().card(split)
         crops = [part.crops[0] for part in self.on_card(split)]
-        frames = [*crop_frames(self.album, crops)]
+        frames = [*crop_frames(self.example_photos, crops)]
         blanks = [np.ones_like(frame) for frame in frames[:1]] * (_ON_A_CARD - len(frames))
         return np.concatenate(frames + blanks, axis=1) if frames else None
 
@@ -107,7 +107,7 @@ class PartsContents(BackboneContents):
         strips = [
             (
                 f"{shortened(part.name)}: +{part.points:.1f} {'←' if part.side == 'left' else '→'}",
-                crop_frames(self.album, part.crops),
+                crop_frames(self.example_photos, part.crops),
             )
             for part in self.boards[split]
             if part.crops

@@ -42,7 +42,7 @@ class _Elimination:
 
     def __init__(self, model: Model, posterior: Posterior) -> None:
         self.model, self.posterior = model, posterior
-        self.v = posterior.from_points([part.points for part in model.parts])
+        self.v = posterior.from_points([fitted.points for fitted in model.terms])
         self.joint = posterior.joint.copy()
         self.scores = model.scores
         self.loss = log_loss(model.table, self.scores) + self.v @ self.v / 2
@@ -75,12 +75,12 @@ class _Elimination:
 def prune(
     model: Model,
     posterior: Posterior,
-    bars: Mapping[int, float],
+    thresholds: Mapping[int, float],
     *,
     limited: Set[int] = frozenset(),
     most: int | None = None,
 ) -> Model:
-    """Drop the terms of `bars` whose evidence is under their bar, and all but `most` of `limited`.
+    """Drop each term whose evidence is under its threshold, and all but `most` of `limited`.
 
     The weakest goes first and the others make up for it, so one of two like terms stays.
     """
@@ -90,9 +90,9 @@ def prune(
 
     def standing(term: int) -> tuple[float, int]:
         fit, cost = state.weigh(term)
-        return max(fit, measured.get(term, 0)) - cost - bars[term], -term
+        return max(fit, measured.get(term, 0)) - cost - thresholds[term], -term
 
-    queue = sorted(map(standing, bars))
+    queue = sorted(map(standing, thresholds))
     while queue:
         term = -heapq.heappop(queue)[1]
         now = standing(term)
@@ -107,6 +107,6 @@ def prune(
             else:
                 dropped.add(term)
                 excess -= term in limited
-    parts = model.with_points(posterior.to_points(state.v), state.scores).parts
-    kept = [part for term, part in enumerate(parts) if term not in dropped]
+    terms = model.with_points(posterior.to_points(state.v), state.scores).terms
+    kept = [fitted for term, fitted in enumerate(terms) if term not in dropped]
     return Model(model.table, kept, state.scores)

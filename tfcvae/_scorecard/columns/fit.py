@@ -11,7 +11,7 @@ from tfcvae._model.cards.card import Card, Term
 from tfcvae._scorecard.columns.design import make_table
 from tfcvae._scorecard.columns.evidence import prune
 from tfcvae._scorecard.columns.monotone import constrain
-from tfcvae._scorecard.columns.newton import Model, Part, base_model, settle, tune
+from tfcvae._scorecard.columns.newton import FittedTerm, Model, base_model, settle, tune
 from tfcvae._scorecard.columns.pairs import make_factor, pair_block
 from tfcvae._scorecard.columns.posterior import Posterior
 from tfcvae._scorecard.columns.search import ROUGHLY_SETTLED, search
@@ -46,10 +46,10 @@ def fit_card(
     if not weights.any():
         return Card(0.0, ())
     table = make_table(positions, axes, is_right, weights)
-    model, bars = search(table, DEFAULT_PAIRS if pairs is None else pairs, monotone)
+    model, thresholds = search(table, DEFAULT_PAIRS if pairs is None else pairs, monotone)
 
     model, posterior = constrain(model, monotone) if monotone else settle(model, ROUGHLY_SETTLED)
-    needed = {term: bars.of(part) for term, part in enumerate(model.parts) if term}
+    needed = {term: thresholds.of(fitted) for term, fitted in enumerate(model.terms) if term}
     model = tune(prune(model, posterior, needed, limited=needed.keys(), most=max_terms), 1)
     model, posterior = constrain(model, monotone) if monotone else settle(model)
     return _card(model, posterior)
@@ -80,17 +80,17 @@ def refit_card(
 
 def _card(model: Model, posterior: Posterior) -> Card:
     terms = [
-        _term(part, posterior.deviation(index), model.table.axes)
-        for index, part in enumerate(model.parts)
+        _term(fitted, posterior.deviation(index), model.table.axes)
+        for index, fitted in enumerate(model.terms)
         if index
     ]
     terms.sort(key=lambda term: -term.importance)
     return Card(float(model.scores.mean()), tuple(term for term in terms if term.importance > 1e-6))
 
 
-def _term(part: Part, deviation: np.ndarray, axes: Sequence[Axis]) -> Term:
-    block, rows = part.block, part.block.basis.rows
-    points = part.points - part.points @ rows / rows.sum()
+def _term(fitted: FittedTerm, deviation: np.ndarray, axes: Sequence[Axis]) -> Term:
+    block, rows = fitted.block, fitted.block.basis.rows
+    points = fitted.points - fitted.points @ rows / rows.sum()
     if not block.sides:
         # A category or a missing cell that this split never saw scores as an unseen one does.
         knots = len(axes[block.columns[0]].knots)

@@ -42,8 +42,8 @@ def constrain(model: Model, monotone: Mapping[int, int]) -> tuple[Model, Posteri
     """Projected Newton steps at the present τ. The points that come out are exactly monotone."""
     terms = {
         term: (monotone[column], knots)
-        for term, part in enumerate(model.parts)
-        for column in part.block.columns
+        for term, fitted in enumerate(model.terms)
+        for column in fitted.block.columns
         if column in monotone and (knots := len(model.table.axes[column].knots)) > 1
     }
     for count in range(20):

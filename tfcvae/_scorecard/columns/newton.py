@@ -18,7 +18,7 @@ SETTLED = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class FittedTerm:
     """A term while it is fitted."""
 
     block: Block
@@ -29,28 +29,28 @@ class Part:
 @dataclass(frozen=True, eq=False)
 class Model:
     table: Table
-    parts: Sequence[Part]  # the base is first
+    terms: Sequence[FittedTerm]  # the base is first
     scores: np.ndarray  # (rows,) log odds
 
     def with_terms(self, terms: Iterable[tuple[Block, np.ndarray]]) -> "Model":
         """With more blocks, each at its τ and with no points yet."""
-        new = [Part(block, tau, np.zeros(block.basis.size)) for block, tau in terms]
-        return replace(self, parts=[*self.parts, *new])
+        new = [FittedTerm(block, tau, np.zeros(block.basis.size)) for block, tau in terms]
+        return replace(self, terms=[*self.terms, *new])
 
     def with_points(self, points: Sequence[np.ndarray], scores: np.ndarray) -> "Model":
-        parts = [Part(p.block, p.tau, w) for p, w in zip(self.parts, points, strict=True)]
-        return Model(self.table, parts, scores)
+        terms = [FittedTerm(p.block, p.tau, w) for p, w in zip(self.terms, points, strict=True)]
+        return Model(self.table, terms, scores)
 
     def spread(self, points: Sequence[np.ndarray]) -> np.ndarray:
         """Xw. → (rows,)."""
         total = np.zeros(len(self.scores), np.float32)
-        for part, w in zip(self.parts, points, strict=True):
-            total += part.block.basis.spread(w)
+        for fitted, w in zip(self.terms, points, strict=True):
+            total += fitted.block.basis.spread(w)
         return total
 
     def gather(self, posterior: Posterior, by_row: np.ndarray) -> np.ndarray:
         """LᵀXᵀr. (rows,) → (all slots,)."""
-        both = zip(self.parts, posterior.frames, strict=True)
+        both = zip(self.terms, posterior.frames, strict=True)
         return np.concatenate([p.block.basis.gather(by_row) @ f.to_points for p, f in both])
 
 
@@ -58,8 +58,8 @@ def base_model(table: Table) -> Model:
     right, total = table.weights[table.is_right].sum(dtype=float), table.weights.sum(dtype=float)
     base = np.log((right + 0.5) / (total - right + 0.5))
     rows = len(table.weights)
-    part = Part(base_block(rows), np.array([_BASE_VARIANCE]), np.array([base]))
-    return Model(table, [part], np.full(rows, base))
+    fitted = FittedTerm(base_block(rows), np.array([_BASE_VARIANCE]), np.array([base]))
+    return Model(table, [fitted], np.full(rows, base))
 
 
 def log_loss(table: Table, scores: np.ndarray) -> float:
@@ -78,9 +78,9 @@ def derivatives(model: Model) -> tuple[np.ndarray, np.ndarray]:
 def linearise(model: Model) -> tuple[Posterior, np.ndarray, np.ndarray, np.ndarray]:
     """The posterior here, v, the log posterior's gradient in v, and the rows' curvature."""
     residual, curvature = derivatives(model)
-    parts = model.parts
-    posterior = laplace([p.block for p in parts], [p.tau for p in parts], curvature)
-    v = posterior.from_points([p.points for p in parts])
+    terms = model.terms
+    posterior = laplace([p.block for p in terms], [p.tau for p in terms], curvature)
+    v = posterior.from_points([p.points for p in terms])
     return posterior, v, model.gather(posterior, residual) - v, curvature
 
 
@@ -134,14 +134,14 @@ def newton_step(model: Model) -> tuple[Model, Posterior, float, float]:
 
 def retuned(model: Model, posterior: Posterior) -> Model:
     """Each τ after one step up the evidence, with α = C⁻¹w and P = L⁻ᵀ(I − Σ)L⁻¹."""
-    parts = [model.parts[0]]
-    for term, part in enumerate(model.parts[1:], 1):
-        inverse, kernels = posterior.frames[term].from_points, part.block.kernels
-        alpha = inverse.T @ (inverse @ part.points)
+    terms = [model.terms[0]]
+    for term, fitted in enumerate(model.terms[1:], 1):
+        inverse, kernels = posterior.frames[term].from_points, fitted.block.kernels
+        alpha = inverse.T @ (inverse @ fitted.points)
         precision = inverse.T @ (inverse - posterior.own(term) @ inverse)
         expected = np.maximum(kernels.reshape(len(kernels), -1) @ precision.ravel(), 0)
-        parts.append(replace(part, tau=next_tau(part.tau, kernels @ alpha @ alpha, expected)))
-    return replace(model, parts=parts)
+        terms.append(replace(fitted, tau=next_tau(fitted.tau, kernels @ alpha @ alpha, expected)))
+    return replace(model, terms=terms)
 
 
 def tune(model: Model, steps: int) -> Model:

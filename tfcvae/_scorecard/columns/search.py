@@ -6,9 +6,9 @@ import numpy as np
 
 from tfcvae._scorecard.columns.design import Block, Table
 from tfcvae._scorecard.columns.evidence import Promise, promise, prune
-from tfcvae._scorecard.columns.hurdles import PAIR_BAR, Bars, set_bars
 from tfcvae._scorecard.columns.newton import Model, base_model, derivatives, settle, tune
 from tfcvae._scorecard.columns.pairs import Factor, make_factor, pair_block, rank_pairs
+from tfcvae._scorecard.columns.thresholds import PAIR_THRESHOLD, Thresholds, choose_thresholds
 from tfcvae._scorecard.columns.twins import find_twins
 
 ROUGHLY_SETTLED = 20.0
@@ -21,13 +21,15 @@ _FIRST_SCALE, _LEAST_SCALE = 0.1, 0.01
 Candidate = tuple[Block, np.ndarray]
 
 
-def search(table: Table, pairs: int, monotone: Collection[int]) -> tuple[Model, Bars]:
-    """A model with its τ tuned, and the bars that its terms must clear."""
+def search(table: Table, pairs: int, monotone: Collection[int]) -> tuple[Model, Thresholds]:
+    """A model with its τ tuned, and the thresholds that its terms must clear."""
     model = base_model(table)
     varied = [column for column, row in enumerate(table.by_column) if row.min() < row.max()]
     promises = _promises(model, varied)
     twins = find_twins(table, promises, monotone)
-    bars = set_bars([alone.evidence for alone in promises.values()], _MOST_PAIRED, twins)
+    thresholds = choose_thresholds(
+        [alone.evidence for alone in promises.values()], _MOST_PAIRED, twins
+    )
     distinct = {column: promises[column] for column in varied if column not in twins}
     blocks = map(table.block, _shortlist(distinct))
     model = tune(model.with_terms((b, _FIRST_SCALE * b.mix) for b in blocks), _FIRST_STEPS)
@@ -54,12 +56,12 @@ def search(table: Table, pairs: int, monotone: Collection[int]) -> tuple[Model, 
         if not candidates:
             break
         tried |= {block.columns for block, _ in candidates}
-        before = {part.block.columns for part in model.parts}
-        model = _trial(model, candidates, bars, pairs)
-        if all(part.block.columns in before for part in model.parts):
+        before = {fitted.block.columns for fitted in model.terms}
+        model = _trial(model, candidates, thresholds, pairs)
+        if all(fitted.block.columns in before for fitted in model.terms):
             break
         model = tune(model, _LATER_STEPS)
-    return model, bars
+    return model, thresholds
 
 
 def _promises(model: Model, columns: Collection[int]) -> dict[int, Promise]:
@@ -76,9 +78,9 @@ def _shortlist(promises: Mapping[int, Promise]) -> list[int]:
 
 def _importances(model: Model) -> dict[int, float]:
     return {
-        part.block.columns[0]: float(np.abs(part.points) @ part.block.basis.rows)
-        for part in model.parts
-        if len(part.block.columns) == 1
+        fitted.block.columns[0]: float(np.abs(fitted.points) @ fitted.block.basis.rows)
+        for fitted in model.terms
+        if len(fitted.block.columns) == 1
     }
 
 
@@ -99,19 +101,19 @@ def _pair_candidates(
         return []
     residual, curvature = derivatives(model)
     ranked = rank_pairs(factors, residual, curvature)
-    best = [pair for pair in ranked if pair not in tried and ranked[pair] > PAIR_BAR / 3]
+    best = [pair for pair in ranked if pair not in tried and ranked[pair] > PAIR_THRESHOLD / 3]
     blocks = [pair_block(factors, pair) for pair in best[: most + 2]]
     return [_candidate(block, promise(block, residual, curvature)) for block in blocks]
 
 
-def _trial(model: Model, candidates: list[Candidate], bars: Bars, pairs: int) -> Model:
+def _trial(model: Model, candidates: list[Candidate], thresholds: Thresholds, pairs: int) -> Model:
     """Fit with the candidates, and keep those that earn a place. Older pairs must earn theirs too.
 
     τ is held, or twins would share their τ out between them and each seem to be needed.
     """
-    first = len(model.parts)
+    first = len(model.terms)
     model, posterior = settle(model.with_terms(candidates), ROUGHLY_SETTLED)
-    paired = {term for term, part in enumerate(model.parts) if part.block.sides}
-    judged = paired | set(range(first, len(model.parts)))
-    needed = {term: bars.of(model.parts[term]) for term in judged}
+    paired = {term for term, fitted in enumerate(model.terms) if fitted.block.sides}
+    judged = paired | set(range(first, len(model.terms)))
+    needed = {term: thresholds.of(model.terms[term]) for term in judged}
     return prune(model, posterior, needed, limited=paired, most=pairs)

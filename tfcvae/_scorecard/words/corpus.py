@@ -31,7 +31,7 @@ _NEGLIGIBLE = 0.025  # A weight below it is 0. Of many classes' cards, that is m
 
 
 @dataclass(frozen=True)
-class Limits:
+class TermLimits:
     """How many of each kind of term there may be."""
 
     words: int
@@ -51,7 +51,7 @@ class Way:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class WordFit:
     """A regression on some of a corpus's terms."""
 
     terms: np.ndarray  # their indices
@@ -89,7 +89,7 @@ class Corpus:
         column: TextColumn,
         texts: pd.Series,
         class_weights: np.ndarray,
-        limits: Limits,
+        limits: TermLimits,
         model: str | None,
     ) -> Self:
         common = _common_words(model, limits.common_words, column.rules) if model else []
@@ -111,7 +111,7 @@ class Corpus:
 
     def fits(
         self, rows: np.ndarray, labels: np.ndarray, way: Way, strengths: Sequence[float]
-    ) -> Iterator[Fit]:
+    ) -> Iterator[WordFit]:
         """On these rows, whose label may be −1, for each strength in place of the way's own."""
         counts = self.counts[rows]
         # A fold chooses its terms as the last fit will, or its held rows would flatter it.
@@ -128,7 +128,7 @@ class Corpus:
             yield from self._path(counts, labels, kept, way.sharing, strengths)
             return
 
-    def fit(self, rows: np.ndarray, labels: np.ndarray, way: Way) -> Fit:
+    def fit(self, rows: np.ndarray, labels: np.ndarray, way: Way) -> WordFit:
         return next(self.fits(rows, labels, way, [way.strength]))
 
     def _path(
@@ -138,10 +138,10 @@ class Corpus:
         terms: np.ndarray,
         sharing: float,
         strengths: Sequence[float],
-    ) -> Iterator[Fit]:
+    ) -> Iterator[WordFit]:
         """Only the terms of labelled texts take part. Other words have their vector's weights."""
         weights = np.zeros((len(terms), len(self.class_weights)), np.float32)
-        empty = Fit(terms, counts.getnnz(axis=0)[terms], counts.shape[0], weights, np.empty(0))
+        empty = WordFit(terms, counts.getnnz(axis=0)[terms], counts.shape[0], weights, np.empty(0))
         x, is_phrase = empty.tf_idf(counts[labels >= 0]), self.is_phrase[terms]
         seen, vectors = x.getnnz(axis=0) > 0, np.float32(sharing) * self.vectors[terms[~is_phrase]]
         vectors = vectors if sharing else vectors[:, :0]
@@ -156,7 +156,7 @@ class Corpus:
             weights[seen], bases = regression.weights(parameters)
             yield replace(empty, weights=weights, bases=bases)
 
-    def finished(self, fit: Fit, sides: np.ndarray) -> tuple[TextColumn, WordCards]:
+    def finished(self, fit: WordFit, sides: np.ndarray) -> tuple[TextColumn, WordCards]:
         """A fit on all of the texts, as the column and the cards that a run keeps."""
         terms = tuple(self.column.vocabulary[term] for term in fit.terms)
         column = self.column.over(dict(zip(terms, fit.holders.tolist(), strict=True)), fit.texts)

@@ -12,7 +12,7 @@ from tfcvae._model.cards.card import Card
 from tfcvae._model.cards.comparison import split_odds
 from tfcvae._model.cards.text_term import TextTerm
 from tfcvae._model.cards.words import WordCards
-from tfcvae._scorecard.words.corpus import Corpus, Limits
+from tfcvae._scorecard.words.corpus import Corpus, TermLimits
 from tfcvae._scorecard.words.search import enough, folds_of, search
 
 # The tensor is dense, so many rows get fewer words.
@@ -63,7 +63,7 @@ def fit_texts(
     for place, column in texts.items():
         prefix = f"{column.name}: "
         unwanted = [term.removeprefix(prefix) for term in dropped if term.startswith(prefix)]
-        limits = Limits(words, words // 4, words // 2, dropped=unwanted)
+        limits = TermLimits(words, words // 4, words // 2, dropped=unwanted)
         corpus = Corpus.of(column, rows.inputs[column.name], class_weights, limits, model)
         folds = folds_of(labels, rows.groups)
         found = search(corpus, labels, enough(folds))

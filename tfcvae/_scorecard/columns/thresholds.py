@@ -4,34 +4,42 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from tfcvae._scorecard.columns.newton import Part
+from tfcvae._scorecard.columns.newton import FittedTerm
 
-COLUMN_BAR, TWIN_BAR, PAIR_BAR = 0.5, 3.0, 3.0  # at the least
+COLUMN_THRESHOLD, TWIN_THRESHOLD, PAIR_THRESHOLD = 0.5, 3.0, 3.0  # at the least
 _EXPECTED_TERMS = 12
 _TELLING = 3.0  # a column's log evidence alone
 _STRONG_PAIR = 0.1  # its τ
 
 
 @dataclass(frozen=True)
-class Bars:
+class Thresholds:
     column: float
     pair: float
     twins: Collection[int]
 
-    def of(self, part: Part) -> float:
-        if part.block.sides:
+    def of(self, fitted: FittedTerm) -> float:
+        if fitted.block.sides:
             # Strong pairs are rare, and in a small table a chance pair looks strong and costs most.
-            return self.pair + 2 * math.log1p(part.tau.sum() / _STRONG_PAIR)
-        return max(self.column, TWIN_BAR) if part.block.columns[0] in self.twins else self.column
+            return self.pair + 2 * math.log1p(fitted.tau.sum() / _STRONG_PAIR)
+        return (
+            max(self.column, TWIN_THRESHOLD)
+            if fitted.block.columns[0] in self.twins
+            else self.column
+        )
 
 
-def set_bars(evidence: Collection[float], most_paired: int, twins: Collection[int]) -> Bars:
+def choose_thresholds(
+    evidence: Collection[float], most_paired: int, twins: Collection[int]
+) -> Thresholds:
     """From each column's evidence alone. Where most columns are noise, a weak one probably is."""
     telling = sum(alone > _TELLING for alone in evidence)
     against = max(math.log((len(evidence) - telling + 1) / (telling + 1)), 0)
     pairs = math.comb(min(len(evidence), most_paired), 2)
-    return Bars(
-        max(COLUMN_BAR + against, _crowding(len(evidence))), max(PAIR_BAR, _crowding(pairs)), twins
+    return Thresholds(
+        max(COLUMN_THRESHOLD + against, _crowding(len(evidence))),
+        max(PAIR_THRESHOLD, _crowding(pairs)),
+        twins,
     )
 
 
