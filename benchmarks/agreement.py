@@ -108,7 +108,7 @@ def table(path: Path, label: str, folder: Path) -> Case:
         numbers = {
             column.input: pd.to_numeric(new[column.name], errors="coerce").to_numpy(np.float32)
             for column in columns
-            if column.kind == "number"
+            if column.type == "number"
         }
         return {"serving_default": strings | numbers, "serving_strings": strings}
 

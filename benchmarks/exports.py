@@ -32,7 +32,7 @@ Database = Callable[[str, pd.DataFrame], pd.DataFrame]
 
 def for_onnx(frame: pd.DataFrame, run: Any) -> pd.DataFrame:
     """The model's columns, with numbers as floats."""
-    numbers = [column.name for column in run.schema.columns if column.kind == "number"]
+    numbers = [column.name for column in run.schema.columns if column.type == "number"]
     frame = frame[[column.name for column in run.schema.columns]]
     return frame.assign(**{name: pd.to_numeric(frame[name], errors="coerce") for name in numbers})
 

@@ -10,7 +10,7 @@ from tests import samples
 from tfcvae._cli.process import as_a_command
 from tfcvae._cvae.training.trainer import Training
 from tfcvae._keras import devices
-from tfcvae._settings.recipes import Profile, resolve
+from tfcvae._settings.recipes import DataFacts, resolve
 
 
 @pytest.fixture
@@ -53,13 +53,13 @@ def test_running_out_of_memory_is_explained(tfcvae, sources, monkeypatch, error)
 
 
 def test_only_a_cpu_goes_without_xla_for_convolutions(plug_in):
-    photos = Profile("images", (32, 32, 3), 50_000, 10)
+    photos = DataFacts("images", (32, 32, 3), 50_000, 10)
     plug_in()
     assert not resolve({}, photos, devices.has_gpu).xla
     plug_in((8, 0))
     assert resolve({}, photos, devices.has_gpu).xla
     assert not resolve({"xla": False}, photos, devices.has_gpu).xla
-    assert resolve({}, Profile("table", (9,), 50_000, 10), pytest.fail).xla
+    assert resolve({}, DataFacts("table", (9,), 50_000, 10), pytest.fail).xla
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from tfcvae._data import DataOptions, load_data, read_for
-from tfcvae._data.rows import column_kind
+from tfcvae._data.rows import column_type
 
 LONG_IDS = [1234567890123456789, 1234567890123456790, None, 7]
 ROWS = np.arange(200)
@@ -67,7 +67,7 @@ def test_identifiers_are_left_out_and_codes_are_categories(write, caplog, name, 
     frame = pd.DataFrame({"x": ROWS % 7, "z": ROWS % 3, name: cells})
     for source in (frame, write(frame.to_csv(index=False))):
         inputs = load_data(source).train.inputs
-        assert (column_kind(inputs[name]) if name in inputs else None) == kind
+        assert (column_type(inputs[name]) if name in inputs else None) == kind
     assert (f"'{name}'" in caplog.text) == (kind is None)
 
 

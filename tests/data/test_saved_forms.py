@@ -102,7 +102,7 @@ FORMS = {
 def test_a_saved_form_gives_the_clean_result(name, customers, write, schema_of):
     clean = load_data(customers, label="status")
     schema = schema_of(clean)
-    assert [c.kind for c in schema.columns] == ["number", "number", "category", "date", "category"]
+    assert [c.type for c in schema.columns] == ["number", "number", "category", "date", "category"]
     expected = schema.transform(clean.train.inputs)
 
     path = write(FORMS[name](customers), name)

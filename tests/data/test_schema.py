@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from tfcvae import InputError
-from tfcvae._data import Block, Schema, load_data, schema_from_json, specialised, write_csv
+from tfcvae._data import Schema, TensorBlock, load_data, schema_from_json, specialised, write_csv
 from tfcvae._data.names import identifiers, natural_order
 from tfcvae._data.text.words import tokenize
 
@@ -20,7 +20,10 @@ from tfcvae._data.text.words import tokenize
 def test_a_number_is_a_standard_score_a_flag_and_ramps(schema_of):
     schema = schema_of(load_data(pd.DataFrame({"x": [0, 10, 20, 30, 40, None]})), bins=2)
     assert schema.columns[0].edges == (0, 20, 40)
-    assert schema.blocks == (Block("gaussian", 0, 1, missing=1), Block("bernoulli", 1, 2))
+    assert schema.blocks == (
+        TensorBlock("gaussian", 0, 1, missing=1),
+        TensorBlock("bernoulli", 1, 2),
+    )
     assert schema.feature_names == ("x", "x is missing", "x > 0", "x > 20")
     tensor = schema.transform(pd.DataFrame({"x": [30, None, 1e30]}))
     assert tensor.dtype == np.float32

@@ -6,11 +6,11 @@ import pytest
 
 from tfcvae import InputError
 from tfcvae._data import DataOptions, load_data, partitioned, read_for
-from tfcvae._data.rows import column_kind
+from tfcvae._data.rows import column_type
 
 
 def kinds(data):
-    return {name: column_kind(values) for name, values in data.train.inputs.items()}
+    return {name: column_type(values) for name, values in data.train.inputs.items()}
 
 
 def column(write, cells, *, separator=";", **options):

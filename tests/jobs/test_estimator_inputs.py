@@ -55,7 +55,7 @@ def test_an_arrays_columns_are_named_by_position():
     x = np.c_[X, np.arange(90), Y % 2]
     y = np.where(np.arange(90) % 9, Y, None)
     fitted = brief(drop=[0, "x4"], categorical=-1, class_weight={0: 1, 1: 1, 2: 2}).fit(x, y)
-    kinds = {column.name: column.kind for column in fitted.schema_.columns}
+    kinds = {column.name: column.type for column in fitted.schema_.columns}
     assert kinds == {**dict.fromkeys(["x1", "x2", "x3", "x5"], "number"), "x6": "category"}
     changed = x * [0, 1, 1, 1, 0, 1, 1]
     assert np.array_equal(fitted.predict_proba(changed), fitted.predict_proba(x))
@@ -67,5 +67,5 @@ def test_an_arrays_columns_are_named_by_position():
 def test_an_array_of_objects_may_hold_categories():
     x = np.c_[X[:, 3:].astype(object), np.array(["low", "middle", "high"], object)[Y]]
     fitted = brief(categorical=[2]).fit(x, Y)
-    assert [column.kind for column in fitted.schema_.columns] == ["number", "number", "category"]
+    assert [column.type for column in fitted.schema_.columns] == ["number", "number", "category"]
     assert fitted.score(x, Y) > 0.8

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from tfcvae._data.images.symmetry import suited_changes
-from tfcvae._settings.recipes import Profile, resolve
+from tfcvae._settings.recipes import DataFacts, resolve
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,7 @@ def test_the_best_recipe_learns_a_leaf_a_class(train_tiny, kind, encoder):
 
 
 def test_augmentation_follows_the_images_and_can_be_switched_off():
-    data = Profile("images", (28, 28, 1), 5000, 10, changes=frozenset({"flip"}))
+    data = DataFacts("images", (28, 28, 1), 5000, 10, changes=frozenset({"flip"}))
 
     def changes(**chosen):
         settings = resolve({"recipe": "best", **chosen}, data)

@@ -61,7 +61,7 @@ def test_own_data_is_read_by_the_schema_and_not_inferred_again(tmp_path, monkeyp
     data = origin.load()
     saved, schema = origin.to_json(data), fit_schema(data.train, data.kind, data.options)
     with monkeypatch.context() as patch:
-        patch.delattr(tables, "infer_kinds")
+        patch.delattr(tables, "infer_types")
         again = reload_data(saved, schema)
     assert again.test.ids.tolist() == data.test.ids.tolist()
     assert again.train.inputs.equals(data.train.inputs)

@@ -9,11 +9,11 @@ from .partition.holding_out import partitioned as partitioned
 from .rows import Data as Data
 from .rows import Rows as Rows
 from .schema.base import Schema as Schema
-from .schema.columns import Block as Block
 from .schema.columns import CategoryColumn as CategoryColumn
 from .schema.columns import Column as Column
 from .schema.columns import DateColumn as DateColumn
 from .schema.columns import NumberColumn as NumberColumn
+from .schema.columns import TensorBlock as TensorBlock
 from .schema.columns import TextColumn as TextColumn
 from .schema.modalities import fit_schema as fit_schema
 from .schema.modalities import schema_from_json as schema_from_json

@@ -21,18 +21,18 @@ _LITTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "ic
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedFile:
     parts: tuple[str, ...]  # of its path, from the source
     open: Callable[[], IO[bytes]]
 
 
 @contextmanager
-def entries(source: Path) -> Iterator[list[Entry]]:
+def entries(source: Path) -> Iterator[list[ListedFile]]:
     """The files in the order that reads fastest, less what operating systems leave behind."""
     if source.is_dir():
         yield list(walk(source))
     elif not ARCHIVE.fullmatch(source.name):
-        yield [Entry((source.name,), partial(_open_file, source))]
+        yield [ListedFile((source.name,), partial(_open_file, source))]
     elif source.suffix.lower() == ".zip":
         with reading("a zip archive"), zipfile.ZipFile(source) as archive:
             yield _zip_entries(archive)
@@ -41,7 +41,7 @@ def entries(source: Path) -> Iterator[list[Entry]]:
             yield _tar_entries(tar)
 
 
-def walk(root: Path) -> Iterator[Entry]:
+def walk(root: Path) -> Iterator[ListedFile]:
     count = 0
     for folder, folders, files in os.walk(root, followlinks=True, onerror=_raise):
         here = Path(folder)
@@ -59,8 +59,8 @@ def walk(root: Path) -> Iterator[Entry]:
                 yield entry_in(root, (*parts, name))
 
 
-def entry_in(folder: Path, parts: tuple[str, ...]) -> Entry:
-    return Entry(parts, partial(_open_file, folder.joinpath(*parts)))
+def entry_in(folder: Path, parts: tuple[str, ...]) -> ListedFile:
+    return ListedFile(parts, partial(_open_file, folder.joinpath(*parts)))
 
 
 def _raise(error: OSError) -> None:
@@ -73,13 +73,13 @@ def _open_file(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
-def _zip_entries(archive: zipfile.ZipFile) -> list[Entry]:
+def _zip_entries(archive: zipfile.ZipFile) -> list[ListedFile]:
     members = archive.infolist()
     _check(len(members), sum(member.file_size for member in members))
     if any(member.flag_bits & 1 for member in members):
         raise InputError("It has a password. Unpack it, and give the folder.")
     return [
-        Entry(parts, partial(_in_memory, partial(archive.open, member), member.file_size))
+        ListedFile(parts, partial(_in_memory, partial(archive.open, member), member.file_size))
         for member in members
         if not member.is_dir() and (parts := _parts(_zip_name(member)))
     ]
@@ -93,14 +93,14 @@ def _zip_name(member: zipfile.ZipInfo) -> str:
         return member.filename
 
 
-def _tar_entries(tar: tarfile.TarFile) -> list[Entry]:
+def _tar_entries(tar: tarfile.TarFile) -> list[ListedFile]:
     found, size = [], 0
     for count, member in enumerate(tar, 1):
         size += member.size
         _check(count, size)
         if (member.isfile() or member.islnk() or member.issym()) and (parts := _parts(member.name)):
             opener = partial(tar.extractfile, member)  # Links resolve inside the archive only.
-            found.append(Entry(parts, partial(_in_memory, opener, member.size)))
+            found.append(ListedFile(parts, partial(_in_memory, opener, member.size)))
     # tarfile takes a cut or damaged header for the end, which is really two blocks of zeros.
     assert tar.fileobj is not None
     tar.fileobj.seek(tar.offset)

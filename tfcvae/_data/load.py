@@ -110,7 +110,7 @@ def _expected(schema: Schema, part: str) -> Expected:
     return Expected(
         kind=schema.kind,
         shape=schema.shape,
-        columns={column.name: column.kind for column in schema.columns},
+        columns={column.name: column.type for column in schema.columns},
         classes=schema.classes,
         options=schema.options,
         part=part,
@@ -153,7 +153,7 @@ def _opened(
     with naming(name):
         try:
             reader = reader_beside_images(_reader(source, name), source, options, to)
-            if to is not None and (kind := getattr(reader, "KIND", to.kind)) != to.kind:
+            if to is not None and (kind := getattr(reader, "MODALITY", to.kind)) != to.kind:
                 raise InputError(f"It holds {kind}, but the model wasn't trained on {kind}.")
             yield reader, source, name
         except OSError as error:

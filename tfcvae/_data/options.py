@@ -11,7 +11,7 @@ from typing import Any
 from tfcvae._data.limits import MAX_IMAGE_SIZE, MIN_IMAGE_SIZE
 from tfcvae._errors import InputError
 from tfcvae._settings.checks import check_share, flag
-from tfcvae._settings.fields import Options, as_names, option
+from tfcvae._settings.fields import OptionGroup, as_names, option
 
 DEFAULT_IMAGE_SIZE = 64
 FILE_COLUMN = "file"
@@ -21,7 +21,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 
 
 @dataclass(frozen=True, kw_only=True)
-class DataOptions(Options):
+class DataOptions(OptionGroup):
     """How to read a source. Whatever is left out is inferred."""
 
     label: str | None = option(None, "the column that holds the class", metavar="COL")

@@ -20,7 +20,7 @@ class Rows:
     """Raw inputs, with a label, an id and a group for each.
 
     `inputs` is an array, a CSR matrix, a `SpooledArray`, or a DataFrame whose dtypes give its
-    columns' kinds (see `column_kind`). `times` are float64 or datetime64. The others are object
+    columns' kinds (see `column_type`). `times` are float64 or datetime64. The others are object
     arrays of strings, and `extras` has one for each column that `DataOptions.by` names.
     `originals` holds the `Original` of each image that came from a file.
     """
@@ -139,14 +139,14 @@ def expected_of(data: Data) -> Expected:
     return Expected(
         kind=data.kind,
         shape=inputs.shape[1:],
-        columns={str(name): column_kind(values) for name, values in columns},
+        columns={str(name): column_type(values) for name, values in columns},
         classes=() if labels is None else natural_order(labels),
         options=data.options,
         is_own=True,
     )
 
 
-def column_kind(values: pd.Series) -> str:
+def column_type(values: pd.Series) -> str:
     if isinstance(values.dtype, pd.CategoricalDtype):
         return "category"
     return {"f": "number", "i": "number", "u": "number", "M": "date"}.get(values.dtype.kind, "text")
@@ -165,10 +165,10 @@ def _content(rows: Rows) -> Iterator[bytes]:
     yield repr(inputs.shape).encode()
     if isinstance(inputs, pd.DataFrame):
         for name, values in inputs.items():
-            kind = column_kind(values)
-            yield json.dumps([name, kind]).encode()
+            type_ = column_type(values)
+            yield json.dumps([name, type_]).encode()
             # Numbers count at the precision that the model sees.
-            values = values.astype(np.float32) + 0 if kind == "number" else values
+            values = values.astype(np.float32) + 0 if type_ == "number" else values
             yield pd.util.hash_pandas_object(values, index=False).to_numpy().tobytes()
     elif sparse.issparse(inputs):
         yield from (inputs.indptr.astype(np.int64).tobytes(), inputs.data.tobytes())

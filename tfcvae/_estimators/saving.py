@@ -23,7 +23,7 @@ from tfcvae._jobs.training.reporting import write_first_page
 from tfcvae._model.predictor import Predictor
 from tfcvae._report.page import Report
 from tfcvae._runs.folder import claim
-from tfcvae._runs.stored_classifier import KIND
+from tfcvae._runs.stored_classifier import RUN_TYPE
 from tfcvae._runs.writing import write_classifier
 from tfcvae._settings.training import Settings
 from tfcvae._validate.drift.profile import Profile
@@ -111,7 +111,7 @@ class Unsaved:
                 self.fitting.profile.save(staging)
             write_classifier(staging, self.predictor, self.schema, history, serving=serving)
             write_first_page(staging, self.explainer, record, pd.DataFrame(history), None, _GIVEN)
-            folder.commit(KIND, record)
+            folder.commit(RUN_TYPE, record)
         return load_run(path)
 
     def report(self, data: object, options: Mapping[str, object], *, no_rows: bool) -> Report:

@@ -19,9 +19,9 @@ def forms_of(formula: Formula, *, for_sql: bool) -> dict[str, str]:
 
 
 def _form(given: Input, for_sql: bool) -> str:
-    if given.kind == "date":
+    if given.type == "date":
         return "a date, such as 2024-01-31 or 2024-01-31 09:30:00+02"
-    if given.kind == "number":
+    if given.type == "number":
         return _number_form(given.form.get("unit", ""), given.form.get("decimal", "."))
     known = given.slot_of
     names = [name for slot, name in enumerate(given.labels) if slot != known.get("")]

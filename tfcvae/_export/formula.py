@@ -17,7 +17,7 @@ from tfcvae._model.trees.axis import Tree
 @dataclass(frozen=True, eq=False)
 class Input:
     name: str
-    kind: str  # "number", "date" or "category"
+    type: str  # "number", "date" or "category"
     origin: float  # The model subtracts it from a number or from days, and rounds to float32.
     slots: tuple[tuple[str, ...], ...]  # of a category: each one's spellings, "" for missing
     labels: tuple[str, ...]  # what those slots are called
@@ -100,13 +100,13 @@ def _as_scored(scale: Scale, column: Column | None) -> Scale:
 def _input(scale: Scale, column: Column | None, form: Mapping[str, str]) -> Input:
     if not isinstance(column, CategoryColumn):
         origin = column.origin if isinstance(column, NumberColumn) else 0.0
-        return Input(scale.name, scale.kind, origin, (), (), form, _has_points(scale, form))
+        return Input(scale.name, scale.type, origin, (), (), form, _has_points(scale, form))
     slots: list[list[str]] = [[] for _ in range(scale.axis.size)]
     for name, slot in column.lookup.items():
         slots[slot].append(name)
     labels = {int(slot): name for name, slot in reversed(list(scale.named.items()))}
     named = (labels.get(slot, spellings[0]) for slot, spellings in enumerate(slots))
-    return Input(scale.name, scale.kind, 0.0, tuple(map(tuple, slots)), tuple(named), form)
+    return Input(scale.name, scale.type, 0.0, tuple(map(tuple, slots)), tuple(named), form)
 
 
 def _has_points(scale: Scale, form: Mapping[str, str]) -> bool:

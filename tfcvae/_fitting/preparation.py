@@ -22,7 +22,7 @@ from tfcvae._fitting.positive import usual_positive
 from tfcvae._fitting.splits import allowed_splits
 from tfcvae._pretrained.extractors import extractor_of
 from tfcvae._settings.model import backbone_of, repays_pseudo_labels
-from tfcvae._settings.recipes import Profile, resolve
+from tfcvae._settings.recipes import DataFacts, resolve
 from tfcvae._settings.training import Settings
 
 if TYPE_CHECKING:
@@ -113,10 +113,10 @@ def prepare(
         weights = compute_class_weight("balanced", classes=np.arange(classes), y=known)
     weights = np.ones(classes) if weights is None else weights
     unlabelled, leaves = len(labels) - len(known), chosen.get("max_leaves", classes)
-    profile = Profile(data.kind, schema.shape, len(labels), classes, unlabelled, leaves)
+    profile = DataFacts(data.kind, schema.shape, len(labels), classes, unlabelled, leaves)
     if preset := backbone_of(chosen.get("encoder", Settings.encoder)):
         schema = _PRETRAINED.get(schema.modality, BackboneSchema).over(schema, preset)
-        profile = replace(profile, kind=schema.modality)
+        profile = replace(profile, modality=schema.modality)
     elif chosen.get("recipe") == "best" or profile.needs_pseudo_labels:
         profile = replace(profile, changes=schema.suited_changes(partition.train.inputs, labels))
     settings = resolve(chosen, profile, _has_gpu)  # It refuses what it must before any slow work.

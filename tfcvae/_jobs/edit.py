@@ -29,7 +29,7 @@ from tfcvae._jobs.training.reporting import write_first_page
 from tfcvae._model.predictor import Predictor
 from tfcvae._runs.folder import PAGE, RunFolder, check_free, claim
 from tfcvae._runs.run import Run
-from tfcvae._runs.stored_classifier import KIND
+from tfcvae._runs.stored_classifier import RUN_TYPE
 from tfcvae._runs.writing import SERVING, write_classifier
 from tfcvae._settings.edits import Changes
 
@@ -204,7 +204,7 @@ class _Editing:
         explainer = explainer_for(predictor, schema, Reference.load(old.folder))
         shown = shown_rows(self.partition) if self.partition else (None, "given rows")
         write_first_page(staging, explainer, record, history, *shown)
-        self.folder.commit(KIND, record)
+        self.folder.commit(RUN_TYPE, record)
         return load_run(self.folder.path)
 
     def _cut(self, predictor: Predictor, schema: Schema, partition: Partition | None) -> Predictor:

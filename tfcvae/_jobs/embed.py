@@ -18,7 +18,7 @@ from tfcvae._report.page import write_page
 from tfcvae._runs.folder import PAGE, RunFolder, check_free, claim, new_folder_name
 from tfcvae._runs.origin import Origin
 from tfcvae._runs.stored_embedding import (
-    KIND,
+    RUN_TYPE,
     StoredEmbedding,
     as_matrix,
     divide,
@@ -67,7 +67,7 @@ def embed(request: EmbedRequest) -> StoredEmbedding:
         write_page(
             folder.staging / PAGE, build(StoredEmbedding(folder.staging, record, schema)).html
         )
-        folder.commit(KIND, record)
+        folder.commit(RUN_TYPE, record)
 
     path = request.out or new_folder_name(data.name)
     with claim(path, overwrite=request.overwrite) as folder:

@@ -36,7 +36,7 @@ class EmbeddingRun(stored_embedding.StoredEmbedding, _Predicting):
 def load_run(folder: str | PathLike[str] | None = None) -> Any:
     """Open the folder that `train` or `embed` wrote, by default the newest in `saved_models/`."""
     return open_run(
-        folder, {stored_classifier.KIND: ClassifierRun, stored_embedding.KIND: EmbeddingRun}
+        folder, {stored_classifier.RUN_TYPE: ClassifierRun, stored_embedding.RUN_TYPE: EmbeddingRun}
     )
 
 

@@ -24,7 +24,7 @@ from tfcvae._jobs.training.validation import validated
 from tfcvae._runs import checkpoint
 from tfcvae._runs.folder import RECORD, RunFolder, check_free, claim, new_folder_name, newest
 from tfcvae._runs.origin import Origin
-from tfcvae._runs.stored_classifier import KIND
+from tfcvae._runs.stored_classifier import RUN_TYPE
 from tfcvae._runs.writing import write_classifier
 from tfcvae._settings.model import BACKBONE_IMAGE_SIZE, backbone_of
 from tfcvae._settings.training import Settings
@@ -216,7 +216,7 @@ def write_run(
     write_first_page(
         staging, explainer, record, pd.DataFrame(fitted.history), *shown_rows(partition)
     )
-    folder.commit(KIND, {**record, "seconds": round(time.perf_counter() - started, 1)})
+    folder.commit(RUN_TYPE, {**record, "seconds": round(time.perf_counter() - started, 1)})
     run = load_run(folder.path)
     run = replace(run, schema=replace(run.schema, extractor=schema.extractor))
     if (model := predictor.in_keras()) is not None:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from tfcvae._cvae.cvae import CVAE
     from tfcvae._validate.scores import Outcomes
 
-KIND = "cvae"
+RUN_TYPE = "cvae"
 _LABELLED = 2  # added to a confidence, so that such a row comes after all without a label
 
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from tfcvae._data import Data
     from tfcvae._embedding.estimator import TreeEmbedding
 
-KIND = "embedding"
+RUN_TYPE = "embedding"
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from functools import partial
 
 from tfcvae._errors import InputError
 from tfcvae._settings.checks import check_count, check_number, check_whole
-from tfcvae._settings.fields import Options, check_values, choice, option
+from tfcvae._settings.fields import OptionGroup, check_values, choice, option
 
 OBJECTIVE_NAMES = ("tsne", "elastic")
 METRICS = ("auto", "euclidean", "cosine")
@@ -13,7 +13,7 @@ DEEPEST = 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class EmbeddingSettings(Options):
+class EmbeddingSettings(OptionGroup):
     """The arguments of `TreeEmbedding`."""
 
     objective: str = choice(OBJECTIVE_NAMES, "what the map minimises")
@@ -39,7 +39,7 @@ class EmbeddingSettings(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class InputSettings(Options):
+class InputSettings(OptionGroup):
     """How `tfcvae embed` turns a source into a matrix."""
 
     max_words: int = option(2000, "the commonest words to keep, other than stop words", check_count)

@@ -33,7 +33,7 @@ def choice(choices: Names, help: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class OptionGroup:
     """A group of options. Lists of names may be given in any form, and are held as tuples."""
 
     def __post_init__(self) -> None:
@@ -42,7 +42,7 @@ class Options:
                 object.__setattr__(self, each.name, as_names(getattr(self, each.name)))
 
 
-_Group = TypeVar("_Group", bound=Options)
+_Group = TypeVar("_Group", bound=OptionGroup)
 
 
 def as_names(value: object) -> Names:
@@ -53,7 +53,7 @@ def as_names(value: object) -> Names:
     return tuple(map(str, value)) if isinstance(value, Iterable) else (str(value),)
 
 
-def values_of(source: object, *groups: type[Options]) -> dict[str, Any]:
+def values_of(source: object, *groups: type[OptionGroup]) -> dict[str, Any]:
     """Those attributes of `source` that the groups name, as keyword arguments."""
     return {each.name: getattr(source, each.name) for group in groups for each in fields(group)}
 
@@ -64,7 +64,7 @@ def values_in(chosen: Mapping[str, object], group: type[_Group]) -> _Group:
 
 
 def check_values(
-    group: type[Options], values: Mapping[str, object], spell: Callable[[str], str] = str
+    group: type[OptionGroup], values: Mapping[str, object], spell: Callable[[str], str] = str
 ) -> None:
     """`spell` gives an option's name as the user wrote it."""
     known = {each.name: each for each in fields(group)}

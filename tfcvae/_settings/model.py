@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from tfcvae._settings.checks import check_choice, check_count, check_number, check_share
-from tfcvae._settings.fields import Options, choice, option
+from tfcvae._settings.fields import OptionGroup, choice, option
 
 MAX_CLASSES = 1_000  # and so the most leaves that a recipe takes, since clusters are classes
 EPOCHS_A_LEVEL = 15
@@ -37,7 +37,7 @@ def backbone_of(encoder: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Network(Options):
+class Network(OptionGroup):
     encoder: str = option(
         NETWORK_NAMES[0],
         f"{', '.join(NETWORK_NAMES)}, or a pretrained model: for images such as "
@@ -60,7 +60,7 @@ class Network(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Objective(Options):
+class Objective(OptionGroup):
     gamma: float = option(1000.0, "the weight of the tree loss", check_number)
     lam: float = option(0.1, "the weight of the drift", check_number)
     prior: str = choice(("mixture", "standard"), "a Gaussian a class, or one as in a plain VAE")
@@ -72,14 +72,14 @@ class Objective(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Augmentation(Options):
+class Augmentation(OptionGroup):
     shift: float = option(0.0, "move images by up to this share of their size", check_share)
     warp: float = option(0.0, "stretch, shear and turn them by up to this share", check_share)
     flip: bool = option(False, "mirror half of the training images")
 
 
 @dataclass(frozen=True, kw_only=True)
-class TreeSettings(Options):
+class TreeSettings(OptionGroup):
     tree: str = choice(("hierarchy", "cart"), "how the tree is refitted")
     class_means: str | None = option(
         None, "'path' or the paper's 'all'", partial(check_choice, choices=("path", "all"))

@@ -18,10 +18,10 @@ _ROWS_FOR_LARGE_BATCHES = 36_000
 
 
 @dataclass(frozen=True)
-class Profile:
+class DataFacts:
     """All that a recipe may know of the data."""
 
-    kind: str  # the schema's modality
+    modality: str
     shape: tuple[int, ...]
     rows: int
     classes: int
@@ -48,14 +48,14 @@ class Profile:
 class _Modality:
     """What the recipes do for one modality. All but `fast` adjust the settings so far."""
 
-    fast: Callable[[Profile], Settings]
-    best: Callable[[Settings, Profile], Settings]
-    with_pseudo_labels: Callable[[Settings, Profile], Settings] = lambda settings, data: settings
+    fast: Callable[[DataFacts], Settings]
+    best: Callable[[Settings, DataFacts], Settings]
+    with_pseudo_labels: Callable[[Settings, DataFacts], Settings] = lambda settings, data: settings
     not_images: str = ""  # what it is instead, for the refusal of settings that need images
 
 
 def resolve(
-    chosen: Mapping[str, Any], data: Profile, has_gpu: Callable[[], bool] = lambda: False
+    chosen: Mapping[str, Any], data: DataFacts, has_gpu: Callable[[], bool] = lambda: False
 ) -> Settings:
     """The recipe's settings for this data, overruled by those that the user chose.
 
@@ -77,9 +77,9 @@ def resolve(
     return settings
 
 
-def _check_suits(settings: Settings, data: Profile) -> None:
+def _check_suits(settings: Settings, data: DataFacts) -> None:
     distorts = settings.shift or settings.warp or settings.flip
-    if (given := _MODALITIES[data.kind].not_images) and (distorts or settings.convolves):
+    if (given := _MODALITIES[data.modality].not_images) and (distorts or settings.convolves):
         raise InputError(
             f"--shift, --warp, --flip and convolutional networks need images, not {given}."
         )
@@ -104,11 +104,11 @@ def _paper() -> Settings:
     )
 
 
-def _tuned(recipe: str, tree: str | None, data: Profile) -> Settings:
+def _tuned(recipe: str, tree: str | None, data: DataFacts) -> Settings:
     """The "fast" recipe, or the "best" one that is built on it."""
     if tree == "cart":  # Its spare leaves are no kinds.
         data = replace(data, leaves=0)
-    modality = _MODALITIES[data.kind]
+    modality = _MODALITIES[data.modality]
     settings = modality.fast(data)
     # Each split gets a dimension, up to a point, and the decoder keeps some of its own.
     splits = max(data.classes, data.leaves) - 1
@@ -137,14 +137,14 @@ def _tuned(recipe: str, tree: str | None, data: Profile) -> Settings:
     return settings
 
 
-def _longer_and_wider(settings: Settings, data: Profile) -> Settings:
+def _longer_and_wider(settings: Settings, data: DataFacts) -> Settings:
     if settings.encoder == "dense" and data.classes > 2:
         settings = replace(settings, encoder="dense3")
     epochs, width = 3 * settings.epochs, round(settings.width * 4 / 3)
     return replace(settings, epochs=epochs, patience=epochs // 3, width=width, averaging=True)
 
 
-def _convolved(settings: Settings, data: Profile) -> Settings:
+def _convolved(settings: Settings, data: DataFacts) -> Settings:
     # Images that can't be warped are aligned, as product shots are, so they move little too.
     warps = "warp" in data.changes
     # Larger images cost more, and get fewer passes.
@@ -166,7 +166,7 @@ def _convolved(settings: Settings, data: Profile) -> Settings:
     )
 
 
-def _pseudo_labelled_images(settings: Settings, data: Profile) -> Settings:
+def _pseudo_labelled_images(settings: Settings, data: DataFacts) -> Settings:
     """Pseudo-labels improve only where a row must be told from a changed copy of it."""
     if settings.recipe == "best":  # Each epoch also encodes every row.
         settings = replace(settings, epochs=max(10, round(0.6 * settings.epochs)))
@@ -182,7 +182,7 @@ def _pseudo_labelled_images(settings: Settings, data: Profile) -> Settings:
 
 
 def _length(
-    data: Profile, *, rows_seen: float, least: int, most: int, largest_batch: int = 128
+    data: DataFacts, *, rows_seen: float, least: int, most: int, largest_batch: int = 128
 ) -> dict[str, Any]:
     """Small data gets small batches and many epochs, so that there are still enough steps."""
     batch_size = _clip(2 ** round(math.log2(max(data.rows, 1) / 24)), 32, largest_batch)
@@ -193,11 +193,11 @@ def _clip(value: float, least: int, most: int) -> int:
     return round(min(max(value, least), most))
 
 
-def _images(data: Profile) -> Settings:
+def _images(data: DataFacts) -> Settings:
     return _photos(data) if data.is_photo else _glyphs(data)
 
 
-def _glyphs(data: Profile) -> Settings:
+def _glyphs(data: DataFacts) -> Settings:
     return Settings(
         **_length(data, rows_seen=825_000, least=5, most=60),
         gamma=Settings.gamma * data.size / _PAPER_PIXELS,
@@ -209,7 +209,7 @@ def _glyphs(data: Profile) -> Settings:
     )
 
 
-def _photos(data: Profile) -> Settings:
+def _photos(data: DataFacts) -> Settings:
     """γ doesn't grow with the pixels, which repeat their neighbours: the decoder would starve."""
     return Settings(
         **_length(data, rows_seen=75_000, least=5, most=75, largest_batch=64),
@@ -225,7 +225,7 @@ def _photos(data: Profile) -> Settings:
     )
 
 
-def _table(data: Profile) -> Settings:
+def _table(data: DataFacts) -> Settings:
     # From 10,000 rows down to 1,000, dropout grows and reconstruction gains on the tree's loss.
     scarcity = min(max(math.log10(10_000 / data.rows), 0), 1)
     # More splits take more steps to learn.
@@ -242,7 +242,7 @@ def _table(data: Profile) -> Settings:
     )
 
 
-def _text(data: Profile) -> Settings:
+def _text(data: DataFacts) -> Settings:
     return Settings(
         **_length(data, rows_seen=40_000, least=3, most=30),
         encoder="shallow",
@@ -254,7 +254,7 @@ def _text(data: Profile) -> Settings:
     )
 
 
-def _sentences(data: Profile) -> Settings:
+def _sentences(data: DataFacts) -> Settings:
     """Sentences' classes lie closer together than photos' do, and heavy dropout would blur them."""
     scarcity = min(max(math.log10(10_000 / data.rows), 0), 1)
     length = _length(data, rows_seen=200_000, least=5, most=60)
@@ -262,7 +262,7 @@ def _sentences(data: Profile) -> Settings:
     return replace(noisy, **length, width=384, learning_rate=4e-3)
 
 
-def _frozen(data: Profile) -> Settings:
+def _frozen(data: DataFacts) -> Settings:
     """A backbone's features already part the classes, so the danger is learning rows by heart."""
     return Settings(
         **_length(data, rows_seen=120_000, least=5, most=40),

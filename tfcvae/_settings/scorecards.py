@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 
 from tfcvae._settings.checks import check_count, check_whole, flag
-from tfcvae._settings.fields import Names, Options, choice, option, values_in
+from tfcvae._settings.fields import Names, OptionGroup, choice, option, values_in
 from tfcvae._settings.model import Network, TreeSettings, backbone_of
 
 
 @dataclass(frozen=True, kw_only=True)
-class SplitSettings(Options):
+class SplitSettings(OptionGroup):
     splits: str = choice(
         ("auto", "scorecard", "network"),
         "a sum of points, or a neural network; auto prefers points unless they are clearly behind",

@@ -6,7 +6,7 @@ from typing import Any
 
 from tfcvae._errors import InputError
 from tfcvae._settings.checks import check_count, check_number, check_positive, check_whole
-from tfcvae._settings.fields import Options, check_values, choice, option
+from tfcvae._settings.fields import OptionGroup, check_values, choice, option
 from tfcvae._settings.model import MAX_CLASSES, Augmentation, Network, Objective, TreeSettings
 from tfcvae._settings.scorecards import SplitSettings
 
@@ -15,14 +15,14 @@ TRIALS = 12
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe(Options):
+class Recipe(OptionGroup):
     recipe: str = choice(("fast", "best", "paper"), "where the other settings start from")
     augment: bool = option(True, "let the recipe shift, warp and flip images")
     seed: int = option(0, "for the split, the weights and all noise", check_whole)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Schedule(Options):
+class Schedule(OptionGroup):
     epochs: int = option(1, "train for exactly this many epochs", check_count)
     batch_size: int = option(128, "rows in a gradient step", check_count)
     learning_rate: float = option(1e-3, "Adam's peak learning rate", check_positive)

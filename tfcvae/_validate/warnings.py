@@ -10,7 +10,7 @@ from tfcvae._batches import chunks
 from tfcvae._data import Rows
 from tfcvae._data.names import listed
 from tfcvae._data.partition.label_checks import find_leaks
-from tfcvae._data.rows import column_kind
+from tfcvae._data.rows import column_type
 from tfcvae._validate.check import FAIL, Check, RunWarning
 from tfcvae._validate.scores import Outcomes
 
@@ -81,7 +81,7 @@ def repeated_rows(fitted: Sequence[Rows], test: Rows) -> Iterator[RunWarning]:
 
 
 def _texts_in(frame: pd.DataFrame) -> int:
-    return sum(column_kind(values) == "text" for _, values in frame.items())
+    return sum(column_type(values) == "text" for _, values in frame.items())
 
 
 def _keys_of_frame(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -92,7 +92,7 @@ def _keys_of_frame(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndar
     for _, values in frame.items():
         own = pd.util.hash_pandas_object(values, index=False).to_numpy()
         keys = keys * np.uint64(1_000_003) + [own, own[shuffle := shuffle[order]]]
-        is_blank &= (values == "" if column_kind(values) == "text" else values.isna()).to_numpy()
+        is_blank &= (values == "" if column_type(values) == "text" else values.isna()).to_numpy()
     return keys[0], keys[1], is_blank
 
 

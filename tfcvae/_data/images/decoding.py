@@ -15,7 +15,7 @@ from tfcvae._data.damage import cause
 from tfcvae._data.images.originals import Original
 from tfcvae._data.images.pixel_scale import Range, eight_bit, file_range, fitted_range
 from tfcvae._data.limits import MIN_IMAGE_SIZE, check_size
-from tfcvae._data.listing import Entry
+from tfcvae._data.listing import ListedFile
 from tfcvae._data.names import counted, listed
 from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Expected, Rows
@@ -34,7 +34,7 @@ Images = np.ndarray | SpooledArray
 @dataclass(frozen=True)
 class File:
     source: Path
-    entry: Entry
+    entry: ListedFile
     id: str
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tfcvae._data.listing import Entry, entries, entry_in
+from tfcvae._data.listing import ListedFile, entries, entry_in
 from tfcvae._data.rows import Rows
 from tfcvae._errors import InputError
 
@@ -61,7 +61,7 @@ def _reopened(
             yield from ((files[e.parts], _pixels(e, side)) for e in listed if e.parts in files)
 
 
-def _pixels(entry: Entry, side: int) -> np.ndarray | None:
+def _pixels(entry: ListedFile, side: int) -> np.ndarray | None:
     from tfcvae._data.images.pictures import DRAFT, deep_values, open_picture, pixels
 
     with suppress(Exception), entry.open() as stream:  # Decoders raise many types.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tfcvae._data.names import listed, quoted
-from tfcvae._data.rows import Data, Rows, column_kind
+from tfcvae._data.rows import Data, Rows, column_type
 from tfcvae._errors import InputError, printable
 
 _AMOUNT = re.compile(
@@ -70,9 +70,9 @@ def find_leaks(rows: Rows) -> list[Leak]:
         return []
     classes, found = classes[chosen], []
     for name, values in rows.inputs.iloc[chosen].items():
-        if (kind := column_kind(values)) != "text":
-            ranks = pd.factorize(values, sort=kind != "category")[0]
-            found.append(Leak(str(name), _strength(ranks, classes, ordered=kind != "category")))
+        if (type_ := column_type(values)) != "text":
+            ranks = pd.factorize(values, sort=type_ != "category")[0]
+            found.append(Leak(str(name), _strength(ranks, classes, ordered=type_ != "category")))
     leaks = [leak for leak in found if leak.strength >= _LEAK_STRENGTH]
     return sorted(leaks, key=lambda leak: -leak.strength)
 

@@ -10,7 +10,7 @@ from tfcvae._data.tables.values.strays import place
 from tfcvae._errors import InputError
 
 
-def time_kind(name: str, cells: Cells, table: RawTable) -> str:
+def time_type(name: str, cells: Cells, table: RawTable) -> str:
     """Whether the cells are read as a "number" or a "date". Nothing else has a sure order."""
     if cells.stored:
         return cells.stored

@@ -14,7 +14,7 @@ from tfcvae._batches import RowArray
 from tfcvae._data.names import canonical, canonical_names, listed, meant, positions, quoted
 from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Expected
-from tfcvae._data.schema.columns import COLUMNS, Block, Column, TextColumn, field_values
+from tfcvae._data.schema.columns import COLUMNS, Column, TensorBlock, TextColumn, field_values
 from tfcvae._data.schema.scales import Scale
 from tfcvae._errors import InputError
 
@@ -79,9 +79,9 @@ class Schema:
         return np.array([self.mean, self.scale], np.float32).reshape(2, *self.shape)
 
     @property
-    def blocks(self) -> tuple[Block, ...]:
+    def blocks(self) -> tuple[TensorBlock, ...]:
         """What the decoder models, over the flat tensor. The rest feeds the encoder only."""
-        return (Block(self.likelihood, 0, math.prod(self.tensor_shape)),)
+        return (TensorBlock(self.likelihood, 0, math.prod(self.tensor_shape)),)
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -200,7 +200,7 @@ class Schema:
         del saved["extractor"]
         saved["options"] = _retyped(asdict(self.options), tuple, list)
         saved["columns"] = [
-            _retyped({"kind": column.kind, **field_values(column)}, tuple, list)
+            _retyped({"kind": column.type, **field_values(column)}, tuple, list)
             for column in self.columns
         ]
         return _retyped(saved, tuple, list)

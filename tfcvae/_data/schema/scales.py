@@ -13,7 +13,7 @@ Ramp = tuple[int, float, float, float]
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    kind: str  # "number", "date" or "category"
+    type: str  # "number", "date" or "category"
     axis: Axis
     ramps: Sequence[Ramp]  # whose sum is a row's position
     knots: Sequence[float | str]  # as they are written; dates are ISO

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from tfcvae._data.images.decoding import is_image
-from tfcvae._data.listing import ARCHIVE, Entry, entries, entry_in, walk
+from tfcvae._data.listing import ARCHIVE, ListedFile, entries, entry_in, walk
 from tfcvae._data.names import counted, listed, quoted, tidy
 from tfcvae._errors import InputError, notice, printable
 
@@ -22,7 +22,7 @@ _Path = tuple[str, ...]
 
 
 @contextmanager
-def named_entries(place: Path, names: Sequence[str]) -> Iterator[dict[str, Entry]]:
+def named_entries(place: Path, names: Sequence[str]) -> Iterator[dict[str, ListedFile]]:
     """Each name's file, in the order that reads fastest. One error gives all that have none."""
     if place.is_dir():
         yield _Finder(place, lambda: list(walk(place))).all(names)
@@ -34,18 +34,18 @@ def named_entries(place: Path, names: Sequence[str]) -> Iterator[dict[str, Entry
         raise InputError(f"--images {printable(place)} is no folder, zip or tar.")
 
 
-def _ranks(members: list[Entry]) -> dict[_Path, int]:
+def _ranks(members: list[ListedFile]) -> dict[_Path, int]:
     return {member.parts: i for i, member in enumerate(members)}
 
 
 class _Finder:
-    def __init__(self, place: Path, listing: Callable[[], list[Entry]]) -> None:
+    def __init__(self, place: Path, listing: Callable[[], list[ListedFile]]) -> None:
         self._place, self._listing, self._is_folder = place, listing, place.is_dir()
         self._own_names = {_folded(path.name) for path in (place.absolute(), place.resolve())}
         if not self._is_folder:
             self._own_names = {name.partition(".")[0] for name in self._own_names}
 
-    def all(self, names: Sequence[str]) -> dict[str, Entry]:
+    def all(self, names: Sequence[str]) -> dict[str, ListedFile]:
         matches = {name: self._matches(name) for name in names}
         if faults := [self._fault(name, each) for name, each in matches.items() if len(each) != 1]:
             more = [f"and {len(faults) - _MOST_NAMED:,} more"] if faults[_MOST_NAMED:] else []
@@ -61,7 +61,7 @@ class _Finder:
         self._tell_of_moved(found)
         return found
 
-    def _matches(self, name: str) -> list[Entry]:
+    def _matches(self, name: str) -> list[ListedFile]:
         for path in self._readings(name):
             if self._is_folder and _is_file(self._place.joinpath(*path)):
                 return [entry_in(self._place, path)]
@@ -78,7 +78,7 @@ class _Finder:
             if path and ".." not in path[start:] and not re.match("[A-Za-z]:$", path[start]):
                 yield path[start:]
 
-    def _ending_in(self, path: _Path) -> list[Entry]:
+    def _ending_in(self, path: _Path) -> list[ListedFile]:
         """Names may differ in case, or leave out the extension or the first folders."""
         *folders, name = map(_folded, path)
         near = [
@@ -90,7 +90,7 @@ class _Finder:
         return [each for each in exact or near if len(each.parts) == len(path)] or exact or near
 
     @cached_property
-    def _by_name(self) -> dict[str, list[Entry]]:
+    def _by_name(self) -> dict[str, list[ListedFile]]:
         index = defaultdict(list)
         for entry in self._listing():
             index[name := _folded(entry.parts[-1])].append(entry)
@@ -98,7 +98,7 @@ class _Finder:
                 index[PurePosixPath(name).stem].append(entry)
         return index
 
-    def _fault(self, name: str, matches: list[Entry]) -> str:
+    def _fault(self, name: str, matches: list[ListedFile]) -> str:
         if matches:
             return f"{printable(name)}: could be {listed(map(_joined, matches), most=3)}"
         if not any(self._readings(name)):
@@ -107,7 +107,7 @@ class _Finder:
         alike = self._by_name.get(stem)
         return printable(name) + (f": there is {quoted(_joined(alike[0]))}" if alike else "")
 
-    def _tell_of_moved(self, found: dict[str, Entry]) -> None:
+    def _tell_of_moved(self, found: dict[str, ListedFile]) -> None:
         """Where a path names another folder than the one in which its file was found."""
         here = self._place.resolve()
         moved = [
@@ -128,7 +128,7 @@ def _split(name: str) -> _Path:
     return tuple(part for part in re.split(r"[/\\]", name) if part not in ("", "."))
 
 
-def _joined(entry: Entry) -> str:
+def _joined(entry: ListedFile) -> str:
     return "/".join(entry.parts)
 
 

@@ -13,14 +13,14 @@ import numpy as np
 from tfcvae._data.images import decoding
 from tfcvae._data.images.decoding import File, is_image
 from tfcvae._data.limits import MAX_CLASSES
-from tfcvae._data.listing import ARCHIVE, Entry, entries, walk
+from tfcvae._data.listing import ARCHIVE, ListedFile, entries, walk
 from tfcvae._data.names import canonical, counted, listed, tidy
 from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Data, Expected, Rows
 from tfcvae._data.sources import tables
 from tfcvae._errors import InputError, notice, printable
 
-KIND = "images"
+MODALITY = "images"
 _PARTS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("test", "testing"), "test"),
@@ -49,7 +49,7 @@ def claims(source: object) -> bool:
 def read(source: Path, options: DataOptions, to: Expected | None) -> Data:
     if to is not None:
         with _part(source, to) as files:
-            return Data("", KIND, _ordered(files, decoding.as_expected(files, options, to)))
+            return Data("", MODALITY, _ordered(files, decoding.as_expected(files, options, to)))
     with entries(source) as found:
         files = _files(source, found, ())
         if len(classes := {file.label for file in files}) > MAX_CLASSES:
@@ -60,7 +60,7 @@ def read(source: Path, options: DataOptions, to: Expected | None) -> Data:
         train = np.array([file.part == "train" for file in files])
         train |= not train.any()
         rows, options = decoding.for_training(files, train, options)
-    data = Data("", KIND, _ordered(files, rows, train), options=options)
+    data = Data("", MODALITY, _ordered(files, rows, train), options=options)
     return data if train.all() else replace(data, test=_ordered(files, rows, ~train))
 
 
@@ -79,7 +79,7 @@ def _part(source: Path, to: Expected) -> Iterator[list[_File]]:
         yield [file for file in files if file.part == to.part] or files
 
 
-def _files(source: Path, found: list[Entry], classes: tuple[str, ...]) -> list[_File]:
+def _files(source: Path, found: list[ListedFile], classes: tuple[str, ...]) -> list[_File]:
     """Each image's part and class, from the folders above it."""
     if others := [entry.parts[-1] for entry in found if not is_image(entry.parts[-1])]:
         notice(

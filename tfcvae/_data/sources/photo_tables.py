@@ -19,7 +19,7 @@ from tfcvae._data.sources.file_names import named_entries
 from tfcvae._data.tables.header import column_names
 from tfcvae._errors import InputError, notice
 
-KIND = "images"
+MODALITY = "images"
 
 
 def read(source: object, options: DataOptions, to: Expected | None) -> Data:
@@ -30,7 +30,7 @@ def read(source: object, options: DataOptions, to: Expected | None) -> Data:
         return replace(table, train=_with_images(table.train, images.take(order)))
     parts = [table.train]
     if tables.has_test_table(source):
-        test = Expected(kind=KIND, options=table.options, is_own=True)
+        test = Expected(kind=MODALITY, options=table.options, is_own=True)
         parts.append(_table(source, tables.layout_of(options), test).train)
     with _files(parts, options) as (files, places):
         _tell_of_repeats(table.train, files, places[0])
@@ -55,7 +55,7 @@ def _table(source: object, options: DataOptions, to: Expected | None) -> Data:
         raise InputError("With --images no column is an input. Leave out --text and --numeric.")
     if options.label and column_names([options.label]) == [column]:
         raise InputError(f"--label and --file both name {quoted(column)}. Change one.")
-    like = to or Expected(kind=KIND, part="train", is_own=True)
+    like = to or Expected(kind=MODALITY, part="train", is_own=True)
     form = replace(like, kind="table", columns={column: "text"})
     data = tables.read(source, replace(options, file=column), form)
     names = np.array([_name(cell) for cell in data.train.inputs[column]], object)
@@ -65,7 +65,7 @@ def _table(source: object, options: DataOptions, to: Expected | None) -> Data:
             f"{listed(empty)}, counted from 0. Name their files, or remove those rows."
         )
     rows = replace(data.train, inputs=names, ids=data.train.ids if data.options.id else names)
-    return replace(data, kind=KIND, train=rows)
+    return replace(data, kind=MODALITY, train=rows)
 
 
 def _name(cell: object) -> str:

@@ -14,7 +14,7 @@ from tfcvae._data.damage import naming
 from tfcvae._data.names import canonical_names, counted, listed, meant, quoted
 from tfcvae._data.notices import Notices
 from tfcvae._data.options import FILE_COLUMN, NAME_LISTS, DataOptions
-from tfcvae._data.partition.times import time_kind
+from tfcvae._data.partition.times import time_type
 from tfcvae._data.rows import Data, Expected, Rows, expected_of
 from tfcvae._data.sources.arrays import array_data
 from tfcvae._data.tables.files import joined, open_table
@@ -26,7 +26,7 @@ from tfcvae._data.tables.header import column_names, respelled
 from tfcvae._data.tables.used_columns import check_distinct, check_faults, needed_columns
 from tfcvae._data.tables.values.cells import Cells
 from tfcvae._data.tables.values.centuries import POSIX_LATEST_YEAR
-from tfcvae._data.tables.values.column_types import check_columns, infer_kinds
+from tfcvae._data.tables.values.column_types import check_columns, infer_types
 from tfcvae._data.tables.values.decimal_marks import UnsettledMarkError
 from tfcvae._data.tables.values.missing import MISSING
 from tfcvae._data.tables.values.read_column import SoFar
@@ -232,31 +232,31 @@ def _typed(
         cells = {name: _cells(table.frame[name], options, to) for name in features}
         coded = fully_labelled(table.frame, {n: labels[n] for n in features if n in labels})
         categorical = (*options.categorical, *(n for n in coded if n not in options.numeric))
-        kinds, identifier = infer_kinds(cells, replace(options, categorical=categorical))
+        types, identifier = infer_types(cells, replace(options, categorical=categorical))
         options = replace(options, id=options.id or identifier)
     else:
-        cells, kinds = {}, dict(to.columns) or dict.fromkeys(features, "number")
+        cells, types = {}, dict(to.columns) or dict.fromkeys(features, "number")
     if labels:
-        worded = [name for name in kinds if kinds[name] in ("category", "text")]
+        worded = [name for name in types if types[name] in ("category", "text")]
         frame = with_labels(table.frame, labels, {options.label, *options.by, *worded})
         table, cells = replace(table, frame=frame), {}
-    cells = {name: cells.get(name) or _cells(table.frame[name], options, to) for name in kinds}
+    cells = {name: cells.get(name) or _cells(table.frame[name], options, to) for name in types}
     of_time = {}
-    if (time := options.time) and time not in kinds:
+    if (time := options.time) and time not in types:
         cells[time] = _cells(table.frame[time], options, to)
         if not options.reads_as_0_2:
             cells[time] = _cells(
                 with_dates_spelled(time, cells[time], table, options.date_order), options, to
             )
-        of_time[time] = time_kind(time, cells[time], table)
-    inputs, options = typed_frame(table, cells, kinds | of_time, options, trained, so_far)
+        of_time[time] = time_type(time, cells[time], table)
+    inputs, options = typed_frame(table, cells, types | of_time, options, trained, so_far)
     times = inputs.pop(time).to_numpy() if of_time else None
     rows = replace(_rows(inputs, table, options, so_far.notices, start), times=times)
     if to is not None and not to.columns:
         # A model of arrays takes a table's columns in their order.
         array = array_data((inputs.to_numpy(), None), None, options, to).train.inputs
         rows = replace(rows, inputs=array)
-    kind = "text" if list(kinds.values()) == ["text"] else "table"
+    kind = "text" if list(types.values()) == ["text"] else "table"
     return Data("", kind, rows, options=options, header=tuple(header))
 
 

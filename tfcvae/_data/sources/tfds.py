@@ -196,7 +196,7 @@ def _table(
     """Each `ClassLabel` arrives as names, unless the model was trained on its numbers."""
     as_codes = set(columns if to is None and is_marked(options) else options.numeric)
     if to is not None:
-        as_codes = {name for name, kind in to.columns.items() if kind == "number"}
+        as_codes = {name for name, type_ in to.columns.items() if type_ == "number"}
         as_codes.update(to.options.categorical)
     named = [n for n in columns if getattr(columns[n], "names", None) and n not in as_codes]
     for name in named:

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from tfcvae._explain.explainer import Explainer
 from tfcvae._model.trees.axis import Tree
-from tfcvae._settings.recipes import Profile
+from tfcvae._settings.recipes import DataFacts
 
 # Depths are shares of the way from a leaf's nearest threshold to its mean code. A draft that is
 # deeper than the first may be farther from the input by as much, up to the second.
@@ -51,7 +51,7 @@ def _drafts(
     predictor, reference = explainer.generator, explainer.reference
     centres, detail = reference.node_codes[leaves], x - predictor.decode(codes)
     is_photo = np.square(detail).mean(axis=1) > _MUCH_DETAIL * x.var(axis=1)
-    is_photo &= Profile(
+    is_photo &= DataFacts(
         "images", explainer.schema.shape, len(x), explainer.tree.num_classes
     ).is_photo
     kept, aim = detail * is_photo[:, None], (1 - _AIMED_DEPTH) * box + _AIMED_DEPTH * centres

@@ -259,4 +259,4 @@ def _decoded_cells(column: Column, decoded: np.ndarray) -> Sequence[str | None] 
     assert isinstance(column, NumberColumn)
     numbers = (part[:, 0].astype(float) * column.scale + column.mean).clip(column.min, column.max)
     numbers = numbers.round() if column.integer else numbers
-    return np.round(numbers * 86_400).astype("datetime64[s]") if column.kind == "date" else numbers
+    return np.round(numbers * 86_400).astype("datetime64[s]") if column.type == "date" else numbers

@@ -46,7 +46,7 @@ def find_contrasts(
         if isinstance(column, TextColumn):
             unit, values = "word", (x[:, position] > 0).astype(float)
         elif isinstance(column, NumberColumn) and position == column.start:
-            unit, values = column.kind, numbers(column).astype(float)
+            unit, values = column.type, numbers(column).astype(float)
         else:
             unit, values = "share", x[:, position].astype(float)
         means = [_mean(values, rows) for rows in (left, right, *bands)]

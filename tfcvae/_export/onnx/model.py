@@ -33,7 +33,7 @@ def as_onnx(formula: Formula) -> bytes:
             _OUTPUTS[1], TensorProto.FLOAT, ["rows", len(formula.classes)]
         ),
     ]
-    has_dates = any(formula.inputs[at].kind == "date" for at in cells)
+    has_dates = any(formula.inputs[at].type == "date" for at in cells)
     opsets = [
         helper.make_opsetid("", onnx_dates.OPSET if has_dates else _OPSET),
         helper.make_opsetid("ai.onnx.ml", _ML_OPSET),
@@ -68,7 +68,7 @@ def _inputs(formula: Formula, names: list[str]) -> list[ValueInfoProto]:
         return [describe(_ARRAY, TensorProto.FLOAT, ["rows", len(formula.inputs)])]
     return [
         describe(
-            name, TensorProto.DOUBLE if each.kind == "number" else TensorProto.STRING, ["rows"]
+            name, TensorProto.DOUBLE if each.type == "number" else TensorProto.STRING, ["rows"]
         )
         for name, each in zip(names, formula.inputs, strict=True)
     ]
@@ -79,7 +79,7 @@ def _cells(graph: Graph, formula: Formula, at: int, names: list[str]) -> str:
     if formula.is_array:
         return graph("Gather", _ARRAY, np.int64(at), axis=1)
     given, cells = formula.inputs[at], names[at]
-    if given.kind == "category":
+    if given.type == "category":
         known = given.slot_of
         # Whole codes are often stored as floats or decimals.
         codes = [name for name in known if name.removeprefix("-").isdecimal()]
@@ -97,7 +97,7 @@ def _cells(graph: Graph, formula: Formula, at: int, names: list[str]) -> str:
             values_int64s=list(slots.values()),
             default_int64=-1,
         )
-    numbers = onnx_dates.days(graph, cells) if given.kind == "date" else cells
+    numbers = onnx_dates.days(graph, cells) if given.type == "date" else cells
     return graph.cast(graph("Sub", numbers, np.float64(given.origin)), np.float32)
 
 

@@ -71,7 +71,7 @@ def _steps(formula: Formula) -> Iterator[tuple[str, Columns]]:
     for at in formula.used:
         given = formula.inputs[at]
         rounding = [as_float32(at, given.origin)] if at in rounded else []
-        readers.append([*_READERS[given.kind](at, given), *rounding])
+        readers.append([*_READERS[given.type](at, given), *rounding])
     for count, stages in enumerate(zip_longest(*readers), 1):
         # A cell that is read already is passed on.
         each = (stage or [f"x{at}"] for at, stage in zip(formula.used, stages, strict=True))
@@ -87,9 +87,9 @@ def _verdicts(formula: Formula) -> Columns:
     names, faults = [], []
     for at in formula.used:
         given = formula.inputs[at]
-        test = f"x{at} < 0" if given.kind == "category" else is_unreadable(at)
+        test = f"x{at} < 0" if given.type == "category" else is_unreadable(at)
         names.append(f"\n    || CASE WHEN {test} THEN {string(f', {given.name}')} ELSE '' END")
-        if given.kind != "category":
+        if given.type != "category":
             faults.append(f"\n    WHEN {test} THEN 0")
     listed = in_brackets(names, " || (''{})")
     is_read = f"CASE{''.join(faults)}\n    ELSE 1 END" if faults else "1"

@@ -50,7 +50,7 @@ class TableContents(Contents):
             "exact": False,
             "rows": rows,
             "columns": int(np.sum(~self.explainer.features.is_word)),
-            "rulers": {index: asdict(ruler) for index, ruler in rulers.items()},
+            "rulers": {index: ruler.to_json() for index, ruler in rulers.items()},
             "boards": [asdict(board) for board in boards],
         }
 

@@ -59,7 +59,7 @@ def card_rulers(
         axis = scales[index].axis
         rulers[index] = _ruler(columns[index], axis.knots, range(axis.size))
     for at in (text.column for text in cards.texts if text.importance.any()):
-        rulers[at] = Ruler(name=cards.names[at], kind="text", slots=())
+        rulers[at] = Ruler(name=cards.names[at], type="text", slots=())
     return rulers
 
 

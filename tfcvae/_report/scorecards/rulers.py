@@ -1,7 +1,7 @@
 """How a column is laid along a chart, so that its curve can be read where its rows are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Self
 
 import numpy as np
@@ -23,7 +23,7 @@ class Ruler:
     """
 
     name: str
-    kind: str  # "number", "date" or "category"
+    type: str  # "number", "date" or "category"
     slots: Sequence[str]  # the names of those after the knots
     knots: Sequence[float] = ()  # a date's are days since 1970
     places: Sequence[float] = ()  # of the knots
@@ -34,7 +34,7 @@ class Ruler:
     @classmethod
     def of_categories(cls, column: CategoryColumn, slots: Sequence[int]) -> Self:
         names = (*column.categories, *[OTHER_SLOT] * bool(column.rare), MISSING_SLOT)
-        return cls(name=column.name, kind=column.kind, slots=[names[slot] for slot in slots])
+        return cls(name=column.name, type=column.type, slots=[names[slot] for slot in slots])
 
     @classmethod
     def of_numbers(cls, column: NumberColumn, knots: np.ndarray, has_missing: bool) -> Self:
@@ -44,7 +44,7 @@ class Ruler:
             places = _BY_RANK * np.linspace(0, 1, len(knots)) + (1 - _BY_RANK) * places
         return cls(
             name=column.name,
-            kind=column.kind,
+            type=column.type,
             slots=[MISSING_SLOT] * has_missing,
             knots=knots.tolist(),
             places=places.round(4).tolist(),
@@ -52,6 +52,10 @@ class Ruler:
             is_uneven=is_uneven,
             is_whole=column.integer,
         )
+
+    def to_json(self) -> dict[str, object]:
+        """Return the fields for the page's scripts, which know `type` as "kind"."""
+        return {"kind" if name == "type" else name: value for name, value in asdict(self).items()}
 
     def histogram(self, rows: np.ndarray) -> list[tuple[float, float, int]]:
         """Each bar's ends and rows, from the rows at each slot."""

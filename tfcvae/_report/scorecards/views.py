@@ -64,7 +64,7 @@ class CardViews:
         return {
             "exact": True,
             "names": self.cards.names,
-            "rulers": {index: asdict(ruler) for index, ruler in self.rulers.items()},
+            "rulers": {index: ruler.to_json() for index, ruler in self.rulers.items()},
             "boards": {split: asdict(board) for split, board in self.boards.items()},
             "wordings": self.explainer.schema.wordings,
             "monotone": self.monotone,

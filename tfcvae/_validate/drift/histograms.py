@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tfcvae._data.names import canonical_names, natural_order, positions
-from tfcvae._data.rows import column_kind
+from tfcvae._data.rows import column_type
 from tfcvae._data.schema.columns import DateColumn, NumberColumn
 from tfcvae._data.schema.scales import MISSING_SLOT
 from tfcvae._data.tables.values.missing import MISSING
@@ -43,7 +43,7 @@ class NumberHistogram:
 
     @classmethod
     def fit(cls, values: pd.Series) -> Self:
-        numbers, is_date = _numbers(values), column_kind(values) == "date"
+        numbers, is_date = _numbers(values), column_type(values) == "date"
         known = np.sort(numbers[~np.isnan(numbers)])
         if not len(known):
             return cls(["any value", MISSING_SLOT], [0, len(numbers)], [], [])
@@ -85,7 +85,7 @@ class NumberHistogram:
         kept, back = kept[np.argsort(ranks, kind="stable")], np.full(rows, np.nan)
         places = (np.arange(len(kept)) + 0.5) / max(len(kept), 1) * len(self.quantiles)
         back[kept] = np.array(self.quantiles)[places.astype(int)]
-        if column_kind(values) == "date":
+        if column_type(values) == "date":
             return pd.Series(pd.to_datetime((back * 86_400).round(), unit="s"))
         return pd.Series(back)
 
@@ -157,11 +157,11 @@ Histogram = NumberHistogram | CategoryHistogram
 
 
 def histogram_of(values: pd.Series) -> Histogram:
-    return (CategoryHistogram if column_kind(values) == "category" else NumberHistogram).fit(values)
+    return (CategoryHistogram if column_type(values) == "category" else NumberHistogram).fit(values)
 
 
 def _numbers(values: pd.Series) -> np.ndarray:
-    return (DateColumn if column_kind(values) == "date" else NumberColumn).numbers(values)
+    return (DateColumn if column_type(values) == "date" else NumberColumn).numbers(values)
 
 
 def _date(days: float) -> str:

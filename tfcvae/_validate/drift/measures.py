@@ -7,7 +7,7 @@ import pandas as pd
 
 from tfcvae._batches import RowArray, flat_chunks
 from tfcvae._data import Schema
-from tfcvae._data.rows import column_kind
+from tfcvae._data.rows import column_type
 
 _MOST_FEATURES = 2_000
 
@@ -34,7 +34,7 @@ def with_column(schema: Schema, inputs: RowArray, name: str, values: pd.Series) 
 def _of_table(schema: Schema, inputs: pd.DataFrame) -> pd.DataFrame:
     columns = {}
     for name, values in inputs.items():
-        if column_kind(values) == "text":
+        if column_type(values) == "text":
             name, values = f"{name} (length)", values.str.len().fillna(0).astype(float)
         columns[name] = values
     return pd.DataFrame(columns)

@@ -1,7 +1,7 @@
-"""How each kind of column becomes part of the tensor: a few stored numbers and plain arithmetic."""
+"""How each type of column becomes part of the tensor: a few stored numbers and plain arithmetic."""
 
-from tfcvae._data.schema.columns.base import Block as Block
 from tfcvae._data.schema.columns.base import Column as Column
+from tfcvae._data.schema.columns.base import TensorBlock as TensorBlock
 from tfcvae._data.schema.columns.base import field_values as field_values
 from tfcvae._data.schema.columns.categories import CategoryColumn as CategoryColumn
 from tfcvae._data.schema.columns.numbers import CLIP as CLIP
@@ -12,5 +12,5 @@ from tfcvae._data.schema.columns.numbers import NumberColumn as NumberColumn
 from tfcvae._data.schema.columns.text import TextColumn as TextColumn
 
 COLUMNS: dict[str, type[Column]] = {
-    column.kind: column for column in (NumberColumn, DateColumn, CategoryColumn, TextColumn)
+    column.type: column for column in (NumberColumn, DateColumn, CategoryColumn, TextColumn)
 }

@@ -1,4 +1,4 @@
-"""What every kind of column answers."""
+"""What every type of column answers."""
 
 from collections import Counter
 from dataclasses import dataclass, fields
@@ -17,7 +17,7 @@ def field_values(instance: Any) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Block:
+class TensorBlock:
     """Tensor columns that the decoder models. `missing` is the index of a number's missing flag."""
 
     likelihood: str
@@ -30,7 +30,7 @@ class Block:
 class Column:
     """A table's column, its serving input, and its place in the tensor."""
 
-    kind: ClassVar[str]
+    type: ClassVar[str]
     name: str
     input: str
     start: int
@@ -51,7 +51,7 @@ class Column:
         raise NotImplementedError
 
     @property
-    def blocks(self) -> tuple[Block, ...]:
+    def blocks(self) -> tuple[TensorBlock, ...]:
         raise NotImplementedError
 
     def encode(self, values: pd.Series) -> np.ndarray:

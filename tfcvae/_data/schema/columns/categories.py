@@ -10,7 +10,7 @@ import pandas as pd
 
 from tfcvae._data.names import canonical, canonical_names, counted, listed, natural_order, positions
 from tfcvae._data.schema.axes import Axis
-from tfcvae._data.schema.columns.base import Block, Column, field_values
+from tfcvae._data.schema.columns.base import Column, TensorBlock, field_values
 from tfcvae._data.schema.scales import MISSING_SLOT, OTHER_SLOT, Scale
 from tfcvae._data.tables.values.missing import MISSING, MISSING_NUMBER
 
@@ -24,7 +24,7 @@ class CategoryColumn(Column):
     Anything else is all zeros.
     """
 
-    kind: ClassVar[str] = "category"
+    type: ClassVar[str] = "category"
     categories: tuple[str, ...]
     counts: tuple[int, ...]
     rare: tuple[str, ...]
@@ -50,8 +50,8 @@ class CategoryColumn(Column):
         return (*(f"{self.name} = {name}" for name in names), *flag)
 
     @property
-    def blocks(self) -> tuple[Block, ...]:
-        return (Block("categorical", self.start, self.stop),)
+    def blocks(self) -> tuple[TensorBlock, ...]:
+        return (TensorBlock("categorical", self.start, self.stop),)
 
     @cached_property
     def lookup(self) -> dict[str, int]:
@@ -89,7 +89,7 @@ class CategoryColumn(Column):
         if self.has_missing:
             named[MISSING_SLOT] = size - 1
         ramps = [(self.start + slot, 0, 1, slot + 1) for slot in range(size)]
-        return Scale(self.kind, Axis(self.name, np.empty(0), size), ramps, (), named)
+        return Scale(self.type, Axis(self.name, np.empty(0), size), ramps, (), named)
 
     def describe(self) -> str:
         count = len(self.categories) + len(self.rare)

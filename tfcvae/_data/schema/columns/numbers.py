@@ -10,7 +10,7 @@ import pandas as pd
 
 from tfcvae._data.names import counted
 from tfcvae._data.schema.axes import Axis, choose_knots
-from tfcvae._data.schema.columns.base import Block, Column, field_values
+from tfcvae._data.schema.columns.base import Column, TensorBlock, field_values
 from tfcvae._data.schema.outliers import tame
 from tfcvae._data.schema.scales import MISSING_SLOT, Scale
 
@@ -27,7 +27,7 @@ class NumberColumn(Column):
     flagged cell that sum counts as the number of edges, which is one more than any value reaches.
     """
 
-    kind: ClassVar[str] = "number"
+    type: ClassVar[str] = "number"
     mean: float
     scale: float
     median: float
@@ -75,11 +75,11 @@ class NumberColumn(Column):
         return (self.name, *flag, *(f"{self.name} > {self.spell(e)}" for e in self.edges[:-1]))
 
     @property
-    def blocks(self) -> tuple[Block, ...]:
+    def blocks(self) -> tuple[TensorBlock, ...]:
         at = self.start
         if not self.has_missing:
-            return (Block("gaussian", at, at + 1),)
-        return Block("gaussian", at, at + 1, at + 1), Block("bernoulli", at + 1, at + 2)
+            return (TensorBlock("gaussian", at, at + 1),)
+        return TensorBlock("gaussian", at, at + 1, at + 1), TensorBlock("bernoulli", at + 1, at + 2)
 
     @property
     def rank_index(self) -> int:
@@ -130,7 +130,7 @@ class NumberColumn(Column):
         missing = count if self.has_missing else np.interp(self.median, self.edges, range(count))
         axis = Axis(self.name, np.array(self.edges), count + self.has_missing)
         ramp, knots = (self.rank_index, 0, 1, RANK_SCALE), [*map(self.written, self.edges)]
-        return Scale(self.kind, axis, [ramp], knots, {MISSING_SLOT: float(missing)})
+        return Scale(self.type, axis, [ramp], knots, {MISSING_SLOT: float(missing)})
 
     def written(self, value: float) -> float | str:
         """With all of its digits."""
@@ -144,7 +144,7 @@ class NumberColumn(Column):
     def describe(self) -> str:
         missing = ", some missing" * self.has_missing
         fine = "; too fine for float32: use serving_strings" * (
-            self.kind == "number" and self.origin != 0
+            self.type == "number" and self.origin != 0
         )
         return f"{self.spell(self.min)} to {self.spell(self.max)}{missing}{fine}"
 
@@ -153,7 +153,7 @@ class NumberColumn(Column):
 class DateColumn(NumberColumn):
     """Days since 1970 as a number, then sin and cos of 2π·days/period for each of `cycles`."""
 
-    kind: ClassVar[str] = "date"
+    type: ClassVar[str] = "date"
     cycles: tuple[str, ...] = ()
 
     @classmethod

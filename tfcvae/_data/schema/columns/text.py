@@ -13,7 +13,7 @@ from scipy import sparse
 
 from tfcvae._data.names import counted, quoted
 from tfcvae._data.schema.axes import Axis
-from tfcvae._data.schema.columns.base import Block, Column, field_values
+from tfcvae._data.schema.columns.base import Column, TensorBlock, field_values
 from tfcvae._data.schema.scales import Scale
 from tfcvae._data.text.tf_idf import Occurrences, choose_words, inverse_frequency, tf_idf
 from tfcvae._data.text.words import FIRST_RULES, RULES, Span, as_keys, spans
@@ -24,7 +24,7 @@ from tfcvae._errors import InputError
 class TextColumn(Column):
     """The tf-idf of each term of `vocabulary`: a word, a phrase of two, or a pair of characters."""
 
-    kind: ClassVar[str] = "text"
+    type: ClassVar[str] = "text"
     vocabulary: tuple[str, ...]
     idf: tuple[float, ...]
     rules: int = FIRST_RULES  # for finding words; a run keeps those that it was trained with
@@ -51,8 +51,8 @@ class TextColumn(Column):
         return tuple(f"{self.name}: {word}" for word in self.vocabulary)
 
     @property
-    def blocks(self) -> tuple[Block, ...]:
-        return (Block("multinomial", self.start, self.stop),)
+    def blocks(self) -> tuple[TensorBlock, ...]:
+        return (TensorBlock("multinomial", self.start, self.stop),)
 
     @cached_property
     def keys(self) -> pa.Array:
@@ -87,7 +87,7 @@ class TextColumn(Column):
     @property
     def scale_of_slots(self) -> Scale:
         """A text has none: its points are its words'."""
-        return Scale(self.kind, Axis(self.name, np.empty(0), 0), (), (), {})
+        return Scale(self.type, Axis(self.name, np.empty(0), 0), (), (), {})
 
     def describe(self) -> str:
         phrases = sum(" " in term for term in self.vocabulary)

@@ -16,7 +16,7 @@ from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Expected
 from tfcvae._data.schema.base import Schema
 from tfcvae._errors import InputError, notice
-from tfcvae._settings.recipes import Profile
+from tfcvae._settings.recipes import DataFacts
 
 
 class PicturedSchema(Schema):
@@ -76,7 +76,7 @@ class ImageSchema(PicturedSchema):
 
 def holds_photos(schema: Schema) -> bool:
     """Rather than glyphs, such as digits, or anything but images."""
-    return isinstance(schema, PicturedSchema) and Profile("images", schema.shape, 0, 0).is_photo
+    return isinstance(schema, PicturedSchema) and DataFacts("images", schema.shape, 0, 0).is_photo
 
 
 def as_images(array: np.ndarray, options: DataOptions) -> Expected | None:

@@ -10,10 +10,10 @@ import pandas as pd
 from tfcvae._batches import dense
 from tfcvae._data.names import identifiers, quoted
 from tfcvae._data.options import NAME_LISTS
-from tfcvae._data.rows import Expected, column_kind
+from tfcvae._data.rows import Expected, column_type
 from tfcvae._data.schema.axes import knot_count
 from tfcvae._data.schema.base import Schema, Unseen
-from tfcvae._data.schema.columns import COLUMNS, Block, Column
+from tfcvae._data.schema.columns import COLUMNS, Column, TensorBlock
 from tfcvae._data.schema.scales import Scale
 from tfcvae._errors import InputError, notice, printable
 
@@ -28,7 +28,7 @@ class TableSchema(Schema):
     default_words = 2_000  # Few, since the tensor is dense.
 
     @property
-    def blocks(self) -> tuple[Block, ...]:
+    def blocks(self) -> tuple[TensorBlock, ...]:
         return tuple(block for column in self.columns for block in column.blocks)
 
     @property
@@ -36,7 +36,7 @@ class TableSchema(Schema):
         return tuple(name for column in self.columns for name in column.feature_names)
 
     def describe(self) -> list[tuple[str, str, str]]:
-        return [(printable(column.name), column.kind, column.describe()) for column in self.columns]
+        return [(printable(column.name), column.type, column.describe()) for column in self.columns]
 
     @staticmethod
     def conform(array: np.ndarray, to: Expected) -> pd.DataFrame:
@@ -107,7 +107,7 @@ def _fit_columns(frame: pd.DataFrame, bins: int, max_words: int) -> tuple[Column
     columns, start = [], 0
     for name, identifier in zip(frame, identifiers(list(frame)), strict=True):
         place = Column(name=name, input=identifier, start=start)
-        column = COLUMNS[column_kind(frame[name])].fit(frame[name], place, bins, max_words)
+        column = COLUMNS[column_type(frame[name])].fit(frame[name], place, bins, max_words)
         if column.stop == start:
             raise InputError(f"Column {quoted(name)} has no words in the training rows. --drop it.")
         columns.append(column)

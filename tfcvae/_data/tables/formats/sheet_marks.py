@@ -16,7 +16,7 @@ _TRUE = ("1", "true")
 
 
 @dataclass(frozen=True)
-class Marks:
+class SheetMarks:
     """Rows count from 1, and columns from 0."""
 
     hidden_rows: list[int] = field(default_factory=list)
@@ -25,7 +25,7 @@ class Marks:
     negative: list[tuple[int, int]] = field(default_factory=list)
 
 
-def marks_of(content: bytes, title: str, *, signs: bool) -> Marks:
+def marks_of(content: bytes, title: str, *, signs: bool) -> SheetMarks:
     """Negative cells are sure to be listed only with `signs`."""
     if content.startswith(b"PK"):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -46,10 +46,10 @@ def marks_of(content: bytes, title: str, *, signs: bool) -> Marks:
         for column, cell in enumerate(cells)
         if cell.ctype == xlrd.XL_CELL_DATE and float(cell.value) < 0
     ]
-    return Marks(rows, columns, negative=negative)
+    return SheetMarks(rows, columns, negative=negative)
 
 
-def _xlsx_marks(archive: zipfile.ZipFile, title: str, signs: bool) -> Marks:
+def _xlsx_marks(archive: zipfile.ZipFile, title: str, signs: bool) -> SheetMarks:
     members = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
 
     def part(folder: str, name: str) -> bytes:
@@ -66,15 +66,15 @@ def _xlsx_marks(archive: zipfile.ZipFile, title: str, signs: bool) -> Marks:
     links = ElementTree.fromstring(part(folder, f"_rels/{main}.rels"))
     xml = part(folder, next(each.attrib["Target"] for each in links if each.get("Id") == link))
     if not re.search(rb"""hidden=["'][1t]|[<:]f[ >]""" + b"|v>-" * signs, xml):
-        return Marks()
+        return SheetMarks()
     # XlsxWriter saves 0 for every formula, and asks Excel to calculate them on opening.
     asks = any(each.get("fullCalcOnLoad") in _TRUE for each in book.iterfind("{*}calcPr"))
     results = set(re.findall(rb"</(?:\w+:)?f><(?:\w+:)?v>([^<]*)", xml))
     return _scanned(xml, ("", "0") if asks and results == {b"0"} else ("",))
 
 
-def _scanned(xml: bytes, no_results: tuple[str, ...]) -> Marks:
-    marks, row = Marks(), 0
+def _scanned(xml: bytes, no_results: tuple[str, ...]) -> SheetMarks:
+    marks, row = SheetMarks(), 0
     for _, element in ElementTree.iterparse(io.BytesIO(xml)):
         tag, hidden = element.tag.rpartition("}")[2], element.get("hidden") in _TRUE
         if tag == "col" and hidden:

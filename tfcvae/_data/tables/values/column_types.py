@@ -26,40 +26,42 @@ _LEFT_OUT = {
 }
 
 
-def infer_kinds(
+def infer_types(
     cells: Mapping[str, Cells], options: DataOptions
 ) -> tuple[dict[str, str], str | None]:
-    """The kind of each column that is a feature, and the column that best names the rows."""
+    """The type of each column that is a feature, and the column that best names the rows."""
     stated = {
         **dict.fromkeys(options.numeric, "number"),
         **dict.fromkeys(options.categorical, "category"),
         **dict.fromkeys(options.text, "text"),
     }
-    kinds = {name: stated.get(name) or _kind(name, column) for name, column in cells.items()}
-    used = {name: kind for name, kind in kinds.items() if name in stated or kind not in _LEFT_OUT}
+    types = {name: stated.get(name) or _type(name, column) for name, column in cells.items()}
+    used = {
+        name: type_ for name, type_ in types.items() if name in stated or type_ not in _LEFT_OUT
+    }
     if not used:
-        used = {name: kind for name, kind in kinds.items() if kind == "text"}
+        used = {name: type_ for name, type_ in types.items() if type_ == "text"}
     if len(used) <= 1:
         # Short or repeated phrases are text too, where there is nothing else to learn from.
-        for name in used or kinds:
-            wordy = kinds[name] in ("category", "identifier") and _words(cells[name]) >= 1.5
+        for name in used or types:
+            wordy = types[name] in ("category", "identifier") and _words(cells[name]) >= 1.5
             if wordy and name not in stated and (not used or _words(cells[name]) >= 3):
                 used[name] = "text"
-    for kind, reason in _LEFT_OUT.items():
-        if names := [name for name in kinds if kinds[name] == kind and name not in used]:
+    for type_, reason in _LEFT_OUT.items():
+        if names := [name for name in types if types[name] == type_ and name not in used]:
             notice(f"Not using as features, {reason}: {listed(names)}.")
     if not used:
         raise InputError(
             "No column is left to learn from. Check --separator, --label and --drop, "
             "or name a column with --numeric, --categorical or --text."
         )
-    unused = [name for name in kinds if kinds[name] == "identifier" and name not in used]
+    unused = [name for name in types if types[name] == "identifier" and name not in used]
     unused.sort(key=lambda name: not ID_NAME.fullmatch(name))
     whole = (name for name in unused if (~cells[name].blank).sum() == len(cells[name].codes))
     return used, next(whole, None)
 
 
-def _kind(name: str, cells: Cells) -> str:
+def _type(name: str, cells: Cells) -> str:
     filled = ~cells.blank
     rows, distinct = cells.rows(filled), int(filled.sum())
     if not rows:

@@ -18,7 +18,7 @@ def place(name: str, cells: Cells, mask: np.ndarray, table: RawTable) -> str:
 def check_strays(
     table: RawTable,
     cells: Mapping[str, Cells],
-    kinds: Mapping[str, str],
+    types: Mapping[str, str],
     strays: Mapping[str, np.ndarray],
 ) -> None:
     """`strays` has a mask of the distinct values for each column that may have some."""
@@ -27,7 +27,7 @@ def check_strays(
         return
     column, mask = cells[name], strays[name]
     row = int(mask[column.codes].argmax())
-    noun = "a finite number" if kinds[name] == "number" else "a date like the column's others"
+    noun = "a finite number" if types[name] == "number" else "a date like the column's others"
     found = f"{place(name, column, mask, table)}, which is not {noun}"
     so_far = " so far" * (table.progress < 1)
     found += f" ({counted(column.rows(mask), 'such cell')}{so_far})."
@@ -35,7 +35,7 @@ def check_strays(
         raise InputError(
             f"{found} A spreadsheet's column was too narrow: widen it, and save the file again."
         )
-    if kinds[name] == "number":
+    if types[name] == "number":
         remedy = (
             "Correct it, or name the column in --numeric to count such cells as missing, or train "
             "with it in --categorical or --drop."
@@ -48,7 +48,7 @@ def check_strays(
     else:
         remedy = "Write it as YYYY-MM-DD, or train with the column in --categorical or --drop."
     spoiled = sum(strays[name][cells[name].codes].astype(int) for name in strays)
-    measured = [name for name in kinds if kinds[name] in ("number", "date")]
+    measured = [name for name in types if types[name] in ("number", "date")]
     read = sum(~(strays.get(n, False) | cells[n].blank)[cells[n].codes] for n in measured)
     notes = _notes(np.asarray(spoiled), np.asarray(read))
     if notes[row]:

@@ -1,4 +1,4 @@
-"""Convert columns whose kinds are known, settling what their cells leave ambiguous.
+"""Convert columns whose types are known, settling what their cells leave ambiguous.
 
 Training learns each column's form from the file: its decimal mark, date order, unit and spellings
 of a missing cell. Later files are held to that form, so no row's values depend on another row.
@@ -34,7 +34,7 @@ _SCALES = ("%", *CLOCKS)
 def typed_frame(
     table: RawTable,
     cells: Mapping[str, Cells],
-    kinds: Mapping[str, str],
+    types: Mapping[str, str],
     options: DataOptions,
     trained: DataOptions,
     so_far: SoFar,
@@ -45,14 +45,14 @@ def typed_frame(
     """
     known = getattr(trained, "forms", {})  # Release 0.1's pickles have none.
     lenient = options.numeric + trained.numeric
-    columns = {n: ReadColumn(n, cells[n], table, known.get(n), n in lenient, so_far) for n in kinds}
-    cast = {n: _cast(columns[n], options.decimal) for n in kinds if kinds[n] == "number"}
+    columns = {n: ReadColumn(n, cells[n], table, known.get(n), n in lenient, so_far) for n in types}
+    cast = {n: _cast(columns[n], options.decimal) for n in types if types[n] == "number"}
     numbers = [name for name in cast if cast[name] is None]
-    dates = [name for name in kinds if kinds[name] == "date"]
+    dates = [name for name in types if types[name] == "date"]
     strays = {name: _strays(columns[name]) for name in numbers}
     refused = {name: strays[name] & (name not in lenient) for name in numbers}
     refused |= {name: ~cells[name].blank & ~cells[name].dates.readable for name in dates}
-    check_strays(table, cells, kinds, refused)
+    check_strays(table, cells, types, refused)
     settled = {} if options.decimal else settled_marks([columns[n] for n in numbers], so_far)
     shown = replace(
         options,
@@ -67,18 +67,18 @@ def typed_frame(
         if cast.get(name) is not None:
             frame[name], forms[name] = cast[name], known[name]
             continue
-        if kinds[name] == "number":
+        if types[name] == "number":
             of_file = shown.decimal if column.form is None else settled.get(name)
             values, form = _numbers(column, options.decimal, trained.decimal, of_file)
             form |= _unit(column, ~strays[name])
             values = _without(column, values, strays[name])
             if column.form is None and not column.lenient and name != options.time:
                 tell_of_serials(column, values)
-        elif kinds[name] == "date":
+        elif types[name] == "date":
             values, form = read_dates(
                 column, options.date_order, trained.date_order, shown.date_order
             )
-        elif kinds[name] == "category":
+        elif types[name] == "category":
             form = column.form or {"missing": " ".join(sorted(blanks))}
             values = _categories(column.cells, MISSING.union(form["missing"].split()))
         else:

@@ -60,7 +60,7 @@ class Columns:
 
     def specs(self, *, numbers: tf.DType) -> list[tf.TensorSpec]:
         return [
-            tf.TensorSpec((None,), numbers if column.kind == "number" else tf.string, column.input)
+            tf.TensorSpec((None,), numbers if column.type == "number" else tf.string, column.input)
             for column in self._columns
         ]
 
