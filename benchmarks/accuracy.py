@@ -11,13 +11,13 @@ import pandas as pd
 
 from benchmarks.datasets import TABLES, data_flags, letter_parts, run_folder, train
 from benchmarks.peers import peer_scores
-from benchmarks.record import RUNS, SEEDS, load, measure, save, spread
+from benchmarks.record import RUNS, SEEDS, load, measure, save, sized, spread
 
 WITH_PEERS = ("letter", "adult", "penguins", "newsgroups6", "cifar10-small")
 # The data set, its label column, the class that is cut, and its share of the rows that are left.
 RARE = {
     "adult-rare": ("adult", "income", ">50K", 0.02),
-    "letter-rare": ("letter", "class", "A", 0.005),
+    "letter-rare": ("letter", "class", "A", sized(0.005, 0.1)),
 }
 CASES = ("mnist", "fashion", "digits", *WITH_PEERS, *RARE)
 KEPT = ("error", "balanced_error", "elbo", "leaves", "depth", "epochs", "kept_epoch", "peak_gb")

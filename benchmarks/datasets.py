@@ -5,10 +5,26 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks.record import DATA, RUNS, measure
+from benchmarks.record import DATA, RUNS, TINY, measure, sized
 
-LETTER_TRAINING_ROWS = 16_000
+LETTER_TRAINING_ROWS = sized(16_000, 240)
 TABLES = DATA / "tables"
+SENTENCE_MODEL = sized("hf://sentence-transformers/all-MiniLM-L6-v2", str(DATA / "bert"))
+# A tiny run's network is small and trains briefly. These flags come last, so they win.
+SMALL_NETWORK = sized(
+    (), ("--epochs", 3, "--width", 32, "--latent-dim", 6, "--learning-rate", 0.01, "--no-xla")
+)
+
+
+def backbone() -> str:
+    """The `--encoder` for photos: DINOv2-small, or in a tiny run a small untrained ResNet."""
+    if not TINY:
+        return "hf://facebook/dinov2-small"
+    if not (folder := DATA / "backbone").exists():
+        from tests.tiny_backbone import save_tiny_preset
+
+        save_tiny_preset(folder)
+    return str(folder)
 
 
 def letter_parts() -> tuple[Path, Path]:
@@ -44,8 +60,10 @@ def data_flags(name: str) -> list[Any]:
 def train(folder: Path, *flags: Any, splits: str = "network") -> dict[str, Any]:
     """`train`'s JSON, with the whole command's time and peak memory.
 
-    Only `benchmarks.scorecards` lets a table have scorecards. The others measure the network.
+    A benchmark that measures scorecards gives `splits`. A tiny network is saved without `serving/`.
     """
+    if splits == "network":
+        flags = (*flags, *SMALL_NETWORK, *sized((), ("--no-serving",)))
     return measure("train.py", *flags, "--splits", splits, "--out", folder, "--overwrite", "--json")
 
 

@@ -23,11 +23,11 @@ import xlwt
 from PIL import Image
 from scipy import sparse
 
-from benchmarks.record import save
+from benchmarks.record import save, sized
 from tfcvae import InputError
 from tfcvae._data import fit_schema, load_data, partitioned, read_for
 
-CASES = 2_000
+CASES = sized(2_000, 100)
 TOKENS = (
     *(b"", b"0", b"-1", b"1e999", b"99999999999999999999", b"1,234", b"5%", b"12 kg", b"1:30"),
     *(b"2024-02-31", b"01/02/03", b"null", b"true", b"[1]", b"{}", b"Total", b"y", b"\xe9", b"\0"),

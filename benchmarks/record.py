@@ -1,25 +1,58 @@
-"""What all benchmarks share: where the data is, and how a result is measured and saved."""
+"""What all benchmarks share: where the data is, and how a result is measured and saved.
 
+`TFCVAE_BENCHMARK_TINY=FOLDER python -m benchmarks.NAME` runs a benchmark at a tiny size, which
+shows that it works and measures nothing. `DATA` then holds small generated data sets under the real
+ones' names, and all that is written goes into that folder. So a benchmark takes its paths from
+here, gives each large number as `sized(full, tiny)`, and has a test in tests/test_benchmarks.py.
+"""
+
+import io
 import json
 import os
 import platform
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import redirect_stdout
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import filelock
 
 ROOT = Path(__file__).resolve().parents[1]
-DATA = Path(os.environ.get("TFCVAE_BENCHMARK_DATA", ROOT.parent / "shared" / "data"))
-RUNS = ROOT / "benchmarks" / "runs"
-RESULTS = ROOT / "benchmarks" / "results"
-SEEDS = (0, 1, 2)
+TINY = os.environ.get("TFCVAE_BENCHMARK_TINY")
+if TINY:
+    from benchmarks.stand_ins import write_stand_ins
+
+    DATA, RUNS, RESULTS, FIGURES = (
+        Path(TINY).resolve() / name for name in ("data", "runs", "results", "figures")
+    )
+    for folder in (RUNS, FIGURES):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not DATA.exists():
+        write_stand_ins(DATA)
+else:
+    DATA = Path(os.environ.get("TFCVAE_BENCHMARK_DATA", ROOT.parent / "shared" / "data"))
+    RUNS = ROOT / "benchmarks" / "runs"
+    RESULTS = ROOT / "benchmarks" / "results"
+    FIGURES = ROOT / "docs" / "figures"
+
+Size = TypeVar("Size")
+
+
+def sized(full: Size, tiny: Size) -> Size:
+    """The value for a real measurement, or the one for a tiny run."""
+    return tiny if TINY else full
+
+
+SEEDS = sized((0, 1, 2), (0,))
+# These are the ways to start tfcvae's command line, each with the verb that it implies.
+_COMMANDS = {("-m", "tfcvae"): (), ("train.py",): ("train",), ("evaluate.py",): ("evaluate",)}
 
 
 def hardware() -> str:
@@ -47,7 +80,13 @@ def save(benchmark: str, case: str, result: dict[str, Any]) -> None:
 
 
 def measure(*arguments: object) -> dict[str, Any]:
-    """Run Python on `arguments`. Return the JSON that it prints, with its time and peak memory."""
+    """Run Python on `arguments`. Return the JSON that it prints, with its time and peak memory.
+
+    A tiny run calls tfcvae's own commands in this process, so that TensorFlow starts only once.
+    """
+    for prefix, verb in _COMMANDS.items():
+        if TINY and arguments[: len(prefix)] == prefix:
+            return _measure_here([*verb, *map(str, arguments[len(prefix) :])])
     start = time.perf_counter()
     with tempfile.TemporaryFile() as output:
         child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=output, cwd=ROOT)
@@ -62,6 +101,21 @@ def measure(*arguments: object) -> dict[str, Any]:
             "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 1),
             "peak_gb": round(usage.ru_maxrss * 1024 / 1e9, 2),
         }
+
+
+def _measure_here(arguments: Sequence[str]) -> dict[str, Any]:
+    from tfcvae._cli.main import main
+
+    wall, cpu = time.perf_counter(), time.process_time()
+    with redirect_stdout(io.StringIO()) as printed:
+        if main(arguments):
+            raise SystemExit(f"failed: {arguments}")
+    return {
+        **json.loads(printed.getvalue()),
+        "wall_seconds": round(time.perf_counter() - wall, 1),
+        "cpu_seconds": round(time.process_time() - cpu, 1),
+        "peak_gb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9, 2),
+    }
 
 
 def spread(values: Iterable[float]) -> dict[str, Any]:
