@@ -17,10 +17,15 @@ def brief(**options):
     return CVAEClassifier(epochs=4, batch_size=512, learning_rate=0.05, width=32, **options)
 
 
-def test_it_passes_scikit_learns_checks():
+def test_scorecards_pass_scikit_learns_checks():
+    results = check_estimator(CVAEClassifier(), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 45
+
+
+def test_a_network_passes_scikit_learns_checks():
     reason = "float32 kernels round a row by its place in the batch, and the check allows 1e-7"
     results = check_estimator(
-        brief(validation_fraction=0.0).set_params(epochs=3),
+        brief(validation_fraction=0.0, splits="network").set_params(epochs=3),
         expected_failed_checks={
             f"check_methods_{kind}_invariance": reason for kind in ("sample_order", "subset")
         },

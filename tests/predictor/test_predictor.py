@@ -12,7 +12,7 @@ from tfcvae._cvae.encoders.networks import NETWORKS
 from tfcvae._cvae.litert import export_predictor
 from tfcvae._cvae.predictor import KerasPredictor
 from tfcvae._model.head import interval_log_mass
-from tfcvae._model.saved import FILE, SavedPredictor
+from tfcvae._model.saved import FILE, SavedGenerator
 from tfcvae._novelty.ranking import Novelty
 
 
@@ -46,13 +46,15 @@ def test_a_run_answers_as_its_keras_model_does(request, sources, kind):
     folder = request.getfixturevalue(f"{kind.replace('images', 'image')}_run").folder
     run = load_run(folder)
     answers = run.predict(sources[kind][0])
-    assert isinstance(run.predictor, SavedPredictor) and "model" not in vars(run)
+    assert isinstance(run.predictor, SavedGenerator) and "model" not in vars(run)
     x = run.schema.transform(run.read(sources[kind][0]).inputs)
     mean, scale = run.model.encode(x)
     assert np.array_equal(answers["leaf"], run.model.tree.apply(mean))
     in_keras = run.model.probabilities(mean, scale)
     np.testing.assert_allclose(answers.filter(regex="^p_"), in_keras, atol=1e-4)
-    novelty = Novelty.load(folder).of(KerasPredictor(run.model), run.schema, x, mean)
+    novelty = Novelty.load(folder).of(
+        KerasPredictor(run.model), run.schema, x, KerasPredictor(run.model).decide(x)
+    )
     np.testing.assert_allclose(answers["novelty"], novelty, atol=1e-4)
 
 
@@ -62,7 +64,7 @@ def test_every_other_network_converts(name, tmp_path):
     model.build_for((11, 18, 3), "uint8", 2)
     in_keras = KerasPredictor(model)
     export_predictor(in_keras, tmp_path)
-    saved = SavedPredictor(np.load(tmp_path / FILE), lambda: in_keras)
+    saved = SavedGenerator(np.load(tmp_path / FILE), lambda: in_keras)
     x = np.random.default_rng(0).integers(256, size=(5, 11, 18, 3), dtype=np.uint8)
     np.testing.assert_allclose(saved.encode(x), in_keras.encode(x), atol=1e-5)
     codes = saved.encode(flattened(x[:1]))[0]

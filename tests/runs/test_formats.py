@@ -16,12 +16,9 @@ from tests.runs.conftest import (
     assert_scores_are_the_recorded,
 )
 from tfcvae import explain, load_model, load_run, write_report
-from tfcvae._runs.folder import FORMAT_VERSION
 
 
-@pytest.mark.parametrize(
-    ("version", "kind"), [(v, kind) for v in range(1, FORMAT_VERSION + 1) for kind in KINDS[v]]
-)
+@pytest.mark.parametrize(("version", "kind"), [(v, kind) for v in KINDS for kind in KINDS[v]])
 def test_a_committed_run_predicts_as_it_did_and_explains(unpack, version, kind):
     name = f"format-{version}/{kind}"
     run, source = load_run(unpack(name)), RUNS[kind][0]

@@ -19,27 +19,28 @@ def shares(listed, cell):
     return {knot: max(0, 1 - abs(place - i)) for i, knot in enumerate(knots)}
 
 
+def total(terms, row):
+    found = float(terms["(base)"]["points"][0])
+    for term in terms.keys() - {"(base)", "(left)", "(right)", "(threshold)"}:
+        lines, (first, *second) = terms[term], term.split(" × ")
+        down = shares(lines["value"], row[first])
+        across = shares(lines["value_2"], row[second[0]]) if second else {"": 1}
+        for a, b, points in zip(lines["value"], lines["value_2"], lines["points"], strict=True):
+            found += down.get(a, 0) * across.get(b, 0) * float(points)
+    return found
+
+
 def classify(path, frame):
-    card = pd.read_csv(path, dtype={"value": str, "value_2": str}, keep_default_na=False)
-    splits = {
-        split: {term: lines.to_dict("list") for term, lines in own.groupby("term")}
-        for split, own in card.groupby("split")
+    table = pd.read_csv(path, dtype=str, keep_default_na=False)
+    by = "class" if "class" in table else "split"
+    cards = {
+        key: {term: lines.to_dict("list") for term, lines in own.groupby("term")}
+        for key, own in table[table[by] != ""].groupby(by)
     }
     for row in frame.to_dict("records"):
-        kind, name = "split", "0"
-        while kind == "split":
-            terms = splits[int(name)]
-            total = float(terms["(base)"]["points"][0])
-            for term in terms.keys() - {"(base)", "(left)", "(right)", "(threshold)"}:
-                lines, (first, *second) = terms[term], term.split(" × ")
-                down = shares(lines["value"], row[first])
-                across = shares(lines["value_2"], row[second[0]]) if second else {"": 1}
-                for a, b, points in zip(
-                    lines["value"], lines["value_2"], lines["points"], strict=True
-                ):
-                    total += down.get(a, 0) * across.get(b, 0) * float(points)
-            child = terms[
-                "(right)" if total > float(terms["(threshold)"]["points"][0]) else "(left)"
-            ]
-            kind, name = child["value_2"][0], child["value"][0]
-        yield name
+        if by == "class":
+            yield max(cards, key=lambda name: total(cards[name], row))
+            continue
+        terms = cards["0"]
+        goes_right = total(terms, row) > float(terms["(threshold)"]["points"][0])
+        yield terms["(right)" if goes_right else "(left)"]["value"][0]

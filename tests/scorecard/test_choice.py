@@ -1,4 +1,4 @@
-"""What `--splits auto` chooses, and why. None of this needs TensorFlow."""
+"""What `--splits auto` chooses, and why."""
 
 from dataclasses import replace
 
@@ -8,8 +8,10 @@ import pytest
 from scipy import sparse
 
 from tests import samples
+from tests.scorecard.fits import NetworkWanted, fitted_on
 from tfcvae import InputError, load_data
-from tfcvae._fitting.choice import Validation
+from tfcvae._fitting.choice import Rival, Validation
+from tfcvae._fitting.fit import fit
 from tfcvae._fitting.preparation import prepare
 from tfcvae._jobs.train import Request
 from tfcvae._jobs.tune import tune
@@ -25,12 +27,32 @@ def test_scorecards_that_are_clearly_behind_give_way_unless_they_are_asked_for()
     x = np.random.default_rng(0).integers(2, size=(2000, 3))
     odd = x.sum(axis=1) % 2
     data = load_data(pd.DataFrame(x).assign(y=odd), label="y")
-    choice = prepare(data, {}).choice
-    assert choice.splits == "network" and "--splits scorecard would cost about" in choice.why
+    with pytest.raises(NetworkWanted):
+        fitted_on(data)
     for chosen in ({"splits": "scorecard"}, {"pairs": 0}):
-        choice = prepare(data, chosen).choice
-        assert choice.fitted and "--splits network would gain about" in choice.why
-        assert "chance" not in choice.why
+        why = fitted_on(data, **chosen).fitted.why
+        assert "--splits network would gain about" in why and "chance" not in why
+
+
+@pytest.mark.parametrize(("epochs", "splits"), [(1, "scorecard"), (12, "network")])
+def test_a_trained_network_is_kept_only_if_it_clearly_beats_the_cards(epochs, splits):
+    x = np.random.default_rng(0).integers(2, size=(2000, 3))
+    data = load_data(pd.DataFrame(x).assign(y=x.sum(axis=1) % 2), label="y")
+    rate = 0.01 if splits == "network" else 1e-7
+    fitted = fit(
+        prepare(data, {"epochs": epochs, "learning_rate": rate, "width": 32, "xla": False})
+    )
+    assert fitted.settings.splits == splits and (fitted.predictor.cards is None) == (epochs > 1)
+    assert [*fitted.validation] == ["scorecard", "boosted_trees", "network"]
+    assert "the trained network" in fitted.why
+
+
+def test_a_network_with_better_probabilities_but_more_mistakes_loses():
+    labels = np.arange(2000) % 2
+    right, held = np.eye(2)[labels], Validation(labels, np.ones(2))
+    cards, network = 0.4 + 0.2 * right, np.where(np.arange(2000)[:, None] < 20, 1 - right, right)
+    assert held.is_clearly_behind(cards, network) and not held.loses_to(cards, network)
+    assert held.loses_to(cards, right)
 
 
 @pytest.mark.parametrize(("wrong", "is_chance"), [(1, True), (6, False)])
@@ -38,7 +60,8 @@ def test_a_gap_of_few_rows_is_put_down_to_chance(wrong, is_chance):
     labels = np.arange(16) % 2
     right = np.eye(2)[labels]
     cards = np.where(np.arange(16)[:, None] < wrong, 1 - right, right)
-    assert Validation(labels, np.ones(2)).errors_differ(cards, right) != is_chance
+    why = Validation(labels, np.ones(2)).why(cards, Rival("", "", right), keeps_cards=True)
+    assert ("chance" in why) == is_chance
 
 
 @pytest.mark.parametrize(
@@ -54,9 +77,16 @@ def test_a_gap_of_few_rows_is_put_down_to_chance(wrong, is_chance):
 )
 def test_what_only_a_network_heeds_means_the_network(risks, chosen):
     job, flag = prepare(risks, chosen), "--" + next(iter(chosen)).replace("_", "-")
-    assert job.settings.splits == "network" and flag in job.choice.why
+    assert job.settings.splits == "network" and flag in job.why
     with pytest.raises(InputError, match=f"--increasing is for scorecards, and .*{flag}"):
         prepare(risks, {**chosen, "increasing": "debt"})
+
+
+def test_kinds_choose_the_network_unless_a_flag_asks_for_scorecards(risks):
+    job = prepare(risks, {"max_leaves": 4})
+    assert job.settings.splits == "network" and "--max-leaves" in job.why
+    assert prepare(risks, {"max_leaves": 4, "pairs": 1}).settings.splits == "scorecard"
+    assert prepare(risks, {"max_leaves": 2}).settings.splits == "auto"
 
 
 def test_inputs_that_scorecards_cannot_read():
@@ -82,12 +112,12 @@ def test_inputs_that_scorecards_cannot_read():
 )
 def test_refusals(risks, chosen, message):
     with pytest.raises(InputError, match=message):
-        prepare(risks, chosen)
+        fitted_on(risks, **chosen)
 
 
 def test_monotone_columns_need_two_classes():
     with pytest.raises(InputError, match="need two classes"):
-        prepare(load_data(samples.applications(), label="outcome"), {"increasing": "income"})
+        fitted_on(load_data(samples.applications(), label="outcome"), increasing="income")
 
 
 def test_tune_has_no_scorecards():
@@ -97,9 +127,9 @@ def test_tune_has_no_scorecards():
 
 def test_the_seed_changes_nothing_once_the_test_rows_are_given():
     data = load_data(samples.risks(1500), test_data=samples.risks(300, seed=1), label="status")
-    first, second = (prepare(data, {"seed": seed}) for seed in (0, 1))
-    assert first.choice.validation != second.choice.validation
-    found = (job.choice.fitted.probabilities(data.test) for job in (first, second))
+    first, second = (fitted_on(data, seed=seed) for seed in (0, 1))
+    assert first.fitted.validation != second.fitted.validation
+    found = (job.decide().probabilities for job in (first, second))
     np.testing.assert_allclose(*found, atol=1e-3)
 
 
@@ -112,6 +142,5 @@ def test_unlabelled_rows_help_where_they_show_the_classes():
     errors = []
     for more in (None, frame[40:1000].drop(columns="y")):
         data = load_data(**parts, unlabelled=more)
-        fitted = prepare(data, {"splits": "scorecard"}).choice.fitted
-        errors.append(np.mean(fitted.probabilities(data.test).argmax(axis=1) != y[1000:]))
+        errors.append(fitted_on(data, splits="scorecard").error())
     assert errors[1] < errors[0] - 0.01

@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import expit
+from scipy.special import expit, log_ndtr
 from sklearn.metrics import log_loss, roc_auc_score
 
 from tests import samples
@@ -18,8 +18,7 @@ from tests.scorecard.from_csv import classify
 from tfcvae import CVAEClassifier, InputError, explain, load_run
 from tfcvae._cvae.model import gaussians
 from tfcvae._jobs.evaluate import evaluate
-from tfcvae._model.cards.columns import odds_of_probit, probit_of_odds
-from tfcvae._runs import checkpoint
+from tfcvae._model.generator import probit_of_odds
 
 
 @pytest.fixture(scope="module")
@@ -42,11 +41,12 @@ def log_odds(probabilities):
 
 
 @pytest.mark.parametrize("xla", [False, True])
-def test_the_probit_keeps_the_log_odds_far_into_the_tails(xla):
+def test_format_2s_probit_keeps_the_log_odds_far_into_the_tails(xla):
     odds = np.r_[0, np.multiply.outer([-1, 1], [1e-7, 0.01, 1, 5, 15, 20, 50, 80]).ravel()]
     mean = tf.function(gaussians.probit_of_odds, jit_compile=xla)(tf.constant(odds, "float32"))
     for each in (mean.numpy(), probit_of_odds(odds)):
-        np.testing.assert_allclose([*map(odds_of_probit, each.tolist())], odds, atol=5e-5)
+        each = each.astype(float)
+        np.testing.assert_allclose(log_ndtr(each) - log_ndtr(-each), odds, atol=5e-5)
         assert np.array_equal(np.sign(each), np.sign(odds))
 
 
@@ -62,7 +62,7 @@ def test_the_run_says_what_it_is(risk_run):
     again = evaluate(load_run(risk_run.folder))
     assert again["exact"] and again["confusion"] == scores["confusion"]
     held = risk_run.record["choice"]["validation"]["scorecard"]
-    np.testing.assert_allclose(risk_run.history["val_accuracy"], 1 - held["error"], atol=1e-5)
+    assert risk_run.record["validation"]["error"] == held["error"] > 0
 
 
 def test_points_sum_to_the_log_odds_in_every_form(risk_run, new_rows, tmp_path):
@@ -72,13 +72,12 @@ def test_points_sum_to_the_log_odds_in_every_form(risk_run, new_rows, tmp_path):
     assert {"(base)", "debt", "joined", "shop", "age × plan"} <= set(points["term"])
     assert "noise" not in set(points["term"])
     assert points.query("id == '20' and term == 'age × plan'")["points"].item() == 0
-    x = run.schema.transform(run.read(new_rows).inputs)
     cells = new_rows.drop(columns="status").astype(str).fillna("")
     strings = {name: values.to_numpy(object) for name, values in cells.items()}
     numbers = {name: new_rows[name].to_numpy("float32") for name in ("age", "debt", "noise")}
     requests = ("serving_strings", strings), ("serving_default", strings | numbers)
     served = serve(run, tmp_path, *requests)
-    found = answers[["p_bad", "p_good"]], run.model(x), *(s["probabilities"] for s in served)
+    found = answers[["p_bad", "p_good"]], *(s["probabilities"] for s in served)
     for probabilities in found:
         np.testing.assert_allclose(log_odds(probabilities), totals(points), atol=1e-4)
     assert_as_predicted(run, served[0], answers)
@@ -107,22 +106,38 @@ def test_more_debt_never_lowers_the_risk(risk_run, new_rows, row, debts):
     assert (np.diff(risk_run.predict(rows)["p_bad"]) >= 0).all()
 
 
-def test_reasons_are_the_points_on_the_path(risk_run, cards_run, new_rows):
+def test_reasons_are_the_points_against_the_runner_up(risk_run, cards_run, new_rows):
     for run, rows in ((risk_run, new_rows[:60]), (cards_run, samples.applications(60, seed=1))):
         points = run.points(rows)
         for why in explain(run, rows, reasons=9, counterfactuals=False):
             own = points[points["id"] == why.id]
-            signs = {step.node: 1 if step.side == "right" else -1 for step in why.path}
-            total = own.groupby("split")["points"].sum()
-            assert [step.points for step in why.path] == pytest.approx([*total], abs=1e-4)
+            sums = own.groupby("split")["points"].sum()
+            assert [step.points for step in why.path] == pytest.approx([*sums], abs=1e-4)
+            step = min(why.path, key=lambda step: abs(step.points))
+            own, sign = own[own["split"] == step.node], 1 if step.side == "right" else -1
             columns = own["term"].str.split(" × ")
             assert {each.feature for each in why.reasons} == set(columns.explode()) - {"(base)"}
             assert sorted(why.reasons, key=lambda each: -each.weight) == list(why.reasons)
             for reason in why.reasons:
                 share = [names.count(reason.feature) / len(names) for names in columns]
-                part = (own["points"] * share).groupby(own["split"]).sum() * pd.Series(signs)
-                without = expit(total * pd.Series(signs) - part).prod()
-                assert (reason.weight, reason.without) == pytest.approx((part.sum(), without))
+                assert reason.weight == pytest.approx(sign * (own["points"] @ share))
+                if run is risk_run:
+                    assert reason.without == pytest.approx(expit(abs(step.points) - reason.weight))
+            if run is cards_run:
+                compared = [own["left"].iloc[0], own["right"].iloc[0]]
+                assert compared[::-sign] == [why.prediction, why.rather_than]
+
+
+def test_with_a_card_a_class_points_sum_to_the_log_odds_between_two_classes(cards_run):
+    rows = samples.applications(200, seed=1)
+    points, answers = cards_run.points(rows), cards_run.predict(rows, reasons=1).set_index("id")
+    sums = points.groupby(["id", "left", "right"])["points"].sum()
+    logs = np.log(answers.filter(regex="^p_").astype(float))
+    expected = [
+        logs.loc[at, f"p_{right}"] - logs.loc[at, f"p_{left}"] for at, left, right in sums.index
+    ]
+    np.testing.assert_allclose(sums, expected, atol=1e-4)
+    assert (answers["rather_than"] != answers["prediction"]).all()
 
 
 def test_a_counterfactual_crosses(risk_run, new_rows):
@@ -148,23 +163,19 @@ def test_an_array(train_tiny, tmp_path):
     assert explain(run, x[0]).counterfactual.verified
 
 
-def test_kinds_weights_and_unlabelled_rows_resume_to_the_same_bits(tfcvae, monkeypatch):  # noqa: F811
+def test_weights_and_unlabelled_rows_resume_to_the_same_bits(tfcvae, monkeypatch):  # noqa: F811
     frame = samples.applications()
     frame.assign(outcome=frame["outcome"].where(frame.index % 3 > 0)).to_csv("a.csv", index=False)
-    flags = "--data a.csv --label outcome --max-leaves 4 --class-weight balanced --pairs 1"
-    command = ("train", *flags.split(), *samples.TINY_FLAGS, "--batch-size", 64)
-    whole, write = tfcvae(*command, "--out", "whole"), checkpoint.write_snapshot
+    flags = "--data a.csv --label outcome --class-weight balanced --pairs 1 --no-serving"
+    whole = tfcvae("train", *flags.split(), "--out", "whole")
     assert "Splits are scorecards" in whole.out and "scorecard.csv" in whole.out
-
-    def write_and_stop(path, arrays):
-        write(path, arrays)
-        signal.raise_signal(signal.SIGTERM)
-
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoint, "write_snapshot", write_and_stop)
-        assert tfcvae(*command, "--out", "stopped").code == 143
-    resumed = tfcvae("train", "--resume", "--out", "stopped", "--json").json
-    assert resumed["leaves"] == 4 and not resumed["exact"] and resumed["error"] < 0.1
+        patch.setattr(
+            "tfcvae._jobs.train.validated", lambda *_: signal.raise_signal(signal.SIGTERM)
+        )
+        assert tfcvae("train", *flags.split(), "--out", "stopped").code == 143
+    resumed = tfcvae("train", "--resume", "--no-serving", "--out", "stopped", "--json").json
+    assert resumed["exact"] and resumed["error"] < 0.1
     runs = load_run("whole"), load_run("stopped")
     pd.testing.assert_frame_equal(*(run.predict(frame) for run in runs), check_exact=True)
     expected = runs[0].predict(frame)["prediction"].tolist()
@@ -174,7 +185,7 @@ def test_kinds_weights_and_unlabelled_rows_resume_to_the_same_bits(tfcvae, monke
 def test_the_estimator():
     frame = samples.risks(600)
     x, y = frame[["age", "debt", "noise"]].to_numpy(), frame["status"]
-    options = {"epochs": 1, "width": 8, "batch_size": 128, "class_weight": {"bad": 3, "good": 1}}
+    options = {"class_weight": {"bad": 3, "good": 1}}
     fitted = CVAEClassifier(positive="good", decreasing=[1], max_terms=2, **options).fit(x, y)
     points = fitted.points(x)
     assert set(points["term"]) == {"(base)", "x0", "x1"} and "points(x" in str(fitted.tree_)

@@ -8,9 +8,9 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from tests import samples
+from tests.scorecard.fits import NetworkWanted, fitted_on
 from tests.tiny_bert import write_bert
 from tfcvae import InputError, load_data
-from tfcvae._fitting.preparation import prepare
 from tfcvae._pretrained.sentences import word_vectors
 from tfcvae._scorecard.words.regression import Regression
 from tfcvae._scorecard.words.search import folds_of
@@ -26,13 +26,7 @@ def texts_of(cores, seed=0):
 
 def job_for(cores, labels, **chosen):
     frame = pd.DataFrame({"text": texts_of(cores), "y": labels})
-    return prepare(load_data(frame, label="y", text="text"), chosen)
-
-
-def error_of(job, rows=None):
-    rows = rows or job.partition.test
-    found = job.choice.fitted.probabilities(rows).argmax(axis=1)
-    return np.mean(found != job.schema.encode_labels(rows.labels))
+    return fitted_on(load_data(frame, label="y", text="text"), **chosen)
 
 
 def tickets(rows=900, seed=0):
@@ -61,37 +55,39 @@ def test_the_regression_is_scikit_learns_with_the_vectors_as_features():
 def test_the_tree_gives_the_class_with_the_largest_total():
     labels = np.random.default_rng(0).integers(9, size=400)
     job = job_for([f"w{y} v{y // 3}" for y in labels], labels.astype(str))
-    x = sparse.random(500, job.schema.shape[0], 0.3, "csr", np.float32, 0)
-    cards = job.choice.scorecards
-    reached = job.choice.fitted.tree.predict(cards.split_odds(x))
+    x = sparse.random(500, job.fitted.schema.shape[0], 0.3, "csr", np.float32, 0)
+    cards = job.cards
+    reached = job.fitted.predictor.tree.predict(cards.split_odds(x))
     assert reached.tolist() == cards.totals(x).argmax(axis=1).tolist() and len(set(reached)) == 9
 
 
 def test_phrases_are_kept_where_the_order_of_words_tells():
     cores, labels = ["man bites dog", "dog bites man"] * 100, ["news", "none"] * 100
     job = job_for(cores, labels)
-    assert "man bites" in job.choice.scorecards.terms and error_of(job) == 0
+    assert "man bites" in job.cards.terms and job.error() == 0
     job = job_for(cores, labels, pairs=0)
-    assert not any(" " in term for term in job.choice.scorecards.terms) and error_of(job) > 0.3
+    assert not any(" " in term for term in job.cards.terms) and job.error() > 0.3
 
 
 def test_words_that_are_no_sum_get_a_network():
     bits = np.random.default_rng(0).integers(2, size=(800, 2))
     cores = [f"{['not', 'quite'][a]}, {['good', 'bad'][b]}" for a, b in bits]
-    choice = job_for(cores, (bits.sum(axis=1) % 2).astype(str)).choice
-    assert choice.splits == "network" and "a small network" in choice.why
+    labels = (bits.sum(axis=1) % 2).astype(str)
+    with pytest.raises(NetworkWanted):
+        job_for(cores, labels)
+    assert "a small network" in job_for(cores, labels, splits="scorecard").fitted.why
 
 
 def test_labels_that_are_noise_give_no_confidence():
     random = np.random.default_rng(0)
     cores = [f"w{a} w{b}" for a, b in random.integers(300, size=(500, 2))]
     job = job_for(cores, random.choice(["a", "b"], 500), splits="scorecard")
-    assert job.choice.fitted.probabilities(job.partition.test).max(axis=1).mean() < 0.58
+    assert job.decide().probabilities.max(axis=1).mean() < 0.58
 
 
 def test_max_terms_keeps_those_that_tell():
-    job = prepare(load_data(samples.messages(), label="topic"), {"max_terms": 18})
-    assert len(terms := job.choice.scorecards.terms) == 18 and error_of(job) == 0
+    job = fitted_on(load_data(samples.messages(), label="topic"), max_terms=18)
+    assert len(terms := job.cards.terms) == 18 and job.error() == 0
     assert not set(terms) & set(FILLER)
 
 
@@ -100,7 +96,7 @@ def test_chinese_needs_no_spaces():
     y, around = random.integers(2, size=200), random.choice([*"我你的了是在有"], (200, 2, 4))
     texts = ["".join([*a, ("上海", "海上")[i], *b]) for i, (a, b) in zip(y, around, strict=True)]
     data = load_data(pd.DataFrame({"text": texts, "y": y.astype(str)}), label="y")
-    assert data.kind == "text" and error_of(prepare(data, {"pairs": 0})) == 0
+    assert data.kind == "text" and fitted_on(data, pairs=0).error() == 0
 
 
 def test_a_word_that_training_never_saw_has_the_points_of_its_like(monkeypatch):
@@ -113,14 +109,14 @@ def test_a_word_that_training_never_saw_has_the_points_of_its_like(monkeypatch):
     monkeypatch.setattr(word_vectors, "common_words", lambda model: [*kinds, "two words"])
     monkeypatch.setattr(word_vectors, "word_vectors", vectors)
     job = job_for(["cat", "dog", "car", "bus"] * 15, [*"ppvv"] * 15, word_vectors="any")
-    assert "two words" not in job.choice.scorecards.terms
+    assert "two words" not in job.cards.terms
     frame = pd.DataFrame({"text": texts_of(["puppy", "lorry"] * 10, 1), "y": [*"pv"] * 10})
-    assert error_of(job, load_data(frame, label="y", text="text").train) == 0
+    assert job.error(load_data(frame, label="y", text="text").train) == 0
 
 
 def test_word_vectors_come_from_a_models_folder(tmp_path):
     chosen = {"word_vectors": write_bert(tmp_path, ["soup", "stew"])}
-    cards = prepare(load_data(samples.messages(60), label="topic"), chosen).choice.scorecards
+    cards = fitted_on(load_data(samples.messages(60), label="topic"), **chosen).cards
     stew = cards.terms.index("stew")
     assert cards.rows[stew] == 0 and cards.weights[stew].any()
 
@@ -132,10 +128,10 @@ def test_unlabelled_texts_lend_their_words():
     frame = pd.DataFrame({"text": texts, "y": y.astype(str)})
     parts = {"source": frame[:30], "test_data": frame[700:], "label": "y", "text": "text"}
     jobs = [
-        prepare(load_data(**parts, unlabelled=more), {"splits": "scorecard"})
+        fitted_on(load_data(**parts, unlabelled=more), splits="scorecard")
         for more in (None, frame[30:700].drop(columns="y"))
     ]
-    assert error_of(jobs[1]) < error_of(jobs[0]) - 0.03
+    assert jobs[1].error() < jobs[0].error() - 0.03
 
 
 def test_a_fold_holds_whole_groups_and_only_labelled_rows():
@@ -148,9 +144,9 @@ def test_a_fold_holds_whole_groups_and_only_labelled_rows():
 
 
 def test_a_text_and_a_column_each_get_their_share():
-    job = prepare(load_data(tickets(), label="y", text="note"), {"positive": "now"})
+    job = fitted_on(load_data(tickets(), label="y", text="note"), positive="now")
     grid = pd.DataFrame({"note": texts_of(["furious", "thanks", "thanks"]), "amount": [0, 0, 1]})
-    furious, thanks, more = job.choice.scorecards.split_odds(job.schema.transform(grid))[:, 0]
+    furious, thanks, more = job.cards.split_odds(job.fitted.schema.transform(grid))[:, 0]
     assert furious - thanks == pytest.approx(5, abs=1.5) and more - thanks == pytest.approx(
         2, abs=0.7
     )
@@ -158,8 +154,8 @@ def test_a_text_and_a_column_each_get_their_share():
 
 def test_a_text_that_only_names_its_row_is_left_out():
     frame = tickets(500).assign(note=texts_of([f"w{n} v{n}" for n in range(500)], 1))
-    cards = prepare(load_data(frame, label="y", text="note"), {}).choice.scorecards
-    note, amount = cards.importance(cards.cards[0])
+    cards = fitted_on(load_data(frame, label="y", text="note")).cards
+    note, amount = cards.importances[0]
     assert note < 0.1 < 0.5 < amount
 
 
@@ -175,4 +171,4 @@ def test_a_text_that_only_names_its_row_is_left_out():
 )
 def test_refusals(frame, chosen, message):
     with pytest.raises(InputError, match=message):
-        prepare(load_data(frame, label="y", text=[c for c in frame if c == "note"]), chosen)
+        fitted_on(load_data(frame, label="y", text=[c for c in frame if c == "note"]), **chosen)

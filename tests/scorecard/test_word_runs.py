@@ -14,7 +14,6 @@ from tests.report.conftest import browser, visit  # noqa: F401
 from tests.scorecard import words_from_csv
 from tests.scorecard.test_word_fits import tickets
 from tfcvae import CVAEClassifier, edit, explain, load_run
-from tfcvae._model.cards.columns import odds_of_probit
 
 ODD = ["", "unheard of", "soup", "Soup, soup and goal! 🎉 £5", "мяч ग्रह " * 40]
 
@@ -30,12 +29,19 @@ def texts():
     return pd.DataFrame({"text": [*ODD, *mixed]})
 
 
-def assert_sums(run, points, *codes):
-    totals = points.groupby(["id", "split"], sort=False)["points"].sum()
-    rows, splits = (totals.index.get_level_values(level).astype(int) for level in (0, 1))
-    for mean in codes:
-        odds = [*map(odds_of_probit, np.asarray(mean)[rows, run.tree.dim[splits]].tolist())]
-        np.testing.assert_allclose(odds, totals, atol=1e-4)
+def assert_sums(run, points, *probabilities):
+    """Each split's points are the log odds between the two classes that it compares."""
+    if "left" not in points:
+        left, right = (run.tree.names_below(side[0])[0] for side in (run.tree.left, run.tree.right))
+        points = points.assign(left=left, right=right)
+    totals = points.groupby(["id", "left", "right"], sort=False)["points"].sum().reset_index()
+    rows = totals["id"].astype(int)
+    left, right = (totals[side].map(run.schema.class_index) for side in ("left", "right"))
+    for each in probabilities:
+        logs = np.log(np.asarray(each, float))
+        np.testing.assert_allclose(
+            logs[rows, right] - logs[rows, left], totals["points"], atol=1e-4
+        )
 
 
 def test_points_sum_to_the_log_odds_in_every_form(run, texts, tmp_path):
@@ -44,8 +50,8 @@ def test_points_sum_to_the_log_odds_in_every_form(run, texts, tmp_path):
     assert list(points) == ["id", "split", "term", "value", "points", "left", "right"]
     assert set(points.query("id == '3' and term == 'soup'")["value"]) == {2}
     inputs = {"text": texts["text"].to_numpy(object)}
-    answer, served = serve(run, tmp_path, ("serving_default", inputs), ("encode", inputs))
-    assert_sums(run, points, run.predictor.encode(x)[0], run.model.encode(x)[0], served["mean"])
+    (answer,) = serve(run, tmp_path, ("serving_default", inputs))
+    assert_sums(run, points, run.predictor.decide(x).probabilities, answer["probabilities"])
     assert_as_predicted(run, answer, run.predict(texts))
     for row, why in enumerate(explain(run, texts, reasons=4, counterfactuals=False)):
         padding = 4 - len(why.reasons)
@@ -71,7 +77,7 @@ def test_the_csv_alone_gives_every_total(run):
     lines = words_from_csv.read(run.folder / "scorecard.csv")
     english = ["", "we saw soup, soup and a very good goal", "the rocket. then new bread today"]
     x = run.schema.transform(pd.DataFrame({"text": english}))
-    for text, totals in zip(english, run.predictor.word_cards.totals(x), strict=True):
+    for text, totals in zip(english, run.predictor.cards.totals(x), strict=True):
         found = words_from_csv.totals(lines, text)[list(run.schema.classes)]
         np.testing.assert_allclose(found, totals, atol=1e-4)
     assert set(lines.query("term == '(left)'")["split"]) == set(map(str, run.tree.splits))
@@ -95,7 +101,7 @@ def test_the_commands_say_which_class_lost(run, tfcvae):  # noqa: F811
 
 def test_the_estimator_of_two_classes_has_one_card():
     frame = tickets(300)
-    fitted = CVAEClassifier(epochs=1, positive="now").fit(frame["note"].tolist(), frame["y"])
+    fitted = CVAEClassifier(positive="now").fit(frame["note"].tolist(), frame["y"])
     fitted = pickle.loads(pickle.dumps(fitted))
     totals = fitted.points(frame["note"].tolist()).groupby("id", sort=False)["points"].sum()
     np.testing.assert_allclose(fitted.predict_proba(frame["note"])[:, 1], expit(totals), atol=1e-5)
@@ -103,7 +109,7 @@ def test_the_estimator_of_two_classes_has_one_card():
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_text_beside_columns_is_one_more_term(classes, tfcvae, visit, tmp_path):  # noqa: F811
-    frame, flags = tickets(), ["--label", "y", "--text", "note", "--epochs", 1, "--out", "run"]
+    frame, flags = tickets(), ["--label", "y", "--text", "note", "--out", "run"]
     if classes == 3:  # and two texts
         frame["title"] = np.where(frame.index % 3, "<b>help</b> me", "buy pills")
         frame.loc[frame.index % 3 == 0, "y"], flags[3] = "spam", "note,title"
@@ -115,8 +121,8 @@ def test_a_text_beside_columns_is_one_more_term(classes, tfcvae, visit, tmp_path
     assert set(points["term"]) == {"(base)", *rows}
     inputs = {name: cells.to_numpy(object) for name, cells in rows.items()}
     inputs["amount"] = inputs["amount"].astype("float32")
-    answer, served = serve(run, tmp_path, ("serving_default", inputs), ("encode", inputs))
-    assert_sums(run, points, run.predictor.encode(x)[0], run.model.encode(x)[0], served["mean"])
+    (answer,) = serve(run, tmp_path, ("serving_default", inputs))
+    assert_sums(run, points, run.predictor.decide(x).probabilities, answer["probabilities"])
     assert_as_predicted(run, answer, run.predict(rows))
 
     for row, why in enumerate(explain(run, rows, reasons=4, counterfactuals=False)):
@@ -131,13 +137,13 @@ def test_a_text_beside_columns_is_one_more_term(classes, tfcvae, visit, tmp_path
     lines = words_from_csv.read(run.folder / "scorecard.csv")
     totals = words_from_csv.totals(lines, rows["note"][4], "note: ")
     own = points.query("id == '4' and term == 'note'").iloc[-1]
-    odds = totals.get("", 0)
-    for sign, side in ((1, run.tree.right), (-1, run.tree.left)) if classes > 2 else ():
-        odds += sign * totals[list(run.tree.names_below(side[own["split"]]))].max()
-    line = lines.query(f"term == 'note' and split == '{own['split']}'").set_index("value")["points"]
-    assert float(line["(slope)"]) * odds + float(line["(offset)"]) == pytest.approx(
-        own["points"], 1e-4
-    )
+    slopes, points_given = lines.query("term == 'note'"), 0
+    for name, sign in ((own["right"], 1), (own["left"], -1)) if classes > 2 else (("", 1),):
+        card = slopes[slopes["class"] == name] if name else slopes
+        line = card.set_index("value")["points"].astype(float)
+        odds = totals[name] - (totals.drop(name).max() if name else 0)
+        points_given += sign * (line["(slope)"] * odds + line["(offset)"])
+    assert points_given == pytest.approx(own["points"], 1e-4)
 
     page = visit(run.folder / "report.html")
     for split in page.locator(".split").all()[-1:]:
@@ -149,7 +155,7 @@ def test_a_text_beside_columns_is_one_more_term(classes, tfcvae, visit, tmp_path
     expected = run.predict(pd.DataFrame([{**cells, "note": ""}]))[f"p_{shown['of']}"][0]
     assert float(shown["probability"]) == pytest.approx(expected, abs=1e-4)
 
-    new = edit(run, "new", drop_terms="Furious" + ",title" * (classes == 3))
+    new = edit(run, "new", serving=False, drop_terms="Furious" + ",title" * (classes == 3))
     assert new.record["edits"][0]["drop_terms"][0] == "note: furious"
     assert set(new.points(rows)["term"]) == {"(base)", "note", "amount"}
     assert_ignored(new, rows, "note", "furious")
@@ -162,8 +168,10 @@ def assert_ignored(run, rows, column, word):
 
 
 def test_dropped_words_stay_dropped(run, texts, tmp_path):
-    first = edit(run, tmp_path / "first", drop_terms="Soup", names={"goal": "Mentions a goal"})
-    second = edit(first, tmp_path / "second", drop_terms=["rocket"])
+    first = edit(
+        run, tmp_path / "first", serving=False, drop_terms="Soup", names={"goal": "Mentions a goal"}
+    )
+    second = edit(first, tmp_path / "second", serving=False, drop_terms=["rocket"])
     for word in ("soup", "rocket"):
         assert_ignored(second, texts[4:], "text", word)
     assert second.record["scores"]["error"] < 0.1

@@ -82,8 +82,12 @@ def test_a_long_texts_strongest_words_are_among_those_measured(run, monkeypatch)
     assert len(screened.reasons) == 4 and screened.reasons[0].feature == full.reasons[0].feature
 
 
-def test_a_traversal_is_real_texts(run):
-    assert set(tfcvae.traverse(run).frames["text"]) <= set(samples.messages()["text"])
+def test_only_a_network_has_a_traversal_which_is_real_texts(run, model):
+    assert "model.keras" not in run.record["files"] and tfcvae.traverse(run).frames is None
+    frame = samples.messages()
+    network = tfcvae.CVAEClassifier(encoder=model, splits="network", epochs=1, width=8)
+    network.fit(frame["text"].tolist(), frame["topic"])
+    assert set(tfcvae.traverse(network).frames["text"]) <= set(frame["text"])
 
 
 def test_damage_is_named(run, tmp_path):
