@@ -1,4 +1,7 @@
-"""From a posterior to probabilities, in NumPy. The Keras model and the served graph are twins."""
+"""Turn a posterior over codes into probabilities, in NumPy.
+
+The Keras model and the served graph compute the same in TensorFlow.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,32 +19,36 @@ _FARTHEST_OFFSET = 12.0  # Beyond it, the probabilities have met their floor.
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """The tree and its calibration. `mean` and `scale` are (rows, latent_dim) throughout."""
+    """A head is the tree with its calibration.
+
+    `mean` and `scale` are the Gaussian posteriors' means and standard deviations,
+    (rows, latent_dim).
+    """
 
     tree: Tree
     calibration: tuple[float, float]  # sharpness and power
 
     def leaf_log_mass(self, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
-        """(rows, leaves): `log P(leaf)`, the posterior's mass in each leaf's box."""
+        """Return `log P(leaf)`, the log of the posterior's mass in each box, (rows, leaves)."""
         dim, lower, upper, box_sides = self._sides
         mean, scale = mean[:, dim].astype(float), scale[:, dim]
         return interval_log_mass((lower - mean) / scale, (upper - mean) / scale) @ box_sides
 
     @cached_property
     def _sides(self) -> tuple[np.ndarray, ...]:
-        """Only the sides that bound some leaf's box."""
+        """Return the tree's sides, but only those that bound some leaf's box."""
         used = self.tree.box_sides.any(axis=1)
         return *(each[used] for each in self.tree.sides), self.tree.box_sides[used].astype(float)
 
     def log_integral(self, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
-        """(rows, classes): the log of the paper's `P(y)`."""
+        """Return the log of the paper's `P(y)`, each class's uncalibrated mass, (rows, classes)."""
         return self._in_classes(self.leaf_log_mass(mean, scale))
 
     def _in_classes(self, in_leaves: np.ndarray) -> np.ndarray:
         return np.log(np.maximum(np.exp(in_leaves) @ self.tree.value[self.tree.leaves], LEAST_MASS))
 
     def probabilities(self, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
-        """float32 (rows, classes). The largest is the mean's leaf's, before any cut-off."""
+        """Return float32 (rows, classes). Before any cut-off, the mean's leaf has the largest."""
         logits = calibrated_logits(self.log_integral(mean, scale), *self.calibration)
         values = softmax(logits, axis=1).astype(np.float32)
         labels = self._uncut.predict(mean)
@@ -54,7 +61,7 @@ class Head:
         return replace(self.tree, cutoff=None) if self.tree.cutoff else self.tree
 
     def leaves(self, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
-        """(rows,): node ids, after any cut-off, which picks the nearest leaf of its class."""
+        """Return each row's leaf as a node id. A cut-off picks the nearest leaf of its class."""
         tree, cutoff = self.tree, self.tree.cutoff
         if cutoff is None:
             return tree.apply(mean)
@@ -66,7 +73,7 @@ class Head:
         return self.tree.label[self.leaves(mean, scale)]
 
     def threshold_for(self, node: int, mean: np.ndarray, scale: np.ndarray) -> float:
-        """That of `node`'s parent, as one row met it on its way to `node`, after any cut-off."""
+        """Return the threshold of `node`'s parent as one row met it, after any cut-off."""
         tree, split = self.tree, self.tree.parent[node]
         threshold, dim = float(tree.threshold[split]), tree.dim[split]
         if tree.cutoff is None:
@@ -78,8 +85,11 @@ class Head:
         return float(min(threshold, np.nextafter(float(mean[dim]), -np.inf)))
 
     def cut(self, positive: int, probability: float, usual_scale: np.ndarray) -> Self:
-        """With a cut-off in place of any other. `usual_scale` is a posterior's, (latent_dim,)."""
-        from scipy.optimize import brentq  # which `predict` shouldn't wait for
+        """Return the head with a cut-off in place of any other.
+
+        `usual_scale` is a typical posterior's standard deviation, (latent_dim,).
+        """
+        from scipy.optimize import brentq  # `predict` shouldn't wait for this import.
 
         tree, cutoff = self.tree, Cutoff(positive, probability, swaps=False)
 
@@ -98,7 +108,7 @@ class Head:
         return replace(self, tree=replace(tree, cutoff=cutoff))
 
     def logits(self, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
-        """The calibrated logits, continued into the tails where the probabilities level off.
+        """Return the calibrated logits, continued into the tails where probabilities level off.
 
         Without that, nothing would seem to matter to a very confident prediction.
         """
@@ -112,7 +122,7 @@ class Head:
         return calibrated_logits(logs, *self.calibration)
 
     def log_odds(self, mean: np.ndarray, scale: np.ndarray, labels: np.ndarray | int) -> np.ndarray:
-        """(rows,): of each row's label against all other classes."""
+        """Return the log odds of each row's label against all other classes, (rows,)."""
         logits, rows = self.logits(mean, scale), np.arange(len(mean))
         own = logits[rows, labels]
         logits[rows, labels] = -np.inf
@@ -138,7 +148,10 @@ def with_leaf_ahead(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray
 
 
 def interval_log_mass(lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
-    """`log(Φ(upper) − Φ(lower))`. Φ loses everything in the upper tail, so that is mirrored."""
+    """Return `log(Φ(upper) − Φ(lower))`, where Φ is the standard normal distribution function.
+
+    Φ loses its precision in the upper tail, so an interval there is mirrored.
+    """
     mirrored = lower > -upper
     near = log_ndtr(np.where(mirrored, -lower, upper))
     far = log_ndtr(np.where(mirrored, -upper, lower))

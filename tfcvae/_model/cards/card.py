@@ -1,6 +1,7 @@
-"""A fitted scorecard, and the points that it gives to rows.
+"""A fitted scorecard gives points to rows.
 
-`positions` is always float32, (rows, columns), as `axes` defines it.
+`positions` is always float32, (rows, columns): each cell's place among its column's slots, as
+`axes` defines it.
 """
 
 from collections.abc import Iterator, Mapping
@@ -10,20 +11,24 @@ import numpy as np
 
 from tfcvae._data.schema.axes import UNSEEN
 
-_ROWS_AT_ONCE = 8192  # so that the temporaries stay in the cache
+_ROWS_AT_ONCE = 8192  # The temporary arrays of this many rows stay in the processor's cache.
 _BY_SLOT = ("points", "low", "high", "rows")
 
 
 def interpolate(table: np.ndarray, positions: np.ndarray, unseen: float = 0.0) -> np.ndarray:
-    """`table[i] + t · (table[i + 1] − table[i])` at each position `i + t`. (slots,) → (rows,)."""
+    """Interpolate the slots' values in `table` at each position.
+
+    A position with the whole part `i` and the fraction `t` gets
+    `table[i] + t · (table[i + 1] − table[i])`.
+    """
     whole = np.floor(positions)
     index = whole.astype(np.intp)
-    padded = np.append(table, unseen)  # index −1 finds the padding
+    padded = np.append(table, unseen)  # Index −1 finds the padding.
     return padded.take(index) + (positions - whole) * np.diff(padded, append=0.0).take(index)
 
 
 def interpolate_grid(grid: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:
-    """Bilinear interpolation, and 0 where either position is unseen. (a, b) → (rows,)."""
+    """Interpolate `grid` bilinearly for each row, and give 0 where either position is unseen."""
     padded = np.zeros((grid.shape[0] + 2, grid.shape[1] + 2))
     padded[1:-1, 1:-1] = grid
     flat, width = padded.ravel(), padded.shape[1]
@@ -37,7 +42,7 @@ def interpolate_grid(grid: np.ndarray, down: np.ndarray, across: np.ndarray) -> 
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """How one column of a pair finds its place on the pair's coarser grid.
+    """A side says how one column of a pair finds its place on the pair's coarser grid.
 
     A number's grid slots are `axis.knots[knots]`, then missing if the split saw any. Categories
     that share a value in `table` share a slot. What the split never saw is `UNSEEN` there.
@@ -56,7 +61,10 @@ class Side:
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """A column's or a pair's points. The arrays are (axis.size,), or the pair's grid."""
+    """A term holds a column's or a pair's points.
+
+    Its arrays are (axis.size,), or the pair's grid.
+    """
 
     columns: tuple[int, ...]
     sides: tuple[Side, ...]  # empty for a column
@@ -67,7 +75,7 @@ class Term:
     importance: float  # the training rows' mean absolute points
 
     def score(self, by_column: np.ndarray) -> np.ndarray:
-        """Each row's points, from the transposed positions. (columns, rows) → (rows,)."""
+        """Return each row's points, from the transposed positions, (columns, rows)."""
         if not self.sides:
             return interpolate(self.points, by_column[self.columns[0]])
         down, across = (
@@ -79,7 +87,7 @@ class Term:
 
 @dataclass(frozen=True, eq=False)
 class Card:
-    """A total, in log odds: `base` plus each term's points.
+    """A card gives a total in log odds, which is `base` plus each term's points.
 
     Terms come in order of importance, and each averages 0 over the training rows.
     """
@@ -89,31 +97,31 @@ class Card:
 
     @property
     def importance(self) -> np.ndarray:
-        """(terms,)"""
+        """Return each term's importance, (terms,)."""
         return np.array([term.importance for term in self.terms])
 
     def scaled(self, factor: float, offset: float) -> "Card":
-        """The card whose total is `factor`, which is above 0, times this one's, plus `offset`."""
+        """Return the card whose total is `factor` (above 0) times this one's, plus `offset`."""
         sizes = ("points", "low", "high", "importance")
         terms = (replace(t, **{at: factor * getattr(t, at) for at in sizes}) for t in self.terms)
         return Card(factor * self.base + offset, tuple(terms))
 
     def log_odds(self, positions: np.ndarray) -> np.ndarray:
-        """(rows,)"""
+        """Return each row's total, (rows,)."""
         total = np.full(len(positions), self.base)
         for rows, _, points in self._scores(positions):
             total[rows] += points
         return total
 
     def points(self, positions: np.ndarray) -> np.ndarray:
-        """(rows, terms)"""
+        """Return each term's points for each row, (rows, terms)."""
         table = np.empty((len(self.terms), len(positions)))
         for rows, term, points in self._scores(positions):
             table[term, rows] = points
         return table.T
 
     def by_column(self, positions: np.ndarray) -> np.ndarray:
-        """(rows, columns), with a pair's points shared equally between its two columns."""
+        """Return the points as (rows, columns). A pair's are shared equally by its two columns."""
         table = np.zeros(positions.shape[::-1])
         for rows, term, points in self._scores(positions):
             columns = self.terms[term].columns
@@ -129,7 +137,7 @@ class Card:
                 yield rows, index, term.score(by_column)
 
     def to_arrays(self, prefix: str = "") -> dict[str, np.ndarray]:
-        """A few flat arrays, for an .npz. With a prefix each, several cards can share one file."""
+        """Return a few flat arrays for an .npz. With a prefix each, cards can share one file."""
         sides = [side for term in self.terms for side in term.sides]
         ragged = {
             "columns": [np.array(term.columns) for term in self.terms],

@@ -1,4 +1,4 @@
-"""From the model's tensor to each column's position on its axis."""
+"""Read each column's position on its axis from the model's tensor."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Readout:
 
     @classmethod
     def of(cls, scales: Sequence[Scale]) -> Self:
-        """A category that raises no ramp is unseen."""
+        """Build the readout of these columns. A category that raises no ramp reads as unseen."""
         column = np.repeat(np.arange(len(scales)), [len(scale.ramps) for scale in scales])
         flat = np.reshape([ramp for scale in scales for ramp in scale.ramps], (-1, 4))
         start, stop, height = flat[:, 1:].T.astype(np.float32)
@@ -43,7 +43,7 @@ class Readout:
         return sparse.csr_array((self.height, (self.column, np.arange(shape[1]))), shape)
 
     def positions(self, x: RowArray) -> np.ndarray:
-        """float32 (rows, columns)."""
+        """Return the positions as float32, (rows, columns)."""
         return np.concatenate([*map(self._of_batch, flat_chunks(x))])
 
     def _of_batch(self, flat: np.ndarray) -> np.ndarray:

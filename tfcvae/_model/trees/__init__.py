@@ -1,1 +1,1 @@
-"""Trees as flat arrays, and the ways of growing them."""
+"""This package holds trees as flat arrays, and the ways of growing them."""

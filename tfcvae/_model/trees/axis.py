@@ -1,4 +1,4 @@
-"""The C+VAE's classifier: a binary tree whose splits each test one dimension of the code."""
+"""The classifier is a binary tree, whose splits each test one dimension of the code."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,14 +18,14 @@ NONE = -1
 
 
 def round_down(thresholds: np.ndarray) -> np.ndarray:
-    """The float32 thresholds that send every float32 input the way the float64 ones do."""
+    """Return float32 thresholds that send every float32 input the way the float64 ones do."""
     nearest = np.asarray(thresholds).astype(np.float32)
     return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
 
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """Flat arrays with an entry a node. Node 0 is the root, and parents precede their children.
+    """A tree is flat arrays with an entry a node. Node 0 is the root, and parents come first.
 
     A code goes left where `code[dim] <= threshold`. A `cutoff` moves the root's threshold for
     routing only: the boxes that give the probabilities stay.
@@ -38,9 +38,8 @@ class Tree:
     value: np.ndarray  # (nodes, classes): P(class | leaf), read at leaves only
     counts: np.ndarray  # (nodes, classes): training rows that arrive, estimated at the last refit
     names: tuple[str, ...] = ()  # of the classes; their numbers where empty
-    columns: tuple[
-        tuple[str, ...], ...
-    ] = ()  # for each dimension that is a scorecard: those it uses
+    # Each dimension that is a scorecard has the names of the columns that it uses.
+    columns: tuple[tuple[str, ...], ...] = ()
     cutoff: Cutoff | None = None
 
     @classmethod
@@ -82,7 +81,7 @@ class Tree:
 
     @cached_property
     def label(self) -> np.ndarray:
-        """(nodes,): the class that each leaf predicts."""
+        """Return the class that each leaf predicts, (nodes,)."""
         return self.value.argmax(axis=1)
 
     @property
@@ -96,7 +95,7 @@ class Tree:
         return parent
 
     def path(self, node: int) -> list[int]:
-        """Node ids from the root down to `node`."""
+        """Return the node ids from the root down to `node`."""
         nodes = [int(node)]
         while nodes[-1]:
             nodes.append(int(self.parent[nodes[-1]]))
@@ -104,7 +103,7 @@ class Tree:
 
     @cached_property
     def below(self) -> np.ndarray:
-        """(nodes, leaves): whether the leaf's path passes through the node."""
+        """Return whether each leaf's path passes through each node, (nodes, leaves)."""
         below = np.zeros((len(self.left), len(self.leaves)), bool)
         for column, leaf in enumerate(self.leaves):
             below[self.path(leaf), column] = True
@@ -119,12 +118,12 @@ class Tree:
 
     @property
     def has_kinds(self) -> bool:
-        """Whether some class has several leaves."""
+        """Say whether some class has several leaves."""
         return len(set(self.label[self.leaves])) < len(self.leaves)
 
     @cached_property
     def leaf_names(self) -> dict[int, str]:
-        """By node id: the class's name, and where it has several leaves, the kind's number."""
+        """Map each leaf's id to its class's name, and its kind's number if the class has kinds."""
         labels, names = self.label[self.leaves], {}
         for position, (leaf, label) in enumerate(zip(self.leaves.tolist(), labels, strict=True)):
             kind = f" (kind {np.sum(labels[: position + 1] == label)})"
@@ -132,7 +131,7 @@ class Tree:
         return names
 
     def names_below(self, node: int) -> tuple[str, ...]:
-        """Each class that lies wholly below `node`, and of the others each kind that does."""
+        """Name each class that lies wholly below `node`, and the other classes' kinds that do."""
         names, labels = [], self.label[self.leaves]
         for label in self.classes_below(node):
             own = labels == label
@@ -143,7 +142,7 @@ class Tree:
         return tuple(names)
 
     def interval(self, node: int, dim: int) -> tuple[float, float]:
-        """The `(lower, upper]` side along `dim` of the box of codes that reach `node`."""
+        """Return the `(lower, upper]` side along `dim` of the box of codes that reach `node`."""
         lower, upper = -np.inf, np.inf
         for step in self.path(node)[1:]:
             split = self.parent[step]
@@ -155,17 +154,17 @@ class Tree:
 
     @cached_property
     def sides(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each node's side: its parent's dimension, and the two ends of its interval along that."""
+        """Return each node's side: its parent's dimension, and the ends of its interval on that."""
         dims = np.where(self.parent == NONE, NONE, self.dim[self.parent])
         lower, upper = np.transpose([self.interval(node, dim) for node, dim in enumerate(dims)])
         return dims, lower, upper
 
     @cached_property
     def box_sides(self) -> np.ndarray:
-        """(nodes, leaves): whether the node's side bounds the leaf's box.
+        """Return whether each node's side bounds each leaf's box, (nodes, leaves).
 
-        That is the deepest side on its path for each dimension, so at any depth a tree has only
-        two sides a leaf to integrate.
+        For each dimension, only the deepest side on the leaf's path does. So at any depth a tree
+        has only two sides a leaf to integrate.
         """
         bounds = np.zeros_like(self.below)
         for column, leaf in enumerate(self.leaves):
@@ -175,12 +174,16 @@ class Tree:
 
     @property
     def root_parts_classes(self) -> bool:
-        """Whether there are two classes, one on each side of the first split."""
+        """Say whether there are two classes, one on each side of the first split."""
         sides = (self.left[0], self.right[0]) if len(self.splits) else ()
         return sorted(label for side in sides for label in self.classes_below(side)) == [0, 1]
 
     def positive(self, named: int | None = None) -> int:
-        """Of two classes: the cut-off's, or the one `named`, or a card's right, or the rarer."""
+        """Return the positive class of two.
+
+        It is the cut-off's, or else the one `named`, or else the one to the right of a card, or
+        else the rarer.
+        """
         if self.cutoff:
             return self.cutoff.positive
         if named is not None:
@@ -191,34 +194,34 @@ class Tree:
 
     @cached_property
     def routing(self) -> np.ndarray:
-        """(nodes,): the thresholds after any cut-off, for a posterior of the usual scale."""
+        """Return each node's threshold after any cut-off, for a posterior of the usual scale."""
         if self.cutoff is None:
             return self.threshold
         moved = self.threshold[0] + self.cutoff.offset * self.cutoff.scale
         return np.r_[np.float32(moved), self.threshold[1:]]
 
     def points_needed(self, split: int) -> float:
-        """At a scorecard, a row goes right where its points add up to more than this."""
+        """Return the total of points above which a row goes right at a scorecard's split."""
         if self.cutoff is None or split:
             return 0.0
         return round(float(self.cutoff.log_odds(self.classes_below(self.right[0])[0])), 10) + 0.0
 
     def log_odds_needed(self, labels: np.ndarray | int) -> np.ndarray:
-        """What a row's log odds must exceed to get each of `labels`: 0 with no cut-off."""
+        """Return what a row's log odds must exceed to get each of `labels`: 0 with no cut-off."""
         return self.cutoff.log_odds(labels) if self.cutoff else np.zeros(np.shape(labels))
 
     @cached_property
     def turns(self) -> np.ndarray:
-        """(2 · splits, leaves): whether the leaf lies on each left side, then on each right one."""
+        """Return whether each leaf lies left, then right, of each split, (2 · splits, leaves)."""
         return self.below[np.r_[self.left[self.splits], self.right[self.splits]]]
 
     def wrong_turns(self, codes: np.ndarray) -> np.ndarray:
-        """(rows, leaves): at how many splits on the leaf's path a code goes the other way."""
+        """Count the splits on each leaf's path where a code goes the other way, (rows, leaves)."""
         goes_right = codes[:, self.dim[self.splits]] > self.threshold[self.splits]
         return np.hstack([goes_right, ~goes_right]) @ self.turns.astype(np.float32)
 
     def apply(self, codes: np.ndarray) -> np.ndarray:
-        """The id of the leaf that each code reaches.
+        """Return the id of the leaf that each code reaches.
 
         A network's cut-off depends on each posterior's scale too, which only `Head.leaves` takes.
         """
@@ -231,14 +234,14 @@ class Tree:
         return node
 
     def route(self, codes: np.ndarray) -> np.ndarray:
-        """That leaf's position among the leaves."""
+        """Return the position, among the leaves, of the leaf that each code reaches."""
         return np.searchsorted(self.leaves, self.apply(codes))
 
     def predict(self, codes: np.ndarray) -> np.ndarray:
         return self.label[self.apply(codes)]
 
     def counted(self, codes: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> Self:
-        """This tree with new `counts`, where each code stands for `rows` training rows."""
+        """Return this tree with new `counts`, where each code stands for `rows` training rows."""
         at_leaves = np.zeros_like(self.counts, dtype=float)
         np.add.at(at_leaves, (self.apply(codes), labels), rows)
         return replace(self, counts=self.below @ at_leaves[self.leaves])

@@ -1,17 +1,18 @@
 """Fit the map from the tree's integral to probabilities that mean what they say.
 
-The map is `softmax(-sharpness * (-log P) ** power)`. A temperature alone can't mend the integral's
-Gaussian tails, which fall far faster than error rates do; a power of one half makes them logistic.
+The map is `softmax(-sharpness * (-log P) ** power)`, where P is the posterior's mass in each
+class's leaves. A temperature alone can't mend the integral's Gaussian tails, which fall far faster
+than error rates do; a power of one half makes them logistic.
 """
 
 import numpy as np
 from scipy.special import log_softmax
 
 UNCALIBRATED = (1.0, 1.0)
-# Keeps the power's gradient finite where P is 1.
+# This floor on -log P keeps the power's gradient finite where P is 1.
 SURPRISE_FLOOR = 1e-7
-# The integral's floor, at about 12 standard deviations. Below a log of `DEEP_TAIL` it is about to
-# reach that, and `NO_LEAF` is the log for a class that has no leaf.
+# `LEAST_MASS` is the integral's floor, at about 12 standard deviations. Below a log of `DEEP_TAIL`
+# the integral is about to reach it. `NO_LEAF` is the log for a class that has no leaf.
 LEAST_MASS, DEEP_TAIL, NO_LEAF = 1e-35, -70.0, -1e9
 
 
@@ -22,8 +23,8 @@ def calibrated_logits(log_probabilities: np.ndarray, sharpness: float, power: fl
 def fit_calibration(
     log_probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float]:
-    """The `(sharpness, power)` of least weighted log loss on held-out rows."""
-    from scipy.optimize import minimize  # which `predict` shouldn't wait for
+    """Return the `(sharpness, power)` with the least weighted log loss on held-out rows."""
+    from scipy.optimize import minimize  # `predict` shouldn't wait for this import.
 
     rows, classes = log_probabilities.shape
     log_surprise = np.log(np.maximum(-log_probabilities.astype(float), SURPRISE_FLOOR))

@@ -1,4 +1,4 @@
-"""A cut-off for two classes. It moves rows between leaves, and leaves probabilities alone."""
+"""A cut-off for two classes moves rows between leaves, and leaves the probabilities alone."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -28,12 +28,15 @@ class Cutoff:
     swaps: bool = True
 
     def is_passed(self, probabilities: _Matrix) -> _Matrix:
-        """(rows, 2) → (rows,), for arrays or tensors. Odds keep their digits near 1."""
+        """Say which rows pass, from an array or tensor of (rows, 2).
+
+        The test compares odds, which keep their digits where a probability is near 1.
+        """
         own, other = (probabilities[:, at] for at in (self.positive, 1 - self.positive))  # type: ignore[index]
         return own * (1 - self.probability) > other * self.probability
 
     def log_odds(self, labels: np.ndarray | int) -> np.ndarray:
-        """Those that a row must exceed to get each of `labels`."""
+        """Return the log odds that a row must exceed to get each of `labels`."""
         odds = np.log(self.probability) - np.log1p(-self.probability)
         return np.where(np.equal(labels, self.positive), odds, -odds)
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Nodes(Protocol):
-    """A tree's links, which are negative at a leaf. Parents precede their children."""
+    """These are a tree's links, which are negative at a leaf. Parents precede their children."""
 
     @property
     def left(self) -> np.ndarray: ...
@@ -26,7 +26,7 @@ class Nodes(Protocol):
 
 
 def lay_out(tree: Nodes) -> tuple[np.ndarray, np.ndarray]:
-    """Each node's row, which is whole at leaves and a half at splits, and its level.
+    """Return each node's row, which is whole at leaves and a half at splits, and its level.
 
     A split's depth is its level. Every leaf is at the tree's depth.
     """
@@ -45,7 +45,7 @@ def lay_out(tree: Nodes) -> tuple[np.ndarray, np.ndarray]:
 def tree_figure(
     tree: Nodes, cards: Mapping[int, str | np.ndarray], leaf_names: Mapping[int, str]
 ) -> "Figure":
-    """A split's card is a text or a picture. One unit is a row of the layout, both ways."""
+    """Draw the tree, with a text or a picture at each split. One unit is a row, on both axes."""
     from matplotlib.figure import Figure
 
     (y, level), names = lay_out(tree), {leaf: shortened(name) for leaf, name in leaf_names.items()}

@@ -1,4 +1,4 @@
-"""A graph of nearest neighbours among codes, and the spreading of labels along it."""
+"""Build a graph of nearest neighbours among codes, and spread labels along it."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -13,7 +13,7 @@ _LEAST_STEPS, _MOST_STEPS = 5, 100
 
 @dataclass(frozen=True)
 class Graph:
-    """Its nodes are some of the rows. Every row is tied to its nearest nodes."""
+    """The graph's nodes are some of the rows. Every row is tied to its nearest nodes."""
 
     nodes: np.ndarray  # their row numbers
     ties: sparse.csr_array  # (rows, nodes), each row summing to 1
@@ -32,13 +32,17 @@ class Graph:
         return cls(nodes, ties, sparse.csr_array(ties[nodes] + ties[nodes].T))
 
     def within(self, groups: np.ndarray) -> Self:
-        """Without the edges between nodes of different `groups`. No node is left with none."""
+        """Drop the edges between nodes of different `groups`. Each node keeps a faint self-loop."""
         edges = self.edges.tocoo()
         edges.data = edges.data * (groups[edges.row] == groups[edges.col])
         return replace(self, edges=edges.tocsr() + 1e-6 * sparse.eye_array(len(groups)))
 
     def diffuse(self, values: np.ndarray, steps: int, source: np.ndarray | int = 0) -> np.ndarray:
-        """(nodes, columns): `steps` times, each node takes its neighbours' mean, and `source`."""
+        """Diffuse `values`, (nodes, columns).
+
+        In each step, a node adds `source` to its neighbours' weighted sum, and divides by its
+        degree.
+        """
         degrees = self.edges.sum(axis=1)[:, None]
         for _ in range(steps):
             values = (self.edges @ values + source) / degrees
@@ -46,7 +50,7 @@ class Graph:
 
 
 def spread_labels(graph: Graph, labels: np.ndarray, num_classes: int) -> np.ndarray:
-    """(rows, classes) scores, by Poisson learning (Calder and others, 2020).
+    """Score each row for each class, by Poisson learning (Calder and others, 2020).
 
     Each labelled node is a source of its class and a sink of the others. Unlike in plain label
     propagation, the scores then don't flatten out where labels are very few. A row's top
@@ -63,7 +67,10 @@ def spread_labels(graph: Graph, labels: np.ndarray, num_classes: int) -> np.ndar
 
 
 def surest(scores: np.ndarray, share: float) -> np.ndarray:
-    """Each row's best column, for that `share` of each column's rows that lead most. Else -1."""
+    """Return each row's best column, or -1 where the row isn't among the surest.
+
+    The surest are the `share` of each column's rows whose best score leads the second by most.
+    """
     best, (second, first) = scores.argmax(axis=1), np.partition(scores, -2, axis=1)[:, -2:].T
     lead, chosen = first - second, np.full(len(scores), -1)
     for column in np.unique(best):

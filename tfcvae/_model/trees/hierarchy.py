@@ -1,4 +1,4 @@
-"""The default refit: a hierarchy with a leaf a class or a kind, in which only thresholds move."""
+"""The default tree is a hierarchy with a leaf a class or a kind, in which only thresholds move."""
 
 from dataclasses import replace
 
@@ -8,12 +8,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 from tfcvae._model.trees.axis import NONE, Tree, round_down
 
-# How far a class mean starts from the thresholds on its path, in the prior's standard deviations.
+# A class mean starts this far from the thresholds on its path, in the prior's standard deviations.
 MARGIN = 1.5
 # A stump replaces a threshold when it mends more rows than it spoils by this many standard errors.
 EVIDENCE = 3.0
 
-# A leaf's class, or a split's two branches and its dimension if it has one yet.
+# A branch is a leaf's class, or a split's two branches and its dimension if it has one yet.
 _Branch = int | tuple["_Branch", "_Branch", int]
 
 
@@ -22,8 +22,8 @@ def build_hierarchy(
 ) -> tuple[Tree, np.ndarray]:
     """Arrange classes by Ward's linkage of their mean inputs, `centres` (classes, features).
 
-    Splits take dimensions in the order of `dims`. Returns the tree, and class means (classes,
-    latent_dim) that lie inside their leaves.
+    Splits take dimensions in the order of `dims`. The result is the tree, and class means
+    (classes, latent_dim) that lie inside their leaves.
     """
     dims = np.arange(latent_dim) if dims is None else dims
     return _tree_of(_by_ward(centres, np.arange(len(centres))), len(centres), dims)
@@ -34,7 +34,7 @@ def graft_kinds(
 ) -> tuple[Tree, np.ndarray, np.ndarray]:
     """Replace each class's leaf by a hierarchy of its kinds, which have `centres` and `labels`.
 
-    Returns the tree, a mean inside each leaf, and the position of each kind's leaf.
+    The result is the tree, a mean inside each leaf, and the position of each kind's leaf.
     """
 
     def grafted(node: int) -> _Branch:
@@ -74,7 +74,7 @@ def _tree_of(root: _Branch, num_classes: int, dims: np.ndarray) -> tuple[Tree, n
 
 
 def _choose_dims(tree: Tree, dims: np.ndarray) -> np.ndarray:
-    """A dimension a split: one of its own, else one from another branch, else one from above."""
+    """Give each split a dimension: its own, else one from another branch, else one from above."""
     dim = tree.dim.copy()
     for split in tree.splits[dim[tree.splits] == NONE]:
         uses = np.bincount(dim[dim != NONE], minlength=len(dims))
@@ -106,7 +106,7 @@ def has_a_leaf_a_class(tree: Tree) -> bool:
 
 
 def path_dims(tree: Tree, latent_dim: int) -> np.ndarray:
-    """(leaves, latent_dim): whether a split on the way to the leaf tests the dimension."""
+    """Return whether a split on each leaf's path tests each dimension, (leaves, latent_dim)."""
     return tree.below[tree.splits].T @ (tree.dim[tree.splits, None] == np.arange(latent_dim))
 
 
@@ -120,7 +120,7 @@ def refit_thresholds(
         belongs_left = np.isin(labels[rows], tree.classes_below(tree.left[split]))
         old = refitted.threshold[split]
         new = _better_threshold(codes[rows, tree.dim[split]], belongs_left, weights[rows], old)
-        # It may not pass another split on its dimension, which would leave a leaf no room.
+        # A threshold may not pass another on its dimension, which would leave a leaf no room.
         others = refitted.threshold[tree.dim == tree.dim[split]]
         related = (tree.below & tree.below[split]).any(axis=1)[tree.dim == tree.dim[split]]
         if new != old and np.sum(related & ((others - old) * (others - new) <= 0)) == 1:
@@ -131,7 +131,7 @@ def refit_thresholds(
 def _better_threshold(
     values: np.ndarray, belongs_left: np.ndarray, weights: np.ndarray, old: float
 ) -> float:
-    """The stump's threshold where it clearly errs less than `old` (McNemar's test), else `old`.
+    """Return the stump's threshold if it clearly errs less (by McNemar's test), and else `old`.
 
     The encoder has adapted to `old`, and Gini's cut favours the rarer side: taken every time, it
     would walk away from the threshold that the probabilities are trained for.

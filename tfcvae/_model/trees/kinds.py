@@ -1,4 +1,4 @@
-"""Find the kinds within classes: cut the graph of codes into many pieces, and join them again.
+"""Find the kinds within classes: cut the graph of codes into many clusters, and join them again.
 
 k-means or a Gaussian mixture would cut long, bent groups across. Joining by edges follows them.
 """
@@ -10,17 +10,17 @@ from sklearn.cluster import KMeans
 
 from tfcvae._model.trees.graph import Graph
 
-_PIECES_A_KIND, _MOST_PIECES, _NODES_A_PIECE = 15, 600, 10
+_CLUSTERS_A_KIND, _MOST_CLUSTERS, _NODES_A_CLUSTER = 15, 600, 10
 _KEPT_A_ROUND = 0.8
 _STEPS = 8
-# A piece below this share of an even division of its class is an outlier, and no kind.
+# A cluster below this share of an even division of its class is an outlier, and no kind.
 _LEAST_SHARE = 0.1
 
 
 def find_kinds(
     graph: Graph, codes: np.ndarray, labels: np.ndarray, count: int, seed: int
 ) -> np.ndarray:
-    """A kind for each node, numbered from 0. There are fewer than `count` if codes repeat.
+    """Return each node's kind, numbered from 0. There are fewer than `count` if codes repeat.
 
     `codes` and `labels` are the nodes'. No kind holds two classes.
     """
@@ -36,14 +36,20 @@ def find_kinds(
 
 
 def memberships(graph: Graph, clusters: np.ndarray, count: int | None = None) -> np.ndarray:
-    """Return where short walks from each node end, as (nodes, clusters)."""
-    members = clusters[:, None] == np.arange(count or clusters.max() + 1)  # -1 is in none
+    """Return how much each node belongs to each cluster, (nodes, clusters).
+
+    That is where short walks from the node end, with large clusters counting for a little less.
+    """
+    # A node of cluster -1 is in none.
+    members = clusters[:, None] == np.arange(count or clusters.max() + 1)
     ends = graph.diffuse(members.astype(np.float32), _STEPS)
     return ends / np.sqrt(ends.mean(axis=0) + 1e-12)
 
 
 def _overcluster(codes: np.ndarray, labels: np.ndarray, count: int, seed: int) -> np.ndarray:
-    wanted = max(2 * count, min(_PIECES_A_KIND * count, _MOST_PIECES, len(codes) / _NODES_A_PIECE))
+    wanted = max(
+        2 * count, min(_CLUSTERS_A_KIND * count, _MOST_CLUSTERS, len(codes) / _NODES_A_CLUSTER)
+    )
     clusters = np.full(len(codes), -1)
     for label in np.unique(labels):
         own = codes[labels == label]

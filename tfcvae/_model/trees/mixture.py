@@ -1,4 +1,4 @@
-"""The prior over codes: a unit Gaussian for each class, or for each kind within a class."""
+"""The prior over codes has a unit Gaussian for each class, or for each kind within a class."""
 
 from dataclasses import dataclass
 
@@ -12,13 +12,16 @@ class Mixture:
     labels: np.ndarray  # (components,): the class of each
 
     def shares_given(self, labels: np.ndarray) -> np.ndarray:
-        """(rows, components): each component's share of the row's class, or for -1 of all."""
+        """Return each component's share of each row's class, (rows, components).
+
+        A label of -1 gets the shares of the whole mixture.
+        """
         labels = np.asarray(labels)[:, None]
         shares = (self.shares + np.float32(1e-30)) * ((labels < 0) | (labels == self.labels))
         return shares / shares.sum(axis=1, keepdims=True)
 
     def draw(self, labels: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        """A code for each of `labels`."""
+        """Draw a code for each of `labels`."""
         noise = random.standard_normal((len(labels), self.means.shape[1]))
         shares = self.shares_given(labels).astype(float)
         chosen = random.multinomial(1, shares / shares.sum(axis=1, keepdims=True)).argmax(axis=1)

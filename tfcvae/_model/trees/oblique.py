@@ -1,4 +1,4 @@
-"""A sparse oblique tree with linear leaves, as three flat arrays."""
+"""A sparse oblique tree with linear leaves is held as three flat arrays."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -41,14 +41,14 @@ class ObliqueTree:
 
     @property
     def split_weights(self) -> int:
-        """The most non-zero weights that any split has."""
+        """Return the largest number of non-zero weights that any split has."""
         return int(np.count_nonzero(self.weights[self.splits, 0], axis=1).max(initial=0))
 
     def is_leaf(self, node: int) -> bool:
         return bool(self.children[node, 0] < 0)
 
     def levels(self, root: int = 0) -> Iterator[np.ndarray]:
-        """The nodes of each depth, from `root` down, left to right."""
+        """Yield the nodes of each depth, from `root` down, left to right."""
         level = np.array([root])
         while level.size:
             yield level
@@ -56,16 +56,16 @@ class ObliqueTree:
             level = below[below >= 0]
 
     def subtree(self, root: int) -> np.ndarray:
-        """`root` and every node under it, parents first."""
+        """Return `root` and every node under it, parents first."""
         return np.concatenate(list(self.levels(root)))
 
     def path(self, node: int) -> list[int]:
-        """The nodes from the root to `node`."""
+        """Return the nodes from the root to `node`."""
         parent = np.flatnonzero((self.children == node).any(axis=1))
         return [*self.path(int(parent[0])), int(node)] if parent.size else [int(node)]
 
     def apply(self, x: Matrix, root: int = 0) -> np.ndarray:
-        """The leaf that each row reaches from `root`."""
+        """Return the leaf that each row reaches from `root`."""
         nodes = self.subtree(root)
         splits = nodes[self.children[nodes, 0] >= 0]
         reached = np.full(x.shape[0], root)
@@ -89,11 +89,11 @@ class ObliqueTree:
         return reached
 
     def predict(self, x: Matrix, root: int = 0) -> np.ndarray:
-        """Where the leaves under `root` place each row."""
+        """Return where the leaves under `root` place each row."""
         return self.place(x, self.apply(x, root))
 
     def place(self, x: Matrix, reached: np.ndarray) -> np.ndarray:
-        """Where the leaves that they have `reached` place the rows."""
+        """Return where each row is placed by the leaf that it has `reached`."""
         z = self.bias[reached]
         order = np.argsort(reached, kind="stable")
         leaves, starts = np.unique(reached[order], return_index=True)
@@ -106,7 +106,7 @@ class ObliqueTree:
         return ObliqueTree(self.children.copy(), self.weights.copy(), self.bias.copy())
 
     def pruned(self, x: Matrix) -> "ObliqueTree":
-        """The same map of `x`, without the branches that none of its rows reaches."""
+        """Return a tree that maps `x` alike, without the branches that none of its rows reaches."""
         live = np.bincount(self.apply(x), minlength=len(self.children)) > 0
         stand_in = np.arange(len(self.children))
         for node in self.splits[::-1]:
@@ -116,7 +116,7 @@ class ObliqueTree:
                 stand_in[node] = stand_in[alive[0]]
         children = np.where(self.children < 0, -1, stand_in[self.children])
         kept = ObliqueTree(children, self.weights, self.bias).subtree(stand_in[0])
-        number = np.full(len(children) + 1, -1)  # the extra entry maps -1 to itself
+        number = np.full(len(children) + 1, -1)  # The extra entry maps -1 to itself.
         number[kept] = np.arange(kept.size)
         return ObliqueTree(number[children[kept]], self.weights[kept], self.bias[kept])
 

@@ -1,4 +1,8 @@
-"""The design matrix X, one sparse block a term: a row's points are its slots', interpolated."""
+"""Build the design matrix X, which has one sparse block for each term.
+
+A row's points are interpolated between those of the slots around it. The package's docstring
+defines the symbols.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +19,7 @@ from tfcvae._scorecard.columns import prior
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """A block of X. Every row touches the same few `offsets` from its first slot."""
+    """A basis is one block of X. Every row touches the same few `offsets` from its first slot."""
 
     matrix: sparse.csr_array  # (rows, slots) float32
     offsets: tuple[int, ...]
@@ -26,17 +30,17 @@ class Basis:
 
     @property
     def first(self) -> np.ndarray:
-        """(rows,)"""
+        """Return the first slot that each row touches, (rows,)."""
         return self.matrix.indices[:: len(self.offsets)]
 
     @property
     def shares(self) -> np.ndarray:
-        """(offsets, rows)"""
+        """Return each row's share in each slot that it touches, (offsets, rows)."""
         return self.matrix.data.reshape(-1, len(self.offsets)).T
 
     @cached_property
     def rows(self) -> np.ndarray:
-        """Xᵀ1. (slots,)"""
+        """Return Xᵀ1, the number of rows at each slot, (slots,)."""
         return np.bincount(self.matrix.indices, self.matrix.data, self.size)
 
     @cached_property
@@ -44,15 +48,15 @@ class Basis:
         return self.matrix.T
 
     def spread(self, points: np.ndarray) -> np.ndarray:
-        """Xw. (slots,) → (rows,)."""
+        """Return Xw, each row's points, (rows,), from the slots' points w."""
         return self.matrix @ points.astype(np.float32)
 
     def gather(self, by_row: np.ndarray) -> np.ndarray:
-        """Xᵀr. (rows,) float32 → (slots,)."""
+        """Return Xᵀr, each slot's sum of the float32 values r that `by_row` gives the rows."""
         return self._transposed @ by_row
 
     def gram(self, curvature: np.ndarray) -> np.ndarray:
-        """XᵀWX. (rows,) → (slots, slots)."""
+        """Return XᵀWX, (slots, slots), where W has the rows' `curvature` on its diagonal."""
         gram = np.zeros((self.size, self.size))
         first, shares = self.first.astype(np.intp), self.shares
         weighted = [curvature * share for share in shares]
@@ -73,7 +77,10 @@ def _basis(
 
 
 def line_basis(positions: np.ndarray, size: int) -> Basis:
-    """Linear interpolation, or one-hot where every position is whole. An unseen row is zeros."""
+    """Return a basis that interpolates linearly, or is one-hot if every position is whole.
+
+    A row with an unseen value is all zeros.
+    """
     seen = positions >= 0
     first = np.maximum(positions, 0).astype(np.int32)
     if not (positions > first).any():
@@ -84,7 +91,7 @@ def line_basis(positions: np.ndarray, size: int) -> Basis:
 
 
 def grid_basis(down: Basis, across: Basis) -> Basis:
-    """Each row's Kronecker product of two bases."""
+    """Return a pair's basis, in which each row is the Kronecker product of its two columns'."""
     return _basis(
         down.first * across.size + across.first,
         [a * b for a in down.shares for b in across.shares],
@@ -95,7 +102,7 @@ def grid_basis(down: Basis, across: Basis) -> Basis:
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """A term before it is fitted. The base is the block with no columns."""
+    """A block is a term before it is fitted. The base is the block with no columns."""
 
     columns: tuple[int, ...]
     sides: tuple[Side, ...]
@@ -113,7 +120,7 @@ def base_block(rows: int) -> Block:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """One split's rows."""
+    """A table holds the rows that one card is fitted to."""
 
     by_column: np.ndarray  # (columns, rows) positions
     axes: Sequence[Axis]
@@ -127,7 +134,10 @@ class Table:
 
 
 def effective_weights(weights: np.ndarray) -> np.ndarray:
-    """Scaled to sum to (Σw)² / Σw², the number of equal rows that they are worth. (rows,)"""
+    """Scale the rows' weights to sum to the number of equal rows that they are worth.
+
+    That is Kish's effective sample size: the square of their sum, over the sum of their squares.
+    """
     weights = weights / weights.max()
     return weights * (weights.sum() / (weights @ weights))
 
@@ -135,7 +145,10 @@ def effective_weights(weights: np.ndarray) -> np.ndarray:
 def make_table(
     positions: np.ndarray, axes: Sequence[Axis], is_right: np.ndarray, weights: np.ndarray
 ) -> Table:
-    """The rows in order of a hash of their contents: shuffled, and the same however they came."""
+    """Return the rows in order of a hash of their contents.
+
+    They are thus shuffled, and in the same order however they came.
+    """
     keys = is_right.astype(np.uint64)
     for values in (*positions.T, weights / weights.max()):
         keys += values.astype(np.float32).view(np.uint32)

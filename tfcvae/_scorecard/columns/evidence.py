@@ -1,4 +1,7 @@
-"""How much a term raises the log evidence, and leaving out those that don't."""
+"""Measure how much a term raises the log evidence, and drop the terms that add too little.
+
+The package's docstring defines the symbols.
+"""
 
 import heapq
 from collections.abc import Mapping, Set
@@ -14,14 +17,18 @@ SCALES = np.geomspace(0.001, 1, 7)
 
 
 def gain(score: np.ndarray, information: np.ndarray, scale: float | np.ndarray) -> np.ndarray:
-    """The log evidence that a direction with prior variance s adds, given its gradient z and λ."""
+    """Return the log evidence that one direction of v adds.
+
+    `score` is the log likelihood's gradient along it, `information` is its λ, and `scale` is its
+    prior variance.
+    """
     known = scale * information
     return (scale * score**2 / (1 + known) - np.log1p(known)) / 2
 
 
 @dataclass(frozen=True, eq=False)
 class Promise:
-    """What a term would do if it were added and nothing else moved."""
+    """A promise says what a term would do if it were added and nothing else moved."""
 
     evidence: float
     tau: np.ndarray  # (k,)
@@ -38,7 +45,7 @@ def promise(block: Block, residual: np.ndarray, curvature: np.ndarray) -> Promis
 
 
 class _Elimination:
-    """The Gaussian posterior, as terms are set to 0 one after another."""
+    """This tracks the Gaussian posterior as terms are set to 0, one after another."""
 
     def __init__(self, model: Model, posterior: Posterior) -> None:
         self.model, self.posterior = model, posterior
@@ -48,7 +55,10 @@ class _Elimination:
         self.loss = log_loss(model.table, self.scores) + self.v @ self.v / 2
 
     def weigh(self, term: int) -> tuple[float, float]:
-        """½ vᵀΣ⁻¹v and −½ log|Σ|. The first less the second is Savage and Dickey's ratio."""
+        """Return a term's fit ½ vᵀΣ⁻¹v and its cost −½ log|Σ|, over its own block of v and Σ.
+
+        The fit less the cost is the log evidence that it adds, by Savage and Dickey's ratio.
+        """
         span, joint_span = self.posterior.spans[term], self.posterior.joint_spans[term]
         own = self.joint[joint_span, joint_span]
         v, count = self.v[span], len(own)

@@ -1,4 +1,4 @@
-"""Fit one split's scorecard."""
+"""Fit one scorecard over columns."""
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
@@ -18,7 +18,7 @@ from tfcvae._scorecard.columns.search import ROUGHLY_SETTLED, search
 
 DEFAULT_PAIRS = 10
 _FIRST_SCALE, _REFIT_STEPS = 0.1, 10
-_BAND = 1.6449  # standard deviations that hold 90%
+_BAND = 1.6449  # This many standard deviations each way hold 90%.
 
 
 def fit_card(
@@ -31,7 +31,7 @@ def fit_card(
     max_terms: int | None = None,
     monotone: Mapping[int, int] = MappingProxyType({}),
 ) -> Card:
-    """The card for the log odds of `is_right`, (rows,), from `positions`, (rows, columns).
+    """Fit the card for the log odds of `is_right`, (rows,), from `positions`, (rows, columns).
 
     `weights` are the rows' class weights, at any scale. `pairs` bounds the pairs, and `max_terms`
     all terms. `monotone` gives a column +1 if its points may only rise, or −1 if only fall.
@@ -64,7 +64,7 @@ def refit_card(
     *,
     monotone: Mapping[int, int] = MappingProxyType({}),
 ) -> Card:
-    """A card of just these `terms`, each a column or a pair. The rest is as for `fit_card`."""
+    """Fit a card of just these `terms`, each a column or a pair, as `fit_card` does otherwise."""
     if not weights.any():
         return Card(0.0, ())
     table = make_table(positions, axes, is_right, weights)

@@ -1,4 +1,7 @@
-"""The mode of the posterior among points that only rise, or only fall, along some columns."""
+"""Find the posterior's mode among points that only rise, or only fall, along some columns.
+
+The package's docstring defines v, Σ and τ.
+"""
 
 from collections.abc import Mapping
 
@@ -14,10 +17,11 @@ _SLACK = 1e-3
 
 
 def project(posterior: Posterior, v: np.ndarray, rises: Mapping[int, np.ndarray]) -> np.ndarray:
-    """The nearest v, in the posterior's metric, with Av ≥ 0 for each term's A, (steps, slots).
+    """Return the nearest v, in the posterior's metric, whose points keep their directions.
 
-    It is v + ΣAᵀμ, where μ ≥ 0 minimises ½ μᵀAΣAᵀμ + μᵀAv: non-negative least squares,
-    which takes the terms in turn.
+    `rises` gives each term a matrix A, (steps, slots), such that Av holds the steps between its
+    knots, and Av ≥ 0 is required. The answer is v + ΣAᵀμ, where the Lagrange multipliers μ ≥ 0
+    minimise ½ μᵀAΣAᵀμ + μᵀAv. Non-negative least squares finds them, one term at a time.
     """
     roots = {
         term: np.linalg.qr(np.linalg.cholesky(posterior.own(term)).T @ a.T, mode="r")
@@ -39,7 +43,7 @@ def project(posterior: Posterior, v: np.ndarray, rises: Mapping[int, np.ndarray]
 
 
 def constrain(model: Model, monotone: Mapping[int, int]) -> tuple[Model, Posterior]:
-    """Projected Newton steps at the present τ. The points that come out are exactly monotone."""
+    """Take projected Newton steps at the present τ. The resulting points are exactly monotone."""
     terms = {
         term: (monotone[column], knots)
         for term, fitted in enumerate(model.terms)

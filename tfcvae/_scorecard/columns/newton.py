@@ -1,4 +1,7 @@
-"""Penalised logistic regression by Newton's method, with the penalties set by the evidence."""
+"""Fit a penalised logistic regression by Newton's method, with penalties set by the evidence.
+
+The package's docstring defines the symbols.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +22,7 @@ SETTLED = 0.05
 
 @dataclass(frozen=True, eq=False)
 class FittedTerm:
-    """A term while it is fitted."""
+    """A fitted term holds a block's present τ and points."""
 
     block: Block
     tau: np.ndarray  # (k,)
@@ -33,7 +36,7 @@ class Model:
     scores: np.ndarray  # (rows,) log odds
 
     def with_terms(self, terms: Iterable[tuple[Block, np.ndarray]]) -> "Model":
-        """With more blocks, each at its τ and with no points yet."""
+        """Return the model with more blocks, each at its τ and with no points yet."""
         new = [FittedTerm(block, tau, np.zeros(block.basis.size)) for block, tau in terms]
         return replace(self, terms=[*self.terms, *new])
 
@@ -42,14 +45,14 @@ class Model:
         return Model(self.table, terms, scores)
 
     def spread(self, points: Sequence[np.ndarray]) -> np.ndarray:
-        """Xw. → (rows,)."""
+        """Return Xw, each row's total of the terms' points w, (rows,)."""
         total = np.zeros(len(self.scores), np.float32)
         for fitted, w in zip(self.terms, points, strict=True):
             total += fitted.block.basis.spread(w)
         return total
 
     def gather(self, posterior: Posterior, by_row: np.ndarray) -> np.ndarray:
-        """LᵀXᵀr. (rows,) → (all slots,)."""
+        """Return LᵀXᵀr, (all slots,), for the values r that `by_row` gives the rows."""
         both = zip(self.terms, posterior.frames, strict=True)
         return np.concatenate([p.block.basis.gather(by_row) @ f.to_points for p, f in both])
 
@@ -63,20 +66,20 @@ def base_model(table: Table) -> Model:
 
 
 def log_loss(table: Table, scores: np.ndarray) -> float:
-    """Σ weight · log(1 + exp(∓s))."""
+    """Return the weighted sum of the rows' log losses, for the log odds in `scores`."""
     softplus = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
     return float((softplus - scores * table.is_right) @ table.weights)
 
 
 def derivatives(model: Model) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's weighted residual y − p and curvature p(1 − p). Both (rows,) float32."""
+    """Return each row's weighted residual y − p and curvature p(1 − p), as float32."""
     p, weights = expit(model.scores), model.table.weights
     residual, curvature = weights * (model.table.is_right - p), weights * p * (1 - p)
     return residual.astype(np.float32), curvature.astype(np.float32)
 
 
 def linearise(model: Model) -> tuple[Posterior, np.ndarray, np.ndarray, np.ndarray]:
-    """The posterior here, v, the log posterior's gradient in v, and the rows' curvature."""
+    """Return the posterior here, v, the log posterior's gradient in v, and the rows' curvature."""
     residual, curvature = derivatives(model)
     terms = model.terms
     posterior = laplace([p.block for p in terms], [p.tau for p in terms], curvature)
@@ -87,7 +90,9 @@ def linearise(model: Model) -> tuple[Posterior, np.ndarray, np.ndarray, np.ndarr
 def newton_direction(
     model: Model, posterior: Posterior, gradient: np.ndarray, curvature: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """d = (I + LᵀXᵀWXL)⁻¹g and XLd, by conjugate gradients with Σ as the preconditioner.
+    """Return the step d = (I + LᵀXᵀWXL)⁻¹g for the gradient g, and the change XLd in log odds.
+
+    It uses conjugate gradients, with Σ as the preconditioner.
 
     SciPy's would not return XLd, which falls out of the iteration and costs as much as a step.
     """
@@ -113,7 +118,7 @@ def newton_direction(
 def line_search(
     model: Model, v: np.ndarray, step: np.ndarray, moved: np.ndarray
 ) -> tuple[float, float]:
-    """The first of 1, ½, ¼, … at which the penalised loss falls, and by how much it does."""
+    """Return the first length of 1, ½, ¼, … at which the penalised loss falls, and the fall."""
     before = log_loss(model.table, model.scores) + v @ v / 2
     for length in 0.5 ** np.arange(12):
         there = v + length * step
@@ -124,7 +129,7 @@ def line_search(
 
 
 def newton_step(model: Model) -> tuple[Model, Posterior, float, float]:
-    """The model after one damped step, the posterior, the step's length and the loss's fall."""
+    """Take one damped step. Return the model, the posterior, its length and the loss's fall."""
     posterior, v, gradient, curvature = linearise(model)
     step, moved = newton_direction(model, posterior, gradient, curvature)
     length, fall = line_search(model, v, step, moved)
@@ -133,7 +138,10 @@ def newton_step(model: Model) -> tuple[Model, Posterior, float, float]:
 
 
 def retuned(model: Model, posterior: Posterior) -> Model:
-    """Each τ after one step up the evidence, with α = C⁻¹w and P = L⁻ᵀ(I − Σ)L⁻¹."""
+    """Move each τ one step up the evidence.
+
+    The step needs α = C⁻¹w, and P = L⁻ᵀ(I − Σ)L⁻¹, which is the expected value of ααᵀ.
+    """
     terms = [model.terms[0]]
     for term, fitted in enumerate(model.terms[1:], 1):
         inverse, kernels = posterior.frames[term].from_points, fitted.block.kernels
@@ -145,7 +153,7 @@ def retuned(model: Model, posterior: Posterior) -> Model:
 
 
 def tune(model: Model, steps: int) -> Model:
-    """Newton steps, each followed by a step of τ unless it was damped."""
+    """Take Newton steps. Each is followed by a step of τ, unless it was damped."""
     for _ in range(steps):
         model, posterior, length, _ = newton_step(model)
         if length == 1:
@@ -154,7 +162,7 @@ def tune(model: Model, steps: int) -> Model:
 
 
 def settle(model: Model, tolerance: float = SETTLED) -> tuple[Model, Posterior]:
-    """The mode at the present τ, and the posterior there."""
+    """Return the model at its mode for the present τ, and the posterior there."""
     for _ in range(20):
         model, posterior, _, fall = newton_step(model)
         if fall < tolerance:

@@ -1,4 +1,4 @@
-"""Pairs of columns: their coarse grids, and a quick ranking of them all."""
+"""Build the coarse grids of pairs of columns, and rank all pairs quickly."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _ROWS_AT_ONCE = 8192
 
 
 def number_side(knots: np.ndarray, rows: np.ndarray) -> Side:
-    """Knots at about even places among the split's rows. (knots,), (slots,)."""
+    """Choose a number's grid knots, at about even places among the `rows` at its slots."""
     count = len(knots)
     chosen = np.flatnonzero(rows[:count])
     if len(chosen) > GRID_KNOTS:
@@ -30,7 +30,7 @@ def number_side(knots: np.ndarray, rows: np.ndarray) -> Side:
 
 
 def category_side(rows: np.ndarray) -> Side:
-    """A slot each for the commonest categories, and the last for all the others. (slots,)"""
+    """Give a slot to each of the commonest categories, and the last slot to all the others."""
     rank = np.argsort(np.argsort(-rows, kind="stable"))
     table = np.where(rows > 0, np.minimum(rank, GRID_CATEGORIES - 1), UNSEEN)
     return Side(np.empty(0, np.intp), table)
@@ -38,7 +38,7 @@ def category_side(rows: np.ndarray) -> Side:
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """A column as one half of any pair."""
+    """A factor is a column, prepared to be one half of any pair."""
 
     side: Side
     basis: Basis
@@ -71,10 +71,11 @@ def pair_block(factors: Mapping[int, Factor], columns: tuple[int, int]) -> Block
 def rank_pairs(
     factors: Mapping[int, Factor], residual: np.ndarray, curvature: np.ndarray
 ) -> dict[tuple[int, int], float]:
-    """Every pair's rough evidence, the best first.
+    """Return every pair's rough evidence, the best first.
 
-    With each column's few directions side by side in F, the products of two columns' directions
-    have the gradients Fᵀdiag(r)F and the information (F²)ᵀWF²: two matrix products for all pairs.
+    F holds each row's values along every column's few directions, side by side. With the residuals
+    r and curvatures W, the products of two columns' directions have the gradients Fᵀdiag(r)F and
+    the information (F²)ᵀWF². So two matrix products serve all pairs.
     """
     columns = sorted(factors)
     width = len(columns) * _DIRECTIONS

@@ -1,8 +1,9 @@
-"""Laplace's approximation to the posterior, in coordinates that keep it small.
+"""Approximate the posterior by Laplace's method, in coordinates that keep it small.
 
-A term's points are w = Lv, where LLᵀ = C and LᵀHL = diag(λ) for its own block of H = XᵀWX. So v's
-prior is N(0, I), and λ says how much the rows know of each direction. Only directions with a large
-λ can be confused with another term's. They share one covariance, and the rest are independent.
+A term's points are w = Lv, where LLᵀ = C and LᵀHL = diag(λ) for its own block of the Hessian H =
+XᵀWX. So v's prior is N(0, I), and λ says how much the rows know of each direction. Only directions
+with a large λ can be confused with another term's. These are called joint and share one covariance,
+and the rest are independent. The package's docstring defines the other symbols.
 """
 
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ _SKETCH_ROWS = 6144
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """One term's coordinates, the best known first."""
+    """A frame holds one term's coordinates, with the best known direction first."""
 
     to_points: np.ndarray  # L, (slots, slots)
     from_points: np.ndarray  # L⁻¹
@@ -44,30 +45,30 @@ def make_frame(block: Block, tau: np.ndarray, curvature: np.ndarray) -> Frame:
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """The covariance Σ of all terms' v, end to end."""
+    """The posterior holds the covariance Σ of all terms' v, laid end to end."""
 
     frames: Sequence[Frame]
-    spans: Sequence[slice]  # each term's part of v
-    joint_spans: Sequence[slice]  # each term's part of `joint`
+    spans: Sequence[slice]  # each term's slice of v
+    joint_spans: Sequence[slice]  # each term's slice of `joint`
     is_joint: np.ndarray  # (all slots,) bool; a term's joint directions are its first
     joint: np.ndarray  # (joint, joint)
     alone: np.ndarray  # 1 / (1 + λ), (all slots,)
 
     def times(self, vector: np.ndarray) -> np.ndarray:
-        """Σx. (all slots,) → (all slots,)."""
+        """Return the product of Σ and a vector of (all slots,)."""
         product = self.alone * vector
         product[self.is_joint] = self.joint @ vector[self.is_joint]
         return product
 
     def own(self, term: int) -> np.ndarray:
-        """One term's block of Σ. (slots, slots)"""
+        """Return one term's block of Σ, (slots, slots)."""
         own, span = np.diag(self.alone[self.spans[term]]), self.joint_spans[term]
         count = span.stop - span.start
         own[:count, :count] = self.joint[span, span]
         return own
 
     def deviation(self, term: int) -> np.ndarray:
-        """The standard deviation of a term's points, √diag(LΣLᵀ). (slots,)"""
+        """Return the standard deviation of a term's points, √diag(LΣLᵀ), (slots,)."""
         to_points = self.frames[term].to_points
         return np.sqrt(((to_points @ self.own(term)) * to_points).sum(axis=1))
 
@@ -81,13 +82,13 @@ class Posterior:
 def laplace(
     blocks: Sequence[Block], taus: Sequence[np.ndarray], curvature: np.ndarray
 ) -> Posterior:
-    """Σ = (I + LᵀXᵀWXL)⁻¹, for the rows' curvature W, (rows,)."""
+    """Return the posterior Σ = (I + LᵀXᵀWXL)⁻¹, where W holds the rows' `curvature`."""
     frames = [make_frame(block, tau, curvature) for block, tau in zip(blocks, taus, strict=True)]
     information = np.concatenate([frame.information for frame in frames])
     spans = _end_to_end([block.basis.size for block in blocks])
     least = np.sort(information)[-_MOST_JOINT - 1 :][0] if len(information) > _MOST_JOINT else 0
     is_joint = information > max(least, _LEAST_JOINT_INFORMATION)
-    is_joint[0] = True  # the base
+    is_joint[0] = True  # The base is always joint.
     joint_spans = _end_to_end([int(is_joint[span].sum()) for span in spans])
 
     rows, weights = sketch(blocks, frames, curvature)
@@ -104,7 +105,7 @@ def laplace(
 def sketch(
     blocks: Sequence[Block], frames: Sequence[Frame], curvature: np.ndarray
 ) -> tuple[np.ndarray | None, np.ndarray]:
-    """Rows that stand for all in XᵀWX (None for all of them), and the W to give them.
+    """Return a sample of rows that estimates XᵀWX (None for all rows), and the W to give them.
 
     A row's chance follows its leverage, so a rare category's rows are all there.
     """

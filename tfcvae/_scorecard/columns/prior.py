@@ -1,20 +1,23 @@
-"""The prior on a term's points: Gaussian, with covariance C = Σ τₖ Kₖ.
+"""The prior on a term's points is Gaussian, with covariance C = ∑ τₖKₖ.
 
-`rows` is always (slots,): the split's rows at each slot. A number's first `knots` slots are knots.
+Each kernel Kₖ allows one shape of curve, and its variance τₖ says how much of it. `rows` is always
+the number of training rows at each slot, (slots,). A number's first `knots` slots are its knots,
+and u is a knot's place among them, from 0 to 1.
 """
 
 import numpy as np
 
 MIX = np.array([1.0, 0.3, 0.05, 1.0])
-"""τ's proportions before the evidence sets them: smooth, Brownian, identity, missing."""
+"""The τₖ start in these proportions, for the smooth, Brownian, identity and missing kernels."""
 
 _USUAL_TAU, _USUAL_WEIGHT = 0.03, 0.3
-_LARGEST_TAU = 30.0  # separable classes would raise τ without end
-_LEAST_VARIANCE = 0.05  # or a column that is nearly constant would give its few rows any points
+_LARGEST_TAU = 30.0  # Separable classes would raise τ without end.
+# Without this floor, a column that is nearly constant could give its few other rows any points.
+_LEAST_VARIANCE = 0.05
 
 
 def places(rows: np.ndarray) -> np.ndarray:
-    """u, from 0 to 1: the mean of a knot's rank and its share of rows below. (knots,) → (knots,).
+    """Return each knot's place u: the mean of its rank and its share of rows below, from 0 to 1.
 
     Knots beyond the split's rows take the place of the last that has any, so curves end flat.
     """
@@ -28,31 +31,37 @@ def places(rows: np.ndarray) -> np.ndarray:
 
 
 def smooth_kernel(u: np.ndarray) -> np.ndarray:
-    """A trend. (knots,) → (knots, knots)."""
+    """Return the kernel that allows a trend, (knots, knots)."""
     return 4 * np.outer(u, u) + np.exp(-(np.subtract.outer(u, u) ** 2) / 0.18) / 4
 
 
 def brownian_kernel(u: np.ndarray) -> np.ndarray:
-    """Steps. (knots,) → (knots, knots)."""
+    """Return the kernel that allows steps, (knots, knots)."""
     return np.minimum.outer(u, u)
 
 
 def centred(kernels: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """(I − 1sᵀ) K (I − s1ᵀ) for the rows' shares s, so points average 0. (k, slots, slots)."""
+    """Centre each kernel K, so that the points average 0 over the rows.
+
+    The result is (I − 1sᵀ) K (I − s1ᵀ), where s is each slot's share of the rows.
+    """
     shares = rows / max(rows.sum(), 1)
     means = kernels @ shares
     return kernels - means[:, :, None] - means[:, None, :] + (means @ shares)[:, None, None]
 
 
 def standardised(kernels: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Centred, and scaled so that a row's points have variance 1. (k, slots, slots)."""
+    """Centre each kernel, and scale it so that a row's points have variance 1."""
     kernels = centred(kernels, rows)
     variance = np.einsum("kss,s->k", kernels, rows / max(rows.sum(), 1))
     return kernels / np.maximum(variance, _LEAST_VARIANCE)[:, None, None]
 
 
 def column_kernels(rows: np.ndarray, knots: int) -> np.ndarray:
-    """A category's one kernel, or a number's three and one for missing. → (k, slots, slots)."""
+    """Return a column's kernels, (k, slots, slots).
+
+    A category has one. A number has three, and a fourth if it has a slot for missing values.
+    """
     size = len(rows)
     if not knots:
         return standardised(np.eye(size)[None], rows)
@@ -65,19 +74,22 @@ def column_kernels(rows: np.ndarray, knots: int) -> np.ndarray:
 
 
 def side_kernels(rows: np.ndarray, knots: int) -> np.ndarray:
-    """A column's kernels as a factor of a pair's: (3, slots, slots), or one for a category."""
+    """Return a column's kernels as one factor of a pair's: three, or one for a category."""
     kernels = column_kernels(rows, knots)
     return kernels[:3] + kernels[3:].sum(axis=0)
 
 
 def pair_kernels(first: np.ndarray, second: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Kₖ ⊗ K′ₖ, of two sides' kernels. (k, a, a), (k, b, b), (a · b,) → (k, a · b, a · b)."""
+    """Return a pair's kernels, which are the Kronecker products of its two columns' kernels.
+
+    The shapes are (k, a, a), (k, b, b) and (a · b,) in, and (k, a · b, a · b) out.
+    """
     products = first[:, :, None, :, None] * second[:, None, :, None, :]
     return centred(products.reshape(-1, len(rows), len(rows)), rows)
 
 
 def covariance(kernels: np.ndarray, tau: np.ndarray) -> np.ndarray:
-    """C, with a trace of noise, since centred kernels are singular. → (slots, slots)."""
+    """Return C, (slots, slots). It has a trace of noise, since centred kernels are singular."""
     size = kernels.shape[1]
     total = (tau @ kernels.reshape(len(tau), -1)).reshape(size, size)
     total.flat[:: size + 1] += 1e-8
@@ -85,7 +97,10 @@ def covariance(kernels: np.ndarray, tau: np.ndarray) -> np.ndarray:
 
 
 def next_tau(tau: np.ndarray, found: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """MacKay's step up the evidence, from αᵀKₖα and tr(PKₖ), drawn toward a usual τ. All (k,)."""
+    """Return τ after MacKay's step up the evidence, drawn toward a usual τ.
+
+    `found` is αᵀKₖα and `expected` is tr(PKₖ), both (k,). `newton.retuned` defines α and P.
+    """
     usual = _USUAL_TAU * MIX[: len(tau)]
     updated = (tau**2 * found + _USUAL_WEIGHT * usual) / (tau * expected + _USUAL_WEIGHT)
     return np.minimum(updated, _LARGEST_TAU)

@@ -1,4 +1,7 @@
-"""Which terms a card has: start from the likely columns, then try the rest and the pairs."""
+"""Choose a card's terms: start from the likely columns, then try the rest and the pairs.
+
+τ stands for a term's prior variances, as in `prior`.
+"""
 
 from collections.abc import Collection, Mapping
 
@@ -22,7 +25,7 @@ Candidate = tuple[Block, np.ndarray]
 
 
 def search(table: Table, pairs: int, monotone: Collection[int]) -> tuple[Model, Thresholds]:
-    """A model with its τ tuned, and the thresholds that its terms must clear."""
+    """Return a model with its τ tuned, and the thresholds that its terms must clear."""
     model = base_model(table)
     varied = [column for column, row in enumerate(table.by_column) if row.min() < row.max()]
     promises = _promises(model, varied)
@@ -70,7 +73,7 @@ def _promises(model: Model, columns: Collection[int]) -> dict[int, Promise]:
 
 
 def _shortlist(promises: Mapping[int, Promise]) -> list[int]:
-    """Every column of a narrow table, and the promising ones of a wide one."""
+    """Return every column of a narrow table, or the promising columns of a wide one."""
     ranked = sorted(promises, key=lambda column: -promises[column].evidence)[:_MOST_TRIED]
     further = [c for c in ranked[_ALWAYS_TRIED:] if promises[c].evidence > _PROMISING]
     return sorted(ranked[:_ALWAYS_TRIED] + further)

@@ -11,14 +11,14 @@ from scipy.special import log_softmax
 
 _FACTORS = (0.4, 1.0)
 _MOST_CELLS = 4_000_000
-_OFFSET_VARIANCE = 100.0  # under a prior that only keeps the offsets finite
+_OFFSET_VARIANCE = 100.0  # The prior on the offsets only keeps them finite.
 _LEAST_WEIGHT = 1e-12
 
 
 def fit_softmax(
     totals: np.ndarray, labels: np.ndarray, class_weights: np.ndarray
 ) -> tuple[float, np.ndarray]:
-    """The factor on all (rows, classes) `totals`, and then an offset for each class.
+    """Return one factor for all the `totals`, (rows, classes), and an offset for each class.
 
     Class weights multiply the odds, so they are added to the offsets as logs. As weights of rows,
     those of a rare class would leave the effective number of rows at a handful.
@@ -44,14 +44,14 @@ def fit_softmax(
 
 
 def _held_back(totals: np.ndarray, lifts: np.ndarray, is_blank: np.ndarray) -> np.ndarray:
-    """A card with no terms tells nothing of any row, so its weight mustn't win it any."""
+    """Cap the class weight of a card with no terms, so that the weight alone wins it no row."""
     weakest_winner = (totals + lifts)[:, ~is_blank].max(axis=1).min()
     most = np.maximum(weakest_winner - totals[0], lifts[~is_blank].max())
     return np.where(is_blank, np.minimum(lifts, most), lifts)
 
 
 def _sample(labels: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
-    """Evenly spaced rows of each class, and the number of rows that each stands for."""
+    """Return evenly spaced rows of each class, and the number of rows that each stands for."""
     counts, order = np.bincount(labels, minlength=classes), np.argsort(labels, kind="stable")
     steps = np.maximum(-(-counts * classes**2 // _MOST_CELLS), 1)
     ranks = np.arange(len(labels)) - np.repeat(np.cumsum(counts) - counts, counts)

@@ -1,4 +1,4 @@
-"""The log evidence that a term must add to be kept: the prior log odds against it."""
+"""A term is kept if the log evidence that it adds exceeds the prior log odds against it."""
 
 import math
 from collections.abc import Collection
@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from tfcvae._scorecard.columns.newton import FittedTerm
 
-COLUMN_THRESHOLD, TWIN_THRESHOLD, PAIR_THRESHOLD = 0.5, 3.0, 3.0  # at the least
+# These are the lowest thresholds. A wide or noisy table raises them.
+COLUMN_THRESHOLD, TWIN_THRESHOLD, PAIR_THRESHOLD = 0.5, 3.0, 3.0
 _EXPECTED_TERMS = 12
-_TELLING = 3.0  # a column's log evidence alone
-_STRONG_PAIR = 0.1  # its τ
+_TELLING = 3.0  # A column tells something if its log evidence alone is above this.
+_STRONG_PAIR = 0.1  # A pair is strong if its prior variances τ sum to about this.
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,10 @@ class Thresholds:
 def choose_thresholds(
     evidence: Collection[float], most_paired: int, twins: Collection[int]
 ) -> Thresholds:
-    """From each column's evidence alone. Where most columns are noise, a weak one probably is."""
+    """Choose the thresholds from the evidence that each column has alone.
+
+    Where most columns are noise, a weak one probably is too.
+    """
     telling = sum(alone > _TELLING for alone in evidence)
     against = max(math.log((len(evidence) - telling + 1) / (telling + 1)), 0)
     pairs = math.comb(min(len(evidence), most_paired), 2)

@@ -1,4 +1,4 @@
-"""Columns that say what another already says."""
+"""Find twins, which are columns that say what another column already says."""
 
 from collections.abc import Collection, Mapping
 
@@ -16,7 +16,7 @@ _ROWS = 8192
 def find_twins(
     table: Table, promises: Mapping[int, Promise], preferred: Collection[int]
 ) -> dict[int, int]:
-    """Each redundant column, and the column that stands for it.
+    """Map each redundant column to the column that stands for it.
 
     Columns are twins if their ranks, or the points that each would give alone, are correlated.
     The one that stays is a preferred one, else the one with more evidence, else the earlier.
@@ -32,7 +32,7 @@ def find_twins(
 
     twins: dict[int, int] = {}
     is_free = np.ones(len(order), bool)
-    for start in range(0, len(order), 512):  # never columns × columns at once
+    for start in range(0, len(order), 512):  # Blocks avoid a matrix of all columns by all columns.
         some = slice(start, start + 512)
         alike = np.maximum(points[some] @ points.T, np.abs(ranks[some] @ ranks.T)) > _ALIKE
         for index, is_alike in enumerate(alike, start):

@@ -1,4 +1,4 @@
-"""A text column's training texts, counted once, and regressions on any of them."""
+"""Count a text column's training texts once, and fit regressions on any subset of them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -25,25 +25,27 @@ from tfcvae._errors import InputError
 from tfcvae._model.cards.words import WordCards
 from tfcvae._scorecard.words.regression import Regression
 
-# Under the prior, beside a word's 1. At 1, phrases drown their own words in short texts.
+# This is a phrase's spread under the prior, where a word's is 1. At 1, phrases drown their own
+# words in short texts.
 _PHRASE_SPREAD = 0.5
-_NEGLIGIBLE = 0.025  # A weight below it is 0. Of many classes' cards, that is most of the lines.
+_NEGLIGIBLE = 0.025  # A smaller weight becomes 0. With many classes, that is most of the weights.
 
 
 @dataclass(frozen=True)
 class TermLimits:
-    """How many of each kind of term there may be."""
+    """These limits say how many terms of each sort a card may have."""
 
     words: int
     phrases: int
-    common_words: int  # of the word vectors' model, which no training text need hold
-    terms: int | None = None  # in all; those that count most are kept
-    dropped: Sequence[str] = ()  # terms that there may not be, nor phrases that hold them
+    # These come from the word vectors' model, and no training text need hold them.
+    common_words: int
+    terms: int | None = None  # This limits all terms together. Those that count most are kept.
+    dropped: Sequence[str] = ()  # These terms are left out, as are phrases that hold them.
 
 
 @dataclass(frozen=True)
 class Way:
-    """What held-out rows choose among."""
+    """A way holds the settings of a regression that held-out rows choose."""
 
     phrases: bool = False
     sharing: float = 0.0  # the length of each word's vector
@@ -52,10 +54,10 @@ class Way:
 
 @dataclass(frozen=True, eq=False)
 class WordFit:
-    """A regression on some of a corpus's terms."""
+    """This is a fitted regression on some of a corpus's terms."""
 
     terms: np.ndarray  # their indices
-    holders: np.ndarray  # (terms,): the training texts with each
+    holders: np.ndarray  # (terms,): how many training texts hold each
     texts: int
     weights: np.ndarray  # (terms, classes)
     bases: np.ndarray
@@ -73,7 +75,10 @@ class WordFit:
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """`column` has every term that a fit may use: words first, and then phrases."""
+    """A corpus holds counts.
+
+    Its `column` has every term that a fit may use: words, then phrases.
+    """
 
     column: TextColumn
     counts: sparse.csr_matrix  # (texts, terms)
@@ -112,7 +117,7 @@ class Corpus:
     def fits(
         self, rows: np.ndarray, labels: np.ndarray, way: Way, strengths: Sequence[float]
     ) -> Iterator[WordFit]:
-        """On these rows, whose label may be −1, for each strength in place of the way's own."""
+        """Yield a fit to these rows for each of `strengths`. A label of −1 means unlabelled."""
         counts = self.counts[rows]
         # A fold chooses its terms as the last fit will, or its held rows would flatter it.
         is_repeated = recurs(counts, self.originals[rows])
@@ -139,7 +144,11 @@ class Corpus:
         sharing: float,
         strengths: Sequence[float],
     ) -> Iterator[WordFit]:
-        """Only the terms of labelled texts take part. Other words have their vector's weights."""
+        """Yield a fit for each strength.
+
+        Only the terms of labelled texts take part, and any other word gets the weights that its
+        vector implies.
+        """
         weights = np.zeros((len(terms), len(self.class_weights)), np.float32)
         empty = WordFit(terms, counts.getnnz(axis=0)[terms], counts.shape[0], weights, np.empty(0))
         x, is_phrase = empty.tf_idf(counts[labels >= 0]), self.is_phrase[terms]
@@ -157,7 +166,7 @@ class Corpus:
             yield replace(empty, weights=weights, bases=bases)
 
     def finished(self, fit: WordFit, sides: np.ndarray) -> tuple[TextColumn, WordCards]:
-        """A fit on all of the texts, as the column and the cards that a run keeps."""
+        """Turn a fit on all of the texts into the column and the cards that a run keeps."""
         terms = tuple(self.column.vocabulary[term] for term in fit.terms)
         column = self.column.over(dict(zip(terms, fit.holders.tolist(), strict=True)), fit.texts)
         usual = fit.tf_idf(self.counts).sum(axis=0).A1 / np.maximum(fit.holders, 1)
@@ -168,13 +177,13 @@ class Corpus:
 def _without(terms: dict[str, int], dropped: Sequence[str]) -> dict[str, int]:
     if not dropped:
         return terms
-    unwanted, parts = set(dropped), tokenize(terms).to_pylist()
-    kept = (t for t, words in zip(terms, parts, strict=True) if unwanted.isdisjoint([t, *words]))
+    unwanted, tokens = set(dropped), tokenize(terms).to_pylist()
+    kept = (t for t, words in zip(terms, tokens, strict=True) if unwanted.isdisjoint([t, *words]))
     return {term: terms[term] for term in kept}
 
 
 def _common_words(model: str, most: int, rules: int) -> list[str]:
-    """Those that a text could hold as one word."""
+    """Return the model's commonest words, among those that the tokenizer reads as one word."""
     from tfcvae._pretrained.sentences.word_vectors import common_words
 
     words = common_words(model)

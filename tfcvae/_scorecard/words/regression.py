@@ -1,7 +1,9 @@
-"""A multinomial regression on tf-idf, in which similar words may share their evidence.
+"""Fit a multinomial regression on tf-idf, in which similar words may share their evidence.
 
-A term's weights are `own + vector · directions`, with a Gaussian prior on both parts. With the
-vectors as further features, scikit-learn would have to multiply a dense matrix of every text.
+A term's weights are `own + vector · directions`. `vector` is the word's pretrained vector, `own` is
+fitted for the term alone, and `directions` is fitted for all words. Both have a Gaussian prior.
+With the vectors as further features, scikit-learn would have to multiply a dense matrix of every
+text.
 """
 
 from dataclasses import dataclass
@@ -12,28 +14,29 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 _MOST_STEPS = 40
-# Of the gradient, over the root of the rows. Errors and log losses have settled well before it.
+# The fit stops when the gradient's length, over the root of the number of rows, is below this.
+# Errors and log losses have settled well before then.
 _TOLERANCE = 2e-3
-_BASE_SPREAD = 0.3  # of a class's base under the prior, beside a word's own weight
+_BASE_SPREAD = 0.3  # This is the prior spread of a class's base, where a word's own weight has 1.
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """`parameters` are (terms + dimensions + 1, classes): own weights, directions and bases."""
+    """Its `parameters` are (terms + dimensions + 1, classes): own weights, directions and bases."""
 
     x: sparse.csr_matrix  # (rows, terms)
     labels: np.ndarray
     class_weights: np.ndarray
-    spreads: np.ndarray  # (terms,): of each term's own weight under the prior
+    spreads: np.ndarray  # (terms,): the prior spread of each term's own weight
     vectors: np.ndarray  # (words, dimensions) of the first terms; there may be no dimensions
 
     def directions(self, parameters: np.ndarray) -> np.ndarray:
-        """(dimensions, classes). A word that no row holds weighs its vector times these."""
+        """Return (dimensions, classes). A word that no row holds weighs its vector times these."""
         values = parameters.reshape(-1, len(self.class_weights))
         return values[len(self.spreads) : -1].astype(np.float32)
 
     def weights(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """float32: (terms, classes), and the classes' bases."""
+        """Return the terms' weights, (terms, classes), and the classes' bases, as float32."""
         values = parameters.astype(np.float32).reshape(-1, len(self.class_weights))
         own, directions = np.split(values[:-1], [len(self.spreads)])
         weights = own * self.spreads[:, None]
@@ -46,17 +49,18 @@ class Regression:
         return self.x @ weights + bases
 
     def _back(self, slopes: np.ndarray) -> np.ndarray:
-        """The transpose of `_totals`."""
+        """Apply the transpose of `_totals`, which takes gradients back to the parameters."""
         by_term = self.x.T @ slopes
-        parts = by_term * self.spreads[:, None], self.vectors.T @ by_term[: len(self.vectors)]
-        return np.vstack([*parts, _BASE_SPREAD * slopes.sum(axis=0)]).ravel()
+        blocks = by_term * self.spreads[:, None], self.vectors.T @ by_term[: len(self.vectors)]
+        return np.vstack([*blocks, _BASE_SPREAD * slopes.sum(axis=0)]).ravel()
 
     def fit(self, strength: float, start: np.ndarray | None = None) -> np.ndarray:
-        """The parameters of least loss. `strength` is the prior's variance, scikit-learn's `C`."""
+        """Return the best parameters. `strength` is the prior's variance, scikit-learn's `C`."""
         rows, classes = np.arange(len(self.labels)), len(self.class_weights)
         shares = self.class_weights[self.labels]
         shares = (shares / (shares.mean() or 1)).astype(np.float32)[:, None]
-        latest: list[np.ndarray] = []  # some parameters, and their log probabilities
+        # This caches the last parameters, with their log probabilities and probabilities.
+        latest: list[np.ndarray] = []
 
         def logs(parameters: np.ndarray) -> np.ndarray:
             if not latest or not np.array_equal(latest[0], parameters):

@@ -14,7 +14,7 @@ from tfcvae._scorecard.words.corpus import Corpus, Way
 FOLDS = 5
 _STRENGTHS = (1.0, 5.0, 25.0, 100.0)
 _SHARINGS = (1.0, 2.5)
-_ENOUGH_HELD = 800  # texts; the training rows lend folds until there are so many
+_ENOUGH_HELD = 800  # The training rows lend folds until this many texts are held out.
 _LOG_SHARPNESS = (-3.0, 3.0)
 
 
@@ -27,13 +27,13 @@ class Fold:
 @dataclass(frozen=True, eq=False)
 class Trial:
     way: Way
-    sharpness: float  # the factor on all points that makes the probabilities honest
+    sharpness: float  # the factor on all points that calibrates the probabilities
     loss: float
-    totals: np.ndarray  # of each fold's held rows in turn, before that factor
+    totals: np.ndarray  # those of each fold's held-out rows in turn, before that factor
 
 
 def folds_of(labels: np.ndarray, groups: np.ndarray | None) -> list[Fold]:
-    """Each labelled row is held once: with its group, or else as its class is dealt out."""
+    """Return folds that hold out each labelled row once, by its group or else within its class."""
     order = np.random.default_rng(0).permutation(len(labels))
     turns = np.argsort(order[np.argsort(labels[order], kind="stable")])
     if groups is not None:
@@ -44,13 +44,13 @@ def folds_of(labels: np.ndarray, groups: np.ndarray | None) -> list[Fold]:
 
 
 def enough(folds: Sequence[Fold]) -> Sequence[Fold]:
-    """The first few."""
+    """Return the first few folds, which together hold out enough texts."""
     held = np.cumsum([len(each.held) for each in folds])
     return folds[: 1 + int(np.searchsorted(held, _ENOUGH_HELD))]
 
 
 def search(corpus: Corpus, labels: np.ndarray, folds: Sequence[Fold]) -> Trial:
-    """One choice at a time, by the held rows' log loss."""
+    """Choose the settings one at a time, by the log loss on the held-out rows."""
     sharings = _SHARINGS if corpus.vectors.shape[1] else (0.0,)
     if not folds:
         return Trial(
@@ -75,7 +75,7 @@ def trial(
     way: Way,
     strengths: Sequence[float],
 ) -> Trial:
-    """The way with the best of the rising strengths. It stops once the loss rises."""
+    """Return the way's best trial among the rising `strengths`. It stops once the loss rises."""
     paths = [corpus.fits(fold.fitted, labels[fold.fitted], way, strengths) for fold in folds]
     truth, found = labels[np.concatenate([fold.held for fold in folds])], []
     for strength, *fits in zip(strengths, *paths, strict=True):
@@ -91,7 +91,10 @@ def trial(
 def best_sharpness(
     totals: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float]:
-    """The factor of least loss, and that loss. A weak prior holds it where no row is wrong."""
+    """Return the factor on the `totals` that has the least loss, and that loss.
+
+    A weak prior keeps the factor finite where no row is wrong.
+    """
     weights = weights / (weights.mean() or 1)
 
     def loss(log: float) -> float:

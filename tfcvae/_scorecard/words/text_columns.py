@@ -1,4 +1,4 @@
-"""Text beside other columns: its words are fitted alone, and each card weighs what they say."""
+"""Fit text beside other columns: its words are fitted alone, and each card weighs their total."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,23 +17,23 @@ from tfcvae._scorecard.words.search import enough, folds_of, search
 
 # The tensor is dense, so many rows get fewer words.
 _CELLS, _FEWEST_WORDS, _MOST_WORDS = 80_000_000, 2_000, 4_000
-LINE = Axis("text", np.array([0.0, 1.0]), 2)  # on which a card's fit sees a text's log odds
+LINE = Axis("text", np.array([0.0, 1.0]), 2)  # A card's fit sees a text's log odds on this axis.
 
 
 @dataclass(frozen=True, eq=False)
 class TextFit:
-    place: int  # among the columns
+    place: int  # its index among the columns
     column: TextColumn
     words: WordCards
-    # (rows, classes), each from a fit that didn't see its row. A card that saw the words' own
-    # training rows would trust them far too much.
+    # These totals, (rows, classes), each come from a fit that didn't see the row. A card that saw
+    # the words' own training rows would trust them far too much.
     held_totals: np.ndarray
 
     def held_odds(self, card: int, rows: np.ndarray) -> np.ndarray:
         return split_odds(self.held_totals[rows], self.words.sides[card : card + 1])[:, 0]
 
     def term(self, start: int, cards: Sequence[Card], rows: np.ndarray) -> TextTerm:
-        """The term for the line that each card has fitted, on these `rows`, for this column."""
+        """Return the text term, from the line that each card fitted to this column on `rows`."""
         by_card = np.zeros((3, len(cards)))
         for index, card in enumerate(cards):
             odds = self.held_odds(index, rows)
@@ -53,7 +53,9 @@ def fit_texts(
     model: str | None,
     dropped: Sequence[str] = (),
 ) -> list[TextFit]:
-    """`sides` has the classes that each card speaks for and against, as `TextTerm` does.
+    """Fit the words of each text column.
+
+    `sides` has the classes that each card speaks for and against, as `TextTerm` does.
 
     `model` gives word vectors, and `dropped` are terms such as "review: awful".
     """
@@ -77,12 +79,12 @@ def fit_texts(
 
 
 def on_line(odds: np.ndarray) -> np.ndarray:
-    """Positions on `LINE`."""
+    """Return the positions of these log odds on `LINE`."""
     return (odds - odds.min()) / (np.ptp(odds) or 1) if len(odds) else odds
 
 
 def with_texts(schema: Schema, fits: Sequence[TextFit]) -> Schema:
-    """With the fits' columns in place of its own, and the tensor laid out anew."""
+    """Return the schema with the fits' columns in place of its own, and a new tensor layout."""
     own, columns, start = {fit.place: fit.column for fit in fits}, [], 0
     for place, column in enumerate(schema.columns):
         columns.append(replace(own.get(place, column), start=start))
@@ -91,7 +93,10 @@ def with_texts(schema: Schema, fits: Sequence[TextFit]) -> Schema:
 
 
 def as_totals(rows: Rows, fits: Sequence[TextFit], *, held: bool = False) -> Rows:
-    """With each class's log probability in place of each text. `held` is for the fits' own rows."""
+    """Replace each text by its log probability of each class.
+
+    Pass `held` for the rows that the fits were trained on, which then get their held-out totals.
+    """
     inputs = rows.inputs.copy()
     for fit in fits:
         texts = inputs.pop(fit.column.name)
