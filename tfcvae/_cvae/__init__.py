@@ -1,1 +1,1 @@
-"""The C+VAE in Keras. Importing any module here imports TensorFlow."""
+"""This package is the C+VAE in Keras. Importing any module here imports TensorFlow."""

@@ -1,4 +1,4 @@
-"""The C+VAE as users meet it: an ordinary Keras model."""
+"""Users meet the C+VAE as an ordinary Keras model."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -83,7 +83,7 @@ class CVAE(BaseCVAE):
     def compile(
         self, optimizer: str | keras.Optimizer = "adam", *args: object, **kwargs: object
     ) -> None:
-        """As in Keras, but the loss is the model's own, and "auto" means XLA on a CPU too."""
+        """Compile as Keras does, but with the model's own loss. "auto" means XLA on a CPU too."""
         options = bind_arguments(keras.Model.compile, optimizer, *args, **kwargs)
         if options["loss"] is not None:
             raise InputError("A CVAE has its own loss: call compile without one.")
@@ -111,7 +111,9 @@ class CVAE(BaseCVAE):
             loss = self._batch_loss(data, self.optimizer.iterations.value, training=True)
             loss = self.optimizer.scale_loss(loss)
         weights = self.trainable_weights
-        values = [weight.value for weight in weights]  # Keras's own can't be given a zero gradient.
+        # The gradient is taken for the underlying variables, since Keras's own can't be given a
+        # zero gradient.
+        values = [weight.value for weight in weights]
         gradients = tape.gradient(loss, values, unconnected_gradients="zero")
         self.optimizer.apply(gradients, weights)
         return self.get_metrics_result()
@@ -121,7 +123,7 @@ class CVAE(BaseCVAE):
         return self.get_metrics_result()
 
     def _batch_loss(self, data: Batch, step: tf.Tensor | int, *, training: bool) -> tf.Tensor:
-        """This replica's share of the batch's mean loss. Updates the logs."""
+        """Update the logs, and return this replica's share of the batch's mean loss."""
         x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
         y, pseudo_labels = (y["given"], y["pseudo"]) if isinstance(y, dict) else (y, None)
         labels, rows = integer_labels(y, self.num_classes), tf.shape(x)[0]
@@ -162,7 +164,7 @@ class CVAE(BaseCVAE):
             self.jit_compile = was_on
 
     def fit(self, *args: object, **kwargs: object) -> keras.callbacks.History:
-        """As in Keras. Adds a `TreeRefit` unless `callbacks` has one."""
+        """Fit as Keras does, adding a `TreeRefit` unless `callbacks` has one."""
         if not self.compiled:
             raise InputError("Call compile before fit, as in model.compile(optimizer='adam').")
         fit = Fit(self, *args, **kwargs)
@@ -180,14 +182,17 @@ class CVAE(BaseCVAE):
         if is_array(x):
             batches = Arrays.checked(x, y, weights, self.accepts).in_order(options["batch_size"])
             options.update(x=batches, y=None, sample_weight=None, batch_size=None)
-        elif not options["kwargs"]:  # which Keras passes only for data that `fit` has checked
+        elif not options["kwargs"]:  # Keras passes kwargs only for data that `fit` has checked.
             check_first_batch(x, self.accepts)
         return super().evaluate(**options.pop("kwargs"), **options)
 
     def predict(
         self, x: Rows | Batches, batch_size: int | None = None, *args: object, **kwargs: object
     ) -> np.ndarray:
-        """Class probabilities, (rows, classes). The largest is the leaf's, but for a cut-off."""
+        """Return the class probabilities, (rows, classes).
+
+        The largest is that of the leaf's class, unless a cut-off has moved the row.
+        """
         self._require_tree()
         if is_array(x):
             rows = as_rows(x)
@@ -206,7 +211,7 @@ class CVAE(BaseCVAE):
         class_weight: dict[int, float] | None = None,
         return_dict: bool = False,
     ) -> Logs:
-        """One gradient step. Only `fit` refits the tree."""
+        """Take one gradient step. Only `fit` refits the tree."""
         if not self.compiled:
             raise InputError("Call compile first, as in model.compile(optimizer='adam').")
         arrays = Arrays.checked(x, y, sample_weight, self.accepts)
@@ -234,7 +239,7 @@ class CVAE(BaseCVAE):
         return super().predict_on_batch(tf.constant(batch))
 
     def encode(self, x: Rows) -> tuple[np.ndarray, np.ndarray]:
-        """The posterior's mean and scale, each (rows, latent_dim)."""
+        """Return the posterior's mean and scale, each (rows, latent_dim)."""
         both = self._map(x, None, lambda batch, *_: self.as_graph(self._mean_and_scale, batch))
         return both[:, 0], both[:, 1]
 
@@ -242,7 +247,7 @@ class CVAE(BaseCVAE):
         return tf.stack(self.posterior(self.scaled(x)), axis=1)
 
     def decode(self, codes: ArrayLike) -> np.ndarray:
-        """The expected input for each code. Pixels run from 0 to 1."""
+        """Return the expected input for each code. Pixels run from 0 to 1."""
         self._require_tree()
         codes = np.asarray(codes, np.float32)
         if codes.shape[1:] != (self.latent_dim,) or not len(codes):
@@ -261,17 +266,17 @@ class CVAE(BaseCVAE):
         return self.decode(self.mixture.draw(labels, np.random.default_rng(seed)))
 
     def leaves(self, x: Rows) -> np.ndarray:
-        """The node id of the leaf that each input reaches."""
+        """Return the node id of the leaf that each input reaches."""
         return self.head.leaves(*self.encode(x))
 
     def elbo(self, x: Rows, y: ArrayLike) -> np.ndarray:
-        """Equation 3 for each row, in nats: a lower bound on `log p(x | y)`."""
+        """Return each row's lower bound on `log p(x | y)`, in nats: the paper's Equation 3."""
         return self._map(x, y, partial(density.elbo, self))
 
     def log_likelihood(
         self, x: Rows, y: ArrayLike | None = None, *, samples: int = 100
     ) -> np.ndarray:
-        """Each row's `log p(x)`, or with `y` its `log p(x|y)`, by importance sampling."""
+        """Estimate each row's `log p(x)`, or with `y` its `log p(x|y)`, by importance sampling."""
         check_count("samples", samples)
         return self._map(x, y, partial(density.importance_weighted, self, samples=samples))
 

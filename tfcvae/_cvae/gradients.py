@@ -1,4 +1,4 @@
-"""Gradients for explanations: of the log odds, and of a search among codes."""
+"""Compute the gradients that explanations need: of the log odds, and in a search among codes."""
 
 import numpy as np
 import tensorflow as tf
@@ -8,7 +8,8 @@ from tfcvae._cvae.model.core import BaseCVAE, floored_log
 from tfcvae._model.trees.calibration import DEEP_TAIL, NO_LEAF
 
 _STEPS, _RATE, _MOMENTUM = 20, 0.3, 0.6
-# Against the squared length of a code's offset, in its leaf's standard deviations.
+# These weigh the change in pixels and the distance outside the target's box, against the squared
+# length of a code's offset in its leaf's standard deviations.
 _NEARNESS_WEIGHT, _SIDE_WEIGHT = 4.0, 30.0
 
 
@@ -17,17 +18,17 @@ class KerasGradients:
         self._model = model
 
     def of_log_odds(self, x: RowArray, labels: np.ndarray | int) -> np.ndarray:
-        wanted, start, parts = np.broadcast_to(labels, x.shape[0]).astype(np.int64), 0, []
+        wanted, start, slopes = np.broadcast_to(labels, x.shape[0]).astype(np.int64), 0, []
         for batch in flat_chunks(x):
             rows = tf.constant(batch)
             with tf.GradientTape(watch_accessed_variables=False) as tape:
                 tape.watch(rows)
                 odds = self.log_odds(rows, wanted[start : (start := start + len(batch))])
-            parts.append(tape.gradient(odds, rows).numpy())
-        return np.nan_to_num(np.concatenate(parts))
+            slopes.append(tape.gradient(odds, rows).numpy())
+        return np.nan_to_num(np.concatenate(slopes))
 
     def log_odds(self, flat: tf.Tensor, labels: np.ndarray) -> tf.Tensor:
-        """The twin of `Head.log_odds`."""
+        """Compute `Head.log_odds` in TensorFlow."""
         model = self._model
         in_leaves = model.ddt.leaf_log_mass(*self._posterior(flat))
         values = model.ddt.leaf_value.value
@@ -52,17 +53,18 @@ class KerasGradients:
         spreads: np.ndarray,
         box: np.ndarray,
     ) -> np.ndarray:
-        """The decoded image, plus `detail`, is encoded again, and its code is drawn into `box`.
+        """Return offsets from `centres` to codes that decode near `x` and are encoded into `box`.
 
-        That is (2, rows, latent_dim). Dimensions that it bounds stay at the centre. The others go
+        The decoded image, plus `detail`, is encoded again, and its code is drawn into `box`, which
+        is (2, rows, latent_dim). Dimensions that the box bounds stay at the centre. The others go
         no farther than real codes with these `spreads` do: beyond that, a decoder draws textures
         that only its own encoder takes for the class.
         """
         spreads = spreads * np.isinf(box).all(axis=0)
         variances = np.square(spreads, dtype=float)
-        # The root of the number of dimensions that really vary.
+        # The radius is the root of the number of dimensions that really vary.
         radius = variances.sum(axis=1, keepdims=True) / _lengths(variances)
-        given = [tf.constant(part, tf.float32) for part in (x, detail, centres, spreads, *box)]
+        given = [tf.constant(piece, tf.float32) for piece in (x, detail, centres, spreads, *box)]
         offsets, heading = np.zeros((2, *centres.shape), np.float32)
         for step in range(_STEPS):
             slope = self._model.as_graph(self._search_gradient, offsets, *given).numpy()

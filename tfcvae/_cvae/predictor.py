@@ -1,4 +1,4 @@
-"""The Keras model as a `Generator`."""
+"""Present the Keras model as a `Generator`."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from tfcvae._model.generator import Generator
 
 
 class KerasPredictor(Generator):
-    """Of a fitted model. One that trains on needs a new predictor."""
+    """This wraps a fitted model. A model that is trained further needs a new predictor."""
 
     def __init__(self, model: BaseCVAE, cards: Cards | None = None) -> None:
         """`cards` are those of a model of format 2, whose own layer can't give a term's points."""
@@ -38,7 +38,7 @@ class KerasPredictor(Generator):
         return tf.concat(self.model.posterior(tf.reshape(flat, [-1, *self.row_shape])), axis=1)
 
     def encoder_function(self, flat: tf.Tensor) -> tf.Tensor:
-        """The network's part of the posterior."""
+        """Return the encoder network's mean and scale side by side, without any stored cards."""
         return tf.concat(self.model.network(tf.reshape(flat, [-1, *self.row_shape])), axis=1)
 
     def decoder_function(self, codes: tf.Tensor) -> tf.Tensor:

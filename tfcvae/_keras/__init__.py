@@ -1,1 +1,1 @@
-"""What all of the package's Keras layers and models share. Each module imports TensorFlow."""
+"""The package's Keras layers and models share this code. Each module imports TensorFlow."""

@@ -1,4 +1,4 @@
-"""What this process's devices mean for training and for scores. It changes none of them."""
+"""Find what this process's devices mean for training and for scores, without changing them."""
 
 import os
 
@@ -14,7 +14,7 @@ def has_gpu() -> bool:
 
 
 def tell_of_tf32() -> None:
-    """TF32 keeps 10 bits of each factor, which moves a row near a threshold to the other side."""
+    """Warn of TF32, which keeps 10 bits of each factor and can move a row across a threshold."""
     config = tf.config.experimental
     if os.getenv("NVIDIA_TF32_OVERRIDE") == "0" or not config.tensor_float_32_execution_enabled():
         return

@@ -1,4 +1,4 @@
-"""Graphs of a model's tensor functions, which are far quicker to call again than eager code."""
+"""Keep graphs of a model's tensor functions, which are far quicker to call than eager code."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -10,7 +10,7 @@ _T = TypeVar("_T")
 
 
 class Graphs:
-    """Traces each method once, for any number of rows.
+    """This traces each method once, for any number of rows.
 
     It is no dict, so that neither Keras nor SavedModel tracks and saves what it holds.
     """

@@ -1,4 +1,4 @@
-"""Saved variables. A file from before a variable was added opens, and leaves it as it starts."""
+"""Save variables by name. A file from before a variable was added leaves it at its first value."""
 
 from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
 
@@ -11,7 +11,7 @@ VERSION_KEY, FIRST_VERSION = "format_version", 1
 
 
 class NamedState:
-    """A mixin for Keras layers whose own variables are all made by `add_state`."""
+    """This is a mixin for Keras layers whose own variables are all made by `add_state`."""
 
     add_weight: Callable[..., keras.Variable]
     _state_names: tuple[str, ...] = ()
@@ -54,12 +54,15 @@ def _since(variable: keras.Variable) -> int:
 
 
 def format_version(variables: Iterable[keras.Variable]) -> np.ndarray:
-    """The first format that holds all of `variables`."""
+    """Return the first format that holds all of `variables`."""
     return np.array(max(map(_since, variables), default=FIRST_VERSION), np.int64)
 
 
 def held_in(version: int, variables: Sequence[keras.Variable]) -> list[keras.Variable]:
-    """Those that a file of format `version` holds: not newer ones, nor an optimizer's for them."""
+    """Return the variables that a file of format `version` holds.
+
+    It holds no newer ones, nor an optimizer's variables for those.
+    """
     if version > (known := format_version(variables)):
         raise InputError(
             f"This model has format {version}, and this tfcvae reads up to {known}. Upgrade tfcvae."

@@ -1,1 +1,1 @@
-"""What turns an input into features: networks, and pretrained backbones."""
+"""This package holds the networks that encode an input and decode a code."""

@@ -1,4 +1,4 @@
-"""Keras's batch normalisation and Adam, on TensorFlow's single kernels for them.
+"""Run Keras's batch normalisation and Adam on TensorFlow's single kernels for them.
 
 Keras spells both as a dozen passes over memory. XLA would fuse those, but on a CPU it makes
 convolutions twice as slow, and a short run doesn't repay its compilation.
@@ -9,7 +9,7 @@ import tensorflow as tf
 
 
 class FusedBatchNormalization(keras.layers.BatchNormalization):
-    """For images with their channels last."""
+    """This normalises images whose channels come last."""
 
     def call(self, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:
         if not (training and self.trainable):

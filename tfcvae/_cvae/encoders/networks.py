@@ -1,4 +1,4 @@
-"""The built-in encoders and decoders.
+"""Build the named encoders and decoders.
 
 A saved model records a network by its name, so a name's layers never change: add a new name.
 """
@@ -18,10 +18,10 @@ from tfcvae._errors import InputError
 
 @dataclass(frozen=True)
 class LayerFactory:
-    """Makes the layers of one model, each with a seed of its own."""
+    """The factory makes the layers of one model, each with a seed of its own."""
 
-    shape: tuple[int, ...]  # of one input
-    num_outputs: int  # that the likelihood needs from the decoder
+    shape: tuple[int, ...]  # the shape of one input
+    num_outputs: int  # how many numbers the likelihood needs from the decoder
     width: int
     policy: keras.DTypePolicy
     seeds: np.random.Generator
@@ -63,12 +63,12 @@ def dense_decoder(make: LayerFactory, depth: int) -> list[keras.Layer]:
 
 
 def _halvings(make: LayerFactory, side: int) -> int:
-    """How often the image is halved before its longer side is at most `side`."""
+    """Return how often the image is halved before its longer side is at most `side`."""
     return max(1, math.ceil(math.log2(max(make.image_shape[:2]) / side)))
 
 
 def conv_encoder(make: LayerFactory) -> list[keras.Layer]:
-    """Strided convolutions with batch normalisation, down to about 4 by 4.
+    """Stack strided convolutions with batch normalisation, down to about 4 by 4.
 
     The dense layer is normalised too. Its thousands of positive inputs otherwise let Adam's first
     steps throw the codes far from the prior, where a short run leaves them.
@@ -101,7 +101,7 @@ def deep_encoder(make: LayerFactory) -> list[keras.Layer]:
 
 
 def conv_decoder(make: LayerFactory) -> list[keras.Layer]:
-    """Transposed convolutions from about 8 by 8, cropped to the image's size."""
+    """Stack transposed convolutions from about 8 by 8, and crop to the image's size."""
     height, width, channels = make.image_shape
     stages = _halvings(make, 8)
     small = (math.ceil(height / 2**stages), math.ceil(width / 2**stages), 32)
@@ -122,8 +122,9 @@ def conv_decoder(make: LayerFactory) -> list[keras.Layer]:
 
 Stack = Callable[[LayerFactory], list[keras.Layer]]
 NETWORKS: dict[str, tuple[Stack, Stack]] = {
-    "dense": (partial(dense_encoder, depth=2), partial(dense_decoder, depth=2)),  # the paper's
-    # A split is one plane, and needs a third layer to part whole groups of classes.
+    # These are the paper's networks.
+    "dense": (partial(dense_encoder, depth=2), partial(dense_decoder, depth=2)),
+    # A split is one plane, and needs a third layer to separate whole groups of classes.
     "dense3": (partial(dense_encoder, depth=3), partial(dense_decoder, depth=2)),
     "shallow": (partial(dense_encoder, depth=1), partial(dense_decoder, depth=1)),
     "conv": (conv_encoder, conv_decoder),

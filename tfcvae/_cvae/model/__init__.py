@@ -1,4 +1,4 @@
-"""The C+VAE's parts and its maths."""
+"""This package holds the C+VAE's layers and its maths."""
 
 from tfcvae._old_names import classes_of
 

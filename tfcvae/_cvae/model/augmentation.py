@@ -1,4 +1,4 @@
-"""Small random distortions of images, in ops that XLA compiles on every device."""
+"""Distort images slightly and at random, in ops that XLA compiles on every device."""
 
 import numpy as np
 import tensorflow as tf
@@ -34,7 +34,7 @@ def distort(
 
 
 def _pixels_at(images: tf.Tensor, y: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
-    """(batch, pixels, channels), for whole coordinates of shape (batch, pixels)."""
+    """Return (batch, pixels, channels), for whole coordinates of shape (batch, pixels)."""
     rows, (height, width) = tf.shape(images)[0], images.shape[1:3]
     places = tf.cast(y * width + x, tf.int32) + height * width * tf.range(rows)[:, None]
     return tf.gather(tf.reshape(images, [rows * height * width, -1]), places)

@@ -1,4 +1,4 @@
-"""The C+VAE's parts, and the tensor functions that join them."""
+"""Hold the C+VAE's layers, and the tensor functions that join them."""
 
 import math
 import random
@@ -9,6 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._cvae.encoders.inspection import ends_in_sigmoid, output_size
 from tfcvae._cvae.encoders.networks import NETWORKS, LayerFactory
 from tfcvae._cvae.model.ddt import DDT
 from tfcvae._cvae.model.gaussians import probit_of_odds
@@ -32,12 +33,13 @@ from tfcvae._settings.training import Settings
 
 _MIN_SCALE = 1e-3
 _DTYPES = (None, "float32", "uint8")
-SETTINGS_GROUPS = (Network, Objective, Augmentation)  # whose fields are the model's arguments
-_PARTS = ("encoder", "decoder", "likelihood")
+# The fields of these groups are the model's arguments.
+SETTINGS_GROUPS = (Network, Objective, Augmentation)
+_LAYERS = ("encoder", "decoder", "likelihood")
 
 
 class BaseCVAE(NamedState, keras.Model):
-    """`CVAE` without its training and its NumPy conveniences. `CVAE` documents the arguments."""
+    """This is `CVAE` without training or NumPy conveniences. `CVAE` documents the arguments."""
 
     def __init__(
         self,
@@ -100,12 +102,12 @@ class BaseCVAE(NamedState, keras.Model):
             if not isinstance(network := options.pop(role), keras.Layer):
                 check_choice(f"{role}, unless it is a Keras model,", network, NETWORKS)
         check_values(Settings, options)
-        for name in ("num_classes", "latent_dim", "width", "seed"):  # NumPy's aren't JSON.
+        for name in ("num_classes", "latent_dim", "width", "seed"):  # JSON takes no NumPy integer.
             setattr(self, name, int(getattr(self, name)))
 
     @property
     def gamma(self) -> float:
-        """The tree loss's weight. Like `lam`, it can be set while the model trains."""
+        """This is the tree loss's weight. Like `lam`, it can be set while the model trains."""
         return float(self.loss_factors.numpy()[0])
 
     @gamma.setter
@@ -139,7 +141,7 @@ class BaseCVAE(NamedState, keras.Model):
 
     @property
     def has_kinds(self) -> bool:
-        """Whether each leaf has a Gaussian of its own. A cart tree's spare leaves have none."""
+        """Say whether each leaf has a Gaussian of its own. A cart tree's spare leaves have none."""
         return self.built and bool(self.kind_shares.numpy().any())
 
     @property
@@ -184,8 +186,8 @@ class BaseCVAE(NamedState, keras.Model):
             self.encoder = keras.Sequential(NETWORKS[self.encoder][0](make), name="encoder")
         if isinstance(self.decoder, str):
             self.decoder = keras.Sequential(NETWORKS[self.decoder][1](make), name="decoder")
-        features = _output_size(self.encoder, shape)
-        if (given := _output_size(self.decoder, (self.latent_dim,))) != outputs:
+        features = output_size(self.encoder, shape)
+        if (given := output_size(self.decoder, (self.latent_dim,))) != outputs:
             raise InputError(
                 f"The decoder gives {given} numbers a row; inputs of shape {shape} need {outputs}."
             )
@@ -196,12 +198,14 @@ class BaseCVAE(NamedState, keras.Model):
         self.heads.build((None, features))
         self.ddt = DDT(self.num_classes, max_leaves=self.max_leaves, name="ddt")
         self.ddt.build((None, self.latent_dim))
-        # Where classes have kinds, each leaf has a Gaussian and a share of its class. Else all 0.
+        # Where classes have kinds, each leaf has a Gaussian and a share of its class. Otherwise
+        # these are all 0.
         self.add_state("kind_means", np.zeros((self.ddt.max_leaves, self.latent_dim), np.float32))
         self.add_state("kind_shares", np.zeros(self.ddt.max_leaves, np.float32))
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
-        # Not in a graph: `export` has Keras trace every model on float32, whatever it takes.
+        # The check is skipped in a graph, since `export` has Keras trace every model on float32,
+        # whatever it takes.
         if tf.executing_eagerly():
             self.accepts.check_form(tuple(x.shape[1:]), x.dtype.name)
         return self.probabilities(*self.posterior(self.scaled(x)))
@@ -221,15 +225,16 @@ class BaseCVAE(NamedState, keras.Model):
     def posterior(
         self, x: tf.Tensor, keys: tf.Tensor | None = None, dims: np.ndarray | None = None
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The mean and scale of `q(z|x)` for scaled input, in all dimensions or in `dims`.
+        """Return the mean and scale of the code z given the scaled input x, in all or some `dims`.
 
-        With noise `keys`, it is training. Scorecards give the first dimensions, with scale 1.
+        Passing noise `keys` means training. In a model of format 2, stored scorecards give the
+        first dimensions, with scale 1.
         """
         if self.scorecards is None:
             return self.network(x, keys, dims)
         mean = probit_of_odds(self.scorecards(self.flat(x)))
         both = mean, tf.ones_like(mean)
-        if dims is None or dims.max() >= self.card_count:  # else the network needn't run
+        if dims is None or dims.max() >= self.card_count:  # Otherwise the network needn't run.
             rest = (each[:, self.card_count :] for each in self.network(x, keys))
             both = tuple(tf.concat(pair, axis=1) for pair in zip(both, rest, strict=True))
         return both if dims is None else tuple(tf.gather(each, dims, axis=1) for each in both)
@@ -249,9 +254,9 @@ class BaseCVAE(NamedState, keras.Model):
         return mean, tf.nn.softplus(raw_scale) + _MIN_SCALE
 
     def decoder_outputs(self, codes: tf.Tensor, *, training: bool = False) -> tf.Tensor:
-        """The likelihood's parameters, flat."""
+        """Return the likelihood's parameters for each code, as a flat row."""
         outputs = tf.cast(self.flat(self.decoder(codes, training=training)), tf.float32)
-        if self.likelihood.support == (0, 1) and _ends_in_sigmoid(self.decoder):
+        if self.likelihood.support == (0, 1) and ends_in_sigmoid(self.decoder):
             outputs = tf.clip_by_value(outputs, 1e-7, 1 - 1e-7)
             return tf.math.log(outputs) - tf.math.log1p(-outputs)
         return outputs
@@ -267,7 +272,10 @@ class BaseCVAE(NamedState, keras.Model):
         return -sharpness * tf.maximum(-log_integral, SURPRISE_FLOOR) ** power
 
     def calibrated(self, integral: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
-        """The twin of `with_leaf_ahead`. `labels` are the leaves' classes before any cut-off."""
+        """Return calibrated probabilities, as `Head.probabilities` does in NumPy.
+
+        `labels` are the leaves' classes before any cut-off.
+        """
         values = tf.nn.softmax(self.calibrated_logits(floored_log(integral)))
         at_leaf = tf.one_hot(labels, self.num_classes)
         if self.cutoff and self.cutoff.swaps:
@@ -286,8 +294,8 @@ class BaseCVAE(NamedState, keras.Model):
         for name in ("num_classes", "max_leaves", "seed", "name", "trainable"):
             config[name] = getattr(self, name)
         config["dtype"] = keras.dtype_policies.serialize(self.dtype_policy)
-        for part, named in zip(_PARTS, (*self._network_names, None), strict=True):
-            config[part] = named or keras.saving.serialize_keras_object(getattr(self, part))
+        for role, named in zip(_LAYERS, (*self._network_names, None), strict=True):
+            config[role] = named or keras.saving.serialize_keras_object(getattr(self, role))
         if self.scorecards is not None:
             config["scorecards"] = self.scorecards.get_config()
         if self.cutoff is not None:
@@ -296,8 +304,8 @@ class BaseCVAE(NamedState, keras.Model):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        parts = {part: keras.saving.deserialize_keras_object(config[part]) for part in _PARTS}
-        options = {**config, **parts}
+        layers = {role: keras.saving.deserialize_keras_object(config[role]) for role in _LAYERS}
+        options = {**config, **layers}
         tables = options.pop("scorecards", None)
         cutoff = options.pop("cutoff", None)
         model = cls(**options)
@@ -308,22 +316,3 @@ class BaseCVAE(NamedState, keras.Model):
 
 def floored_log(probabilities: tf.Tensor) -> tf.Tensor:
     return tf.math.log(tf.maximum(probabilities, LEAST_MASS))
-
-
-def _output_size(network: keras.Layer, shape: tuple[int, ...]) -> int:
-    """How many numbers `network` gives for a row of `shape`. Builds it where it isn't built."""
-    try:
-        return math.prod(network(keras.Input(shape)).shape[1:])
-    except (ValueError, AttributeError) as error:
-        raise InputError(
-            f"The network {network.name!r} must map rows of shape {shape} to one tensor: {error}"
-        ) from error
-
-
-def _ends_in_sigmoid(network: keras.Layer) -> bool:
-    """Decoders written for other VAEs often give probabilities, where ours give logits."""
-    if isinstance(network, keras.Model) and network.layers:
-        reshaping = keras.layers.Reshape | keras.layers.Flatten | keras.layers.Cropping2D
-        last = [layer for layer in network.layers if not isinstance(layer, reshaping)][-1:]
-        return any(map(_ends_in_sigmoid, last))
-    return getattr(network, "activation", None) is keras.activations.sigmoid

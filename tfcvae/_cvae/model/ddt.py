@@ -1,4 +1,4 @@
-"""The differentiable decision tree: the posterior's mass in each leaf's box."""
+"""The differentiable decision tree (DDT) integrates the posterior over each leaf's box."""
 
 from collections.abc import Sequence
 
@@ -12,14 +12,14 @@ from tfcvae._errors import InputError
 from tfcvae._keras.state import NamedState
 from tfcvae._model.trees.axis import NONE, Tree
 
-# Stands for log 0, which would make gradients NaN.
+# This stands for log 0, which would make gradients NaN.
 _LOG_ZERO = -1e30
 _TREE_FIELDS = ("left", "right", "dim", "threshold", "value", "counts")
 
 
 @keras.saving.register_keras_serializable(package="tfcvae")
 class DDT(NamedState, keras.layers.Layer):
-    """Maps a diagonal Gaussian, `(mean, scale)`, to the class probabilities of a decision tree.
+    """This layer maps a diagonal Gaussian, `(mean, scale)`, to a tree's class probabilities.
 
     The tree lives in non-trainable variables padded to `max_leaves` (by default one a class), so
     `set_tree` reaches a compiled step with no retrace. It starts as one undecided leaf.
@@ -49,7 +49,10 @@ class DDT(NamedState, keras.layers.Layer):
     def call(
         self, inputs: tf.Tensor | Sequence[tf.Tensor], scale: tf.Tensor | None = None
     ) -> tf.Tensor:
-        """`P(y) = Σ_leaf P(leaf) · P(y | leaf)`, as (rows, classes)."""
+        """Return each class y's `P(y) = Σ_leaf P(leaf) · P(y | leaf)`, as (rows, classes).
+
+        `P(leaf)` is the Gaussian's mass in the leaf's box.
+        """
         mean, scale = inputs if scale is None else (inputs, scale)
         return tf.exp(self.leaf_log_mass(mean, scale)) @ self.leaf_value.value
 
@@ -87,17 +90,17 @@ class DDT(NamedState, keras.layers.Layer):
             )
 
     def side_log_mass(self, mean: tf.Tensor, scale: tf.Tensor) -> tf.Tensor:
-        """(rows, nodes): the log mass of each node's side, along its parent's dimension."""
-        mean, scale = (tf.gather(part, self.side_dim.value, axis=1) for part in (mean, scale))
+        """Return the log mass of each node's side, along its parent's dimension, (rows, nodes)."""
+        mean, scale = (tf.gather(each, self.side_dim.value, axis=1) for each in (mean, scale))
         return interval_log_mass(mean, scale, self.side_lower.value, self.side_upper.value)
 
     def leaf_log_mass(self, mean: tf.Tensor, scale: tf.Tensor) -> tf.Tensor:
-        """(rows, leaves): `log P(leaf)`, the sum of the log masses of its box's sides."""
+        """Return `log P(leaf)`, the sum of the log masses of its box's sides, (rows, leaves)."""
         in_box = self.side_log_mass(mean, scale) @ self.box_sides.value
         return tf.where(self.leaf_node.value == NONE, _LOG_ZERO, in_box)
 
     def label_log_prob(self, mean: tf.Tensor, scale: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
-        """(rows,): `log P(label)`, with a useful gradient however far the code is from a leaf."""
+        """Return each row's `log P(label)`, with a useful gradient even far from the leaf."""
         value = tf.gather(tf.transpose(self.leaf_value.value), labels)
         # A class that no leaf holds gets a constant, so its rows don't move the encoder.
         is_held = tf.reduce_any(value > 0, axis=1)
@@ -106,7 +109,7 @@ class DDT(NamedState, keras.layers.Layer):
         return tf.where(is_held, total, np.log(1e-7))
 
     def route(self, codes: tf.Tensor) -> tf.Tensor:
-        """(rows,): the position, among the leaves, of the one whose box holds each code."""
+        """Return the position, among the leaves, of the one whose box holds each code, (rows,)."""
         values = tf.gather(codes, self.side_dim.value, axis=1)
         outside = (values <= self.side_lower.value) | (values > self.side_upper.value)
         # Padding comes last, so the first box with no side missed is a real one.
@@ -117,7 +120,7 @@ class DDT(NamedState, keras.layers.Layer):
 
 
 def _as_arrays(tree: Tree, max_leaves: int) -> dict[str, np.ndarray]:
-    """The layer's variables. Integers are int64, since XLA can't reach int32 ones on a GPU."""
+    """Return the layer's variables. Integers are int64, since XLA can't reach int32 on a GPU."""
     side_dim, lower, upper = tree.sides
 
     def padded(array: np.ndarray, fill: float, *shape: int) -> np.ndarray:

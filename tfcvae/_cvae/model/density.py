@@ -1,4 +1,7 @@
-"""How likely a fitted model finds its inputs: the paper's bound, and importance sampling."""
+"""Estimate how likely a fitted model finds its inputs, by a bound or by importance sampling.
+
+`objective` defines the symbols.
+"""
 
 import numpy as np
 import tensorflow as tf
@@ -10,7 +13,7 @@ from tfcvae._cvae.model.objective import forward
 
 
 def elbo(model: BaseCVAE, x: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> tf.Tensor:
-    """Equation 3, from one sampled code a row."""
+    """Return the paper's lower bound (Equation 3), from one sampled code a row."""
     keys = row_keys(model.seed, 0, rows)
     terms, _, _ = forward(model, tf.constant(x), tf.constant(labels), keys, training=False)
     return -terms.reconstruction - terms.kl
@@ -19,7 +22,10 @@ def elbo(model: BaseCVAE, x: np.ndarray, labels: np.ndarray, rows: np.ndarray) -
 def importance_weighted(
     model: BaseCVAE, x: np.ndarray, labels: np.ndarray, rows: np.ndarray, samples: int
 ) -> tf.Tensor:
-    """`log mean_k p(x | z_k) p(z_k) / q(z_k | x)`. The prior is the label's, else the mixture."""
+    """Return `log mean_k p(x | z_k) p(z_k) / q(z_k | x)`, over codes z_k drawn from the posterior.
+
+    The prior p(z) is the label's, or the whole mixture for a row with no label.
+    """
     mean, scale = model.posterior(model.scaled(x))
     mixture = model.mixture
     shares = mixture.shares_given(labels)

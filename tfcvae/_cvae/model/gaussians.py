@@ -1,4 +1,8 @@
-"""The posterior and the prior, through TensorFlow Probability. Codes are (..., latent_dim)."""
+"""Compute with the posterior and the prior, through TensorFlow Probability.
+
+Codes z are (..., latent_dim). q(z|x) is the posterior for an input x, and the prior of a class y is
+N(m_y, I). Φ is the standard normal distribution function, and φ its density.
+"""
 
 import math
 from collections.abc import Callable
@@ -13,12 +17,12 @@ Normal = tfp.distributions.Normal
 
 
 def draw(mean: tf.Tensor, scale: tf.Tensor, uniform: tf.Tensor) -> tf.Tensor:
-    """A reparameterised sample of the posterior, from uniform noise."""
+    """Draw a reparameterised sample of the posterior, from uniform noise."""
     return Normal(mean, scale).quantile(uniform)
 
 
 def kl_to_prior(mean: tf.Tensor, scale: tf.Tensor, prior_mean: tf.Tensor) -> tf.Tensor:
-    """Equation 3's `KL(q(z|x) ‖ N(m_y, I))`, for each row."""
+    """Return each row's `KL(q(z|x) ‖ N(m_y, I))`, as in the paper's Equation 3."""
     return tf.reduce_sum(Normal(mean, scale).kl_divergence(Normal(prior_mean, 1.0)), axis=-1)
 
 
@@ -27,21 +31,25 @@ def log_density(codes: tf.Tensor, mean: tf.Tensor, scale: tf.Tensor | float) -> 
 
 
 def mixture_log_density(codes: tf.Tensor, means: tf.Tensor, shares: tf.Tensor) -> tf.Tensor:
-    """Equation 1: `log Σ_y π_y N(z | m_y, I)`. `shares` is (classes,) or (rows, classes)."""
+    """Return `log Σ_y π_y N(z | m_y, I)`, the paper's Equation 1.
+
+    The classes' `shares` π are (classes,) or (rows, classes).
+    """
     return tf.reduce_logsumexp(log_density(codes[:, None], means, 1.0) + tf.math.log(shares), -1)
 
 
 def interval_log_mass(
     mean: tf.Tensor, scale: tf.Tensor, lower: tf.Tensor, upper: tf.Tensor
 ) -> tf.Tensor:
-    """`log(Φ((upper − mean) / scale) − Φ((lower − mean) / scale))`, exact far into both tails.
+    """Return `log(Φ((upper − mean) / scale) − Φ((lower − mean) / scale))`.
 
-    Bounds may be infinite. They are masked going in and coming out, or gradients would be NaN.
+    It is exact far into both tails. Bounds may be infinite. They are masked going in and coming
+    out, or gradients would be NaN.
     """
     has_lower, has_upper = lower > -np.inf, upper < np.inf
     a = (tf.where(has_lower, lower, 0.0) - mean) / scale
     b = (tf.where(has_upper, upper, 0.0) - mean) / scale
-    # Φ loses everything in the upper tail, so an interval there is mirrored into the lower one.
+    # Φ loses its precision in the upper tail, so an interval there is mirrored into the lower.
     mirrored = has_lower & (~has_upper | (a + b > 0))
     ends = tf.stack([tf.where(mirrored, -a, b), tf.where(mirrored, -b, a)])
     log_near, log_far = tf.unstack(_log_cdf(ends))
@@ -51,7 +59,7 @@ def interval_log_mass(
 
 
 def probit_of_odds(log_odds: tf.Tensor) -> tf.Tensor:
-    """`μ = Φ⁻¹(sigmoid(s))`, by Newton's method in the lower tail.
+    """Return `Φ⁻¹(sigmoid(s))` for the log odds s, by Newton's method in the lower tail.
 
     Under XLA, `tf.math.ndtri` is off by 0.03 at `s = 15`, and infinite at 20.
     """
@@ -68,7 +76,7 @@ def probit_of_odds(log_odds: tf.Tensor) -> tf.Tensor:
 
 @tf.custom_gradient
 def _log_cdf(z: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
-    """`log Φ(z)`, with its slope `φ/Φ` given whole: XLA is slow to compile the piecewise one."""
+    """Return `log Φ(z)`, with `φ/Φ` as its slope. XLA is slow to compile TFP's piecewise one."""
     value = Normal(0.0, 1.0).log_cdf(z)
 
     def backward(upstream: tf.Tensor) -> tf.Tensor:

@@ -1,4 +1,4 @@
-"""Checks on what is handed to a `CVAE`. XLA drops asserts, so they run before any step."""
+"""Check what is handed to a `CVAE`. XLA drops asserts, so the checks run before any step."""
 
 from dataclasses import dataclass
 from typing import TypeAlias, TypeGuard, cast
@@ -21,7 +21,7 @@ def is_array(x: object) -> TypeGuard[Rows]:
 
 
 def as_rows(x: Rows) -> RowArray:
-    """`x` as something with a `shape` that an array of row numbers can index.
+    """Return `x` as something with a `shape` that an array of row numbers can index.
 
     Sparse matrices and arrays that stay on disk are kept as they are, and read a batch at a time.
     """
@@ -42,7 +42,7 @@ def as_rows(x: Rows) -> RowArray:
 
 @dataclass(frozen=True)
 class InputSpec:
-    """What a model accepts. None stands for whatever its first `fit` brings."""
+    """This says what a model accepts. None stands for whatever its first `fit` brings."""
 
     shape: tuple[int, ...] | None
     dtype: str | None
@@ -77,7 +77,7 @@ class InputSpec:
 
 
 def checked_labels(y: ArrayLike | None, rows: int, num_classes: int) -> np.ndarray:
-    """Labels as int64 of shape (rows,), from integers, a column of them, or one-hot rows."""
+    """Return int64 labels of shape (rows,), from integers, a column of them, or one-hot rows."""
     if y is None:
         raise InputError("Labels are missing: pass y, or batches of (x, y).")
     y = np.asarray(y)
@@ -112,7 +112,7 @@ def checked_weights(weights: ArrayLike | None, rows: int) -> np.ndarray:
 
 
 def class_weights(class_weight: dict[int, float] | None, num_classes: int) -> np.ndarray:
-    """A weight a class, then 1, which the label -1 indexes."""
+    """Return a weight for each class, followed by a 1, which the label -1 indexes."""
     given = class_weight or {}
     if not isinstance(given, dict) or not set(given) <= set(range(num_classes)):
         raise InputError(
@@ -123,7 +123,7 @@ def class_weights(class_weight: dict[int, float] | None, num_classes: int) -> np
 
 
 def integer_labels(y: tf.Tensor, num_classes: int) -> tf.Tensor:
-    """`checked_labels` inside a step, without the checks."""
+    """Convert labels as `checked_labels` does, but inside a step and without the checks."""
     if y.shape.rank == 2 and y.shape[1] == num_classes:
         return tf.argmax(y, axis=1)
     return tf.cast(tf.reshape(y, [-1]), tf.int64)
@@ -131,7 +131,7 @@ def integer_labels(y: tf.Tensor, num_classes: int) -> tf.Tensor:
 
 @keras.saving.register_keras_serializable(package="tfcvae")
 class LabelledAccuracy(keras.metrics.SparseCategoricalAccuracy):
-    """Accuracy over the rows that have a label, in any form that `CVAE` takes."""
+    """This measures accuracy over the rows that have a label, in any form that `CVAE` takes."""
 
     def __init__(self, name: str = "accuracy", dtype: str | None = None) -> None:
         super().__init__(name=name, dtype=dtype)

@@ -1,4 +1,4 @@
-"""What the decoder's output means: `p(x | z)` for pixels, numbers, words and mixed tables.
+"""A likelihood turns the decoder's output for a code z into `p(x | z)`, the density of an input x.
 
 Inputs and outputs are flat here: (rows, features).
 """
@@ -27,17 +27,17 @@ class Likelihood(NamedState, keras.layers.Layer):
         self.num_outputs = input_shape[-1]
 
     def log_prob(self, x: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
-        """(rows,): `log p(x | z)`, from the decoder's `outputs`."""
+        """Return each row's `log p(x | z)`, from the decoder's `outputs`."""
         raise NotImplementedError
 
     def mean(self, outputs: tf.Tensor) -> tf.Tensor:
-        """The expected input."""
+        """Return the expected input."""
         raise NotImplementedError
 
 
 @keras.saving.register_keras_serializable(package="tfcvae")
 class Bernoulli(Likelihood):
-    """Pixels from 0 to 1, read as probabilities as the paper does. Outputs are logits."""
+    """This reads pixels from 0 to 1 as probabilities, as the paper does. Outputs are logits."""
 
     support = (0.0, 1.0)
 
@@ -50,7 +50,7 @@ class Bernoulli(Likelihood):
 
 @keras.saving.register_keras_serializable(package="tfcvae")
 class Gaussian(Likelihood):
-    """Real numbers of about unit spread, with a learned scale a feature. Outputs are means."""
+    """This models numbers of about unit spread, learning each one's scale. Outputs are means."""
 
     def build(self, input_shape: tuple[int | None, int]) -> None:
         super().build(input_shape)
@@ -69,7 +69,7 @@ class Gaussian(Likelihood):
 
 @keras.saving.register_keras_serializable(package="tfcvae")
 class Multinomial(Likelihood):
-    """Word counts or tf-idf weights. Outputs are the words' logits."""
+    """This models word counts or tf-idf weights. Outputs are the words' logits."""
 
     support = (0.0, math.inf)
 
@@ -77,13 +77,13 @@ class Multinomial(Likelihood):
         return tf.reduce_sum(x * tf.nn.log_softmax(outputs), axis=1)
 
     def mean(self, outputs: tf.Tensor) -> tf.Tensor:
-        """The words' shares, at the unit length that tf-idf rows have."""
+        """Return the words' shares, at the unit length that tf-idf rows have."""
         return tf.math.l2_normalize(tf.nn.softmax(outputs), axis=1)
 
 
 @keras.saving.register_keras_serializable(package="tfcvae")
 class Mixed(Likelihood):
-    """A table: each block `(likelihood, start, stop, missing)` of features has its own.
+    """This models a table: each block `(likelihood, start, stop, missing)` has its own likelihood.
 
     `missing` is the feature that flags a Gaussian block's value as absent, or None. Features in no
     block help the encoder only: the decoder has no output for them, and their mean is 0.
@@ -126,18 +126,18 @@ class Mixed(Likelihood):
         means, flag_logits, choice_logits = tf.split(outputs, self._sizes, axis=1)
         is_missing = tf.gather(x, np.maximum(self._missing_flags, 0), axis=1)
         is_present = tf.where(self._missing_flags < 0, 1.0, 1 - is_missing)
-        parts = (
+        pieces = (
             is_present * self.numbers.log_densities(numbers, means),
             flags * flag_logits - tf.nn.softplus(flag_logits),
             choices * self._log_softmax_by_block(choice_logits),
         )
-        return tf.add_n([tf.reduce_sum(part, axis=1) for part in parts])
+        return tf.add_n([tf.reduce_sum(piece, axis=1) for piece in pieces])
 
     def mean(self, outputs: tf.Tensor) -> tf.Tensor:
         means, flag_logits, choice_logits = tf.split(outputs, self._sizes, axis=1)
         shares = tf.exp(self._log_softmax_by_block(choice_logits))
-        parts = [means, tf.sigmoid(flag_logits), shares, tf.zeros_like(outputs[:, :1])]
-        return tf.gather(tf.concat(parts, axis=1), self._output_of_feature, axis=1)
+        pieces = [means, tf.sigmoid(flag_logits), shares, tf.zeros_like(outputs[:, :1])]
+        return tf.gather(tf.concat(pieces, axis=1), self._output_of_feature, axis=1)
 
 
 LIKELIHOODS = {"bernoulli": Bernoulli, "gaussian": Gaussian, "multinomial": Multinomial}

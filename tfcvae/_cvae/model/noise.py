@@ -1,4 +1,4 @@
-"""Random numbers that are a pure function of the seed, the step and the row.
+"""Make random numbers that are a pure function of the seed, the step and the row.
 
 A resumed run therefore repeats itself, and a batch gets the same noise however it is shared among
 replicas. An integer hash also fuses under XLA, where TensorFlow's generators are slow on a CPU.
@@ -20,7 +20,7 @@ class Stream(enum.IntEnum):
 
 
 def _hash(bits: tf.Tensor) -> tf.Tensor:
-    """MurmurHash3's 32-bit finaliser."""
+    """Apply MurmurHash3's 32-bit finaliser."""
     for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
         shifted = tf.bitwise.right_shift(bits, tf.constant(shift, tf.uint32))
         bits = tf.bitwise.bitwise_xor(bits, shifted) * tf.constant(factor, tf.uint32)
@@ -33,13 +33,13 @@ def _derive(key: tf.Tensor, index: tf.Tensor | int) -> tf.Tensor:
 
 
 def row_keys(seed: int, step: tf.Tensor | int, rows: tf.Tensor) -> tf.Tensor:
-    """A uint32 key for each of the row numbers `rows`."""
+    """Return a uint32 key for each of the row numbers `rows`."""
     key = _hash(tf.constant((seed + 1) % 2**32, tf.uint32))
     return _derive(_derive(key, step), rows)
 
 
 def uniform(keys: tf.Tensor, stream: Stream, width: int) -> tf.Tensor:
-    """(rows, width) numbers strictly between 0 and 1."""
+    """Return (rows, width) numbers strictly between 0 and 1."""
     bits = _derive(_derive(keys, int(stream))[:, None], tf.range(width))
     top = tf.cast(tf.bitwise.right_shift(bits, tf.constant(9, tf.uint32)), tf.int32)
     return (tf.cast(top, tf.float32) + 0.5) / 2**23

@@ -1,4 +1,17 @@
-"""The terms of the loss, for each row of a batch."""
+"""Compute the C+VAE's loss for each row of a batch. Equation numbers are the paper's.
+
+An input x has the label y. The encoder gives the posterior q(z|x), a Gaussian over the code z with
+the mean μ, and the decoder gives the likelihood p(x|z). The loss has four terms:
+
+  - The reconstruction is −log p(x|z), for one z drawn from the posterior.
+  - The KL term is the posterior's divergence from the prior N(m_y, I), where m_y is the class's
+  mean.
+  - The tree loss, with the weight γ (`gamma`), falls as P(y) rises. P(y) is the tree's probability
+  of the label, integrated over the posterior.
+  - The drift, with the weight λ (`lam`), is ‖μ‖².
+
+The first two add up to the negative of the evidence lower bound (ELBO).
+"""
 
 import math
 from dataclasses import dataclass
@@ -17,7 +30,7 @@ SWAP_EVERY = 4
 
 @dataclass(frozen=True)
 class Terms:
-    """Each is (rows,)."""
+    """These are the terms of the loss, each (rows,)."""
 
     reconstruction: tf.Tensor
     kl: tf.Tensor
@@ -28,18 +41,18 @@ class Terms:
 def total_loss(
     terms: Terms, *, gamma: tf.Tensor, lam: tf.Tensor, reconstruction_weight: float
 ) -> tf.Tensor:
-    """Equation 4: the negative of Equation 3's bound, plus `γ · tree loss + λ · drift`."""
+    """Return Equation 4: the negative of Equation 3's bound, plus `γ · tree loss + λ · drift`."""
     negative_elbo = reconstruction_weight * terms.reconstruction + terms.kl
     return negative_elbo + gamma * terms.tree_loss + lam * terms.drift
 
 
 def drift(mean: tf.Tensor) -> tf.Tensor:
-    """`‖μ‖²`, which keeps the class means from wandering off."""
+    """Return `‖μ‖²`, which keeps the class means from wandering off."""
     return tf.reduce_sum(tf.square(mean), axis=1)
 
 
 def tree_loss(log_probability: tf.Tensor, kind: str) -> tf.Tensor:
-    """The paper's expected error `1 − P(y)`, the log loss `−log P(y)`, or its robust form.
+    """Return the paper's expected error `1 − P(y)`, the log loss `−log P(y)`, or its robust form.
 
     The log loss grows with the square of a mistake's margin, and the robust one in proportion.
     """
@@ -57,7 +70,7 @@ def forward(
     *,
     training: bool,
 ) -> tuple[Terms, tf.Tensor, tf.Tensor]:
-    """The terms, the class probabilities, and the swap loss's share (rows,) of the loss.
+    """Return the loss's terms, the class probabilities, and each row's weighted swap loss.
 
     `pseudo_labels` (rows, 2) holds the class and the kind that each row is trained toward, or -1.
     """
@@ -71,7 +84,7 @@ def forward(
         outputs, swap = _decode_with_swaps(model, codes)
     else:
         outputs, swap = model.decoder_outputs(codes, training=training), tf.zeros_like(mean[:, 0])
-    if not model.reconstruction_weight:  # spares the decoder's backward pass
+    if not model.reconstruction_weight:  # This spares the decoder's backward pass.
         outputs = tf.stop_gradient(outputs)
 
     labels, kinds = (
@@ -100,7 +113,7 @@ def forward(
 def _of_kinds(
     model: BaseCVAE, mean: tf.Tensor, scale: tf.Tensor, labels: tf.Tensor, kinds: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """Equation 3's KL term where each leaf has its own Gaussian, and `log P(the row's leaf)`.
+    """Return the KL term where each leaf has its own Gaussian, and `log P(the row's leaf)`.
 
     A row with no kind takes the likeliest leaf of its class. Naming that leaf costs nats too.
     """
@@ -133,9 +146,11 @@ def _decode_with_swaps(model: BaseCVAE, codes: tf.Tensor) -> tuple[tf.Tensor, tf
 def _sides_to_take(
     ddt: DDT, own: tf.Tensor, given: tf.Tensor, only_parting: tf.Tensor
 ) -> tf.Tensor:
-    """(rows, nodes): the giver's whole path, or only its side of the split where the two part.
+    """Mark the sides that each row takes from its giver, (rows, nodes).
 
-    The second kind teaches each split's dimension to work alone, as it must in a traversal.
+    A row takes the giver's whole path, or with `only_parting` just its side of the split where
+    their paths separate. The latter teaches each split's dimension to work alone, as it must in a
+    traversal.
     """
     own_path, given_path = (tf.gather(ddt.leaf_path.value, ddt.route(z)) for z in (own, given))
     nodes = own_path.shape[1]
@@ -145,7 +160,7 @@ def _sides_to_take(
 
 
 def _swap_loss(model: BaseCVAE, outputs: tf.Tensor, sides: tf.Tensor) -> tf.Tensor:
-    """The log loss of the re-encoded `outputs` for `sides`. Its gradient skips the encoder."""
+    """Return the log loss of the re-encoded `outputs` for `sides`. It doesn't train the encoder."""
     detached = tf.stop_gradient(outputs)
     with tf.GradientTape(watch_accessed_variables=False) as tape:
         tape.watch(detached)

@@ -1,4 +1,4 @@
-"""The cards inside a C+VAE of format 2, which give the first dimensions of its code.
+"""A C+VAE of format 2 holds cards, which give the first dimensions of its code.
 
 Keras stores a layer's variables under the name of its class, so both names must stay.
 """
@@ -9,7 +9,7 @@ from tfcvae._export.tensorflow.card_layer import CardLayer, Tables, split_odds
 
 
 class ScorecardLayer(CardLayer):
-    """It has a card for each split, and maps flat rows to each split's log odds."""
+    """This layer has a card for each split, and maps flat rows to each split's log odds."""
 
     @property
     def splits(self) -> int:
@@ -20,7 +20,7 @@ class ScorecardLayer(CardLayer):
 
 
 class WordCardLayer(CardLayer):
-    """It has a card for each class, and maps flat rows to each split's log odds."""
+    """This layer has a card for each class, and maps flat rows to each split's log odds."""
 
     @property
     def splits(self) -> int:

@@ -1,1 +1,1 @@
-"""From the arguments of `fit` to batches and refits, and training by a recipe."""
+"""Turn the arguments of `fit` into batches and refits, and train a model by a recipe."""

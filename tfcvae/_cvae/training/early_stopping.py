@@ -8,7 +8,7 @@ from tfcvae._validate.metrics import brier_scores
 
 
 class EarlyStopping(keras.callbacks.Callback):
-    """Scores each epoch by the Brier score of the calibrated probabilities on validation rows.
+    """This scores each epoch by the Brier score of calibrated probabilities on validation rows.
 
     It keeps the latest epoch that isn't worse than the best one by a standard error, row for row.
     On a few dozen rows the plain minimum is mostly luck, and would often be a half-trained model.
@@ -35,7 +35,7 @@ class EarlyStopping(keras.callbacks.Callback):
         probabilities = model.head.probabilities(*model.encode(self._x))
         scores = self._weights * brier_scores(probabilities, self._labels)
         logs["val_brier"] = float(scores.mean())
-        if model.has_kinds and not self._had_kinds:  # No epoch from before them will do.
+        if model.has_kinds and not self._had_kinds:  # No epoch without the kinds may be kept.
             self.best_scores, self._had_kinds = np.full(len(scores), 2.0), True
         losses = scores - self.best_scores
         if losses.mean() <= losses.std() / np.sqrt(len(losses)):

@@ -26,7 +26,7 @@ from tfcvae._cvae.training.sample import Sample, Sampler
 from tfcvae._cvae.unlabelled.pseudo_labels import PseudoLabeller
 from tfcvae._errors import InputError, notice
 
-# The sample of a long stream comes from its start: this many times the sample's size.
+# The sample of a long stream is drawn from its start, which is this many times the sample's size.
 _STREAM_FACTOR = 20
 _NUMBERS_A_CALL = 2**21
 # Nothing is learned from these batches, so they are as large as is quick.
@@ -38,7 +38,7 @@ Batches: TypeAlias = Iterable[object]  # a `tf.data.Dataset`, a `PyDataset` or a
 
 @dataclass(frozen=True)
 class Arrays:
-    """Checked rows."""
+    """These are rows that have passed the model's checks."""
 
     x: RowArray
     y: np.ndarray  # as given, for the user's own metrics
@@ -64,7 +64,7 @@ class Arrays:
         return replace(self, weights=self.weights * class_weights[self.labels])
 
     def split(self, fraction: float) -> tuple[Self, Self]:
-        """Hold out the last rows, as Keras does; or of each class, where the labels are sorted."""
+        """Hold out the last rows, as Keras does, or each class's last if the labels are sorted."""
         rows = len(self.labels)
         is_held = np.arange(rows) >= math.floor(rows * (1 - fraction))
         if is_held.all() or not is_held.any():
@@ -81,7 +81,7 @@ class Arrays:
 
     def in_order(self, batch_size: int | None) -> tf.data.Dataset:
         rows, batch_size = np.arange(len(self.labels)), batch_size or INFERENCE_BATCH_SIZE
-        if len(rows) <= batch_size:  # Far quicker to start each epoch than a generator.
+        if len(rows) <= batch_size:  # One batch starts each epoch far sooner than a generator.
             whole = tf.data.Dataset.from_tensor_slices(self.as_batch())
             return _fed(whole.batch(len(rows)), 1)
         batches = np.split(rows, rows[batch_size::batch_size])
@@ -93,7 +93,7 @@ class Arrays:
         seed: Callable[[], int | list[int]] | None,
         labeller: PseudoLabeller | None = None,
     ) -> tf.data.Dataset:
-        """Shuffled by `seed()` at each pass, if given.
+        """Return training batches, shuffled by `seed()` at each pass if it is given.
 
         The first rows fill up the last batch, since a second shape would cost a second compilation.
         """
@@ -116,7 +116,7 @@ class Arrays:
         shape: tuple[int | None, ...],
         labeller: PseudoLabeller | None,
     ) -> tf.data.Dataset:
-        """The rows at each of `indices()`, which are arrays of `shape`."""
+        """Yield the rows at each of `indices()`, which are arrays of `shape`."""
 
         def gather(rows: np.ndarray) -> tuple[np.ndarray | dict[str, np.ndarray], ...]:
             x = dense(self.x[rows.ravel()]).reshape(*rows.shape, *self.x.shape[1:])
@@ -126,7 +126,8 @@ class Arrays:
             return x, y, weights
 
         specs = tf.nest.map_structure(
-            lambda part: tf.TensorSpec((*shape, *part.shape[1:]), part.dtype), gather(np.arange(1))
+            lambda array: tf.TensorSpec((*shape, *array.shape[1:]), array.dtype),
+            gather(np.arange(1)),
         )
         return tf.data.Dataset.from_generator(
             lambda: map(gather, indices()), output_signature=specs
@@ -142,7 +143,7 @@ def _fed(batches: tf.data.Dataset, count: int) -> tf.data.Dataset:
 
 
 def read_batches(stream: Batches) -> Iterator[tuple[np.ndarray, tf.Tensor, tf.Tensor]]:
-    """`(x, y, weights)` for each batch. The last two may be None."""
+    """Yield `(x, y, weights)` for each batch. The last two may be None."""
     if isinstance(stream, keras.utils.PyDataset):
         stream = map(stream.__getitem__, itertools.islice(itertools.count(), stream.num_batches))
     for batch in stream:
@@ -157,10 +158,10 @@ def read_batches(stream: Batches) -> Iterator[tuple[np.ndarray, tf.Tensor, tf.Te
 def sample_stream(
     stream: Batches, steps: int | None, spec: InputSpec, class_weights: np.ndarray, sampler: Sampler
 ) -> tuple[Batches, Sample]:
-    """Check and sample one bounded pass. Returns a stream that still starts at the start."""
+    """Check and sample one bounded pass. Return the stream, still at its start, and the sample."""
     source = stream
     if isinstance(stream, types.GeneratorType):
-        # It can be read only once, so what the sample reads is kept for training.
+        # A generator can be read only once, so what the sample reads is kept for training.
         source, replay = itertools.tee(stream)
         stream = (batch for batch in replay)
     factor = _STREAM_FACTOR if source is stream else 1
@@ -191,7 +192,7 @@ def _is_endless(stream: Batches) -> bool:
 
 
 def with_class_weights(dataset: tf.data.Dataset, class_weights: np.ndarray) -> tf.data.Dataset:
-    """Unlike Keras's own, this knows the label -1, and multiplies any sample weights."""
+    """Apply class weights. Unlike Keras, this knows the label -1 and keeps any sample weights."""
 
     def weigh(x: tf.Tensor, y: tf.Tensor, weights: tf.Tensor = 1.0) -> Batch:
         labels = integer_labels(y, len(class_weights) - 1) % len(class_weights)
@@ -202,7 +203,7 @@ def with_class_weights(dataset: tf.data.Dataset, class_weights: np.ndarray) -> t
 
 
 def check_first_batch(stream: Batches, spec: InputSpec) -> None:
-    """A generator is left alone: looking at its first batch would use that batch up."""
+    """Check a stream's first batch, but not a generator's, since looking would use it up."""
     if not isinstance(stream, types.GeneratorType):
         for x, _, _ in itertools.islice(read_batches(stream), 1):
             spec.check(x)

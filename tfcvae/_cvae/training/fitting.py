@@ -1,4 +1,4 @@
-"""What `CVAE.fit` does before Keras takes over: check, split, sample, build, and add the refit."""
+"""Prepare `CVAE.fit` before Keras takes over: check, split, sample, build, and add the refit."""
 
 import inspect
 from collections.abc import Callable
@@ -26,20 +26,20 @@ KERAS_BATCH_SIZE = 32
 def bind_arguments(
     method: Callable[..., object], *args: object, **kwargs: object
 ) -> dict[str, Any]:
-    """A Keras method's arguments by name, with its own defaults filled in."""
+    """Return a Keras method's arguments by name, with its own defaults filled in."""
     bound = inspect.signature(method).bind(None, *args, **kwargs)
     bound.apply_defaults()
     return {name: value for name, value in bound.arguments.items() if name != "self"}
 
 
 class Fit:
-    """From the arguments of `fit`: a `refit` that holds its samples, and `arguments` for Keras."""
+    """This turns the arguments of `fit` into a `refit` with samples, and `arguments` for Keras."""
 
     def __init__(self, model: BaseCVAE, /, *args: object, **kwargs: object) -> None:
         self.arguments = arguments = bind_arguments(keras.Model.fit, *args, **kwargs)
         others = keras.tree.flatten(arguments["callbacks"] or [])
         self.refit = next((each for each in others if isinstance(each, TreeRefit)), TreeRefit())
-        # First, so that every other callback sees the refitted tree.
+        # The refit comes first, so that every other callback sees the refitted tree.
         arguments["callbacks"] = [self.refit, *(each for each in others if each is not self.refit)]
         self._model, self._spec = model, model.accepts
         self._class_weights = class_weights(arguments["class_weight"], model.num_classes)
@@ -63,7 +63,8 @@ class Fit:
                 f"This model has room for {model.ddt.max_leaves} leaves. For {leaves}, make one "
                 f"with CVAE(max_leaves={leaves})."
             )
-        if not model.optimizer.built:  # else its variables are made in a first trace of the step
+        # Otherwise the optimizer's variables are made in a first trace of the step.
+        if not model.optimizer.built:
             with model.distribute_strategy.scope():
                 model.optimizer.build(model.trainable_variables)
         self.refit.set_data(training, validation, labeller)
@@ -126,7 +127,10 @@ class Fit:
         return sample
 
     def _validation(self) -> Sample | None:
-        """Class weights reach the sample, which calibrates, but as in Keras not the `val_` logs."""
+        """Sample the validation rows, for calibration.
+
+        Class weights reach the sample but, as in Keras, not the `val_` logs.
+        """
         given = self.arguments
         if given["validation_data"] is None:
             return None

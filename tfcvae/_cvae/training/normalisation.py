@@ -38,6 +38,6 @@ def settle_statistics(model: BaseCVAE, x: RowArray) -> None:
 
 
 def _layers_of(network: keras.Layer) -> list[keras.Layer]:
-    """At any depth of nested models."""
+    """Return the network and its layers, at any depth of nested models."""
     inner = network.layers if isinstance(network, keras.Model) else []
     return [network, *(each for layer in inner for each in _layers_of(layer))]

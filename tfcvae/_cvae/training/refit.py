@@ -1,4 +1,4 @@
-"""The callback that alternates with gradient steps: refit the tree, then the class means."""
+"""This callback alternates with gradient steps: it refits the tree, and then the class means."""
 
 import math
 from dataclasses import fields
@@ -96,11 +96,11 @@ class TreeRefit(keras.callbacks.Callback):
     ) -> None:
         """`CVAE.fit` lends the rows for as long as it runs, since Keras gives callbacks none."""
         self._training, self._validation, self._labeller = training, validation, labeller
-        self._epochs_left = 0  # counting the one under way; 0 once its refit is done
+        self._epochs_left = 0  # This counts the epoch under way, and is 0 once its refit is done.
 
     @property
     def pseudo_labels(self) -> np.ndarray | None:
-        """For checkpoints, during a `fit`. Set them before one, to resume on the same rows."""
+        """Checkpoints read these during a `fit`. Set them before one, to resume with them."""
         return None if self._labeller is None else self._labeller.pseudo_labels
 
     @pseudo_labels.setter
@@ -116,17 +116,10 @@ class TreeRefit(keras.callbacks.Callback):
         if self._clusters:
             return
         if self.method == "hierarchy" and not (has_a_leaf_a_class(tree) or model.has_kinds):
-            self._install(*self._first_tree(self._training), self._training.class_rows)
+            centres = self._training.class_means(chunks(self._training.x))
+            self._install(*build_hierarchy(centres, model.latent_dim), self._training.class_rows)
         elif not len(tree.splits):
             self._refit(self._training, epochs_in_all=self.params["epochs"])
-
-    def _first_tree(self, sample: Sample) -> tuple[Tree, np.ndarray]:
-        """A hierarchy, and a mean for each class."""
-        return build_hierarchy(sample.class_means(chunks(sample.x)), self.model.latent_dim)
-
-    def _moved(self, codes: np.ndarray, sample: Sample) -> Tree:
-        """The hierarchy, with its thresholds refitted."""
-        return refit_thresholds(self.model.tree, codes, sample.labels, sample.importance)
 
     @property
     def _clusters(self) -> bool:
@@ -166,7 +159,7 @@ class TreeRefit(keras.callbacks.Callback):
         epochs_in_all, self._epochs_left = done + self._epochs_left - 1, 0
         _stop_unless_finite(model.get_metrics_result()["loss"], done)
         model.epochs_done.assign(done)
-        # Else Keras swaps in averaged weights when `fit` ends, under a tree already scored.
+        # Otherwise Keras swaps in averaged weights when `fit` ends, under a tree already scored.
         model.optimizer.finalize_variable_values(model.trainable_weights)
         settle_statistics(model, self._training.x)
         if is_last or done % self._period(epochs_in_all) == 0:
@@ -199,14 +192,15 @@ class TreeRefit(keras.callbacks.Callback):
             tree = self._fit_cart(mean, sample, self._depth(epochs_in_all))
         else:
             noise = np.random.default_rng([model.seed, done]).standard_normal(mean.shape, "f")
-            tree = self._moved(mean + scale * noise, sample)
+            codes = mean + scale * noise
+            tree = refit_thresholds(model.tree, codes, sample.labels, sample.importance)
         tree = tree.counted(mean, sample.labels, sample.stands_for)
         self._install(tree, sample.class_means([mean]), sample.class_rows)
         if self.method == "hierarchy" and tree.has_kinds:
             self._refit_kinds(mean, sample)
 
     def _fit_cart(self, codes: np.ndarray, sample: Sample, depth: int) -> Tree:
-        """By entropy, which prefers even splits. To Gini, peeling off one class is as good."""
+        """Fit CART by entropy, which prefers even splits. Gini would as soon peel off one class."""
         model = self.model
         classifier = DecisionTreeClassifier(
             criterion="entropy",
@@ -219,7 +213,10 @@ class TreeRefit(keras.callbacks.Callback):
         return Tree.from_sklearn(classifier, model.num_classes)
 
     def _refit_kinds(self, codes: np.ndarray, sample: Sample) -> None:
-        """From the rows that reach a leaf of their own class. A leaf with none keeps its mean."""
+        """Refit each kind's mean from the rows that reach its leaf and are of its class.
+
+        A leaf with no such rows keeps its mean.
+        """
         tree = self.model.tree
         leaves, count = tree.route(codes), len(tree.leaves)
         weights = sample.importance * (tree.label[tree.leaves][leaves] == sample.labels)
@@ -228,7 +225,7 @@ class TreeRefit(keras.callbacks.Callback):
         self._install_kinds(means, rows + 1)
 
     def _install(self, tree: Tree, means: np.ndarray, rows: np.ndarray) -> None:
-        """`means` and `rows` have an entry a class."""
+        """Give the model a tree and a prior. `means` and `rows` have an entry for each class."""
         model = self.model
         model.ddt.set_tree(tree)
         model.class_shares.assign(np.float32(rows / rows.sum()))
@@ -240,7 +237,7 @@ class TreeRefit(keras.callbacks.Callback):
             model.class_means.assign(np.float32(means))
 
     def _install_kinds(self, means: np.ndarray, rows: np.ndarray) -> None:
-        """`means` and `rows` have an entry a leaf."""
+        """Give the model its kinds' prior. `means` and `rows` have an entry for each leaf."""
         model, tree = self.model, self.model.tree
         labels, spare = tree.label[tree.leaves], model.ddt.max_leaves - len(rows)
         shares = rows / np.bincount(labels, rows)[labels]
@@ -259,7 +256,7 @@ class TreeRefit(keras.callbacks.Callback):
 
 
 def _argument(setting: str) -> str:
-    """What `TreeRefit` calls a setting."""
+    """Return what `TreeRefit` calls a setting."""
     return {"tree": "method", "refit_every": "every"}.get(setting, setting)
 
 

@@ -1,4 +1,4 @@
-"""The bounded sample of rows that refits and calibration read."""
+"""Draw the bounded sample of rows that refits and calibration read."""
 
 import math
 from collections.abc import Iterable
@@ -17,16 +17,16 @@ _MAX_NUMBERS = 2**27
 
 @dataclass(frozen=True)
 class Sample:
-    """Labelled rows, with every class present however rare it is."""
+    """A sample holds labelled rows, with every class present however rare it is."""
 
     x: RowArray
     labels: np.ndarray
-    weights: np.ndarray  # of each row in the loss
-    class_rows: np.ndarray  # (classes,): in all the data read
+    weights: np.ndarray  # each row's weight in the loss
+    class_rows: np.ndarray  # (classes,): each class's rows in all the data that was read
 
     @property
     def stands_for(self) -> np.ndarray:
-        """How many rows of the data each row of the sample stands for."""
+        """Return how many rows of the data each row of the sample stands for."""
         return self.class_rows[self.labels] / np.bincount(self.labels)[self.labels]
 
     @property
@@ -34,7 +34,7 @@ class Sample:
         return self.weights * self.stands_for
 
     def class_means(self, batches: Iterable[np.ndarray]) -> np.ndarray:
-        """(classes, features), of values that come in batches, with a row for each of `x`."""
+        """Return each class's mean of values that come in batches, with a row for each of `x`."""
         return means_by(self.labels, self.importance, batches, len(self.class_rows))
 
     def relabelled(self, labels: np.ndarray) -> Self:
@@ -45,7 +45,7 @@ class Sample:
 def means_by(
     groups: np.ndarray, weights: np.ndarray, batches: Iterable[np.ndarray], count: int
 ) -> np.ndarray:
-    """(count, features): each group's weighted mean of rows that come in batches, or 0."""
+    """Return each group's weighted mean of rows that come in batches, or 0, (count, features)."""
     shares = weights / np.maximum(np.bincount(groups, weights), 1e-300)[groups]
     averaging = scipy.sparse.csc_array(
         (shares, (groups, np.arange(len(groups)))), (count, len(groups))
@@ -58,7 +58,7 @@ def means_by(
 
 
 def choose(labels: np.ndarray, lots: np.ndarray, limit: int, shape: tuple[int, ...]) -> np.ndarray:
-    """The `limit` labelled rows with the lowest lots, and the lowest few of each class."""
+    """Choose the `limit` labelled rows with the lowest random `lots`, and each class's lowest."""
     order = np.argsort(lots)
     order = order[labels[order] != UNLABELLED]
     chosen = np.arange(len(order)) < min(limit, _MAX_NUMBERS // math.prod(shape))
@@ -71,7 +71,7 @@ def choose(labels: np.ndarray, lots: np.ndarray, limit: int, shape: tuple[int, .
 
 @dataclass(frozen=True)
 class Sampler:
-    """Draws about `limit` of the labelled rows whose weight is above zero."""
+    """A sampler draws about `limit` of the labelled rows whose weight is above zero."""
 
     num_classes: int
     limit: int
@@ -83,13 +83,13 @@ class Sampler:
         return Sample(x[rows], labels[rows], weights[rows], self._class_rows(labels))
 
     def of_batches(self, batches: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> Sample:
-        """A reservoir over one pass of `(x, labels, weights)`, so that sorted streams work too."""
+        """Keep a reservoir over one pass of `(x, labels, weights)`, so sorted streams work too."""
         random, class_rows = np.random.default_rng(self.seed), np.zeros(self.num_classes, np.int64)
         held: list[tuple[np.ndarray, ...]] = []
         numbers = rows = 0
 
         def thinned() -> tuple[np.ndarray, ...]:
-            columns = [np.concatenate(parts) for parts in zip(*held, strict=True)]
+            columns = [np.concatenate(pieces) for pieces in zip(*held, strict=True)]
             kept = choose(columns[1], columns[3], self.limit, columns[0].shape[1:])
             return tuple(column[kept] for column in columns)
 

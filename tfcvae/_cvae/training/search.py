@@ -1,4 +1,4 @@
-"""The C+VAE for KerasTuner: what is searched, and a search that starts from the defaults."""
+"""Tune the C+VAE with KerasTuner, in a search that starts from the defaults."""
 
 import inspect
 import tempfile
@@ -19,7 +19,7 @@ _OF_ANY_LAYER = ("name", "dtype", "trainable")
 def search_space(
     hp: keras_tuner.HyperParameters, defaults: Settings, fixed: Collection[str] = ()
 ) -> dict[str, float]:
-    """A value for each searched setting that isn't `fixed`, from a range around its default."""
+    """Return a value for each searched setting that isn't `fixed`, from around its default."""
 
     def around(name: str, factor: float) -> float:
         value = getattr(defaults, name)
@@ -92,7 +92,7 @@ def search(
         max_trials=trials,
         hyperparameters=space,
         num_initial_points=_RANDOM_TRIALS,
-        seed=defaults.seed + 1,  # It takes 0 for no seed.
+        seed=defaults.seed + 1,  # KerasTuner takes 0 for no seed.
     )
     with tempfile.TemporaryDirectory() as scratch:
         try:

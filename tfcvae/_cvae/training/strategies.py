@@ -1,4 +1,4 @@
-"""Where training runs: one device, a machine's GPUs, or several machines."""
+"""A strategy says where training runs: on one device, a machine's GPUs, or several machines."""
 
 import contextlib
 import io
@@ -16,7 +16,7 @@ from tfcvae._errors import InputError, TrainingError
 
 
 class Strategy:
-    """Make it before any other TensorFlow call. With several machines, that waits for them all."""
+    """Make this before any other TensorFlow call. With several machines, it waits for them all."""
 
     def __init__(self, kind: str = "single") -> None:
         self.has_workers, self.is_chief = kind == "multi-worker", True
@@ -50,7 +50,7 @@ class Strategy:
             ) from error
 
     def from_chief(self, arrays: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
-        """The chief's `arrays`, on every worker. All of them must call this together."""
+        """Return the chief's `arrays` on every worker. All of them must call this together."""
         if not self.has_workers:
             return {name: np.asarray(value) for name, value in arrays.items()}
         np.savez(packed := io.BytesIO(), allow_pickle=False, **arrays)
@@ -60,11 +60,11 @@ class Strategy:
         return dict(np.load(io.BytesIO(words.tobytes()[:size])))
 
     def _chiefs(self, integers: np.ndarray) -> np.ndarray:
-        """A broadcast, as the sum to which only the first replica adds anything."""
-        parts = self.distribution.experimental_distribute_values_from_function(
+        """Broadcast the chief's integers, as a sum to which only the first replica adds."""
+        by_replica = self.distribution.experimental_distribute_values_from_function(
             lambda context: tf.constant(integers * (context.replica_id_in_sync_group == 0))
         )
-        return self.distribution.reduce("SUM", parts, axis=None).numpy()
+        return self.distribution.reduce("SUM", by_replica, axis=None).numpy()
 
     def check_agreement(self, job: str) -> None:
         if self.from_chief({"job": job})["job"] != job:
@@ -73,7 +73,7 @@ class Strategy:
             )
 
     def fit(self, model: BaseCVAE, *args: object, **kwargs: object) -> None:
-        """`model.fit` on arrays. Keras's own loop doesn't run on several workers."""
+        """Call `model.fit` on arrays, or on several workers a loop of our own, as Keras's fails."""
         if not self.has_workers:
             model.fit(*args, **kwargs)
             return
@@ -90,7 +90,7 @@ class Strategy:
         for epoch in range(given["initial_epoch"], given["epochs"]):
             model.reset_metrics()
             refit.on_epoch_begin(epoch)
-            if (labels := refit.pseudo_labels) is not None:  # which may have grown the tree
+            if (labels := refit.pseudo_labels) is not None:  # The tree may have grown with them.
                 labels[:] = self.from_chief({"labels": labels})["labels"]
                 self._agree(model)
             others.on_epoch_begin(epoch)
@@ -117,7 +117,7 @@ class Strategy:
             context, rows = tf.distribute.get_replica_context(), tf.shape(batch[0])[0]
             replica, replicas = context.replica_id_in_sync_group, context.num_replicas_in_sync
             start, stop = rows * replica // replicas, rows * (replica + 1) // replicas
-            step(tf.nest.map_structure(lambda part: part[start:stop], batch))
+            step(tf.nest.map_structure(lambda tensor: tensor[start:stop], batch))
 
         def run(batch: Batch) -> None:
             self.distribution.run(tf.autograph.experimental.do_not_convert(on_share), (batch,))
@@ -125,7 +125,7 @@ class Strategy:
         return tf.function(run, reduce_retracing=True, autograph=False)
 
     def _agree(self, model: keras.Model) -> None:
-        """Refits on unlike processors can round differently, so the chief's is the one."""
+        """Copy the chief's state to every worker, since unlike processors can round differently."""
         state = model.non_trainable_weights
         values = self.from_chief({str(i): variable.numpy() for i, variable in enumerate(state)})
         for i, variable in enumerate(state):

@@ -36,7 +36,7 @@ Snapshot = Mapping[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Examples:
-    """Rows as the model takes them."""
+    """These are rows as the model takes them."""
 
     x: RowArray
     labels: np.ndarray
@@ -44,7 +44,7 @@ class Examples:
 
 @dataclass(frozen=True)
 class Trained:
-    model: CVAE  # with the kept epoch's weights, in float32, and with no optimizer
+    model: CVAE  # It has the kept epoch's weights in float32, and no optimizer.
     history: list[dict[str, float]]
     kept_epoch: int
 
@@ -59,7 +59,10 @@ def build_model(settings: Settings, schema: Schema) -> CVAE:
 
 
 def training_policy(settings: Settings) -> str:
-    """Only oneDNN computes in bfloat16, and only on some processors. Elsewhere it is emulated."""
+    """Choose the dtype policy.
+
+    Only oneDNN computes in bfloat16, and only on some processors. Elsewhere it is emulated.
+    """
     cpu = Path("/proc/cpuinfo")
     gains = (
         settings.precision == "auto"
@@ -101,7 +104,7 @@ def build_optimizer(
 
 
 class Training:
-    """One model on its way through its epochs."""
+    """This holds one model on its way through its epochs."""
 
     def __init__(
         self,
@@ -151,7 +154,7 @@ class Training:
         on_progress: Callable[[float, Mapping[str, float]], None] = lambda epochs, logs: None,
         on_epoch: Callable[["Training"], None] = lambda training: None,
     ) -> Trained:
-        """Train the epochs that are left. `on_progress` gets those done, and the last logs."""
+        """Train the remaining epochs. `on_progress` gets the epochs done, and the last logs."""
 
         def end_epoch(epoch: int, logs: dict[str, float]) -> None:
             self.history.append({"epoch": epoch + 1, **logs})
@@ -194,7 +197,7 @@ class Training:
         return [*self.model.weights, *self.model.optimizer.variables]
 
     def snapshot(self) -> Snapshot:
-        """All that the remaining epochs depend on."""
+        """Return all the state that the remaining epochs depend on."""
         arrays = {f"variable_{i}": variable.numpy() for i, variable in enumerate(self._variables)}
         arrays[VERSION_KEY] = format_version(self._variables)
         arrays["history"] = np.array(json.dumps(self.history))
@@ -209,7 +212,7 @@ class Training:
         return arrays
 
     def restore(self, snapshot: Snapshot) -> None:
-        """Variables are numbered among those that the snapshot's format holds."""
+        """Load a snapshot, whose variables are numbered among those that its format holds."""
         version = int(snapshot.get(VERSION_KEY, FIRST_VERSION))
         held = held_in(version, self._variables)
         for i, variable in enumerate(held):

@@ -1,1 +1,1 @@
-"""What rows are trained toward where no label says."""
+"""Choose what rows are trained toward where they have no label."""

@@ -1,4 +1,4 @@
-"""What rows are trained toward where labels don't say: a class, a kind or a cluster.
+"""A pseudo-label is the class, kind or cluster that a row is trained toward where no label says.
 
 An epoch's pseudo-labels depend only on the weights and the pseudo-labels that it starts with.
 """
@@ -20,21 +20,21 @@ from tfcvae._model.trees.graph import Graph, spread_labels, surest
 from tfcvae._model.trees.hierarchy import build_hierarchy, graft_kinds
 from tfcvae._model.trees.kinds import find_kinds, memberships
 
-# Shares of the epochs: until the code is worth reading, and until most pseudo-labels are trusted.
+# After these shares of the epochs, the code is worth reading, and most pseudo-labels are trusted.
 _START, _FULL_TRUST = 0.2, 0.8
 _FIRST_TRUSTED, _MOST_TRUSTED = 0.5, 0.97
 # Scarce labelled rows are repeated until they are this share of an epoch, but only so often.
 _LABELLED_SHARE, _MOST_REPEATS = 0.25, 10
 # A leaf is learned once this share of the rows that were trained toward it reach it.
 _LEARNED = 0.7
-# What the inputs' own graph counts for in a row's class scores, where the code's counts 1.
+# The inputs' own graph has this weight in a row's class scores, where the code's graph has 1.
 _INPUTS_SAY = 0.7
 _COMPONENTS, _MOST_NUMBERS = 40, 2**25
 
 
 @dataclass(frozen=True)
 class Grown:
-    """A tree with new leaves, and a mean inside each."""
+    """This is a tree with new leaves, and a mean inside each leaf."""
 
     tree: Tree
     means: np.ndarray
@@ -57,7 +57,7 @@ class PseudoLabeller:
 
     @property
     def pool(self) -> np.ndarray:
-        """The row numbers that an epoch draws from."""
+        """Return the row numbers that an epoch draws from."""
         known, unknown = np.flatnonzero(self._is_labelled), np.flatnonzero(~self._is_labelled)
         wanted = _LABELLED_SHARE / (1 - _LABELLED_SHARE) * len(unknown) / max(1, len(known))
         return np.r_[np.tile(known, int(np.clip(wanted, 1, _MOST_REPEATS))), unknown]
@@ -104,7 +104,7 @@ class PseudoLabeller:
 
     @cached_property
     def _components(self) -> np.ndarray:
-        """The inputs' leading principal components."""
+        """Return each row's scores on the inputs' leading principal components."""
         most = int(np.clip(_MOST_NUMBERS // math.prod(self._x.shape[1:]), 2, self._most_nodes))
         rows = np.sort(np.random.default_rng(0).permutation(len(self._labels))[:most])
         some = dense(self._x[rows]).reshape(len(rows), -1).astype(np.float32)
@@ -115,7 +115,7 @@ class PseudoLabeller:
 
     @cached_property
     def _second_opinion(self) -> np.ndarray:
-        """Class scores that training can't change.
+        """Return class scores from the inputs alone, which training can't change.
 
         A style that no labelled row shows forms an island in the code's graph, and drifts to
         whichever class the network finds nearest. These scores decide for such rows.
@@ -124,7 +124,7 @@ class PseudoLabeller:
         return spread_labels(graph, self._labels, self._classes)
 
     def _nodes(self, random: np.random.Generator) -> np.ndarray:
-        """Labelled rows take up to half of the places, unless there are no others."""
+        """Choose the graph's nodes. Labelled rows take up to half, or more if others are few."""
         lots, unknown = random.random(len(self._labels)), np.flatnonzero(~self._is_labelled)
         room = max(self._most_nodes // 2, self._most_nodes - len(unknown))
         known = choose(self._labels, lots, room, ())
@@ -134,7 +134,7 @@ class PseudoLabeller:
     def _grow(
         self, tree: Tree, graph: Graph, places: np.ndarray, classes: np.ndarray, latent_dim: int
     ) -> tuple[Grown, np.ndarray]:
-        """The new tree, and the position of each node's leaf in it."""
+        """Return the new tree, and the position of each node's leaf in it."""
         kinds = find_kinds(graph, places, classes, self._leaves, self._seed % 2**32)
         members = [kinds == kind for kind in range(kinds.max() + 1)]
         centres = np.stack([places[rows].mean(axis=0) for rows in members])
@@ -153,7 +153,7 @@ class PseudoLabeller:
         return Grown(tree, means[labels]), np.argsort(labels)[kinds]
 
     def _learned(self, tree: Tree, codes: np.ndarray) -> np.ndarray:
-        """The leaf that each row reaches; or its last one, while the model lags on any leaf.
+        """Return the leaf that each row reaches, or its last one while the model lags on any leaf.
 
         Otherwise a kind that takes more than an epoch to learn would lose its rows for good.
         """
@@ -179,5 +179,5 @@ class PseudoLabeller:
 
 
 def _unit(values: np.ndarray) -> np.ndarray:
-    """Scaled to a total variance of 1."""
+    """Scale the values to a total variance of 1."""
     return values / np.sqrt(values.var(axis=0).sum() + np.float32(1e-12))
