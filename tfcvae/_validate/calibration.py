@@ -1,4 +1,4 @@
-"""The expected calibration error, and how much of it may be chance."""
+"""Measure the expected calibration error, and how much of it may be chance."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +17,7 @@ _LEVEL_OF_THE_MEAN = 0.99
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Each row's probability of an event beside whether it happened, in bins of equal width."""
+    """This compares each row's probability of an event with its outcome, in equal-width bins."""
 
     probabilities: np.ndarray
     happened: np.ndarray
@@ -37,7 +37,7 @@ class Calibration:
 
     @cached_property
     def _sums(self) -> np.ndarray:
-        """(3, BINS): each bin's rows, the events that they expect, and those that happened."""
+        """Return each bin's rows, its expected events and its observed events, (3, BINS)."""
         weights = None, self.probabilities, self.happened
         return np.array([np.bincount(self._bins, each, BINS) for each in weights])
 
@@ -48,16 +48,17 @@ class Calibration:
 
     @property
     def error(self) -> float:
-        """The gap between probability and rate in each bin, averaged over the rows."""
+        """Return the gap between probability and rate in each bin, averaged over the rows."""
         rows, expected, observed = self._sums
         return float(np.abs(observed - expected).sum() / rows.sum())
 
     @cached_property
     def interval(self) -> Interval:
-        """Noise only adds to the error on average, so a bootstrap would lie above the truth.
+        """Return an interval for the true calibration error.
 
-        It adds at most the sum of the bins' absolute noise, which gives one lower bound. The error
-        is also at least the gap between the mean probability and the rate, which gives another.
+        Noise only adds to the error on average, so a bootstrap would lie above the truth. Noise
+        adds at most the sum of the bins' absolute noise, which gives one lower bound. The error is
+        also at least the gap between the mean probability and the rate, which gives another.
         """
         covariance, rows, reach = self._covariance(), len(self.happened), quantile(self.units)
         random = np.random.default_rng(0)
@@ -71,7 +72,7 @@ class Calibration:
         return float(max(by_bins, by_mean, 0)), float(min(self.error + reach * spread, 1))
 
     def _covariance(self) -> np.ndarray:
-        """(BINS, BINS): that of the bins' observed less expected events."""
+        """Return the covariance of the bins' observed less expected events, (BINS, BINS)."""
         (counts, expected, observed), bins = self._sums, self._bins
         chances = self.probabilities.astype(float)
         centred = self.happened - chances - ((observed - expected) / np.maximum(counts, 1))[bins]
@@ -84,7 +85,7 @@ class Calibration:
 
     @property
     def by_chance(self) -> float:
-        """The error that a model whose probabilities are true would show on these rows."""
+        """Return the error that a model whose probabilities are true would show on these rows."""
         rows, expected, _ = self._sums
         chances = np.minimum(expected / np.maximum(rows, 1), 1)
         observed = np.random.default_rng(0).binomial(rows.astype(int), chances, (_DRAWS, BINS))

@@ -1,4 +1,4 @@
-"""What a run says of itself: checks that have a verdict, and warnings."""
+"""A run reports on itself through checks, which have a verdict, and through warnings."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
@@ -39,7 +39,7 @@ class Check:
 
 @dataclass(frozen=True)
 class RunWarning:
-    """Its message gives the likely cause, and the remedy."""
+    """A warning's message gives the likely cause, and the remedy."""
 
     code: str
     message: str

@@ -1,4 +1,4 @@
-"""The checks that need only a classifier's answers: `skill` and `calibration`."""
+"""Run the checks that need only a classifier's answers: `skill` and `calibration`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,9 +12,9 @@ from tfcvae._validate.intervals import quantile, share_of, variance_of
 from tfcvae._validate.metrics import log_losses
 from tfcvae._validate.scores import Outcomes
 
-# A model of nothing gets past an interval of this level once in 200 times.
+# A model with no skill gets past an interval of this level once in 200 times.
 _SURE = 0.99
-_ROUNDING = 1e-6  # of a log loss
+_ROUNDING = 1e-6  # A log loss must be lower by more than this to count.
 _SLIGHT, _SERIOUS, _UNKNOWN = 0.02, 0.05, 0.1  # calibration errors
 # A rare event's rate is wrong by this factor long before it is wrong by five points.
 _SERIOUS_FACTOR, _FEWEST_EVENTS = 1.5, 10

@@ -11,13 +11,16 @@ from tfcvae._data import Rows
 from tfcvae._data.partition.times import apart
 from tfcvae._errors import InputError
 
-Fold = tuple[np.ndarray, np.ndarray]  # the rows to train on, and those to score
+Fold = tuple[np.ndarray, np.ndarray]  # the rows to train on, and the rows to score
 # Balancing the classes takes a step a group, and many groups balance by themselves.
 _MOST_GROUPS_BALANCED = 2_000
 
 
 def folds_of(rows: Rows, count: int, seed: int) -> list[Fold]:
-    """Rows without a label are never scored. They train wherever their group and time allow."""
+    """Deal `count` folds.
+
+    Rows without a label are never scored, but they train wherever their group and time allow.
+    """
     assert rows.labels is not None
     classes = pd.factorize(rows.labels)[0]
     deal = _at_random if rows.times is None else _in_time
@@ -42,14 +45,15 @@ def _at_random(rows: Rows, classes: np.ndarray, count: int, seed: int) -> Iterat
         splitter = GroupKFold if is_plain else StratifiedGroupKFold
     _check_enough(count, count, most, of)
     dealer = splitter(count, shuffle=True, random_state=seed % 2**32)
-    with warnings.catch_warnings(action="ignore"):  # of classes with fewer rows than folds
+    # scikit-learn would warn of classes with fewer rows than folds.
+    with warnings.catch_warnings(action="ignore"):
         dealt = [known[held] for _, held in dealer.split(known, classes[known], units[known])]
     for held in dealt:
         yield np.flatnonzero(~np.isin(units, units[held])), held
 
 
 def _in_time(rows: Rows, classes: np.ndarray, count: int, seed: int) -> Iterator[Fold]:
-    """One more period than folds, of like size. Each fold learns from those before its own."""
+    """Cut time into `count` + 1 periods of like size. Each fold trains on all before its own."""
     assert rows.times is not None
     is_known = classes >= 0
     distinct, sizes = np.unique(rows.times[is_known & pd.notna(rows.times)], return_counts=True)

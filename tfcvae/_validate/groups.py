@@ -1,4 +1,4 @@
-"""Scores for each value of a column. They describe, and make no claim about fairness or law."""
+"""Score the rows of each value of a column. The scores make no claim about fairness or law."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,10 @@ _OF_POSITIVES = ("positive_rate", "tpr", "fpr", "base_rate")
 def by_group(
     outcomes: Outcomes, column: str, cells: np.ndarray, positive: int | None
 ) -> Iterator[dict[str, object]]:
-    """`cells` are strings. The rates of positives are None where no class is `positive`."""
+    """Yield the scores of each group of `cells`, which are strings.
+
+    The rates of positives are None where no class is `positive`.
+    """
     codes, names = grouped(cells)
     for code, name in enumerate(names):
         own = outcomes.take(codes == code)
@@ -49,7 +52,10 @@ def _of_positives(own: Outcomes, positive: int | None) -> dict[str, Share | None
 
 
 def grouped(cells: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """Each row's group, and their names. Many numbers or dates are cut into bands of equal size."""
+    """Return each row's group, and the groups' names.
+
+    Many different numbers or dates are cut into bands of equal size.
+    """
     codes, distinct = pd.factorize(cells)
     texts = pd.Series(distinct, dtype="str")
     rows = np.bincount(codes[codes >= 0], minlength=len(texts))
@@ -69,10 +75,11 @@ def grouped(cells: np.ndarray) -> tuple[np.ndarray, list[str]]:
 
 
 def _amounts(texts: pd.Series) -> pd.Series | None:
-    """Values to order the texts by, if all are numbers or all are dates."""
+    """Return values to order the texts by, if all are numbers or all are dates."""
     from tfcvae._data.tables.values.cells import Cells
 
-    if len(texts) <= _MOST_NUMBERS or texts.str.match(r"0\d{3}").any():  # as codes do
+    # Digits with a leading zero are codes, such as postcodes, and not amounts.
+    if len(texts) <= _MOST_NUMBERS or texts.str.match(r"0\d{3}").any():
         return None
     cells = Cells(texts)
     for kind, default in (("numbers", "."), ("dates", "dmy")):
@@ -82,7 +89,7 @@ def _amounts(texts: pd.Series) -> pd.Series | None:
 
 
 def _bands(amounts: pd.Series, texts: pd.Series, rows: np.ndarray) -> pd.Series:
-    """Equal values share a band, and one value that fills a band has it alone."""
+    """Name each value's band. Equal values share one, and a value that fills one has it alone."""
     amounts = amounts.sort_values(kind="stable")
     counts = pd.Series(rows[amounts.index]).groupby(amounts.to_numpy()).sum()
     weights = counts.clip(upper=counts.sum() / _BANDS)

@@ -1,4 +1,4 @@
-"""The folds' predictions for the rows that they held out, which a run with no test rows keeps."""
+"""Store the folds' predictions for their held-out rows, which a run with no test rows keeps."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,7 @@ FILE = "folds.npz"
 
 
 def save_folds(folder: Path, outcomes: Outcomes) -> None:
-    """Groups are kept as numbers, so that the file holds nothing of the rows but their classes."""
+    """Save the outcomes. Groups become numbers, so the file tells only the rows' classes."""
     arrays = {"probabilities": outcomes.probabilities, "labels": outcomes.labels}
     if outcomes.groups is not None:
         arrays["groups"] = pd.factorize(outcomes.groups)[0]
@@ -28,7 +28,7 @@ def load_folds(folder: Path) -> Outcomes:
 
 
 def under_cutoff(outcomes: Outcomes, tree: Tree) -> Outcomes:
-    """The same probabilities, with the classes that the tree's cut-off gives them."""
+    """Return the same probabilities, with the classes that the tree's cut-off gives them."""
     if (cutoff := tree.cutoff) is None:
         return outcomes
     is_positive = cutoff.is_passed(outcomes.probabilities)

@@ -1,4 +1,4 @@
-"""Confidence intervals whose cost is a pass or two over the rows.
+"""Compute confidence intervals in a pass or two over the rows.
 
 `units` numbers each row's group from 0, or is None where rows are independent. Rows of one unit
 may be alike, so a variance is that of the units' totals.
@@ -18,7 +18,10 @@ _RESAMPLES, _MOST_BLOCKS = 2_000, 400
 
 
 def units_of(groups: np.ndarray | None) -> np.ndarray | None:
-    """A row with no group is a unit by itself, and so is each row where all share one group."""
+    """Number the rows' independent units, or return None if each row is one.
+
+    A row with no group is a unit by itself, and so is each row where all share one group.
+    """
     if groups is None:
         return None
     codes = pd.factorize(groups)[0]
@@ -27,7 +30,10 @@ def units_of(groups: np.ndarray | None) -> np.ndarray | None:
 
 
 def quantile(units: np.ndarray | None, level: float = LEVEL) -> float:
-    """Standard errors to each side. A variance from few groups is itself in doubt."""
+    """Return how many standard errors an interval reaches to each side.
+
+    Groups use Student's t, since a variance from few of them is itself in doubt.
+    """
     tail = (1 + level) / 2
     if units is None:
         return float(stats.norm.ppf(tail))
@@ -36,7 +42,10 @@ def quantile(units: np.ndarray | None, level: float = LEVEL) -> float:
 
 
 def variance_of(influence: np.ndarray, units: np.ndarray | None) -> float:
-    """Of an estimate whose mistake is the sum of its rows' `influence`, which averages 0."""
+    """Return the variance of an estimate whose error is the sum of its rows' `influence`.
+
+    The influence must average 0.
+    """
     if units is None:
         return float(influence @ influence)
     totals = np.bincount(units, influence)
@@ -45,14 +54,14 @@ def variance_of(influence: np.ndarray, units: np.ndarray | None) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Share:
-    """An estimate from 0 to 1 that is as sure as a share of `size` independent rows would be."""
+    """This estimate, from 0 to 1, is as sure as a share of `size` independent rows would be."""
 
     value: float
     size: float
     units: np.ndarray | None = None
 
     def interval(self, level: float = LEVEL) -> Interval:
-        """Wilson's."""
+        """Return Wilson's score interval."""
         p, shift = self.value, quantile(self.units, level) ** 2 / self.size
         centre, half = p + shift / 2, np.sqrt(shift * p * (1 - p) + shift**2 / 4)
         low, high = np.clip(np.array([centre - half, centre + half]) / (1 + shift), 0, 1)
@@ -73,7 +82,7 @@ def share_of(hits: np.ndarray, units: np.ndarray | None = None) -> Share:
 
 
 def balanced_share(hits: np.ndarray, labels: np.ndarray, units: np.ndarray | None) -> Share:
-    """The mean of each class's share, over the classes that have rows."""
+    """Return the mean of each class's share of `hits`, over the classes that have rows."""
     labels = pd.factorize(labels)[0]
     rows, found = np.bincount(labels), np.bincount(labels, hits)
     shares, classes = found / rows, len(rows)
@@ -87,7 +96,10 @@ def balanced_share(hits: np.ndarray, labels: np.ndarray, units: np.ndarray | Non
 
 
 def auc_share(odds: np.ndarray, is_positive: np.ndarray, units: np.ndarray | None) -> Share:
-    """The AUC, with DeLong's variance: each row's share of the other class that it outranks."""
+    """Return the AUC, with DeLong's variance.
+
+    That comes from the share of the other class that each row outranks.
+    """
     value, outranked = auc(odds, is_positive), outranked_shares(odds, is_positive)
     of_positives = (outranked - value) / is_positive.sum()
     influence = np.where(is_positive, of_positives, (1 - outranked - value) / (~is_positive).sum())
@@ -99,7 +111,7 @@ def auc_share(odds: np.ndarray, is_positive: np.ndarray, units: np.ndarray | Non
 
 
 def mean_interval(values: np.ndarray, units: np.ndarray | None = None) -> Interval:
-    """The studentised bootstrap, which follows a skewed mean.
+    """Return an interval for the mean by the studentised bootstrap, which allows for skew.
 
     Units are first dealt into a few hundred blocks, whose totals are independent as well.
     """

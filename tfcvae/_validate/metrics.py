@@ -1,4 +1,4 @@
-"""A classifier's metrics. `calibration.py` has the calibration error."""
+"""Compute a classifier's metrics. `calibration.py` has the calibration error."""
 
 from typing import Any
 
@@ -7,7 +7,10 @@ from scipy.stats import rankdata
 
 
 def error_rates(labels: np.ndarray, predicted: np.ndarray, num_classes: int) -> dict[str, Any]:
-    """`confusion` has a row a true class. A class with no rows has no recall."""
+    """Count the errors.
+
+    `confusion` has a row for each true class, and a class with no rows has no recall.
+    """
     confusion = np.zeros((num_classes, num_classes), int)
     np.add.at(confusion, (labels, predicted), 1)
     rows, right = confusion.sum(axis=1), confusion.diagonal()
@@ -25,18 +28,24 @@ def error_rates(labels: np.ndarray, predicted: np.ndarray, num_classes: int) -> 
 
 
 def log_losses(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Each row's, in nats. As in scikit-learn, a probability counts as at least float32's step."""
+    """Return each row's log loss in nats.
+
+    As in scikit-learn, a probability counts as at least float32's step.
+    """
     own = probabilities[np.arange(len(labels)), labels].astype(float)
     return -np.log(np.maximum(own, np.finfo(np.float32).eps))
 
 
 def brier_scores(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Each row's, from 0 to 2."""
+    """Return each row's Brier score, from 0 to 2."""
     return np.square(probabilities - np.eye(probabilities.shape[1])[labels]).sum(axis=1)
 
 
 def odds_of(probabilities: np.ndarray) -> np.ndarray:
-    """Of the second of two classes. Near 1, float32 ties rows that the first still tells apart."""
+    """Return the odds of the second of two classes.
+
+    Near 1, its float32 probability ties rows that the first class's still tells apart.
+    """
     return probabilities[:, 1] / (probabilities[:, 0].astype(float) + 1e-300)
 
 
@@ -54,7 +63,7 @@ def auc(odds: np.ndarray, is_positive: np.ndarray) -> float:
 
 
 def probability_scores(probabilities: np.ndarray, labels: np.ndarray) -> dict[str, float | None]:
-    """`log_loss`, and for two classes `auc`, which is None unless both have rows."""
+    """Return `log_loss`, and for two classes `auc`, which is None unless both have rows."""
     loss = float(log_losses(probabilities, labels).mean()) if len(labels) else None
     if probabilities.shape[1] != 2:
         return {"log_loss": loss}
@@ -66,7 +75,10 @@ def probability_scores(probabilities: np.ndarray, labels: np.ndarray) -> dict[st
 def scores_of(
     probabilities: np.ndarray, labels: np.ndarray, predicted: np.ndarray | None = None
 ) -> dict[str, Any]:
-    """`predicted` is the likeliest class, unless a cut-off gave another."""
+    """Return the basic metrics.
+
+    `predicted` defaults to the likeliest class; a cut-off may differ.
+    """
     predicted = probabilities.argmax(axis=1) if predicted is None else predicted
     rates = error_rates(labels, predicted, probabilities.shape[1])
     return {**rates, **probability_scores(probabilities, labels)}

@@ -1,4 +1,4 @@
-"""The warning of near-identical photos on both sides of the split."""
+"""Warn of near-identical photos among both the fitted rows and the test rows."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,11 +10,13 @@ from tfcvae._data.names import quoted
 from tfcvae._validate.check import RunWarning
 
 _MOST_COMPARED, _MOST_NAMED = 500, 3
-_MANY = 0.01  # of the test photos, which is the most that they could flatter the error by
+# Copies can flatter the error by no more than their share of the test photos, so fewer than this
+# are let pass.
+_MANY = 0.01
 
 
 def repeated_photos(fitted: Sequence[Rows], test: Rows) -> Iterator[RunWarning]:
-    """It finds exact copies too, so it stands in for `repeated_rows`."""
+    """Warn of near copies. This finds exact copies too, so it stands in for `repeated_rows`."""
     if not len(test):
         return
     some = test.take(np.sort(np.random.default_rng(0).permutation(len(test))[:_MOST_COMPARED]))

@@ -1,4 +1,4 @@
-"""A classifier's answers beside the truth, and their scores with intervals."""
+"""Hold a classifier's answers beside the truth, and give their scores with intervals."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,7 +22,7 @@ from tfcvae._validate.metrics import log_losses, odds_of, scores_of
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """A classifier's answers for at least one row, beside their labels.
+    """Outcomes are a classifier's answers for at least one row, beside their labels.
 
     After a cut-off, `predicted` need not be the likeliest class. Of two classes, `positive` is the
     one whose probability is judged, by default the second.
@@ -66,7 +66,7 @@ class Outcomes:
 
     @property
     def judged_class(self) -> int | None:
-        """The positive class. With more than two classes, it is None."""
+        """Return the positive class, or None if there are more than two classes."""
         if len(self.class_rows) != 2:
             return None
         return 1 if self.positive is None else self.positive
@@ -76,7 +76,7 @@ class Outcomes:
 
     @cached_property
     def calibration(self) -> Calibration:
-        """That of the positive class, or with more classes that of each row's likeliest."""
+        """Return the positive class's calibration, or with more classes each row's likeliest's."""
         if self.judged_class is not None:
             return self.calibration_of(self.judged_class)
         is_right = self.probabilities.argmax(axis=1) == self.labels
@@ -90,8 +90,8 @@ class Outcomes:
         label, worst = self.judged_class, self.calibration
         if label is None:
             for other in range(len(self.class_rows)):
-                own, bar = self.calibration_of(other), max(beyond, worst.interval[0])
-                if own.error > bar and own.interval[0] > bar:  # The interval takes far longer.
+                own, least = self.calibration_of(other), max(beyond, worst.interval[0])
+                if own.error > least and own.interval[0] > least:  # The interval takes far longer.
                     label, worst = other, own
         return label, worst
 
@@ -113,9 +113,9 @@ class Outcomes:
         return {**self.point_scores(), "intervals": {k: list(v) for k, v in intervals.items()}}
 
     def _log_loss_interval(self) -> Interval:
-        """Rows without a mistake can't show what mistakes cost, but the probabilities can.
+        """Return an interval at least as wide as if labels fell as the model says.
 
-        So the interval is at least as wide as it would be if labels fell as the model says.
+        Rows without a mistake can't show what mistakes cost, but the probabilities can.
         """
         losses = log_losses(self.probabilities, self.labels)
         low, high = mean_interval(losses, self.units)

@@ -1,4 +1,4 @@
-"""How much what a model says of its columns varies from fold to fold."""
+"""Measure how much a model's account of its columns varies from fold to fold."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,10 @@ _MOST_SHUFFLED, _MOST_CURVES = 200, 50
 
 @dataclass(frozen=True)
 class Reading:
-    """What one fold's model says of the columns. Only a single scorecard has the last two."""
+    """A reading is what one fold's model says of the columns.
+
+    Only a model of a single scorecard has `points` and `curves`.
+    """
 
     importance: pd.Series  # by column
     points: np.ndarray | None = None  # (rows, columns), of rows that all folds share
@@ -27,7 +30,7 @@ class Reading:
 
 
 def read_cards(cards: ColumnCards, schema: Schema, final: Sequence[Scale], shared: Rows) -> Reading:
-    """Importance is mean absolute points, summed over the cards."""
+    """Read a fold's cards. A column's importance is its mean absolute points, summed over cards."""
     importance = pd.Series(cards.importances.sum(axis=0), cards.names)
     if len(cards.cards) > 1:
         return Reading(importance)
@@ -43,7 +46,7 @@ def read_cards(cards: ColumnCards, schema: Schema, final: Sequence[Scale], share
 
 
 def _named(scale: Scale) -> list[str]:
-    """The slots after the knots. Of the names that share one, the first stands for it."""
+    """Name the slots after the knots. Where names share a slot, the first stands for it."""
     if scale.knots:
         return [MISSING_SLOT] * (scale.axis.size > len(scale.knots))
     first: dict[float, str] = {}
@@ -55,7 +58,10 @@ def _named(scale: Scale) -> list[str]:
 def read_network(
     probabilities: Callable[[Rows], np.ndarray], schema: Schema, held: Rows
 ) -> Reading | None:
-    """Importance is the share of probability that moves when the column is shuffled."""
+    """Read a fold's network.
+
+    A column's importance is the share of probability that moves when the column is shuffled.
+    """
     frame = columns_of(schema, held.inputs)
     if not 1 < frame.shape[1] <= _MOST_SHUFFLED:
         return None
@@ -69,7 +75,10 @@ def read_network(
 
 
 def ranked_columns(readings: Sequence[Reading]) -> list[dict[str, object]]:
-    """By mean importance. `spread` is how far a row's points from the column vary over folds."""
+    """Rank the columns by mean importance.
+
+    `spread` is how far a row's points from the column vary over the folds.
+    """
     importance = pd.concat([each.importance for each in readings], axis=1)
     # Columns that a fold leaves out share its last rank.
     ranks = stats.rankdata(-importance.to_numpy(), "max", axis=0)
@@ -92,7 +101,7 @@ def ranked_columns(readings: Sequence[Reading]) -> list[dict[str, object]]:
 def curves_of(
     readings: Sequence[Reading], cards: ColumnCards, scales: Sequence[Scale]
 ) -> Iterator[dict[str, object]]:
-    """The run's own curves, most important first, each with every fold's at the same values."""
+    """Yield the run's curves, most important first, each with every fold's at the same values."""
     folds = [each.curves for each in readings if each.curves is not None]
     if len(cards.cards) > 1:
         return

@@ -1,4 +1,4 @@
-"""The warnings of a run. Each function gives its own, or none."""
+"""Find a run's warnings. Each public function yields its own, or nothing."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,7 +16,9 @@ from tfcvae._validate.scores import Outcomes
 
 _FEW_ROWS, _MOST_LEAKS = 10, 8
 _BEYOND_CHANCE, _LEAST_GAP = 0.002, 0.01
-_MANY_REPEATS = 0.01  # of the test rows, which is the most that they could flatter the error by
+# Repeats can flatter the error by no more than their share of the test rows, so fewer than this are
+# let pass.
+_MANY_REPEATS = 0.01
 
 
 def learned_nothing(skill: Check) -> Iterator[RunWarning]:
@@ -32,7 +34,10 @@ def learned_nothing(skill: Check) -> Iterator[RunWarning]:
 
 
 def differing_test(test: Outcomes, error: float, rows: int, *, timed: bool) -> Iterator[RunWarning]:
-    """`error` is that of `rows` validation rows, whose groups are taken to be like the test's."""
+    """Warn if the test error differs from `error`, which is that of `rows` validation rows.
+
+    Their groups are taken to be like the test's.
+    """
     size = test.error.size
     sizes = np.maximum([size, rows * size / len(test)], 1).round()
     wrong = (sizes * [test.error.value, error]).round()
@@ -60,7 +65,11 @@ def differing_test(test: Outcomes, error: float, rows: int, *, timed: bool) -> I
 
 
 def repeated_rows(fitted: Sequence[Rows], test: Rows) -> Iterator[RunWarning]:
-    """Columns with few values repeat by chance, so the same is counted with each one shuffled."""
+    """Warn of test rows that repeat a fitted row.
+
+    Columns with few values repeat by chance, so the count is compared with one where each column is
+    shuffled.
+    """
     if isinstance(test.inputs, pd.DataFrame):
         frame = pd.concat([rows.inputs for rows in (*fitted, test)], ignore_index=True)
         keys, shuffled, is_blank = _keys_of_frame(frame)
@@ -85,7 +94,7 @@ def _texts_in(frame: pd.DataFrame) -> int:
 
 
 def _keys_of_frame(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's hash, the same once each column is shuffled, and which rows hold nothing."""
+    """Return each row's hash, its hash once each column is shuffled, and whether it is blank."""
     keys, is_blank = np.zeros((2, len(frame)), np.uint64), np.ones(len(frame), bool)
     order = np.random.default_rng(0).permutation(len(frame))
     shuffle = order
@@ -99,8 +108,8 @@ def _keys_of_frame(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndar
 def _keys_of_array(rows: Rows) -> Iterator[int]:
     if sparse.issparse(rows.inputs):
         matrix = sparse.csr_matrix(rows.inputs).sorted_indices()
-        parts = (np.split(each, matrix.indptr[1:-1]) for each in (matrix.indices, matrix.data))
-        for _, where, what in zip(rows.ids, *parts, strict=False):
+        pieces = (np.split(each, matrix.indptr[1:-1]) for each in (matrix.indices, matrix.data))
+        for _, where, what in zip(rows.ids, *pieces, strict=False):
             yield hash((where.astype(np.int64).tobytes(), what.tobytes()))
     else:
         yield from (hash(row.tobytes()) for batch in chunks(rows.inputs) for row in batch)

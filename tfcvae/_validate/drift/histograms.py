@@ -1,4 +1,4 @@
-"""How the training rows' values were spread, in about ten bins that new rows can be counted in."""
+"""Record how the training rows' values were spread, in about ten bins that can count new rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,12 +16,16 @@ from tfcvae._data.tables.values.missing import MISSING
 
 BINS = 10
 _QUANTILES = 256
-_SLACK = 1e-3  # of the gap to the next value, so that float32's rounding moves no row
+# An edge lies this share of the gap to the next value away from its own, so that float32's rounding
+# moves no row.
+_SLACK = 1e-3
 _NEW = "(new or very rare)"
 
 
 def bands(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For values in order, with so many `rows` each: its band, and whether it fills that alone.
+    """Return each value's band, and whether it fills the band alone.
+
+    The values are in order, and `rows` counts each one's rows.
 
     No value weighs more than a band, so a column that is mostly 0 still resolves its other values.
     """
@@ -60,7 +64,8 @@ class NumberHistogram:
             edges.append(above[last])
             if stop == len(distinct):
                 labels.append(f"above {spell(distinct[-1])}")
-            elif is_large[last] or is_large[stop]:  # where a change of unit would put the rows
+            # A change of unit would put rows in this gap, so it gets a bin.
+            elif is_large[last] or is_large[stop]:
                 labels.append(f"between {spell(distinct[last])} and {spell(distinct[stop])}")
                 edges.append(below[stop])
             else:
@@ -75,7 +80,10 @@ class NumberHistogram:
         return np.bincount(bins, minlength=size)
 
     def restored(self, values: pd.Series, random: np.random.Generator) -> pd.Series:
-        """Spread as in training. Each row keeps its rank, and missing cells stay if they can."""
+        """Return the values, changed to be spread as in training.
+
+        Each row keeps its rank, and missing cells stay missing if they can.
+        """
         numbers, rows = _numbers(values), len(values)
         order = random.permutation(rows)
         order = order[np.argsort(np.isnan(numbers[order]), kind="stable")]
@@ -110,7 +118,7 @@ class CategoryHistogram:
 
     @cached_property
     def _bins(self) -> np.ndarray:
-        """Of each name, then of an unseen one, then of a missing cell."""
+        """Return the bin of each name, then of an unseen name, and then of a missing cell."""
         rows = np.array(self.rows, int)
         own = np.arange((rows > 1).sum())
         if len(own) > 2 * BINS:
@@ -142,7 +150,7 @@ class CategoryHistogram:
         return np.bincount(self._bins[self._places(values)], minlength=self._bins[-1] + 1)
 
     def restored(self, values: pd.Series, random: np.random.Generator) -> pd.Series:
-        """Spread as in training, by moving only each category's excess."""
+        """Return the values spread as in training, by moving only each category's excess."""
         places, wanted = self._places(values), np.array([*self.rows, 0, self.missing], float)
         wanted *= len(places) / wanted.sum()
         found = np.bincount(places, minlength=len(wanted))

@@ -1,4 +1,4 @@
-"""What `drift` follows in each kind of input: its columns, or a few numbers that describe it."""
+"""Choose what `drift` follows in each modality: its columns, or a few numbers that describe it."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,7 @@ def measured(schema: Schema, inputs: RowArray) -> pd.DataFrame:
 
 
 def columns_of(schema: Schema, inputs: RowArray) -> pd.DataFrame:
-    """The inputs as columns that can be changed one by one. Pixels and sparse arrays have none."""
+    """Return the inputs as columns to change one by one. Pixels and sparse arrays have none."""
     if isinstance(inputs, pd.DataFrame):
         return inputs
     if isinstance(inputs, np.ndarray) and inputs.ndim == 2 and inputs.shape[1] <= _MOST_FEATURES:

@@ -1,4 +1,4 @@
-"""New rows against a run's profile: which columns moved, and which of them moved the score."""
+"""Compare new rows with a run's profile: which columns moved, and which of them moved the score."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
@@ -21,7 +21,7 @@ _MOST_KEPT, _MOST_NUMBERS_KEPT, _MOST_TRIED = 5_000, 2**23, 50
 
 @dataclass(frozen=True)
 class Tally:
-    """All that is kept of the new rows: their counts in the profile's bins, and a sample."""
+    """A tally is all that is kept of the new rows: their counts in the bins, and a sample."""
 
     columns: dict[str, np.ndarray]
     score: np.ndarray
@@ -31,7 +31,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Monitor:
-    """`positive` is the class whose mean probability is followed. None takes the most changed."""
+    """The monitor follows the mean probability of `positive`, or else of the most changed class."""
 
     predictor: Predictor
     schema: Schema
@@ -96,7 +96,7 @@ class Monitor:
     def _effects(
         self, inputs: RowArray, names: list[str], label: int
     ) -> Iterator[tuple[str, dict[str, float]]]:
-        """What the model does now, against what it would if one column were spread as it was."""
+        """Yield how the model's answers differ from those with one column spread as in training."""
         frame = columns_of(self.schema, inputs)
         if not (names := [name for name in names if name in frame][:_MOST_TRIED]):
             return

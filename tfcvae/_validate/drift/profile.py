@@ -1,4 +1,4 @@
-"""What a run keeps of its training rows, so that `drift` needs none of them."""
+"""A profile is what a run keeps of its training rows, so that `drift` needs none of them."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -27,11 +27,14 @@ _SURER = 0.54  # how often a training row may be surer than a held-out one
 
 @dataclass(frozen=True)
 class ScoreHistogram:
-    """For two classes, deciles of the log odds. For more, the likeliest class, sure or unsure."""
+    """The bins are deciles of the log odds, for two classes.
+
+    With more, they are the likeliest class, and whether the model is sure of it.
+    """
 
     edges: list[float]
     counts: list[int]
-    means: list[float]  # of each class's probability
+    means: list[float]  # each class's mean probability
 
     @classmethod
     def fit(cls, probabilities: np.ndarray) -> Self:
@@ -55,7 +58,7 @@ class ScoreHistogram:
 
 
 def _log_odds(probabilities: np.ndarray) -> np.ndarray:
-    """Of the second of two classes, or else of the likeliest against the next."""
+    """Return the log odds of the second of two classes, or of the likeliest against the next."""
     pair = probabilities if probabilities.shape[1] == 2 else np.sort(probabilities)[:, -2:]
     return np.diff(np.log(pair.astype(float) + 1e-30))[:, 0]
 
@@ -69,10 +72,10 @@ class Profile:
     def fit(
         cls, predictor: Predictor, schema: Schema, train: Rows, held: np.ndarray | None = None
     ) -> Self:
-        """`held` are the probabilities of rows that the model wasn't fitted on.
+        """Profile the training rows.
 
-        They stand for the score where the model is surer of its training rows, as no new rows
-        would match those.
+        `held` are the probabilities of rows that the model wasn't fitted on. They stand for the
+        score where the model is surer of its training rows, as no new rows would match those.
         """
         most = max(_MOST_NUMBERS // int(np.prod(train.inputs.shape[1:])), _SCORED_AT_ONCE)
         frame = measured(schema, sampled(train, most).inputs)
@@ -99,7 +102,8 @@ class Profile:
 
 def _is_surer(own: np.ndarray, held: np.ndarray) -> bool:
     first, second = np.abs(_log_odds(own)), np.abs(_log_odds(held))
-    if len(np.unique(first)) < len(first) / 20:  # Few kinds of row, so none learned by heart.
+    # With so few distinct rows, the model has learned none by heart.
+    if len(np.unique(first)) < len(first) / 20:
         return False
     return bool(stats.mannwhitneyu(first, second).statistic > _SURER * len(first) * len(second))
 
