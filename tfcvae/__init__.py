@@ -5,8 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from tfcvae import _old_names
-
-__version__ = "0.2.0"
+from tfcvae._version import __version__ as __version__
 
 # Names load on first use, since importing TensorFlow takes seconds.
 _HOMES = {

@@ -14,10 +14,9 @@ from tfcvae._jobs.train import Request
 from tfcvae._pretrained.backbone import Backbone
 from tfcvae._runs.origin import Origin
 
-keras = pytest.importorskip("keras")
-keras_hub = pytest.importorskip(
-    "keras_hub", reason="needs the pretrained extra", exc_type=ImportError
-)
+pytest.importorskip("keras_hub", reason="needs the pretrained extra", exc_type=ImportError)
+
+from tests.tiny_backbone import save_tiny_preset
 
 
 def patches(rows, seed=0):
@@ -26,16 +25,6 @@ def patches(rows, seed=0):
     y, x = np.arange(rows) % 3, random.integers(100, 130, (rows, 24, 24, 3), np.uint8)
     x[:, :8, :8] = 255 * np.eye(3, dtype=np.uint8)[y][:, None, None]
     return x, y
-
-
-def save_tiny_preset(folder):
-    keras.utils.set_random_seed(0)
-    stack = {"stackwise_num_filters": [64, 16], "stackwise_num_blocks": [1, 1]}
-    keras_hub.models.ResNetBackbone(
-        [64], [7], **stack, stackwise_num_strides=[1, 2], block_type="basic_block"
-    ).save_to_preset(str(folder))
-    scaling = {"do_normalize": True, "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
-    (folder / "preprocessor_config.json").write_text(json.dumps(scaling))
 
 
 @pytest.fixture(scope="module")

@@ -10,10 +10,10 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from tfcvae import __version__
 from tfcvae._cli.output import checked_output
 from tfcvae._cli.process import Terminated, as_a_command
 from tfcvae._errors import InputError, TrainingError, printable
+from tfcvae._version import __version__
 
 VERBS = (
     "train",

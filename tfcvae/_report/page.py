@@ -13,9 +13,9 @@ import numpy as np
 from markupsafe import Markup, escape
 from PIL import Image
 
-from tfcvae import __version__
 from tfcvae._drawing import in_our_style
 from tfcvae._files import atomic_write, writing
+from tfcvae._version import __version__
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -17,10 +17,10 @@ from typing import Any
 
 import filelock
 
-from tfcvae import __version__
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._files import atomic_write, copy_permissions, final_name, is_scratch, opening, writing
 from tfcvae._runs.checksums import CHECKED, checksum, checksum_of_file
+from tfcvae._version import __version__
 
 FORMAT_VERSION = 3
 HOME = Path("saved_models")

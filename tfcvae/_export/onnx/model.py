@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from onnx import TensorProto, ValueInfoProto, helper
 
-from tfcvae import __version__
 from tfcvae._export.formula import Edge, Formula, Input, Lookup, Sum
 from tfcvae._export.onnx import dates as onnx_dates
 from tfcvae._export.onnx.graph import Graph
+from tfcvae._version import __version__
 
 _OPSET, _ML_OPSET = 15, 2
 _OUTPUTS = ("prediction", "probabilities")
