@@ -1,1 +1,1 @@
-"""Paths, reasons, traversals and counterfactuals, as data. Nothing is drawn here."""
+"""Compute paths, reasons, traversals and counterfactuals, as data. Nothing is drawn here."""

@@ -1,4 +1,4 @@
-"""Explain many rows in one go: what all modalities share, and what each one gives."""
+"""Explain many rows in one go. This base class holds what all modalities' explainers share."""
 
 import math
 from abc import ABC, abstractmethod
@@ -15,9 +15,9 @@ from tfcvae._data import Rows, Schema
 from tfcvae._errors import InputError
 from tfcvae._explain.checks.verdicts import ReasonCheck, SplitCheck
 from tfcvae._explain.counterfactuals.limits import NO_LIMITS, Asked, Limits
-from tfcvae._explain.reference import Reference, children
-from tfcvae._explain.results import Contrast, Counterfactual, Explanation, Reasons, Record, Step
-from tfcvae._explain.splits.contrasts import describe_side
+from tfcvae._explain.reasons.path import steps_of
+from tfcvae._explain.reference import Reference
+from tfcvae._explain.results import Contrast, Counterfactual, Explanation, Reasons, Record
 from tfcvae._model.cards.base import ExactReasons
 from tfcvae._model.cards.comparison import runners_up
 from tfcvae._model.generator import Generator, generator_of
@@ -32,7 +32,7 @@ _CELLS_A_BATCH = 2**22
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Rows that fit in memory as dense floats. They are transformed and encoded at most once."""
+    """A batch is rows that fit in memory as dense floats. It transforms and scores them once."""
 
     predictor: Predictor
     schema: Schema
@@ -41,7 +41,7 @@ class Batch:
 
     @cached_property
     def x(self) -> np.ndarray:
-        """Flat and scaled."""
+        """Return the rows' tensor, flat and scaled."""
         return flattened(self.schema.transform(self.rows.inputs, quiet=True))
 
     @cached_property
@@ -55,14 +55,14 @@ class Batch:
 
 @dataclass(frozen=True, eq=False)
 class Explainer(ABC):
-    """Each modality has a subclass, which gives the members down to `tree`."""
+    """Each modality has a subclass, which may override the members that come before `tree`."""
 
     predictor: Predictor
     schema: Schema
     reference: Reference
 
-    sample_cells: ClassVar[int] = 2**25  # of the inputs that are held at once
-    # What the checks do, as their messages say it.
+    sample_cells: ClassVar[int] = 2**25  # the most cells of input that are held at once
+    # The checks' messages say in these words what the checks do.
     reasons_method: ClassVar[str] = (
         "The fall in the predicted class's probability without the top reasons, against that "
         "without as much else."
@@ -77,29 +77,29 @@ class Explainer(ABC):
 
     @abstractmethod
     def reasons(self, batch: Batch, count: int) -> Reasons:
-        """Up to `count` for each row's predicted class."""
+        """Return up to `count` reasons for each row's predicted class."""
 
     @abstractmethod
     def propose(
         self, batch: Batch, targets: np.ndarray, limits: Limits
     ) -> dict[int, Counterfactual]:
-        """By row, the counterfactuals that a search finds, not yet verified."""
+        """Map each row to the counterfactual that a search finds for it, not yet verified."""
 
     @abstractmethod
     def check_splits(self, batch: Batch, splits: list[int], most: int) -> list[SplitCheck]:
-        """Whether each split does what is shown of it, on at most `most` rows."""
+        """Check whether each split does what is shown of it, on at most `most` rows."""
 
     @abstractmethod
     def check_reasons(self, batch: Batch) -> ReasonCheck:
-        """Whether resetting the top reasons matters more than resetting others."""
+        """Check whether resetting the top reasons matters more than resetting others."""
 
     @abstractmethod
     def checked_fixed(self, fixed: str | Iterable[str]) -> tuple[str, ...]:
-        """The names of the columns that a counterfactual must leave alone."""
+        """Return the model's names for the columns that a counterfactual must leave alone."""
 
     @abstractmethod
     def in_own_units(self, decoded: np.ndarray) -> np.ndarray | pd.DataFrame:
-        """The decoder's flat rows as a traversal's frames."""
+        """Turn the decoder's flat rows into a traversal's frames."""
 
     def checked_limits(self, asked: Asked) -> Limits:
         if asked.is_more_than_fixed:
@@ -113,17 +113,17 @@ class Explainer(ABC):
     def contrasts(
         cls, schema: Schema, rows: Rows, x: np.ndarray, left: np.ndarray, right: np.ndarray
     ) -> tuple[Contrast, ...]:
-        """What differs between two groups of `rows`, whose tensor is `x`, if words can say it."""
+        """Say what differs between two groups of `rows`, whose tensor is `x`, if words can."""
         return ()
 
     @classmethod
     def column_values(cls, schema: Schema, train: Rows, sample: Rows) -> np.ndarray:
-        """(rows, columns): the numbers that the reference keeps quantiles of."""
+        """Return the numbers that the reference keeps quantiles of, (rows, columns)."""
         return np.zeros((1, 0))
 
     @classmethod
     def tied(cls, schema: Schema) -> Sequence[Tied]:
-        """The columns whose ties are learned."""
+        """Return the columns between which ties are learned."""
         return ()
 
     @classmethod
@@ -135,22 +135,22 @@ class Explainer(ABC):
         train: Rows,
         validation: Rows | None,
     ) -> Reference:
-        """With what only this modality keeps of the training rows."""
+        """Add to the reference what only this modality keeps of the training rows."""
         return reference
 
     @property
     def no_counterfactuals(self) -> str:
-        """Why, if none are offered."""
+        """Say why no counterfactuals are offered, or return "" if they are."""
         return ""
 
     @property
     def shapes_of_one(self) -> list[tuple[int, ...]]:
-        """Of an array that is one input. A single channel may be left out."""
+        """Return the shapes that mark an array as one input. A lone channel may be left out."""
         shape = self.schema.shape
         return [shape, shape[:2]] if shape[2:] == (1,) else [shape]
 
     def as_source(self, data: object) -> tuple[object, bool]:
-        """`data` in a form that sources take, and whether it was one input by itself."""
+        """Return `data` in a form that sources take, and whether it was one input by itself."""
         if isinstance(data, Mapping | pd.Series):
             return pd.DataFrame([dict(data)]), True
         if isinstance(data, np.ndarray) and data.shape in self.shapes_of_one:
@@ -161,15 +161,15 @@ class Explainer(ABC):
         """Give notice of values that training never saw."""
 
     def records(self, rows: Rows) -> Sequence[Record]:
-        """Each input as it is shown."""
+        """Return each input as it is shown."""
         return list(np.asarray(rows.inputs))
 
     def inputs_of(self, changed: Iterable[Counterfactual]) -> np.ndarray | pd.DataFrame:
-        """The inverse of `records`."""
+        """Turn the counterfactuals' inputs back into rows, which undoes `records`."""
         return np.stack([each.input for each in changed])
 
     def random_changes(self, batch: Batch, found: Sequence[Counterfactual]) -> np.ndarray:
-        """The tensor of the counterfactuals' control: each one's change, moved elsewhere."""
+        """Return the tensor of the counterfactuals' controls: each change, moved elsewhere."""
         shape, random = self.schema.shape, np.random.default_rng(0)
         changes = flattened(self.schema.transform(self.inputs_of(found), quiet=True)) - batch.x
         shifts = (random.uniform(0.25, 0.75, (len(found), 2)) * shape[:2]).astype(int)
@@ -186,7 +186,7 @@ class Explainer(ABC):
 
     @cached_property
     def main_leaves(self) -> np.ndarray:
-        """(classes,): the fullest leaf of each class, or the root for a class that has none."""
+        """Return each class's fullest leaf, or the root for a class that has none, (classes,)."""
         tree = self.tree
         leaves = np.zeros(tree.num_classes, int)
         for leaf in sorted(tree.leaves, key=lambda leaf: tree.counts[leaf].sum()):
@@ -198,14 +198,14 @@ class Explainer(ABC):
         return self.reference.node_codes[self.main_leaves]
 
     def rather_than(self, found: ExactReasons) -> np.ndarray | None:
-        """(rows,): the name of the class that exact reasons are against, where there is one."""
+        """Name the class that each row's exact reasons are against, where there is one."""
         return None if found.rivals is None else np.array(self.schema.classes, object)[found.rivals]
 
     def batch(self, rows: Rows, predicted: np.ndarray | None = None) -> Batch:
         return Batch(self.predictor, self.schema, rows, predicted)
 
     def slices(self, rows: Rows) -> list[slice]:
-        """Each has few enough rows for a batch."""
+        """Cut the rows into slices that are each small enough for a batch."""
         step = int(np.clip(_CELLS_A_BATCH // math.prod(self.schema.shape), 8, 2048))
         return [slice(start, start + step) for start in range(0, len(rows), step)]
 
@@ -220,9 +220,9 @@ class Explainer(ABC):
     ) -> Iterator[Explanation]:
         classes = self.schema.classes
         for place in self.slices(rows):
-            batch = self.batch(part := rows.take(place))
-            ranked, shown = self.reasons(batch, reasons), self.records(part)
-            changed: Sequence[Counterfactual | None] = [None] * len(part)
+            batch = self.batch(some := rows.take(place))
+            ranked, shown = self.reasons(batch, reasons), self.records(some)
+            changed: Sequence[Counterfactual | None] = [None] * len(some)
             if counterfactuals:
                 wanted = None if targets is None else targets[place]
                 changed = self.counterfactuals(batch, wanted, limits)
@@ -231,8 +231,8 @@ class Explainer(ABC):
             for i, probabilities in enumerate(decided.probabilities):
                 leaf = int(decided.leaves[i])
                 yield Explanation(
-                    id=part.ids[i],
-                    label=None if part.labels is None else part.labels[i],
+                    id=some.ids[i],
+                    label=None if some.labels is None else some.labels[i],
                     prediction=classes[decided.labels[i]],
                     confidence=float(probabilities[decided.labels[i]]),
                     probabilities=dict(zip(classes, probabilities.tolist(), strict=True)),
@@ -240,7 +240,7 @@ class Explainer(ABC):
                     unusual_column=culprits[i],
                     leaf=leaf,
                     leaf_name=self.tree.leaf_names[leaf],
-                    path=tuple(self._path(decided, i)),
+                    path=tuple(steps_of(self.tree, self.reference, decided, i)),
                     reasons=ranked.of_row(i, self.schema.wordings),
                     counterfactual=(way := changed[i]),
                     alternatives=way.alternatives if way and limits.alternatives else None,
@@ -264,7 +264,10 @@ class Explainer(ABC):
     def counterfactuals(
         self, batch: Batch, targets: np.ndarray | None, limits: Limits = NO_LIMITS
     ) -> list[Counterfactual]:
-        """Whatever a search proposes is classified afresh, in the very form that is shown."""
+        """Return a counterfactual for each row.
+
+        Whatever a search proposes is classified afresh, in the very form that is shown.
+        """
         targets = self.default_targets(batch) if targets is None else targets
         novelty = self.reference.novelty
         none_found, why = False if novelty and novelty.ties else None, self.no_counterfactuals
@@ -302,7 +305,7 @@ class Explainer(ABC):
             yield replace(found, verified=True, alternatives=()) if holds else None
 
     def default_targets(self, batch: Batch) -> np.ndarray:
-        """A mistake's true class, and otherwise the next likeliest."""
+        """Choose each row's target: a mistake's true class, and otherwise the runner-up."""
         targets = self.runners_up(batch)
         if batch.rows.labels is None or self.schema.clusters:
             return targets
@@ -311,7 +314,10 @@ class Explainer(ABC):
         return np.where(is_wrong, truth, targets)
 
     def runners_up(self, batch: Batch) -> np.ndarray:
-        """With a card for each class, this is the class that the reasons are against."""
+        """Return each row's next likeliest class.
+
+        With a card for each class, this is the class that the reasons are against.
+        """
         decided = batch.decided
         if (cards := self.predictor.scorecards) and cards.comparison.is_by_class:
             return runners_up(cards.totals(batch.x), decided.labels)
@@ -319,28 +325,3 @@ class Explainer(ABC):
         logits[:, self.main_leaves == 0] = -1e30  # No input can reach a class with no leaf.
         logits[np.arange(len(logits)), decided.labels] = -np.inf
         return logits.argmax(axis=1)
-
-    def _path(self, decided: Decisions, row: int) -> Iterator[Step]:
-        tree = self.tree
-        for node in tree.path(decided.leaves[row])[1:]:
-            split = int(tree.parent[node])
-            dim, (left, right) = int(tree.dim[split]), children(tree, split)
-            side, other = ("left", right) if node == left else ("right", left)
-            value, threshold = float(decided.values[row, dim]), decided.threshold_for(row, node)
-            margin = abs(value - threshold)
-            is_card = dim < len(tree.columns)  # and then its reasons say all
-            contrasts = () if is_card else self.reference.contrasts.get(split, ())
-            yield Step(
-                node=split,
-                dim=dim,
-                value=value,
-                threshold=threshold,
-                side=side,
-                margin=margin,
-                sigmas=margin / decided.spread_of(row, dim),
-                toward=tree.names_below(node),
-                away=tree.names_below(other),
-                meaning=describe_side(contrasts, side),
-                points=decided.points_of(row, dim) if is_card else None,
-                points_needed=tree.points_needed(split) if is_card else None,
-            )

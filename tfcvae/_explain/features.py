@@ -1,4 +1,4 @@
-"""A row of a table, a text or an array as features that can be changed one at a time.
+"""View a row of a table, a text or an array as features that can be changed one at a time.
 
 A feature is a column, a word or an array's entry. Searches try thousands of changes, so they work
 on the tensor, where changes to different features simply add up. For that, `x` here holds a text's
@@ -27,7 +27,7 @@ _CATEGORIES = 40
 
 @dataclass(frozen=True)
 class Options:
-    """Values for one feature. `weights` are shares of the training rows."""
+    """These are the values that one feature may take. `weights` are shares of training rows."""
 
     values: Sequence[Cell]
     encoded: np.ndarray  # (values, the feature's width)
@@ -47,7 +47,8 @@ class Features:
     ) -> None:
         self.predictor, self.reference = predictor, reference
         self.texts = [column for column in columns if isinstance(column, TextColumn)]
-        # The weight of each word where it occurs once. Any other column is one feature, with 0.
+        # A word's weight is the one it has where it occurs once. Any other column is one feature,
+        # with the weight 0.
         weights = [column.idf if isinstance(column, TextColumn) else (0.0,) for column in columns]
         each = [(c, i) for c, own in zip(columns, weights, strict=True) for i in range(len(own))]
         self.columns = [column for column, _ in each]
@@ -58,7 +59,7 @@ class Features:
         self.idf = np.concatenate(weights)
         self.is_word = self.idf > 0
         self.names[~self.is_word] = [c.name for c in columns if not isinstance(c, TextColumn)]
-        self.places = np.cumsum(~self.is_word) - 1  # of a column, in the reference and the ties
+        self.places = np.cumsum(~self.is_word) - 1  # a column's index in the reference and the ties
         self._options: dict[tuple[int, bool], Options] = {}
 
     @cached_property
@@ -67,7 +68,7 @@ class Features:
 
     @cached_property
     def words(self) -> dict[tuple[str, str], int]:
-        """The feature of each column's name and word."""
+        """Map each pair of a column's name and a word to its feature."""
         return {
             (text.name, word): int(self.owners[text.start + at])
             for text in self.texts
@@ -82,7 +83,7 @@ class Features:
         return slice(self.starts[feature], self.stops[feature])
 
     def held_by(self, x: np.ndarray) -> np.ndarray:
-        """Whether a row has each feature: it has every column, and its own words."""
+        """Say whether a row has each feature: it has every column, and its own words."""
         return ~self.is_word | (x[..., self.starts] != 0)
 
     def unnormalised(self, rows: Rows, tensor: np.ndarray) -> np.ndarray:
@@ -94,7 +95,7 @@ class Features:
         return x
 
     def normalised(self, x: np.ndarray) -> np.ndarray:
-        """`x` as the model takes it."""
+        """Return `x` as the model takes it, with each text's weights at unit length."""
         x = x.copy() if self.texts else x
         for column in self.texts:
             weights = x[:, column.start : column.start + len(column.idf)]
@@ -105,15 +106,16 @@ class Features:
         return self.predictor.log_odds(self.normalised(x), labels)
 
     def resets(self, feature: int) -> Options:
-        """What the feature is in other rows. A word is absent."""
+        """Return the values that the feature has in other rows. A word is reset by its absence."""
         if self.is_word[feature]:
             return Options([0], np.zeros((1, 1), np.float32), np.ones(1), np.full(1, np.nan))
         return self._cached(feature, typical=True)
 
     def choices(self, feature: int) -> Options:
-        """What a counterfactual may make of a column: values that training saw, in order.
+        """Return the values that a counterfactual may give a column: ones that training saw.
 
-        Those that weigh 0 are the finer ones of a number that other columns determine.
+        They are in order. A number that other columns determine has extra, finer values, which
+        weigh 0.
         """
         return self._cached(feature, typical=False)
 
@@ -137,7 +139,7 @@ class Features:
         return self._options[feature, typical]
 
     def _choices(self, column: Column, place: int) -> tuple[np.ndarray, np.ndarray]:
-        """Slots or numbers, and their weights."""
+        """Return a category's slots or a number's values, and their weights."""
         if isinstance(column, CategoryColumn):
             slots = np.argsort(column.counts)[::-1][:_CATEGORIES]
             return slots, np.array(column.counts)[slots]
@@ -148,7 +150,7 @@ class Features:
 
 
 def as_cells(column: Column, values: pd.Series) -> np.ndarray:
-    """A column as it is shown: an array of objects that JSON can hold."""
+    """Return a column as it is shown, which is an array of objects that JSON can hold."""
     if isinstance(column, NumberColumn):
         numbers, places = np.unique(column.numbers(values), return_inverse=True)
         return np.array([_plain(column, number) for number in numbers], object)[places]
@@ -158,14 +160,14 @@ def as_cells(column: Column, values: pd.Series) -> np.ndarray:
 
 
 def as_series(column: Column, values: Sequence[Cell]) -> pd.Series:
-    """The inverse of `as_cells`."""
+    """Turn cells back into a column, which undoes `as_cells`."""
     if isinstance(column, DateColumn):
         return pd.Series(np.array(values, "datetime64[s]"))
     return pd.Series(values, dtype=float if isinstance(column, NumberColumn) else object)
 
 
 def reworded(text: str, removed: Iterable[str], added: Iterable[str]) -> str:
-    """`text` without every occurrence of some words, and with others at its end."""
+    """Return `text` without any occurrence of the `removed` words, and with `added` at its end."""
     letters = unicodedata.normalize("NFC", text)
     runs = itertools.groupby(letters, lambda letter: unicodedata.category(letter)[0] in "LMN")
     pieces, unwanted = ["".join(run) for _, run in runs], set(removed)
@@ -175,7 +177,7 @@ def reworded(text: str, removed: Iterable[str], added: Iterable[str]) -> str:
 
 
 def _plain(column: Column, number: float) -> Cell:
-    """The cell for a number, or for a category's slot."""
+    """Return the cell for a number, or for a category's slot."""
     if isinstance(column, CategoryColumn):
         names: Mapping[int, str] = dict(enumerate((*column.categories, *column.rare[:1])))
         return names.get(int(number))
@@ -184,12 +186,12 @@ def _plain(column: Column, number: float) -> Cell:
     if isinstance(column, DateColumn):
         moment = str(np.datetime64(round(number * 86_400), "s"))
         return moment.removesuffix("T00:00:00").replace("T", " ")
-    number = float(str(number))  # float32's 0.1 is 0.1
+    number = float(str(number))  # This keeps float32's 0.1 from becoming 0.10000000149.
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def _as_spelled(value: Cell, least: float, most: float) -> Cell:
-    """Only the digits that are printed, unless rounding would leave the range seen."""
+    """Keep only the digits that are printed, unless rounding would leave the range seen."""
     if not isinstance(value, float):
         return value
     rounded = float(spell(value))

@@ -1,4 +1,4 @@
-"""What `explain`, `counterfactual` and `traverse` return."""
+"""`explain`, `counterfactual` and `traverse` return these classes."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, fields
@@ -15,14 +15,14 @@ Record = dict[str, Cell] | np.ndarray  # one input, as it is shown
 
 
 def spell(value: Cell) -> str:
-    """A cell as people read it."""
+    """Spell a cell as people read it."""
     if value is None:
         return "(missing)"
     return f"{value:.7g}" if isinstance(value, float) else str(value)
 
 
 def brief(names: tuple[str, ...], room: int = 32) -> str:
-    """As many of the names as fit in about `room` letters."""
+    """List as many of the names as fit in about `room` letters."""
     shown = max(1, int((np.cumsum([len(name) + 2 for name in names]) <= room + 2).sum()))
     if len(names) <= shown + 1:
         return ", ".join(names)
@@ -31,10 +31,11 @@ def brief(names: tuple[str, ...], room: int = 32) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Contrast:
-    """How one column, category or word differs between the training rows on a split's two sides.
+    """A contrast says how a column, category or word differs between a split's two sides.
 
-    `unit` is "number" or "date" for a mean, and "share" or "word" for the share of rows that have
-    the category or the word. `bands` follows it through the rows, in order of their codes.
+    It is measured on the training rows. `unit` is "number" or "date" for a mean, and "share" or
+    "word" for the share of rows that have the category or the word. `bands` follows it through the
+    rows, in order of their codes.
     """
 
     feature: str
@@ -43,13 +44,13 @@ class Contrast:
     right: float
     effect: float  # right less left, in standard deviations
     bands: tuple[float, ...]
-    position: int  # in the model's input
+    position: int  # its index in the model's input
 
     def spell(self, value: float) -> str:
         if self.unit == "date":
             return str(np.datetime64(round(value), "D"))
         if self.unit == "number":
-            # Enough digits to tell the two sides apart, even for years or latitudes.
+            # These digits are enough to tell the two sides apart, even for years or latitudes.
             digits = 1 - int(np.floor(np.log10(abs(self.right - self.left) or 1)))
             return f"{value:.{max(digits, 0)}f}" if -9 < digits < 9 else f"{value:.3g}"
         return f"{value:.0%}"
@@ -60,7 +61,10 @@ class Contrast:
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
-    """One split on an input's path. `side` is "left" where `value <= threshold`, else "right"."""
+    """A step is one split on an input's path.
+
+    `side` is "left" where `value <= threshold`, and otherwise "right".
+    """
 
     node: int
     dim: int
@@ -68,17 +72,18 @@ class Step:
     threshold: float
     side: str
     margin: float  # the distance from the threshold
-    sigmas: float  # the same, in standard deviations of the input's own code
+    sigmas: float  # that distance, in standard deviations of the input's own code
     toward: tuple[str, ...]  # the classes or kinds on the side taken
     away: tuple[str, ...]
     meaning: str  # for tables and text: what sets the side taken apart
     points: float | None = None  # a scorecard's total: the log odds of the right side
-    points_needed: float | None = None  # to go right: 0, but for a cut-off
+    # the total needed to go right, which is 0 unless there is a cut-off
+    points_needed: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reason:
-    """A column and its value, a word and its count, or a ninth of an image and its pixels.
+    """A reason is a column and its value, a word and its count, or an image's region or part.
 
     `weight` is how much the predicted class's log odds owe to it; below 0 it speaks against.
     `without` is that class's probability once it is reset, which isn't measured for images.
@@ -103,19 +108,19 @@ def _wording(feature: str, value: Cell, kind: str) -> str:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Reasons:
-    """The fields of `Reason` as (rows, ranks) arrays. A rank with no reason weighs NaN."""
+    """This holds `Reason`'s fields as (rows, ranks) arrays. A rank with no reason weighs NaN."""
 
     feature: np.ndarray
     value: np.ndarray
     weight: np.ndarray
     without: np.ndarray
     kind: np.ndarray
-    heat_maps: np.ndarray | None = None  # that the reasons sum up, if any
-    photo_regions: tuple[PhotoRegions, ...] | None = None  # of each photo's parts
-    rather_than: np.ndarray | None = None  # (rows,): the class that they weigh against, if one
+    heat_maps: np.ndarray | None = None  # the maps that an image's reasons sum up
+    photo_regions: tuple[PhotoRegions, ...] | None = None  # where each photo's parts were seen
+    rather_than: np.ndarray | None = None  # (rows,): the class that the reasons weigh against
 
     def of_row(self, row: int, wordings: Iterable[Sequence[str]] = ()) -> tuple[Reason, ...]:
-        """`wordings` are a schema's."""
+        """Return one row's reasons. `wordings` are the names that a schema gives to terms."""
         given = {term: text for term, text in wordings}  # noqa: C416
         held = [each.name for each in fields(Reason) if each.name != "wording"]
         return tuple(
@@ -127,7 +132,7 @@ class Reasons:
         )
 
     def wordings(self, wordings: Iterable[Sequence[str]] = ()) -> np.ndarray:
-        """(rows, ranks): `str` of each reason, or None."""
+        """Return `str` of each reason, or None where there is none, (rows, ranks)."""
         called = self.feature.astype(object)
         for term, text in wordings:
             called[self.feature == term] = text
@@ -137,7 +142,7 @@ class Reasons:
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
-    """One cell, before and after. In a text, `removed` and `added` name the words."""
+    """A change holds one cell, before and after. In a text, `removed` and `added` name words."""
 
     column: str
     before: Cell
@@ -160,7 +165,7 @@ class Change:
 
 @dataclass(frozen=True, kw_only=True)
 class SimilarText:
-    """The training text of a counterfactual's class that is most like the input."""
+    """This is the training text of a counterfactual's class that is most like the input."""
 
     id: str
     text: str
@@ -169,7 +174,9 @@ class SimilarText:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Counterfactual:
-    """A small change of an input. `verified` says that `input`, just as it is, gets `target`.
+    """A counterfactual is a small change of an input that should give it the class `target`.
+
+    `verified` says that `input`, just as it is, gets `target`.
 
     `input` is an 8-bit image, an array, or a dict of a table's cells. Where none was found it is
     None. `distance` is an image's L2 distance from the original, with pixels from 0 to 1.
@@ -186,9 +193,10 @@ class Counterfactual:
     similar: SimilarText | None = None
     plausible: bool | None = None
     novelty: float | None = None
-    alternatives: tuple["Counterfactual", ...] = ()  # that change other columns, if asked for
+    # These change other columns, and are found only if they were asked for.
+    alternatives: tuple["Counterfactual", ...] = ()
     input: Any = field(default=None, repr=False)
-    not_offered: str = field(default="", repr=False)  # why, where none was looked for
+    not_offered: str = field(default="", repr=False)  # the reason, where none was looked for
 
     def to_json(self) -> dict[str, object]:
         plain = {key: getattr(self, key) for key in ("target", "verified", "confidence")}
@@ -206,7 +214,7 @@ class Counterfactual:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Explanation:
-    """One prediction. An image's `heat_map` shares its log odds out among the pixels."""
+    """This explains one prediction. An image's `heat_map` shares its log odds among the pixels."""
 
     id: str
     label: str | None
@@ -223,12 +231,12 @@ class Explanation:
     heat_map: np.ndarray | None = field(repr=False)
     photo_regions: PhotoRegions | None = field(default=None, repr=False)
     rather_than: str | None = None  # the runner-up, where the reasons are points against it
-    unusual_column: str | None = None  # of an unusual row: the one that fits the others least
-    alternatives: tuple[Counterfactual, ...] | None = None  # where they were asked for
+    unusual_column: str | None = None  # the column of an unusual row that fits the others least
+    alternatives: tuple[Counterfactual, ...] | None = None  # None unless they were asked for
 
     @property
     def regions(self) -> tuple[Region, ...]:
-        """Where a photo's parts speak for its class, strongest first."""
+        """Return where a photo's parts speak for its class, strongest first."""
         return self.photo_regions.regions if self.photo_regions else ()
 
     @property
@@ -255,7 +263,7 @@ class Explanation:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Traversal:
-    """What the decoder makes of a code as it crosses one split, from left to right.
+    """A traversal is what the decoder makes of a code that crosses one split, from left to right.
 
     `frames` has an entry for each of `values`: images from 0 to 1, arrays in their own units, a
     DataFrame's rows, or a backbone's features. A tree of cards has no decoder, so it has None.

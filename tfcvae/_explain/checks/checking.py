@@ -32,7 +32,8 @@ _NONE_OFFERED = "This run offers no counterfactuals."
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Checked:
     sample: Batch  # in no order
-    examples: list[Explanation]  # of each leaf in turn; their counterfactuals are those checked
+    # The examples come from each leaf in turn. Their counterfactuals are the ones that are checked.
+    examples: list[Explanation]
     splits: dict[int, SplitCheck]
     reasons: ReasonCheck
     counterfactuals: CounterfactualCheck | None
@@ -42,7 +43,7 @@ class Checked:
 def check_explanations(
     explainer: Explainer, rows: Rows, *, effort: float | None = None, sample_size: int | None = None
 ) -> Checked:
-    """`effort`, up to 1, scales the rows that are tried."""
+    """Run the three checks. `effort`, up to 1, scales the number of rows that are tried."""
     effort = effort or min(1.0, _FULL_EFFORT_SIZE / math.prod(explainer.schema.shape))
     some = sample_of(rows, explainer.schema, sample_size or max(200, round(SAMPLE * effort)))
     sample = explainer.batch(some.take(np.random.default_rng(0).permutation(len(some))))
@@ -70,19 +71,19 @@ def check_explanations(
 
 
 def shown_splits(explainer: Explainer) -> list[int]:
-    """Those nearest the root."""
+    """Return the splits that are shown, which are those nearest the root."""
     tree = explainer.tree
     return sorted(tree.splits.tolist(), key=lambda split: len(tree.path(split)))[:SPLITS]
 
 
 def network_splits(explainer: Explainer) -> list[int]:
-    """The shown splits that are no scorecards, and so need a check of what is shown."""
+    """Return the shown splits that are no scorecards, and so need a check of what is shown."""
     tree = explainer.tree
     return [split for split in shown_splits(explainer) if tree.dim[split] >= len(tree.columns)]
 
 
 def _varied(sample: Batch, count: int) -> np.ndarray:
-    """Rows taken from each leaf in turn, by chance and not for their looks."""
+    """Pick rows from each leaf in turn, by chance and not for their looks."""
     reached = pd.Series(sample.decided.leaves)
     return np.argsort(reached.groupby(reached).cumcount().to_numpy(), kind="stable")[:count]
 
@@ -111,7 +112,7 @@ def _no_splits(explainer: Explainer) -> Check:
 
 
 def _of_splits(splits: Sequence[SplitCheck], method: str) -> Check:
-    """Their rows are pooled, and the verdict is the worst split's."""
+    """Make one check of all splits. Their rows are pooled, and the worst verdict stands."""
     rows, verdicts = sum(each.rows for each in splits), [each.verdict for each in splits]
     moved = sum(each.moved * each.rows for each in splits) / rows
     controls = [(each.control, each.rows) for each in splits if each.control is not None]
@@ -125,7 +126,7 @@ def _of_splits(splits: Sequence[SplitCheck], method: str) -> Check:
     return Check(
         name="splits",
         value=moved,
-        # A row passes several splits, and is one witness however many.
+        # A row may pass several splits, but it counts as only one independent observation.
         interval=share_interval(moved * (most := max(each.rows for each in splits)), most),
         control=sum(a * b for a, b in controls) / sum(b for _, b in controls) if controls else None,
         verdict=verdict,

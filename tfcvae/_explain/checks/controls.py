@@ -1,4 +1,4 @@
-"""The changes that check a table's or a text's explanations, each beside a fair control.
+"""Make the changes that check a table's or a text's explanations, each beside a fair control.
 
 A control changes as many features of the same sort: columns that the model uses, and words of like
 frequency. `x` is as `Features` has it, and what is returned is as the model takes it.
@@ -12,13 +12,14 @@ from tfcvae._explain.features import Features
 from tfcvae._explain.results import Contrast, Counterfactual
 
 _SCREENED_ROWS, _MOST_GROUPS, _CELLS = 24, 64, 2**23
-_LEAST_USE = 0.1  # of the mean, over the columns
-_ALIKE = 10  # the words nearest in frequency, of which one stands in
-_BAND, _MOST_BANDS = 4, 8  # the least words in a band of a text's, by frequency
+_LEAST_USE = 0.1  # A column counts as used if its effect is this share of the columns' mean.
+_ALIKE = 10  # A word's control is one of this many words that are nearest in frequency.
+# A text's words are cut into bands of like frequency, with at least `_BAND` words in each.
+_BAND, _MOST_BANDS = 4, 8
 
 
 def used_columns(features: Features, x: np.ndarray) -> np.ndarray:
-    """Those with points, or those whose shuffling moves a network's tested dimensions."""
+    """Return the columns with points, or whose shuffling moves a network's tested dimensions."""
     columns, predictor = np.flatnonzero(~features.is_word), features.predictor
     if cards := predictor.scorecards:
         use = dict(zip(cards.names, cards.importances.sum(axis=0), strict=True))
@@ -39,7 +40,10 @@ def used_columns(features: Features, x: np.ndarray) -> np.ndarray:
 def reset_reasons(
     features: Features, x: np.ndarray, reasons: Sequence[Sequence[int]]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that have a control, and their tensor: as it is, less its reasons, and less others.
+    """Reset each row's reasons, and as a control as many other features.
+
+    The result is the rows that have a control, and their tensor three times: as it is, without the
+    reasons, and without the others.
 
     Reasons take at most half of each band of like features, and the control as many of the rest.
     So reasons that are drawn at random, or by frequency alone, do no better than their control.
@@ -69,7 +73,7 @@ def swapped(
     goes_left: np.ndarray,
     used: np.ndarray,
 ) -> np.ndarray:
-    """The rows with the listed features of the other side, and then their controls if any."""
+    """Return the rows with the other side's listed features, and then their controls if any."""
     random, moved, control = np.random.default_rng(0), own.copy(), own.copy()
     shown = features.owners[[contrast.position for contrast in contrasts]]
     columns = shown[~features.is_word[shown]]
@@ -94,7 +98,7 @@ def swapped(
 def changed_at_random(
     features: Features, x: np.ndarray, found: Sequence[Counterfactual]
 ) -> np.ndarray:
-    """Each row with as many of its features changed as its counterfactual changes."""
+    """Change as many of each row's features at random as its counterfactual changes."""
     random, used, x = np.random.default_rng(0), used_columns(features, x), x.copy()
     words = np.flatnonzero(features.is_word)
     for row, each in zip(x, found, strict=True):
@@ -114,7 +118,7 @@ def changed_at_random(
 def _like(
     features: Features, chosen: Sequence[int], pool: np.ndarray, random: np.random.Generator
 ) -> list[int]:
-    """For each word another from `pool`, while there are any."""
+    """Pick for each word another of like frequency from `pool`, while there are any left."""
     others = []
     for feature in chosen[: len(pool)]:
         others.append(int(_nearest(features, feature, random.permutation(pool))[0]))
@@ -123,7 +127,7 @@ def _like(
 
 
 def _nearest(features: Features, feature: int, pool: np.ndarray) -> np.ndarray:
-    """The words of `pool`, in order of likeness in frequency."""
+    """Sort the words of `pool` by how near their frequency is to the feature's."""
     return pool[np.argsort(np.abs(features.idf[pool] - features.idf[feature]), kind="stable")]
 
 

@@ -1,4 +1,4 @@
-"""Controls for the checks of images: the same shape elsewhere, over pixels like those it covered.
+"""Make controls for the checks of images: the same shape elsewhere, over similar pixels.
 
 A shape dropped at random would mostly land on the background, which anything beats.
 """
@@ -16,7 +16,7 @@ def moved_elsewhere(
     random: np.random.Generator,
     avoid: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The (height, width) `mask`, shifted off itself to where the mean colour is likest.
+    """Shift the (height, width) `mask` off itself, to where the mean colour is most similar.
 
     A shape that is too wide to fit elsewhere goes round the edges.
     """
@@ -40,8 +40,8 @@ def all_moved_elsewhere(images: np.ndarray, masks: np.ndarray) -> np.ndarray:
 
 
 def painted_over(image: np.ndarray, masks: Sequence[np.ndarray]) -> np.ndarray:
-    """Each mask in the median colour of what surrounds it, so that the paint is no new mark."""
-    from scipy import ndimage  # which other modalities shouldn't wait for
+    """Paint each mask in the median colour around it, so that the paint is no new mark."""
+    from scipy import ndimage  # Other modalities shouldn't wait for this import.
 
     painted = image.copy()
     for mask in masks:

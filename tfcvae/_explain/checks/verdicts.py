@@ -9,8 +9,8 @@ from scipy.special import expit
 from tfcvae._model.predictor import Predictor
 from tfcvae._validate.check import FAIL, PASS, WEAK, Check, Interval
 
-_FEW_ROWS = 20  # Fewer that lean the right way don't fail for want of proof.
-_CLEARLY = 1.5  # times its control, which the reasons' fall must be
+_FEW_ROWS = 20  # With fewer rows, a lead that isn't proven is weak, and no failure.
+_CLEARLY = 1.5  # The reasons' fall must be this many times its control's.
 _MOST_FOUND = 0.75  # the share of rows that should get a counterfactual
 
 
@@ -20,7 +20,7 @@ def worst(verdicts: Iterable[str]) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class SplitCheck:
-    """The share of `rows` that change side under the move that is shown, and under its control."""
+    """This holds the share of `rows` that change side under the shown move, and its control."""
 
     split: int
     rows: int
@@ -28,7 +28,7 @@ class SplitCheck:
     interval: Interval
     control: float | None
     own_verdict: str
-    second: "SplitCheck | None" = None  # by a method that training doesn't optimise
+    second: "SplitCheck | None" = None  # a check by a method that training doesn't optimise
 
     @property
     def verdict(self) -> str:
@@ -36,13 +36,13 @@ class SplitCheck:
 
     @property
     def is_weak(self) -> bool:
-        """Or worse."""
+        """Say whether the verdict is weak or a failure."""
         return self.verdict != PASS
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReasonCheck:
-    """The mean fall in the predicted class's probability, by what was reset."""
+    """This holds the mean fall in the predicted class's probability, by what was reset."""
 
     rows: int
     top: float
@@ -70,7 +70,10 @@ class ReasonCheck:
 
 @dataclass(frozen=True, kw_only=True)
 class CounterfactualCheck:
-    """The share of `rows` that have one, and that a random change of its size gets there too."""
+    """`found` of the `rows` have a counterfactual.
+
+    `random` is the share that a random change of the same size takes to the target.
+    """
 
     rows: int
     found: float
@@ -98,7 +101,7 @@ class CounterfactualCheck:
 def split_check(
     predictor: Predictor, split: int, went_left: np.ndarray, tried: np.ndarray, weak_below: float
 ) -> SplitCheck:
-    """`tried` holds the moved rows, and then their controls if there are any."""
+    """Check a split on `tried`, which holds the moved rows and then any controls."""
     tree, codes = predictor.tree, predictor.decide(tried).values
     goes_left = codes[:, tree.dim[split]] <= tree.routing[split]
     moved, *control = goes_left.reshape(-1, len(went_left)) != went_left
@@ -108,7 +111,10 @@ def split_check(
 def split_check_of(
     split: int, moved: np.ndarray, control: np.ndarray | None, weak_below: float
 ) -> SplitCheck:
-    """By whether each row changed side. With no control, it must beat a third of `weak_below`."""
+    """Judge a split by whether each row changed side.
+
+    With no control, the share that moved must beat a third of `weak_below`.
+    """
     by_chance = np.full(len(moved), weak_below / 3) if control is None else control
     return SplitCheck(
         split=split,
@@ -121,7 +127,7 @@ def split_check_of(
 
 
 def reason_check(predictor: Predictor, tried: np.ndarray, labels: np.ndarray) -> ReasonCheck:
-    """`tried` holds the rows, then those with their top reasons reset, then the controls."""
+    """Check reasons on `tried`: the rows, those with their top reasons reset, and controls."""
     if not len(labels):
         return ReasonCheck(rows=0, top=0.0, interval=None, random=0.0, verdict=WEAK)
     odds, _ = predictor.log_odds(tried, np.tile(labels, 3))
@@ -129,8 +135,9 @@ def reason_check(predictor: Predictor, tried: np.ndarray, labels: np.ndarray) ->
 
 
 def reason_check_of(before: np.ndarray, top: np.ndarray, control: np.ndarray) -> ReasonCheck:
-    """By each row's probability of its class: as it is, without its reasons, and without others."""
-    from tfcvae._validate.intervals import mean_interval  # which `predict` shouldn't wait for
+    """Judge reasons by each row's probability as it is, without them, and without others."""
+    # `predict` shouldn't wait for this import.
+    from tfcvae._validate.intervals import mean_interval
 
     fall, by_chance = before - top, before - control
     return ReasonCheck(
@@ -153,7 +160,7 @@ def counterfactual_check(is_found: np.ndarray, by_chance: np.ndarray) -> Counter
 
 
 def _verdict(shown: np.ndarray, control: np.ndarray, *, is_strong: bool) -> str:
-    """Both are measured on the same rows, so it is each row's lead that must be beyond chance."""
+    """Judge by a paired t-test, since `shown` and `control` are measured on the same rows."""
     from scipy.stats import t
 
     lead, rows = shown.astype(float) - control, len(shown)

@@ -9,7 +9,8 @@ import numpy as np
 
 from tfcvae._data.text.words import Span, is_unspaced
 
-# Of some texts: how far the wanted class is ahead, in log odds, and whether each gets it.
+# A judge takes texts. It gives the wanted class's lead in log odds, and whether each text gets that
+# class.
 Judge = Callable[[Sequence[str]], tuple[np.ndarray, np.ndarray]]
 
 _APOSTROPHES = ("'", "’")
@@ -19,7 +20,7 @@ _CAREFUL_STEPS, _POOL = 3, 8
 
 @dataclass(frozen=True)
 class Wording:
-    """A text, and where its words are. Deleting a word takes each of its occurrences."""
+    """This is a text with its words' places. Deleting a word takes each of its occurrences."""
 
     text: str
     spans: Sequence[Span]
@@ -37,14 +38,14 @@ class Wording:
 
     @cached_property
     def places(self) -> dict[str, list[Span]]:
-        """By word, in the order of their first occurrences."""
+        """Map each word to its occurrences, in the order in which the words first occur."""
         places: dict[str, list[Span]] = {}
         for span in self.spans:
             places.setdefault(span.word, []).append(span)
         return places
 
     def without(self, words: Collection[str]) -> str:
-        """Each takes a space with it, unless that would join its neighbours."""
+        """Delete the words. Each takes a space with it, unless that would join its neighbours."""
         text, kept, start = self.text, "", 0
         for span in sorted(span for word in words for span in self.places[word]):
             kept, start = kept + text[start : span.start], span.stop
@@ -69,9 +70,10 @@ def _ends_a_clause(text: str, place: int) -> bool:
 def fewest_deletions(
     wording: Wording, candidates: Sequence[str], judge: Judge
 ) -> tuple[str, ...] | None:
-    """Those of `candidates` without which the judge is content, or None. No one of them is spare.
+    """Return `candidates` whose deletion gives the text the wanted class, or None if none do.
 
-    The first few are chosen one at a time. Later ones follow in the order of their own effects.
+    Every word returned is needed. The first few are chosen one at a time. Later ones follow in the
+    order of their own effects.
     """
 
     def tried(sets: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:

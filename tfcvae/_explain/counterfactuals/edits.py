@@ -1,4 +1,4 @@
-"""The changes that a row of a table or an array may undergo, and what each costs.
+"""List the changes that a row of a table or an array may undergo, and what each costs.
 
 A *state* gives each of a row's slots, which are its features in play, an edit's index or `KEPT`.
 """
@@ -24,7 +24,10 @@ _REMOVAL_COST, _CATEGORY_COST, _FULL_COST = 0.5, 0.5, 1.0
 
 @dataclass(frozen=True, eq=False)
 class Edits:
-    """The arrays have an entry an edit, and a slot's lie together. A word's one deletes it."""
+    """The arrays have an entry for each edit, and a slot's edits lie together.
+
+    A word has one edit, which deletes it.
+    """
 
     space: Features
     features: np.ndarray  # (slots,)
@@ -45,17 +48,17 @@ class Edits:
 
     @cached_property
     def numbers(self) -> np.ndarray:
-        """NaN for a category or a word."""
+        """Return each edit's new number, or NaN for a category or a word."""
         return np.concatenate([each.numbers for each in self.options])
 
     @cached_property
     def is_coarse(self) -> np.ndarray:
-        """The others are only for a number that must fit the rest of its row closely."""
+        """Mark the usual edits. The finer ones are for a number that must fit its row closely."""
         return np.concatenate([each.weights > 0 for each in self.options])
 
     @cached_property
     def mender(self) -> Mender | None:
-        """Its changes are the first edits: those of columns, which come before words."""
+        """Return the ties' mender. Its changes are the columns' edits, which precede words'."""
         if (ties := self.space.ties) is None:
             return None
         weights = np.zeros(len(self.space.owners), np.float32)
@@ -73,7 +76,10 @@ class Edits:
         return self.options[slot].values[edit - self.starts[slot]]
 
     def costs(self, row: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-        """Infinite for an edit that changes nothing. `numbers` are the row's own, by slot."""
+        """Return each edit's cost, which is infinite if it changes nothing.
+
+        `numbers` are the row's own, by slot.
+        """
         costs = []
         for feature, each, now in zip(self.features, self.options, numbers, strict=True):
             own = row[self.space.span(feature)]
@@ -94,7 +100,7 @@ class Edits:
         return np.concatenate(costs)
 
     def tensor(self, row: np.ndarray, states: np.ndarray) -> np.ndarray:
-        """(states, width), as the model takes it."""
+        """Return the row in each of the `states`, as the model takes it, (states, width)."""
         x, is_changed = np.tile(row, (len(states), 1)), states != KEPT
         for slot in np.flatnonzero(is_changed.any(axis=0)).tolist():
             at, span = is_changed[:, slot], self.space.span(self.features[slot])

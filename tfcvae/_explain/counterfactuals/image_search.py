@@ -1,4 +1,4 @@
-"""Counterfactuals for images: the input, redrawn by the decoder as another class.
+"""An image's counterfactual is the input, redrawn by the decoder as another class.
 
 The smallest change of pixels that fools the encoder is noise that nobody else would read as the
 target. So the change goes through the decoder, from a code that is usual for the target.
@@ -26,7 +26,7 @@ _MUCH_DETAIL = 0.4
 def change_images(
     explainer: Explainer, x: np.ndarray, codes: np.ndarray, targets: np.ndarray
 ) -> np.ndarray:
-    """8-bit images for flat, scaled `x`. The caller checks that they reach their `targets`."""
+    """Return 8-bit images for flat, scaled `x`. The caller checks that they reach `targets`."""
     tree, node_codes = explainer.tree, explainer.reference.node_codes
     is_other = tree.label[tree.leaves] != targets[:, None]
     leaves = tree.leaves[(cdist(codes, node_codes[tree.leaves]) + 1e9 * is_other).argmin(axis=1)]
@@ -47,7 +47,7 @@ def change_images(
 def _drafts(
     explainer: Explainer, x: np.ndarray, codes: np.ndarray, leaves: np.ndarray, box: np.ndarray
 ) -> np.ndarray:
-    """Drawings of the target, plain and with some of the input showing through."""
+    """Return drawings of the target, both plain and with some of the input showing through."""
     predictor, reference = explainer.generator, explainer.reference
     centres, detail = reference.node_codes[leaves], x - predictor.decode(codes)
     is_photo = np.square(detail).mean(axis=1) > _MUCH_DETAIL * x.var(axis=1)
@@ -65,7 +65,7 @@ def _drafts(
 
 
 def _boxes(tree: Tree, latent_dim: int) -> np.ndarray:
-    """(2, nodes, latent_dim): the lower and upper bounds of each leaf."""
+    """Return the lower and upper bounds of each leaf, (2, nodes, latent_dim)."""
     tree = replace(tree, threshold=tree.routing)
     boxes = np.full((2, len(tree.left), latent_dim), np.inf) * np.array([-1, 1])[:, None, None]
     for leaf in tree.leaves:

@@ -1,4 +1,4 @@
-"""What a user asks of a counterfactual."""
+"""A user may limit what a counterfactual changes, and ask for alternatives."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ MOST_ALTERNATIVES = 20
 
 @dataclass(frozen=True, kw_only=True)
 class Asked:
-    """As it was typed. A string may name several columns, between commas."""
+    """These are the limits as typed. A string may name several columns, between commas."""
 
     fixed: str | Iterable[str] = ()
     up_only: str | Iterable[str] = ()
@@ -34,7 +34,7 @@ class Asked:
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """Columns are named as the model names them."""
+    """These are the checked limits, with columns named as the model names them."""
 
     fixed: tuple[str, ...] = ()
     up_only: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Counterfactuals for the rows of a table or an array: what may change, and the alternatives."""
+"""Find counterfactuals and their alternatives for the rows of a table or an array."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -21,10 +21,10 @@ from tfcvae._model.generator import generator_of
 from tfcvae._model.predictor import Decisions
 from tfcvae._novelty.ranking import UNUSUAL
 
-_MAX_CELLS = 2**18  # columns tried, times the tensor's width
+_MAX_CELLS = 2**18  # This limits the columns tried, times the tensor's width.
 _MOST_WORDS = 64
 _TRIES_AN_ALTERNATIVE = 3
-_ROUNDING = 1e-3  # of a novelty's score, between one batch and another
+_ROUNDING = 1e-3  # A novelty score may differ this much between one batch and another.
 
 
 def change_rows(
@@ -35,7 +35,10 @@ def change_rows(
     targets: np.ndarray,
     limits: Limits,
 ) -> Iterator[tuple[int, list[tuple[Change, ...]]]]:
-    """The rows whose search succeeds, with each way's changes. `cells` gives a feature's column."""
+    """Yield each row whose search succeeds, with the changes of each way that was found.
+
+    `cells` gives a feature's column.
+    """
     names = [column.name for column in space.columns]
     free = ~np.isin(names, limits.fixed)
     rises, falls = np.isin(names, limits.up_only), np.isin(names, limits.down_only)
@@ -76,10 +79,10 @@ def change_rows(
 def _ordinariness(
     space: Features, schema: Schema, x: np.ndarray, decided: Decisions, targets: np.ndarray
 ) -> tuple[Callable[[np.ndarray, Decisions], np.ndarray], np.ndarray]:
-    """How a row's strangeness is scored, and (rows, 2): the most that a counterfactual may have.
+    """Return a function that scores rows' novelty, and two limits on it for each row, (rows, 2).
 
-    First that is as much as the target's own rows have, or an odd row had. Failing that, it is
-    anything short of unusual.
+    A counterfactual first tries to be no stranger than the target's own rows, or than the row was.
+    Failing that, it may be anything short of unusual.
     """
     novelty = space.reference.novelty
     if novelty is None or novelty.ordinary is None:
@@ -90,7 +93,7 @@ def _ordinariness(
 
 
 def _tied(space: Features, free: np.ndarray) -> np.ndarray:
-    """The free columns that may have to follow a change of another."""
+    """Return the free columns that may have to follow a change of another."""
     columns = np.flatnonzero(~space.is_word)
     if (ties := space.ties) is None:
         return columns[:0]
@@ -99,7 +102,7 @@ def _tied(space: Features, free: np.ndarray) -> np.ndarray:
 
 
 def _promise(space: Features, x: np.ndarray, targets: np.ndarray, free: np.ndarray) -> np.ndarray:
-    """(rows, features): how much a column may matter, and how much a word is in the way."""
+    """Estimate how much each column may matter, and each word is in the way, (rows, features)."""
     weights = x[:, space.starts]
     if cards := cast(ColumnCards | None, space.predictor.scorecards):
         starts = np.unique([column.start for column in space.columns])
@@ -119,7 +122,7 @@ def _most_columns(width: int) -> int:
 def _promising(
     space: Features, row: np.ndarray, promise: np.ndarray, free: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The columns that could matter most, and the row's words that are most in the way."""
+    """Return the columns that could matter most, and the row's words that are most in the way."""
     weight = row[space.starts]
     columns, words = (
         np.flatnonzero(free & ~space.is_word),
@@ -132,7 +135,7 @@ def _promising(
 
 
 def _ways(search: Search, alternatives: int) -> list[EditedRow]:
-    """The best, and then others. Each leaves alone a feature that each earlier one changes."""
+    """Return the best way, then others. Each leaves alone a feature of each earlier one."""
     found: list[EditedRow] = []
     bans, seen = deque([frozenset[int]()]), set()
     hopeless: list[frozenset[int]] = []
@@ -156,7 +159,7 @@ def _ways(search: Search, alternatives: int) -> list[EditedRow]:
 
 
 def _changes(edits: Edits, way: EditedRow, own: Callable[[int], Cell]) -> tuple[Change, ...]:
-    """The pushes come first, and then what follows from them."""
+    """List a way's changes: the pushes first, and then what follows from them."""
     space, changes = edits.space, []
     words: dict[tuple[str, str], list[str]] = {}
     for slot in np.flatnonzero(way.state != KEPT):

@@ -11,22 +11,23 @@ import numpy as np
 from tfcvae._explain.counterfactuals.edits import KEPT, Edits
 from tfcvae._model.predictor import Decisions
 
-# In log odds past the cut-off, against the strongest other class.
+# A row's lead is the target's log odds against the strongest other class, past any cut-off. A
+# counterfactual aims at the first lead, and must have the second.
 MARGIN, LEAST_MARGIN = 0.5, 0.1
 _PARENTS, _CHILDREN, _CHEAPER = 2, 20, 3
 _MOST_STEPS, _PATIENCE, _MOST_MENDS, _MOST_SHRINKS = 48, 2, 16, 8
 _LEAST_GAIN, _LEAST_MEND, _SLIGHT_FAULT = 1e-3, 0.15, 0.05
-# What a mend pays for one more column, for its size, and for the log odds that it loses.
+# A mend pays these prices for one more column, for its size, and for the log odds that it loses.
 _FOR_A_COLUMN, _FOR_SIZE, _FOR_LOSS = 0.2, 0.1, 0.1
-_FOR_STRANGENESS = 0.5  # which a candidate pays
+_FOR_STRANGENESS = 0.5  # An edited row pays this price for its novelty score.
 _THRIFT = 0.1  # the log odds that a push gives up to cost 1 less
 
 
 @dataclass(frozen=True, eq=False)
 class EditedRow:
-    state: np.ndarray  # (slots,), as is the next
-    is_pushed: np.ndarray  # Any other change is a mend.
-    lead: float  # the margin that it has
+    state: np.ndarray  # (slots,): the edit made in each slot
+    is_pushed: np.ndarray  # (slots,): whether it is a push. Any other change is a mend.
+    lead: float  # the target's lead, in log odds
     price: tuple[int, float]  # the number of changes, and their cost
 
 
@@ -37,9 +38,9 @@ class Search:
     target: int
     costs: np.ndarray  # (edits,), infinite where one is ruled out
     may_push: np.ndarray  # (slots,)
-    strangeness: Callable[[np.ndarray, Decisions], np.ndarray]  # novelty's score of some rows
-    strangest: float  # that a candidate may have
-    gains: np.ndarray = field(init=False)  # (edits,): in the lead, as last measured
+    strangeness: Callable[[np.ndarray, Decisions], np.ndarray]  # gives rows' novelty scores
+    strangest: float  # the highest novelty score that an edited row may have
+    gains: np.ndarray = field(init=False)  # (edits,): what each adds to the lead, as last measured
 
     def __post_init__(self) -> None:
         self.gains, self.bounds = np.zeros(len(self.costs)), np.zeros(0)
@@ -47,12 +48,15 @@ class Search:
         if novelty and mender:
             self.bounds = novelty.bounds(self.strangest)
             self.costs = self.costs.copy()
-            self.costs[np.flatnonzero(mender.excess > 0)] = np.inf  # Values that are seldom seen.
+            self.costs[np.flatnonzero(mender.excess > 0)] = np.inf  # These values are seldom seen.
         self.coarse = np.flatnonzero(self.edits.is_coarse & np.isfinite(self.costs))
         self.pushes = self.coarse[self.may_push[self.edits.slots[self.coarse]]]
 
     def best(self) -> EditedRow | None:
-        """Where none has the full margin, the one with the widest gives up half of that."""
+        """Return the cheapest edited row whose lead reaches the margin, or None.
+
+        Where none has the full margin, half of the widest lead will do.
+        """
         if not len(self.pushes) or not (found := self._explored()):
             return None
         widest = max(each.lead for each in found)
@@ -61,7 +65,7 @@ class Search:
         return self._shrunk(_cheapest(crossing), margin) if crossing else None
 
     def _explored(self) -> list[EditedRow]:
-        """Best first: from the candidates that are furthest on, and from the most promising."""
+        """Search best first, from the rows that are furthest on and from the most promising."""
         state = np.full(len(self.may_push), KEPT)
         parents = [EditedRow(state, state != KEPT, self._leads(state[None])[0], (0, 0.0))]
         found: dict[bytes, EditedRow] = {}
@@ -91,12 +95,19 @@ class Search:
         return list(found.values())
 
     def _measure(self, parent: EditedRow) -> None:
-        """The gain of each push that it has yet to make. Others are taken to gain alike."""
+        """Measure the gain of each push that `parent` has yet to make.
+
+        Other rows are taken to gain alike.
+        """
         if len(open_ := self.pushes[parent.state[self.edits.slots[self.pushes]] == KEPT]):
             self.gains[open_] = self._leads(self._with(parent.state, open_)) - parent.lead
 
     def _pushed(self, parents: list[EditedRow]) -> tuple[np.ndarray, np.ndarray]:
-        """Of each slot: the push that just suffices, the best that needs no mend, and the most."""
+        """Return the parents' children, each with one more push.
+
+        Each slot offers three: the push that just suffices, the best that needs no mend, and the
+        strongest.
+        """
         pushes = self.pushes[self.gains[self.pushes] > _LEAST_GAIN]
         states = np.array([each.state for each in parents])
         slots, is_pushed = self.edits.slots[pushes], np.array([each.is_pushed for each in parents])
@@ -151,12 +162,12 @@ class Search:
         return states, is_pushed
 
     def _values(self, states: np.ndarray) -> np.ndarray:
-        """As the ties read them."""
+        """Return the states' values as the ties read them."""
         ties = self.edits.space.ties
         return ties.reader.values(self.edits.tensor(self.row, states)) if ties else states[:, :0]
 
     def _faults(self, states: np.ndarray, values: np.ndarray, tried: np.ndarray) -> np.ndarray:
-        """(2, states, tried): `Mender.weigh`. Words have no ties."""
+        """Return `Mender.weigh` of each tried edit, (2, states, tried). Words have no ties."""
         edits, weighed = self.edits, np.zeros((2, len(states), len(tried)))
         if (mender := edits.mender) and (is_tied := tried < len(mender.values)).any():
             movable = np.unique(edits.slots[self.coarse[self.coarse < len(mender.values)]])
@@ -166,7 +177,7 @@ class Search:
         return weighed
 
     def _judged(self, states: np.ndarray, is_pushed: np.ndarray) -> Iterator[EditedRow]:
-        """Those that are ordinary enough."""
+        """Yield the states that are ordinary enough, each with its lead and its price."""
         if not len(states):
             return
         space, x = self.edits.space, self.edits.tensor(self.row, states)
@@ -203,7 +214,7 @@ class Search:
         return best
 
     def _with(self, state: np.ndarray, edits: np.ndarray) -> np.ndarray:
-        """(edits, slots): the state with each edit in turn."""
+        """Return the state with each edit in turn, (edits, slots)."""
         states = np.tile(state, (len(edits), 1))
         states[np.arange(len(edits)), self.edits.slots[edits]] = edits
         return states

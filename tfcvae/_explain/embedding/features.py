@@ -1,4 +1,4 @@
-"""What a tree embedding's features, weights and values mean, for each modality."""
+"""Say what a tree embedding's features, weights and values mean, for each modality."""
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,13 @@ Value = float | str | None
 
 
 class EmbeddingFeatures:
-    """Named numbers, as in an array."""
+    """By default the features are named numbers, as in an array."""
 
     def __init__(self, schema: Schema) -> None:
         self.schema, self.names = schema, schema.feature_names
 
     def multiplied(self) -> str:
-        """What a weight multiplies, as the end of a sentence."""
+        """Say what a weight multiplies, as the end of a sentence."""
         scaled = isinstance(self.schema, ArraySchema) and set(self.schema.scale) != {1}
         return f"its column's {'standardised ' * scaled}value"
 
@@ -27,11 +27,11 @@ class EmbeddingFeatures:
         return None
 
     def pushes(self, weights: np.ndarray, x: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        """What each possible reason adds to `weights @ x`, against the node's `mean` row."""
+        """Return what each possible reason adds to `weights @ x`, against the node's `mean` row."""
         return weights * (x - mean)
 
     def reason(self, at: int, x: np.ndarray, rows: Rows, index: int) -> tuple[str, Value]:
-        """The name and value behind one of those pushes. `x` is the features of `rows[index]`."""
+        """Return the name and value behind a push. `x` holds the features of `rows[index]`."""
         return self.names[at], float(x[at])
 
 

@@ -1,4 +1,4 @@
-"""What a tree embedding's nodes mean, and why a row lands where it does."""
+"""Say what a tree embedding's nodes mean, and why a row lands where it does."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -48,7 +48,10 @@ class PlacementReason:
 
 @dataclass(frozen=True)
 class Turn:
-    """`side` is "right" where `value`, which is `w·x + b`, is above 0."""
+    """`side` is "right" where `value` is above 0.
+
+    That is the split's weighted sum of the row's features, plus its bias.
+    """
 
     node: int
     value: float
@@ -96,7 +99,7 @@ def describe_nodes(run: StoredEmbedding) -> list[Node]:
 
 
 def outline(run: StoredEmbedding) -> Iterator[str]:
-    """The top of the tree as text: what sends rows to each node, and what they are."""
+    """Yield the top of the tree as text: what sends rows to each node, and what they are."""
     nodes = describe_nodes(run)
 
     def lines(node: Node, why: tuple[Weight, ...]) -> Iterator[str]:
@@ -120,7 +123,7 @@ def outline(run: StoredEmbedding) -> Iterator[str]:
 
 
 def explain_placements(run: StoredEmbedding, rows: Rows, reasons: int = REASONS) -> list[Placement]:
-    """Each row's path. Images get no reasons, since a split's weight picture says more."""
+    """Explain each row's path. Images get no reasons, since a picture of weights says more."""
     tree, nodes, x = run.tree, describe_nodes(run), as_matrix(run.schema, rows)
     features = FEATURES[run.schema.modality](run.schema)
     paths = {leaf: tree.path(leaf) for leaf in tree.leaves}

@@ -1,4 +1,4 @@
-"""A split's weights, or those of a leaf's axis, as a person reads them."""
+"""Present a split's weights, or those of a leaf's axis, as a person reads them."""
 
 from dataclasses import dataclass
 
@@ -36,7 +36,7 @@ class Weights:
         return len(self.negative[:top]) + len(self.positive[:top])
 
     def kept_by(self, top: int = TOP) -> float | None:
-        """The fidelity of the `top` weights of each sign."""
+        """Return the fidelity of the `top` weights of each sign."""
         return None if self.fidelity is None else float(self.fidelity[top - 1])
 
 

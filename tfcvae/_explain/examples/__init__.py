@@ -1,1 +1,1 @@
-"""The real photos and texts that a run keeps, to show beside its answers."""
+"""A run keeps some real photos and texts, to show beside its answers."""

@@ -38,7 +38,7 @@ def choose_example_photos(schema: Schema, train: Rows, validation: Rows | None) 
 
 
 def _some_of_each_class(schema: Schema, rows: Rows) -> Rows:
-    """A class with few photos leaves its room to the others."""
+    """Take photos from each class in turn. A class with few leaves its room to the others."""
     labels, order = (
         schema.encode_labels(rows.labels),
         np.random.default_rng(0).permutation(len(rows)),
@@ -50,7 +50,7 @@ def _some_of_each_class(schema: Schema, rows: Rows) -> Rows:
 
 
 def _crops(schema: Schema, sources: list[Rows]) -> Iterator[tuple[int, int, str, bytes]]:
-    """Each crop after its part, its rank there and its photo's id."""
+    """Yield each crop's part, its rank within the part, its photo's id, and its JPEG."""
     parts = schema.extractor.parts
     count = int(np.clip(_CROPS // max(1, len(parts.names)), 2, _MOST_A_PART))
     ids, patches = parts.source_ids[:, :count], parts.source_patches[:, :count]
@@ -69,7 +69,10 @@ def _crops(schema: Schema, sources: list[Rows]) -> Iterator[tuple[int, int, str,
 def _place(
     schema: Schema, sources: list[Rows], name: str, part: int, patch: int
 ) -> tuple[int, int] | None:
-    """Which rows hold a part's source, and where. Of photos that share an id, it is the likest."""
+    """Find a part's source photo, as an index into `sources` and a row there.
+
+    Among photos that share an id, the one most like the part is taken.
+    """
     found = [
         (i, int(row)) for i, rows in enumerate(sources) for row in np.flatnonzero(rows.ids == name)
     ]
@@ -82,7 +85,7 @@ def _place(
 
 
 def square_crop(pixels: np.ndarray, box: np.ndarray) -> np.ndarray:
-    """The square of the box's area around its centre, moved inside the photo."""
+    """Crop the square of the box's area around its centre, moved inside the photo."""
     size = np.array(pixels.shape[1::-1])
     side = int(np.clip(np.sqrt(np.prod(box[2:] - box[:2])), 1, size.min()))
     left, top = ((box[:2] + box[2:] - side) // 2).clip(0, size - side)

@@ -1,4 +1,4 @@
-"""Small copies of some training photos and crops of each part, so that a run can show real ones."""
+"""Keep small copies of some training photos, and crops of each part, for a run to show."""
 
 import io
 from dataclasses import dataclass, fields
@@ -21,9 +21,9 @@ class ExamplePhotos:
     photos: tuple[bytes, ...]
     ids: np.ndarray  # (photos,), as is `labels`
     labels: np.ndarray
-    features: np.ndarray  # (photos, features): the pooled ones, of length 1
+    features: np.ndarray  # (photos, features): the backbone's pooled features, of length 1
     crops: tuple[bytes, ...]
-    crop_ids: np.ndarray  # (crops,): their photos'
+    crop_ids: np.ndarray  # (crops,): the id of each crop's photo
     crop_parts: np.ndarray
     presence: np.ndarray  # (2, parts): the median in a part's own class, and in the others
 
@@ -31,7 +31,7 @@ class ExamplePhotos:
         return np.flatnonzero(self.crop_parts == part).tolist()
 
     def likest(self, features: np.ndarray, label: int) -> int | None:
-        """The photo of this class whose pooled features are nearest, by their cosine."""
+        """Return the photo of this class whose pooled features are nearest, by their cosine."""
         among = np.flatnonzero(self.labels == label)
         return int(among[(self.features[among] @ features).argmax()]) if len(among) else None
 

@@ -1,4 +1,4 @@
-"""Some training texts of each class, kept whole, to stand beside a counterfactual."""
+"""Keep some training texts of each class whole, to stand beside a counterfactual."""
 
 import json
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class RealTexts:
-    """The model gives each its class, and no label says otherwise."""
+    """The model gives each of these texts its class in `labels`, and no true label disagrees."""
 
     ids: np.ndarray
     texts: np.ndarray
@@ -32,7 +32,7 @@ class RealTexts:
 
     @classmethod
     def among(cls, predictor: Predictor, schema: Schema, train: Rows) -> Self:
-        """Each class gets an equal part of the room."""
+        """Choose the texts to keep. Each class gets an equal share of the room."""
         texts = train.inputs[schema.columns[0].name].fillna("")
         given = np.full(len(train), -1)
         if train.labels is not None:
@@ -61,7 +61,7 @@ class RealTexts:
 
     @classmethod
     def load(cls, folder: Path) -> Self | None:
-        """A run works without the file, so that it can be shared without its texts."""
+        """Load the texts, if any. A run works without them, so that it can be shared without."""
         if not (folder / FILE).exists():
             return None
         with opening(folder / FILE), np.load(folder / FILE) as saved:

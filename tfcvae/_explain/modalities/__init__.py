@@ -1,4 +1,4 @@
-"""Each modality's explainer."""
+"""Each modality has its own explainer."""
 
 from tfcvae._data import Schema
 from tfcvae._explain.explainer import Explainer

@@ -1,4 +1,4 @@
-"""Arrays: explained as a table, with a column for each entry."""
+"""Explain an array as a table, with a column for each entry."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _MOST_TIED = 256
 
 @dataclass(frozen=True, kw_only=True)
 class Entry(NumberColumn):
-    """It keeps its array's precision, and is standardised but neither clipped nor binned."""
+    """An entry keeps its array's precision. It is standardised, but neither clipped nor binned."""
 
     input: str = ""
     median: float = np.nan
@@ -73,7 +73,7 @@ class ArrayExplainer(TableExplainer):
 
     @classmethod
     def tied(cls, schema: Schema) -> Sequence[Tied]:
-        """Only a short, flat row is a table's in all but its names."""
+        """Learn ties only in a short, flat row, which is a table's in all but its names."""
         is_short = len(schema.shape) == 1 and schema.shape[0] <= _MOST_TIED
         return super().tied(schema) if is_short else ()
 

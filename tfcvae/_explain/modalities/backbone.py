@@ -1,4 +1,4 @@
-"""Images seen through a frozen backbone: heat maps from its patches, and nothing drawn."""
+"""Explain images seen through a frozen backbone, by heat maps from its patches. None is redrawn."""
 
 import numpy as np
 
@@ -19,28 +19,29 @@ class BackboneExplainer(ImageExplainer):
     hottest = 0.2
 
     def heat_maps(self, batch: Batch) -> np.ndarray:
-        """(rows, height, width): each patch's features, weighed by the log odds' slope in them.
+        """Weigh each patch's features by the log odds' slope in them, as (rows, height, width).
 
         The slope is integrated from the mean training image's features. A class token lies in the
         same space as the patches, so its slope weighs them too.
         """
         images = batch.rows.inputs[:]
-        patches = self.schema.extractor.patches(images)  # first, since that pass gives `x` too
+        # The patches come first, since their pass through the backbone gives `x` too.
+        patches = self.schema.extractor.patches(images)
         slopes = self.path_slopes(batch.x, batch.labels)
         slopes = slopes.reshape(len(images), -1, patches.shape[-1]).sum(axis=1)
         coarse = np.einsum("nijc,nc->nij", patches, slopes)
         return self.enlarged(coarse / coarse[0].size)
 
     def enlarged(self, by_patch: np.ndarray) -> np.ndarray:
-        """Maps with each patch's value spread over its pixels."""
-        from scipy import ndimage  # which other modalities shouldn't wait for
+        """Return maps with each patch's value spread over its pixels."""
+        from scipy import ndimage  # Other modalities shouldn't wait for this import.
 
         zoom = np.divide((len(by_patch), *self.schema.shape[:2]), by_patch.shape)
         by_pixel = (by_patch / zoom.prod()).astype(np.float32)
         return ndimage.zoom(by_pixel, zoom, order=1, mode="nearest", grid_mode=True)
 
     def check_reasons(self, batch: Batch) -> ReasonCheck:
-        """Paint each image's hottest part in its mean colour, or the same shape moved elsewhere."""
+        """Paint each image's hottest pixels in its mean colour, or the same shape elsewhere."""
         batch = self.batch(batch.rows.take(slice(PAINTED)))
         images = batch.rows.inputs[:]
         colour = images.mean(axis=(1, 2), keepdims=True).astype(np.uint8)

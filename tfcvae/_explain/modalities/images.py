@@ -1,4 +1,4 @@
-"""Images: heat maps by integrated gradients, and counterfactuals that the decoder draws."""
+"""Explain images, by integrated gradients and by counterfactuals that the decoder draws."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -23,10 +23,11 @@ from tfcvae._model.generator import Generator, generator_of
 from tfcvae._model.predictor import Predictor
 
 _PATH_POINTS, _CELLS_A_CALL = 16, 2**21
-_LEAST_PIXELS = 3  # that a check resets
+_LEAST_PIXELS = 3  # A check resets at least this many pixels.
 _PASTED = 0.25  # the share of an image that the second check of a split replaces
 _JUDGED, _LEAST_JUDGED = 48, 8
-_LEAST_DETAIL = 0.5  # of photos' edges, which the decoder must redraw for its pictures to be shown
+# The decoder's pictures are shown only if it redraws this share of the photos' edges.
+_LEAST_DETAIL = 0.5
 _NINTHS = (
     *("top left", "top", "top right", "left", "centre", "right"),
     *("bottom left", "bottom", "bottom right"),
@@ -36,7 +37,7 @@ _NINTHS = (
 class ImageExplainer(Explainer):
     hottest = 0.05  # the share of an image's pixels that a check resets
     weak_below = 0.75  # the share of inputs that a split's picture must move
-    pasted_weak_below = 0.5  # and that real pixels in the same place must
+    pasted_weak_below = 0.5  # the share that real pixels in the same place must move
     reasons_method = (
         "The fall in the predicted class's probability when an image's hottest pixels are reset, "
         "against a region of the same shape and like colour elsewhere."
@@ -56,7 +57,7 @@ class ImageExplainer(Explainer):
         train: Rows,
         validation: Rows | None,
     ) -> Reference:
-        """Photos are judged on rows that the decoder hasn't learned, where there are some."""
+        """Record whether the decoder can draw the photos, judged on held-out rows if possible."""
         if schema.backbone or not holds_photos(schema):
             return reference
         rows = validation if validation and len(validation) >= _LEAST_JUDGED else train
@@ -82,7 +83,7 @@ class ImageExplainer(Explainer):
         return len(_NINTHS)
 
     def reasons(self, batch: Batch, count: int) -> Reasons:
-        """The heat maps in words: their ninths, heaviest first, in the originals' pixels."""
+        """Put the heat maps in words: their ninths, heaviest first, in the originals' pixels."""
         maps = self.heat_maps(batch)
         sizes = upright_sizes(batch.rows.originals, maps.shape).tolist()
         pixels = np.array([[*map(spelled_box, _ninths(*size))] for size in sizes])
@@ -99,7 +100,7 @@ class ImageExplainer(Explainer):
         )
 
     def heat_maps(self, batch: Batch) -> np.ndarray:
-        """(rows, height, width): integrated gradients of the log odds, from the mean image.
+        """Integrate the log odds' gradients from the mean image, as (rows, height, width).
 
         Ink that is absent can be a reason too, which a black starting point would hide.
         """
@@ -107,8 +108,8 @@ class ImageExplainer(Explainer):
         return shares.reshape(-1, *self.schema.shape).sum(axis=3)
 
     def path_slopes(self, x: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """The mean gradient of the log odds, on the line from the mean input to each row."""
-        mean, parts = self.reference.mean_input, []
+        """Return the mean gradient of the log odds, on the line from the mean input to each row."""
+        mean, pieces = self.reference.mean_input, []
         points = ((np.arange(_PATH_POINTS, dtype=np.float32) + 0.5) / _PATH_POINTS)[:, None]
         step = max(1, _CELLS_A_CALL // (_PATH_POINTS * x.shape[1]))
         for start in range(0, len(x), step):
@@ -117,8 +118,8 @@ class ImageExplainer(Explainer):
             slopes = self.generator.gradients.of_log_odds(
                 path, np.repeat(labels[start : start + step], _PATH_POINTS)
             )
-            parts.append(slopes.reshape(len(away), _PATH_POINTS, -1).mean(axis=1))
-        return np.concatenate(parts)
+            pieces.append(slopes.reshape(len(away), _PATH_POINTS, -1).mean(axis=1))
+        return np.concatenate(pieces)
 
     def propose(
         self, batch: Batch, targets: np.ndarray, limits: Limits
@@ -135,7 +136,7 @@ class ImageExplainer(Explainer):
         }
 
     def check_splits(self, batch: Batch, splits: list[int], most: int) -> list[SplitCheck]:
-        """Two for each split that is shown by the decoder's pictures."""
+        """Check each split that is shown by the decoder's pictures, in two ways."""
         if not self.draws:
             return []
         tree, codes, random = self.tree, batch.decided.values, np.random.default_rng(0)
@@ -191,7 +192,7 @@ class ImageExplainer(Explainer):
         return reason_check(self.predictor, np.concatenate([images, *reset]), batch.labels)
 
     def hot_masks(self, batch: Batch, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each image's hottest pixels, and their control."""
+        """Return masks of each image's hottest pixels, and the masks of their controls."""
         heat = self.reasons(batch, 1).heat_maps
         assert heat is not None
         is_hot = _highest(heat, self.hottest)
@@ -207,7 +208,7 @@ class ImageExplainer(Explainer):
 
 
 def spelled_box(box: Iterable[int]) -> str:
-    """From its left, top, right and bottom to the first and last pixels that it holds."""
+    """Spell a box's left, top, right and bottom as the first and last pixels that it holds."""
     left, top, right, bottom = box
     return f"x {left}-{right - 1}, y {top}-{bottom - 1}"
 
@@ -218,15 +219,15 @@ def _ninths(height: int, width: int) -> list[tuple[int, int, int, int]]:
 
 
 def _highest(maps: np.ndarray, share: float) -> np.ndarray:
-    """Whether each pixel is among that share of its map's."""
+    """Mark the pixels that are among the highest `share` of their map."""
     rank = np.argsort(np.argsort(-maps.reshape(len(maps), -1), axis=1), axis=1)
     return (rank < max(_LEAST_PIXELS, share * rank.shape[1])).reshape(maps.shape)
 
 
 def drawn_detail(predictor: Generator, images: np.ndarray) -> float:
-    """The share of the edges in scaled images that the decoder redraws, in the median image.
+    """Return the share of the edges in scaled images that the decoder redraws, in the median image.
 
-    Those of the mean image don't count: a rig's are the same in every photo.
+    The mean image's edges don't count, since a fixed rig's are the same in every photo.
     """
     missed = images - predictor.decode(predictor.encode(images)[0]).reshape(images.shape)
     left, whole = (

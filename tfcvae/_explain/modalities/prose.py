@@ -1,4 +1,4 @@
-"""What every model of text alone shares: effects by deleting words, and counterfactuals."""
+"""Every model of text alone measures effects, and finds counterfactuals, by deleting words."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
@@ -24,12 +24,13 @@ from tfcvae._model.predictor import Predictor
 
 _MOST_MEASURED, _FEWEST_MEASURED, _LETTERS_A_TEXT = 200, 16, 1_000_000
 _CANDIDATES = 40
-_MARGIN = 0.05  # in log odds, so that no served model rounds a counterfactual back
+# A counterfactual must lead by these log odds, so that no served model rounds it back.
+_MARGIN = 0.05
 
 
 @dataclass(frozen=True)
 class Effects:
-    """The log odds of a class, and by word how far they fall without it."""
+    """This holds a class's log odds, and how far they fall without each word."""
 
     odds: float
     words: dict[str, float]
@@ -71,7 +72,7 @@ class ProseExplainer(TableExplainer):
         return Wording.of(text, self.column.spans(text))
 
     def log_odds(self, texts: Sequence[str], label: int) -> tuple[np.ndarray, np.ndarray]:
-        """Of `label`, and whether each text clearly gets it."""
+        """Return each text's log odds of `label`, and whether it clearly gets that class."""
         decided = self.predictor.decide(self.tensor(texts))
         if self.word_cards is None:
             return decided.log_odds(label), decided.labels == label
@@ -79,7 +80,7 @@ class ProseExplainer(TableExplainer):
         return leads + self.tree.log_odds_needed(label), leads > _MARGIN
 
     def worth_measuring(self, wording: Wording, label: int) -> list[str]:
-        """All of a short text's words. Of a long one's, those with the largest tf-idf."""
+        """Return all of a short text's words, or those of a long one with the largest tf-idf."""
         words = list(wording.places)
         most = np.clip(_LETTERS_A_TEXT // (len(wording.text) + 1), _FEWEST_MEASURED, _MOST_MEASURED)
         if len(words) <= most:
@@ -93,7 +94,7 @@ class ProseExplainer(TableExplainer):
         return Effects(float(odds[0]), dict(zip(words, (odds[0] - odds[1:]).tolist(), strict=True)))
 
     def _in_the_way(self, wording: Wording, label: int, target: int) -> list[str]:
-        """The words that may keep a text from its target, the likeliest first."""
+        """Return the words that may keep a text from its target, the likeliest first."""
         if not (cards := self.word_cards):
             return self.worth_measuring(wording, label)
         tokens = word_points(cards, self.column, wording.text, label, target).tokens
@@ -115,7 +116,7 @@ class ProseExplainer(TableExplainer):
         return found
 
     def _ways(self, text: str, label: int, target: int, limits: Limits) -> Iterator[Counterfactual]:
-        """Each leaves alone a word of every earlier one."""
+        """Yield counterfactuals, each of which leaves alone a word of every earlier one."""
         wording, judge = self.wording(text), partial(self.log_odds, label=target)
         candidates = self._in_the_way(wording, label, target)
         for _ in range(1 + limits.alternatives):
@@ -135,7 +136,7 @@ class ProseExplainer(TableExplainer):
     def counterfactuals(
         self, batch: Batch, targets: np.ndarray | None, limits: Limits = NO_LIMITS
     ) -> list[Counterfactual]:
-        """A real text stands beside each, even where no deletion was found."""
+        """Set a real text beside each counterfactual, even where no deletion was found."""
         targets = self.default_targets(batch) if targets is None else targets
         found = super().counterfactuals(batch, targets, limits)
         return [
@@ -144,7 +145,7 @@ class ProseExplainer(TableExplainer):
         ]
 
     def most_similar(self, x: np.ndarray, label: int) -> SimilarText | None:
-        """By the cosine of the model's own tensors."""
+        """Return the class's kept text whose tensor has the highest cosine with `x`, if any."""
         real = self.reference.texts
         if real is None or not (real.labels == label).any():
             return None
@@ -161,12 +162,12 @@ class ProseExplainer(TableExplainer):
             rows = np.flatnonzero(real.labels == label)
             if real.vectors.size:
                 return rows, unit(real.vectors[rows].astype(np.float32))
-            return rows, self.tensor(real.texts[rows].tolist())  # whose tf-idf has length 1
+            return rows, self.tensor(real.texts[rows].tolist())  # Their tf-idf has length 1.
 
         return cache(of_class)
 
     def random_changes(self, batch: Batch, found: Sequence[Counterfactual]) -> np.ndarray:
-        """As many words, deleted at random."""
+        """Delete at random as many of each text's words as its counterfactual deletes."""
         random, texts = np.random.default_rng(0), []
         for text, each in zip(self.texts(batch.rows), found, strict=True):
             wording, count = self.wording(text), sum(len(c.removed) for c in each.changes)

@@ -1,4 +1,4 @@
-"""Text through a frozen sentence model. Words are weighed by deleting them."""
+"""Explain text that passes through a frozen sentence model. Words are weighed by deleting them."""
 
 from functools import lru_cache
 
@@ -39,11 +39,11 @@ class SentenceExplainer(TextExplainer):
         return [word for word, spans in wording.places.items() if spans[0].start < read]
 
     def worth_measuring(self, wording: Wording, label: int) -> list[str]:
-        """Of a long text, the words whose own vectors point most along the class's log odds."""
+        """Choose a long text's words whose own vectors point most along the class's log odds."""
         if len(words := self._words_read(wording)) <= _MEASURED:
             return words
         own, each = dense(self.tensor([wording.text])), dense(self.tensor(words))
-        usual = each.mean(axis=0)  # which is what sets any lone word apart from a text
+        usual = each.mean(axis=0)  # This is what sets any lone word apart from a text.
         odds, _ = self.predictor.log_odds(np.r_[own, own + _NUDGE * (each - usual)], label)
         sizes = np.abs(odds[1:] - odds[0]) * np.sqrt([len(wording.places[w]) for w in words])
         return [words[place] for place in np.argsort(-sizes, kind="stable")[:_MEASURED]]
@@ -88,7 +88,7 @@ class SentenceExplainer(TextExplainer):
     def contrasts(
         cls, schema: Schema, rows: Rows, x: np.ndarray, left: np.ndarray, right: np.ndarray
     ) -> tuple[Contrast, ...]:
-        """The words that the texts on each side have, though the model reads no single word."""
+        """Contrast the words of the texts on each side, though the model reads no single word."""
         (column,) = schema.text_columns
         words = _tf_idf(column, rows)
         return find_contrasts([column], column.vocabulary, np.asarray, words, left, right)
@@ -104,5 +104,5 @@ class SentenceExplainer(TextExplainer):
 
 @lru_cache(1)
 def _tf_idf(column: TextColumn, rows: Rows) -> np.ndarray:
-    """Every split asks for the same rows'."""
+    """Return the rows' tf-idf. It is cached, since every split asks for the same rows."""
     return column.tf_idf(rows.inputs[column.name]).toarray()

@@ -1,4 +1,4 @@
-"""Tables: reasons by points or by occlusion, and counterfactuals that change a few cells."""
+"""Explain tables, with reasons by points or by occlusion, and counterfactuals of a few cells."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -25,7 +25,7 @@ from tfcvae._explain.splits.contrasts import find_contrasts
 from tfcvae._model.cards.columns import ColumnCards
 from tfcvae._novelty.ties.values import Tied
 
-_WORDS = 8  # of a traversal's frame
+_WORDS = 8  # A traversal's frame shows this many words of a text.
 
 
 class TableExplainer(Explainer):
@@ -89,7 +89,7 @@ class TableExplainer(Explainer):
         )
 
     def _exact_reasons(self, cards: ColumnCards, batch: Batch, count: int) -> Reasons:
-        """A text is one reason, whose value names its strongest words."""
+        """Give the cards' points as reasons. A text is one, and its value names its top words."""
         found, columns = cards.reasons(batch.x, batch.labels, count), self.columns(self.schema)
         rows, values = np.indices(found.names.shape)[0], np.empty(found.names.shape, object)
         for column in np.unique(found.names):
@@ -203,7 +203,7 @@ class TableExplainer(Explainer):
         return tuple(known[name] for name in given)
 
     def fixable(self) -> dict[str, str]:
-        """What a user may call each column."""
+        """Map each name that a user may call a column to the model's name for it."""
         return {column.name: column.name for column in self.schema.columns}
 
     def in_own_units(self, decoded: np.ndarray) -> np.ndarray | pd.DataFrame:
@@ -248,15 +248,15 @@ class TableExplainer(Explainer):
 
 
 def _decoded_cells(column: Column, decoded: np.ndarray) -> Sequence[str | None] | np.ndarray:
-    """The expected number, the likeliest category, or the words most above their usual weight."""
-    part = decoded[:, column.start : column.stop]
+    """Return the expected number, the likeliest category, or the words most above the usual."""
+    own = decoded[:, column.start : column.stop]
     if isinstance(column, TextColumn):
-        leading = np.argsort(part.mean(axis=0) - part, axis=1)[:, :_WORDS]
+        leading = np.argsort(own.mean(axis=0) - own, axis=1)[:, :_WORDS]
         return [" ".join(column.vocabulary[word] for word in words) for words in leading]
     if isinstance(column, CategoryColumn):
         names = (*column.categories, *["(other)"] * bool(column.rare), None)
-        return [names[slot] for slot in part.argmax(axis=1)]
+        return [names[slot] for slot in own.argmax(axis=1)]
     assert isinstance(column, NumberColumn)
-    numbers = (part[:, 0].astype(float) * column.scale + column.mean).clip(column.min, column.max)
+    numbers = (own[:, 0].astype(float) * column.scale + column.mean).clip(column.min, column.max)
     numbers = numbers.round() if column.integer else numbers
     return np.round(numbers * 86_400).astype("datetime64[s]") if column.type == "date" else numbers

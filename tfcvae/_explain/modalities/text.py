@@ -1,4 +1,4 @@
-"""Text: a table of one column, whose features are its words."""
+"""Explain a text as a table of one column, whose features are its words."""
 
 from collections.abc import Mapping
 
@@ -12,7 +12,7 @@ from tfcvae._explain.results import Reasons
 
 class TextExplainer(ProseExplainer):
     def reasons(self, batch: Batch, count: int) -> Reasons:
-        """With scorecards, the points for the predicted class rather than the runner-up."""
+        """With scorecards, give the points for the predicted class rather than the runner-up."""
         if (cards := self.word_cards) is None:
             return super().reasons(batch, count)
         (column,) = self.schema.text_columns

@@ -1,1 +1,1 @@
-"""What a prediction owes to each column, word or place."""
+"""Find what a prediction owes to each split, column, word or place."""

@@ -1,4 +1,4 @@
-"""Reasons by occlusion: what the encoder's answer loses when a feature of the input is reset."""
+"""Find reasons by occlusion: what the answer loses when a feature of the input is reset."""
 
 import numpy as np
 from scipy.special import expit, log_expit
@@ -7,7 +7,7 @@ from tfcvae._explain.features import Features
 
 # A row with more features has only this many measured: those that a screening points to.
 MEASURED = 32
-_SCREENED = 4  # groups tried in a round of screening, for each that is kept
+_SCREENED = 4  # A round of screening tries this many groups for each that it keeps.
 _CELLS_A_CALL = 2**20
 _LEAST_DOUBT = 1e-4
 
@@ -15,7 +15,7 @@ _LEAST_DOUBT = 1e-4
 def occlusion(
     features: Features, x: np.ndarray, labels: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(rows, ranks): the heaviest features, their weights, and the probabilities without them.
+    """Return the heaviest features, their weights and the probabilities without them, by rank.
 
     A feature's weight is the fall in its row's log odds when it takes other rows' values, and NaN
     at the ranks that a short text doesn't fill. Probabilities are averaged over those values. One
@@ -36,7 +36,10 @@ def occlusion(
 def _log_odds_without(
     features: Features, x: np.ndarray, labels: np.ndarray, own: np.ndarray, is_measured: np.ndarray
 ) -> np.ndarray:
-    """For each measured pair of a feature and a row. `own` are the rows' log odds as they are."""
+    """Return the log odds after a reset, for each measured pair of a feature and a row.
+
+    `own` are the rows' log odds as they are.
+    """
     measured, rows = np.nonzero(is_measured.T)  # A feature's pairs lie together.
     resets, shares = _resets(features, np.unique(measured))
     shares = shares[measured]
@@ -57,7 +60,7 @@ def _log_odds_without(
 
 
 def _resets(features: Features, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of the tensor that hold each feature's values, and (features, values): their shares."""
+    """Return tensor rows that hold each feature's values, and their shares, (features, values)."""
     options = {feature: features.resets(feature) for feature in wanted}
     most = max((len(each.weights) for each in options.values()), default=1)
     resets = np.zeros((most, len(features.owners)), np.float32)
@@ -69,7 +72,7 @@ def _resets(features: Features, wanted: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def _screened(features: Features, row: np.ndarray, label: int, most: int) -> np.ndarray:
-    """Whether each feature is among the `most` whose loss costs the row most.
+    """Mark the `most` features whose loss costs the row most.
 
     Columns go to their mean and words are deleted: in groups while there are many, and then singly.
     """
@@ -84,6 +87,6 @@ def _screened(features: Features, row: np.ndarray, label: int, most: int) -> np.
 
 
 def _bounded(odds: np.ndarray) -> np.ndarray:
-    """Log odds that level off: a fall from one certainty to another is no strong reason."""
+    """Make the log odds level off: a fall from one certainty to another is no strong reason."""
     is_so, is_not = np.logaddexp(log_expit([odds, -odds]), np.log(_LEAST_DOUBT))
     return is_so - is_not

@@ -1,4 +1,4 @@
-"""Where a photo's parts were seen."""
+"""These classes say where a photo's parts were seen."""
 
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ class Region:
     points: float  # toward the prediction
     box: tuple[int, ...]
     name: str  # what `edit --name` calls the part, or else the same as `part`
-    index: int = field(repr=False)  # among the run's parts
+    index: int = field(repr=False)  # its index among the run's parts
 
     def to_json(self) -> dict[str, object]:
         return {"part": self.part, "name": self.name, "points": self.points, "box": [*self.box]}
@@ -22,7 +22,7 @@ class Region:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PhotoRegions:
-    """One photo's regions, strongest first, and what it takes to show them."""
+    """This holds one photo's regions, strongest first, and what it takes to show them."""
 
     regions: tuple[Region, ...]
     places: tuple[tuple[Region, ...], ...]  # the strongest boxes, each with the parts seen in it
@@ -31,4 +31,4 @@ class PhotoRegions:
     original: Original | None
     example_photos: ExamplePhotos | None = field(repr=False)
     rival: str  # the runner-up, or a mistake's true class
-    likest: int | None  # that class's place among the example photos
+    likest: int | None  # the index of that class's most similar example photo

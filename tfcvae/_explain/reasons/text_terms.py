@@ -17,7 +17,7 @@ _WORDS = 3
 def telling_words(
     cards: ColumnCards, batch: Batch, found: ExactReasons
 ) -> Iterator[tuple[tuple[int, int], str]]:
-    """The row and rank of each reason that is a text, and the words that give it its weight."""
+    """Yield the row and rank of each reason that is a text, and the words behind its weight."""
     for text, points in _word_points(cards, batch):
         for row, rank in zip(*np.nonzero(found.names == text.column), strict=True):
             sign = -1 if found.weights[row, rank] < 0 else 1
@@ -26,7 +26,7 @@ def telling_words(
 
 
 def named_words(cards: ColumnCards, batch: Batch) -> list[list[int]]:
-    """For each row, the places in the tensor of the words that speak most for its class."""
+    """Return each row's places in the tensor of the words that speak most for its class."""
     places: list[list[int]] = [[] for _ in batch.labels]
     for text, points in _word_points(cards, batch):
         for row, own in enumerate(places):
@@ -35,7 +35,7 @@ def named_words(cards: ColumnCards, batch: Batch) -> list[list[int]]:
 
 
 def _word_points(cards: ColumnCards, batch: Batch) -> Iterator[tuple[TextTerm, sparse.csr_matrix]]:
-    """Each text, with (rows, terms) points of its words toward each row's class."""
+    """Yield each text term, with its words' points toward each row's class, (rows, terms)."""
     if cards.texts:
         factors = cards.comparison.toward(cards.totals(batch.x), batch.labels)
         yield from ((text, text.word_points(batch.x, factors)) for text in cards.texts)
@@ -51,7 +51,10 @@ def _strongest(points: sparse.csr_matrix, row: int, sign: int) -> np.ndarray:
 def promise_of_places(
     cards: ColumnCards, starts: np.ndarray, x: np.ndarray, targets: np.ndarray
 ) -> np.ndarray:
-    """In the shape of `x`: a column's importance at its start, and a word's pull to the target."""
+    """Estimate what changing each place of `x` could do for the target.
+
+    A column has its importance at its start, and a word has its pull toward the target.
+    """
     promise = np.zeros_like(x)
     promise[:, starts] = cards.importances.sum(axis=0)
     for text in cards.texts:

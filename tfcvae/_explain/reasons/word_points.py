@@ -1,4 +1,4 @@
-"""One text's points, term by term and in place, for one class rather than another."""
+"""Give one text's points for one class rather than another, by term and by place in the text."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class WordPoints:
 
     @property
     def total(self) -> float:
-        """The log odds of `label` against `rival`."""
+        """Return the log odds of `label` against `rival`."""
         return self.base + sum(points for _, _, points in self.terms)
 
 
@@ -34,7 +34,7 @@ def word_points(
     label: int | None = None,
     rival: int | None = None,
 ) -> WordPoints:
-    """By default, for the predicted class rather than the runner-up."""
+    """Return a text's points, by default for the predicted class rather than the runner-up."""
     counts = column.counts([text])
     x = tf_idf(counts, column.idf_array)
     totals = cards.totals(x)

@@ -1,1 +1,1 @@
-"""What a split means."""
+"""Find what a split means."""

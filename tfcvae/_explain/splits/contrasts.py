@@ -1,4 +1,4 @@
-"""What a split means for tables and text: the columns and words that differ most across it."""
+"""Describe a split of a table or a text by the columns and words that differ most across it."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -9,10 +9,10 @@ from tfcvae._explain.results import Contrast
 
 BANDS_A_SIDE = 4
 _COLUMNS, _WORDS_A_SIDE = 6, 6
-# Keeps a word that two rows of a thousand have from seeming to differ by many deviations.
+# This keeps a word that two rows of a thousand have from seeming to differ by many deviations.
 _LEAST_DEVIATION = 0.02
 _STANDARD_ERRORS = 2.0
-_WORTH_A_MENTION = 0.4  # of the leading effect
+_WORTH_A_MENTION = 0.4  # A description leaves out effects below this share of the leading one.
 
 
 def find_contrasts(
@@ -23,9 +23,10 @@ def find_contrasts(
     left: np.ndarray,
     right: np.ndarray,
 ) -> tuple[Contrast, ...]:
-    """`names` are those of the places in `x`, and `numbers` gives a column in its own units.
+    """Return the columns and words that differ most between the rows `left` and `right`.
 
-    Each side lists its rows in order of their codes.
+    `names` are those of the places in `x`, and `numbers` gives a column in its own units. Each side
+    lists its rows in order of their codes.
     """
     if not (len(left) and len(right)):
         return ()
@@ -66,7 +67,7 @@ def find_contrasts(
 
 
 def describe_side(contrasts: tuple[Contrast, ...], side: str, most: int = 2) -> str:
-    """In a few words, what rows on one side have that those on the other haven't."""
+    """Say in a few words what rows on one side have that those on the other haven't."""
     words, phrases = [], []
     for contrast in contrasts:
         is_higher = (contrast.effect > 0) == (side == "right")
@@ -94,7 +95,7 @@ def _mean(values: np.ndarray, rows: np.ndarray) -> float:
 
 
 def _leading(columns: Sequence[Column], effects: np.ndarray) -> Iterator[tuple[int, Column]]:
-    """Places in the tensor: the best of each leading column, and each side's leading words."""
+    """Yield the tensor's best place for each leading column, and for each side's leading words."""
     best = []
     for column in columns:
         span = effects[column.start : column.blocks[-1].stop]

@@ -1,4 +1,4 @@
-"""Each column's average effect on a network's answer: partial dependence over a sample of rows."""
+"""Measure each column's average effect on a network's answer, by partial dependence on a sample."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,12 +25,12 @@ class Effect:
     column: Column
     knots: np.ndarray
     slots: np.ndarray
-    rows: np.ndarray  # (values,) of the sample; one between knots is shared between them
+    rows: np.ndarray  # (values,): the sample's rows at each. A row between knots is shared.
     changes: np.ndarray  # (classes, values): the mean probability, less its mean over `rows`
 
 
 def average_effects(explainer: TableExplainer, sample: Batch) -> tuple[list[Effect], int]:
-    """Those of the columns that matter most, and the number of rows that each is a mean of."""
+    """Return the effects of the columns that matter most, and how many rows each is a mean of."""
     x, columns = sample.x, explainer.columns(explainer.schema)
     if x.shape[1] > _WIDEST or len(x) < _FEWEST_ROWS:
         return [], 0
@@ -70,7 +70,7 @@ def _screened(
 
 
 def _values(column: Column, cells: pd.Series) -> tuple[np.ndarray, ...]:
-    """The knots, the slots, each value's rows, and one row that has each value."""
+    """Return the knots, the slots, each value's number of rows, and one row with each value."""
     if isinstance(column, CategoryColumn):
         slots, donors, rows = np.unique(column.slots(cells), return_index=True, return_counts=True)
         common = np.argsort(-rows, kind="stable")

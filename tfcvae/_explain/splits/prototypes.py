@@ -1,4 +1,4 @@
-"""What each kind or cluster is like: its typical members, and what sets it apart."""
+"""Describe each kind or cluster by its typical members, and by what sets it apart."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Prototypes:
     """
 
     leaf: int
-    share: float  # among them all
+    share: float  # its share of its class's rows, or of all rows for a cluster
     ids: list[str]
     members: list[Record]  # those nearest to the leaf's mean code, with rows of other classes last
     contrasts: tuple[Contrast, ...]
@@ -27,7 +27,7 @@ class Prototypes:
 
 
 def prototypes(explainer: Explainer, batch: Batch, count: int) -> Iterator[Prototypes]:
-    """For each leaf that some of the rows reach, unless it is its class's only one."""
+    """Describe each leaf that some of the rows reach, unless it is its class's only one."""
     tree, schema, rows = explainer.tree, explainer.schema, batch.rows
     leaves, codes = batch.decided.leaves, batch.decided.values
     labels = np.full(len(rows), -1) if rows.labels is None else schema.encode_labels(rows.labels)

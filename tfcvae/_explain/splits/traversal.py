@@ -1,4 +1,4 @@
-"""The paper's pictures: a code carried across a split and decoded, and samples of each class."""
+"""Make the paper's pictures: a code decoded across a split, and each class's samples."""
 
 import numpy as np
 
@@ -8,12 +8,12 @@ from tfcvae._explain.results import Traversal
 from tfcvae._model.generator import Generator
 
 STEPS = 9
-# How far past each side's mean a traversal goes, as a share of the gap between the two.
+# A traversal goes this far past each side's mean, as a share of the gap between the two.
 _OVERSHOOT = 1 / 6
 
 
 def side_means(explainer: Explainer, split: int) -> np.ndarray:
-    """The mean of the split's dimension over the training rows that go left, then right."""
+    """Return the mean of the split's dimension over the training rows that go left, then right."""
     tree = explainer.tree
     return explainer.reference.node_codes[list(children(tree, split)), tree.dim[split]]
 
@@ -26,7 +26,7 @@ def stops(explainer: Explainer, split: int, steps: int = STEPS) -> np.ndarray:
 def traversed_codes(
     explainer: Explainer, split: int, start: np.ndarray, steps: int = STEPS
 ) -> np.ndarray:
-    """(steps, latent_dim): the code `start`, with the split's dimension at each stop."""
+    """Return the code `start` with the split's dimension at each stop, (steps, latent_dim)."""
     codes = np.tile(start, (steps, 1))
     codes[:, explainer.tree.dim[split]] = stops(explainer, split, steps)
     return codes
@@ -51,10 +51,10 @@ def traversal(explainer: Explainer, split: int, start: np.ndarray, steps: int = 
 
 
 def class_samples(explainer: Explainer, count: int) -> np.ndarray:
-    """(classes, count, ...): decoded draws from each class's prior, as in the paper's Figure 7."""
+    """Decode draws from each class's prior, as in the paper's Figure 7, (classes, count, ...)."""
     mixture = explainer.generator.mixture
     labels = np.repeat(np.arange(explainer.tree.num_classes), count)
     codes = mixture.draw(labels, np.random.default_rng(0))
-    if not mixture.means.any():  # the standard prior
+    if not mixture.means.any():  # The standard prior has no class means.
         codes += explainer.class_codes[labels]
     return explainer.generator.decode(codes).reshape(-1, count, *explainer.schema.shape)
