@@ -1,4 +1,4 @@
-"""Sources of data, and the schema that turns their rows into a tensor."""
+"""This package reads sources of data, and fits the schema that turns their rows into a tensor."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""CSV output that a spreadsheet opens as data, never as formulas."""
+"""Write CSV that a spreadsheet opens as data, never as formulas."""
 
 import os
 import re
@@ -16,7 +16,8 @@ from tfcvae._files import atomic_write, writing
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]", re.ASCII)
-_SUSPECT = r"^[\pZ=+\-@＝＋－＠]|[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]"  # all that `_inert` may change
+# This matches every cell that `_inert` may change.
+_SUSPECT = r"^[\pZ=+\-@＝＋－＠]|[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]"
 _ROWS_A_WRITE = 50_000
 
 
@@ -45,15 +46,16 @@ def _pieces(frames: Iterable[pd.DataFrame]) -> Iterator[str]:
         for start in range(0, len(frame), _ROWS_A_WRITE):
             part = frame.iloc[start : start + _ROWS_A_WRITE]
             lines = pc.binary_join_element_wise(*(_cells(each) for _, each in part.items()), ",")
-            # A row of one empty cell is no blank line.
+            # A row of one empty cell must not become a blank line.
             yield "".join((line or '""') + "\n" for line in lines.to_pylist())
 
 
 def _cells(values: pd.Series) -> pa.Array:
-    """Each value as it stands between the commas."""
+    """Return each value as it stands between the commas."""
     if values.dtype.kind in "iuf":
         texts = pa.array(values, from_pandas=True).cast(pa.string())
-        if values.dtype.kind == "f":  # Whole ones keep their point, and so are read as floats.
+        # Whole floats keep their point, so that they are read back as floats.
+        if values.dtype.kind == "f":
             whole = pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-"))
             texts = pc.binary_join_element_wise(texts, pc.if_else(whole, ".0", ""), "")
         return texts.fill_null("")

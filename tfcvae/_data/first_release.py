@@ -1,4 +1,4 @@
-"""Reading a run's own data as its release did, so that the hash which it stored still matches."""
+"""Read a run's own data as its release did, so that the hash which it stored still matches."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,11 @@ from tfcvae._data.options import DataOptions
 
 
 def marked(saved: Mapping[str, Any]) -> dict[str, Any]:
-    """Saved options. Release 0.1's have no `pixel_range`, and get an empty one as their mark."""
+    """Mark saved options with their release.
+
+    Release 0.1's have no `pixel_range`, and get an empty one as their mark. Options that don't
+    state `reads_as_0_2` are from release 0.2 or earlier.
+    """
     return {"pixel_range": (), "reads_as_0_2": True, **saved}
 
 

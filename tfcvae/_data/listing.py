@@ -1,4 +1,4 @@
-"""The files of a folder, a zip or a tar, read where they lie. Nothing is ever extracted."""
+"""List the files of a folder, a zip or a tar, and read them in place. Nothing is extracted."""
 
 import io
 import os
@@ -22,13 +22,13 @@ _LITTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "ic
 
 @dataclass(frozen=True)
 class ListedFile:
-    parts: tuple[str, ...]  # of its path, from the source
+    parts: tuple[str, ...]  # These are the components of its path inside the source.
     open: Callable[[], IO[bytes]]
 
 
 @contextmanager
 def entries(source: Path) -> Iterator[list[ListedFile]]:
-    """The files in the order that reads fastest, less what operating systems leave behind."""
+    """Give the files in the order that reads fastest, without an operating system's litter."""
     if source.is_dir():
         yield list(walk(source))
     elif not ARCHIVE.fullmatch(source.name):
@@ -50,7 +50,8 @@ def walk(root: Path) -> Iterator[ListedFile]:
         folders[:] = sorted(
             name
             for name in folders
-            if not _is_litter(name) and (here / name).resolve() not in above  # a link in a loop
+            # A link may form a loop.
+            if not _is_litter(name) and (here / name).resolve() not in above
         )
         count += len(files) + 1
         _check(count, 0)
@@ -111,7 +112,7 @@ def _tar_entries(tar: tarfile.TarFile) -> list[ListedFile]:
 
 
 def _in_memory(opener: Callable[[], IO[bytes] | None], size: int) -> IO[bytes]:
-    """Decoders seek backwards, which would restart a compressed stream."""
+    """Read a file into memory, as decoders seek back, which restarts a compressed stream."""
     if size > MAX_FILE_BYTES:
         raise ValueError(f"over the limit of {gib(MAX_FILE_BYTES)} for one file")
     stream = opener()

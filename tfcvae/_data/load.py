@@ -45,10 +45,11 @@ def load_data(
 
 
 def load_default() -> Data:
-    """TFDS's MNIST where it is prepared or within reach, and otherwise `digits`."""
+    """Return TFDS's MNIST where it is prepared or within reach, and otherwise `digits`."""
     from tfcvae._data.sources import digits, tfds, tfds_catalog
 
-    # Read directly, since a folder here may have either name.
+    # Their readers are called directly, since the working directory may have a folder of either
+    # name.
     reason = tfds_catalog.why_unavailable("mnist")
     if reason is None:
         try:
@@ -65,9 +66,10 @@ def load_default() -> Data:
 def read_for(
     schema: Schema, source: object, *, options: DataOptions | None = None, part: str = "test"
 ) -> Rows:
-    """A source's rows, in the form that `schema` was fitted on. Labels are optional.
+    """Return a source's rows, in the form that `schema` was fitted on. Labels are optional.
 
-    `options` describe this source, not the training one. Where it has two parts, `part` picks one.
+    `options` describe this source, not the training one. Where it has both training and test rows,
+    `part` picks one of them.
     """
     if part not in ("train", "test"):
         raise InputError(f"The part must be 'train' or 'test', not {part!r}.")
@@ -77,7 +79,7 @@ def read_for(
 def batches_for(
     schema: Schema, source: object, options: DataOptions
 ) -> Iterator[tuple[Rows, float]]:
-    """`read_for`'s rows, in batches where the source allows, with the share read by each's end."""
+    """Yield `read_for`'s rows in batches if the source allows, each with the share read so far."""
     to = _expected(schema, "test")
     with _opened(source, options, to) as (reader, source, _):
         if hasattr(reader, "batches"):
@@ -89,9 +91,10 @@ def batches_for(
 def readings_for(
     schema: Schema, source: str, options: DataOptions, test_data: str | None, unlabelled: str | None
 ) -> Iterator[Data]:
-    """What `load_data` gave when `schema` was fitted, with no column or kind inferred anew.
+    """Yield what `load_data` gave when `schema` was fitted, inferring no type or modality anew.
 
-    The schema doesn't say whether `source` has a test part, so it comes without one, then with.
+    The schema doesn't say whether `source` has test rows, so the data comes first without them and
+    then with them.
     """
     train, test = (replace(_expected(schema, part), is_own=True) for part in ("train", "test"))
     data = replace(_read(source, options, train), kind=schema.kind, options=schema.options)
@@ -118,7 +121,7 @@ def _expected(schema: Schema, part: str) -> Expected:
 
 
 def _beside(source: object, given: DataOptions, to: Expected) -> Rows:
-    """Test or unlabelled rows. Flags that say what cells mean hold for them too."""
+    """Read test or unlabelled rows. The flags that say what cells mean hold for them too."""
     by = given.by if to.part == "test" else ()
     shared = ("decimal", "date_order", "latest_year", "reads_as_0_2")
     options = DataOptions(**{name: getattr(given, name) for name in shared}, by=by)
@@ -142,7 +145,7 @@ def _read(source: object, options: DataOptions, to: Expected | None) -> Data:
 def _opened(
     source: object, options: DataOptions, to: Expected | None
 ) -> Iterator[tuple[ModuleType, object, str]]:
-    """Its reader, the source as that takes it, and its name, which goes in front of errors."""
+    """Give the source's reader, the source as that takes it, and the name to put before errors."""
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
         if not name.strip() or "\0" in name:
@@ -179,7 +182,7 @@ def _reader(source: object, name: str) -> ModuleType:
 
 
 def _data_set_source(name: str) -> str | None:
-    """The source that knows this name, whatever folder has it too."""
+    """Return the reader of the data set with this name, even if a folder has the name too."""
     from tfcvae._data.sources import tfds_catalog
 
     if name == "digits":

@@ -1,4 +1,4 @@
-"""Names of classes, categories and columns: one spelling, one order, and how messages show them."""
+"""Give names of classes, categories and columns one spelling and order, and show them safely."""
 
 import difflib
 import keyword
@@ -16,13 +16,14 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
 def tidy(text: object) -> str:
-    """Text without the differences that nobody sees: outer spaces and Unicode composition."""
-    encodable = str(text).encode(errors="backslashreplace").decode()  # A file's name may not be.
+    """Remove the differences that nobody sees in text: outer spaces and Unicode composition."""
+    # A file's name may not be valid Unicode.
+    encodable = str(text).encode(errors="backslashreplace").decode()
     return unicodedata.normalize("NFC", encodable).strip().strip("\ufeff\u200b")
 
 
 def canonical(value: object) -> str | None:
-    """One name for 1, 1.0 and " 1"; None for an empty cell."""
+    """Return the same name for 1, 1.0 and " 1", and None for an empty cell."""
     text = tidy(value.decode(errors="replace") if isinstance(value, bytes) else value)
     if _WHOLE_FLOAT.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
         return str(int(number))
@@ -30,13 +31,13 @@ def canonical(value: object) -> str | None:
 
 
 def canonical_names(values: np.ndarray | pd.Series | pd.Index) -> np.ndarray:
-    """`canonical` of each value, as an object array. Equal names share one string."""
+    """Return `canonical` of each value, as an object array. Equal names share one string."""
     codes, distinct = pd.factorize(values)
     return np.array([*map(canonical, np.asarray(distinct)), None], dtype=object)[codes]
 
 
 def natural_order(names: Iterable[str | None]) -> tuple[str, ...]:
-    """The distinct names: numbers by value, then the rest with "a2" before "a10"."""
+    """Sort the distinct names: numbers by value, then the rest with "a2" before "a10"."""
 
     def key(name: str) -> tuple[int, float | list[int | str], str]:
         if _NUMBER.fullmatch(name):
@@ -48,7 +49,7 @@ def natural_order(names: Iterable[str | None]) -> tuple[str, ...]:
 
 
 def positions(names: Sequence[str]) -> dict[str, int]:
-    """Each name's index. Programs write booleans in three ways, and all of them match."""
+    """Map each name to its index. Programs write booleans in three ways, and all of them match."""
     index = {name: i for i, name in enumerate(names)}
     for i, name in enumerate(names):
         if name.lower() in ("true", "false"):
@@ -58,7 +59,7 @@ def positions(names: Sequence[str]) -> dict[str, int]:
 
 
 def lookalikes(names: Iterable[str]) -> list[str]:
-    """The names that differ from another only in case, width, inner spaces or a final stop."""
+    """Find names that differ from another only in case, width, inner spaces or a final stop."""
     alike: dict[str, list[str]] = {}
     for name in names:
         key = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
@@ -67,9 +68,10 @@ def lookalikes(names: Iterable[str]) -> list[str]:
 
 
 def identifiers(names: Sequence[str]) -> list[str]:
-    """An input name for each name: itself, where a SavedModel's signature can take that.
+    """Return a serving input's name for each name, unchanged if a SavedModel can take it.
 
-    It takes ASCII identifiers that start with a letter and differ in more than case, but no `self`.
+    A signature takes ASCII identifiers that start with a letter and differ in more than case, but
+    it doesn't take `self`.
     """
 
     def reserved(name: str) -> bool:
@@ -95,13 +97,13 @@ def identifiers(names: Sequence[str]) -> list[str]:
 
 
 def name_words(name: str) -> str:
-    """A column's name as lower-case words: "invoice no" for "InvoiceNo" and for "INVOICE_NO."."""
+    """Split a name into lower-case words: "InvoiceNo" and "INVOICE_NO." give "invoice no"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?=#)", " ", name)
     return " ".join(re.findall(r"[^\W_]+|#", spaced.lower()))
 
 
 def meant(name: str, known: Collection[str]) -> str:
-    """The one known name that is `name` in another case. With none or several, `name` itself."""
+    """Return the only known name that equals `name` but for case, or else `name` itself."""
     alike = [other for other in known if other.casefold() == name.casefold()]
     return alike[0] if len(alike) == 1 else name
 

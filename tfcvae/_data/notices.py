@@ -1,4 +1,4 @@
-"""Notices about a source that comes in batches: each is given once, with its total."""
+"""Collect notices about a source that comes in batches, and give each once, with its total."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable

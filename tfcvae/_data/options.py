@@ -1,4 +1,4 @@
-"""What a user may say about a source. Each field is the command-line flag of the same name."""
+"""These options say how to read a source. Most are command-line flags of the same name."""
 
 import codecs
 import re
@@ -22,7 +22,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 
 @dataclass(frozen=True, kw_only=True)
 class DataOptions(OptionGroup):
-    """How to read a source. Whatever is left out is inferred."""
+    """These options say how to read a source. Whatever is left out is inferred."""
 
     label: str | None = option(None, "the column that holds the class", metavar="COL")
     id: str | None = option(
@@ -73,19 +73,21 @@ class DataOptions(OptionGroup):
         None, "lines of this file to leave out, such as 2,40-42", metavar="LINES"
     )
     image_size: int | None = option(None, "resize images to N by N pixels")
-    # Only `evaluate` has this flag. The columns to carry in `Rows.extras`, features or not.
+    # Only `evaluate` has this flag. `Rows.extras` carries these columns, features or not.
     by: tuple[str, ...] = ()
-    # No flag. Without `image_size`, images that are larger than this or unlike are resized to it.
+    # The remaining fields have no flag.
+    # Without `image_size`, images that are larger than this side, or differ in size, are resized to
+    # it.
     largest_side: int | None = None
-    # No flag. Many images wait in a temporary file, and come as a `SpooledArray`.
+    # If this is set, a large set of images waits in a temporary file, as a `SpooledArray`.
     on_disk: bool = False
-    # No flag. The values that were black and white in the training images, if not 0 and 255.
+    # These values were black and white in the training images, if those were not 0 and 255.
     pixel_range: tuple[float, float] | None = None
-    # No flag. Release 0.1 learned from unnamed, nearly empty columns, so its runs need them.
+    # Release 0.1 learned from unnamed, nearly empty columns, so its runs need them.
     keep_unnamed: bool = False
-    # No flag. A run of release 0.2 or earlier finds its own rows only by that release's rules.
+    # A run of release 0.2 or earlier finds its own rows only by that release's rules.
     reads_as_0_2: bool = False
-    # No flag. How the training file wrote each column that had a unit or a convention of its own.
+    # This records how the training file wrote each column that had its own unit or convention.
     forms: dict[str, dict[str, str]] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
@@ -112,7 +114,7 @@ class DataOptions(OptionGroup):
 
     @property
     def skipped(self) -> list[range]:
-        """The lines that `skip_rows` names."""
+        """Return the lines that `skip_rows` names."""
         return [_span(part) for part in as_names(self.skip_rows)]
 
     @property
@@ -121,7 +123,7 @@ class DataOptions(OptionGroup):
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> "DataOptions":
-        """The inverse of `dataclasses.asdict`. It also checks a public function's `**options`."""
+        """Invert `dataclasses.asdict`. This also checks a public function's `**options`."""
         known = [each.name for each in fields(cls)]
         for name in values:
             if name not in known:

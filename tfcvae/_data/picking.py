@@ -1,4 +1,4 @@
-"""What a user picks: a row by its position or its id, and columns by their names."""
+"""Find what a user picks: a row by its position or its id, and columns by their names."""
 
 from collections.abc import Sequence
 
@@ -46,7 +46,7 @@ def row_called(rows: Rows, wanted: str) -> Rows:
 def monotone_columns(
     names: Sequence[str], increasing: Sequence[str], decreasing: Sequence[str]
 ) -> dict[int, int]:
-    """By column: +1 where the risk may only rise, and −1 where it may only fall.
+    """Map a column's index to +1 where the risk may only rise, and −1 where it may only fall.
 
     An array's entry may be named by its index.
     """

@@ -1,4 +1,4 @@
-"""What every source gives: rows of raw input, in a training part and perhaps a test part."""
+"""Every source gives these: rows of raw input for training, and perhaps more for testing."""
 
 import hashlib
 import json
@@ -17,12 +17,12 @@ from tfcvae._data.spool import SpooledArray, joined
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Raw inputs, with a label, an id and a group for each.
+    """These rows hold raw inputs, with a label, an id and a group for each.
 
     `inputs` is an array, a CSR matrix, a `SpooledArray`, or a DataFrame whose dtypes give its
-    columns' kinds (see `column_type`). `times` are float64 or datetime64. The others are object
-    arrays of strings, and `extras` has one for each column that `DataOptions.by` names.
-    `originals` holds the `Original` of each image that came from a file.
+    columns' types (see `column_type`). `times` are float64 or datetime64. The others are object
+    arrays of strings, and `extras` has one for each column that `DataOptions.by` names. `originals`
+    holds the `Original` of each image that came from a file.
     """
 
     inputs: Any
@@ -37,7 +37,7 @@ class Rows:
         return len(self.ids)
 
     def take(self, indices: slice | Sequence[int] | np.ndarray) -> "Rows":
-        """The rows at some positions, under a mask or in a slice."""
+        """Return the rows at some positions, under a mask or in a slice."""
         if not isinstance(indices, slice) and not np.size(indices):
             indices = slice(0)
         indices = np.atleast_1d(np.arange(len(self))[indices])
@@ -59,7 +59,7 @@ class Rows:
 
 
 def with_unlabelled(rows: Rows, more: Rows) -> Rows:
-    """`rows`, and then `more` with no labels."""
+    """Return `rows` followed by `more`, whose labels are removed."""
     groups = None if rows.groups is None else more.groups
     return concatenated(rows, replace(more, labels=None, groups=groups))
 
@@ -89,7 +89,7 @@ def concatenated(rows: Rows, more: Rows) -> Rows:
 
 
 def _times(rows: Rows, more: Rows) -> np.ndarray | None:
-    """The second part's are missing unless they are of the first's kind."""
+    """Join the times. Those of `more` count as missing unless both have the same dtype."""
     if rows.times is None:
         return None
     if more.times is not None and more.times.dtype == rows.times.dtype:
@@ -99,18 +99,21 @@ def _times(rows: Rows, more: Rows) -> np.ndarray | None:
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """A source as read. `kind` is "images", "features", "table" or "text"."""
+    """This holds a source's rows.
+
+    `kind` is its modality: "images", "features", "table" or "text".
+    """
 
     name: str
     kind: str
     train: Rows
     test: Rows | None = None
     options: DataOptions = field(default_factory=DataOptions)
-    # Every column of a table, the unused ones too.
+    # This lists every column of a table, the unused ones too.
     header: tuple[str, ...] = ()
 
     def fingerprint(self) -> str:
-        """A hash of the inputs, labels, groups and times, whatever form they were saved in."""
+        """Hash the inputs, labels, groups and times, whatever form they were saved in."""
         digest = hashlib.sha256(self.kind.encode())
         for rows in (self.train, self.test):
             if rows is not None:
@@ -121,15 +124,16 @@ class Data:
 
 @dataclass(frozen=True, kw_only=True)
 class Expected:
-    """What a source must match, once a model or a training part has fixed the form of the input."""
+    """A source must match this, once a model or the training rows have fixed the input's form."""
 
     kind: str
     shape: tuple[int, ...] = ()
-    columns: Mapping[str, str] = field(default_factory=dict)  # name -> kind
+    columns: Mapping[str, str] = field(default_factory=dict)  # This maps each name to its type.
     classes: tuple[str, ...] = ()
     options: DataOptions = field(default_factory=DataOptions)
     part: str = "test"
-    # Whether the rows join a run's own. Only then is the column of `options.time` read unasked.
+    # This says whether the rows join a run's own. Only then is the column of `options.time` read
+    # without being asked for.
     is_own: bool = False
 
 

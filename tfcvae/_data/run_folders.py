@@ -4,13 +4,13 @@ from pathlib import Path
 
 
 def is_run(path: Path) -> bool:
-    """Finished or not."""
+    """Return whether the folder holds a run, finished or not."""
     finished = (path / "run.json").is_file() and (path / "schema.json").is_file()
     return finished or any((path / "checkpoints" / n).exists() for n in ("job.json", "staged"))
 
 
 def holds_only_runs(path: Path, depth: int = 2) -> bool:
-    """A run, or a folder of runs and nothing else, as after `--out mnist/first`."""
+    """Return whether this is a run, or a folder of only runs, as after `--out mnist/first`."""
     try:
         if is_run(path):
             return True

@@ -1,4 +1,4 @@
-"""Rows kept in a temporary file, so that memory doesn't grow with their number."""
+"""Keep rows in a temporary file, so that memory doesn't grow with their number."""
 
 import math
 import tempfile
@@ -12,7 +12,10 @@ from tfcvae._errors import InputError, printable
 
 
 class Spool:
-    """An unnamed file of equal rows. It is read, not mapped: mapped pages count as memory."""
+    """A spool is an unnamed file of equal rows.
+
+    It isn't mapped, as mapped pages count as memory.
+    """
 
     def __init__(self, row_shape: tuple[int, ...], dtype: DTypeLike) -> None:
         self.row_shape, self.dtype, self.count = row_shape, np.dtype(dtype), 0
@@ -45,7 +48,7 @@ class Spool:
 
 
 class SpooledArray:
-    """Some of a spool's rows. Indexing the first axis reads them as an ndarray."""
+    """This array stands for some of a spool's rows, and reads them when it is indexed."""
 
     def __init__(self, spool: Spool, indices: np.ndarray | None = None) -> None:
         self._spool = spool
@@ -64,12 +67,12 @@ class SpooledArray:
         return np.asarray(self[:], dtype)
 
     def select(self, indices: np.ndarray) -> "SpooledArray":
-        """The same as indexing, but nothing is read."""
+        """Select rows as indexing does, but without reading them."""
         return SpooledArray(self._spool, self._indices[indices])
 
 
 def joined(parts: list[np.ndarray | SpooledArray]) -> SpooledArray:
-    """The rows of several arrays in a new spool, copied a few at a time."""
+    """Copy the rows of several arrays into a new spool, a few at a time."""
     spool = Spool(parts[0].shape[1:], parts[0].dtype)
     for part in parts:
         for start in range(0, len(part), 64):

@@ -1,1 +1,1 @@
-"""Pictures, from their files to the model's pixels, and the parts that are looked for in them."""
+"""This package turns image files into the model's pixels, and holds the parts to look for."""

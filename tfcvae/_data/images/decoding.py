@@ -1,4 +1,4 @@
-"""Many image files as rows of one shape, which wait on disk where they are large."""
+"""Decode many image files to rows of one shape, which wait on disk where they are large."""
 
 import itertools
 import math
@@ -23,7 +23,8 @@ from tfcvae._data.spool import Spool, SpooledArray
 from tfcvae._errors import InputError, notice, printable
 
 _READ = "jpg jpeg jpe jfif png bmp gif tif tiff webp ppm pgm pbm pnm avif jp2"
-_UNREAD = "heic heif dng cr2 cr3 nef arw dcm"  # Named as broken, rather than passed over.
+# These are reported as unreadable, rather than passed over.
+_UNREAD = "heic heif dng cr2 cr3 nef arw dcm"
 _SUFFIXES = tuple(f".{suffix}" for suffix in f"{_READ} {_UNREAD}".split())
 _MAY_BE_DEEP = (".png", ".tif", ".tiff", ".pgm", ".pnm", ".ppm", ".jp2")
 BYTES_A_BATCH, MOST_BYTES_HELD = 2**23, 2**25
@@ -45,7 +46,7 @@ def is_image(name: str) -> bool:
 def for_training(
     files: Sequence[File], train: np.ndarray, options: DataOptions
 ) -> tuple[Rows, DataOptions]:
-    """Unlabelled rows in the files' order, in the form that suits those where `train` is true."""
+    """Return unlabelled rows in the files' order, in a form that suits those under `train`."""
     scale = fitted_range(_deep_values(itertools.compress(files, train)), options)
     options = replace(options, pixel_range=scale)
     rows, size = _at_chosen_size(files, train, options)
@@ -60,7 +61,7 @@ def for_training(
 
 
 def as_expected(files: Sequence[File], options: DataOptions, to: Expected) -> Rows:
-    """Unlabelled rows in the files' order, in the form that `to` describes."""
+    """Return unlabelled rows in the files' order, in the form that `to` describes."""
     decoder = _Decoder(to.shape, to.options.pixel_range)
     rows = decoder.whole(files, options.on_disk or to.options.on_disk)
     decoder.report()
@@ -70,7 +71,7 @@ def as_expected(files: Sequence[File], options: DataOptions, to: Expected) -> Ro
 def in_batches(
     files: Sequence[File], order: Sequence[int], to: Expected
 ) -> Iterator[tuple[slice, Rows]]:
-    """The files at the positions in `order`, each batch with the part of `order` that it is."""
+    """Yield the files at the positions in `order`, each batch with its slice of `order`."""
     decoder, spooled = _Decoder(to.shape, to.options.pixel_range), None
     if files and files[0].source.is_file() and list(order) != sorted(order):
         # A compressed tar can only be read forwards, so the pixels wait on disk.
@@ -88,11 +89,12 @@ def in_batches(
 
 @dataclass(frozen=True)
 class _Decoder:
-    """Decodes images straight to `shape`, and remembers what there is to say of them."""
+    """A decoder reads images straight to `shape`, and remembers the broken and the faint ones."""
 
     shape: tuple[int, ...]
     scale: Range | None
-    faint: list[str] = field(default_factory=list)  # deep images left with few greys
+    # These images were deeper than 8 bits, and were left with few greys.
+    faint: list[str] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)
 
     @property
@@ -162,7 +164,7 @@ def _gathered(batches: Iterator[np.ndarray], shape: tuple[int, ...], on_disk: bo
 def _at_chosen_size(
     files: Sequence[File], train: np.ndarray, options: DataOptions
 ) -> tuple[Rows, int | None]:
-    """RGB images, and their --image-size unless they keep a small size that most of them have."""
+    """Return RGB images and their --image-size, which is None if they keep a small common size."""
     scale, on_disk = options.pixel_range, options.on_disk
     if size := options.image_size:
         rows = (decoder := _Decoder((size, size, 3), scale)).whole(files, on_disk)

@@ -1,4 +1,4 @@
-"""Photos that are all but the same: saved again, resized, relit, turned, or taken a moment later.
+"""Find near copies of photos: saved again, resized, relit, turned, or taken a moment later.
 
 Photos from one rig are all alike, so likeness alone says little. A near copy is far nearer to one
 other photo than to the rest of those that resemble it.
@@ -12,18 +12,23 @@ from scipy import fft, ndimage
 
 from tfcvae._batches import RowArray, chunks
 
-_COARSE, _FINE = 8, 40  # pixels a side: for finding candidates, and for comparing with them
+# Candidates are found at the first of these sides, in pixels, and compared at the second.
+_COARSE, _FINE = 8, 40
 _CANDIDATES, _LEAST_CANDIDATES = 16, 4
-# A copy's detail differs by less than the first, and by less than the second times the usual
-# candidate's. Both are in 1 less the correlation.
+# The distance between two photos is 1 less the correlation of their detail. A copy's is below
+# `_FARTHEST`, and below `_RATIO` times that of the usual candidate.
 _FARTHEST, _RATIO = 0.15, 0.2
-_FAINT = 0.02  # of a photo's mean energy: detail below this may be noise
+_FAINT = 0.02  # Detail below this share of a photo's mean energy may be noise.
 _TURNS = 8
-_ZOOMS, _ZOOMED = (0.92, 0.96, 1.04, 1.085), 2  # tried on that many of the nearest candidates
+# The zooms are tried on the `_ZOOMED` nearest candidates.
+_ZOOMS, _ZOOMED = (0.92, 0.96, 1.04, 1.085), 2
 
 
 def near_copies(photos: RowArray, others: Sequence[RowArray]) -> np.ndarray:
-    """For each of a few hundred `photos`, its copy's place among all `others` in turn, or -1."""
+    """Return the index of each photo's copy among all of `others` in turn, or -1 if it has none.
+
+    This is meant for a few hundred `photos`.
+    """
     own = np.concatenate([_greys(batch) for batch in chunks(photos)])
     if sum(part.shape[0] for part in others) < _LEAST_CANDIDATES:
         return np.full(len(own), -1)
@@ -43,7 +48,7 @@ def near_copies(photos: RowArray, others: Sequence[RowArray]) -> np.ndarray:
 
 
 def _greys(images: np.ndarray, side: int = _FINE) -> np.ndarray:
-    """(rows, side, side), from uint8 (rows, height, width, channels)."""
+    """Shrink uint8 images (rows, height, width, channels) to greys (rows, side, side)."""
     greys = np.empty((len(images), side, side), np.float32)
     for i, image in enumerate(images):
         grey = Image.fromarray(image[..., 0] if image.shape[2] == 1 else image).convert("F")
@@ -52,7 +57,7 @@ def _greys(images: np.ndarray, side: int = _FINE) -> np.ndarray:
 
 
 def _turned(greys: np.ndarray) -> np.ndarray:
-    """(8, ...): every quarter turn, mirrored and not."""
+    """Stack every quarter turn, mirrored and not, on a new first axis of length 8."""
     sides = greys, greys.swapaxes(-1, -2)
     return np.stack([np.rot90(each, k, (-2, -1)) for each in sides for k in range(4)])
 
@@ -65,7 +70,7 @@ def _zoomed(grey: np.ndarray) -> np.ndarray:
 
 
 def _outlines(greys: np.ndarray) -> np.ndarray:
-    """Coarse and of length 1, so that a dot product is a correlation."""
+    """Return coarse images as centred unit vectors, whose dot products are correlations."""
     step, rows = _FINE // _COARSE, greys.shape[:-2]
     coarse = greys.reshape(*rows, _COARSE, step, _COARSE, step).mean(axis=(-3, -1))
     flat = coarse.reshape(*rows, -1)
@@ -74,7 +79,10 @@ def _outlines(greys: np.ndarray) -> np.ndarray:
 
 
 def _candidates(own: np.ndarray, others: Sequence[RowArray]) -> tuple[np.ndarray, np.ndarray]:
-    """(rows, candidates): the places of the likest photos, and the turn that makes each so."""
+    """Return the indices of the most similar photos, and the best turn for each.
+
+    Both have the shape (rows, candidates).
+    """
     turned, start = _outlines(_turned(own)), 0
     likeness, found = np.empty((len(own), 0), np.float32), np.empty((len(own), 0), int)
     for batch in (batch for part in others for batch in chunks(part)):
@@ -95,9 +103,10 @@ def _taken(parts: Sequence[RowArray], places: np.ndarray) -> Iterator[np.ndarray
 
 
 def _spectra(greys: np.ndarray) -> np.ndarray:
-    """Of the fine detail, at length 1. It fades toward the border, which a shift changes.
+    """Return the Fourier transform of each image's fine detail, scaled to length 1.
 
-    Strong edges are damped, or two objects of one outline would pass for each other.
+    The detail fades toward the border, which a shift changes. Strong edges are damped, or two
+    objects of one outline would pass for each other.
     """
     fine, broad = (ndimage.gaussian_filter(greys, blur, axes=(1, 2)) for blur in (0.7, 2))
     fade = np.hanning(_FINE + 2)[1:-1].astype(np.float32) ** 0.25
@@ -108,7 +117,7 @@ def _spectra(greys: np.ndarray) -> np.ndarray:
 
 
 def _best_shift(products: np.ndarray) -> np.ndarray:
-    """The highest correlation at any shift, in steps of half a pixel."""
+    """Return the highest correlation at any shift, in steps of half a pixel."""
     half, padded = _FINE // 2, np.zeros((len(products), 2 * _FINE, _FINE + 1), products.dtype)
     padded[:, :half, :half] = products[:, :half, :half]
     padded[:, -half:, :half] = products[:, half:, :half]

@@ -1,4 +1,4 @@
-"""The files that rows of images came from: their upright size, and their pixels when wanted."""
+"""Remember the file that each image came from, to give its upright size and its pixels later."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -14,21 +14,21 @@ from tfcvae._errors import InputError
 
 @dataclass(frozen=True, slots=True)
 class Original:
-    source: Path  # a folder, an archive or the file itself
+    source: Path  # This is a folder, an archive or the file itself.
     parts: tuple[str, ...]
     height: int
     width: int
 
 
 def upright_sizes(originals: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray:
-    """(rows, 2): heights and widths. Rows that came from no file have those of their array."""
+    """Return heights and widths, as (rows, 2). Rows from no file have those of their array."""
     given = [None] * shape[0] if originals is None else originals
     sizes = [(each.height, each.width) if each else shape[1:3] for each in given]
     return np.array(sizes, int).reshape(-1, 2)
 
 
 def as_taken(rows: Rows, side: int) -> Iterator[tuple[int, np.ndarray]]:
-    """Each row's position and its photo: upright RGB in its own shape, at most `side` pixels long.
+    """Yield each row's position and its upright RGB photo, uncropped and at most `side` long.
 
     They come in the order that reads fastest. Where there is no file, or it is deeper than 8 bits
     and only the run knows its scale, the row's own pixels stand in.
@@ -72,6 +72,6 @@ def _pixels(entry: ListedFile, side: int) -> np.ndarray | None:
 
 
 def fitted_within(size: Sequence[int], side: int) -> tuple[int, int]:
-    """A height and width, shrunk alike until neither is over `side`."""
+    """Shrink a height and a width alike until neither is over `side`."""
     shrink = min(1, side / max(size))
     return max(1, round(size[0] * shrink)), max(1, round(size[1] * shrink))

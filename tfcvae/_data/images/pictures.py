@@ -1,4 +1,4 @@
-"""One picture, from however it was saved to 8-bit grey or RGB of a given size."""
+"""Convert one picture, however it was saved, to 8-bit grey or RGB of a given size."""
 
 import warnings
 from typing import IO
@@ -16,7 +16,7 @@ DRAFT = 4  # A JPEG is decoded to at least this many times the side that it is r
 
 
 def open_picture(stream: IO[bytes], *, side: int) -> tuple[Image.Image, tuple[int, int]]:
-    """The upright picture, and its full height and width.
+    """Return the upright picture, and its full height and width.
 
     A JPEG is decoded no larger than a later resize to `side` pixels needs.
     """
@@ -30,13 +30,13 @@ def open_picture(stream: IO[bytes], *, side: int) -> tuple[Image.Image, tuple[in
 
 
 def stored_values(stream: IO[bytes]) -> np.ndarray | None:
-    """`deep_values` of a file. Of an 8-bit one, only the header is read."""
+    """Return the `deep_values` of a file. If it has 8 bits, only its header is read."""
     with warnings.catch_warnings(action="ignore"):
         return deep_values(_opened(stream))
 
 
 def deep_values(image: Image.Image) -> np.ndarray | None:
-    """The values of a grey picture that is deeper than 8 bits. Pillow would clip them at 255."""
+    """Return the values of a grey picture deeper than 8 bits, which Pillow would clip at 255."""
     if not image.mode.startswith(("I", "F")):
         return None
     values = np.asarray(image)
@@ -62,7 +62,7 @@ def _opened(stream: IO[bytes]) -> Image.Image:
 
 
 def pixels(image: Image.Image, shape: tuple[int, ...]) -> np.ndarray:
-    """A picture of 8 bits or fewer at `shape`. The served graph must do the same."""
+    """Convert a picture of 8 bits or fewer to `shape`. The served graph must do the same."""
     height, width, channels = shape
     with warnings.catch_warnings(action="ignore"):
         image = _opaque(image).resize((width, height), Image.Resampling.BILINEAR)
@@ -70,7 +70,7 @@ def pixels(image: Image.Image, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def conform(images: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """uint8 images (n, h, w, c) at another size or number of channels."""
+    """Convert uint8 images (rows, height, width, channels) to another size or channel count."""
     if images.shape[1:] == shape:
         return images
     result = np.empty((len(images), *shape), np.uint8)

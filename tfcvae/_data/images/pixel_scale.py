@@ -1,4 +1,4 @@
-"""Which values are black and white. Training fixes that; then each image is read by itself."""
+"""Decide which values are black and white. Training fixes that; each image is then read alone."""
 
 from collections.abc import Iterable
 
@@ -18,7 +18,10 @@ MOST_CLIPPED = 0.05
 
 
 def fitted_range(images: Iterable[np.ndarray], options: DataOptions) -> Range | None:
-    """The range of the training images that are deeper than 8 bits. None leaves it to each type."""
+    """Return the range of the training images that are deeper than 8 bits.
+
+    None means that each image's dtype decides.
+    """
     if options.pixel_range or is_marked(options):
         return options.pixel_range or None
     floats: list[float] = []
@@ -33,13 +36,14 @@ def fitted_range(images: Iterable[np.ndarray], options: DataOptions) -> Range | 
         return None
     low, high = _holding(floats + integers)
     if integers and (low, high) == UNIT:
-        low, high = 0, 2  # A mask of 0 and 1. UNIT would leave integers to their type.
+        # This is a mask of 0 and 1. With UNIT, integers would take their dtype's range.
+        low, high = 0, 2
     notice(f"Reading {low:g} as black and {high:g} as white in images deeper than 8 bits.")
     return low, high
 
 
 def _holding(values: list[float]) -> Range:
-    """The usual range that these fill a quarter of. Failing that, their own."""
+    """Return the usual range that these values fill a quarter of, or else their own range."""
     low, high = min(values), max(values)
     for usual in _USUAL:
         if low >= 0 and high <= usual[1] and (low == high or 4 * (high - low) >= usual[1]):
@@ -48,17 +52,17 @@ def _holding(values: list[float]) -> Range:
 
 
 def integer_range(trained: Range | None) -> Range:
-    """The range of an image file's 16-bit or 32-bit integers."""
+    """Return the range of an image file's 16-bit or 32-bit integers."""
     return SIXTEEN_BIT if not trained or trained == UNIT else trained
 
 
 def file_range(values: np.ndarray, trained: Range | None) -> Range:
-    """The range of one image file that is deeper than 8 bits."""
+    """Return the range of one image file that is deeper than 8 bits."""
     return _float_range(values, trained) if values.dtype.kind == "f" else integer_range(trained)
 
 
 def array_range(values: np.ndarray, trained: Range | None) -> Range:
-    """The range of one image of an array."""
+    """Return the range of one image of an array."""
     if values.dtype.kind == "b":
         return UNIT
     if values.dtype.kind != "f":
@@ -82,14 +86,14 @@ def _is_whole(values: np.ndarray) -> bool:
 
 
 def levels(values: np.ndarray, scale: Range) -> np.ndarray:
-    """0 for black and 255 for white, neither rounded nor clipped."""
+    """Scale values so that black is 0 and white is 255, without rounding or clipping them."""
     low, high = map(float, scale)
     with np.errstate(over="ignore"):
         return (values.astype(np.result_type(values, np.float32)) - low) * (255 / (high - low))
 
 
 def eight_bit(values: np.ndarray, scale: Range) -> np.ndarray:
-    """One image as uint8. NaN is black, and the odd value beyond the scale is clipped."""
+    """Convert one image to uint8. NaN is black, and the odd value beyond the scale is clipped."""
     exact = np.nan_to_num(levels(values, scale), posinf=255, neginf=0)
     clipped = exact.clip(0, 255)
     if np.abs(exact - clipped).mean(dtype=np.float64) > 255 * MOST_CLIPPED:

@@ -1,4 +1,4 @@
-"""Which augmentations suit a set of images, judged from the images themselves."""
+"""Judge from a set of images which augmentations suit them."""
 
 import numpy as np
 from PIL import Image
@@ -7,14 +7,14 @@ from sklearn.metrics import pairwise_distances_argmin_min
 from tfcvae._batches import RowArray
 
 _ROWS, _SIDE, _DEGREES = 3000, 14, 12
-# Of all images, the least share whose nearest neighbour must be a changed copy. A change that
-# leaves the data as it is gives a half.
+# At least this share of the images must have a changed image as their nearest neighbour. A change
+# that leaves the data as it is gives a half.
 _LEAST_SHARE = 0.15
 _MOST_AGREEMENT_LOST, _LEAST_PAIRS = 0.2, 20
 
 
 def suited_changes(images: RowArray, labels: np.ndarray) -> frozenset[str]:
-    """Those of "flip" and "warp" whose results pass for real images of the same class.
+    """Return those of "flip" and "warp" whose results pass for real images of the same class.
 
     Mirrored digits don't pass, and nor do tilted product shots. `labels` has -1 for none.
     """
@@ -43,7 +43,7 @@ def suited_changes(images: RowArray, labels: np.ndarray) -> frozenset[str]:
 
 
 def _thumbnail(image: np.ndarray, change: str, number: int) -> np.ndarray:
-    """A warp turns images left and right by turns."""
+    """Return a small flat grey copy, changed as asked. A warp tilts left or right by `number`."""
     grey = image.mean(axis=-1, dtype=np.float32)
     picture = Image.fromarray(grey[:, ::-1] if change == "flip" else grey)
     if change == "warp":

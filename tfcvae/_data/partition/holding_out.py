@@ -1,4 +1,4 @@
-"""Seeded training, validation and test rows that keep classes in proportion and groups whole."""
+"""Hold out rows by a seed, keeping classes in proportion and groups whole."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -18,7 +18,10 @@ _OR_CLUSTER = "To find N clusters instead, give --max-leaves N."
 
 @dataclass(frozen=True)
 class Partition:
-    """`validation` and `test` are empty where the rows are too few."""
+    """A partition divides the rows in three.
+
+    `validation` and `test` are empty if rows are too few.
+    """
 
     train: Rows
     validation: Rows
@@ -34,11 +37,11 @@ def partitioned(
     validation: float = VALIDATION_SHARE,
     max_validation: int = 5_000,
 ) -> Partition:
-    """Hold out `test` of the rows if there is no test part, then `validation` of the rest.
+    """Hold out `test` of the rows if the data has no test rows, then `validation` of the rest.
 
-    By default `test` is the data's own `--test-share`.
-    Where rows have times, the latest are the test rows. Validation rows are always drawn at random.
-    With `labelled`, the labels must be fit for a classifier, and unlabelled rows stay in training.
+    By default `test` is the data's own `--test-share`. Where rows have times, the latest are the
+    test rows. Validation rows are always drawn at random. With `labelled`, the labels must be fit
+    for a classifier, and unlabelled rows stay in training.
     """
     given = data.options.test_share
     if test is None:
@@ -74,7 +77,7 @@ def has_labels(rows: Rows) -> bool:
 
 
 def partition_unlabelled(data: Data, *, seed: int, test: float | None = None) -> Partition:
-    """For a clustering, which has nothing to validate. Every label is None."""
+    """Partition the rows for a clustering, which needs no validation rows. Every label is None."""
     data = replace(data, train=replace(data.train, labels=None))
     partition = partitioned(data, seed=seed, labelled=False, test=test, validation=0)
     return Partition(
@@ -85,9 +88,10 @@ def partition_unlabelled(data: Data, *, seed: int, test: float | None = None) ->
 def hold_out(
     labels: np.ndarray | None, groups: np.ndarray | None, fraction: float, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted indices of the rows kept and held, of which either argument gives the number.
+    """Return the sorted indices of the rows that are kept, and of those that are held out.
 
-    Every class keeps a row. Rows whose label is None are kept, unless their group is held.
+    Either `labels` or `groups` may be None. Every class keeps a row. Rows whose label is None are
+    kept, unless their group is held.
     """
     if labels is None:
         assert groups is not None, "labels or groups must give the number of rows"
@@ -107,7 +111,7 @@ def hold_out(
 
 
 def _shares(sizes: np.ndarray, fraction: float) -> np.ndarray:
-    """How many rows each class gives, by largest remainder."""
+    """Return how many rows to hold out of each class, by the largest remainder method."""
     exact = sizes * fraction
     # From five rows on, a class gives at least one, so that it can be scored.
     shares = np.maximum(np.floor(exact), (sizes >= 5) & (fraction > 0)).astype(np.int64)
@@ -126,7 +130,8 @@ def _held_groups(
 ) -> np.ndarray:
     """In random order, hold each group that brings the classes nearer their wanted counts."""
     codes = pd.factorize(np.asarray(groups))[0]
-    codes[codes < 0] = codes.max(initial=-1) + 1 + np.arange((codes < 0).sum())  # each on its own
+    # A row with no group forms a group of its own.
+    codes[codes < 0] = codes.max(initial=-1) + 1 + np.arange((codes < 0).sum())
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     taken, held = np.zeros_like(sizes), np.zeros(len(classes), bool)
     smallest = None
@@ -160,7 +165,7 @@ def _divide(rows: Rows, fraction: float, seed: int, labelled: bool) -> tuple[Row
 
 
 def _divide_in_time(data: Data, fraction: float, seed: int, labelled: bool) -> tuple[Rows, Rows]:
-    """No training row is as late as a test row, and no group is on both sides."""
+    """Hold out the latest rows: every training row is earlier, and no group is on both sides."""
     rows, name = data.train, quoted(data.options.time)
     assert rows.times is not None
     known = pd.notna(rows.labels) if labelled else np.ones(len(rows), bool)
@@ -245,7 +250,7 @@ def _classes(data: Data) -> tuple[str, ...]:
 
 
 def _scorable(data: Data, classes: tuple[str, ...]) -> Rows | None:
-    """The labelled rows of the test part, with classes spelled as in training."""
+    """Return the labelled test rows, with their classes spelled as in training."""
     if data.test is None:
         return None
     labels = data.test.labels

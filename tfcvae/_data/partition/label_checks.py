@@ -1,4 +1,4 @@
-"""Labels that no useful model can come of: measurements, and those that a column gives away."""
+"""Find labels that give no useful model: measurements, and labels that a column gives away."""
 
 import re
 from collections import Counter
@@ -61,7 +61,7 @@ class Leak:
 
 
 def find_leaks(rows: Rows) -> list[Leak]:
-    """The columns that all but give the label, strongest first, from a sample of the rows."""
+    """Find in a sample of rows the columns that all but give the label, strongest first."""
     if not isinstance(rows.inputs, pd.DataFrame) or rows.labels is None:
         return []
     classes = pd.factorize(rows.labels)[0]
@@ -78,14 +78,14 @@ def find_leaks(rows: Rows) -> list[Leak]:
 
 
 def _even_sample(classes: np.ndarray) -> np.ndarray:
-    """Labelled rows in random order, with the common classes thinned so that rare ones count."""
+    """Sample labelled rows in random order, thinning the common classes so that rare ones count."""
     order = np.random.default_rng(0).permutation(np.flatnonzero(classes >= 0))
     rank = pd.Series(classes[order]).groupby(classes[order]).cumcount().to_numpy()
     return order[rank < max(_RARE, _LEAK_ROWS // max(1, classes.max(initial=0) + 1))]
 
 
 def _strength(ranks: np.ndarray, classes: np.ndarray, *, ordered: bool) -> float:
-    """How much less often than by chance the label changes between rows of like value."""
+    """Measure how much less often than by chance the label changes between rows of like value."""
     order = np.argsort(ranks, kind="stable")
     changes, tied = np.diff(classes[order]) != 0, np.diff(ranks[order]) == 0
     shares = np.bincount(classes) / len(classes)
@@ -93,7 +93,7 @@ def _strength(ranks: np.ndarray, classes: np.ndarray, *, ordered: bool) -> float
     # Each test is (the changes seen, the changes by chance).
     tests = [(changes[tied].sum(), chance * tied.sum())] if tied.mean() >= 0.5 else []
     if ordered:
-        borders = len(shares) - 1  # which even a perfect order has
+        borders = len(shares) - 1  # Even a perfect order changes the label this often.
         tests.append((changes.sum() - borders, chance * len(changes) - borders))
     strengths = (1 - seen / expected for seen, expected in tests if expected >= _LEAST_CHANGES)
     return float(max(strengths, default=0))

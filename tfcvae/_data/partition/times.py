@@ -1,4 +1,4 @@
-"""The column that `--time` names, and holding out the latest rows by it."""
+"""Read the column that `--time` names, and hold out the latest rows by it."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from tfcvae._errors import InputError
 
 
 def time_type(name: str, cells: Cells, table: RawTable) -> str:
-    """Whether the cells are read as a "number" or a "date". Nothing else has a sure order."""
+    """Return "number" or "date", as the cells are to be read. Nothing else has a sure order."""
     if cells.stored:
         return cells.stored
     numbers = cells.blank | (cells.numbers.readable & ~cells.worded)
@@ -33,7 +33,7 @@ def spelled_time(time: np.generic) -> str:
 
 
 def cut_at(times: np.ndarray, fraction: float, name: str | None) -> np.generic:
-    """The time from which nearest to `fraction` of the rows follow. Equal times stay together."""
+    """Return the time from which about `fraction` of the rows follow. Equal times stay together."""
     distinct, counts = np.unique(times[pd.notna(times)], return_counts=True)
     if len(distinct) < 2:
         found = f"only one time, {spelled_time(distinct[0])}" if len(distinct) else "no time"
@@ -48,7 +48,7 @@ def cut_at(times: np.ndarray, fraction: float, name: str | None) -> np.generic:
 def apart(
     early: np.ndarray, late: np.ndarray, groups: np.ndarray | None, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The two masks, narrowed until no group has rows under both.
+    """Narrow the two masks until no group has rows under both.
 
     A group that spans the cut keeps its rows on one side only. That is the side with more of them,
     unless the late side would then shrink to less than half of its share.
@@ -60,7 +60,7 @@ def apart(
     before, after = (np.bincount(codes[m] + 1, minlength=size + 1)[1:] for m in (early, late))
     spanning = np.random.default_rng(seed).permutation(np.flatnonzero(before * after))
     spanning = spanning[np.argsort(before[spanning] / after[spanning], kind="stable")]
-    # The rows on each side, if the first k of these groups go late.
+    # Entry k counts the rows on each side if the first k of these groups go to the late side.
     kept = early.sum() - np.r_[0, np.cumsum(before[spanning])]
     held = late.sum() - after[spanning].sum() + np.r_[0, np.cumsum(after[spanning])]
     enough = int(np.argmax(2 * held / (held + kept) >= late.sum() / (late.sum() + early.sum())))

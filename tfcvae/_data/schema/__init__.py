@@ -1,4 +1,4 @@
-"""How raw rows become the model's tensor."""
+"""This package turns raw rows into the model's tensor."""
 
 from tfcvae._old_names import classes_of
 

@@ -1,4 +1,4 @@
-"""A column's slots, and a row's position among them."""
+"""A scorecard divides a column into slots, and each row has a position among them."""
 
 from dataclasses import dataclass
 
@@ -13,14 +13,18 @@ _KNOTS_IN_ALL = 8192
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """A number has a slot for each knot, then perhaps one for missing. A category has no knots."""
+    """An axis lists a column's slots.
+
+    A number has a slot for each knot, and then perhaps one for missing cells. A category has no
+    knots.
+    """
 
     name: str
     knots: np.ndarray  # (knots,) float64, rising
     size: int
 
     def locate(self, values: np.ndarray) -> np.ndarray:
-        """A number's positions: fractional indices between its knots. NaN is missing."""
+        """Return each value's position: a fractional index among the knots. NaN means missing."""
         count = len(self.knots)
         between = np.interp(values, self.knots, np.arange(count)) if count else 0.0
         missing = count if self.size > count else UNSEEN
@@ -28,18 +32,19 @@ class Axis:
 
 
 def knot_count(rows: int, columns: int) -> int:
-    """How many knots a number may have: √rows, and fewer in a wide table."""
+    """Return how many knots a number may have: about √rows, and fewer in a wide table."""
     wanted = min(round(rows**0.5), _KNOTS_IN_ALL // max(columns, 1))
     return min(max(wanted, FEWEST_KNOTS), MOST_KNOTS)
 
 
 def choose_knots(values: np.ndarray, most: int = MOST_KNOTS) -> np.ndarray:
-    """At most `most` of a number's own finite values, rising, with the least and the greatest.
+    """Choose at most `most` of the finite values, in rising order, including both extremes.
 
     Three quarters are quantiles of the rows. The rest, and any that ties leave unused, are
     quantiles of the other distinct values, which finds the spikes in a column that is mostly 0.
     """
-    ordered = np.sort(values[np.isfinite(values)]).astype(np.float64) + 0.0  # no −0
+    # Adding 0 turns −0 into 0.
+    ordered = np.sort(values[np.isfinite(values)]).astype(np.float64) + 0.0
     distinct = np.unique(ordered)
     if len(distinct) <= most:
         return distinct

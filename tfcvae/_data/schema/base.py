@@ -1,4 +1,4 @@
-"""How raw rows become the model's tensor: what is saved, and what each modality must answer."""
+"""A schema turns raw rows into the model's tensor. This base says what each modality provides."""
 
 import math
 from collections import Counter
@@ -18,14 +18,16 @@ from tfcvae._data.schema.columns import COLUMNS, Column, TensorBlock, TextColumn
 from tfcvae._data.schema.scales import Scale
 from tfcvae._errors import InputError
 
-# Rows by column name and value, which is None for a missing cell. Those of batches add up.
+# This counts rows by column name and value, which is None for a missing cell. The counts of batches
+# can be added.
 Unseen = Counter[tuple[str, str | None]]
-_THROUGH_A_BACKBONE = {"images": "backbone", "text": "sentences"}  # by kind, the modality
+# Data of these modalities has another when it is read through a pretrained network.
+_THROUGH_A_BACKBONE = {"images": "backbone", "text": "sentences"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Schema:
-    """Fitted on training rows, and saved as JSON. `modalities/` has a subclass for each input.
+    """A schema is fitted on training rows and saved as JSON. Each modality has a subclass.
 
     `shape` is one row of the tensor. Arrays have `mean` and `scale`, both flat, and are first
     clipped to `low` and `high`, unless those are empty. For scorecards, each feature has `knots`.
@@ -33,13 +35,17 @@ class Schema:
     """
 
     tensor_dtype: ClassVar[str] = "float32"
-    likelihood: ClassVar[str] = "gaussian"  # of the whole tensor, unless `blocks` divides it
-    applicable_options: ClassVar[tuple[str, ...]] = ()  # of those that suit only some inputs
+    # The decoder uses this for the whole tensor, unless `blocks` divides it.
+    likelihood: ClassVar[str] = "gaussian"
+    # Some data options suit only some modalities. This one accepts these.
+    applicable_options: ClassVar[tuple[str, ...]] = ()
     baseline_strengths: ClassVar[tuple[float, ...]] = (1, 30)  # a logistic regression's C
     suits_boosting: ClassVar[bool] = True  # as a baseline, wherever scorecards can read it
     baseline_leaf_rows: ClassVar[tuple[int, ...]] = (1, 5, 50)  # a decision tree's least
-    has_columns: ClassVar[bool] = False  # whether its scorecards give points to named columns
-    is_embedded: ClassVar[bool] = False  # whether sums over the tensor mean nothing to a reader
+    # This says whether the modality's scorecards give points to named columns.
+    has_columns: ClassVar[bool] = False
+    # This says whether the tensor is an embedding, whose sums mean nothing to a reader.
+    is_embedded: ClassVar[bool] = False
 
     kind: str
     shape: tuple[int, ...]
@@ -51,16 +57,19 @@ class Schema:
     low: tuple[float, ...] = field(default=(), repr=False, compare=False)
     high: tuple[float, ...] = field(default=(), repr=False, compare=False)
     knots: tuple[Sequence[float], ...] = field(default=(), repr=False, compare=False)
-    least_detail: tuple[float, ...] = field(default=(), repr=False, compare=False)  # of images
-    clusters: bool = False  # whether the classes were found, with no labels
+    # An ordinary image has at least this contrast and this sharpness.
+    least_detail: tuple[float, ...] = field(default=(), repr=False, compare=False)
+    clusters: bool = False  # This is true if the classes were found without labels.
     backbone: str = ""
-    parts: tuple[str, ...] = ()  # the names of those that the backbone looks for
-    wordings: tuple[Sequence[str], ...] = ()  # each a term, and what `edit --name` calls it
-    extractor: Any = field(default=None, repr=False, compare=False)  # saved in a file of its own
+    parts: tuple[str, ...] = ()  # These name the parts that the backbone looks for.
+    # Each pair holds a term, and what `edit --name` calls it.
+    wordings: tuple[Sequence[str], ...] = ()
+    # The pretrained network is saved in a file of its own.
+    extractor: Any = field(default=None, repr=False, compare=False)
 
     @property
     def modality(self) -> str:
-        """The key to each layer's table of modalities."""
+        """Return the key to each layer's table of modalities."""
         if self.parts:
             return "parts"
         return _THROUGH_A_BACKBONE[self.kind] if self.backbone else self.kind
@@ -75,12 +84,15 @@ class Schema:
 
     @property
     def moments(self) -> np.ndarray:
-        """`mean` and `scale`, each in a row's shape."""
+        """Return `mean` and `scale`, each in a row's shape."""
         return np.array([self.mean, self.scale], np.float32).reshape(2, *self.shape)
 
     @property
     def blocks(self) -> tuple[TensorBlock, ...]:
-        """What the decoder models, over the flat tensor. The rest feeds the encoder only."""
+        """Return the ranges of the flat tensor that the decoder models.
+
+        Only the encoder reads the rest.
+        """
         return (TensorBlock(self.likelihood, 0, math.prod(self.tensor_shape)),)
 
     @property
@@ -88,24 +100,27 @@ class Schema:
         raise NotImplementedError
 
     def describe(self) -> list[tuple[str, str, str]]:
-        """(column, kind, detail) for each input, safe to print."""
+        """Return (column, type, detail) for each input, safe to print."""
         raise NotImplementedError
 
     @staticmethod
     def conform(array: np.ndarray, to: Expected) -> np.ndarray:
-        """An array's rows as this modality's raw inputs."""
+        """Convert an array's rows to this modality's raw inputs."""
         raise NotImplementedError
 
     def fitted(self, inputs: Any, *, bins: int | None = None, max_words: int | None = None) -> Self:
-        """With what these training inputs teach. `bins=None` suits their number; 0 gives none."""
+        """Return a schema that is fitted to these training inputs.
+
+        `bins` limits a number column's bins. None suits them to the rows, and 0 gives none.
+        """
         return self
 
     def for_distances(self, *, standardise: bool) -> Self:
-        """The form in which to draw a map of the rows."""
+        """Return the schema whose tensor suits measuring distances between rows, for a map."""
         return self
 
     def transform(self, inputs: Any, *, quiet: bool = False) -> Any:
-        """What the model eats. Unless `quiet`, notices count what training never saw."""
+        """Return the model's tensor. Unless `quiet`, notices count what training never saw."""
         if not quiet:
             self.tell_of_unseen(self.unseen(inputs))
         return self._tensor(inputs)
@@ -114,11 +129,11 @@ class Schema:
         raise NotImplementedError
 
     def unseen(self, inputs: pd.DataFrame) -> Unseen:
-        """The values among these inputs that training never saw."""
+        """Count the values among these inputs that training never saw."""
         return Counter()
 
     def tell_of_unseen(self, unseen: Unseen) -> None:
-        """A notice for each column that has some."""
+        """Give a notice for each column that has unseen values."""
 
     def misfit(self, given: np.ndarray, rebuilt: np.ndarray) -> np.ndarray:
         """How far each flat row of the tensor lies from the decoder's version of it."""
@@ -137,38 +152,41 @@ class Schema:
         return cells / max(math.prod(self.shape), len(self.classes))
 
     def suited_changes(self, inputs: RowArray, labels: np.ndarray) -> frozenset[str]:
-        """The augmentations that suit these training inputs."""
+        """Return the augmentations that suit these training inputs."""
         return frozenset()
 
     def with_extractor(self, extractor: object) -> Self:
-        """Joined to a pretrained network, where the modality reads through one."""
+        """Return the schema with this pretrained network, if the modality reads through one."""
         return self
 
     def adapt_extractor(self, inputs: RowArray, *others: RowArray) -> None:
-        """Fit that network's scaling to the training inputs. It keeps what it sees of all."""
+        """Fit that network's scaling to `inputs`. It remembers its outputs for `others` too."""
 
     def save_extractor(self, folder: Path) -> None:
         """Write that network into a run's folder."""
 
     def scorecard_obstacle(self, inputs: RowArray) -> str:
-        """What these inputs are, if scorecards can't read them."""
+        """Describe these inputs if scorecards can't read them, or else return an empty string."""
         return self.kind
 
     def for_scorecards(self, inputs: RowArray) -> Self:
-        """Fitted anew on these inputs, in the form that scorecards read."""
+        """Return a schema that is fitted anew on these inputs, in the form that scorecards read."""
         raise NotImplementedError
 
     @property
     def scales(self) -> tuple[Scale, ...]:
-        """Of a schema in that form: each column's slots."""
+        """Return each column's slots. The schema must be one that `for_scorecards` returned."""
         raise NotImplementedError
 
     def cells(self, inputs: RowArray) -> pd.DataFrame:
-        """The inputs, with a column for each of `scales`."""
+        """Return the inputs, with a column for each of `scales`."""
         raise NotImplementedError
 
     def wording(self, term: str) -> str:
-        """What people read for a term. A pair with no wording of its own has its columns'."""
+        """Return what people read for a term.
+
+        A pair with no wording of its own uses its columns'.
+        """
         if not (given := {name: text for name, text in self.wordings}):  # noqa: C416
             return term
         return given.get(term) or " × ".join(given.get(each, each) for each in term.split(" × "))
@@ -183,7 +201,7 @@ class Schema:
         return index
 
     def encode_labels(self, labels: Any) -> np.ndarray:
-        """Each label's index in `classes`, or -1 for None. Clusters match no label."""
+        """Return each label's index in `classes`, or -1 for None. Clusters match no label."""
         if self.clusters:
             return np.full(len(labels), -1)
         codes, names = pd.factorize(canonical_names(np.asarray(labels, dtype=object)))
@@ -207,7 +225,7 @@ class Schema:
 
 
 def saved_schema(saved: Mapping[str, object]) -> Schema:
-    """The inverse of `to_json`, as a plain `Schema` of no modality."""
+    """Invert `to_json`, giving a plain `Schema` of no modality."""
     values = _retyped(saved, list, tuple)
     columns = [_retyped(column, list, tuple) for column in values["columns"]]
     values["columns"] = tuple(COLUMNS[column.pop("kind")](**column) for column in columns)

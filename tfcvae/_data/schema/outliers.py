@@ -1,4 +1,4 @@
-"""Values so far out, as a slip or a code for "missing" is, that they would set a column's scale."""
+"""Find outliers that would set a column's scale, such as a slip or a code for "missing"."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ _GAP = 100
 
 
 def tame(numbers: np.ndarray) -> np.ndarray:
-    """Which numbers lie before a hundredfold jump in distance from the middle.
+    """Return which numbers lie before a hundredfold jump in distance from the middle.
 
     A long tail has no such jump. Nor does it count unless far more cells vary before it than lie
     beyond it: in a column of mostly zeros, the large values are what there is to learn from.
@@ -25,7 +25,7 @@ def tame(numbers: np.ndarray) -> np.ndarray:
 
 
 def tamed_columns(matrix: np.ndarray | sparse.csr_matrix) -> Iterator[tuple[int, np.ndarray]]:
-    """The index and the `tame` values of each column that has others."""
+    """Yield the index and the `tame` values of each column that has outliers."""
     # Sorting every column of a large matrix would be slow, and few have the range for a jump.
     if isinstance(matrix, np.ndarray):
         low, high = np.quantile(matrix[:: len(matrix) // 500 + 1].astype(float), [0.4, 0.6], axis=0)

@@ -1,4 +1,4 @@
-"""Numbers and dates far from those of training, as a change of unit or a swap of columns gives."""
+"""Notice numbers and dates far from those of training, as after a change of unit or of column."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ _FEW, _SMALLER, _TINY = 10, 10, 20
 
 
 class RangeWatch:
-    """Counts such cells over any number of batches, and then gives a notice for each column."""
+    """A watch counts such cells over any number of batches, then gives a notice for each column."""
 
     def __init__(self, columns: Iterable[Column]) -> None:
         self._columns = [column for column in columns if isinstance(column, NumberColumn)]
@@ -64,10 +64,16 @@ class RangeWatch:
 
 
 def _counts(column: NumberColumn, values: np.ndarray) -> np.ndarray:
-    """All rows; those outside the range; beyond it by its width; far below it; far below most."""
+    """Return five counts of rows.
+
+    They are all rows, those outside the training range, those beyond it by more than its width,
+    those that are either so far out or under a tenth of its minimum, and those under a twentieth of
+    the median.
+    """
     low, high = column.min, column.max
     beyond = np.maximum(low - values, values - high)
-    slack = 1e-6 * max(abs(low), abs(high)) * (not column.origin)  # for float32's rounding
+    # The slack allows for float32's rounding.
+    slack = 1e-6 * max(abs(low), abs(high)) * (not column.origin)
     far = beyond > max(high - low, slack)
     shrunk = tiny = np.zeros(len(values), bool)
     if not isinstance(column, DateColumn):

@@ -1,4 +1,4 @@
-"""A column as scorecards read it, and as people read its slots."""
+"""A scale says how scorecards find a row's position in a column, and what its slots are called."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,18 +7,19 @@ from tfcvae._data.schema.axes import Axis
 
 MISSING_SLOT, OTHER_SLOT = "(missing)", "(other)"
 
-# A feature of the tensor, where its ramp starts and stops, and how high that rises.
+# A ramp holds a feature's index in the tensor, the values at which it starts and stops rising, and
+# the height that it rises to.
 Ramp = tuple[int, float, float, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    type: str  # "number", "date" or "category"
+    type: str  # This is "number", "date", "category" or "text".
     axis: Axis
-    ramps: Sequence[Ramp]  # whose sum is a row's position
-    knots: Sequence[float | str]  # as they are written; dates are ISO
-    # The position of each category and of the two slots. Rare categories share "(other)", and
-    # where training had no missing number, "(missing)" is at the median.
+    ramps: Sequence[Ramp]  # Their sum is a row's position.
+    knots: Sequence[float | str]  # These are as people read them, with dates in ISO form.
+    # This gives the position of each category, of "(other)" and of "(missing)". Rare categories
+    # share "(other)", and where training had no missing number, "(missing)" is at the median.
     named: Mapping[str, float]
 
     @property

@@ -1,4 +1,4 @@
-"""Arrays as rows: their checks, and whether they are images or features."""
+"""Check arrays, decide whether they are images or features, and make rows of them."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -14,11 +14,11 @@ from tfcvae._data.schema.modalities.arrays import Matrix, as_features
 from tfcvae._data.schema.modalities.images import as_images
 from tfcvae._errors import InputError
 
-Pair = tuple[Matrix, np.ndarray | None]  # inputs, and class names
+Pair = tuple[Matrix, np.ndarray | None]  # A pair holds inputs and their class names.
 
 
 def array_data(train: Pair, test: Pair | None, options: DataOptions, to: Expected | None) -> Data:
-    """A source made of arrays. With `to`, only the part that it asks for is kept."""
+    """Make data of arrays. With `to`, only the training or test rows that it asks for are kept."""
     if to is not None:
         inputs, labels = test if test is not None and to.part == "test" else train
         return Data("", to.kind, _rows(_checked(inputs), labels, to))
@@ -31,7 +31,7 @@ def array_data(train: Pair, test: Pair | None, options: DataOptions, to: Expecte
 
 
 def class_names(labels: np.ndarray, *, key: str) -> np.ndarray:
-    """Names for an .npz file's labels: integers with -1 for none, one-hot rows, or strings."""
+    """Name an .npz file's labels, which are integers with -1 for none, one-hot rows, or strings."""
     labels = _native(labels)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
@@ -59,7 +59,7 @@ def class_names(labels: np.ndarray, *, key: str) -> np.ndarray:
 
 
 def _native(values: np.ndarray) -> np.ndarray:
-    """pandas and TensorFlow take only this machine's byte order."""
+    """Convert to this machine's byte order, the only one that pandas and TensorFlow take."""
     return values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("="))
 
 
@@ -77,7 +77,7 @@ def _rows(inputs: Matrix, labels: np.ndarray | None, to: Expected) -> Rows:
 def _checked(inputs: Matrix) -> Matrix:
     inputs = _native(inputs)
     if inputs.dtype.kind == "O":
-        with suppress(TypeError, ValueError):  # Refused just below.
+        with suppress(TypeError, ValueError):  # The next check refuses what can't be converted.
             inputs = inputs.astype(np.float64)
     if inputs.dtype.kind not in "biuf":
         raise InputError(

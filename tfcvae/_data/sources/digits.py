@@ -1,4 +1,4 @@
-"""`digits`: the 1,797 handwritten digits of 8×8 pixels that come with scikit-learn."""
+"""Read `digits`, the 1,797 handwritten digits of 8×8 pixels that come with scikit-learn."""
 
 from pathlib import Path
 

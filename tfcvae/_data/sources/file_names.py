@@ -23,7 +23,10 @@ _Path = tuple[str, ...]
 
 @contextmanager
 def named_entries(place: Path, names: Sequence[str]) -> Iterator[dict[str, ListedFile]]:
-    """Each name's file, in the order that reads fastest. One error gives all that have none."""
+    """Give each name's file, in the order that reads fastest.
+
+    One error lists all that have none.
+    """
     if place.is_dir():
         yield _Finder(place, lambda: list(walk(place))).all(names)
     elif place.is_file() and ARCHIVE.fullmatch(place.name):
@@ -71,7 +74,7 @@ class _Finder:
         return []
 
     def _readings(self, name: str) -> Iterator[_Path]:
-        """The paths from the folder that `name` may mean: itself, or what follows the folder."""
+        """Yield the paths that `name` may mean: itself, or what follows the folder."""
         path = _split(name)
         starts = [i + 1 for i, part in enumerate(path[:-1]) if _folded(part) in self._own_names]
         for start in starts if _ROOTED.match(name) else [0, *starts]:
@@ -79,7 +82,7 @@ class _Finder:
                 yield path[start:]
 
     def _ending_in(self, path: _Path) -> list[ListedFile]:
-        """Names may differ in case, or leave out the extension or the first folders."""
+        """Find files by `path`, which may differ in case, or lack the suffix or top folders."""
         *folders, name = map(_folded, path)
         near = [
             entry
@@ -108,7 +111,7 @@ class _Finder:
         return printable(name) + (f": there is {quoted(_joined(alike[0]))}" if alike else "")
 
     def _tell_of_moved(self, found: dict[str, ListedFile]) -> None:
-        """Where a path names another folder than the one in which its file was found."""
+        """Give a notice where a path names another folder than the one that holds its file."""
         here = self._place.resolve()
         moved = [
             name
@@ -139,5 +142,5 @@ def _folded(name: str) -> str:
 def _is_file(path: Path) -> bool:
     try:
         return path.is_file()
-    except OSError:  # such as a name that is too long
+    except OSError:  # The name may be too long, for example.
         return False

@@ -1,4 +1,4 @@
-"""A folder of IDX files, plain or gzipped, named as MNIST's are."""
+"""Read a folder of IDX files, plain or gzipped, named as MNIST's are."""
 
 import gzip
 import math

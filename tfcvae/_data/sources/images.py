@@ -1,4 +1,4 @@
-"""Image files: class folders, with or without train/ and test/, a flat folder, or one file.
+"""Read images: class folders, with or without train/ and test/, a flat folder, or one file.
 
 A zip or a tar reads as the folder that it holds.
 """
@@ -42,7 +42,8 @@ def claims(source: object) -> bool:
         return not has_table and any(is_image(entry.parts[-1]) for entry in walk(source))
     if source.suffix.lower() == ".zip":
         with entries(source) as found:
-            return len(found) != 1 or is_image(found[0].parts[-1])  # else a zipped table
+            # Otherwise it is a zipped table.
+            return len(found) != 1 or is_image(found[0].parts[-1])
     return is_image(source.name) or bool(ARCHIVE.fullmatch(source.name))
 
 
@@ -80,7 +81,7 @@ def _part(source: Path, to: Expected) -> Iterator[list[_File]]:
 
 
 def _files(source: Path, found: list[ListedFile], classes: tuple[str, ...]) -> list[_File]:
-    """Each image's part and class, from the folders above it."""
+    """Find each image's partition and class from the folders above it."""
     if others := [entry.parts[-1] for entry in found if not is_image(entry.parts[-1])]:
         notice(
             f"Passing over {counted(len(others), 'file')} of other types: {listed(others, most=3)}."
@@ -119,7 +120,7 @@ def _files(source: Path, found: list[ListedFile], classes: tuple[str, ...]) -> l
 
 
 def _wrappers(folders: list[tuple[str, ...]], classes: tuple[str, ...]) -> int:
-    """How many levels of folders hold everything, and so are no class."""
+    """Count the levels of folders that hold everything, and so name no class."""
     distinct, depth = set(folders), 0
     while len(names := {path[depth : depth + 1] for path in distinct}) == 1:
         name = names.pop()
@@ -140,7 +141,7 @@ def _in_name_order(files: list[_File]) -> list[int]:
 
 
 def _ordered(files: list[_File], rows: Rows, chosen: np.ndarray | None = None) -> Rows:
-    """In name order, whatever order the archive had."""
+    """Return the labelled rows in the order of their names, whatever order the archive had."""
     order = [i for i in _in_name_order(files) if chosen is None or chosen[i]]
     return _labelled([files[i] for i in order], rows.take(order))
 

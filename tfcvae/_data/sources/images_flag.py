@@ -1,4 +1,4 @@
-"""Which source reads a table when `--images` is given, and what to say when it should have been."""
+"""Choose the reader of a table when `--images` is given, and say so when it should have been."""
 
 import os
 from dataclasses import replace
@@ -16,7 +16,7 @@ _SOURCES = "tfcvae._data.sources"
 def reader_beside_images(
     reader: ModuleType, source: object, options: DataOptions, to: Expected | None
 ) -> ModuleType:
-    """`reader` claimed the source, knowing nothing of the flags."""
+    """Return the reader that the flags call for. `reader` claimed the source without them."""
     if options.images:
         if not _is_table(source):
             raise InputError(
@@ -36,7 +36,7 @@ def reader_beside_images(
 
 
 def with_images_of(given: DataOptions, options: DataOptions, source: object) -> DataOptions:
-    """Tables of test and unlabelled rows name files in the training table's folder."""
+    """Pass `--images` on to a table of test or unlabelled rows, whose files are in that folder."""
     return replace(options, images=given.images) if given.images and _is_table(source) else options
 
 

@@ -1,4 +1,4 @@
-"""Arrays and sparse matrices that are already in memory."""
+"""Read arrays and sparse matrices that are already in memory."""
 
 import numpy as np
 from scipy import sparse

@@ -1,4 +1,4 @@
-"""NumPy's .npz and .npy files, and the sparse matrices of `scipy.sparse.save_npz`."""
+"""Read NumPy's .npz and .npy files, and the sparse matrices of `scipy.sparse.save_npz`."""
 
 import zipfile
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A table whose `--file` column names images in `--images`. Its other columns say what they are."""
+"""Read a table whose `--file` column names images in `--images`. Other columns describe them."""
 
 import os
 from collections.abc import Iterator
@@ -48,7 +48,7 @@ def batches(source: object, options: DataOptions, to: Expected) -> Iterator[tupl
 
 
 def _table(source: object, options: DataOptions, to: Expected | None) -> Data:
-    """Its inputs are the files' names, which are also the ids unless a column gives those."""
+    """Read the table. The files' names are its inputs, and its ids unless a column has those."""
     trained = to.options if to else DataOptions()
     [column] = column_names([options.file or trained.file or FILE_COLUMN])
     if options.text or options.numeric:
@@ -74,7 +74,7 @@ def _name(cell: object) -> str:
 
 @contextmanager
 def _files(parts: list[Rows], options: DataOptions) -> Iterator[tuple[list[File], list[list[int]]]]:
-    """Each file once, and for each part, its rows' places among them."""
+    """Give each file once, and for each of the tables, the indices of its rows' files."""
     place = Path(os.path.expanduser(options.images or "")).absolute()  # noqa: PTH111
     with named_entries(place, [name for part in parts for name in part.inputs]) as found:
         files = {entry.parts: File(place, entry, name) for name, entry in found.items()}

@@ -1,4 +1,4 @@
-"""A table's file, a folder with `train` and `test` tables, or a DataFrame."""
+"""Read a table's file, a folder with `train` and `test` tables, or a DataFrame."""
 
 import re
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ _FILE = re.compile(r"(?i)(?![.~]).*\.(csv|tsv|tab|xls[xm]?|parquet|pq|jsonl)(\.(
 _RARER_FILE = re.compile(
     r"(?i)(?![.~]).*(\.(dta|z?sav|sas7bdat|xpt)|(train|test).*\.json)(\.(gz|bz2|xz|zip))?"
 )
-_MOST_HELD = 32  # batches
+_MOST_HELD = 32  # At most this many batches wait for a cell that shows the decimal mark.
 _ROLES = ("label", "id", "group", "time")
 
 
@@ -65,7 +65,10 @@ def read(source: object, options: DataOptions, to: Expected | None) -> Data:
 
 
 def layout_of(options: DataOptions) -> DataOptions:
-    """The roles may be absent from a test table, so they come by way of the training part."""
+    """Return the options without those that name columns.
+
+    A test table may lack those columns, so their names come by way of the training rows.
+    """
     unnamed: dict[str, Any] = dict.fromkeys(_ROLES + NAME_LISTS)
     return replace(options, **unnamed)
 
@@ -84,7 +87,7 @@ def batches(source: object, options: DataOptions, to: Expected) -> Iterator[tupl
 
 
 def _chosen(source: object, to: Expected | None) -> tuple[Path | pd.DataFrame, dict[str, Path]]:
-    """The table to read, and the parts of the folder that it is one of."""
+    """Return the table to read, and its folder's tables by partition, if it is one of those."""
     if not isinstance(source, Path):
         frame = as_frame(source.to_frame() if isinstance(source, pd.Series) else source)
         assert frame is not None
@@ -106,7 +109,7 @@ def tables_in(folder: Path) -> list[Path]:
 
 
 def _is_one_table(folder: Path) -> bool:
-    """Parquet files alone, whose names don't set some apart for training or testing."""
+    """Detect a folder of only Parquet files, whose names set none apart for training or testing."""
     tables, parts = tables_in(folder), set(parts_in(folder))
     roles = {tuple(re.findall("(?<![a-z])(train|test)", path.name.lower())) for path in parts}
     return len(roles) == 1 and parts.issuperset(tables) and all(map(Path.is_file, parts))
@@ -132,7 +135,7 @@ def _parts(folder: Path) -> dict[str, Path]:
 
 
 def _tidied(options: DataOptions) -> DataOptions:
-    """Column names spelled as the header's are."""
+    """Return the options with their column names spelled as the header's are."""
     changes: dict[str, Any] = {
         flag: column_names(getattr(options, flag)) for flag in (*NAME_LISTS, "by")
     }
@@ -143,7 +146,7 @@ def _tidied(options: DataOptions) -> DataOptions:
 
 
 def _named(options: DataOptions) -> dict[str, str]:
-    """Each column that an option names, and that option's flag."""
+    """Map each column that an option names to that option's flag."""
     pairs = [(getattr(options, flag), flag) for flag in _ROLES if getattr(options, flag)]
     pairs += [(name, flag) for flag in NAME_LISTS for name in getattr(options, flag)]
     flags: dict[str, str] = {}
@@ -202,7 +205,7 @@ def _typed(
     so_far: SoFar,
     start: int,
 ) -> Data:
-    """`start` rows came before these."""
+    """Convert a batch of raw cells to typed rows. `start` rows came before these."""
     trained, named = to.options if to else DataOptions(), _named(options)
     table.frame.columns = header = respelled(list(table.frame), known)
     unused = {*options.drop, *(set(header) - known if to and to.columns else ())}
@@ -221,7 +224,8 @@ def _typed(
     check_columns(header, wanted | dict.fromkeys(to.columns if to else (), asker))
     if table.frame.empty:
         raise InputError("It has no rows under its header. Add some, or check --header-row.")
-    for flag in _ROLES if to and to.is_own else _ROLES[:-1]:  # Only a split needs the time.
+    # Only holding out rows needs the time.
+    for flag in _ROLES if to and to.is_own else _ROLES[:-1]:
         if getattr(options, flag) is None and getattr(trained, flag) in header:
             options = replace(options, **{flag: getattr(trained, flag)})
     roles = {options.label, options.id, options.group, options.time}
@@ -261,7 +265,7 @@ def _typed(
 
 
 def _cells(column: pd.Series, options: DataOptions, to: Expected | None) -> Cells:
-    """The column's cells. Their two-digit years follow the flag, or else the run."""
+    """Return the column's cells. Their two-digit years follow the flag, or else the run."""
     trained = to.options if to else DataOptions()
     form = getattr(trained, "forms", {}).get(column.name)
     if form is not None:

@@ -1,4 +1,4 @@
-"""TensorFlow Datasets by name, streamed through a temporary file."""
+"""Read TensorFlow Datasets by name, streaming them through a temporary file."""
 
 import sys
 from collections.abc import Iterator, Mapping
@@ -99,7 +99,7 @@ def _builder(tfds: ModuleType, name: str) -> "DatasetBuilder":
 
 
 def _keys(tfds: ModuleType, info: "DatasetInfo", options: DataOptions) -> tuple[list[str], str]:
-    """The features that are inputs, and the label, which may lie within one of them."""
+    """Return the features that are inputs, and the label, which may lie within one of them."""
     features = info.features
     x, y = (info.supervised_keys or (None, "label"))[:2]
     y = options.label or y
@@ -117,7 +117,7 @@ def _keys(tfds: ModuleType, info: "DatasetInfo", options: DataOptions) -> tuple[
 
 
 def _leaves(keys: Keys) -> list[str]:
-    """`supervised_keys` may nest dicts, lists and tuples."""
+    """Flatten `supervised_keys`, which may nest dicts, lists and tuples."""
     if isinstance(keys, str):
         return [keys]
     return [
@@ -128,7 +128,7 @@ def _leaves(keys: Keys) -> list[str]:
 
 
 def _columns(tfds: ModuleType, example: Mapping[str, Any], keys: list[str]) -> dict[str, Any]:
-    """Some features, or their values, with each group replaced by its members."""
+    """Return some features, or their values, with each group replaced by its members."""
     columns = {}
     for key in keys:
         value = example[key]
@@ -180,7 +180,7 @@ def _part(
 
 
 def _single_valued(columns: Features, label: str) -> Features:
-    """The features that can be a table's columns. The label is never one."""
+    """Return the features that can be a table's columns. The label is never one."""
     columns = {name: feature for name, feature in columns.items() if name != label}
     if others := [name for name, feature in columns.items() if feature.shape != ()]:
         raise InputError(
@@ -193,7 +193,10 @@ def _single_valued(columns: Features, label: str) -> Features:
 def _table(
     frame: pd.DataFrame, columns: Features, options: DataOptions, to: Expected | None
 ) -> Data:
-    """Each `ClassLabel` arrives as names, unless the model was trained on its numbers."""
+    """Read features as a table.
+
+    A `ClassLabel` gives names, unless the model learned its numbers.
+    """
     as_codes = set(columns if to is None and is_marked(options) else options.numeric)
     if to is not None:
         as_codes = {name for name, type_ in to.columns.items() if type_ == "number"}
@@ -247,4 +250,4 @@ def _labels(codes: np.ndarray, names: list[str] | None) -> np.ndarray:
         raise InputError("It has several labels a row. Name a single one with --label.")
     if not names:
         return canonical_names(codes)
-    return canonical_names(np.array([*names, None], dtype=object))[codes]  # -1 where withheld
+    return canonical_names(np.array([*names, None], dtype=object))[codes]  # A withheld label is -1.

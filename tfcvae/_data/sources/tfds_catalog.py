@@ -1,4 +1,4 @@
-"""What can be known of a TFDS data set without importing TFDS or TensorFlow."""
+"""Find out about a TFDS data set without importing TFDS or TensorFlow."""
 
 import os
 import re
@@ -23,7 +23,7 @@ def data_dir() -> Path:
 
 
 def prepared(name: str) -> Path | None:
-    """The folder of the newest prepared version, if there is one."""
+    """Return the folder of the newest prepared version, if there is one."""
     match = NAME.fullmatch(name)
     if not match:
         return None
@@ -46,7 +46,7 @@ def is_known(name: str) -> bool:
 
 
 def download_url(name: str) -> str | None:
-    """An address on the host that TFDS would download from; None if none can be found."""
+    """Return an address on the host that TFDS would download from, or None if none is found."""
     for listing in _files(name, "url_checksums/{}.txt", "*/{}/checksums.tsv"):
         if url := re.search(r"https?://\S+", listing.read_text("utf-8")):
             return url[0]
@@ -55,7 +55,7 @@ def download_url(name: str) -> str | None:
 
 
 def _builder_source(name: str) -> str | None:
-    """TFDS names a set after its builder's file, or else after its class."""
+    """Return the code of the set's builder. TFDS names a set after that file, or else its class."""
     for path in _files(name, "**/{}_dataset_builder.py"):
         return path.read_text("utf-8")
     letters = re.split("[/:]", name)[0].replace("_", "")
@@ -68,7 +68,7 @@ def _builder_source(name: str) -> str | None:
 
 
 def _files(name: str, *patterns: str) -> Iterator[Path]:
-    """The files of the installed TFDS that match, with the set's name in place of {}."""
+    """Yield the files of the installed TFDS that match, with the set's name in place of {}."""
     match, spec = NAME.fullmatch(name), find_spec(_PACKAGE)
     if match and spec and spec.origin:
         for pattern in patterns:
@@ -76,7 +76,7 @@ def _files(name: str, *patterns: str) -> Iterator[Path]:
 
 
 def why_unavailable(name: str) -> str | None:
-    """None where the data set is prepared, or its host answers within seconds."""
+    """Say why the set can't be had, or return None if it is prepared or its host answers soon."""
     if prepared(name):
         return None
     if os.environ.get("TFCVAE_OFFLINE", "") not in ("", "0"):

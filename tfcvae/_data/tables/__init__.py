@@ -1,1 +1,1 @@
-"""From a table as somebody saved it to typed columns: file, then grid, then cells, then kinds."""
+"""This package reads a saved table in steps: its file, its grid, its cells, its columns' types."""

@@ -11,14 +11,14 @@ from tfcvae._data.names import quoted, tidy
 from tfcvae._data.tables.values.missing import MISSING_NUMBER
 from tfcvae._errors import InputError
 
-NUMBER = re.compile(r"[-+]?[\d.,/:-]*\d")  # or a date or a time
-_SAMPLE = 100_000  # cells
-_MOST_HEADERS = 3  # lines under the first header that may describe the columns too
-_LEAST_ROWS = 12  # under those, to tell them from rows
+NUMBER = re.compile(r"[-+]?[\d.,/:-]*\d")  # This also matches a date or a time.
+_SAMPLE = 100_000  # The checks look at about this many cells.
+_MOST_HEADERS = 3  # This many lines under the first header may describe the columns too.
+_LEAST_ROWS = 12  # It takes this many rows under them to tell those lines from rows.
 
 
 def check_header(number: int, names: list[str], frame: pd.DataFrame, known: int) -> None:
-    """Is the line of `names` a row like those in `frame`? `known` of them were expected."""
+    """Refuse a line of `names` that looks like a row of `frame`. `known` of them were expected."""
     numbers = [name for name in names if NUMBER.fullmatch(name)]
     # Years, wavelengths and pandas' 0, 1, 2 are names, and they rise.
     values = pd.to_numeric(pd.Series(numbers, dtype="str"), errors="coerce")
@@ -62,10 +62,10 @@ def check_names_differ(number: int, frame: pd.DataFrame, *, repeated: bool) -> N
 
 
 def _blends_in(name: str, cells: list[str], repeated: bool) -> bool:
-    """Could a name that is not among its column's cells be one more of them?"""
+    """Return whether a name that is not among its column's cells could be one more of them."""
     if _are_numbers(cells):
         return bool(NUMBER.fullmatch(name)) or name.lower() in MISSING_NUMBER
-    if re.search(r"\d", name):  # a code, a date or an address
+    if re.search(r"\d", name):  # The name may be a code, a date or an address.
         shapes = [re.sub(r"\d+", "0", cell) for cell in (name, *cells)]
         return 2 * shapes.count(shapes[0]) > len(shapes) + 1
     return repeated and _are_categories(Counter(cells))
@@ -89,7 +89,7 @@ def check_second_header(number: int, frame: pd.DataFrame) -> None:
 
 
 def _describes(row: np.ndarray, below: np.ndarray) -> bool:
-    """Has the row no number, and in most columns of categories a word that no other row has?"""
+    """Return whether the row has no number, and a word of its own in most columns of categories."""
     if any(NUMBER.fullmatch(cell.strip("$€£% ")) for cell in row):
         return False
     tallies = [Counter(_present(column)) for column in below.T]
@@ -104,7 +104,7 @@ def _describes(row: np.ndarray, below: np.ndarray) -> bool:
 
 
 def _are_categories(tally: Counter[str]) -> bool:
-    """Do the values recur so often that a new one would be a surprise?"""
+    """Return whether the values recur so often that a new one would be a surprise."""
     return 20 * sum(count == 1 for count in tally.values()) <= tally.total() >= 4 * len(tally)
 
 
@@ -117,7 +117,7 @@ def _no_header(number: int, reason: str) -> InputError:
 
 
 def check_last_rows(frame: pd.DataFrame, known: Collection[str]) -> None:
-    """Half-empty rows at the end, with words under numbers, may be notes."""
+    """Refuse half-empty last rows that have words under numbers, since they may be notes."""
     cells = frame.tail(rows_judged(frame)).to_numpy()
     filled = cells != ""
     full = np.flatnonzero(2 * filled.sum(axis=1) > filled.any(axis=0).sum())
@@ -135,7 +135,7 @@ def check_last_rows(frame: pd.DataFrame, known: Collection[str]) -> None:
 
 
 def rows_judged(frame: pd.DataFrame) -> int:
-    """How many rows at each end the checks look at."""
+    """Return how many rows at each end the checks look at."""
     return min(1 + _SAMPLE // frame.shape[1], 1_000)
 
 

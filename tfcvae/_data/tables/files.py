@@ -31,7 +31,7 @@ def open_table(
     trained: DataOptions,
     whole: bool,
 ) -> Iterator[RawTable]:
-    """The table in one piece, or, unless `whole`, in as many as its format allows."""
+    """Yield the table in one piece, or, unless `whole`, in as many as its format allows."""
     if isinstance(source, pd.DataFrame) or source.is_dir():
         frame = source if isinstance(source, pd.DataFrame) else parquet.read_parts(source)
         yield _from_frame(frame, options, known)
@@ -69,7 +69,7 @@ def open_table(
 
 
 def joined(tables: list[RawTable]) -> RawTable:
-    """Consecutive batches of one file, as one."""
+    """Join consecutive batches of one file."""
     if len(tables) == 1:
         return tables[0]
     return replace(tables[-1], frame=pd.concat(table.frame for table in tables))

@@ -1,4 +1,4 @@
-"""Tables in memory, from pandas, polars or Arrow, as one kind of DataFrame."""
+"""Convert tables in memory, from pandas, polars or Arrow, to plain pandas DataFrames."""
 
 from collections.abc import Mapping
 
@@ -13,13 +13,14 @@ _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
 def is_frame(source: object) -> bool:
-    # Any library's table that offers Arrow's stream. A lone column offers it too, with no schema.
+    # Any library's table counts if it offers Arrow's stream. A lone column offers that too, but has
+    # no schema.
     streams = hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema")
     return isinstance(source, pd.DataFrame) or streams
 
 
 def as_frame(source: object) -> pd.DataFrame | None:
-    """A table as a DataFrame with one level of column names; None for anything else.
+    """Return a table as a DataFrame with one level of column names, and None for anything else.
 
     A DataFrame keeps its index. A column of a MultiIndex is named `str` of its tuple.
     """
@@ -35,7 +36,7 @@ def as_frame(source: object) -> pd.DataFrame | None:
 def from_arrow(
     table: pa.Table, dtypes: Mapping[pa.DataType, ExtensionDtype] | None = None
 ) -> pd.DataFrame:
-    """To Arrow, what pandas saved as a named index is a column like any other."""
+    """Convert an Arrow table. What pandas saved as a named index becomes an ordinary column."""
     frame = table.to_pandas(types_mapper=dtypes.get if dtypes else None)
     for name, column in zip(table.column_names, table.columns, strict=True):
         if name in frame.columns and _has_long_integers(column) and frame.columns.is_unique:
@@ -45,14 +46,14 @@ def from_arrow(
 
 
 def _has_long_integers(column: pa.ChunkedArray) -> bool:
-    """Would the floats that pandas makes of integers with an empty cell round a long id?"""
+    """Detect long ids that pandas would round, as an empty cell turns integers to floats."""
     if column.type not in _NULLABLE or not column.null_count:
         return False
     return any(abs(end or 0) >= 10**15 for end in pc.min_max(column).as_py().values())
 
 
 def decoded(frame: pd.DataFrame, encoding: str | None) -> pd.DataFrame:
-    """The frame with text in place of bytes, which pandas' SAS reader and SciPy's ARFF give."""
+    """Decode the frame's bytes, which pandas' SAS reader and SciPy's ARFF reader give, to text."""
 
     def text(value: object) -> object:
         if not isinstance(value, bytes | bytearray):

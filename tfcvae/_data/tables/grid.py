@@ -35,17 +35,20 @@ _TOTAL = re.compile(r"(grand |sub)?totals?:?", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class RawTable:
-    """Columns of strings, or of the types that their format stores. The index locates each row."""
+    """The columns hold strings, or the types that their format stores.
+
+    The index locates each row.
+    """
 
     frame: pd.DataFrame
     unit: str = "row"
     separator: str | None = None
     is_workbook: bool = False
-    # By a column's position, what is wrong with it, which matters only if it is used.
+    # This maps a column's position to what is wrong with it, which matters only if it is used.
     faults: Mapping[int, str] = field(default_factory=dict)
-    # By a column's position, the label of each of its codes.
+    # This maps a column's position to the label of each of its codes.
     value_labels: Mapping[int, Mapping[str | None, str]] = field(default_factory=dict)
-    progress: float = 1.0  # the share of its file that has been read
+    progress: float = 1.0  # This share of the file has been read.
 
 
 def is_among(number: int, spans: Iterable[range]) -> bool:
@@ -60,19 +63,20 @@ def among(numbers: pd.Index, spans: Iterable[range]) -> np.ndarray:
 
 
 class Grid:
-    """The strings under a header, as frames indexed by line.
+    """A grid gives the strings under a header, as frames indexed by line.
 
-    It takes as many `lines` as it needs to find the header, with the help of the `known` names.
-    The caller turns the others into frames, and passes those through `table`.
+    It takes as many `lines` as it needs to find the header, with the help of the `known` names. The
+    caller turns the others into frames, and passes those through `table`.
     """
 
     def __init__(self, lines: Iterator[Line], options: DataOptions, known: Collection[str]) -> None:
         self._options, self._known = options, known
-        self._bare: list[int] = []  # lines of bare separators, since the last with content
-        self._empty: list[int] = []  # those that had content after them
+        # These lines of bare separators came after the last line with content.
+        self._bare: list[int] = []
+        self._empty: list[int] = []  # These lines of bare separators had content after them.
         self._short: list[int] = []
-        self._repeats: list[int] = []  # lines that repeat the header
-        self._footer: list[Line] = []  # what is notes and totals, unless rows follow
+        self._repeats: list[int] = []  # These lines repeat the header.
+        self._footer: list[Line] = []  # These lines are notes and totals, unless rows follow.
         self._not_footers: set[str] = set()
         self._is_started = False
         head = list(islice(self._filled(lines), HEAD))
@@ -82,11 +86,11 @@ class Grid:
         self._first = _frame(self._rows(body), len(self.header))
 
     def frame(self, lines: Iterable[Line]) -> pd.DataFrame:
-        """The rows among the next lines."""
+        """Return the rows among the next lines."""
         return _frame(self._rows(self._filled(lines)), len(self.header))
 
     def is_plain(self, frame: pd.DataFrame) -> bool:
-        """Would `self.frame` pass these next lines, all of the header's width, as they are?"""
+        """Return whether `self.frame` would pass these next, full-width lines unchanged."""
         if self._bare or self._footer or not self._is_started:
             return False
         if among(frame.index, self._options.skipped).any():
@@ -106,7 +110,7 @@ class Grid:
         )
 
     def table(self, frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-        """All rows under their names, regrouped so that the checks of each end see enough."""
+        """Yield all rows under their names, regrouped so that the checks of each end see enough."""
         held, judged, is_first = self._first, rows_judged(self._first), True
         for frame in frames:
             if len(held) >= 2 * judged:
@@ -152,7 +156,7 @@ class Grid:
                 self._bare.append(number)
 
     def _rows(self, lines: Iterable[Line]) -> Iterator[Line]:
-        """Of the header's width, less repeated headers and the notes and totals at the end."""
+        """Yield rows of the header's width, without repeated headers or the footer."""
         header, pending = self.header, self._footer
         width, named = len(header), count_filled(header)
         wordy = named > 1 and not any(map(NUMBER.fullmatch, header))

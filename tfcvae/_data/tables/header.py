@@ -11,10 +11,11 @@ from tfcvae._data.options import DataOptions
 from tfcvae._data.tables.doubts import NUMBER
 from tfcvae._errors import InputError, notice
 
-Line = tuple[int, list[str]]  # its number from 1, and its cells
-HEAD = 60  # lines in which to look for the header and the separator
+Line = tuple[int, list[str]]  # A line has a number, from 1, and cells.
+HEAD = 60  # The header and the separator are sought in this many lines.
 
-_UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.\d+")  # as left empty, and by pandas and readr
+# A missing name is left empty, or is filled in by pandas or readr.
+_UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.\d+")
 _DASHES = re.compile(r" *:?[-–—=_]+:? *")
 
 
@@ -25,13 +26,13 @@ def column_names(cells: Iterable[object]) -> list[str]:
 
 
 def count_known(cells: Iterable[str], known: Collection[str]) -> int:
-    """How many of the `known` names are among the cells, in any case."""
+    """Count the `known` names that are among the cells, in upper or lower case."""
     names = {" ".join(tidy(cell).casefold().split()) for cell in cells}
     return sum(name.casefold() in names for name in known)
 
 
 def respelled(names: Sequence[str], known: Collection[str]) -> list[str]:
-    """The names, each in the case of the known name that only it can mean."""
+    """Return the names, each in the case of the known name that only it can mean."""
     copies = Counter(name.casefold() for name in names)
     spellings = {name.casefold(): name for name in sorted(known)}
     return [
@@ -53,7 +54,7 @@ def check_width(width: int) -> None:
 def header_and_body(
     head: list[Line], options: DataOptions, known: Collection[str]
 ) -> tuple[int, list[str], list[Line]]:
-    """The header's line and cells, and the lines of `head` under it."""
+    """Return the header's line and cells, and the lines of `head` under it."""
     header_row = options.header_row
     if not head:
         where = f" from line {header_row} on" if header_row else ""
@@ -79,7 +80,7 @@ def count_filled(cells: Sequence[str]) -> int:
 
 
 def _find_header(rows: list[list[str]], known: Collection[str]) -> int:
-    """The first row that isn't a title or a note."""
+    """Return the index of the first row that isn't a title or a note."""
     width = sorted(map(count_filled, rows))[len(rows) * 3 // 4]
     hits = [count_known(row, known) for row in rows]
     for at, row in enumerate(rows):
@@ -97,7 +98,7 @@ def _find_header(rows: list[list[str]], known: Collection[str]) -> int:
 
 
 def _is_underline(body: list[Line]) -> bool:
-    """Is the first line only dashes, in a column that has none further down?"""
+    """Return whether the first line is only dashes, in a column that has none further down."""
     dashed = {i: cell for i, cell in enumerate(body[0][1]) if cell.strip()}
     if len(dashed) < 2 or not all(map(_DASHES.fullmatch, dashed.values())):
         return False
@@ -106,7 +107,7 @@ def _is_underline(body: list[Line]) -> bool:
 
 
 def _has_row_names(header: list[str], body: list[Line]) -> bool:
-    """R's write.table gives the column of row names no header cell."""
+    """Detect the column of row names that R's write.table writes with no header cell."""
     longer = all(len(cells) == len(header) + 1 for _, cells in body)
     distinct = len({cells[0] for _, cells in body}) == len(body) > 1
     return longer and distinct and any(cells[-1].strip() for _, cells in body)

@@ -16,7 +16,7 @@ _MOST_LINES, _LEAST_ROWS = 12, 10
 
 
 def summary_lines(frame: pd.DataFrame, is_skipped: Callable[[int], bool]) -> int:
-    """How many of the last rows are summaries. The frame's index has their line numbers."""
+    """Count the last rows that are summaries. The frame's index has their line numbers."""
     tail = frame.tail(rows_judged(frame))
     cells, lines = tail.to_numpy(), tail.index.to_numpy()
     found = 0
@@ -31,14 +31,14 @@ def summary_lines(frame: pd.DataFrame, is_skipped: Callable[[int], bool]) -> int
 
 
 def _has_only_numbers(row: np.ndarray) -> bool:
-    """Numbers, perhaps after the name of a statistic."""
+    """Return whether the row holds only numbers, perhaps after the name of a statistic."""
     filled = [cell.strip() for cell in row if cell.strip()]
     numbers = filled[1:] if filled and _STATISTIC.fullmatch(filled[0]) else filled
     return bool(numbers) and all(NUMBER.fullmatch(cell.strip("$€£% ")) for cell in numbers)
 
 
 def _follows_empty_line(cells: np.ndarray, lines: np.ndarray, count: int) -> bool:
-    """An empty line means nothing in a file that has one after most rows."""
+    """Return whether an empty line sets off the last `count` rows, where most rows have none."""
     steps = np.diff(lines[: len(lines) - count + 1])
     own_lines = 1 + sum(cell.count("\n") for cell in cells[-count - 1])
     return bool(steps[-1] > own_lines and steps[-1] > np.median(steps))
@@ -61,7 +61,7 @@ def _is_summary(row: np.ndarray, above: np.ndarray, set_off: bool) -> bool:
 
 
 def _are_statistics(row: np.ndarray, above: np.ndarray, places: np.ndarray) -> bool:
-    """Does one statistic of the columns above give each of these cells, to its last digit?"""
+    """Return whether one statistic of the rows above gives these cells to their last digit."""
     texts = pd.DataFrame([*above[:, places], row[places]], dtype="str")
     numbers = texts.apply(lambda cells: pd.to_numeric(cells.str.replace(",", "."), errors="coerce"))
     decimals = texts.iloc[-1].str.extract(r"[.,](\d+)$")[0].str.len().fillna(0)

@@ -24,7 +24,7 @@ def check_faults(table: RawTable, unused: set[str]) -> None:
 def needed_columns(
     frame: pd.DataFrame, options: DataOptions, named: set[str], notices: Notices
 ) -> pd.DataFrame:
-    """Without exact copies of a column, and unnamed columns that hold next to nothing."""
+    """Drop exact copies of a column, and unnamed columns that hold next to nothing."""
     keep, first, spilled = np.ones(frame.shape[1], bool), dict[str, int](), []
     for position, name in enumerate(frame):
         if first.setdefault(name, position) < position:

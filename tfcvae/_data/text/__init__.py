@@ -1,1 +1,1 @@
-"""Texts as words, and words as tf-idf."""
+"""This package divides texts into words, and weights the words by tf-idf."""

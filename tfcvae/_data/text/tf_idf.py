@@ -1,4 +1,4 @@
-"""Which words and phrases texts hold, and their tf-idf."""
+"""Find which words and phrases texts hold, and compute their tf-idf."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
@@ -21,11 +21,11 @@ SAFE_IN_ONE_TEXT = r"^\P{N}+$"
 
 @dataclass(frozen=True, eq=False)
 class Occurrences:
-    """Every word of some texts, or every word and the next, with the text that it is in."""
+    """This lists each word of some texts, or each pair of neighbours, with its text's row."""
 
     keys: pa.Array
     rows: np.ndarray
-    tokens: pa.Array  # a list for each text
+    tokens: pa.Array  # This has a list for each text.
 
     @classmethod
     def of_words(cls, texts: Iterable[str], rules: int) -> Self:
@@ -34,7 +34,7 @@ class Occurrences:
 
     @cached_property
     def originals(self) -> np.ndarray:
-        """For each text, a number that only its copies share. Case and punctuation may differ."""
+        """Number the texts so that only copies share a number. Case and punctuation may differ."""
         texts = pc.binary_join(self.tokens, pa.scalar(" ", pa.large_string()))
         plain = pc.ascii_trim_whitespace(pc.replace_substring_regex(texts, f"[ {BREAK}]+", " "))
         return plain.dictionary_encode().indices.to_numpy()
@@ -51,7 +51,10 @@ class Occurrences:
         return ~np.asarray(pc.is_in(self.keys, pa.array(["", BREAK], pa.large_string())))
 
     def pairs(self, *, of_characters: bool | None = None) -> Self:
-        """All of them, or only those that are or aren't two characters of unspaced text."""
+        """Return pairs of neighbouring words.
+
+        `of_characters` keeps only the pairs that are, or are not, two characters of unspaced text.
+        """
         space = pa.scalar(" ", pa.large_string())
         keys = pc.binary_join_element_wise(self.keys[:-1], self.keys[1:], space)
         wanted = (self.rows[:-1] == self.rows[1:]) & self.is_word[:-1] & self.is_word[1:]
@@ -61,14 +64,14 @@ class Occurrences:
         return replace(self, keys=keys, rows=self.rows[1:]).where(wanted)
 
     def counts(self, keys: pa.Array) -> sparse.csr_matrix:
-        """(texts, keys)"""
+        """Count each key in each text, as a matrix of shape (texts, keys)."""
         columns = pc.index_in(self.keys, keys).fill_null(-1).to_numpy()
         found, shape = columns >= 0, (len(self.tokens), len(keys))
         ones = np.ones(found.sum(), np.float32)
         return sparse.csr_matrix((ones, (self.rows[found], columns[found])), shape)
 
     def commonest(self, most: int, *, keep_rare: bool = False) -> dict[str, int]:
-        """The terms that most texts hold, in alphabetical order, each with its number of texts.
+        """Return the terms that most texts hold, sorted, each with its number of texts.
 
         Each is in two different texts. With `keep_rare`, one text is enough for a safe term.
         """
@@ -84,19 +87,19 @@ class Occurrences:
 
 
 def recurs(counts: sparse.csr_matrix, originals: np.ndarray) -> np.ndarray:
-    """Which terms are in two texts that aren't copies of each other."""
+    """Return which terms are in two texts that aren't copies of each other."""
     return counts[np.unique(originals, return_index=True)[1]].getnnz(axis=0) > 1
 
 
 def is_safe(words: pa.Array) -> np.ndarray:
-    """Which words a vocabulary may keep though only one text holds them."""
+    """Return which words a vocabulary may keep though only one text holds them."""
     return np.asarray(pc.match_substring_regex(words, SAFE_IN_ONE_TEXT), bool)
 
 
 def choose_words(
     words: Occurrences, most: int, *, keep_rare: bool = False, without: Collection[str] = ()
 ) -> dict[str, int]:
-    """Words and pairs of characters, with the number of texts that hold each.
+    """Choose words and pairs of characters, with the number of texts that hold each.
 
     Safe words of one text alone are among them with `keep_rare`, or where few words recur.
     """
@@ -117,7 +120,11 @@ def inverse_frequency(holders: Iterable[int], texts: int) -> np.ndarray:
 
 
 def tf_idf(counts: sparse.csr_matrix, idf: np.ndarray) -> sparse.csr_matrix:
-    """(1 + log count) · idf, each row scaled to length 1. A text with no known word is all 0."""
+    """Weight each term by (1 + log count) · idf, and scale each row to length 1.
+
+    `count` is how often the text holds the term, and `idf` is the term's inverse document
+    frequency. A text with no known word is all 0.
+    """
     matrix = counts.copy()
     matrix.data = (1 + np.log(matrix.data)) * idf[matrix.indices]
     lengths = np.sqrt(np.asarray(matrix.power(2).sum(axis=1)).ravel())

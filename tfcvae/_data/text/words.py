@@ -1,4 +1,4 @@
-"""Text as words. `REWRITES` are RE2, so that `tf.strings` can take the very same steps."""
+"""Divide text into words. `REWRITES` are RE2, so that `tf.strings` can take the very same steps."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 FIRST_RULES, RULES = 1, 2
-BREAK = "|"  # stands for punctuation, which no phrase crosses
+BREAK = "|"  # This token stands for punctuation, which no phrase crosses.
 
 # Marks belong to words, or Hindi and vowelled Arabic would fall apart.
 _WORD = r"\p{L}\p{M}\p{N}"
@@ -18,7 +18,8 @@ _SIGNS = r"\p{Sc}" + "\u231a\u231b\u23e9-\u23fa\u2600-\u27bf\u2b05-\u2b55\U0001f
 _FLAG_HALVES = "\U0001f1e6-\U0001f1ff"
 _STYLES = "\ufe00-\ufe0f\U0001f3fb-\U0001f3ff"  # variation selectors and skin tones
 _JOINERS = "\xa0\u2000-\u200a\u202f\u205f\u3000'\u2019\u2010\u2011\\-"
-# The letters of Thai, Lao, Burmese, Khmer, Japanese and Chinese, which put no spaces between words.
+# These are the letters of Thai, Lao, Burmese, Khmer and Japanese. Like Chinese, these put no spaces
+# between words.
 _LETTERS = (
     "\u0e01-\u0e30\u0e32\u0e33\u0e40-\u0e46\u0e81-\u0eb0\u0eb2\u0eb3\u0ebd-\u0ec6\u1000-\u102a"
     "\u1780-\u17b3\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\uff66-\uff9f"
@@ -27,7 +28,7 @@ _IDEOGRAPHS = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _UNSPACED = _LETTERS + _IDEOGRAPHS
 CHARACTER = rf"[{_UNSPACED}]\p{{M}}*"
 
-# By version of the rules: what turns lower-case text into tokens between ASCII white space.
+# For each version of the rules, these steps turn lower-case text into tokens between ASCII spaces.
 REWRITES = {
     FIRST_RULES: [(f"[^{_WORD}]+", " ")],
     RULES: [
@@ -37,7 +38,8 @@ REWRITES = {
         (f"[{_JOINERS}]", " "),
     ],
 }
-# For `spans`: a letter for each kind of character, the first that fits, and a token in those.
+# `spans` replaces each character by the letter of the first category that fits it. `_TOKEN` then
+# matches a word in those letters.
 _KINDS = {"w": r"[\p{L}\p{N}]", "m": r"\p{M}"}
 _NEWER_KINDS = {"i": _STYLES, "f": _FLAG_HALVES, "s": _SIGNS, "u": _UNSPACED}
 _TOKEN = re.compile("ff|[fs]i*|u[mi]*|[wm][wmi]*")
@@ -54,7 +56,10 @@ class Span(NamedTuple):
 
 
 def tokenize(texts: Iterable[str], rules: int = RULES, *, breaks: bool = False) -> pa.Array:
-    """A list of lower-cased words for each text. In Chinese and the like, they are characters."""
+    """Return a list of lower-cased words for each text.
+
+    In Chinese and the like, they are characters.
+    """
     # Python composes accents here, since the NFC of pyarrow 25 and older takes them apart.
     given = pd.Series(texts, dtype="str").fillna("").tolist()
     strings = pa.array([unicodedata.normalize("NFC", text) for text in given], pa.large_string())
@@ -67,7 +72,7 @@ def tokenize(texts: Iterable[str], rules: int = RULES, *, breaks: bool = False) 
 
 
 def spans(text: str, rules: int = RULES) -> list[Span]:
-    """The words of `tokenize`, with their places in the text as it was given."""
+    """Return the words of `tokenize`, with their places in the text as it was given."""
     letters = sorted(set(text))
     newer = {kind: f"[{each}]" for kind, each in _NEWER_KINDS.items() if rules > FIRST_RULES}
     kinds, array = dict.fromkeys(map(ord, letters), " "), pa.array(letters, pa.string())
@@ -80,14 +85,17 @@ def spans(text: str, rules: int = RULES) -> list[Span]:
 
 
 def words_a_text(texts: pd.Series) -> float:
-    """Roughly. Without spaces, a word is two ideographs or four letters."""
+    """Estimate the mean words in a text.
+
+    Without spaces, a word is two ideographs or four letters.
+    """
     spaced = texts.str.count(r"\s+").mean() + 1
     ideographs, letters = (texts.str.count(f"[{each}]").mean() for each in (_IDEOGRAPHS, _LETTERS))
     return float(max(spaced, ideographs / 2 + letters / 4))
 
 
 def is_joining(gap: str) -> bool:
-    """Whether two words with this between them make a phrase."""
+    """Return whether two words with this between them make a phrase."""
     return bool(_GAP.fullmatch(gap))
 
 
@@ -96,12 +104,12 @@ def is_unspaced(word: str) -> bool:
 
 
 def joined(first: str, second: str) -> str:
-    """Two words as a term: a phrase, or a pair of characters."""
+    """Join two words into a term: a phrase, or a pair of characters."""
     return first + second if is_unspaced(first) and is_unspaced(second) else f"{first} {second}"
 
 
 def as_keys(terms: Iterable[str], rules: int) -> pa.Array:
-    """The terms as they are looked up: with a space in a pair of characters too."""
+    """Spell the terms as they are looked up, which puts a space in a pair of characters too."""
     keys = pa.array(terms, pa.large_string())
     if rules == FIRST_RULES:
         return keys

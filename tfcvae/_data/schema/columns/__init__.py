@@ -1,4 +1,4 @@
-"""How each type of column becomes part of the tensor: a few stored numbers and plain arithmetic."""
+"""Each type of column fills a range of the tensor, by plain arithmetic on a few stored numbers."""
 
 from tfcvae._data.schema.columns.base import Column as Column
 from tfcvae._data.schema.columns.base import TensorBlock as TensorBlock

@@ -1,4 +1,4 @@
-"""What every type of column answers."""
+"""This base class says what every type of column provides."""
 
 from collections import Counter
 from dataclasses import dataclass, fields
@@ -12,13 +12,16 @@ from tfcvae._data.schema.scales import Scale
 
 
 def field_values(instance: Any) -> dict[str, Any]:
-    """What is saved of a dataclass: its fields, with defaults that an old pickle lacks."""
+    """Return a dataclass's fields for saving, with defaults for those that an old pickle lacks."""
     return {each.name: getattr(instance, each.name) for each in fields(instance)}
 
 
 @dataclass(frozen=True)
 class TensorBlock:
-    """Tensor columns that the decoder models. `missing` is the index of a number's missing flag."""
+    """The decoder models this range of the tensor with one likelihood.
+
+    `missing` is the index of a number's missing flag.
+    """
 
     likelihood: str
     start: int
@@ -28,7 +31,7 @@ class TensorBlock:
 
 @dataclass(frozen=True, kw_only=True)
 class Column:
-    """A table's column, its serving input, and its place in the tensor."""
+    """A column has a name in the table, a name as a serving input, and a start in the tensor."""
 
     type: ClassVar[str]
     name: str
@@ -40,7 +43,7 @@ class Column:
         raise NotImplementedError
 
     def __getstate__(self) -> dict[str, object]:
-        return field_values(self)  # and no cached property
+        return field_values(self)  # Cached properties stay out of pickles.
 
     @cached_property
     def stop(self) -> int:
@@ -60,22 +63,22 @@ class Column:
         return out
 
     def write(self, values: pd.Series, out: np.ndarray) -> None:
-        """Fill in this column's part of a tensor, which holds zeros."""
+        """Fill in this column's range of a tensor, which holds zeros."""
         raise NotImplementedError
 
     def unseen(self, values: pd.Series) -> Counter[str | None]:
-        """The rows of each value that training never saw. None is a missing cell."""
+        """Count the rows of each value that training never saw. None stands for a missing cell."""
         return Counter()
 
     def remark(self, unseen: Counter[str | None]) -> str:
-        """What a notice says of those, after the column's name."""
+        """Return what a notice says of unseen values, after the column's name."""
         raise NotImplementedError
 
     def describe(self) -> str:
         raise NotImplementedError
 
     def with_knots(self, values: pd.Series, most: int) -> Self:
-        """In the form that scorecards read."""
+        """Return the column in the form that scorecards read, with at most `most` knots."""
         return self
 
     @property

@@ -1,4 +1,4 @@
-"""Columns of categories."""
+"""Encode columns of categories."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -19,9 +19,10 @@ MAX_CATEGORIES = 200
 
 @dataclass(frozen=True, kw_only=True)
 class CategoryColumn(Column):
-    """One-hot: [`categories`, one slot that the `rare` ones share, one if `has_missing`].
+    """This column is one-hot encoded.
 
-    Anything else is all zeros.
+    Each of `categories` has a slot. Then comes one that the `rare` ones share, and one for missing
+    cells if `has_missing`. Any other value is all zeros.
     """
 
     type: ClassVar[str] = "category"
@@ -55,14 +56,14 @@ class CategoryColumn(Column):
 
     @cached_property
     def lookup(self) -> dict[str, int]:
-        """The slot of every string that has one, the spellings of a missing cell included."""
+        """Map every known string to its slot, the spellings of a missing cell included."""
         shared = len(self.categories)
         blanks = {*MISSING, *MISSING_NUMBER, *map(str.title, MISSING_NUMBER)}
         missing = dict.fromkeys(sorted(blanks) * self.has_missing, shared + bool(self.rare))
         return missing | dict.fromkeys(self.rare, shared) | positions(self.categories)
 
     def slots(self, values: pd.Series) -> np.ndarray:
-        """Each value's slot, or -1 where training never saw it."""
+        """Return each value's slot, or -1 where training never saw it."""
         codes, distinct = pd.factorize(values.array)
         names = [*map(canonical, np.asarray(distinct)), None]
         return np.array([self.lookup.get(name or "", -1) for name in names])[codes]

@@ -1,4 +1,4 @@
-"""Columns of numbers and of dates."""
+"""Encode columns of numbers and of dates."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -14,14 +14,16 @@ from tfcvae._data.schema.columns.base import Column, TensorBlock, field_values
 from tfcvae._data.schema.outliers import tame
 from tfcvae._data.schema.scales import MISSING_SLOT, Scale
 
-CLIP = 6.0  # standard deviations
-PERIODS = {"year": 365.2425, "week": 7.0, "day": 1.0}  # in days
-RANK_SCALE = 256  # A power of two, so that dividing by it loses nothing.
+CLIP = 6.0  # Standardised values are clipped at this many standard deviations.
+PERIODS = {"year": 365.2425, "week": 7.0, "day": 1.0}  # The lengths are in days.
+RANK_SCALE = 256  # This is a power of two, so that dividing by it loses nothing.
 
 
 @dataclass(frozen=True, kw_only=True)
 class NumberColumn(Column):
-    """[standardised value, a missing flag if `has_missing`, a ramp between each two `edges`].
+    """A number becomes its standardised value, a flag if `has_missing`, and a ramp for each bin.
+
+    A bin lies between two neighbouring `edges`, and its ramp rises from 0 to 1 across it.
 
     If `ranked`, one feature stands in place of the ramps: their sum over `RANK_SCALE`. For a
     flagged cell that sum counts as the number of edges, which is one more than any value reaches.
@@ -36,7 +38,8 @@ class NumberColumn(Column):
     integer: bool
     has_missing: bool
     edges: tuple[float, ...]
-    # Subtracted first, where float32 would merge values that lie close together and far from 0.
+    # This is subtracted first, where float32 would merge values that lie close together and far
+    # from 0.
     origin: float = 0.0
     ranked: bool = False
 
@@ -83,12 +86,12 @@ class NumberColumn(Column):
 
     @property
     def rank_index(self) -> int:
-        """Where the tensor has the rank, or else the first ramp."""
+        """Return the tensor's index of the rank, or else of the first ramp."""
         return self.start + 1 + self.has_missing
 
     @cached_property
     def from_origin(self) -> tuple[np.float32, np.ndarray]:
-        """`mean` and `edges` as the float32 arithmetic takes them."""
+        """Return `mean` and `edges` as the float32 arithmetic takes them."""
         edges = np.array(self.edges, np.float64) - self.origin
         return np.float32(self.mean - self.origin), edges.astype(np.float32)
 
@@ -133,7 +136,7 @@ class NumberColumn(Column):
         return Scale(self.type, axis, [ramp], knots, {MISSING_SLOT: float(missing)})
 
     def written(self, value: float) -> float | str:
-        """With all of its digits."""
+        """Return the value as a card's table writes it, with all of its digits."""
         return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
     def spell(self, value: float) -> str:
@@ -151,7 +154,11 @@ class NumberColumn(Column):
 
 @dataclass(frozen=True, kw_only=True)
 class DateColumn(NumberColumn):
-    """Days since 1970 as a number, then sin and cos of 2π·days/period for each of `cycles`."""
+    """A date is encoded as a number of days since 1970, followed by two waves for each of `cycles`.
+
+    The waves are the sine and cosine of 2π·days/period, where the period is the cycle's length in
+    days.
+    """
 
     type: ClassVar[str] = "date"
     cycles: tuple[str, ...] = ()
@@ -176,7 +183,7 @@ class DateColumn(NumberColumn):
     def write(self, values: pd.Series, out: np.ndarray) -> None:
         days = self.numbers(values)
         self._write(days, out)
-        days = np.nan_to_num(days, nan=self.median)  # float64, for the hours
+        days = np.nan_to_num(days, nan=self.median)  # The days stay float64, which keeps the hours.
         angles = 2 * np.pi * days[:, None] / [PERIODS[cycle] for cycle in self.cycles]
         waves = out[:, out.shape[1] - 2 * len(self.cycles) :]
         waves[:, 0::2], waves[:, 1::2] = np.sin(angles), np.cos(angles)
@@ -197,7 +204,7 @@ def _write_ramps(numbers: np.ndarray, edges: np.ndarray, out: np.ndarray) -> Non
 
 
 def _edges(numbers: np.ndarray, bins: int) -> tuple[float, ...]:
-    """Quantiles, with ties merged.
+    """Return the edges of the bins, which are quantiles with ties merged.
 
     No value weighs more than one bin, so a column that is mostly 0 still resolves its other values.
     """

@@ -1,4 +1,4 @@
-"""Columns of free text."""
+"""Encode columns of free text."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -22,12 +22,17 @@ from tfcvae._errors import InputError
 
 @dataclass(frozen=True, kw_only=True)
 class TextColumn(Column):
-    """The tf-idf of each term of `vocabulary`: a word, a phrase of two, or a pair of characters."""
+    """A text becomes the tf-idf of each term of `vocabulary`.
+
+    A term is a word, a phrase of two words, or a pair of characters.
+    """
 
     type: ClassVar[str] = "text"
     vocabulary: tuple[str, ...]
     idf: tuple[float, ...]
-    rules: int = FIRST_RULES  # for finding words; a run keeps those that it was trained with
+    # This is the version of the rules that find words. A run keeps the one that it was trained
+    # with.
+    rules: int = FIRST_RULES
 
     @classmethod
     def fit(cls, values: pd.Series, place: Column, bins: int, max_words: int) -> Self:
@@ -42,7 +47,10 @@ class TextColumn(Column):
         return empty.over(words, len(values))
 
     def over(self, holders: Mapping[str, int], texts: int) -> Self:
-        """With other terms, each of which so many of the training texts hold."""
+        """Return the column with another vocabulary.
+
+        `holders` maps each term to the number of training texts that hold it, out of `texts`.
+        """
         idf = inverse_frequency(holders.values(), texts)
         return replace(self, vocabulary=tuple(holders), idf=tuple(idf.tolist()))
 
@@ -67,7 +75,7 @@ class TextColumn(Column):
         return np.array(self.idf, np.float32)
 
     def counts(self, texts: Iterable[str]) -> sparse.csr_matrix:
-        """(texts, terms)"""
+        """Count each term in each text, as a matrix of shape (texts, terms)."""
         words = Occurrences.of_words(texts, self.rules)
         return (words + words.pairs() if self.has_pairs else words).counts(self.keys)
 
@@ -86,7 +94,7 @@ class TextColumn(Column):
 
     @property
     def scale_of_slots(self) -> Scale:
-        """A text has none: its points are its words'."""
+        """Return an empty scale, since a text's points belong to its words."""
         return Scale(self.type, Axis(self.name, np.empty(0), 0), (), (), {})
 
     def describe(self) -> str:

@@ -1,4 +1,4 @@
-"""The kinds of input, each a subclass of `Schema`, and the table that finds them."""
+"""Each modality is a subclass of `Schema`, and `MODALITIES` finds it by name."""
 
 from collections.abc import Mapping, Sequence
 
@@ -36,7 +36,7 @@ def fit_schema(
     bins: int | None = None,
     max_words: int | None = None,
 ) -> Schema:
-    """The schema of these training rows. `bins=None` suits the number of rows, and 0 gives none."""
+    """Fit a schema to training rows. `bins=None` suits the number of rows, and 0 gives no bins."""
     if classes is None:
         classes = () if rows.labels is None else natural_order(rows.labels)
     shape = tuple(map(int, rows.inputs.shape[1:]))
@@ -55,5 +55,5 @@ def schema_from_json(saved: Mapping[str, object]) -> Schema:
 
 
 def specialised(schema: Schema) -> Schema:
-    """A plain `Schema`, as release 0.1's pickles hold one, in the class of its modality."""
+    """Convert a plain `Schema`, as release 0.1's pickles hold, to the class of its modality."""
     return MODALITIES[schema.modality](**field_values(schema))

@@ -1,4 +1,4 @@
-"""Arrays of numbers, dense or sparse, standardised feature by feature."""
+"""This modality reads arrays of numbers, dense or sparse, and standardises each feature."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,8 @@ from tfcvae._errors import InputError, notice
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_matrix
 
-# Standard deviations. No ordinary value lies so far out, and the model's arithmetic stays finite.
+# Values are clipped at this many standard deviations. No ordinary value lies so far out, and the
+# model's arithmetic stays finite.
 _FARTHEST = 1_000
 
 
@@ -30,7 +31,7 @@ class ArraySchema(Schema):
 
     @property
     def limits(self) -> np.ndarray:
-        """`low` and `high`, each in a row's shape."""
+        """Return `low` and `high`, each in a row's shape."""
         if not self.low:
             return np.multiply.outer([-np.inf, np.inf], np.ones(self.shape)).astype(np.float32)
         return np.array([self.low, self.high], np.float32).reshape(2, *self.shape)
@@ -58,7 +59,7 @@ class ArraySchema(Schema):
         return replace(self, mean=mean, scale=scale, low=low, high=high)
 
     def for_distances(self, *, standardise: bool) -> Self:
-        """In the arrays' own units, unless told otherwise."""
+        """Keep the arrays' own units, unless asked to standardise them."""
         if standardise:
             return self
         return replace(self, mean=(0.0,) * len(self.mean), scale=(1.0,) * len(self.scale))
@@ -69,7 +70,7 @@ class ArraySchema(Schema):
         return f"rows of shape {self.shape}" if len(self.shape) > 1 else ""
 
     def for_scorecards(self, inputs: Matrix) -> Self:
-        """Scales are powers of two, so that a served graph rounds just as this does."""
+        """Choose knots. Scales become powers of two, so that a served graph rounds as this does."""
         plain, most = self.fitted(inputs), knot_count(*inputs.shape)
         scale = np.exp2(np.round(np.log2(plain.scale)).clip(-126, 127))
         plain, knots = replace(plain, scale=tuple(scale.tolist())), []
@@ -106,7 +107,7 @@ class ArraySchema(Schema):
 
 
 def as_features(array: Matrix) -> Expected:
-    """The form of a training array's rows, with a notice where float32 is too coarse for them."""
+    """Return the form of a training array's rows, with a notice if float32 is too coarse."""
     if isinstance(array, np.ndarray) and array.itemsize >= 4 and array.dtype != np.float32:
         exact = array[:: len(array) // 500 + 1].astype(np.float64)
         rounding = np.abs(exact.astype(np.float32) - exact).max(axis=0)
@@ -121,7 +122,7 @@ def as_features(array: Matrix) -> Expected:
 
 
 def _scaling(inputs: Matrix) -> np.ndarray:
-    """Each flat column's mean, scale, low and high. Sparse ones aren't centred, and stay sparse."""
+    """Return each flat column's mean, scale, low and high. Sparse columns aren't centred."""
     if sparse.issparse(inputs):
         wide = sparse.csr_array(inputs, dtype=np.float64)
         centre = wide.mean(axis=0)

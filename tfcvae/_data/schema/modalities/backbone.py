@@ -1,4 +1,4 @@
-"""Images through a pretrained network, whose features are the model's tensor."""
+"""This modality reads images through a pretrained network, whose features are the tensor."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +19,7 @@ class BackboneSchema(PicturedSchema):
 
     @classmethod
     def over(cls, schema: Schema, preset: str) -> Self:
-        """The same images, to be read through `preset`. It has no extractor yet."""
+        """Return a schema that reads the same images through `preset`. It has no extractor yet."""
         if not isinstance(schema, PicturedSchema):
             raise InputError(
                 f"A pretrained encoder needs images, or one column of text, not {schema.kind} data."

@@ -1,4 +1,4 @@
-"""Images, which the model takes as 8-bit pixels."""
+"""This modality gives images to the model as 8-bit pixels."""
 
 import math
 from dataclasses import replace
@@ -20,7 +20,7 @@ from tfcvae._settings.recipes import DataFacts
 
 
 class PicturedSchema(Schema):
-    """What is alike in all schemas whose raw inputs are images."""
+    """This is the base of all schemas whose raw inputs are images."""
 
     applicable_options = ("image_size",)
 
@@ -75,12 +75,12 @@ class ImageSchema(PicturedSchema):
 
 
 def holds_photos(schema: Schema) -> bool:
-    """Rather than glyphs, such as digits, or anything but images."""
+    """Return whether the inputs are photos, rather than glyphs such as digits, or no images."""
     return isinstance(schema, PicturedSchema) and DataFacts("images", schema.shape, 0, 0).is_photo
 
 
 def as_images(array: np.ndarray, options: DataOptions) -> Expected | None:
-    """The form of a training array's rows, if they are images."""
+    """Return the form of a training array's rows, if they are images."""
     images = _with_channels(array) if _holds_pixels(array) else None
     if images is None:
         return None
@@ -90,7 +90,7 @@ def as_images(array: np.ndarray, options: DataOptions) -> Expected | None:
 
 
 def image_form(shape: tuple[int, ...], options: DataOptions) -> Expected:
-    """The form in which training takes images of `shape`: grey or RGB, at `--image-size`."""
+    """Return the form in which training takes images of `shape`: grey or RGB, at `--image-size`."""
     size = (options.image_size,) * 2 if options.image_size else shape[:2]
     return Expected(kind="images", shape=(*size, 1 if shape[2] == 1 else 3), options=options)
 
@@ -104,7 +104,7 @@ def _holds_pixels(inputs: np.ndarray) -> bool:
 
 
 def _with_channels(inputs: np.ndarray) -> np.ndarray | None:
-    """A view (n, h, w, c), if the shape is that of images."""
+    """Return a view of shape (rows, height, width, channels), if the shape is that of images."""
     if inputs.ndim == 3:
         inputs = inputs[..., None]
     elif inputs.ndim == 4 and inputs.shape[1] in (1, 3):

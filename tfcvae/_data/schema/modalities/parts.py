@@ -1,4 +1,4 @@
-"""Photos as the presence of learned parts, which scorecards read, and then pooled features."""
+"""This modality's tensor holds the presence of each learned part, and then pooled features."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +21,7 @@ _KNOTS = (0.0, 1.0)
 class PartsSchema(BackboneSchema):
     @classmethod
     def of(cls, schema: Schema, parts: Parts) -> Self:
-        """The same photos through the same backbone, looking for these parts."""
+        """Return a schema that looks for these parts, with the same photos and backbone."""
         extractor = schema.extractor.with_parts(parts)
         return replace(cls(**field_values(schema)), parts=parts.names, extractor=extractor)
 

@@ -1,4 +1,4 @@
-"""Text through a frozen sentence model, whose vectors are the model's tensor."""
+"""This modality reads text through a frozen sentence model, whose vectors are the tensor."""
 
 from collections import Counter
 from dataclasses import replace
@@ -25,7 +25,7 @@ class SentenceSchema(Schema):
 
     @classmethod
     def over(cls, schema: Schema, preset: str) -> Self:
-        """The same texts, to be read through `preset`. It has no extractor yet."""
+        """Return a schema that reads the same texts through `preset`. It has no extractor yet."""
         return replace(cls(**field_values(schema)), backbone=preset)
 
     @property
@@ -51,7 +51,7 @@ class SentenceSchema(Schema):
         return self.extractor(self.texts(inputs))
 
     def unseen(self, inputs: pd.DataFrame) -> Unseen:
-        """Here, the texts of which the model never sees the end, or can't read many words."""
+        """Count the texts that the model cuts short, and those with many unknown words."""
         tokenizer, texts = self.extractor.model.tokenizer, self.texts(inputs)
         found: Unseen = Counter()
         found[self.columns[0].name, _CUT] = sum(map(tokenizer.cuts, texts))

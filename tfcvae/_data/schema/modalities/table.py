@@ -1,4 +1,4 @@
-"""A table: each column fills its own part of a dense tensor."""
+"""This modality reads a table. Each column fills its own range of a dense tensor."""
 
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -25,7 +25,7 @@ _MOST_BINS_IN_ALL = 2_000
 class TableSchema(Schema):
     applicable_options = ("label", "id", "group", *NAME_LISTS)
     has_columns = True
-    default_words = 2_000  # Few, since the tensor is dense.
+    default_words = 2_000  # The words are few, since the tensor is dense.
 
     @property
     def blocks(self) -> tuple[TensorBlock, ...]:

@@ -1,4 +1,4 @@
-"""Text alone: a table of one column, whose tensor stays sparse."""
+"""This modality reads text alone, as a table of one column whose tensor stays sparse."""
 
 import string
 from dataclasses import replace
@@ -25,7 +25,7 @@ class TextSchema(TableSchema):
         return self.columns[0].vocabulary
 
     def over_topical_words(self, inputs: pd.DataFrame, most: int) -> Self:
-        """With the `most` commonest words, other than those that say nothing of a topic.
+        """Return a schema of the `most` commonest words, without those that say nothing of a topic.
 
         Texts that hold next to nothing else keep the words that they have.
         """

@@ -1,1 +1,1 @@
-"""A reader for each format of table, from its bytes to a grid of cells."""
+"""Each format of table has a reader here, which turns its bytes into a grid of cells."""

@@ -1,4 +1,4 @@
-"""CSV and its relatives, with any usual separator."""
+"""Read CSV and its relatives, with any usual separator."""
 
 import contextlib
 import re
@@ -18,7 +18,7 @@ from tfcvae._errors import InputError, notice
 
 _SEPARATORS = "\t;|,"  # Ties go to the first, as commas are the likeliest inside cells.
 _SINGLE_QUOTED = re.compile(r"'.*' *")
-_SAMPLE = 2_000_000  # characters in which to look for the separator
+_SAMPLE = 2_000_000  # The separator is sought in this many characters.
 
 
 def read_delimited(
@@ -26,7 +26,7 @@ def read_delimited(
 ) -> Iterator[RawTable]:
     """`known` holds the column names to expect, and `trained` the training file's options."""
     sample = _start(text)
-    declared = re.match(r'"?sep=([^"\n])"?\n', sample)  # Excel's hint
+    declared = re.match(r'"?sep=([^"\n])"?\n', sample)  # Excel reads such a line as a hint.
     hint = declared.end() - 1 if declared else 0
     stated, skipped = options.quote or trained.quote, options.skipped
     quote = stated or '"'
@@ -69,7 +69,7 @@ def _start(text: Text) -> str:
 
 
 def _blocks(text: Text, hint: int) -> Iterator[str]:
-    """The text's blocks, without its first `hint` characters."""
+    """Return the text's blocks, without its first `hint` characters."""
     blocks = text.blocks()
     return chain([next(blocks, "")[hint:]], blocks)
 
@@ -94,7 +94,7 @@ def _check_single_quotes(frame: pd.DataFrame, known: Collection[str]) -> None:
 def _separator(
     text: str, quote: str, skipped: list[range], known: Collection[str], trained: str | None
 ) -> str:
-    """The one that yields the expected names, and then the most rows of one width."""
+    """Choose the separator that yields the expected names, and then the most rows of one width."""
 
     def score(separator: str) -> tuple[int, float]:
         lines = Lines([text], separator, quote, skipped, strict=False)

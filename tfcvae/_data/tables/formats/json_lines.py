@@ -1,4 +1,4 @@
-"""JSON records: an object a line, or a list of objects. A nested key becomes `outer.inner`."""
+"""Read JSON records: an object a line, or a list of objects. A nested key is `outer.inner`."""
 
 import json
 import re
@@ -16,11 +16,11 @@ LINE_SUFFIXES = (".jsonl", ".ndjson")
 SUFFIXES = (".json", *LINE_SUFFIXES)
 _LIST_START = re.compile(r'\s*\[\s*\{\s*"[^"\n]*"\s*:')
 _OBJECT_START = re.compile(r'\s*\{\s*"[^"\n]*"\s*:')
-_EXACT_DIGITS = 15  # of a float
+_EXACT_DIGITS = 15  # A float holds this many digits exactly.
 
 
 def looks_like_json(start: str) -> bool:
-    """Does a text of any name start as a list of objects does, or with a whole object a line?"""
+    """Return whether a text starts with a list of objects, or with a whole object on one line."""
     if _LIST_START.match(start):
         return True
     return bool(_OBJECT_START.match(start)) and _first_line_is_object(start)
@@ -49,7 +49,7 @@ def _table(records: dict[int, dict[str, object]], unit: str) -> RawTable:
 
 
 def _whole_number(digits: str) -> int | Decimal:
-    """One absent value makes pandas turn a column's integers into floats, which rounds long ids."""
+    """Keep long integers exact: with a value absent, pandas would round them to floats."""
     return Decimal(digits) if len(digits) > _EXACT_DIGITS else int(digits)
 
 
@@ -64,7 +64,7 @@ def _first_line_is_object(text: str) -> bool:
 
 
 def _listed_records(text: str, known: Collection[str]) -> list[dict[str, object]]:
-    """The objects of a list, which may be wrapped as in {"data": [...]}, or one lone object."""
+    """Return the objects of a list, perhaps wrapped as in {"data": [...]}, or one lone object."""
     try:
         document = _decode(text)
     except (ValueError, RecursionError) as error:

@@ -16,11 +16,11 @@ from tfcvae._data.tables.grid import is_among
 from tfcvae._data.tables.header import Line
 from tfcvae._errors import InputError
 
-ONE_COLUMN = "\x1f"  # a separator that no file has
+ONE_COLUMN = "\x1f"  # No file uses this separator.
 
 
 def _own_csv() -> ModuleType:
-    """The limit on a cell's length belongs to the module, so it is lifted in a copy."""
+    """Load a private copy of the csv module, since its limit on a cell's length is global."""
     spec = importlib.util.find_spec("_csv")
     assert spec is not None and spec.loader is not None
     module = importlib.util.module_from_spec(spec)
@@ -33,7 +33,10 @@ _csv = _own_csv()
 
 
 class Lines:
-    """Each row, numbered by its first line. One of the `skipped` may have a broken quote."""
+    """This yields each row with its first line's number.
+
+    A `skipped` line may have a broken quote.
+    """
 
     def __init__(
         self,
@@ -46,8 +49,9 @@ class Lines:
     ) -> None:
         self._blocks, self._skipped, self._strict = filter(None, blocks), skipped, strict
         self._separator, self._quote = separator, None if quote == "none" else quote
-        self._unread: deque[str] = deque()  # one block, or what is left of it by the line
-        self.number = 1  # of the next line
+        # This holds one whole block, or the lines that are left of it.
+        self._unread: deque[str] = deque()
+        self.number = 1  # This is the number of the next line.
 
     def __iter__(self) -> Iterator[Line]:
         while self.has_block():
@@ -59,7 +63,7 @@ class Lines:
         return bool(self._unread)
 
     def of_block(self) -> Iterator[Line]:
-        """The rows that start in this block. A quoted cell may run on into the next."""
+        """Yield the rows that start in this block. A quoted cell may run on into the next."""
         end, taken = self.number + self._split(), list[str]()
         rows = self._rows(taken)
         while self.number < end:
@@ -81,7 +85,7 @@ class Lines:
             yield number, [] if cells == [""] and self._separator != ONE_COLUMN else cells
 
     def block_as_frame(self, width: int) -> pd.DataFrame | None:
-        """What `of_block` would give, if each line is surely one row of `width` cells."""
+        """Return what `of_block` would give, if each line is surely one row of `width` cells."""
         block = "".join(self._unread)
         if not self._separator.isascii() or self._separator == " " or not self._is_regular(block):
             return None
@@ -115,7 +119,10 @@ class Lines:
         self.number += lines
 
     def _is_regular(self, block: str) -> bool:
-        """Quotes only around whole cells, and no space before a cell: Arrow reads those alike."""
+        """Return whether Arrow reads the block as the csv module does.
+
+        It does if quotes surround only whole cells, and no space comes before a cell.
+        """
         if not self._quote or self._quote not in block:
             return True
         quote, separator = (rf"\x{ord(mark):02x}" for mark in (self._quote, self._separator))
@@ -126,7 +133,7 @@ class Lines:
         return bool(pc.match_substring_regex(content, pattern).as_py())
 
     def _trimmed(self, row: str) -> str:
-        """The row without the spaces after its closing quotes, which the csv module refuses."""
+        """Remove the spaces after the row's closing quotes, which the csv module refuses."""
         if not self._quote or self._separator == " ":
             return row
         quote, separator = self._quote, re.escape(self._separator)

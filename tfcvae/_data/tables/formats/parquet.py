@@ -1,4 +1,4 @@
-"""A Parquet file, or a folder of them as Spark, Dask and Arrow write one table."""
+"""Read a Parquet file, or a folder of them as Spark, Dask and Arrow write one table."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,7 +21,7 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 def read_batches(file: Unpacked, *, whole: bool) -> Iterator[tuple[pd.DataFrame, int, float]]:
-    """Frames, each with the number of its first row and the share of the rows read by its end."""
+    """Yield frames, each with the number of its first row and the share of the rows read so far."""
     import pyarrow.parquet
 
     if not whole and not file.is_packed:
@@ -38,7 +38,7 @@ def read_batches(file: Unpacked, *, whole: bool) -> Iterator[tuple[pd.DataFrame,
 
 
 def _has_counted_column(schema: pa.Schema) -> bool:
-    """pandas saves a named RangeIndex as its bounds, which fit only the whole table."""
+    """Detect a named RangeIndex, which pandas saves as bounds that fit only the whole table."""
     indexes = (schema.pandas_metadata or {}).get("index_columns", ())
     return any(isinstance(index, dict) and index.get("name") for index in indexes)
 
@@ -59,7 +59,7 @@ def _frame(table: pa.Table) -> pd.DataFrame:
 
 
 def parts_in(folder: Path) -> Iterator[Path]:
-    """Its Parquet files, and those in folders named `column=value`."""
+    """Yield the folder's Parquet files, and those in its folders named `column=value`."""
     for name in natural_order(path.name for path in folder.iterdir()):
         path = folder / name
         if "=" in name and path.is_dir():

@@ -1,4 +1,4 @@
-"""What calamine doesn't tell of a sheet: what is hidden, uncalculated or negative."""
+"""Find what calamine doesn't tell of a sheet: what is hidden, uncalculated or negative."""
 
 import io
 import posixpath
@@ -21,12 +21,12 @@ class SheetMarks:
 
     hidden_rows: list[int] = field(default_factory=list)
     hidden_columns: set[int] = field(default_factory=set)
-    uncalculated: list[tuple[int, int]] = field(default_factory=list)  # row, column
+    uncalculated: list[tuple[int, int]] = field(default_factory=list)  # Each is a row and a column.
     negative: list[tuple[int, int]] = field(default_factory=list)
 
 
 def marks_of(content: bytes, title: str, *, signs: bool) -> SheetMarks:
-    """Negative cells are sure to be listed only with `signs`."""
+    """Return the marks of a sheet. Negative cells are sure to be listed only with `signs`."""
     if content.startswith(b"PK"):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             return _xlsx_marks(archive, title, signs)
@@ -95,6 +95,6 @@ def _scanned(xml: bytes, no_results: tuple[str, ...]) -> SheetMarks:
 
 
 def _column(reference: str) -> int:
-    """27 for AB5."""
+    """Return a cell's column, counted from 0: AB5 gives 27."""
     letters = reference.upper().rstrip("0123456789")
     return reduce(lambda number, letter: 26 * number + ord(letter) - 64, letters, 0) - 1

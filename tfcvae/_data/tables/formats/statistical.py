@@ -1,4 +1,4 @@
-"""The data files of Stata, SPSS and SAS, and the labels that they give to coded values."""
+"""Read the data files of Stata, SPSS and SAS, and the labels that they give to coded values."""
 
 import io
 from collections.abc import Collection, Mapping
@@ -12,9 +12,9 @@ from tfcvae._data.names import canonical, canonical_names
 from tfcvae._data.tables.formats.unpacking import Unpacked
 from tfcvae._data.tables.header import check_width
 
-ValueLabels = Mapping[str | None, str]  # by the `canonical` name of a code
+ValueLabels = Mapping[str | None, str]  # The key is the `canonical` name of a code.
 
-# By suffix: what a message calls the file, and pyreadstat's function for it.
+# This maps a suffix to what a message calls the file, and to pyreadstat's function for it.
 FORMATS = {
     ".dta": ("a Stata file", "read_dta"),
     ".sav": ("an SPSS file", "read_sav"),
@@ -27,7 +27,7 @@ FORMATS = {
 def read_statistical(
     file: Unpacked, folder: Path, encoding: str | None
 ) -> tuple[pd.DataFrame, dict[int, ValueLabels]]:
-    """The table with its codes, and the value labels by the column's position."""
+    """Return the table with its codes, and the value labels by the column's position."""
     import pyreadstat
 
     suffix = Path(file.name).suffix.lower()
@@ -52,7 +52,7 @@ def read_statistical(
 
 
 def _catalog(folder: Path, stem: str, encoding: str | None) -> dict[str, dict[float, str]]:
-    """SAS keeps value labels in a file of their own, beside the data set."""
+    """Read the value labels that SAS keeps in a file of their own, beside the data set."""
     import pyreadstat
 
     for name in (stem, "formats"):
@@ -63,7 +63,10 @@ def _catalog(folder: Path, stem: str, encoding: str | None) -> dict[str, dict[fl
 
 
 def fully_labelled(frame: pd.DataFrame, labels: Mapping[str, ValueLabels]) -> list[str]:
-    """The columns of categories. One with labels for only a few codes, such as 99, has amounts."""
+    """Return the columns whose codes all have labels, and so are categories.
+
+    A column with labels for only a few codes, such as 99, holds amounts.
+    """
     codes = {name: set(canonical_names(frame[name])) - {None} for name in labels}
     return [name for name in labels if codes[name] and codes[name].issubset(labels[name])]
 
@@ -71,7 +74,7 @@ def fully_labelled(frame: pd.DataFrame, labels: Mapping[str, ValueLabels]) -> li
 def with_labels(
     frame: pd.DataFrame, labels: Mapping[str, ValueLabels], names: Collection[str | None]
 ) -> pd.DataFrame:
-    """The frame, with the labels in place of their codes in the named columns."""
+    """Return the frame, with the labels in place of their codes in the named columns."""
     frame = frame.copy(deep=False)
     for name in labels.keys() & names:
         codes = pd.Series(canonical_names(frame[name]), frame.index, dtype="str")

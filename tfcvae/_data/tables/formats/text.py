@@ -1,4 +1,4 @@
-"""A table's bytes as text, in blocks of whole lines."""
+"""Decode a table's bytes to text, in blocks of whole lines."""
 
 import io
 import re
@@ -13,7 +13,7 @@ from tfcvae._data.names import quoted
 from tfcvae._data.tables.formats.unpacking import Unpacked
 from tfcvae._errors import InputError, notice
 
-BLOCK = 2**21  # characters
+BLOCK = 2**21  # A block has about this many characters.
 
 
 @dataclass(frozen=True)

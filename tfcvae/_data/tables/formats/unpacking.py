@@ -1,4 +1,4 @@
-"""A table's file, or the one that is compressed or zipped in it."""
+"""Open a table's file, or the one that is compressed or zipped in it."""
 
 import bz2
 import gzip

@@ -1,4 +1,4 @@
-"""One sheet of an Excel workbook."""
+"""Read one sheet of an Excel workbook."""
 
 import datetime
 import io
@@ -56,7 +56,7 @@ def read_workbook(
 
 
 def _times(sheet: CalamineSheet) -> set[tuple[int, int]]:
-    """The cells that calamine gives as a time of day, as it does a date before 1900."""
+    """Return the cells that calamine gives as a time of day, as it does a date before 1900."""
     return {
         (number, column)
         for number, row in enumerate(sheet.iter_rows(), 1)
@@ -96,7 +96,8 @@ def _chosen(
 
 
 def _lines(sheet: CalamineSheet) -> Iterator[Line]:
-    margin = [""] * (sheet.start[1] if sheet.start else 0)  # which `iter_rows` leaves out
+    # `iter_rows` leaves out the empty columns on the left.
+    margin = [""] * (sheet.start[1] if sheet.start else 0)
     for number, row in enumerate(sheet.iter_rows(), 1):
         if any(cells := [_text(value) for value in row]):
             yield number, margin + cells
@@ -111,7 +112,7 @@ def _text(value: object) -> str:
 
 
 def _unmerged(frame: pd.DataFrame, sheet: CalamineSheet) -> pd.DataFrame:
-    """Every cell of a merged range gets its value. Titles and notes are gone by now."""
+    """Give every cell of a merged range the range's value. Titles and notes are gone by now."""
     ranges = [pair for pair in sheet.merged_cell_ranges or () if pair[0][0] + 1 in frame.index]
     if not ranges:
         return frame

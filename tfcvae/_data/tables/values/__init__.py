@@ -1,1 +1,1 @@
-"""From a column's cells to numbers, dates, categories or text."""
+"""This package converts a column's cells to numbers, dates, categories or text."""

@@ -1,7 +1,7 @@
-"""A column's distinct cells, and what they say when read as numbers or as dates.
+"""Find a column's distinct cells, and what they say when read as numbers or as dates.
 
-Some cells can be read in two ways (1,234 and 01/02/2024). Their readings are kept side by side,
-and no reading depends on another cell.
+Some cells can be read in two ways (1,234 and 01/02/2024). Their readings are kept side by side, and
+no reading depends on another cell.
 """
 
 import datetime
@@ -27,9 +27,10 @@ _CURRENCY = r" ?(R\$|US\$|\p{Sc}|\b(USD|EUR|GBP|CHF)\b) ?"
 _SYMBOLS = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£"}
 _WITH_WORD = r"^([-−+]?[\d.,'’\p{Zs}]*\d)\p{Zs}?(°?\pL[^\d\s]{0,9}|°)$"
 _CLOCK = r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?"
-CLOCKS = ("0:00", "0:00:00")  # as units: the first may be hours or minutes
-_TYPED = "\ufdd0"  # a noncharacter, which keeps the number 1.5 apart from the text "1.5"
-_HOUR = datetime.timedelta(hours=1)  # the unit of clock times and durations
+# These stand as the units of clock times. The first may be hours or minutes.
+CLOCKS = ("0:00", "0:00:00")
+_TYPED = "\ufdd0"  # This noncharacter keeps the number 1.5 apart from the text "1.5".
+_HOUR = datetime.timedelta(hours=1)  # Clock times and durations are read in hours.
 LARGEST = float(np.finfo(np.float32).max)
 _MISSING = pa.array(sorted(MISSING), pa.large_string())
 _BLANKS = pa.array(sorted(MISSING_NUMBER), pa.large_string())
@@ -39,7 +40,7 @@ _TIME = r"(,?[ t]+\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d(:?
 _YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{4}-\d\d"
 _YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d"
 _WORDED = (
-    rf"([a-z]{{3,9}},? )?"  # the weekday
+    rf"([a-z]{{3,9}},? )?"  # A weekday may come first.
     rf"({_DAY}[ /-]?{_MONTH},?[ /-]?(\d\d|\d{{4}})|{_MONTH}[ -]({_DAY},?[ -])?\d{{4}})"
 )
 _SHORT_YEAR = rf"(?i)^(\d\d?[-/.]\d\d?[-/.]|(?:[a-z]{{3,9}},? )?{_DAY}[ /-]?{_MONTH},?[ /-]?)"
@@ -51,7 +52,7 @@ _ZONED = (
 
 @dataclass(frozen=True)
 class Readings:
-    """Each distinct cell's value under each of two conventions; NaN where it has none."""
+    """This holds each distinct cell's value under two conventions, with NaN where it has none."""
 
     values: dict[str, np.ndarray]
 
@@ -66,25 +67,25 @@ class Readings:
         return (first < second) | (first > second)
 
     def against(self, convention: str) -> np.ndarray:
-        """The cells that only the other convention can read."""
+        """Return the cells that only the other convention can read."""
         return self.readable & np.isnan(self.values[convention])
 
     def under(self, convention: str) -> np.ndarray:
-        """Each cell's value by a convention, or else its only one."""
+        """Return each cell's value under a convention, or else under the other one."""
         return np.where(
             self.against(convention), np.fmax(*self.values.values()), self.values[convention]
         )
 
     @cached_property
     def vote(self) -> str | None:
-        """The convention that more cells need."""
+        """Return the convention that more cells need."""
         one, other = self.values
         lead = int(self.against(other).sum()) - int(self.against(one).sum())
         return one if lead > 0 else other if lead < 0 else None
 
 
 class Cells:
-    """A column as `codes` into its distinct `values`. An empty cell is the empty string.
+    """This holds a column as `codes` into its distinct `values`. An empty cell is the empty string.
 
     A two-digit year lies in the hundred years that end with `latest_year`, by default this year.
     """
@@ -116,7 +117,7 @@ class Cells:
         return self._factors[1]
 
     def cast(self) -> np.ndarray | None:
-        """Each row's number, if all are missing or finite and spelled as programs spell them."""
+        """Return each row's number, if all are missing, or finite and plainly spelled."""
         if self.stored == "number":
             values = self.column.to_numpy(np.float64, na_value=np.nan)
             return None if (np.abs(values) > LARGEST).any() else values
@@ -149,19 +150,19 @@ class Cells:
 
     @cached_property
     def typed(self) -> np.ndarray:
-        """Which values came as numbers, not as text."""
+        """Return which values came as numbers, not as text."""
         if self.stored:
             return np.full(len(self._distinct), self.stored == "number")
         return self._texts.str.startswith(_TYPED).to_numpy(bool)
 
     @cached_property
     def plain(self) -> np.ndarray:
-        """Which values are spelled as `cell_text` spells a number."""
+        """Return which values are spelled as `cell_text` spells a number."""
         return _matching(self.values, _PLAIN) & ~_matching(self.values, _AMBIGUOUS)
 
     @cached_property
     def blank(self) -> np.ndarray:
-        """Which values would be missing among numbers or dates."""
+        """Return which values would be missing among numbers or dates."""
         if self.stored:
             return np.asarray(pd.isna(self._distinct))
         return np.asarray(pc.is_in(pc.utf8_lower(pa.array(self.values)), _BLANKS), bool)
@@ -184,23 +185,26 @@ class Cells:
 
     @property
     def numbers(self) -> Readings:
-        """Without their `units`."""
+        """Return the cells as numbers, without their `units`."""
         return self._quantities[0]
 
     @property
     def units(self) -> np.ndarray:
-        """Each number's "%", currency, word as in "12 kg", form of `CLOCKS`, or else ""."""
+        """Return each number's unit, if any: "%", a currency, a word ("kg") or one of `CLOCKS`."""
         return self._quantities[1]
 
     @cached_property
     def worded(self) -> np.ndarray:
-        """Which units are words. Such a cell may as well be a code or a slip, as "12o" is."""
+        """Return which units are words.
+
+        Such a cell may as well be a code or a slip, as "12o" is.
+        """
         signs = _matching(pd.Series(self.units, dtype="str"), f"|%|{'|'.join(CLOCKS)}|{_CURRENCY}")
         return ~signs
 
     @cached_property
     def unit(self) -> str:
-        """The commonest of `units`. A word counts only if most numbers have it."""
+        """Return the commonest of `units`. A word counts only if most numbers have it."""
         if not self.units.any():
             return ""
         rows = pd.Series(np.bincount(self.codes), self.units)
@@ -211,12 +215,12 @@ class Cells:
 
     @cached_property
     def overflowed(self) -> np.ndarray:
-        """What a spreadsheet shows, and may save, where a number or a date doesn't fit."""
+        """Return which values are ###, which a spreadsheet may save for a narrow cell."""
         return _matching(self.values, "#{3,}")
 
     @cached_property
     def zones(self) -> pd.Series:
-        """The name of each time's zone, as in "09:00 EST", or else ""."""
+        """Return the name of each time's zone, as in "09:00 EST", or else an empty string."""
         return _found(self.values, _ZONED)
 
     @cached_property
@@ -227,24 +231,24 @@ class Cells:
 
     @cached_property
     def dates(self) -> Readings:
-        """Seconds since 1970, in UTC."""
+        """Return the cells as seconds since 1970, in UTC."""
         if self.stored == "date":
             stored = _seconds(pd.to_datetime(pd.Series(self._distinct), utc=True))
             return Readings({"dmy": stored, "mdy": stored})
         return _dates(self.values, self._year_first, self.latest_year)
 
     def rows(self, mask: np.ndarray) -> int:
-        """How many rows hold the values under a mask."""
+        """Count the rows that hold the values under a mask."""
         return int(mask[self.codes].sum())
 
     def first(self, mask: np.ndarray) -> tuple[int, str]:
-        """The place and text of the first row that holds a value under a mask."""
+        """Return the place and text of the first row that holds a value under a mask."""
         row = int(mask[self.codes].argmax())
         return self.column.index[row], self.values[self.codes[row]]
 
 
 def cell_text(value: object) -> str:
-    """A typed cell as a string that can be read in only one way."""
+    """Spell a typed cell as a string that can be read in only one way."""
     if (
         isinstance(value, datetime.datetime)
         and value.time() == datetime.time()
@@ -267,7 +271,7 @@ def _tagged(value: object) -> str:
 
 
 def _found(values: pd.Series, pattern: str) -> pd.Series:
-    """The first group of the pattern's first match, or else ""."""
+    """Return the first group of the pattern's first match, or else an empty string."""
     return _replaced(values, rf"(?s)^.*?(?:{pattern}).*$|^.*$", r"\1")
 
 
@@ -286,7 +290,7 @@ def _floats(values: pd.Series) -> np.ndarray:
 
 
 def _numbers(values: pd.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The values with a decimal point, those with a decimal comma, and the units."""
+    """Return the values under a decimal point, those under a decimal comma, and the units."""
     worded = _matching(values, _WITH_WORD)
     units = _replaced(values, _WITH_WORD, r"\2").where(worded, _found(values, _CURRENCY))
     clock = _matching(values, _CLOCK)
@@ -295,12 +299,12 @@ def _numbers(values: pd.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     values = _replaced(values, _WITH_WORD, r"\1")
     percent = values.str.endswith("%").to_numpy(bool)
     for pattern, replacement in (
-        (r"^'|^=\"|\"$", ""),  # how spreadsheets mark a number as text
+        (r"^'|^=\"|\"$", ""),  # Spreadsheets mark a number as text in these ways.
         (r"\p{Zs}", " "),
         (r" $", ""),
         (r"[−–]", "-"),
         (rf"{_CURRENCY}| ?%$", ""),
-        (r"^\((.*)\)$|^([0-9.,]+)-$", r"-\1\2"),  # accountants' negatives
+        (r"^\((.*)\)$|^([0-9.,]+)-$", r"-\1\2"),  # Accountants write negative numbers so.
     ):
         values = _replaced(values, pattern, replacement)
     readings = []
@@ -337,7 +341,7 @@ def _dates(values: pd.Series, year_first: bool, latest_year: int) -> Readings:
 
 
 def _parsed(values: pd.Series) -> np.ndarray:
-    """Dates whose year is first or whose month is a word."""
+    """Parse dates whose year comes first or whose month is a word."""
     values = _replaced(values, r"^(\d{4})[/.](\d+)[/.]", r"\1-\2-")
     seconds = _seconds(pd.to_datetime(values, format="ISO8601", errors="coerce", utc=True))
     # The general parser is slow, and would swap a month over 12 with the day.

@@ -1,4 +1,4 @@
-"""The hundred years in which a two-digit year lies, named by the latest of them."""
+"""Choose the hundred years in which a two-digit year lies. Their latest year names that window."""
 
 import datetime
 
@@ -17,12 +17,12 @@ def this_year() -> int:
 
 
 def years_of(moments: np.ndarray) -> np.ndarray:
-    """The distinct years of some dates, in order."""
+    """Return the distinct years of some dates, in order."""
     return np.unique(moments[~np.isnat(moments)].astype("datetime64[Y]")).astype(int) + 1970
 
 
 def window_for_new_rows(years: np.ndarray, latest: int) -> int:
-    """The latest year for a column whose training dates have these `years`.
+    """Return the latest year for a column whose training dates have these `years`.
 
     It moves beyond `latest` for a column of recent dates, since next year's rows are not a century
     old. It never leaves the oldest training date behind.
@@ -33,6 +33,6 @@ def window_for_new_rows(years: np.ndarray, latest: int) -> int:
 
 
 def is_torn(years: np.ndarray, latest: int) -> bool:
-    """Does the window's end cut through a run of years, as it does through 25, 26, 27 and 28?"""
+    """Return whether the window's end cuts through a run of years, such as 25, 26, 27 and 28."""
     at_both_ends = years[0] + 100 - years[-1] <= 2 and years[-1] >= latest - 1
     return bool(at_both_ends and np.diff(years).max() >= _LONG_GAP)

@@ -29,7 +29,7 @@ _LEFT_OUT = {
 def infer_types(
     cells: Mapping[str, Cells], options: DataOptions
 ) -> tuple[dict[str, str], str | None]:
-    """The type of each column that is a feature, and the column that best names the rows."""
+    """Return the type of each column that is a feature, and the column that best names the rows."""
     stated = {
         **dict.fromkeys(options.numeric, "number"),
         **dict.fromkeys(options.categorical, "category"),
@@ -96,8 +96,9 @@ def _type(name: str, cells: Cells) -> str:
 
 
 def _is_mostly(cells: Cells, readable: np.ndarray, share: float) -> bool:
-    """A few stray cells don't make numbers into categories: they are refused when it is read.
+    """Return whether all but a few cells are `readable`.
 
+    A few stray cells don't make numbers into categories: they are refused when the column is read.
     Few is a tenth of the rows, or up to three in a short table. Values too varied to be categories
     need only their `share`.
     """
@@ -109,7 +110,7 @@ def _is_mostly(cells: Cells, readable: np.ndarray, share: float) -> bool:
 
 
 def _is_number(cells: Cells) -> np.ndarray:
-    """A word after a number is its unit only where the column's numbers share it."""
+    """Return which values are numbers. A word after one is a unit only if the column shares it."""
     if not cells.worded.any():
         return cells.numbers.readable
     alike = cells.units == cells.unit
@@ -126,7 +127,7 @@ def _words(cells: Cells) -> float:
 
 
 def check_columns(header: list[str], wanted: Mapping[str, str]) -> None:
-    """`wanted` maps each name that must be present to who asks for it."""
+    """Refuse a header that lacks a column. `wanted` maps each name to who asks for it."""
     absent = [name for name in wanted if name not in header]
     if not absent:
         return

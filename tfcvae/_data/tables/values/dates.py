@@ -21,7 +21,11 @@ _SERIALS = (10_000, 73_000)
 def read_dates(
     column: ReadColumn, flag: str | None, trained: str | None, shown: str | None
 ) -> tuple[np.ndarray, Form]:
-    """The order comes from the `flag`, the training file or the other columns, in that order."""
+    """Return the dates and their form.
+
+    The order of day and month comes from the `flag`, or else the training file, or else the other
+    columns.
+    """
     cells, readings = column.cells, column.cells.dates
     if column.form is None:
         order = flag or trained or readings.vote or shown
@@ -76,7 +80,7 @@ def _checked_window(column: ReadColumn, moments: np.ndarray) -> int:
 
 
 def tell_of_serials(column: ReadColumn, numbers: np.ndarray) -> None:
-    """A date that lost its format is a count of days, which only the column's name gives away."""
+    """Give a notice if a column's name suggests that its numbers are a spreadsheet's dates."""
     words, present = name_words(column.name), numbers[np.isfinite(numbers)]
     if not len(present) or not _DATE_NAME.search(words) or _AMOUNT_NAME.search(words):
         return

@@ -21,7 +21,7 @@ _CUSTOM = "custom"
 
 
 class UnsettledMarkError(InputError):
-    """A refusal that the file's later rows may yet lift."""
+    """The file's later rows may yet lift this refusal."""
 
 
 def trained_mark(column: ReadColumn, of_file: str | None) -> str | None:
@@ -33,13 +33,13 @@ def trained_mark(column: ReadColumn, of_file: str | None) -> str | None:
 
 
 def needed_marks(column: ReadColumn) -> set[str]:
-    """The marks without which some cell would be no number."""
+    """Return the marks without which some cell would be no number."""
     readings, written = column.cells.numbers, ~column.typed
     return {mark for mark, other in (".,", ",.") if (readings.against(other) & written).any()}
 
 
 def doubtful_cells(column: ReadColumn) -> np.ndarray:
-    """The cells with two values, between which not even custom chooses."""
+    """Return the cells that have two values, between which not even custom chooses."""
     separator = column.table.separator
     if not (ambiguous := column.cells.numbers.ambiguous & ~column.typed).any():
         return ambiguous
@@ -48,7 +48,7 @@ def doubtful_cells(column: ReadColumn) -> np.ndarray:
 
 
 def settled_marks(columns: Sequence[ReadColumn], so_far: SoFar) -> dict[str, str]:
-    """The mark of each column that has doubtful cells and none from the training file."""
+    """Return the mark of each column that has doubtful cells and none from the training file."""
     doubts = {}
     for column in columns:
         seen = so_far.marks.setdefault(column.name, set())
@@ -70,6 +70,6 @@ def settled_marks(columns: Sequence[ReadColumn], so_far: SoFar) -> dict[str, str
 
 
 def _only_mark(name: str, marks: Mapping[str, set[str]]) -> str | None:
-    """The one mark that the column's cells need, or else that the other columns' do."""
+    """Return the one mark that the column's cells need, or else that the other columns' do."""
     seen = marks[name] if marks[name] - {_CUSTOM} else set().union(*marks.values())
     return "," if seen == {","} else "." if seen - {_CUSTOM} == {"."} else None

@@ -7,7 +7,8 @@ import numpy as np
 from tfcvae._data.names import name_words
 from tfcvae._data.tables.values.cells import Cells
 
-# "id" as a word of its own: "customer_id", "PassengerId", "ID no", but not "acid" or "ID (mm)".
+# This matches "id" as a word of its own, as in "customer_id", "PassengerId" and "ID no", but not
+# "acid" or "ID (mm)".
 ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid|guid)([ _.]?(no\.?|nr|number))?|id[ _][a-z_ ]+)|.*[a-z](Id|ID)"
 )
@@ -30,7 +31,7 @@ _CODE_NAME = re.compile(r"(code|\bcd|\bid|\bno|\bnr|type|class|group|region|dist
 
 
 def is_code(name: str, cells: Cells, numbers: np.ndarray) -> bool:
-    """Digits with leading zeros (007), masked ones (204xx), or a letter in some cells (C50001)."""
+    """Detect codes: digits with leading zeros (007), masks (204xx), or a stray letter (C50001)."""
     if cells.stored:
         return False
     if _has_lettered_cells(name, cells):
@@ -48,7 +49,7 @@ def is_code(name: str, cells: Cells, numbers: np.ndarray) -> bool:
 
 
 def _has_lettered_cells(name: str, cells: Cells) -> bool:
-    """Long numbers of one width, some with a prefix or a suffix, as a cancelled invoice has."""
+    """Detect long numbers of one width, some with an added letter, as on a cancelled invoice."""
     values = cells.values[~cells.blank]
     plain = values.str.fullmatch(r"\d+")
     if plain.all() or not plain.any():
@@ -63,7 +64,7 @@ def _has_lettered_cells(name: str, cells: Cells) -> bool:
 
 
 def is_reference(name: str, cells: Cells) -> bool:
-    """Long digits under a name such as "policy number". They may repeat, and some may be absent."""
+    """Detect long digits under a name such as "policy number". They may repeat, or be absent."""
     words = name_words(name)
     is_known = _SERIAL_NAME.fullmatch(words)
     if not is_known and not _ANY_NUMBER_NAME.fullmatch(words):
@@ -83,7 +84,7 @@ def is_whole(cells: Cells) -> bool:
 
 
 def is_serial(name: str, cells: Cells) -> bool:
-    numbers = cells.numbers.values["."]  # in the order of the rows, if all differ
+    numbers = cells.numbers.values["."]  # If all differ, they are in the order of the rows.
     count = len(cells.codes)
     if len(numbers) < count or cells.blank.any() or not is_whole(cells) or count < 2:
         return False

@@ -1,4 +1,4 @@
-"""The ISO 8601 dates that exported graphs accept, as patterns in RE2's syntax."""
+"""These patterns, in RE2's syntax, match the ISO 8601 dates that exported graphs accept."""
 
 # The groups are year, month, day, hours, minutes and seconds, then the zone's sign and digits.
 # Databases write a zone as +02, or as +00:19:32 for a time before there were zones.

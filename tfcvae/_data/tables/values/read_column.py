@@ -1,4 +1,4 @@
-"""A column that is being converted, with what the training file and earlier batches showed."""
+"""Keep what the training file and earlier batches showed of a column that is being converted."""
 
 from dataclasses import dataclass, field
 
@@ -15,14 +15,15 @@ Form = dict[str, str]
 
 @dataclass(frozen=True)
 class SoFar:
-    """What the earlier batches of a file showed."""
+    """This holds what the earlier batches of a file showed."""
 
     notices: Notices = field(default_factory=Notices)
-    # Of each column that had no unit: its unit here, and under "" a bare number's place.
+    # For each column that had no unit in training, this has its unit in this file as a key. The key
+    # "" holds the place of a bare number.
     units: dict[str, dict[str, str]] = field(default_factory=dict)
-    # Of each column: the decimal marks that its cells needed.
+    # This maps each column to the decimal marks that its cells needed.
     marks: dict[str, set[str]] = field(default_factory=dict)
-    # Of each column with a cell that other cells settled: the mark, and that cell's place.
+    # Where other cells settled a cell's mark, this maps its column to the mark and its place.
     settled: dict[str, tuple[str, str]] = field(default_factory=dict)
 
 
@@ -46,5 +47,8 @@ class ReadColumn:
 
     @property
     def typed(self) -> np.ndarray:
-        """The true numbers, which no convention or unit applies to. A workbook's come spelled."""
+        """Return which cells are stored as numbers, so that no convention or unit applies to them.
+
+        A workbook's numbers arrive spelled as text.
+        """
         return self.cells.typed | self.cells.plain if self.table.is_workbook else self.cells.typed

@@ -21,7 +21,7 @@ def check_strays(
     types: Mapping[str, str],
     strays: Mapping[str, np.ndarray],
 ) -> None:
-    """`strays` has a mask of the distinct values for each column that may have some."""
+    """Refuse the first stray cell. `strays` masks the distinct values of each column with some."""
     name = next((name for name in strays if strays[name].any()), None)
     if name is None:
         return
@@ -60,7 +60,7 @@ def check_strays(
 
 
 def _notes(spoiled: np.ndarray, read: np.ndarray) -> np.ndarray:
-    """The rows with several stray cells, and each run of rows with one and no number or date."""
+    """Find the rows with several stray cells, and runs of rows with one and no number or date."""
     runs = np.cumsum(read > 0)
     return (spoiled > 1) | ((read == 0) & np.isin(runs, runs[(read == 0) & (spoiled > 0)]))
 

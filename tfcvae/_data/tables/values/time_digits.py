@@ -1,4 +1,4 @@
-"""Dates that look like numbers, such as 09.2023 and 27012023, in the column that `--time` names.
+"""Find dates that look like numbers, such as 09.2023 and 27012023, in `--time`'s column.
 
 Ordered as numbers, they would put the future among the training rows. So they are rewritten as
 dates where their form is certain, and refused where it isn't.
@@ -23,7 +23,7 @@ _REMEDY = "Write each as YYYY-MM-DD or YYYY-MM, or as a number that rises with t
 
 
 def with_dates_spelled(name: str, cells: Cells, table: RawTable, order: str | None) -> pd.Series:
-    """The column, with its dates written as `Cells` reads them. `order` is `--date-order`."""
+    """Return the column with its dates written as `Cells` reads them. `order` is `--date-order`."""
     if cells.stored == "date" or cells.blank.all():
         return cells.column
     texts = cells.values.str.replace(r"^(\d+)\.0$", r"\1", regex=True)[~cells.blank]
@@ -49,17 +49,17 @@ def _column(cells: Cells, dates: pd.Series) -> pd.Series:
 
 
 def _padded(texts: pd.Series) -> pd.Series:
-    """With the leading zero that a program drops when it takes 04012022 for a number."""
+    """Restore the leading zero that a program drops when it takes 04012022 for a number."""
     return texts.mask(texts.str.len() % 2 == 1, "0" + texts)
 
 
 def _with_year_restored(texts: pd.Series) -> pd.Series:
-    """With the last zero that a program drops when it takes 01.2020 for a number."""
+    """Restore the last zero that a program drops when it takes 01.2020 for a number."""
     return texts.mask(texts.str.fullmatch(r"\d\d?[.,](19|20)\d"), texts + "0")
 
 
 def _months(texts: pd.Series) -> pd.Series:
-    """Each month and year, as in 09.2023, 9/2023 or 092023, as YYYY-MM."""
+    """Rewrite each month and year, such as 09.2023, 9/2023 or 092023, as YYYY-MM."""
     parts = _with_year_restored(texts).str.extract(rf"^(0?[1-9]|1[0-2])([.,/ -]?)({_YEAR})$")
     dates = parts[2] + "-" + parts[0].str.zfill(2)
     # Day counts from 21900 to 22099 would all pass for Februaries.
@@ -68,7 +68,7 @@ def _months(texts: pd.Series) -> pd.Series:
 
 
 def _days(texts: pd.Series) -> pd.Series:
-    """Each date with its year last, as in 27012023 or 012720231345, with slashes and colons."""
+    """Add slashes and colons to each date with its year last, such as 27012023 or 012720231345."""
     clock = r"(?:([01]\d|2[0-3])([0-5]\d)([0-5]\d)?)?"
     parts = _padded(texts).str.extract(rf"^({_DAY})({_DAY})({_YEAR}){clock}$")
     time = " " + parts[3] + ":" + parts[4] + ":" + parts[5].fillna("00")
@@ -76,8 +76,8 @@ def _days(texts: pd.Series) -> pd.Series:
 
 
 def _short_days(texts: pd.Series, order: str | None, found: str) -> pd.Series | None:
-    """Dates of six digits, as in 270123. Only `order` can say at which end the year is."""
-    is_serial = texts.str.fullmatch(r"[34]\d{4}").all()  # as a spreadsheet counts days
+    """Rewrite dates of six digits, such as 270123. Only `order` says where the year is."""
+    is_serial = texts.str.fullmatch(r"[34]\d{4}").all()  # A spreadsheet counts days so.
     if is_serial or texts.str.fullmatch(_YEAR + _MONTH).all():
         return None
     forms = {
@@ -99,7 +99,7 @@ def _short_days(texts: pd.Series, order: str | None, found: str) -> pd.Series | 
 
 
 def _is_misordered(texts: pd.Series) -> bool:
-    """Is it a year with a month, week or quarter, in a form whose numbers don't rise with time?"""
+    """Detect a year with a month, week or quarter, in a form whose numbers don't rise with time."""
     # In 37.2023 the week comes first.
     parts = _with_year_restored(texts).str.extract(rf"^(\d\d?)[.,]({_YEAR})$")
     if parts[1].notna().all():
@@ -116,7 +116,7 @@ def _is_misordered(texts: pd.Series) -> bool:
 
 
 def _years_are_misordered(digits: pd.Series) -> bool:
-    """Could the last two digits be years, which the order of the numbers would shuffle?"""
+    """Return whether the last two digits could be years that sorting the numbers would shuffle."""
     years = digits.sort_values().str[-2:].astype(int).to_numpy()
     distinct = np.unique(years)
     span = 100 - np.diff(distinct, append=distinct[0] + 100).max()

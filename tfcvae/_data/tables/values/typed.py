@@ -39,7 +39,7 @@ def typed_frame(
     trained: DataOptions,
     so_far: SoFar,
 ) -> tuple[pd.DataFrame, DataOptions]:
-    """The typed columns, and `options` with the conventions and forms that the file showed.
+    """Return the typed columns, and `options` with the conventions and forms that the file showed.
 
     A flag in `options` decides first, and then `trained`. Cells that contradict it are refused.
     """
@@ -89,7 +89,7 @@ def typed_frame(
 
 
 def _cast(column: ReadColumn, flag: str | None) -> np.ndarray | None:
-    """A shortcut for the rows of a column of bare numbers, where no check could object."""
+    """Read a column of bare numbers by a shortcut, or return None if any check could object."""
     if column.form is None:
         return None
     if not column.cells.stored:
@@ -107,7 +107,7 @@ def _agreed(readings: list[Readings]) -> str | None:
 
 def _strays(column: ReadColumn) -> np.ndarray:
     cells = column.cells
-    # Beyond float32 under either mark, or no number at all.
+    # A stray cell is too large for float32, or is no number at all.
     wrong = ~cells.blank & ~(np.abs(cells.numbers.under(".")) <= LARGEST)
     if column.form is None:
         return wrong | (cells.worded & (cells.units != cells.unit))
@@ -155,7 +155,7 @@ def _unit(column: ReadColumn, numbers: np.ndarray) -> Form:
 
 
 def _unit_so_far(column: ReadColumn, written: np.ndarray, unit: str) -> str:
-    """The unit of an earlier batch, or else this one's, which their bare numbers must suit."""
+    """Return an earlier batch's unit, or else this one's. All bare numbers so far must suit it."""
     places, cells = column.so_far.units.setdefault(column.name, {}), column.cells
     if (bare := written & (cells.units == "") & (cells.numbers.under(".") != 0)).any():
         places.setdefault("", column.place(bare))
@@ -185,7 +185,7 @@ def _named(unit: str) -> str:
 def _numbers(
     column: ReadColumn, flag: str | None, trained: str | None, shown: str | None
 ) -> tuple[np.ndarray, Form]:
-    """`shown` is the mark that the file's other cells need, if they agree."""
+    """Return the numbers and their form. `shown` is the mark that other cells agree on, if any."""
     readings, separator, form = column.cells.numbers, column.table.separator, column.form or {}
     written = ~column.typed
     mark = trained_mark(column, trained)
