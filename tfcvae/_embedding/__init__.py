@@ -1,1 +1,1 @@
-"""The tree embedding: a neighbour-preserving map whose projection is a sparse oblique tree."""
+"""The tree embedding is a neighbour-preserving map whose projection is a sparse oblique tree."""

@@ -1,4 +1,9 @@
-"""Optimise map and tree together: auxiliary coordinates, with an augmented Lagrangian."""
+"""Optimise map and tree together, by auxiliary coordinates and an augmented Lagrangian.
+
+X holds the rows, F is the tree, and E is the embedding's objective (`energy`). The auxiliary
+coordinates z are places in the map. The weight μ (`mu`) pulls z and F(X) together, and `beta` holds
+the Lagrange multipliers of the constraint z = F(X).
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,19 +15,19 @@ from tfcvae._embedding.penalty import Penalty
 from tfcvae._embedding.tao import TreeStep
 from tfcvae._model.trees.oblique import Matrix, ObliqueTree
 
-_FIRST_MU = 0.3  # as a share of E's curvature between the free embedding and the direct fit
-_MU_GROWTH = 2.0  # from the first round to the last
+_FIRST_MU = 0.3  # This is a share of E's curvature between the free embedding and the direct fit.
+_MU_GROWTH = 2.0  # μ grows by this factor from the first round to the last.
 _Z_ITERATIONS = 10
 
 
 @dataclass(frozen=True)
 class Round:
-    """A point on the learning curve. Round 0 is the direct fit."""
+    """A round is a point on the learning curve. Round 0 is the direct fit."""
 
     round: int
     mu: float
-    objective: float  # E(F(X))
-    penalised: float  # E(F(X)) + penalty(F), which is what is minimised
+    objective: float  # This is E(F(X)).
+    penalised: float  # This is E(F(X)) + penalty(F), which is what is minimised.
     leaves: int
     nonzeros: int
 

@@ -1,7 +1,7 @@
-"""Endless noisy copies of the rows, each with the place where it should land.
+"""Make endless noisy copies of the rows, each with the place where it should land.
 
-A sparse tree that sees only the rows picks the columns that happen to suit them. The copies make
-it pick those that hold for new rows.
+A sparse tree that sees only the rows picks the columns that happen to suit them. The copies make it
+pick those that hold for new rows.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,7 +18,7 @@ _BATCH = 512
 _BATCHES_AT_ONCE = 16
 _MOST_DROPPED_WORDS, _BORROWED_WORDS = 0.6, 0.3
 _NEIGHBOURS = 5
-_FURTHEST_MOVE = 0.4  # as a share of the way to a neighbour
+_FURTHEST_MOVE = 0.4  # This is a share of the way to a neighbour.
 _MOST_DROPPED_COLUMNS = 0.1
 _SAMPLE = 2000
 
@@ -32,7 +32,7 @@ class Copies:
 
 
 def is_bag_of_words(x: Matrix) -> bool:
-    """Whether rows are mostly zeros and never negative, as counts and tf-idf are."""
+    """Return whether rows are mostly zeros and never negative, as counts and tf-idf are."""
     present = np.count_nonzero(x) if isinstance(x, np.ndarray) else x.nnz
     return bool(present < 0.5 * x.shape[0] * x.shape[1] and x.min() >= 0)
 
@@ -97,7 +97,7 @@ def neighbour_copies(
 
 
 def _nearest(affinities: sparse.csr_matrix) -> np.ndarray:
-    """The rows that attract each row most. A row with too few repeats them."""
+    """Return the rows that attract each row most. A row with too few repeats them."""
     nearest = np.empty((affinities.shape[0], _NEIGHBOURS), int)
     for row in range(len(nearest)):
         own = slice(*affinities.indptr[row : row + 2])

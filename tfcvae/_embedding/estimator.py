@@ -1,4 +1,4 @@
-"""The tree embedding as a scikit-learn transformer."""
+"""This is the tree embedding as a scikit-learn transformer."""
 
 import copy
 import sys
@@ -57,7 +57,7 @@ class TreeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         history_: A `Round` for the direct fit and for each round.
     """
 
-    max_weights: int | None = None  # for pickles from before it was an option
+    max_weights: int | None = None  # Pickles from before this was an option need the default.
 
     def __init__(
         self,
@@ -97,7 +97,7 @@ class TreeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             return self._solve(self._problem(x), x)
 
     def fit_range(self, X: MatrixLike, alphas: Iterable[float] | None = None) -> list[Self]:
-        """Fitted copies from detailed to simple, which share one free embedding.
+        """Return fitted copies from detailed to simple, which share one free embedding.
 
         By default `alpha` starts at this estimator's and quadruples until two leaves are left.
         """
@@ -120,12 +120,12 @@ class TreeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return fitted
 
     def transform(self, X: MatrixLike) -> np.ndarray:
-        """Each row's place in the map, (rows, 2)."""
+        """Return each row's place in the map, as an array of shape (rows, 2)."""
         check_is_fitted(self, "tree_")
         return self.tree_.predict(checked(self, X, fitting=False))
 
     def apply(self, X: MatrixLike) -> np.ndarray:
-        """The node number of the leaf that each row reaches."""
+        """Return the node number of the leaf that each row reaches."""
         check_is_fitted(self, "tree_")
         return self.tree_.apply(checked(self, X, fitting=False))
 

@@ -20,7 +20,10 @@ FEWEST_ROWS = 4
 
 
 def checked(estimator: BaseEstimator, x: MatrixLike, *, fitting: bool) -> Matrix:
-    """`x` as finite floats. Pixels become float32, which holds them exactly in half the memory."""
+    """Return `x` as finite floats.
+
+    Pixels become float32, which is exact and takes half the memory.
+    """
     if (frame := as_frame(x)) is not None:
         names = [] if fitting else list(getattr(estimator, "feature_names_in_", ()))
         x = frame[names] if names and set(names) <= set(frame.columns) else frame
@@ -61,7 +64,7 @@ class Standardised:
     scale: float
 
     def on_raw_rows(self, tree: ObliqueTree, map_scale: float) -> ObliqueTree:
-        """`tree` with the scaling folded into its weights, and its map stretched by `map_scale`."""
+        """Return `tree` with the scaling folded into its weights, and its map times `map_scale`."""
         stretch = np.where(tree.children[:, :1] < 0, map_scale, 1.0)
         weights = tree.weights * (stretch[:, :, None] / self.scale)
         return ObliqueTree(tree.children, weights, tree.bias * stretch - weights @ self.centre)
@@ -72,7 +75,7 @@ def standardise(raw: Matrix) -> Standardised:
     if not isinstance(raw, np.ndarray) and (
         raw.nnz > 0.05 * rows * features or min(raw.shape) <= 100
     ):
-        raw = raw.toarray()  # about as small, and much quicker
+        raw = raw.toarray()  # This is about as small, and much quicker.
     if not isinstance(raw, np.ndarray):
         raw = sparse.csr_matrix(raw, dtype=np.float64, copy=True)
         raw.sum_duplicates()
@@ -93,7 +96,7 @@ def standardise(raw: Matrix) -> Standardised:
 
 
 def moments(x: Matrix) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and standard deviation of each column of standardised rows."""
+    """Return the mean and standard deviation of each column of standardised rows."""
     if not isinstance(x, np.ndarray):
         mean, variance = mean_variance_axis(x, axis=0)
         return mean, np.sqrt(variance)

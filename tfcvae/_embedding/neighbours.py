@@ -21,20 +21,20 @@ _EXACT_SEARCH_UP_TO = 100_000
 @dataclass(frozen=True, eq=False)
 class Neighbourhood:
     axes: np.ndarray  # (axes, features), orthonormal
-    scores: np.ndarray  # (rows, axes): the centred rows along them
-    points: np.ndarray  # the scores, at unit length under the cosine metric
+    scores: np.ndarray  # These are the centred rows along the axes, as (rows, axes).
+    points: np.ndarray  # These are the scores, at unit length under the cosine metric.
     affinities: Affinities
 
     @property
     def spacing(self) -> float:
-        """The root mean square difference between neighbours' scores, along one axis."""
+        """Return the root mean square difference between neighbours' scores, along one axis."""
         p, u = self.affinities.matrix, self.scores
         degree = p @ np.ones(len(u))
         return float(np.sqrt(2 * abs(np.sum(u * (degree[:, None] * u - p @ u))) / u.shape[1]))
 
 
 def metric_for(raw: Matrix) -> str:
-    """Cosine for wide rows of unit length, such as tf-idf, whose length was removed on purpose."""
+    """Choose cosine for wide rows of unit length, such as tf-idf, whose length means nothing."""
     lengths = row_norms(raw)
     unit = np.allclose(lengths[lengths > 0], 1, atol=1e-3) and lengths.any()
     return "cosine" if unit and raw.shape[1] > _AXES["euclidean"] else "euclidean"

@@ -1,4 +1,8 @@
-"""What makes a map good: t-SNE, the elastic embedding, and the interface that they share."""
+"""An objective says what makes a map good. These are t-SNE's and the elastic embedding's.
+
+In the formulas, z_n is row n's place in the map, p_nm is the affinity of rows n and m, and E is the
+objective.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -16,7 +20,10 @@ Energy = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
 class Affinities:
-    """How strongly each pair of rows attract. `matrix` is sparse, symmetric, and sums to 1."""
+    """These say how strongly each pair of rows attract.
+
+    `matrix` is sparse, symmetric, and sums to 1.
+    """
 
     def __init__(self, matrix: sparse.csr_matrix) -> None:
         self.matrix = matrix
@@ -27,13 +34,13 @@ class Affinities:
         return float(-xlogy(self.matrix.data, self.matrix.data).sum())
 
     def weighted_sum(self, z: np.ndarray, kernel: Kernel) -> tuple[float, np.ndarray]:
-        """`Σ p_nm·kernel(‖z_n − z_m‖²)`, and its gradient."""
+        """Return `Σ p_nm·kernel(‖z_n − z_m‖²)` over all pairs of rows, and its gradient."""
         value = 0.0
-        points = z[:, 0] + 1j * z[:, 1]  # so that one gather fetches both coordinates
+        points = z[:, 0] + 1j * z[:, 1]  # As complex numbers, both coordinates come in one gather.
         with_ones = np.column_stack([z, np.ones(len(z))])
         slopes = np.empty(self._upper.nnz)
         p, columns, starts = self._upper.data, self._upper.indices, self._upper.indptr
-        for first in range(0, len(z), 512):  # few enough pairs to stay in the cache
+        for first in range(0, len(z), 512):  # These pairs are few enough to stay in the cache.
             bounds = starts[first : first + 513]
             pairs = slice(bounds[0], bounds[-1])
             gap = points.take(columns[pairs])
@@ -51,7 +58,7 @@ class EmbeddingObjective(ABC):
 
     @abstractmethod
     def evaluate(self, affinities: Affinities, z: np.ndarray) -> tuple[float, np.ndarray]:
-        """`E(z)` and its gradient. `z` is (rows, 2)."""
+        """Return the objective `E(z)` and its gradient. `z` holds the places, as (rows, 2)."""
 
     def free_embedding(self, affinities: Affinities, start: np.ndarray) -> np.ndarray:
         """Minimise `E` from `start`, the rows' first two principal components at unit scale."""
@@ -60,7 +67,9 @@ class EmbeddingObjective(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class TSNEObjective(EmbeddingObjective):
-    """`KL(p ‖ q)`, where `q` is a Student-t kernel that sums to 1 over all pairs.
+    """This is `KL(p ‖ q)`, the divergence between the rows' affinities p and the map's q.
+
+    q is a Student-t kernel of the distances in the map, scaled to sum to 1 over all pairs.
 
     `exaggeration` multiplies the attraction. Above 1 it draws clusters tighter.
     """
@@ -74,7 +83,7 @@ class TSNEObjective(EmbeddingObjective):
         return value, self.exaggeration * pull + push / total
 
     def free_embedding(self, affinities: Affinities, start: np.ndarray) -> np.ndarray:
-        """openTSNE's optimiser and schedule. Past it, the divergence falls by inflating the map."""
+        """Follow openTSNE's optimiser and schedule. Further steps would only inflate the map."""
         descend, z = gradient_descent(), 1e-4 * start
         for steps, exaggeration in (250, 12.0), (500, self.exaggeration):
             phase = partial(replace(self, exaggeration=exaggeration)._for_opentsne, affinities)
@@ -86,12 +95,15 @@ class TSNEObjective(EmbeddingObjective):
         self, affinities: Affinities, z: np.ndarray, *_: object, **__: object
     ) -> tuple[float, np.ndarray]:
         value, gradient = self.evaluate(affinities, z)
-        return value, gradient / 4  # openTSNE's rates assume this
+        return value, gradient / 4  # openTSNE's rates assume this factor.
 
 
 @dataclass(frozen=True, kw_only=True)
 class ElasticObjective(EmbeddingObjective):
-    """`Σ p_nm‖z_n − z_m‖² + repulsion · mean exp(−‖z_n − z_m‖²)`, over pairs n ≠ m."""
+    """This is `Σ p_nm‖z_n − z_m‖² + repulsion · mean exp(−‖z_n − z_m‖²)`, over pairs n ≠ m.
+
+    z_n is row n's place in the map, and p_nm is the affinity of rows n and m.
+    """
 
     repulsion: float = 100.0
 
@@ -109,7 +121,7 @@ OBJECTIVES: dict[str, type[EmbeddingObjective]] = {
 
 
 def minimise(energy: Energy, start: np.ndarray, *, iterations: int) -> np.ndarray:
-    """L-BFGS, until a step gains less than one part in 10⁷ or the iterations run out."""
+    """Run L-BFGS, until a step gains less than one part in 10⁷ or the iterations run out."""
 
     def flat(z: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = energy(z.reshape(start.shape))

@@ -1,4 +1,4 @@
-"""What a tree pays for its weights."""
+"""The penalty is what a tree pays for its weights."""
 
 from dataclasses import dataclass, replace
 
@@ -14,7 +14,7 @@ _BOUNDED_L1, _BOUNDED_RIDGE = 0.1, 0.3
 
 @dataclass(frozen=True, eq=False)
 class Penalty:
-    """`l1·‖w‖₁ + ridge·‖w − VᵀVw‖²`, summed over weight vectors `w`.
+    """The penalty is `l1·‖w‖₁ + ridge·‖w − VᵀVw‖²`, summed over weight vectors `w`.
 
     The rows of `V` are the principal axes in which neighbours were found. The map depends on a row
     through them alone, so weight outside their span can only memorise the training rows.
@@ -25,9 +25,11 @@ class Penalty:
 
     l1: float
     ridge: float
-    axes: np.ndarray  # V: (components, features), orthonormal
+    # This is V, whose shape is (components, features) and whose rows are orthonormal.
+    axes: np.ndarray
     max_weights: int | None = None
-    anchor: np.ndarray | None = None  # shaped like the weights: a tree's, or after `at` a node's
+    # This has the shape of the weights: a tree's, or after `at` a node's.
+    anchor: np.ndarray | None = None
 
     def __call__(self, weights: np.ndarray) -> float:
         moved = self._moved(weights)
@@ -39,12 +41,12 @@ class Penalty:
         return replace(self, ridge=_SPLIT_RIDGE * self.ridge) if self.anchor is None else self
 
     def bounded(self, max_weights: int, start: ObliqueTree) -> "Penalty":
-        """The penalty for trees that set out from `start`, which is within the bound."""
+        """Return the penalty for trees that set out from `start`, which is within the bound."""
         l1, ridge = _BOUNDED_L1 * self.l1, _BOUNDED_RIDGE * self.ridge
         return Penalty(l1, ridge, self.axes, max_weights, start.weights)
 
     def at(self, index: int | slice | np.ndarray | tuple[int, slice]) -> "Penalty":
-        """The penalty on `weights[index]`."""
+        """Return the penalty on `weights[index]`."""
         return self if self.anchor is None else replace(self, anchor=self.anchor[index])
 
     def of_tree(self, tree: ObliqueTree) -> float:
@@ -55,11 +57,11 @@ class Penalty:
         return replace(self, l1=factor * self.l1, ridge=factor * self.ridge)
 
     def tidied(self, tree: ObliqueTree, x: Matrix) -> ObliqueTree:
-        """`tree` without dead branches, unless an anchor needs its nodes to keep their numbers."""
+        """Prune dead branches, unless an anchor needs the nodes to keep their numbers."""
         return tree.pruned(x) if self.anchor is None else tree
 
     def on_columns(self, columns: np.ndarray) -> "Penalty":
-        """The same for a node's weights in `columns`, which need no bound."""
+        """Return the penalty on a node's weights in `columns`, which need no bound."""
         anchor = None if self.anchor is None else self.anchor[:, columns]
         return Penalty(self.l1, self.ridge, self.axes[:, columns], anchor=anchor)
 

@@ -1,4 +1,4 @@
-"""One data set's embedding problem: the part that trees of any `alpha` share, and its solution."""
+"""A problem holds what trees of any `alpha` share for one data set, and solves for each."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -107,7 +107,7 @@ class Problem:
         return Solution(direct, best_tree, best, tuple(history))
 
     def _thin(self, most: int) -> ObliqueTree:
-        """The soft tree, moved from the principal scores to at most `most` columns a vector."""
+        """Move the soft tree from the principal scores to at most `most` columns a vector."""
         x, near, soft = self.rows.x, self.near, self.soft_tree
         rng, (mean, spread) = np.random.default_rng(self.seed), moments(x)
         # The axes may point against the scores.
@@ -128,7 +128,7 @@ class Problem:
         return ObliqueTree(soft.children, weights, narrow.bias - weights @ mean).pruned(x)
 
     def _start(self, seed: int) -> np.ndarray:
-        """The first two principal scores, with enough noise to part repeated rows."""
+        """Return the first two principal scores, with enough noise to separate repeated rows."""
         leading = self.near.points[:, :2]
         start = np.random.default_rng(seed).normal(scale=0.01, size=(len(leading), 2))
         start[:, : leading.shape[1]] += leading / leading[:, 0].std()

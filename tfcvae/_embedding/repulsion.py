@@ -1,4 +1,4 @@
-"""The sum of a kernel over all pairs of points: exactly, or in linear time on an FFT grid."""
+"""Sum a kernel over all pairs of points: exactly, or in linear time on an FFT grid."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -7,17 +7,18 @@ import numpy as np
 from scipy import fft
 from scipy.spatial.distance import cdist
 
-# From squared distances to the kernel's values and their derivatives.
+# A kernel maps squared distances to its values and their derivatives.
 Kernel = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 _EXACT_UP_TO = 700
-_FEWEST_CELLS, _MOST_CELLS = 32, 1024  # along the map's longer side
-# Cubic B-spline weights of four neighbouring grid points, as polynomials in the offset.
+_FEWEST_CELLS, _MOST_CELLS = 32, 1024  # These count cells along the map's longer side.
+# These are the cubic B-spline weights of four neighbouring grid points, as polynomials in the
+# offset.
 _SPLINE = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 
 
 def pair_sum(z: np.ndarray, kernel: Kernel, spacing: float) -> tuple[float, np.ndarray]:
-    """`Σ kernel(‖z_n − z_m‖²)` over n ≠ m, and its gradient."""
+    """Return `Σ kernel(‖z_n − z_m‖²)` over pairs of different points n and m, and its gradient."""
     if len(z) <= _EXACT_UP_TO:
         return exact_pair_sum(z, kernel)
     return grid_pair_sum(z, kernel, spacing)
@@ -68,7 +69,7 @@ def grid_pair_sum(z: np.ndarray, kernel: Kernel, spacing: float) -> tuple[float,
 def _kernel_on_grid(
     kernel: Kernel, spacing: float, shape: tuple[int, int]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The kernel's spectrum without the splines' blur, and its values within one 4 × 4 stencil."""
+    """Return the kernel's spectrum without the splines' blur, and its values in a 4 × 4 stencil."""
     down, across = (fft.fftfreq(size, 1 / size) * spacing for size in shape)
     spectrum = fft.rfft2(kernel(down[:, None] ** 2 + across**2)[0]).real
     frequencies = fft.fftfreq(shape[0]), fft.rfftfreq(shape[1])

@@ -1,4 +1,7 @@
-"""Tree alternating optimisation: improve a tree of fixed shape, one node at a time."""
+"""Tree alternating optimisation improves a tree of fixed shape, one node at a time.
+
+In the formulas, F is the tree, x holds the rows, and z holds their target places in the map.
+"""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,29 +17,29 @@ from tfcvae._embedding.fits.sparse_fits import Linear, fit_lasso, fit_logistic, 
 from tfcvae._embedding.penalty import Penalty
 from tfcvae._model.trees.oblique import Matrix, ObliqueTree
 
-_blas = cache(ThreadpoolController)  # finding the libraries takes longer than a small pass
+_blas = cache(ThreadpoolController)  # Finding the libraries takes longer than a small pass.
 
 
 class TreeStep(Protocol):
-    """Fits the tree to targets. Pass your own as `TreeEmbedding(tree_step=...)`."""
+    """A step fits the tree to targets. Pass your own as `TreeEmbedding(tree_step=...)`."""
 
     def __call__(
         self, tree: ObliqueTree, x: Matrix, z: np.ndarray, penalty: Penalty
     ) -> ObliqueTree:
-        """Return a tree whose `‖z − F(x)‖² + penalty(F)` is no higher. Leave `tree` as it is.
+        """Return a tree F whose `‖z − F(x)‖² + penalty(F)` is no higher. Leave `tree` as it is.
 
         Where `penalty.max_weights` is set, keep within it, and keep the nodes' numbers.
         """
 
 
 def step_objective(tree: ObliqueTree, x: Matrix, z: np.ndarray, penalty: Penalty) -> float:
-    """`‖z − F(x)‖² + penalty(F)`."""
+    """Return `‖z − F(x)‖² + penalty(F)`, where F is the tree."""
     return float(np.sum((z - tree.predict(x)) ** 2) + penalty.of_tree(tree))
 
 
 @dataclass(frozen=True, kw_only=True)
 class TAO:
-    """One pass from the root down. Nodes of one level share no rows, so they run in parallel."""
+    """This makes one pass from the root down. A level's nodes share no rows, so run in parallel."""
 
     newton_steps: int = 2
     n_jobs: int | None = None
@@ -57,7 +60,7 @@ class TAO:
         self, tree: ObliqueTree, node: int, x: Matrix, z: np.ndarray, penalty: Penalty
     ) -> Linear:
         left, right = (np.sum((z - tree.predict(x, c)) ** 2, axis=1) for c in tree.children[node])
-        gain = left - right  # what a row saves by going right
+        gain = left - right  # A row saves this much by going right.
 
         def cost(split: Linear) -> float:
             return penalty(split[0]) - gain[scores_of(x, split)[:, 0] > 0].sum()
@@ -77,7 +80,7 @@ def fit_top_down(
     fit_node: Callable[[int, Matrix, np.ndarray], Linear],
     n_jobs: int | None,
 ) -> ObliqueTree:
-    """A copy of `tree` with `fit_node(node, x[rows], rows)` at each node that some `rows` reach."""
+    """Copy `tree`, putting `fit_node(node, x[rows], rows)` at each node that some `rows` reach."""
     tree, reach = tree.copy(), {0: np.arange(x.shape[0])}
 
     def fit(node: int) -> None:

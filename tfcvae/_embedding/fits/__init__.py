@@ -1,1 +1,1 @@
-"""The solvers behind a tree embedding's steps."""
+"""This package holds the solvers behind a tree embedding's steps."""

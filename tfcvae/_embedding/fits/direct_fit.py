@@ -1,4 +1,4 @@
-"""The baseline: fit a tree to the free embedding, as an ordinary regression."""
+"""Fit a tree to the free embedding as an ordinary regression. This is the baseline."""
 
 import numpy as np
 
@@ -9,13 +9,13 @@ from tfcvae._model.trees.oblique import Matrix, ObliqueTree
 
 _MOST_PASSES = 30
 _TOLERANCE = 2e-3
-_WRONG_SIDE = 0.3  # what a misrouted row is taken to cost, in squared map radii
+_WRONG_SIDE = 0.3  # A misrouted row is taken to cost this many squared map radii.
 
 
 def distil(
     soft: ObliqueTree, scores: np.ndarray, x: Matrix, z: np.ndarray, penalty: Penalty, n_jobs: int
 ) -> ObliqueTree:
-    """A sparse tree over the columns of `x` that routes as the `soft` tree routes `scores`."""
+    """Fit a sparse tree over the columns of `x` that routes as the `soft` tree routes `scores`."""
     zeros = np.zeros((len(soft.children), 2, x.shape[1]))
 
     def fit(node: int, x: Matrix, rows: np.ndarray) -> Linear:

@@ -1,4 +1,4 @@
-"""One proximal Newton step: lower a quadratic model of the loss, plus the penalty."""
+"""Take one proximal Newton step, which lowers a quadratic model of the loss plus the penalty."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,11 @@ _DAMPING = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Quadratic:
-    """`slope·Δ + ½ Σ curvature·((x − mean)·Δ)²` plus the ridge's curvature, for a change Δ."""
+    """This models how the loss changes when the weights change by Δ.
+
+    The model is `slope·Δ + ½ Σ curvature·((x − mean)·Δ)²`, summed over the rows x, plus the ridge's
+    curvature.
+    """
 
     x: Matrix
     curvature: np.ndarray  # (rows,)
@@ -26,7 +30,7 @@ class Quadratic:
 
 
 def by_coordinate_descent(model: Quadratic, weights: np.ndarray, penalty: Penalty) -> np.ndarray:
-    """For dense, narrow rows: scikit-learn's Lasso on the Hessian of a working set of columns."""
+    """Solve for dense, narrow rows, by scikit-learn's Lasso on a working set of columns."""
     columns = _working_set(weights, model.slope, penalty.l1)
     if not columns.size:
         return weights
@@ -55,7 +59,7 @@ def by_coordinate_descent(model: Quadratic, weights: np.ndarray, penalty: Penalt
 
 
 def by_proximal_gradient(model: Quadratic, weights: np.ndarray, penalty: Penalty) -> np.ndarray:
-    """For sparse or wide rows, whose Hessian is too large to form: FISTA, scaled by column."""
+    """Solve by FISTA, scaled by column, where sparse or wide rows make the Hessian too large."""
     x, curvature, transposed = model.x, model.curvature, model.x.T
 
     def hessian_times(change: np.ndarray) -> np.ndarray:
@@ -67,7 +71,7 @@ def by_proximal_gradient(model: Quadratic, weights: np.ndarray, penalty: Penalty
     diagonal = curvature.astype(x.dtype) @ squares + 2 * penalty.ridge
     diagonal = diagonal + _DAMPING * diagonal.mean() + 1e-9
     probe, steepest = model.slope[:1] + 1e-9, 1.0
-    for _ in range(8):  # power iteration
+    for _ in range(8):  # Power iteration finds the steepest curvature.
         probe = hessian_times(probe / (np.linalg.norm(probe) + 1e-30)) / diagonal
         steepest = max(float(np.linalg.norm(probe)), 1.0)
     rate = 1 / (1.3 * steepest * diagonal)
@@ -81,7 +85,7 @@ def by_proximal_gradient(model: Quadratic, weights: np.ndarray, penalty: Penalty
 
 
 def _working_set(weights: np.ndarray, slope: np.ndarray, l1: float) -> np.ndarray:
-    """The columns in use, and those that most want to be."""
+    """Return the columns in use, and the unused ones whose slopes most exceed the L1 penalty."""
     used = weights.any(axis=0)
     pull = np.where(used, 0, np.abs(slope).max(axis=0) - l1)
     room = min(np.sum(pull > 0), max(_NEW_COLUMNS, used.sum() // 2))

@@ -13,16 +13,16 @@ from tfcvae._model.trees.oblique import ObliqueTree
 _BATCH = 256
 _MOST_STEPS = 3000
 _SPLIT_RATE, _LEAF_RATE = 0.02, 0.003
-_SHARPENING = 3.0  # the splits' slope at the end, against 1 at the start
-_TEMPERATURES = 0.7, 0.3  # near 0, the loss is that expected of a hard tree
-_WIDTH = 0.2  # errors beyond this share of the map's radius count less and less
-_JITTER = 0.45  # the noise added to a row, as a share of the distance between neighbours
+_SHARPENING = 3.0  # The splits' slope grows by this factor from start to end.
+_TEMPERATURES = 0.7, 0.3  # Near 0, the loss is that expected of a hard tree.
+_WIDTH = 0.2  # Errors beyond this share of the map's radius count less and less.
+_JITTER = 0.45  # A row's added noise is this share of the distance between neighbours.
 
 
 def fit_soft_tree(
     scores: np.ndarray, z: np.ndarray, *, depth: int, spacing: float, seed: int
 ) -> ObliqueTree:
-    """A complete tree that maps `scores` near `z`, with nodes in heap order. `z` has radius 1."""
+    """Fit a complete tree, in heap order, that maps `scores` near `z`, which has radius 1."""
     rng = np.random.default_rng(seed)
     scale = scores.std()
     u = np.column_stack([scores / scale, np.ones(len(z))]).astype(np.float32)
@@ -53,7 +53,7 @@ def fit_soft_tree(
 def mixture_loss(
     splits: np.ndarray, leaves: np.ndarray, u: np.ndarray, z: np.ndarray, temperature: float
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """The loss of `mixture_gradients`, and its gradients by the weights.
+    """Return the loss of `mixture_gradients`, and its gradients by the weights.
 
     `splits` is (leaves − 1, inputs), `leaves` is (leaves, 2, inputs) and `u` is (rows, inputs).
     """
@@ -67,18 +67,23 @@ def mixture_loss(
 def mixture_gradients(
     scores: np.ndarray, error: np.ndarray, *, temperature: float, width: float
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """`−Σ_rows log Σ_leaves P(leaf)·(width² + error²)^−T / T`, and its gradients by both arrays.
+    """Return the soft tree's loss, and its gradients by both arrays.
+
+    The loss is `−Σ_rows log Σ_leaves P(leaf)·(width² + error²)^−T / T`. P(leaf) is the probability
+    that the row reaches the leaf, error is the distance from the leaf's place for the row to its
+    target, and T is the temperature.
 
     The splits' `scores` are (leaves − 1, rows), and the leaves' `error` is (leaves, 2, rows).
     """
     depth, rows = len(error).bit_length() - 1, error.shape[2]
-    right = 0.5 + 0.4999 * np.tanh(scores / 2)  # a sigmoid that never reaches 0 or 1
+    right = 0.5 + 0.4999 * np.tanh(scores / 2)  # This sigmoid never reaches 0 or 1.
     reach = np.ones((1, rows), error.dtype)
     for level in range(depth):
         turn = reach * right[2**level - 1 : 2 ** (level + 1) - 1]
         reach = np.stack([reach - turn, turn], axis=1).reshape(-1, rows)
     cost = width**2 + np.sum(error**2, axis=1)
-    share = reach * np.exp(-temperature * np.log(cost)) + 1e-20  # denormal numbers are slow
+    # The floor avoids denormal numbers, which are slow.
+    share = reach * np.exp(-temperature * np.log(cost)) + 1e-20
     total = share.sum(axis=0)
     share /= total
 
@@ -110,7 +115,7 @@ def _two_means_start(
 
 
 class Adam:
-    """Moves one array in place."""
+    """This optimiser moves one array in place."""
 
     def __init__(self, values: np.ndarray) -> None:
         self.values = values

@@ -1,7 +1,7 @@
-"""The two fits inside a tree, the Lasso and L1 logistic regression, both from a warm start.
+"""A tree's leaves are fitted by the Lasso, and its splits by L1 logistic regression.
 
-Each takes proximal Newton steps. The warm start is what makes a tree step cheap, and liblinear has
-none.
+Each takes proximal Newton steps from a warm start. That is what makes a tree step cheap, and
+liblinear has no warm start.
 """
 
 import math
@@ -15,16 +15,17 @@ from tfcvae._embedding.penalty import Penalty
 from tfcvae._model.trees.oblique import Matrix
 
 Linear = tuple[np.ndarray, np.ndarray]  # weights (outputs, features) and bias (outputs,)
-# From scores (rows, outputs) to the loss, its gradient (rows, outputs) and its curvature (rows,).
+# A loss maps scores (rows, outputs) to its value, its gradient (rows, outputs) and its curvature
+# (rows,).
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]]
 
 _WIDEST_GRAM = 1000
 _TOLERANCE = 1e-3
-_NEWCOMERS = 0.1  # how many columns may compete for a place under the bound, as a share of it
+_NEWCOMERS = 0.1  # New columns may exceed the bound by this share while they compete.
 
 
 def fit_lasso(x: Matrix, z: np.ndarray, start: Linear, *, penalty: Penalty, steps: int) -> Linear:
-    """Lower `‖z − xWᵀ − c‖² + penalty(W)`."""
+    """Lower `‖z − xWᵀ − c‖² + penalty(W)` over the weights W and the bias c."""
 
     def loss(z: np.ndarray) -> Loss:
         return lambda s: (float(np.sum((s - z) ** 2)), 2 * (s - z), np.full(len(z), 2.0))
@@ -41,7 +42,11 @@ def fit_lasso(x: Matrix, z: np.ndarray, start: Linear, *, penalty: Penalty, step
 def fit_logistic(
     x: Matrix, gain: np.ndarray, start: Linear, *, penalty: Penalty, steps: int
 ) -> Linear:
-    """Lower `Σ |gain|·log(1 + exp(−sign(gain)·(w·x + b))) + penalty(w)`."""
+    """Lower `Σ |gain|·log(1 + exp(−sign(gain)·(w·x + b))) + penalty(w)`.
+
+    The sum is over the rows x. The split has weights w and bias b, and `gain` is what a row saves
+    by going right.
+    """
     sign, weight = np.sign(gain), np.abs(gain)
 
     def loss(scores: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
@@ -59,7 +64,7 @@ def scores_of(x: Matrix, linear: Linear) -> np.ndarray:
 
 
 def _descend_within(x: Matrix, loss: Loss, start: Linear, penalty: Penalty, steps: int) -> Linear:
-    """One output under the bound, by subspace pursuit: let a few columns in, fit, and cut back."""
+    """Fit one bounded output by subspace pursuit: admit a few columns, fit, and cut back."""
     most = penalty.max_weights or x.shape[1]
 
     def fit_on(columns: np.ndarray, start: Linear) -> Linear:
@@ -115,7 +120,7 @@ def _descend(x: Matrix, loss: Loss, start: Linear, penalty: Penalty, steps: int)
 def _newton_step(
     x: Matrix, gradient: np.ndarray, curvature: np.ndarray, weights: np.ndarray, penalty: Penalty
 ) -> Linear:
-    """The change that minimises the loss's quadratic model plus the penalty."""
+    """Return the change that minimises the loss's quadratic model plus the penalty."""
     total = curvature.sum()
     # Centring on the curvature's mean takes the unpenalised bias out of the problem.
     sums = np.vstack([gradient.T, curvature]).astype(x.dtype) @ x

@@ -12,19 +12,19 @@ from tfcvae._embedding.fits.soft_tree import Adam, mixture_gradients
 from tfcvae._model.trees.oblique import Matrix, ObliqueTree
 
 _FEWEST_STEPS, _MOST_STEPS = 200, 8000
-_WARM_UP = 50  # steps
-_PRUNING = 0.05, 0.6  # the shares of the steps at which it starts and ends
-_PRUNE_EVERY = 20  # steps
+_WARM_UP = 50  # The rate rises over this many steps.
+_PRUNING = 0.05, 0.6  # Pruning starts and ends at these shares of the steps.
+_PRUNE_EVERY = 20  # This counts steps.
 _SPLIT_RATE, _LEAF_RATE = 0.15, 0.008
-_BIAS_RATE = 0.2  # as a share of the weights'
-_SOFTENING = 0.2  # the splits' slope at the start, against the dense tree's
-_SHARPENING = 2.0  # their slope at the end, against that at the start
+_BIAS_RATE = 0.2  # This is a share of the weights' rate.
+_SOFTENING = 0.2  # The splits start with this share of the dense tree's slope.
+_SHARPENING = 2.0  # Their slope grows by this factor from start to end.
 _TEMPERATURE, _WIDTH = 1.0, 0.39
 _MOST_COLUMNS = 4096
 
 
 def candidates(tree: ObliqueTree, spread: np.ndarray, most: int) -> np.ndarray:
-    """The columns that may get a weight: in wide rows, those that `tree` leans on most."""
+    """Return the columns that may get a weight: in wide rows, those that `tree` leans on most."""
     use = spread * np.sqrt(np.einsum("nof,nof->f", tree.weights, tree.weights))
     best = np.argsort(-use, kind="stable")[: max(_MOST_COLUMNS, 2 * most)]
     return np.sort(best[use[best] > 0])
@@ -35,7 +35,7 @@ def steps_for(rows: int) -> int:
 
 
 def thin(tree: ObliqueTree, copies: Copies, *, most: int, steps: int) -> ObliqueTree:
-    """A tree that places the `copies` well, with at most `most` weights a split or leaf axis.
+    """Fit a tree that places the `copies` well, with at most `most` weights a split or leaf axis.
 
     `tree` is complete and in heap order. Both trees take rows less their mean.
     """
@@ -63,7 +63,8 @@ def thin(tree: ObliqueTree, copies: Copies, *, most: int, steps: int) -> Oblique
         move_weights(gradient @ u - np.outer(total, mean), rate[:, None])
         move_bias(total, _BIAS_RATE * rate)
         if step % _PRUNE_EVERY == 0 and kept[0].sum() > (room := allowance(done, columns, most)):
-            # What the loss would lose with a weight, if the squared gradient is its curvature.
+            # This estimates how much the loss would rise without a weight, if the squared gradient
+            # is its curvature.
             worth = np.where(kept, weights**2 * move_weights.square, -1)
             np.put_along_axis(kept, np.argpartition(-worth, room)[:, room:], False, axis=1)
         weights *= kept
@@ -76,7 +77,10 @@ def thin(tree: ObliqueTree, copies: Copies, *, most: int, steps: int) -> Oblique
 
 
 def allowance(done: float, columns: int, most: int) -> int:
-    """How many weights a vector may keep. The cubic cuts quickly at first, and gently at last."""
+    """Return how many weights a vector may keep.
+
+    The cubic cuts fast at first, and gently at last.
+    """
     first, last = _PRUNING
     left = np.clip((last - done) / (last - first), 0, 1)
     return int(most + (columns - most) * left**3)
