@@ -1,4 +1,4 @@
-"""Small decision trees where a black box usually is: the C+VAE and the tree embedding."""
+"""tfcvae puts small decision trees where a black box usually is: the C+VAE and tree embedding."""
 
 import sys
 from importlib import import_module

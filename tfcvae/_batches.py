@@ -1,4 +1,4 @@
-"""The model's tensor, which may be dense, sparse or on disk, as dense batches."""
+"""Read the model's tensor, which may be dense, sparse or on disk, in dense batches."""
 
 import math
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ _NUMBERS_A_BATCH = 2**20
 
 
 class RowArray(Protocol):
-    """An array, a CSR matrix or a `SpooledArray`: rows that a slice or row numbers can index."""
+    """This is an array, a CSR matrix or a `SpooledArray`, indexed by a slice or row numbers."""
 
     @property
     def shape(self) -> tuple[int, ...]: ...
@@ -20,7 +20,7 @@ class RowArray(Protocol):
 
 
 def dense(rows: RowArray) -> np.ndarray:
-    """A batch as the model takes it: uint8 as it is, anything else as float32."""
+    """Return a batch as the model takes it: uint8 as it is, anything else as float32."""
     array = rows.toarray() if isinstance(rows, sparse.sparray | sparse.spmatrix) else rows
     array = np.asarray(array)
     return array if array.dtype == np.uint8 else array.astype(np.float32, copy=False)
@@ -31,14 +31,14 @@ def rows_a_batch(row_shape: tuple[int, ...]) -> int:
 
 
 def chunks(rows: RowArray, size: int | None = None) -> Iterator[np.ndarray]:
-    """Dense batches in order, by default of about a million numbers each."""
+    """Yield dense batches in order, by default of about a million numbers each."""
     size = size or rows_a_batch(rows.shape[1:])
     for start in range(0, rows.shape[0], size):
         yield dense(rows[start : start + size])
 
 
 def flat_chunks(rows: RowArray) -> Iterator[np.ndarray]:
-    """The same as float32 (rows, features), with 8-bit pixels scaled to 0 to 1."""
+    """Yield batches as float32 (rows, features), with 8-bit pixels scaled to lie from 0 to 1."""
     for batch in chunks(rows):
         flat = batch.reshape(len(batch), -1)
         yield flat / np.float32(255) if flat.dtype == np.uint8 else flat

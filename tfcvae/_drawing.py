@@ -1,4 +1,4 @@
-"""What all figures share. Matplotlib is slow to import, so that waits until one is drawn."""
+"""All figures share these tools. Matplotlib is slow to import, so it waits until one is drawn."""
 
 import contextlib
 import io
@@ -26,12 +26,12 @@ def shortened(name: object, most: int = 40) -> str:
 def show(
     axes: "Axes", pixels: np.ndarray, box: tuple[float, float, float, float] | None = None
 ) -> None:
-    """Grey or colour pixels, from 0 to 1."""
+    """Draw grey or colour pixels, whose values run from 0 to 1."""
     axes.imshow(pixels.clip(0, 1), "gray", vmin=0, vmax=1, interpolation="none", extent=box)
 
 
 def as_svg(draw: Callable[[], "Figure"]) -> str:
-    """An element for a page or a notebook."""
+    """Draw a figure as an SVG element for a page or a notebook."""
     stream = io.StringIO()
     with in_our_style():
         draw().savefig(

@@ -1,4 +1,4 @@
-"""How the package tells its user that something is wrong, or worth knowing."""
+"""These tell the user that something is wrong, or worth knowing."""
 
 import logging
 import re
@@ -9,7 +9,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u206
 
 
 class InputError(ValueError):
-    """Something that the user can mend. The message names the place, the cause and the remedy."""
+    """The user can mend this error. Its message names the place, the cause and the remedy."""
 
 
 class TrainingError(RuntimeError):
@@ -22,5 +22,5 @@ def notice(message: str) -> None:
 
 
 def printable(text: object) -> str:
-    """Users' text on one line, with the characters that would steer a terminal spelled out."""
+    """Return users' text on one line, spelling out the characters that would steer a terminal."""
     return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], str(text))

@@ -52,7 +52,7 @@ def atomic_write(path: Path) -> Iterator[IO[bytes]]:
 
 
 def real_path(path: str | Path) -> Path:
-    """Where a path leads. Unlike `Path.resolve`, it doesn't raise on links that form a loop."""
+    """Return where a path leads. Unlike `Path.resolve`, this doesn't raise on a loop of links."""
     return Path(os.path.realpath(path))
 
 
@@ -79,7 +79,7 @@ def copy_permissions(old: Path, new: Path) -> None:
 
 @contextlib.contextmanager
 def scratch_folder(home: Path) -> Iterator[Path]:
-    """A private folder in `home`, where a result is written as `new` before it is moved into place.
+    """Give a private folder in `home`, where a result is written as `new` and then moved.
 
     Its writer holds a lock, so the next one can tell which folders a kill left, and remove them.
     Files in its `old` may be the only copy of what was being replaced, so they are never removed.
@@ -98,7 +98,7 @@ def scratch_folder(home: Path) -> Iterator[Path]:
 
 
 def _new_scratch(home: Path) -> tuple[Path, filelock.BaseFileLock]:
-    """Until it is locked, another writer may take a new folder for a dead one. Then try again."""
+    """Make and lock a folder, trying again if another writer takes it for a dead one first."""
     while True:
         scratch = Path(tempfile.mkdtemp(dir=home, prefix=_SCRATCH))
         lock = filelock.FileLock(scratch / _LOCK, blocking=False)
@@ -114,7 +114,7 @@ def _new_scratch(home: Path) -> tuple[Path, filelock.BaseFileLock]:
 
 
 def is_scratch(path: Path) -> bool:
-    """Whether `scratch_folder` made this folder."""
+    """Return whether `scratch_folder` made this folder."""
     if not path.name.startswith(_SCRATCH) or path.is_symlink() or not path.is_dir():
         return False
     return all(each.name in _IN_SCRATCH or is_scratch(each) for each in path.iterdir())
@@ -126,7 +126,7 @@ def _remove_scratch(scratch: Path) -> None:
 
 
 def final_name(name: str) -> str:
-    """The name that a file would have had, if release 0.1 or 0.2 was killed while it wrote it."""
+    """Return the name that a file would have had, if release 0.1 or 0.2 died while writing it."""
     return re.sub(r"^\.(.+)\.\d+\.partial$", r"\1", name)
 
 
@@ -177,7 +177,7 @@ _SILENCE = _Silence()
 
 @contextlib.contextmanager
 def without_standard_error() -> Iterator[None]:
-    """For compiled libraries that announce themselves whatever their log level."""
+    """Hide standard error, for compiled libraries that print whatever their log level."""
     with _SILENCE:
         yield
 

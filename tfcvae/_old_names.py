@@ -1,4 +1,4 @@
-"""Where the classes that a release's pickles name have moved to."""
+"""Tell `pickle` where the classes that an earlier release's pickles name have moved to."""
 
 import sys
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-# An old module, and the one that now holds its classes. Both are inside `tfcvae`.
+# This maps an old module to the one that now holds its classes. Both are inside `tfcvae`.
 MOVED = {
     "_cvae.ddt": "_cvae.model.ddt",
     "_cvae.encoders.pretrained": "_pretrained.keras_backbone",
@@ -57,7 +57,7 @@ MOVED = {
     "_validate.histograms": "_validate.drift.histograms",
     "_validate.profile": "_validate.drift.profile",
 }
-# An old module and class, and the class's present name.
+# This maps an old module and class to the class's present name.
 RENAMED = {
     ("_explain.album", "Album"): "ExamplePhotos",
     ("_scorecard.scorecards", "Scorecards"): "ColumnCards",
@@ -65,7 +65,7 @@ RENAMED = {
 
 
 def classes_of(module: str) -> Callable[[str], object]:
-    """A `__getattr__` for an old module, which imports nothing until a class is asked for.
+    """Make a `__getattr__` for an old module, which imports nothing until a class is asked for.
 
     A package that has taken an old module's name needs it too.
     """

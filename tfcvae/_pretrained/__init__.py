@@ -1,1 +1,1 @@
-"""Pretrained models that read the input: photos' backbones and sentence models."""
+"""This package holds the pretrained models that read inputs: backbones and sentence models."""

@@ -1,4 +1,4 @@
-"""The pretrained network through which each modality reads, where it has one."""
+"""Find the pretrained network through which a modality reads, where it has one."""
 
 from tfcvae._data import Schema
 from tfcvae._pretrained.backbone import Backbone

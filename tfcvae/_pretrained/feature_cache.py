@@ -1,4 +1,4 @@
-"""What a backbone made of training photos, on disk, so that no later job asks it again.
+"""Keep a backbone's features of training photos on disk, so that no later job computes them.
 
 A photo has a file of its own, written whole, so jobs can share the folder and anyone can delete it.
 """
@@ -25,7 +25,7 @@ def home() -> Path:
 
 
 class FeatureCache:
-    """Of the backbone that has this `fingerprint`. A photo's key is the hash of its pixels."""
+    """This holds the features of one backbone. A photo's key is the hash of its pixels."""
 
     def __init__(self, fingerprint: str) -> None:
         self._fingerprint, self._is_stuck = fingerprint, False
@@ -34,7 +34,7 @@ class FeatureCache:
         return home() / self._fingerprint / f"{key.hex()}.npz"
 
     def read(self, key: bytes) -> tuple[np.ndarray, np.ndarray] | None:
-        """The pooled features and the patches, unless the file is missing or damaged."""
+        """Return the pooled features and the patches, unless the file is missing or damaged."""
         try:
             with self._path(key).open("rb") as stream, np.load(stream) as saved:
                 return saved["pooled"], saved["patches"]
@@ -50,7 +50,7 @@ class FeatureCache:
         return True
 
     def write(self, key: bytes, pooled: np.ndarray, patches: np.ndarray) -> None:
-        """A folder that is full or closed costs time, and nothing else."""
+        """Keep a photo's features. A folder that is full or closed costs time, and nothing else."""
         if self._is_stuck:
             return
         path = self._path(key)

@@ -1,4 +1,4 @@
-"""A frozen KerasHub backbone, as a model from 8-bit images to standardised features."""
+"""Wrap a frozen KerasHub backbone as a model from 8-bit images to standardised features."""
 
 import hashlib
 import math
@@ -20,7 +20,7 @@ from tfcvae._pretrained.sentences.files import HUB, hub_address
 
 # Smaller images are enlarged to this, since the backbones learned from large ones.
 _LEAST_SIDE = 154
-# ImageNet's, for presets that don't say how they scale pixels.
+# These are ImageNet's, and serve presets that don't say how they scale pixels.
 _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 _PREPROCESSOR = "preprocessor_config.json"
 _FILES_OF_A_PRESET = ["*.json", "model*.safetensors", "model*.h5"]
@@ -64,7 +64,10 @@ class Pretrained(NamedState, keras.Model):
             ) from error
 
     def tokens(self, images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The class token (rows, 0 or channels), and the patches (rows, side, side, channels)."""
+        """Return the class token and the patches.
+
+        Their shapes are (rows, 0 or channels) and (rows, side, side, channels).
+        """
         pixels = tf.image.resize(images, (self.side, self.side), "bicubic") * tf.ones(3)
         given = pixels * self.pixel_scale + self.pixel_offset
         outputs = self.network(keras.tree.map_structure(lambda _: given, self.network.input))
@@ -80,7 +83,7 @@ class Pretrained(NamedState, keras.Model):
         return tf.concat([token, tf.reduce_mean(patches, axis=(1, 2))], axis=1)
 
     def features(self, images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The pooled features, and the patches at the precision in which they are kept on disk."""
+        """Return the pooled features, and the patches at the precision that is kept on disk."""
         token, patches = self.tokens(images)
         within = tf.clip_by_value(patches, tf.float16.min, tf.float16.max)
         return self.pooled(token, patches), tf.cast(within, tf.float16)
@@ -92,10 +95,11 @@ class Pretrained(NamedState, keras.Model):
         return self.standardised(self.pooled(*self.tokens(images)))
 
     def fingerprint(self) -> str:
-        """A hash of what `features` depends on."""
+        """Hash all that `features` depends on."""
         scaling = self.side, self.pixel_scale.tolist(), self.pixel_offset.tolist()
         digest = hashlib.sha256(repr((type(self.network).__name__, *scaling)).encode())
-        # In sorted order, since a preset and its saved copy may list their weights differently.
+        # The hashes are sorted, since a preset and its saved copy may order their weights
+        # differently.
         weights = (each.numpy().tobytes() for each in self.network.weights)
         for each in sorted(hashlib.sha256(values).digest() for values in weights):
             digest.update(each)
@@ -136,7 +140,10 @@ def _network_of(preset: str, source: str, side: int) -> keras.Model:
 
 
 def _pixel_scaling(preset: str) -> tuple[ArrayLike, ArrayLike]:
-    """The scale and offset. KerasHub reads them for its own presets and timm's, and few others."""
+    """Return the pixels' scale and offset.
+
+    KerasHub reads them for its own presets and timm's, but for few others.
+    """
     if check_file_exists(preset, _PREPROCESSOR):
         config = load_json(preset, _PREPROCESSOR)
         factor = config.get("rescale_factor", 1 / 255) if config.get("do_rescale", True) else 1.0

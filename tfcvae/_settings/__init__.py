@@ -1,1 +1,1 @@
-"""Recipes and every default. Only the standard library is imported here, so `--help` is quick."""
+"""This package holds recipes and defaults. It imports no library, so that `--help` is quick."""

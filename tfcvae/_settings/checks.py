@@ -1,4 +1,4 @@
-"""Refusals of settings that make no sense, worded alike for flags and keyword arguments."""
+"""Refuse settings that make no sense, in the same words for flags and keyword arguments."""
 
 import math
 import numbers

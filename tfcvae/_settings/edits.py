@@ -1,4 +1,4 @@
-"""What `edit` is asked to change."""
+"""Hold and check what `edit` is asked to change."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The tree embedding's options and their defaults. Each is also a flag of `tfcvae embed`."""
+"""These are the tree embedding's options and defaults. Each is also a flag of `tfcvae embed`."""
 
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -14,7 +14,7 @@ DEEPEST = 10
 
 @dataclass(frozen=True, kw_only=True)
 class EmbeddingSettings(OptionGroup):
-    """The arguments of `TreeEmbedding`."""
+    """These are the arguments of `TreeEmbedding`."""
 
     objective: str = choice(OBJECTIVE_NAMES, "what the map minimises")
     max_depth: int = option(6, "the tree has at most 2^N leaves", check_whole)
@@ -40,7 +40,7 @@ class EmbeddingSettings(OptionGroup):
 
 @dataclass(frozen=True, kw_only=True)
 class InputSettings(OptionGroup):
-    """How `tfcvae embed` turns a source into a matrix."""
+    """These say how `tfcvae embed` turns a source into a matrix."""
 
     max_words: int = option(2000, "the commonest words to keep, other than stop words", check_count)
     standardise: bool = option(False, "scale an array's columns alike")

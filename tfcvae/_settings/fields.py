@@ -1,4 +1,4 @@
-"""Options as dataclass fields, each of which states its default, its help and its check once.
+"""An option is a dataclass field, which states its default, its help and its check once.
 
 The field's annotation gives its flag's type. `tuple[str, ...]` is a comma-separated list.
 """
@@ -22,19 +22,19 @@ def option(
     choices: Names | None = None,
     metavar: str | None = None,
 ) -> _T:
-    """A field that is also a flag. `check(name, value)` refuses a value that makes no sense."""
+    """Make a field that is also a flag. `check(name, value)` refuses a senseless value."""
     metadata = {"help": help, "check": check, "choices": choices, "metavar": metavar}
     return field(default=default, metadata=metadata)
 
 
 def choice(choices: Names, help: str) -> str:
-    """The first is the default."""
+    """Make an option that takes one of `choices`, by default the first."""
     return option(choices[0], help, choices=choices)
 
 
 @dataclass(frozen=True, kw_only=True)
 class OptionGroup:
-    """A group of options. Lists of names may be given in any form, and are held as tuples."""
+    """This is the base of all groups of options. It converts any list of names to a tuple."""
 
     def __post_init__(self) -> None:
         for each in fields(self):
@@ -54,19 +54,19 @@ def as_names(value: object) -> Names:
 
 
 def values_of(source: object, *groups: type[OptionGroup]) -> dict[str, Any]:
-    """Those attributes of `source` that the groups name, as keyword arguments."""
+    """Return those attributes of `source` that the groups name, as keyword arguments."""
     return {each.name: getattr(source, each.name) for group in groups for each in fields(group)}
 
 
 def values_in(chosen: Mapping[str, object], group: type[_Group]) -> _Group:
-    """The group, with those of its options that are among the chosen ones."""
+    """Build the group from those of its options that were chosen, and defaults for the rest."""
     return group(**{each.name: chosen[each.name] for each in fields(group) if each.name in chosen})
 
 
 def check_values(
     group: type[OptionGroup], values: Mapping[str, object], spell: Callable[[str], str] = str
 ) -> None:
-    """`spell` gives an option's name as the user wrote it."""
+    """Refuse unknown options and bad values. `spell` gives a name as the user wrote it."""
     known = {each.name: each for each in fields(group)}
     for name, value in values.items():
         if name not in known:

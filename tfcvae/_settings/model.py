@@ -1,4 +1,4 @@
-"""The settings of `CVAE` and `TreeRefit`. A default is the paper's wherever it states one."""
+"""These are the settings of `CVAE` and `TreeRefit`. A default is the paper's if it states one."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -7,7 +7,7 @@ from pathlib import Path
 from tfcvae._settings.checks import check_choice, check_count, check_number, check_share
 from tfcvae._settings.fields import OptionGroup, choice, option
 
-MAX_CLASSES = 1_000  # and so the most leaves that a recipe takes, since clusters are classes
+MAX_CLASSES = 1_000  # This also limits a recipe's leaves, since clusters are classes.
 EPOCHS_A_LEVEL = 15
 EPOCHS_A_REFIT = 5
 REFIT_ROWS = 10_000
@@ -18,7 +18,7 @@ BACKBONE_IMAGE_SIZE = 224
 
 
 def repays_pseudo_labels(unlabelled: int, rows: int) -> bool:
-    """Whether so many rows are unlabelled that finding classes for them repays its time."""
+    """Return whether so many rows are unlabelled that finding classes for them repays its time."""
     return 10 * unlabelled >= rows
 
 
@@ -32,7 +32,7 @@ def _check_encoder(name: str, value: object) -> None:
 
 
 def backbone_of(encoder: str) -> str:
-    """The preset that `encoder` names, or "" for one of our own networks."""
+    """Return the preset that `encoder` names, or "" for one of our own networks."""
     return "" if encoder in NETWORK_NAMES else encoder
 
 

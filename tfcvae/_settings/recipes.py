@@ -1,4 +1,4 @@
-"""Recipes: settings as smooth functions of the data's kind and size."""
+"""A recipe gives settings as smooth functions of the data's modality and size."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -19,15 +19,15 @@ _ROWS_FOR_LARGE_BATCHES = 36_000
 
 @dataclass(frozen=True)
 class DataFacts:
-    """All that a recipe may know of the data."""
+    """This is all that a recipe may know of the data."""
 
     modality: str
     shape: tuple[int, ...]
     rows: int
     classes: int
-    unlabelled: int = 0  # of the rows
-    leaves: int = 0  # that the user asked for
-    changes: frozenset[str] = frozenset()  # of "flip" and "warp", those that suit the images
+    unlabelled: int = 0  # This many of the rows have no label.
+    leaves: int = 0  # The user asked for this many leaves.
+    changes: frozenset[str] = frozenset()  # Of "flip" and "warp", these suit the images.
 
     @property
     def size(self) -> int:
@@ -35,29 +35,29 @@ class DataFacts:
 
     @property
     def needs_pseudo_labels(self) -> bool:
-        """Whether training has to find classes or kinds for its rows."""
+        """Return whether training has to find classes or kinds for its rows."""
         return repays_pseudo_labels(self.unlabelled, self.rows) or self.leaves > self.classes
 
     @property
     def is_photo(self) -> bool:
-        """Of images. Colour or large is more than the paper's dense networks can take in."""
+        """Return whether the images are too large or colourful for the paper's dense networks."""
         return self.shape[2] > 1 or self.size > 32 * 32
 
 
 @dataclass(frozen=True)
 class _Modality:
-    """What the recipes do for one modality. All but `fast` adjust the settings so far."""
+    """This is what the recipes do for one modality. All but `fast` adjust the settings so far."""
 
     fast: Callable[[DataFacts], Settings]
     best: Callable[[Settings, DataFacts], Settings]
     with_pseudo_labels: Callable[[Settings, DataFacts], Settings] = lambda settings, data: settings
-    not_images: str = ""  # what it is instead, for the refusal of settings that need images
+    not_images: str = ""  # Errors call the data this when they refuse settings that need images.
 
 
 def resolve(
     chosen: Mapping[str, Any], data: DataFacts, has_gpu: Callable[[], bool] = lambda: False
 ) -> Settings:
-    """The recipe's settings for this data, overruled by those that the user chose.
+    """Return the recipe's settings for this data, overruled by those that the user chose.
 
     `has_gpu` imports TensorFlow, so it is asked last, and only where the answer matters.
     """
@@ -105,8 +105,8 @@ def _paper() -> Settings:
 
 
 def _tuned(recipe: str, tree: str | None, data: DataFacts) -> Settings:
-    """The "fast" recipe, or the "best" one that is built on it."""
-    if tree == "cart":  # Its spare leaves are no kinds.
+    """Return the "fast" recipe, or the "best" one that is built on it."""
+    if tree == "cart":  # Its spare leaves stand for no kinds.
         data = replace(data, leaves=0)
     modality = _MODALITIES[data.modality]
     settings = modality.fast(data)
@@ -121,7 +121,7 @@ def _tuned(recipe: str, tree: str | None, data: DataFacts) -> Settings:
     )
     if recipe == "best":
         settings = modality.best(settings, data)
-    if data.needs_pseudo_labels:  # They improve to the end.
+    if data.needs_pseudo_labels:  # Pseudo-labels improve until the last epoch.
         is_scarce = data.rows - data.unlabelled < _LABELS_THAT_CHOOSE_AN_EPOCH
         settings = replace(settings, patience=0, keep="last" if is_scarce else "best")
         settings = modality.with_pseudo_labels(settings, data)
@@ -173,7 +173,7 @@ def _pseudo_labelled_images(settings: Settings, data: DataFacts) -> Settings:
     if settings.encoder == "deep":  # Its pseudo-labelling is tuned for the log loss.
         settings = replace(settings, tree_loss="log")
     if not settings.convolves and data.rows > _ROWS_FOR_LARGE_BATCHES:
-        # They win back the time that pseudo-labelling takes.
+        # Larger batches win back the time that pseudo-labelling takes.
         rate = settings.learning_rate * math.sqrt(2)
         settings = replace(settings, batch_size=2 * settings.batch_size, learning_rate=rate)
     if "warp" in data.changes and not settings.warp:
@@ -210,7 +210,11 @@ def _glyphs(data: DataFacts) -> Settings:
 
 
 def _photos(data: DataFacts) -> Settings:
-    """γ doesn't grow with the pixels, which repeat their neighbours: the decoder would starve."""
+    """Return the recipe for photos.
+
+    The tree loss's weight, `gamma`, doesn't grow with the pixels. They repeat their neighbours, so
+    the decoder would starve.
+    """
     return Settings(
         **_length(data, rows_seen=75_000, least=5, most=75, largest_batch=64),
         encoder="conv",
@@ -263,7 +267,7 @@ def _sentences(data: DataFacts) -> Settings:
 
 
 def _frozen(data: DataFacts) -> Settings:
-    """A backbone's features already part the classes, so the danger is learning rows by heart."""
+    """Regularise heavily: a backbone's features already separate the classes, and would overfit."""
     return Settings(
         **_length(data, rows_seen=120_000, least=5, most=40),
         decoder="shallow",

@@ -1,4 +1,4 @@
-"""What each split tests, and the settings that ask for one kind or the other."""
+"""These settings choose what each split tests: a scorecard or a network."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -35,7 +35,7 @@ class SplitSettings(OptionGroup):
 
 
 def asking_for_scorecards(chosen: Mapping[str, object]) -> list[str]:
-    """The chosen flags that only scorecards heed."""
+    """Return the chosen flags that only scorecards heed."""
     names = ("pairs", "max_terms", "increasing", "decreasing", "word_vectors")
     given = values_in(chosen, SplitSettings)
     flags = [flag(name) for name in names if getattr(given, name) not in (None, ())]
@@ -43,7 +43,7 @@ def asking_for_scorecards(chosen: Mapping[str, object]) -> list[str]:
 
 
 def ruling_out_scorecards(chosen: Mapping[str, object], classes: int) -> list[str]:
-    """The chosen flags that no scorecard can go with."""
+    """Return the chosen flags that no scorecard can go with."""
     # Whoever asks for a code this small wants to look at it.
     is_small = "latent_dim" in chosen and values_in(chosen, Network).latent_dim < classes
     found = {
@@ -55,7 +55,7 @@ def ruling_out_scorecards(chosen: Mapping[str, object], classes: int) -> list[st
 
 
 def asking_for_a_network(chosen: Mapping[str, object]) -> list[str]:
-    """The chosen flags that change the classifier only where its splits are a network's."""
+    """Return the chosen flags that change the classifier only where a network makes its splits."""
     is_pretrained = backbone_of(values_in(chosen, Network).encoder)
     names = ("gamma", "tree_loss") if is_pretrained else ("gamma", "tree_loss", "encoder")
     return [flag(name) for name in names if name in chosen]
@@ -66,7 +66,7 @@ def asks_for_kinds(chosen: Mapping[str, object], classes: int) -> bool:
 
 
 def unheeded_by_cards(chosen: Mapping[str, object]) -> list[str]:
-    """The chosen flags that only concern a network."""
+    """Return the chosen flags that only concern a network."""
     heeded = {"seed", "class_weight", *(each.name for each in fields(SplitSettings))}
     if backbone_of(values_in(chosen, Network).encoder):
         heeded.add("encoder")

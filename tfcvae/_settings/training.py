@@ -1,4 +1,4 @@
-"""Everything that decides a training run. Each field is also the flag of the same name."""
+"""These settings decide a training run. Each field is also the flag of the same name."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ class Settings(TreeSettings, Augmentation, Network, Schedule, Objective, SplitSe
 
 
 def checked_choices(given: Mapping[str, Any], spell: Callable[[str], str] = str) -> dict[str, Any]:
-    """The settings that the user chose, which are those that aren't None."""
+    """Check and return the settings that the user chose, which are those that aren't None."""
     chosen = {name: value for name, value in given.items() if value is not None}
     check_values(Settings, chosen, spell)
     if (leaves := chosen.get("max_leaves", 0)) > MAX_CLASSES:

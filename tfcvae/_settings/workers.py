@@ -1,4 +1,4 @@
-"""This process's place among several workers, read from `TF_CONFIG` without TensorFlow."""
+"""Read this process's place among several workers from `TF_CONFIG`, without TensorFlow."""
 
 import json
 import os
@@ -10,7 +10,7 @@ _EXAMPLE = '{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "work
 
 
 def is_chief(strategy: str) -> bool:
-    """Whether this is the one process that writes."""
+    """Return whether this is the one process that writes."""
     if strategy != "multi-worker":
         return True
     try:

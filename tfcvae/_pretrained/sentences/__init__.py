@@ -1,1 +1,1 @@
-"""A sentence-transformers BERT in NumPy: its files, its tokenizer and its network."""
+"""This package runs a sentence-transformers BERT in NumPy: its files, tokenizer and network."""

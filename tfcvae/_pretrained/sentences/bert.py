@@ -1,4 +1,4 @@
-"""BERT's forward pass, written once for NumPy and for `keras.ops`, which mirrors its names."""
+"""BERT's forward pass is written once, for NumPy and for `keras.ops`, which mirrors its names."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -7,9 +7,11 @@ from types import ModuleType
 
 import numpy as np
 
-POOLINGS = ("cls", "max", "mean", "mean_sqrt_len_tokens")  # in sentence-transformers' order
-_SHUT = 1e9  # taken from a padding token's score
-# atanh(erf(x / √2)) / x, in powers of x², by least squares. GELU is then within 1e-7.
+# They are in sentence-transformers' order.
+POOLINGS = ("cls", "max", "mean", "mean_sqrt_len_tokens")
+_SHUT = 1e9  # This is subtracted from a padding token's score.
+# These are the coefficients of atanh(erf(x / √2)) / x as a polynomial in x², fitted by least
+# squares. With them, GELU is within 1e-7.
 _ERF = (1.8773488e-9, -1.3666237e-7, 4.0218793e-6, -5.5637660e-5, -3.1719864e-5, 0.036332138)
 _ERF_AT_0, _ERF_IS_1 = 0.79788524, 6.0
 _ROWS_IN_CACHE = 32
@@ -21,19 +23,19 @@ class Layout:
     heads: int
     width: int
     epsilon: float
-    poolings: Sequence[str]  # whose results are joined
+    poolings: Sequence[str]  # Their results are joined.
     unit_length: bool
-    unpooled: int = 0  # how many tokens at the start are a prompt that pooling leaves out
-    truncate_dim: int | None = None  # how many of the vector's first numbers are kept
+    unpooled: int = 0  # This many tokens at the start are a prompt, which pooling leaves out.
+    truncate_dim: int | None = None  # Only this many of the vector's first numbers are kept.
 
     @property
     def size(self) -> int:
-        """Of a sentence's vector."""
+        """Return the length of a sentence's vector."""
         whole = self.width * len(self.poolings)
         return min(whole, self.truncate_dim or whole)
 
     def shapes(self, tokens: int, positions: int, inner: int) -> dict[str, tuple[int, ...]]:
-        """Each weight, under its name in Hugging Face's files."""
+        """Return each weight's shape, under its name in Hugging Face's files."""
         width = self.width
         shapes: dict[str, tuple[int, ...]] = {
             "embeddings.word_embeddings.weight": (tokens, width),
@@ -54,7 +56,10 @@ class Layout:
 
 
 def quick_gelu(x: np.ndarray) -> np.ndarray:
-    """x·Φ(x), in place. SciPy's Φ would take as long as all of the network's products."""
+    """Compute x·Φ(x) in place, where Φ is the standard normal distribution function.
+
+    SciPy's Φ would take as long as all of the network's products.
+    """
     for start in range(0, len(x), _ROWS_IN_CACHE):
         rows = x[start : start + _ROWS_IN_CACHE]
         near = np.clip(rows, -_ERF_IS_1, _ERF_IS_1)
@@ -77,7 +82,10 @@ class Bert:
     gelu: Callable[[np.ndarray], np.ndarray] = quick_gelu
 
     def __call__(self, ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """From (texts, tokens) to (texts, size). `mask` is float32, and 0 for padding."""
+        """Map ids (texts, tokens) to vectors (texts, size).
+
+        `mask` is float32, and 0 for padding.
+        """
         ops, weights, width = self.ops, self.weights, self.layout.width
         length = ops.shape(ids)[1]
         x = ops.take(weights["embeddings.word_embeddings.weight"], ids, axis=0)
@@ -127,7 +135,7 @@ class Bert:
         # The last token always counts, since a text that joins the prompt's last word may have
         # fewer tokens than the prompt alone.
         skipped = ops.minimum(ops.sum(mask, axis=1, keepdims=True) - 1, self.layout.unpooled)
-        place = ops.cumsum(mask, axis=1) - skipped  # 1 at the first token that is pooled
+        place = ops.cumsum(mask, axis=1) - skipped  # This is 1 at the first token that is pooled.
         mask = mask * ops.clip(place, 0, 1)
         total, count = ops.sum(x * mask, axis=1), ops.sum(mask, axis=1)
         ways = {

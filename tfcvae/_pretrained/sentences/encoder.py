@@ -1,4 +1,4 @@
-"""A run's sentence model, with the scaling of its vectors. It is opened when first needed."""
+"""A run keeps a sentence model and the scaling of its vectors, and opens them when needed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ class _Scaled:
 
 
 class SentenceEncoder:
-    """Called on texts, it gives the vectors that the C+VAE takes."""
+    """Calling this on texts gives their standardised vectors, which are the model's tensor."""
 
     def __init__(self, source: Path | SentenceModel) -> None:
         self._source, self.is_standardised = source, isinstance(source, Path)

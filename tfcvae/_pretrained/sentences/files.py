@@ -1,4 +1,4 @@
-"""A pretrained model's files, in a folder or on the Hugging Face hub."""
+"""Find a pretrained model's files, in a folder or on the Hugging Face hub."""
 
 import json
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Unsuited(Exception):
 
 
 def hub_address(name: str) -> tuple[str, str | None]:
-    """The repository and the revision of `hf://OWNER/MODEL@REVISION`, which may have none."""
+    """Return the repository and the revision, if any, of `hf://OWNER/MODEL@REVISION`."""
     repository, at, revision = name.removeprefix(HUB).partition("@")
     if at and not revision:
         raise Unsuited("no branch, tag or commit follows its @")
@@ -25,7 +25,7 @@ def hub_address(name: str) -> tuple[str, str | None]:
 
 @dataclass(frozen=True)
 class Files:
-    """Each is downloaded when it is asked for, so that a refusal doesn't wait for the weights."""
+    """A file is downloaded only when asked for, so that a refusal doesn't wait for the weights."""
 
     name: str
 
@@ -44,7 +44,7 @@ class Files:
         return path
 
     def settings(self, *parts: str) -> Json:
-        """Empty where the file is absent."""
+        """Read a JSON file, or return an empty dictionary if it is absent."""
         path = self.find(*parts)
         return json.loads(path.read_bytes()) if path else {}
 

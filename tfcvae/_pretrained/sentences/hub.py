@@ -38,12 +38,12 @@ def load_sentence_model(name: str, flag: str = "--encoder") -> SentenceModel:
 
 @lru_cache(1)
 def _read_once(name: str, stamp: object) -> SentenceModel:
-    """So that folds and searches share one model, and with it the vectors that it remembers."""
+    """Read a model once, so that folds and searches share it and the vectors that it remembers."""
     return _read(Files(name))
 
 
 def _stamp(name: str) -> object:
-    """It changes when a folder's files do."""
+    """Return a value that changes when a folder's files do."""
     if name.startswith(HUB):
         return None
     folder = Path(name).expanduser().resolve()
@@ -85,7 +85,7 @@ def _read(files: Files) -> SentenceModel:
 
 
 def _with_prompt(tokenizer: WordPiece, encoding: Json) -> WordPiece:
-    """The default prompt stands before each text, as it does in sentence-transformers."""
+    """Put the default prompt before each text, as sentence-transformers does."""
     if not (name := encoding.get("default_prompt_name")):
         return tokenizer
     if not isinstance(prompt := (encoding.get("prompts") or {}).get(name), str):
@@ -115,7 +115,7 @@ def _poolings(config: Json) -> list[str]:
 
 
 def _tokenizer(files: Files, home: str, positions: int) -> WordPiece:
-    """As in Hugging Face's library, tokenizer_config.json overrules tokenizer.json."""
+    """Build the tokenizer. As in Hugging Face, tokenizer_config.json overrules tokenizer.json."""
     whole = files.settings(home, "tokenizer.json")
     config = files.settings(home, "tokenizer_config.json")
     sentences = files.settings(home, "sentence_bert_config.json")
@@ -170,7 +170,7 @@ def _vocabulary(whole: Json) -> list[str]:
 
 
 def _lines(path: Path) -> list[str]:
-    """Not `splitlines`, since a token may be one of Unicode's other line breaks."""
+    """Read a file's lines. `splitlines` won't do, as a token may be a Unicode line break."""
     return path.read_text("utf-8").removesuffix("\n").split("\n")
 
 
@@ -185,7 +185,7 @@ def _weights(path: Path, shapes: dict[str, tuple[int, ...]]) -> dict[str, np.nda
         raise Unsuited(f"its model.safetensors is damaged ({error})") from error
     weights = {}
     for name, shape in shapes.items():
-        is_table = name.endswith("_embeddings.weight")  # whose spare rows are never read
+        is_table = name.endswith("_embeddings.weight")  # A table's spare rows are never read.
         array = stored.get(name, np.empty(0))[: shape[0] if is_table else None]
         if array.shape != shape or not np.isfinite(array).all():
             raise Unsuited(f"its model.safetensors has no finite {name} of shape {shape}")

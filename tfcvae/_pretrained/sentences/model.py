@@ -1,4 +1,4 @@
-"""A sentence model: from texts to vectors, and its form in a run's folder."""
+"""A sentence model turns texts into vectors, and can be saved in a run's folder."""
 
 import json
 import time
@@ -23,7 +23,7 @@ _DESCRIPTION = "description"
 class SentenceModel:
     tokenizer: WordPiece
     network: Bert
-    # Vectors by the bytes of their ids: a fit asks for each text several times.
+    # These remember vectors by the bytes of their ids, as a fit asks for each text several times.
     _kept: dict[bytes, np.ndarray] = field(default_factory=dict, repr=False)
     _recent: dict[bytes, np.ndarray] = field(default_factory=dict, repr=False)
 
@@ -32,9 +32,9 @@ class SentenceModel:
         return self.network.layout.size
 
     def vectors(self, texts: Sequence[str], *, keep: bool = False) -> np.ndarray:
-        """(texts, size), as the model's own pooling gives them.
+        """Return the texts' vectors, of shape (texts, size), as the model's own pooling gives them.
 
-        Recent ones are remembered. With `keep`, these outlast any number of others.
+        Recent vectors are remembered. With `keep`, these outlast any number of others.
         """
         keys = self._keys(texts)
         for store, most in (
@@ -61,7 +61,8 @@ class SentenceModel:
     def _computed(self, texts: Sequence[np.ndarray]) -> np.ndarray:
         vectors = np.empty((len(texts), self.size), np.float32)
         lengths = np.array([len(ids) for ids in texts], int)
-        done, told_at = 0, time.monotonic()  # in tokens, since the longest texts come first
+        # Progress is counted in tokens, since the longest texts come first.
+        done, told_at = 0, time.monotonic()
         for rows in _batches_by_length(lengths):
             mask = np.arange(lengths[rows].max()) < lengths[rows, None]
             ids = np.zeros(mask.shape, int)
@@ -95,7 +96,7 @@ class SentenceModel:
 
 
 def _batches_by_length(lengths: np.ndarray) -> Iterator[np.ndarray]:
-    """Row numbers, longest first, so that next to nothing is padding."""
+    """Yield batches of row numbers, longest texts first, so that next to nothing is padding."""
     order, start = np.argsort(-lengths, kind="stable"), 0
     while start < len(order):
         stop = start + max(1, _TOKENS_A_BATCH // lengths[order[start]])

@@ -1,4 +1,4 @@
-"""What `--word-vectors MODEL` needs: each word's vector, and the model's common words."""
+"""Give `--word-vectors MODEL` each word's vector, and the model's common words."""
 
 import contextlib
 import hashlib
@@ -20,12 +20,15 @@ _WORDS_WORTH_A_FILE = 5_000
 
 
 def common_words(model: str) -> list[str]:
-    """The whole words of its vocabulary, the commonest first."""
+    """Return the whole words of the model's vocabulary, the commonest first."""
     return load_sentence_model(model, _FLAG).tokenizer.whole_words()
 
 
 def word_vectors(model: str, words: Sequence[str]) -> np.ndarray:
-    """float32 (words, size): each word goes through the model as a text, after any prompt."""
+    """Return float32 (words, size).
+
+    Each word goes through the model as a text, after any prompt.
+    """
     loaded = load_sentence_model(model, _FLAG)
     places = {word: place for place, word in enumerate(loaded.tokenizer.whole_words())}
     rows = np.array([places.get(word, -1) for word in words], int)
@@ -44,7 +47,7 @@ def word_vectors(model: str, words: Sequence[str]) -> np.ndarray:
 
 
 def _of_common_words(model: SentenceModel) -> np.ndarray:
-    """They are the same for every data set, so a file in the cache folder keeps them."""
+    """Return the common words' vectors, which are cached on disk since no data set changes them."""
     words, digest = model.tokenizer.whole_words(), hashlib.sha256()
     for array in model.to_arrays().values():
         digest.update(array.data)

@@ -1,4 +1,4 @@
-"""BERT's tokenizer. Its twin in TensorFlow ops is built from the same `spelled`."""
+"""This is BERT's tokenizer. Its twin in TensorFlow ops is built from the same `spelled`."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-CONTINUES = "##"  # begins each piece of a word but the first
+CONTINUES = "##"  # This begins each piece of a word but the first.
 _IDEOGRAPHS = re.compile(
     "[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002a6df\U0002a700-\U0002b81f"
     "\U0002b920-\U0002ceaf\U0002f800-\U0002fa1f]"
@@ -20,30 +20,30 @@ MANY_UNKNOWN = 1 / 3  # Above this share of unknown words, the user is told.
 
 @dataclass(frozen=True, kw_only=True)
 class WordPiece:
-    vocabulary: Sequence[str]  # in the order of the ids
-    most_tokens: int  # of a text, with the first and the last
+    vocabulary: Sequence[str]  # The tokens are in the order of their ids.
+    most_tokens: int  # A text is cut at this many tokens, counting `first` and `last`.
     lowercase: bool = True
     strip_accents: bool = True
     split_ideographs: bool = True
-    longest_word: int = 100  # in characters. A longer one is unknown.
+    longest_word: int = 100  # A word of more characters is unknown.
     unknown: str = "[UNK]"
     first: str = "[CLS]"
     last: str = "[SEP]"
-    special: Sequence[str] = ()  # tokens that are matched in the raw text
-    prompt: str = ""  # what the model reads before each text
+    special: Sequence[str] = ()  # These tokens are matched in the raw text.
+    prompt: str = ""  # The model reads this before each text.
 
     @cached_property
     def ids(self) -> dict[str, int]:
         return {token: place for place, token in enumerate(self.vocabulary)}
 
     def spelled(self, character: str) -> str:
-        """What takes a character's place, so that words are what lies between spaces."""
+        """Return what takes a character's place, so that words are what lies between spaces."""
         category = unicodedata.category(character)
         if character in "\t\n\r" or category[0] == "Z":
             return " "
         if category in _UNPRINTED or character == "\ufffd":
             return ""
-        if category == "Cn":  # unassigned, as most code points are
+        if category == "Cn":  # The code point is unassigned, as most are.
             return f" {character} " if self._stands_apart(character) else character
         plain = character
         if self.strip_accents:
@@ -56,7 +56,7 @@ class WordPiece:
         return "".join(f" {each} " if _is_punctuation(each) else each for each in plain)
 
     def encode(self, text: str) -> tuple[list[int], bool]:
-        """The ids that the model reads, and whether the text had to be cut."""
+        """Return the ids that the model reads, and whether the text had to be cut."""
         room, found = self.most_tokens - 2, []
         for place, part in enumerate(self._around_special(self.prompt + text)):
             for word in [part] if place % 2 else part.translate(self._spelling).split():
@@ -69,7 +69,7 @@ class WordPiece:
         return self.encode(text)[1]
 
     def misses_much(self, text: str) -> bool:
-        """Whether many of a text's words are unknown, by their number or by their length.
+        """Return whether many of a text's words are unknown, by their number or by their length.
 
         Length matters since a whole sentence of a script without spaces is one unknown word.
         """
@@ -79,7 +79,7 @@ class WordPiece:
         return are_many or sum(map(len, unknown)) > MANY_UNKNOWN * sum(map(len, words))
 
     def letters_read(self, text: str) -> int:
-        """How much of a text lies before the word in which it is cut."""
+        """Count the characters of a text that lie before the word in which it is cut."""
         if not self.cuts(text):
             return len(text)
         ends = [match.end() for match in _UNBROKEN.finditer(text)]
@@ -87,7 +87,10 @@ class WordPiece:
         return ends[whole - 1] if whole else 0
 
     def whole_words(self) -> list[str]:
-        """The tokens of two letters or more. BERT's vocabularies list the commonest first."""
+        """Return the tokens of two letters or more.
+
+        BERT's vocabularies list the commonest first.
+        """
         return [token for token in self.vocabulary if len(token) > 1 and token.isalpha()]
 
     def _stands_apart(self, character: str) -> bool:
@@ -106,7 +109,7 @@ class WordPiece:
         return lru_cache(_WORDS_REMEMBERED)(self._longest_first)
 
     def _longest_first(self, word: str) -> list[int]:
-        """A word is unknown as a whole unless pieces cover it."""
+        """Cover a word with the longest pieces first. If none cover it, all of it is unknown."""
         if len(word) > self.longest_word:
             return [self.ids[self.unknown]]
         start, pieces = 0, []
@@ -122,7 +125,7 @@ class WordPiece:
 
 
 class _Spelling(dict[int, str]):
-    """A table for `str.translate` that fills as characters are met."""
+    """This table for `str.translate` fills as characters are met."""
 
     def __init__(self, spelled: Callable[[str], str]) -> None:
         self._spelled = spelled
@@ -132,6 +135,6 @@ class _Spelling(dict[int, str]):
 
 
 def _is_punctuation(character: str) -> bool:
-    """BERT counts ASCII's symbols, such as $ and +, too."""
+    """Return whether BERT takes this for punctuation, as it does ASCII's $, + and the like."""
     group = unicodedata.category(character)[0]
     return group == "P" or (group == "S" and character.isascii())
