@@ -12,7 +12,7 @@ from tfcvae import CVAEClassifier
 from tfcvae._data import NumberColumn, fit_schema, load_data, read_for
 from tfcvae._export.tensorflow.modalities.arrays import standardised
 from tfcvae._export.tensorflow.modalities.cells import parse_days, parse_numbers
-from tfcvae._export.tensorflow.modalities.table import Columns
+from tfcvae._export.tensorflow.modalities.table import ServedColumns
 from tfcvae._export.tensorflow.saved_model import export_saved_model
 
 
@@ -53,7 +53,7 @@ def test_the_twin_agrees_on_numbers_too_small_for_a_normal_float32(ranked):
     schema = schema.for_scorecards(rows) if ranked else schema.fitted(rows, bins=64)
     assert sum(1e-45 < abs(edge) < 1e-38 for edge in schema.columns[0].edges) > 1
     np.testing.assert_allclose(served(schema, cells), schema.transform(rows), atol=1e-6)
-    as_floats = Columns(schema)(tf.constant(rows["evalue"].to_numpy(np.float32)))
+    as_floats = ServedColumns(schema)(tf.constant(rows["evalue"].to_numpy(np.float32)))
     np.testing.assert_allclose(as_floats, schema.transform(rows), atol=1e-6)
 
 
@@ -90,7 +90,7 @@ def mixed_cells(copies, rows=120):
 
 
 def served(schema, cells):
-    columns = Columns(schema)
+    columns = ServedColumns(schema)
     graph = tf.function(
         lambda *inputs: columns(*inputs), columns.specs(numbers=tf.string), autograph=False
     )
@@ -99,7 +99,7 @@ def served(schema, cells):
 
 def test_a_wider_table_takes_no_more_ops_than_its_inputs():
     def ops(copies):
-        columns = Columns(fitted(mixed_cells(copies))[0])
+        columns = ServedColumns(fitted(mixed_cells(copies))[0])
         function = tf.function(lambda *inputs: columns(*inputs), autograph=False)
         graph = function.get_concrete_function(*columns.specs(numbers=tf.string)).graph
         return sum(op.type != "Placeholder" for op in graph.get_operations())

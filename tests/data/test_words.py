@@ -14,7 +14,7 @@ from tests import samples
 from tfcvae import load_data
 from tfcvae._data import Column, TextColumn
 from tfcvae._data.text.words import FIRST_RULES, RULES, spans, tokenize
-from tfcvae._export.tensorflow.modalities.text import Words
+from tfcvae._export.tensorflow.modalities.text import ServedWords
 
 PIECES = [*"ab ,'-|\n\xa0£$€5🎉👍🏽❤\ufe0f🇫🇷你好吗カードน้ำİΣé", "top up", "\u200d", "。"]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
@@ -87,5 +87,5 @@ def test_spans_are_the_words_in_their_places(text, rules):
 def test_the_served_graph_reads_the_same(texts):
     column = column_of([*texts, "a b"])
     column = column.over(dict.fromkeys([*column.vocabulary, "top up", "a b", "£ 5"], 1), 9)
-    served = Words(column)(tf.constant(texts))
+    served = ServedWords(column)(tf.constant(texts))
     np.testing.assert_allclose(served, column.tf_idf(texts).toarray(), atol=1e-6)

@@ -1,17 +1,30 @@
 """Three databases and ONNX Runtime against the model's own answers, with no network trained."""
 
+import shutil
+import string
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
 import numpy as np
+import onnx
+import onnxruntime
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 from tests import samples
 from tests.exports.engines import assert_same, in_duckdb, in_onnx_runtime, in_sqlite
 from tests.exports.fitted import Fitted
-from tfcvae import InputError
-from tfcvae._export.onnx.model import input_names
+from tests.fixtures.release_0_2_data import orders
+from tfcvae import InputError, load_run
+from tfcvae._export.formula import Sum
+from tfcvae._export.onnx.model import as_onnx, input_names
 from tfcvae._export.sql import query as sql
 from tfcvae._export.sql import syntax as sql_syntax
 from tfcvae._export.sql.query import as_sql
+
+RELEASE = Path(__file__).parents[1] / "fixtures" / "release-0.2"
 
 
 @pytest.fixture
@@ -46,6 +59,15 @@ def five_classes(tmp_path_factory):
     return Fitted.to(path), x
 
 
+@pytest.fixture(scope="module")
+def many_classes():
+    random, labels = np.random.default_rng(0), np.tile(np.arange(26), 20)
+    places = np.c_[labels % 5, labels // 5] + random.normal(0, 0.2, (len(labels), 2))
+    frame = pd.DataFrame(places.round(1), columns=["across", "down"])
+    frame["letter"] = random.permutation(list(string.ascii_uppercase))[labels]
+    return Fitted.to(frame, label="letter"), frame
+
+
 def as_columns(fitted, x):
     return pd.DataFrame(x, columns=[each.name for each in fitted.formula.inputs])
 
@@ -62,31 +84,83 @@ def test_a_cut_off(check, risks, strangers, positive):
     assert (expected["prediction"] != risks.predict(strangers)["prediction"]).sum() > 20
 
 
-def test_many_classes_where_the_leafs_is_not_always_the_likeliest(database, five_classes):
+def test_each_class_has_a_total_and_two_differ_by_their_log_odds(database, five_classes):
     fitted, x = five_classes
-    assert fitted.strays(x) > 20
-    assert_same(database(fitted.sql, as_columns(fitted, x)), fitted.predict(x))
-    assert_same(in_onnx_runtime(fitted.onnx, x), fitted.predict(x))
+    totals, frame = fitted.decide(x).logits, as_columns(fitted, x)
+    for answers in (database(fitted.sql, frame), in_onnx_runtime(fitted.onnx, x)):
+        assert_same(answers, fitted.predict(x))
+        logs = np.log(answers.filter(like="p_").to_numpy(float))
+        np.testing.assert_allclose(logs - logs[:, :1], totals - totals[:, :1], atol=1e-4)
+    steps = fitted.sql.rpartition("\nSELECT")[0]
+    points = database(f"{steps} SELECT s0, s1, s2, s3, s4 FROM points ORDER BY input_row", frame)
+    np.testing.assert_allclose(points, totals, atol=1e-4)
 
 
-def test_a_leaf_that_several_classes_are_likelier_than(database):
-    size = np.tile(1.5 ** np.arange(9), 30)
-    frame = pd.DataFrame({"size": size, "y": [f"class {value:.0f}" for value in size]})
-    trained, frame, pooled = Fitted.to(frame, label="y"), frame[["size"]][:2], []
-    for fitted in map(trained.with_no_terms, (-0.1, 0.1)):
-        expected = fitted.predict(frame)
-        assert_same(database(fitted.sql, frame), expected)
-        assert_same(in_onnx_runtime(fitted.onnx, frame), expected)
-        shares = expected.filter(like="p_").iloc[0]
-        pooled.append(np.isclose(shares, shares.max()).sum())
-    assert max(pooled) > 2
+def test_the_metadata_names_onnxs_tensor_of_totals(five_classes):
+    fitted, x = five_classes
+    model = onnx.load_from_string(fitted.onnx)
+    name = {each.key: each.value for each in model.metadata_props}["totals"]
+    model.graph.output.add(name=name)
+    (totals,) = onnxruntime.InferenceSession(model.SerializeToString()).run([name], {"features": x})
+    np.testing.assert_allclose(totals, fitted.decide(x).logits, atol=1e-4)
+
+
+def test_of_classes_that_tie_the_leftmost_leaf_wins(check, many_classes):
+    fitted, frame = many_classes
+    assert list(fitted.formula.leaf_labels) != sorted(fitted.formula.leaf_labels)
+    for totals in ([0.5], [0, 1], [1, 0, 1], [0, 0, 0, 0, 2]):
+        check(fitted.with_no_terms(*totals), frame[:2])
+
+
+def test_26_classes(check, many_classes):
+    fitted, frame = many_classes
+    assert check(fitted, frame)["prediction"].nunique() == 26
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    @cache
+    def run(name):
+        folder = tmp_path_factory.mktemp(name)
+        shutil.unpack_archive(RELEASE / f"{name}.tar.xz", folder, filter="data")
+        return load_run(folder)
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["cards", "dropped", "kinds", "kinds-cutoff"])
+def test_a_stored_run_with_a_card_a_split_keeps_its_answers(check, stored, name):
+    run, frame = stored(name), orders()
+    check(fitted := Fitted(run.schema, run.predictor), frame)
+    assert not fitted.formula.is_by_class
+    assert fitted.predict(frame)["prediction"].tolist() == run.predict(frame)["prediction"].tolist()
+
+
+def test_a_stored_leaf_that_is_not_the_likeliest_shares_their_mean(database, stored):
+    run, frame = stored("cards"), orders()[:1]
+    formula = Fitted(run.schema, run.predictor).formula
+    # The root's side that holds two classes gets 52%, which they divide almost evenly.
+    crowded = float(formula.sides[0].sum())
+    formula = replace(formula, sums=(Sum(0.1 * crowded, (), 0.0), Sum(0.1, (), 0.0)))
+    own, other, lone = expit(0.1) ** 2, expit(0.1) * expit(-0.1), expit(-0.1)
+    given = frame[[each.name for each in formula.inputs]]
+    for answers in (database(as_sql(formula), given), in_onnx_runtime(as_onnx(formula), given)):
+        shares = answers.filter(like="p_").iloc[0]
+        assert shares.idxmax() == f"p_{answers['prediction'][0]}"
+        np.testing.assert_allclose(sorted(shares), [other, *[(own + lone) / 2] * 2], atol=1e-5)
 
 
 @pytest.mark.parametrize("total", [-5000.0, -400.0, 400.0, 5000.0])
-def test_totals_that_would_overflow_exp(database, five_classes, total):
-    fitted, x = five_classes[0].with_no_terms(total), five_classes[1][:3]
+def test_totals_that_would_overflow_exp(database, check, five_classes, risks, strangers, total):
+    fitted, x = five_classes[0].with_no_terms(total, 0, -total, total + 1), five_classes[1][:3]
     assert_same(database(fitted.sql, as_columns(fitted, x)), fitted.predict(x))
     assert_same(in_onnx_runtime(fitted.onnx, x), fitted.predict(x))
+    check(risks.with_no_terms(total), strangers[:3])
+
+
+def test_an_unreadable_cell_gives_none_of_several_classes(database, many_classes):
+    answers = database(many_classes[0].sql, pd.DataFrame({"across": ["1", "$1"], "down": 1}))
+    assert answers.drop(columns="unmatched").isna().sum(axis=1).tolist() == [0, 27]
 
 
 def test_class_names_that_postgresql_cuts_stay_apart(database):

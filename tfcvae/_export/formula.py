@@ -16,6 +16,8 @@ from tfcvae._model.trees.axis import Tree
 
 @dataclass(frozen=True, eq=False)
 class Input:
+    """A raw column, with what an export needs to read its cells."""
+
     name: str
     type: str  # "number", "date" or "category"
     origin: float  # The model subtracts it from a number or from days, and rounds to float32.
@@ -32,7 +34,7 @@ class Input:
 
 @dataclass(frozen=True, eq=False)
 class Edge:
-    """One dimension of a lookup. Its last entry is for a missing number or an unseen category."""
+    """A lookup's axis, whose last entry is for a missing number or an unseen category."""
 
     column: int
     knots: np.ndarray  # of a number, in its own units: an entry each
@@ -41,7 +43,7 @@ class Edge:
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
-    """A term. `points` is linear between knots and flat beyond them."""
+    """A term's table of points, which are linear between knots and flat beyond them."""
 
     name: str
     edges: tuple[Edge, ...]
@@ -50,36 +52,48 @@ class Lookup:
 
 @dataclass(frozen=True, eq=False)
 class Sum:
-    """A split's log odds. A row goes right where they are above `needed`."""
+    """A card. Its total is `base` plus the points of each lookup."""
 
-    node: int
     base: float
     lookups: tuple[Lookup, ...]
-    needed: float
+    needed: float  # Where the card is a split's, a row goes right if its total is above this.
 
 
 @dataclass(frozen=True, eq=False)
 class Formula:
+    """Three or more classes have a sum each, and the largest wins.
+
+    Two classes share the sum of their one split. Release 0.2 gave every split a sum.
+    """
+
     inputs: tuple[Input, ...]
     is_array: bool  # whether the inputs are the entries of one array, and not named columns
     sums: tuple[Sum, ...]
     classes: tuple[str, ...]
-    sides: np.ndarray  # (sums, classes): +1 where the class lies right, −1 left, 0 if not below
+    is_by_class: bool  # whether sum `k` is that of class `k`, and not that of split `k`
+    sides: np.ndarray  # (splits, classes): +1 where the class lies right, −1 left, 0 if not below
+    leaf_labels: tuple[int, ...]  # the leaves' classes, in the order that breaks a tie
 
     @classmethod
     def of(cls, scorecards: ColumnCards, tree: Tree, schema: Schema) -> Self:
         columns = schema.columns or [None] * len(schema.scales)
-        scales, cards = tuple(map(_as_scored, schema.scales, columns)), scorecards.splits(tree)
-        sides = np.zeros((len(cards), tree.num_classes), int)
+        scales = tuple(map(_as_scored, schema.scales, columns))
+        is_by_class = scorecards.comparison.is_by_class
+        needed = {tree.dim[split]: tree.points_needed(split) for split in tree.splits}
         sums = []
-        for row, (split, card) in zip(sides, cards.items(), strict=True):
-            row[tree.classes_below(tree.left[split])] = -1
-            row[tree.classes_below(tree.right[split])] = 1
+        for index, card in enumerate(scorecards.cards):
             lookups = (_lookup(scorecards.name_of(term), term, scales) for term in card.terms)
-            sums.append(Sum(split, card.base, tuple(lookups), tree.points_needed(split)))
+            sums.append(Sum(card.base, tuple(lookups), 0.0 if is_by_class else needed[index]))
         forms = (schema.options.forms.get(scale.name, {}) for scale in scales)
-        inputs = map(_input, scales, columns, forms)
-        return cls(tuple(inputs), not schema.columns, tuple(sums), schema.classes, sides)
+        return cls(
+            inputs=tuple(map(_input, scales, columns, forms)),
+            is_array=not schema.columns,
+            sums=tuple(sums),
+            classes=schema.classes,
+            is_by_class=is_by_class,
+            sides=scorecards.sides,
+            leaf_labels=tuple(tree.label[tree.leaves].tolist()),
+        )
 
     @property
     def used(self) -> list[int]:
@@ -126,7 +140,7 @@ def _lookup(name: str, term: Term, scales: tuple[Scale, ...]) -> Lookup:
 
 
 def _edge(column: int, scale: Scale, side: Side | None) -> tuple[Edge, np.ndarray]:
-    """With each entry's position in the term's own table."""
+    """Return the edge, and the position of each of its entries in the term's own table."""
     locate = side.locate if side else np.asarray
     if count := len(scale.knots):
         chosen = side.knots if side and len(side.knots) else np.arange(count)

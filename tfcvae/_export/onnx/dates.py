@@ -3,13 +3,13 @@
 import numpy as np
 
 from tfcvae._data.tables.values.iso_dates import ISO_DATE, LEAP_DAY, PAST_MONTHS_END
-from tfcvae._export.onnx.graph import Graph
+from tfcvae._export.onnx.graph import GraphBuilder
 
 OPSET = 20  # the first with operators on strings
 _ZONE_WITHOUT_COLON = r".*[+-]\d{4}"
 
 
-def days(graph: Graph, cells: str) -> str:
+def days(graph: GraphBuilder, cells: str) -> str:
     """float64, or NaN for an empty cell. Another spelling, or no real day, fails the call."""
 
     def parts(text: str, mark: str, count: int) -> list[str]:

@@ -9,15 +9,15 @@ Value = str | np.ndarray | np.generic  # the name of a tensor, or a constant
 
 
 @dataclass
-class Graph:
-    """No name of its own starts as an input's does, given a `prefix` that none starts with."""
+class GraphBuilder:
+    """The names of its tensors start with `prefix`, which no input's name may start with."""
 
     prefix: str
     nodes: list[NodeProto] = field(default_factory=list)
     constants: list[TensorProto] = field(default_factory=list)
 
     def __call__(self, op: str, *inputs: Value, name: str = "", **attributes: object) -> str:
-        """The name of the new node's first output."""
+        """Add a node, and return the name of its first output."""
         outputs = [name or f"{self.prefix}{op}_{len(self.nodes)}"]
         outputs += [f"{outputs[0]}_second"] * (op in ("StringSplit", "TopK"))
         domain = "ai.onnx.ml" if op == "LabelEncoder" else None

@@ -1,32 +1,38 @@
 """A formula as an ONNX model, from raw columns to `prediction` and `probabilities`."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import numpy as np
 from onnx import TensorProto, ValueInfoProto, helper
 
 from tfcvae._export.formula import Edge, Formula, Input, Lookup, Sum
 from tfcvae._export.onnx import dates as onnx_dates
-from tfcvae._export.onnx.graph import Graph
+from tfcvae._export.onnx.decision import decide_by_class, decide_by_split
+from tfcvae._export.onnx.graph import GraphBuilder
 from tfcvae._version import __version__
 
 _OPSET, _ML_OPSET = 15, 2
 _OUTPUTS = ("prediction", "probabilities")
 _ARRAY = "features"
 
-# An entry of an edge for each row, and its share: None where that is all of it.
+# A corner is each row's entry of an edge, and the share of it that counts. None means all of it.
 Corner = tuple[str, str | None]
 
 
 def as_onnx(formula: Formula) -> bytes:
     names = input_names(formula)
     prefix = "_" * (1 + max(len(name) - len(name.lstrip("_")) for name in names))
-    graph = Graph(prefix)
+    graph = GraphBuilder(prefix)
     cells = {at: _cells(graph, formula, at, names) for at in formula.used}
     rows = graph("Slice", graph("Shape", names[0]), np.array([0]), np.array([1]))
-    sums = (_log_odds(graph, each, formula.inputs, cells, rows) for each in formula.sums)
-    _decide(graph, formula, graph("Concat", *map(graph.upright, sums), axis=1))
+    corners = _shared_corners(graph, formula, cells)
+    sums = (graph.upright(_total(graph, each, corners, rows)) for each in formula.sums)
+    totals = graph("Concat", *sums, axis=1, name=f"{prefix}totals")
+    decide = decide_by_class if formula.is_by_class else decide_by_split
+    label, probabilities = decide(graph, formula, totals)
+    graph("Gather", np.array(formula.classes, object), label, name=_OUTPUTS[0])
+    graph("Identity", probabilities, name=_OUTPUTS[1])
     outputs = [
         helper.make_tensor_value_info(_OUTPUTS[0], TensorProto.STRING, ["rows"]),
         helper.make_tensor_value_info(
@@ -45,12 +51,12 @@ def as_onnx(formula: Formula) -> bytes:
         producer_name="tfcvae",
         producer_version=__version__,
     )
-    helper.set_model_props(model, {"classes": json.dumps(formula.classes)})
+    helper.set_model_props(model, {"classes": json.dumps(formula.classes), "totals": totals})
     return bytes(model.SerializeToString())
 
 
 def input_names(formula: Formula) -> list[str]:
-    """The columns' own. One that an output has taken gains underscores."""
+    """An input has its column's name, with underscores added where an output has that name."""
     if formula.is_array:
         return [_ARRAY]
     names = [each.name for each in formula.inputs]
@@ -74,8 +80,8 @@ def _inputs(formula: Formula, names: list[str]) -> list[ValueInfoProto]:
     ]
 
 
-def _cells(graph: Graph, formula: Formula, at: int, names: list[str]) -> str:
-    """A category's slot, or −1. A number less its origin as float32, as the model reads it."""
+def _cells(graph: GraphBuilder, formula: Formula, at: int, names: list[str]) -> str:
+    """A category becomes its slot, or −1. A number loses its origin and becomes float32."""
     if formula.is_array:
         return graph("Gather", _ARRAY, np.int64(at), axis=1)
     given, cells = formula.inputs[at], names[at]
@@ -101,16 +107,30 @@ def _cells(graph: Graph, formula: Formula, at: int, names: list[str]) -> str:
     return graph.cast(graph("Sub", numbers, np.float64(given.origin)), np.float32)
 
 
-def _log_odds(
-    graph: Graph, split: Sum, inputs: Sequence[Input], cells: dict[int, str], rows: str
+def _shared_corners(
+    graph: GraphBuilder, formula: Formula, cells: dict[int, str]
+) -> Callable[[Edge], list[Corner]]:
+    """The classes' cards have many edges in common, and the graph searches each only once."""
+    found: dict[object, list[Corner]] = {}
+
+    def corners(edge: Edge) -> list[Corner]:
+        if (key := (edge.column, edge.knots.tobytes(), edge.groups)) not in found:
+            found[key] = _corners(graph, edge, formula.inputs[edge.column], cells[edge.column])
+        return found[key]
+
+    return corners
+
+
+def _total(
+    graph: GraphBuilder, card: Sum, corners_of: Callable[[Edge], list[Corner]], rows: str
 ) -> str:
-    base = graph("Expand", np.float32(split.base), rows)
-    return graph("Sum", base, *(_points(graph, each, inputs, cells) for each in split.lookups))
+    base = graph("Expand", np.float32(card.base), rows)
+    return graph("Sum", base, *(_points(graph, each, corners_of) for each in card.lookups))
 
 
-def _points(graph: Graph, lookup: Lookup, inputs: Sequence[Input], cells: dict[int, str]) -> str:
-    """The entries around each row, weighted by their shares."""
-    found = (_corners(graph, e, inputs[e.column], cells[e.column]) for e in lookup.edges)
+def _points(graph: GraphBuilder, lookup: Lookup, corners_of: Callable[[Edge], list[Corner]]) -> str:
+    """A row's points are those of the entries around it, weighted by their shares."""
+    found = map(corners_of, lookup.edges)
     corners = [(entry, [share]) for entry, share in next(found)]
     for across in found:
         starts = [graph("Mul", entry, np.int64(lookup.points.shape[1])) for entry, _ in corners]
@@ -127,9 +147,9 @@ def _points(graph: Graph, lookup: Lookup, inputs: Sequence[Input], cells: dict[i
     return graph("Sum", *parts)
 
 
-def _corners(graph: Graph, edge: Edge, given: Input, cells: str) -> list[Corner]:
+def _corners(graph: GraphBuilder, edge: Edge, given: Input, cells: str) -> list[Corner]:
     if not len(edge.knots):
-        entries = np.full(len(given.slots) + 1, len(edge.groups))  # −1 finds the last
+        entries = np.full(len(given.slots) + 1, len(edge.groups))  # The slot −1 finds the last.
         for entry, slots in enumerate(edge.groups):
             entries[list(slots)] = entry
         return [(graph("Gather", entries, cells), None)]
@@ -143,33 +163,3 @@ def _corners(graph: Graph, edge: Edge, given: Input, cells: str) -> list[Corner]
     share = graph("Div", graph("Sub", x, graph("Gather", knots, below)), widths)
     lower = graph("Where", is_missing, np.int64(len(knots)), below)
     return [(lower, graph("Sub", np.float32(1), share)), (count, share)]
-
-
-def _decide(graph: Graph, formula: Formula, log_odds: str) -> None:
-    """The twin of `Head`, for pure leaves. `log_odds` is (rows, sums)."""
-    turns = np.vstack([formula.sides < 0, formula.sides > 0]).astype(np.float32)
-    needed = np.array([each.needed for each in formula.sums], np.float32)
-    goes_right = graph("Greater", log_odds, needed)
-    strays = (graph.cast(each, np.float32) for each in (goes_right, graph("Not", goes_right)))
-    missed = graph("MatMul", graph("Concat", *strays, axis=1), turns)
-    label = graph("ArgMin", missed, axis=1, keepdims=0)
-    graph("Gather", np.array(formula.classes, object), label, name=_OUTPUTS[0])
-
-    surprise = graph("Softplus", graph("Concat", log_odds, graph("Neg", log_odds), axis=1))
-    values = graph("Exp", graph("MatMul", surprise, -turns))
-    if len(formula.classes) > 2:
-        values = _with_leaf_ahead(graph, values, label, len(formula.classes))
-    graph("Identity", values, name=_OUTPUTS[1])
-
-
-def _with_leaf_ahead(graph: Graph, values: str, label: str, classes: int) -> str:
-    """The leaf's class shares one mean with each class that is likelier than that mean."""
-    is_own = graph("Equal", graph.upright(label), np.arange(classes))
-    own = graph("ReduceSum", graph("Where", is_own, values, np.float32(0)), np.array([1]))
-    others = graph("Where", is_own, np.float32(0), values)
-    ranked = graph("TopK", others, np.array([classes - 1]))
-    totals = graph("Add", own, graph("CumSum", ranked, np.int64(1)))
-    means = graph("Div", totals, np.arange(2, classes + 1, dtype=np.float32))
-    shared = graph("Max", own, graph("TopK", means, np.array([1])))
-    behind = graph("Min", values, graph("Mul", shared, np.float32(1 - 1e-6)))
-    return graph("Where", is_own, shared, behind)

@@ -9,12 +9,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from tfcvae._export.formula import Input
-from tfcvae._export.sql.syntax import DIGITS, Columns, case, cell_text, string
+from tfcvae._export.sql.syntax import DIGITS, Expressions, case, cell_text, string
 
 _UNSEEN = -1
 
 
-def read_category(at: int, given: Input) -> Iterator[Columns]:
+def read_category(at: int, given: Input) -> Iterator[Expressions]:
     """The steps from the cell to its code, `x`."""
     text, known = f"text{at}", _spellings(given)
     yield [f"{cell_text(given.name)} AS {text}"]

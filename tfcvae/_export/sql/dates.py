@@ -5,7 +5,7 @@ from functools import reduce
 
 from tfcvae._export.formula import Input
 from tfcvae._export.sql.numbers import UNREADABLE, is_missing, lower_case_text
-from tfcvae._export.sql.syntax import DIGITS, Columns, case, strings
+from tfcvae._export.sql.syntax import DIGITS, Expressions, case, strings
 
 # A shape is a text with 0 for each digit. These two also fill in the fields that a cell leaves out.
 _MOMENT, _ZONE = "0000-00-00 00:00:00", "+000000"
@@ -25,7 +25,7 @@ _FIELDS = {
 }
 
 
-def read_date(at: int, given: Input) -> Iterator[Columns]:
+def read_date(at: int, given: Input) -> Iterator[Expressions]:
     """The steps from the cell to `x`, which is days since 1970, NULL or `UNREADABLE`."""
     text, moment, zone, stamp = (f"{word}{at}" for word in ("text", "moment", "zone", "stamp"))
     yield [lower_case_text(at, given)]

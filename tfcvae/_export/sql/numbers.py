@@ -10,7 +10,7 @@ import numpy as np
 
 from tfcvae._data.tables.values.missing import MISSING_NUMBER
 from tfcvae._export.formula import Input
-from tfcvae._export.sql.syntax import DIGITS, Columns, case, cell, cell_text, number, strings
+from tfcvae._export.sql.syntax import DIGITS, Expressions, case, cell, cell_text, number, strings
 
 UNREADABLE = "1e99"  # stands for a cell that is no number or date, and lies beyond float32
 _LARGEST = float(np.finfo(np.float32).max)
@@ -18,7 +18,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 _MOST_CHARACTERS, _LARGEST_EXPONENT = 60, 110
 
 
-def read_number(at: int, given: Input) -> Iterator[Columns]:
+def read_number(at: int, given: Input) -> Iterator[Expressions]:
     """The steps from the cell to `x`, which is the number, NULL if missing, or `UNREADABLE`."""
     raw, text, exponent = f"cell{at}", f"text{at}", f"exponent{at}"
     yield [f"{cell(given.name)} AS {raw}", lower_case_text(at, given)]
@@ -68,7 +68,7 @@ def _exponent(text: str, given: Input) -> str:
     )
 
 
-def as_float32(at: int, origin: float) -> Columns:
+def as_float32(at: int, origin: float) -> Expressions:
     """The step that subtracts `origin` and rounds as the model does. SQLite has no float32."""
     value = f"(x{at} - {number(origin)})" if origin else f"x{at}"
     # The smallest float32 numbers are multiples of 2⁻¹⁴⁹, as every float64 near this one is.

@@ -27,16 +27,16 @@ def rounded_inputs(formula: Formula) -> set[int]:
     return found
 
 
-def card_total(split: Sum, inputs: Sequence[Input], rounded: set[int]) -> str:
-    """The column `s` of a card: its base and its terms' points, added up."""
+def card_total(card: Sum, inputs: Sequence[Input], rounded: set[int]) -> str:
+    """The expression that adds up a card's base and its terms' points."""
 
     def term(lookup: Lookup) -> str:
         points = _points(lookup.edges, lookup.points, inputs, rounded, "\n      ")
         return f"\n    -- {printable(lookup.name)}\n    + {points}"
 
-    terms = in_brackets([*map(term, split.lookups)], " + (0{})")
+    terms = in_brackets([*map(term, card.lookups)], " + (0{})")
     # Without the cast, PostgreSQL would add up the points of categories as slow, exact decimals.
-    return f"CAST({number(split.base, 12)} AS DOUBLE PRECISION){terms}\n  AS s{split.node}"
+    return f"CAST({number(card.base, 12)} AS DOUBLE PRECISION){terms}"
 
 
 def _points(

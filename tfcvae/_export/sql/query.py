@@ -11,15 +11,16 @@ from tfcvae._data.names import quoted
 from tfcvae._errors import InputError, printable
 from tfcvae._export.forms import forms_of
 from tfcvae._export.formula import Formula
+from tfcvae._export.sql.by_class import decide_by_class
+from tfcvae._export.sql.by_split import decide_by_split
 from tfcvae._export.sql.categories import read_category
 from tfcvae._export.sql.dates import read_date
-from tfcvae._export.sql.decision import decide
 from tfcvae._export.sql.numbers import as_float32, is_unreadable, read_number
 from tfcvae._export.sql.points import card_total, rounded_inputs
-from tfcvae._export.sql.syntax import Columns, cell, in_brackets, name, string
+from tfcvae._export.sql.syntax import Expressions, cell, in_brackets, name, string
 
-MOST_COLUMNS = 1_600  # of a query's step. PostgreSQL takes no more, and SQLite 2,000.
-_LONGEST_NAME = 63  # in bytes. PostgreSQL cuts off the rest.
+MOST_COLUMNS = 1_600  # PostgreSQL takes no more in one step of a query, and SQLite takes 2,000.
+_LONGEST_NAME = 63  # PostgreSQL cuts a name after this many bytes.
 _READERS = {"number": read_number, "date": read_date, "category": read_category}
 _HEADER = """\
 A tfcvae model, for SQLite, DuckDB or PostgreSQL. Other databases need a translation.
@@ -27,7 +28,12 @@ It reads these columns of the table or view "input", where a missing cell is NUL
 {forms}
 The answer's column "unmatched" names the columns whose cells it doesn't recognise. A row with
 such a number or date gets no prediction. A category that training never saw scores 0.
-Each x is a cell as it was read, and each s a split's points: the log odds of its right side."""
+Each x is a cell as it was read. The step "points" adds up each card's total.
+{totals}"""
+_BY_CLASS = """\
+The totals s0, s1 and so on are those of the classes, in the order of the answer's columns. The
+largest wins, and the difference of two totals is the log odds between their classes."""
+_BY_SPLIT = "Each total s is a split's, and is the log odds of its right side."
 
 
 def as_sql(formula: Formula, keep: Sequence[str] = ()) -> str:
@@ -53,10 +59,11 @@ def as_sql(formula: Formula, keep: Sequence[str] = ()) -> str:
 def _header(formula: Formula) -> str:
     forms = forms_of(formula, for_sql=True)
     lines = "\n".join(f"  {printable(column)}: {form}" for column, form in forms.items())
-    return "\n".join(f"-- {line}" for line in _HEADER.format(forms=lines).split("\n"))
+    header = _HEADER.format(forms=lines, totals=_BY_CLASS if formula.is_by_class else _BY_SPLIT)
+    return "\n".join(f"-- {line}" for line in header.split("\n"))
 
 
-def _select(columns: Columns, source: str) -> str:
+def _select(columns: Expressions, source: str) -> str:
     if len(columns) > MOST_COLUMNS:
         raise InputError(
             f"This model's query would need {len(columns):,} columns, and databases take about "
@@ -65,7 +72,7 @@ def _select(columns: Columns, source: str) -> str:
     return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source}"
 
 
-def _steps(formula: Formula) -> Iterator[tuple[str, Columns]]:
+def _steps(formula: Formula) -> Iterator[tuple[str, Expressions]]:
     """Each step has a name, and gives all the columns that later steps need."""
     rounded, readers = rounded_inputs(formula), []
     for at in formula.used:
@@ -77,12 +84,13 @@ def _steps(formula: Formula) -> Iterator[tuple[str, Columns]]:
         each = (stage or [f"x{at}"] for at, stage in zip(formula.used, stages, strict=True))
         yield f"reading{count}", [column for columns in each for column in columns]
     totals = (card_total(each, formula.inputs, rounded) for each in formula.sums)
-    yield "points", [*_verdicts(formula), *totals]
+    yield "points", [*_verdicts(formula), *(f"{s}\n  AS s{k}" for k, s in enumerate(totals))]
+    decide = decide_by_class if formula.is_by_class else decide_by_split
     for step, columns in decide(formula):
         yield step, ["unmatched", *columns]
 
 
-def _verdicts(formula: Formula) -> Columns:
+def _verdicts(formula: Formula) -> Expressions:
     """`unmatched` lists columns' names. `is_read` is 0 where a number or a date is among them."""
     names, faults = [], []
     for at in formula.used:

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from tfcvae._data.names import quoted
 from tfcvae._errors import InputError
 
-Columns = list[str]  # the expressions that one SELECT gives
+Expressions = list[str]  # the expressions that one SELECT gives
 DIGITS = "0123456789"
+LEAST_LOG = -700  # PostgreSQL's EXP raises an error for an argument beyond ±709.
 _TERMS_A_BRACKET = 100
 
 

@@ -18,7 +18,7 @@ from tfcvae._export.tensorflow.modalities.cells import (
     parse_numbers,
     stripped,
 )
-from tfcvae._export.tensorflow.modalities.text import Words
+from tfcvae._export.tensorflow.modalities.text import ServedWords
 from tfcvae._export.tensorflow.reasons import column_reasons
 from tfcvae._export.tensorflow.serving import Entrance, Serving
 
@@ -31,7 +31,7 @@ _SMALLEST_NORMAL, _SUBNORMAL_STEP = np.float64(2.0**-126), np.float64(2.0**-149)
 
 
 def serving(schema: Schema) -> Serving:
-    columns = Columns(schema)
+    columns = ServedColumns(schema)
     entrances: dict[str, Entrance] = {
         "serving_default": (columns, columns.specs(numbers=tf.float32)),
         "serving_strings": (columns, columns.specs(numbers=tf.string)),
@@ -39,7 +39,7 @@ def serving(schema: Schema) -> Serving:
     return Serving(entrances, columns.tables, reasons=partial(column_reasons, schema))
 
 
-class Columns:
+class ServedColumns:
     """From a `[batch]` input for each of a schema's columns to the model's tensor."""
 
     def __init__(self, schema: Schema) -> None:
@@ -47,7 +47,7 @@ class Columns:
         self._numbers = [each for each in columns if type(each) is NumberColumn]
         self._dates = [each for each in columns if isinstance(each, DateColumn)]
         self._categories = [each for each in columns if isinstance(each, CategoryColumn)]
-        self._words = {each: Words(each) for each in columns if isinstance(each, TextColumn)}
+        self._words = {each: ServedWords(each) for each in columns if isinstance(each, TextColumn)}
         self.tables = [words.table for words in self._words.values()]
         if self._categories:
             places = {

@@ -15,7 +15,7 @@ from tfcvae._export.tensorflow.serving import Answer, Serving, Tensors
 
 
 def serving(schema: TextSchema) -> Serving:
-    words = Words(schema.columns[0])
+    words = ServedWords(schema.columns[0])
     texts = tf.TensorSpec((None,), tf.string, "text")
     reasons = partial(_reasons, [schema.wording(term) for term in schema.feature_names])
     entrances = {"serving_default": (words, [texts])}
@@ -30,7 +30,7 @@ def _reasons(wordings: list[str], cards: ServedCards, answer: Answer) -> Tensors
     return strongest(answer, tf.where(answer.x > 0, points, -np.inf), wordings)
 
 
-class Words:
+class ServedWords:
     """From a batch of texts to (batch, vocabulary)."""
 
     def __init__(self, column: TextColumn) -> None:

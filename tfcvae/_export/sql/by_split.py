@@ -1,34 +1,32 @@
-"""From the cards' totals to a class and the probabilities, in SQL: the twin of `Head`.
+"""The class and the probabilities in SQL, where each split has a card.
 
+That is so for two classes, and for any number of them in a run of release 0.2. Each `s` is the log
+odds of a split's right side.
 `label` is the class of the row's leaf, each `t` a class's log probability, and each `p` its
 probability. All are NULL for a row whose `is_read` is 0.
 """
 
 from collections.abc import Iterator
 
-from tfcvae._export.formula import Formula, Sum
-from tfcvae._export.sql.syntax import Columns, case, in_brackets, number
+from tfcvae._export.formula import Formula
+from tfcvae._export.sql.syntax import LEAST_LOG, Expressions, case, in_brackets, number
 
-Path = list[tuple[Sum, int]]  # the splits above a class, each with +1 if it lies right, else −1
+# A path lists the splits above a class, each with +1 if the class lies right of it, and else −1.
+Path = list[tuple[int, int]]
 
-# PostgreSQL's EXP raises an error beyond ±709, so its argument is kept within these.
-_LEAST_LOG, _SURE = -700, 40
-_MOST_ROUNDS = 16  # of averaging. Each is a step of Newton's method, so these leave less than 1e-6.
+_SURE = 40  # Beyond these log odds, float64 can't tell log(1 + exp(x)) from x or from 0.
+_MOST_ROUNDS = 16  # Each round of averaging is a step of Newton's method, so 16 leave under 1e-6.
 
 
-def decide(formula: Formula) -> Iterator[tuple[str, Columns]]:
-    """Each step's name and columns. The last has `label` and each `p`."""
-    paths = [
-        [(each, side) for each, side in zip(formula.sums, sides, strict=True) if side]
-        for sides in formula.sides.T
-    ]
+def decide_by_split(formula: Formula) -> Iterator[tuple[str, Expressions]]:
+    """Yield each step's name and columns. The last step has `label` and each `p`."""
+    paths = [[(at, side) for at, side in enumerate(sides) if side] for sides in formula.sides.T]
     labels = range(len(paths))
-    leaf = case(
-        "WHEN is_read = 0 THEN NULL", *(f"WHEN {_reaches(paths[k])} THEN {k}" for k in labels)
-    )
+    reached = (f"WHEN {_reaches(formula, paths[k])} THEN {k}" for k in labels)
+    leaf = case("WHEN is_read = 0 THEN NULL", *reached)
     yield "leaves", [f"{leaf} AS label", *(f"{_log_product(paths[k])} AS t{k}" for k in labels)]
     shares = (
-        f"CASE WHEN label IS NULL THEN NULL WHEN t{k} < {_LEAST_LOG} THEN 0e0 ELSE EXP(t{k}) END"
+        f"CASE WHEN label IS NULL THEN NULL WHEN t{k} < {LEAST_LOG} THEN 0e0 ELSE EXP(t{k}) END"
         for k in labels
     )
     yield "probabilities", ["label", *(f"{share} AS p{k}" for k, share in enumerate(shares))]
@@ -36,14 +34,15 @@ def decide(formula: Formula) -> Iterator[tuple[str, Columns]]:
         yield from _with_leaf_ahead(labels)
 
 
-def _reaches(path: Path) -> str:
-    turns = (f"s{s.node} {'>' if side > 0 else '<='} {number(s.needed)}" for s, side in path)
-    return " AND ".join(turns)
+def _reaches(formula: Formula, path: Path) -> str:
+    return " AND ".join(
+        f"s{at} {'>' if side > 0 else '<='} {number(formula.sums[at].needed)}" for at, side in path
+    )
 
 
 def _log_product(path: Path) -> str:
     """The log of the product of each turn's probability."""
-    odds = (f"{'-' * int(side > 0)}s{split.node}" for split, side in path)
+    odds = (f"{'-' * int(side > 0)}s{split}" for split, side in path)
     return "0e0" + "".join(
         f"\n    - CASE WHEN {against} > {_SURE} THEN {against} WHEN {against} < -{_SURE} THEN 0e0"
         f" ELSE LN(1 + EXP({against})) END"
@@ -51,7 +50,7 @@ def _log_product(path: Path) -> str:
     )
 
 
-def _with_leaf_ahead(labels: range) -> Iterator[tuple[str, Columns]]:
+def _with_leaf_ahead(labels: range) -> Iterator[tuple[str, Expressions]]:
     """The leaf's class shares one mean with each class that is likelier than that mean.
 
     SQL can't sort a row's columns, so each round averages those above the last round's mean.
