@@ -148,7 +148,7 @@ def test_the_class_reached_keeps_the_top_probability_as_in_the_model(visit, card
     totals = {0: 0.1 if tree.right[0] == inner else -0.1, inner: 0.2}
     found = page.evaluate(
         """totals => {
-          for (const [split, base] of totals) model.boards[split] = { base, charts: [] };
+          for (const [split, base] of totals) model.panels[split] = { base, charts: [] };
           const { chances, isAveraged } = score({});
           const named = Object.keys(chances).map(node => [model.classes[node], chances[node]]);
           return [named, isAveraged];

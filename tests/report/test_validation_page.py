@@ -61,7 +61,7 @@ def test_on_paper_it_is_a_whole_document(visit, risk_run):
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     page.emulate_media(media="print")
     assert page.locator("[data-figure=cutoff]").inner_text() == "50%"
-    terms = page.evaluate("model.boards[0].charts.length")
+    terms = page.evaluate("model.panels[0].charts.length")
     assert page.locator(".charts figure").count() == terms > 1
     assert page.locator("[type=range]:visible, .more:visible").count() == 0
     document = page.locator("#document").inner_text()

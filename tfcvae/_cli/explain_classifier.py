@@ -4,9 +4,10 @@ import argparse
 import sys
 from dataclasses import fields
 
-from tfcvae._cli.printing import print_json, table
+from tfcvae._cli.printing import has_network, print_json, table
+from tfcvae._data import Rows
 from tfcvae._drawing import shortened
-from tfcvae._errors import printable
+from tfcvae._errors import notice, printable
 from tfcvae._explain.results import Counterfactual, Explanation, Step, brief
 from tfcvae._jobs.explain import Question, answer, check_output, for_a_page, write_output
 from tfcvae._report.page import chance
@@ -21,7 +22,7 @@ def explain(
     source, out = arguments.data, arguments.out
     if out:
         check_output(out, run, source, question)
-    rows = run.own_parts().test if source is None else run.read(source, **options)
+    rows = _own_rows(run) if source is None else run.read(source, **options)
     explained = answer(run, rows, question)
     each = [explanation.to_json() for explanation in explained]
     result: dict[str, object] = {
@@ -37,12 +38,22 @@ def explain(
     if arguments.json:
         print_json(result)
     elif not (out and question.is_of_many):
-        print("\n\n\n".join(map(as_text, explained)) or "No row is predicted as that class.")
+        texts = (as_text(each, of_network=has_network(run)) for each in explained)
+        print("\n\n\n".join(texts) or "No row is predicted as that class.")
     if out:
         print(f"Wrote {printable(out)}", file=sys.stderr)
 
 
-def as_text(explanation: Explanation) -> str:
+def _own_rows(run: StoredClassifier) -> Rows:
+    partition = run.own_parts()
+    if len(partition.test):
+        return partition.test
+    notice("This run has no test rows, so these are its training rows. For others, give --data.")
+    return partition.train
+
+
+def as_text(explanation: Explanation, *, of_network: bool = True) -> str:
+    """Without `of_network`, a split that has no points tests log odds and not a code."""
     label = "" if explanation.label is None else f"; its label is {explanation.label}"
     head = (
         f"Row {explanation.id}: {explanation.leaf_name}, {chance(explanation.confidence)} sure"
@@ -57,7 +68,7 @@ def as_text(explanation: Explanation) -> str:
             brief(step.toward),
             brief(step.away),
             step.meaning,
-            *_test_and_margin(step),
+            *_test_and_margin(step, of_network),
         )
         for step in explanation.path
     ]
@@ -87,25 +98,27 @@ def _only_text(explanation: Explanation) -> str:
     return _quotation(cells[0]) if len(cells) == 1 and isinstance(cells[0], str) else ""
 
 
-def _test_and_margin(step: Step) -> tuple[str, str]:
+def _test_and_margin(step: Step, of_network: bool) -> tuple[str, str]:
     sign = "≤" if step.side == "left" else ">"
     if step.points is not None:
         needed = step.points_needed or 0
         test = f"points = {step.points:+.2f} {sign} {needed:.3g}"
         return test, f"{abs(step.points - needed):.2f} points"
+    if not of_network:
+        return f"log odds = {step.value:+.2f} {sign} {step.threshold:.3g}", f"{step.margin:.2f}"
     return f"z{step.dim} = {step.value:.2f} {sign} {step.threshold:.2f}", f"{step.sigmas:.1f}σ"
 
 
 def _reasons(explanation: Explanation) -> str:
     reasons = explanation.reasons
+    title = "Reasons"
+    if explanation.rather_than is not None:
+        title = f"{explanation.prediction} rather than {explanation.rather_than}"
     if explanation.heat_map is not None:
         rows = [(str(reason), reason.value, f"{reason.weight:+.2f}") for reason in reasons]
-        return table(
-            [("Reasons", "pixels", "points" if explanation.photo_regions else "log odds"), *rows],
-            left=2,
-        )
+        unit = "points" if explanation.photo_regions else "log odds"
+        return table([(title, "pixels", unit), *rows], left=2)
     if reasons and explanation.rather_than is not None:
-        title = f"{explanation.prediction} rather than {explanation.rather_than}"
         return table([(title, "points"), *((str(each), f"{each.weight:+.2f}") for each in reasons)])
     rows = [(str(each), f"{each.weight:+.2f}", chance(each.without)) for each in reasons]
     head = ("Reasons", "log odds", "sure without it")

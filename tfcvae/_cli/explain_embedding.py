@@ -40,10 +40,12 @@ def explain(
         rows = parts.test if len(parts.test) else parts.train
     else:
         rows = run.read(arguments.data, **options)
+    first = arguments.index or 0
     if arguments.row_id is not None:
-        rows = row_called(rows, arguments.row_id)
+        ids, rows = list(rows.ids), row_called(rows, arguments.row_id)
+        first = ids.index(rows.ids[0])
     elif not arguments.all:
-        rows = row_at(rows, arguments.index or 0)
+        rows = row_at(rows, first)
     placements = explain_placements(run, rows, arguments.reasons or REASONS)
     each = [asdict(placement) for placement in placements]
     result = {"run": str(run.folder), **({"explanations": each} if arguments.all else each[0])}
@@ -52,7 +54,7 @@ def explain(
     elif form == ".json":
         write_page(out, json.dumps(result, indent=1) + "\n")
     elif form == ".html":
-        write_page(out, build(run, rows, placements, options=options).html)
+        write_page(out, build(run, rows, placements, first=first, options=options).html)
     if arguments.json:
         print_json(result)
     else:

@@ -3,9 +3,13 @@
 import json
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfcvae._errors import printable
+from tfcvae._report.unscored import why_no_scores
+
+if TYPE_CHECKING:
+    from tfcvae._runs.stored_classifier import StoredClassifier
 
 _WIDEST_CONFUSION = 12
 _BASELINES = {
@@ -15,6 +19,10 @@ _BASELINES = {
 }
 _OF_PROBABILITIES = {"auc": "AUC", "log_loss": "Log loss"}
 _WIDTH = 100
+_FROM_FOLDS = (
+    "There are no test rows, so these scores come from cross-validation: each row was scored by a "
+    "model that was fitted without it. There are no baselines, since they need test rows."
+)
 SCORES = {
     "error": "error",
     "balanced_error": "balanced",
@@ -29,7 +37,7 @@ def print_json(result: Mapping[str, object]) -> None:
 
 
 def table(rows: Sequence[Sequence[object]], *, left: int = 1) -> str:
-    """Aligned columns: the first `left` to the left, and the others to the right."""
+    """Align the first `left` columns to the left, and the others to the right."""
     from rich.cells import cell_len
 
     cells = [[printable(cell) for cell in row] for row in rows]
@@ -59,16 +67,27 @@ def wrapped(text: str, indent: str = "") -> str:
     return textwrap.fill(printable(text), _WIDTH, subsequent_indent=indent, break_on_hyphens=False)
 
 
-def print_scores(result: Mapping[str, Any], *, balanced: bool = False) -> None:
-    """The keys of `train` and `evaluate`. With `balanced`, baselines compare by balanced error."""
-    tests = f"testing {len(result['dims_used'])} of the code's dimensions"
-    tests = "and every split is a sum of points" if result.get("exact") else tests
+def has_network(run: "StoredClassifier") -> bool:
+    return "model.keras" in run.record["files"]
+
+
+def print_scores(
+    result: Mapping[str, Any], run: "StoredClassifier", *, balanced: bool = False
+) -> None:
+    """Print the scores of `train` or `evaluate`. `balanced` compares baselines by that error."""
+    tests = "and every split is a sum of points"
+    if not result.get("exact"):
+        tests = "and every split compares weighted sums of a sentence model's vector"
+        if has_network(run):
+            tests = f"testing {len(result['dims_used'])} of the code's dimensions"
     print(f"{result['leaves']} leaves, depth {result['depth']}, {tests}.\n")
     if result.get("positive") is not None:
         print(f"The positive class is {printable(result['positive'])}.\n")
     if not result["examples"]:
-        print("There were too few rows to hold any out, so there are no test scores.")
+        print(wrapped(why_no_scores(run.record)))
         return
+    if result.get("scored_on") == "folds":
+        print(wrapped(_FROM_FOLDS) + "\n")
     if "sizes" in result:
         print(table([("", "test rows"), *zip(result["classes"], result["sizes"], strict=True)]))
         lines: list[tuple[str, ...]] = []
@@ -79,7 +98,8 @@ def print_scores(result: Mapping[str, Any], *, balanced: bool = False) -> None:
         observed = f"observed rate {percent(result['base_rate'])}"
         mean = f"{percent(result['mean_probability'])} of {result['positive']}"
         lines.append(("Mean probability", mean, observed))
-    if not result.get("exact") or "log_likelihood" in result:  # Else the decoder decides nothing.
+    # Beside stored scorecards the decoder decides nothing, so its ELBO is shown only on request.
+    if result.get("elbo") is not None and (not result.get("exact") or "log_likelihood" in result):
         lines.append(("ELBO", f"{result['elbo']:.2f} nats a row"))
     if "log_likelihood" in result:
         lines.append(("Log-likelihood", f"{result['log_likelihood']:.2f} nats a row"))
@@ -93,7 +113,8 @@ def print_scores(result: Mapping[str, Any], *, balanced: bool = False) -> None:
 
 def _headlines(result: Mapping[str, Any]) -> list[tuple[str, ...]]:
     """A run of format 1 recorded no intervals."""
-    names = {"error": "Test error", "balanced_error": "Balanced error"}
+    error = "Cross-validation error" if result.get("scored_on") == "folds" else "Test error"
+    names = {"error": error, "balanced_error": "Balanced error"}
     names |= {key: _OF_PROBABILITIES[key] for key in _measured(result)}
     wrong, intervals = round(result["error"] * result["examples"]), result.get("intervals", {})
     return [

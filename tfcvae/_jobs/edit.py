@@ -21,6 +21,7 @@ from tfcvae._fitting.fit import of_cards
 from tfcvae._jobs.editing import terms
 from tfcvae._jobs.editing.cutoffs import cheapest_threshold, with_cutoff
 from tfcvae._jobs.editing.dropping import Dropped, check_droppable, without_terms
+from tfcvae._jobs.editing.folds import CROSS_VALIDATED, scores_in_folds
 from tfcvae._jobs.editing.record import Edit
 from tfcvae._jobs.load_run import ClassifierRun, load_run
 from tfcvae._jobs.scores import positive_of, rescored
@@ -86,6 +87,9 @@ def edit(
             scored_on="test rows" if given is None else name,
             before=asked.scores(old.predictor, old.schema, rows),
         )
+    elif old.folds is not None and not dropped:
+        before = scores_in_folds(asked, old.folds, old.predictor.tree, old.schema)
+        asked = replace(asked, scored_on=CROSS_VALIDATED, before=before)
     with claim(path, overwrite=overwrite) as folder:
         editing = _Editing(old, partition, asked, rows, folder, serving)
         return editing.write_refitted(dropped, started) if dropped else editing.write_copy()
@@ -219,6 +223,8 @@ class _Editing:
 
     def _edits(self, predictor: Predictor, schema: Schema) -> list[dict[str, Any]]:
         done = self.asked
-        if done.before and self.rows is not None:
+        if done.scored_on == CROSS_VALIDATED and (folds := self.old.folds) is not None:
+            done = replace(done, after=scores_in_folds(done, folds, predictor.tree, schema))
+        elif done.before and self.rows is not None:
             done = replace(done, after=done.scores(predictor, schema, self.rows))
         return [*self.old.record.get("edits", ()), done.to_json(self.old.folder.resolve().name)]

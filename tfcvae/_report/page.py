@@ -33,7 +33,7 @@ class Report:
 
 
 def percent(share: float | None, digits: int = 1) -> str:
-    """Rounding never turns a near certainty into a certainty."""
+    """Spell a share, without rounding a near certainty up to a certainty."""
     if share is None or np.isnan(share):
         return "–"
     step = 10 ** -(digits + 2)
@@ -51,9 +51,9 @@ def score(value: float | None, name: str) -> str:
 
 
 def with_flags(text: str) -> Markup:
-    """Flags as code, which a line doesn't break in."""
-    escaped = str(escape(text))
-    return Markup(re.sub(r"(?<![\w-])--[a-z][a-z-]*", r"<code>\g<0></code>", escaped))
+    """Set flags, and commands between backticks, as code, in which a line doesn't break."""
+    pattern, escaped = r"`(tfcvae [^`]+)`|(?<![\w-])--[a-z][a-z-]*", str(escape(text))
+    return Markup(re.sub(pattern, lambda found: f"<code>{found[1] or found[0]}</code>", escaped))
 
 
 def picture_uri(pixels: np.ndarray, *, lossy: bool = False) -> str:
@@ -92,7 +92,7 @@ def write_page(path: Path, html: str) -> None:
 
 
 def save_figure(path: Path, draw: Callable[[], "Figure"]) -> None:
-    """In the form that the name's ending asks for."""
+    """Write the figure in the form that the name's ending asks for."""
     with in_our_style():
         _save(draw(), path)
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from tfcvae._cli import flags
-from tfcvae._cli.printing import percent, print_json, table
+from tfcvae._cli.printing import percent, print_json, table, wrapped
 from tfcvae._cli.validation import print_checks, print_warnings
 from tfcvae._errors import printable
+from tfcvae._report.unscored import has_no_test_by_choice, why_no_scores
 from tfcvae._settings.edits import Changes
 
 _RATES = {"error": "error", "balanced_error": "balanced error"}
@@ -64,6 +65,8 @@ def run(arguments: argparse.Namespace) -> None:
             print(f"\nThe positive class is {printable(result['positive'])}.")
         if edits[-1]["before"]:
             print(f"\n{_before_and_after(edits[-1], new.schema.classes)}")
+        if not result["examples"] and has_no_test_by_choice(new.record):
+            print(f"\n{wrapped(why_no_scores(new.record))}")
         print_checks(result["checks"])
         print(f"\nRun folder  {printable(new.folder)}")
     tell_of_real_rows(new)

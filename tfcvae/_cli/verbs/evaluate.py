@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
         print_json({"run": str(finished.folder), "data": data, **scores})
     else:
         print(f"{printable(finished.folder)} on {printable(data)}\n\n{finished.tree}\n")
-        print_scores(scores)
+        print_scores(scores, finished)
         print_checks(scores["checks"])
         print_groups(scores.get("groups", []), scores.get("positive"))
     print_warnings(scores["warnings"])

@@ -98,7 +98,7 @@ def summary(finished: "StoredClassifier") -> dict[str, Any]:
 def print_summary(finished: "StoredClassifier") -> None:
     result = summary(finished)
     print(f"\n{finished.tree}\n")
-    print_scores(result, balanced=finished.settings.class_weight == "balanced")
+    print_scores(result, finished, balanced=finished.settings.class_weight == "balanced")
     if why := result["choice"].get("why"):
         print(f"\n{wrapped(why)}")
     print_folds(result["folds"], result["cross_validation"])

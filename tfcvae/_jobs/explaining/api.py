@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from tfcvae._data import DataOptions, Rows, Schema
 from tfcvae._data.picking import row_at
-from tfcvae._errors import InputError
+from tfcvae._errors import InputError, notice
 from tfcvae._explain.counterfactuals.limits import Asked
 from tfcvae._explain.embedding.placements import explain_placements
 from tfcvae._explain.explainer import REASONS, Explainer
@@ -17,8 +17,10 @@ from tfcvae._explain.results import Traversal
 from tfcvae._explain.splits.traversal import STEPS, traversal
 from tfcvae._jobs.explaining.models import GivenModel
 from tfcvae._jobs.load_run import load_run
+from tfcvae._runs.stored_classifier import StoredClassifier
 from tfcvae._runs.stored_embedding import StoredEmbedding
 from tfcvae._settings.checks import check_count
+from tfcvae._validate.check import failures
 
 
 def explain(
@@ -141,10 +143,13 @@ def traverse(
 def _opened(
     model: object, background: object, data: object, index: int | None, options: dict[str, object]
 ) -> tuple[Explainer, Rows, bool]:
-    """The model's explainer, the rows to explain, and whether one answer is wanted or a list."""
+    """Give the explainer, the rows to explain, and whether one answer is wanted or a list."""
+    model = load_run(model) if isinstance(model, str | PathLike) else model
     given = GivenModel.of(model, background)
     rows, is_one = given.read(data, **options)
     chosen = rows if index is None else row_at(rows, index)
+    for failure in failures(model.record) if isinstance(model, StoredClassifier) else ():
+        notice(failure)
     return given.explainer, chosen, is_one or index is not None
 
 

@@ -11,6 +11,7 @@ from tfcvae._errors import notice, printable
 from tfcvae._explain.explainer import Explainer
 from tfcvae._report.page import write_page
 from tfcvae._runs.folder import PAGE
+from tfcvae._validate import held_out
 from tfcvae._validate.check import all_checks
 
 
@@ -26,7 +27,8 @@ def write_first_page(
     from tfcvae._report.classifier.page import report_of
 
     try:
-        report = report_of(explainer, record, history, rows, rows_are)
+        folds = held_out.load_folds(folder) if (folder / held_out.FILE).exists() else None
+        report = report_of(explainer, record, history, rows, rows_are, folds=folds)
         record["checks"] = all_checks(record.get("checks", ()), report.checks)
         write_page(folder / PAGE, report.html)
     except Exception as error:  # Whatever went wrong with the page, the model must be kept.

@@ -1,11 +1,12 @@
 """What a new run records of how far it can be trusted: scores, checks, warnings and folds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tfcvae._data.names import counted, listed
 from tfcvae._data.schema.modalities.images import holds_photos
 from tfcvae._fitting.fit import Fitted
 from tfcvae._fitting.folds import cross_validate
@@ -62,5 +63,23 @@ def _warnings(
             yield from warnings.differing_test(test, error, rows, timed=timed)
         repeated = repeated_photos if holds_photos(job.schema) else warnings.repeated_rows
         yield from repeated([partition.train, partition.validation], partition.test)
-    class_rows = np.zeros(len(classes), int) if test is None else test.class_rows
-    yield from warnings.few_test_rows(class_rows, classes)
+    if len(partition.test) or job.data.options.test_share != 0:
+        class_rows = np.zeros(len(classes), int) if test is None else test.class_rows
+        yield from warnings.few_test_rows(class_rows, classes)
+    elif test is not None:
+        yield from _few_rows_in_folds(test.class_rows, classes)
+
+
+def _few_rows_in_folds(class_rows: np.ndarray, classes: Sequence[str]) -> Iterator[RunWarning]:
+    """The folds have already scored every row that they can, so more folds are no remedy."""
+    few = [
+        f"{classes[at]} ({counted(class_rows[at], 'row')})"
+        for at in np.argsort(class_rows)
+        if any(warnings.few_test_rows(class_rows[[at]], [classes[at]]))
+    ]
+    if few:
+        yield RunWarning(
+            "few_test_rows",
+            f"Even cross-validation scores too few rows to judge {listed(few)}. Label more such "
+            "rows, or merge rare classes.",
+        )

@@ -25,14 +25,17 @@ from tfcvae._explain.explainer import Batch, Explainer
 from tfcvae._explain.reference import children
 from tfcvae._explain.results import Explanation, brief
 from tfcvae._explain.splits.prototypes import Prototypes, prototypes
+from tfcvae._model.generator import Generator
 from tfcvae._model.trees.drawing import tree_figure
 from tfcvae._novelty.ranking import UNUSUAL
 from tfcvae._report.charts import CURVES, calibration_chart, cutoffs_chart, learning_chart
 from tfcvae._report.classifier.cutoffs import Cutoffs
 from tfcvae._report.figures import confusion_figure
 from tfcvae._report.privacy import shows_ids
+from tfcvae._report.unscored import has_no_test_by_choice
 from tfcvae._validate.check import FAIL, PASS, SKIPPED, WEAK, Check, CheckRecord, all_checks
 from tfcvae._validate.checks import has_class_weights, score_checks
+from tfcvae._validate.held_out import under_cutoff
 from tfcvae._validate.scores import Outcomes
 
 _MISTAKES, _MOST_CLASSES = 8, 200
@@ -40,10 +43,9 @@ _MISTAKES, _MOST_CLASSES = 8, 200
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
-    """What some rows show. All but the examples and `outcomes` come from a sample of them."""
+    """What some rows show. All but the mistakes and `outcomes` come from a sample of them."""
 
-    outcomes: Outcomes | None  # of those that have labels
-    cutoffs: Cutoffs | None  # of two classes
+    outcomes: Outcomes | None  # of the rows that have labels
     examples: list[Explanation]
     mistakes: list[Explanation]
     sample: Batch
@@ -65,6 +67,7 @@ class Contents(ABC):
     rows: Rows | None
     is_held_out: bool = True  # Rows that the model has learned can't show its skill.
     no_rows: bool = False  # The rows are then measured, and none is shown.
+    folds: Outcomes | None = None  # the held-out predictions of a run that has no test rows
 
     template: ClassVar[str]
     rows_template: ClassVar[str] = "explanations.html"  # for `explain --out`
@@ -83,7 +86,7 @@ class Contents(ABC):
 
     @cached_property
     def splits(self) -> list[int]:
-        """Those shown in full."""
+        """The splits that are shown in full."""
         return shown_splits(self.explainer)
 
     @property
@@ -91,20 +94,54 @@ class Contents(ABC):
         return network_splits(self.explainer)
 
     @property
+    def has_network(self) -> bool:
+        """Whether the model holds a C+VAE, as cards that release 0.2 stored do too."""
+        return isinstance(self.explainer.predictor, Generator)
+
+    @property
+    def has_class_cards(self) -> bool:
+        """Whether the page shows a card for each class, so that a split has none to open."""
+        return False
+
+    @property
     def shows_training_ids(self) -> bool:
         return shows_ids(self.explainer.schema, self.record, {})
 
     @property
     def has_kinds(self) -> bool:
-        """A CART tree's spare leaves are none: they have no prior of their own."""
+        """A CART tree's spare leaves aren't kinds, since they have no prior of their own."""
         tree = self.explainer.tree
         return tree.has_kinds and len(self.explainer.generator.mixture.means) > tree.num_classes
 
+    @property
+    def scores_its_rows(self) -> bool:
+        """Whether the scores are of the page's rows. Otherwise they are those of the record.
+
+        Training rows are scored only where there were too few rows to hold any out.
+        """
+        if not (self.evaluation and self.evaluation.outcomes):
+            return False
+        return self.is_held_out or not (self.folds or has_no_test_by_choice(self.record))
+
+    @property
+    def is_cross_validated(self) -> bool:
+        return not self.scores_its_rows and self.folds is not None
+
+    @cached_property
+    def outcomes(self) -> Outcomes | None:
+        """The predictions and labels behind the scores, the calibration and the cut-off curves."""
+        if self.evaluation and self.scores_its_rows:
+            return self.evaluation.outcomes
+        if self.folds is None:
+            return None
+        positive = self.positive if self.explainer.tree.num_classes == 2 else None
+        return under_cutoff(replace(self.folds, positive=positive), self.explainer.tree)
+
     @cached_property
     def scores(self) -> Mapping[str, Any]:
-        """Of the rows shown, or where they have no labels, of the run's own test rows."""
-        outcomes = self.evaluation and self.evaluation.outcomes
-        return outcomes.scores() if outcomes else self.record["scores"]
+        if self.outcomes and self.scores_its_rows:
+            return self.outcomes.scores()
+        return self.record["scores"]
 
     @cached_property
     def checks(self) -> list[CheckRecord]:
@@ -159,7 +196,6 @@ class Contents(ABC):
             varied, kinds = [], [replace(kind, ids=[], members=[]) for kind in kinds]
         return Evaluation(
             outcomes=outcomes,
-            cutoffs=self._cutoffs(decided.probabilities[known], truth[known]),
             examples=sorted(varied, key=lambda each: each.leaf),
             mistakes=list(explainer.explain(worst, counterfactuals=changes)),
             sample=sample,
@@ -177,28 +213,30 @@ class Contents(ABC):
         name, explainer = self.record["settings"].get("positive"), self.explainer
         return explainer.tree.positive(None if name is None else explainer.schema.class_index(name))
 
-    def _cutoffs(self, probabilities: np.ndarray, labels: np.ndarray) -> Cutoffs | None:
-        tree = self.explainer.tree
-        if tree.num_classes != 2 or len(set(labels)) < 2:
+    @cached_property
+    def cutoffs(self) -> Cutoffs | None:
+        tree, outcomes = self.explainer.tree, self.outcomes
+        if tree.num_classes != 2 or outcomes is None or len(set(outcomes.labels)) < 2:
             return None
+        probabilities, labels = outcomes.probabilities, outcomes.labels
         own, at = tree.cutoff.probability if tree.cutoff else 0.5, self.positive
         return Cutoffs(tree.class_names[at], probabilities[:, at].astype(float), labels == at, own)
 
     @property
     def curves(self) -> list[str]:
-        """Clusters have no error, and that of scorecards is settled before the first epoch."""
+        """The learning curves to draw. Only a network that predicts labels has one of error."""
         explainer = self.explainer
         left_out = ["accuracy"] * bool(explainer.schema.clusters or explainer.predictor.cards)
         return [key for key in CURVES if key in self.history and key not in left_out]
 
     def charts(self) -> Iterator[tuple[str, str]]:
-        """The page's, each as its title and its SVG."""
+        """Give the title and the SVG of each chart on the page."""
         for key in self.curves:
             yield (
                 CURVES[key],
                 as_svg(partial(learning_chart, self.history, [key], self.record["kept_epoch"])),
             )
-        if outcomes := self.evaluation and self.evaluation.outcomes:
+        if outcomes := self.outcomes:
             classes = self.explainer.schema.classes
             yield "Calibration", as_svg(partial(calibration_chart, outcomes, classes))
 
@@ -214,8 +252,9 @@ class Contents(ABC):
         if confusion.any() and tree.num_classes <= _MOST_CLASSES:
             names = [shortened(name, 24) for name in tree.class_names]
             yield "confusion", confusion_figure(confusion, names)
-        yield "learning", learning_chart(self.history, self.curves, self.record["kept_epoch"])
-        if outcomes := self.evaluation and self.evaluation.outcomes:
-            yield "calibration", calibration_chart(outcomes, tree.class_names)
-        if self.evaluation and self.evaluation.cutoffs:
-            yield "cutoffs", cutoffs_chart(self.evaluation.cutoffs.curves())
+        if self.curves:
+            yield "learning", learning_chart(self.history, self.curves, self.record["kept_epoch"])
+        if self.outcomes:
+            yield "calibration", calibration_chart(self.outcomes, tree.class_names)
+        if self.cutoffs:
+            yield "cutoffs", cutoffs_chart(self.cutoffs.curves())

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from tfcvae._fitting.splits import LINEAR
 from tfcvae._settings.checks import flag
+from tfcvae._settings.scorecards import unheeded_by_cards
 
 _ROLES = {"label": "Label", "id": "Rows named by", "drop": "Columns dropped"}
 
@@ -32,18 +34,25 @@ def data_facts(record: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield "Fingerprint", data["fingerprint"][:16]
 
 
-def settings_of(record: Mapping[str, Any], *, given: bool) -> list[tuple[str, str]]:
-    """As flags and their values: those that the user gave, or those that the recipe decided."""
-    chosen = record.get("chosen", {})
+def settings_of(
+    record: Mapping[str, Any], *, given: bool, has_network: bool
+) -> list[tuple[str, str]]:
+    """List the flags that the user gave, or else those that were left at a default, with values.
+
+    A model without a network lists none of a network's.
+    """
+    chosen, settings = record.get("chosen", {}), record["settings"]
+    idle = [] if has_network else unheeded_by_cards(settings)
+    idle += [flag("splits")] * (settings.get("splits") == LINEAR)  # No flag has that value.
     return [
         (flag(name), _spelled(value))
-        for name, value in record["settings"].items()
-        if (name in chosen) == given and value not in (None, [], ())
+        for name, value in settings.items()
+        if (name in chosen) == given and value not in (None, [], ()) and flag(name) not in idle
     ]
 
 
 def fold_sketches(record: Mapping[str, Any]) -> dict[str, list[str]]:
-    """By column: each fold's curve and then the run's, as points in an SVG of 100 by 100."""
+    """Give each column's curve in each fold and then in the run, for an SVG of 100 by 100."""
     sketches = {}
     for curve in (record.get("cross_validation") or {}).get("curves") or ():
         lines = np.array([*curve["folds"], curve["points"]], float)

@@ -25,7 +25,9 @@ from tfcvae._report.classifier.table import ArrayContents, TableContents
 from tfcvae._report.classifier.text import SentenceContents, TextContents
 from tfcvae._report.page import Report, render
 from tfcvae._report.privacy import numbered, shows_ids
+from tfcvae._report.unscored import why_no_scores
 from tfcvae._runs.stored_classifier import StoredClassifier
+from tfcvae._validate.scores import Outcomes
 
 CONTENTS: dict[str, type[Contents]] = {
     "images": ImageContents,
@@ -45,6 +47,7 @@ _HELPERS = {
     "unusual": UNUSUAL,
 }
 _GIVEN, _TEST, _TRAINING = "given rows", "test rows", "training rows"
+_FOLDS = "cross-validated rows"
 
 
 def build(
@@ -57,7 +60,14 @@ def build(
         except InputError as error:
             notice(f"The page will have no examples or checks. {error}")
     return report_of(
-        explainer, run.record, run.history, rows, called, options=options, no_rows=no_rows
+        explainer,
+        run.record,
+        run.history,
+        rows,
+        called,
+        options=options,
+        no_rows=no_rows,
+        folds=run.folds,
     )
 
 
@@ -74,14 +84,24 @@ def report_of(
     *,
     options: Mapping[str, object] | None = None,
     no_rows: bool = False,
+    folds: Outcomes | None = None,
 ) -> Report:
-    """`rows_are` is what the page calls its rows, and `options` are those that read them."""
+    """`rows_are` is what the page calls its rows, and `options` are those that read them.
+
+    `folds` holds the held-out predictions that score a run with no test rows.
+    """
     if rows is not None and not shows_ids(explainer.schema, record, options or {}):
         rows = numbered(rows)
     page = CONTENTS[explainer.schema.modality](
-        explainer, record, history, rows, is_held_out=rows_are != _TRAINING, no_rows=no_rows
+        explainer,
+        record,
+        history,
+        rows,
+        is_held_out=rows_are != _TRAINING,
+        no_rows=no_rows,
+        folds=folds,
     )
-    scored_on = _TEST if page.scores is record["scores"] else rows_are
+    scored_on = rows_are if page.scores_its_rows else _TEST if folds is None else _FOLDS
     confusion = np.array(page.scores["confusion"])
     html = render(
         page.cards_template if explainer.predictor.scorecards else page.template,
@@ -92,10 +112,11 @@ def report_of(
         layout=lay_out(explainer.tree),
         rows_are=rows_are,
         scored_on=scored_on,
+        why_no_scores=why_no_scores(record),
         baselines=record["baselines"] if scored_on == _TEST else {},
         facts=list(data_facts(record)),
-        given=settings_of(record, given=True),
-        decided=settings_of(record, given=False),
+        given=settings_of(record, given=True, has_network=page.has_network),
+        decided=settings_of(record, given=False, has_network=page.has_network),
         sketches=fold_sketches(record),
         is_given=rows_are == _GIVEN,
         shades=_shades(confusion),

@@ -17,10 +17,10 @@ from tfcvae._explain.splits.effects import average_effects
 from tfcvae._report.classifier.contents import Contents
 from tfcvae._report.figures import bars_figure
 from tfcvae._report.scorecards.figures import curves_figure, ranking_figure
-from tfcvae._report.scorecards.panels import effect_board, effect_rulers
+from tfcvae._report.scorecards.panels import effect_panel, effect_rulers
 from tfcvae._report.scorecards.views import CardViews
 
-_CLASSES_WITH_EFFECTS = 40
+_CLASSES_WITH_EFFECTS, _MOST_CARDS = 40, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class TableContents(Contents):
 
     @cached_property
     def effects(self) -> dict[str, object] | None:
-        """The JSON for network splits: a board for the rarer of two classes, or else for each."""
+        """The JSON for network splits: a panel for the rarer of two classes, or else for each."""
         if not self.evaluation:
             return None
         effects, rows = average_effects(self.explainer, self.evaluation.sample)
@@ -45,34 +45,47 @@ class TableContents(Contents):
         schema, tree, rulers = self.explainer.schema, self.explainer.tree, effect_rulers(effects)
         common = np.argsort(-tree.counts[0], kind="stable")[:_CLASSES_WITH_EFFECTS].tolist()
         labels = [self.positive] if tree.num_classes == 2 else sorted(common)
-        boards = [effect_board(effects, rulers, label, schema.classes[label]) for label in labels]
+        panels = [effect_panel(effects, rulers, label, schema.classes[label]) for label in labels]
         return {
             "exact": False,
             "rows": rows,
             "columns": int(np.sum(~self.explainer.features.is_word)),
             "rulers": {index: ruler.to_json() for index, ruler in rulers.items()},
-            "boards": [asdict(board) for board in boards],
+            "panels": [asdict(panel) for panel in panels],
         }
 
+    @property
+    def has_class_cards(self) -> bool:
+        return self.views is not None and self.views.is_by_class
+
     def card(self, split: int) -> str | None:
-        if self.views and split in self.views.boards:
+        if self.views and split not in self.network_splits:
             return None  # The tree's own test names the columns.
         contrasts = self.explainer.reference.contrasts[split]
         return "\n".join(shortened(contrast, 48) for contrast in contrasts[:2]) or None
 
     def split_figure(self, split: int, title: str) -> Figure | None:
-        if self.views and (board := self.views.boards.get(split)):
-            return ranking_figure(title, board, self.views.rulers) if board.ranking else None
+        if self.has_class_cards:
+            return None  # Each class has its figures instead.
+        if self.views and (panel := self.views.panels.get(split)):
+            return ranking_figure(title, panel, self.views.rulers) if panel.ranking else None
         bars = [(str(each), each.effect) for each in self.explainer.reference.contrasts[split]]
         unit = "right less left, in standard deviations"
         return bars_figure(title, bars, unit, SIDE_COLOURS) if bars else None
 
     def figures(self) -> Iterator[tuple[str, Figure]]:
         yield from super().figures()
-        for split in self.splits:
-            if self.views and (board := self.views.boards.get(split)) and board.charts:
-                title = f"Points toward {shortened(board.right)}, against {shortened(board.left)}"
-                yield f"curves-{split}", curves_figure(title, board, self.views.rulers)
+        if self.views is None:
+            return
+        rulers, shown = self.views.rulers, self.splits
+        for key, panel in list(self.views.panels.items())[:_MOST_CARDS]:
+            if panel.charts and self.has_class_cards:
+                title = f"Points for {shortened(panel.right)}"
+                yield f"class-{key}", ranking_figure(title, panel, rulers)
+                yield f"class-{key}-curves", curves_figure(title, panel, rulers)
+            elif panel.charts and key in shown:
+                title = f"Points toward {shortened(panel.right)}, against {shortened(panel.left)}"
+                yield f"curves-{key}", curves_figure(title, panel, rulers)
 
 
 class ArrayContents(TableContents):

@@ -28,7 +28,8 @@ class TextContents(TableContents):
     explainer: ProseExplainer
 
     template, rows_template = "text.html", "text_rows.html"
-    effects = None
+    cards_template, card_rows_template = template, rows_template
+    effects = views = None
     letters_to_explain = 50_000  # in the examples that make sure of one for each class
 
     def view(self, explained: Explanation) -> TextView:

@@ -29,15 +29,19 @@ def build(
     rows: Rows | None = None,
     placements: Sequence[Placement] = (),
     *,
+    first: int = 0,
     options: Mapping[str, object] | None = None,
     no_rows: bool = False,
 ) -> Report:
-    """`rows` are drawn on a map of their own, and `placements` are spelled out."""
+    """`rows` are drawn on a map of their own, and `placements` are spelled out.
+
+    Where ids are hidden, the placements are numbered from `first`, the first one's row in its data.
+    """
     nodes, maps = describe_nodes(run), run.maps
     if no_rows:
         nodes = [_without_rows(node) if node.is_outlier else node for node in nodes]
     if not shows_ids(run.schema, run.record, options or {}):
-        placements = [replace(each, id=str(place)) for place, each in enumerate(placements)]
+        placements = [replace(each, id=str(place)) for place, each in enumerate(placements, first)]
     own = {leaf: maps.leaf == leaf for leaf in np.unique(maps.leaf)}
     html = render(
         "embedding.html",

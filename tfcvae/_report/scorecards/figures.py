@@ -9,20 +9,20 @@ from matplotlib.figure import Figure
 
 from tfcvae._drawing import BLUE, GREY, SIDE_COLOURS, shortened
 from tfcvae._report.figures import bars_figure
-from tfcvae._report.scorecards.panels import Board, Chart
+from tfcvae._report.scorecards.panels import Chart, Panel
 from tfcvae._report.scorecards.rulers import Ruler
 
 _RANKED, _CHARTS, _ACROSS, _CATEGORIES = 20, 9, 3, 12
 _HEAT = LinearSegmentedColormap.from_list("sides", [SIDE_COLOURS[0], "white", SIDE_COLOURS[1]])
 
 
-def ranking_figure(title: str, board: Board, rulers: Mapping[int, Ruler]) -> Figure:
-    bars = [(rulers[column].name, size) for column, size in board.ranking[:_RANKED]]
+def ranking_figure(title: str, panel: Panel, rulers: Mapping[int, Ruler]) -> Figure:
+    bars = [(rulers[column].name, size) for column, size in panel.ranking[:_RANKED]]
     return bars_figure(title, bars, "mean absolute points", (BLUE, BLUE))
 
 
-def curves_figure(title: str, board: Board, rulers: Mapping[int, Ruler]) -> Figure:
-    charts = board.charts[:_CHARTS]
+def curves_figure(title: str, panel: Panel, rulers: Mapping[int, Ruler]) -> Figure:
+    charts = panel.charts[:_CHARTS]
     across, down = min(_ACROSS, len(charts)), -(-len(charts) // _ACROSS)
     figure = Figure((4.2 * across, 3 * down + 0.4), layout="constrained")
     figure.suptitle(title, fontsize=11)

@@ -1,6 +1,6 @@
-"""What the page's script and the figures draw: ranked columns, each with its curve.
+"""A panel is what the page's script and the figures draw: ranked columns, each with its chart.
 
-A scorecard is one board. For network splits, each class has a board of average effects.
+A scorecard is one panel. For network splits, each class has a panel of average effects.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,7 @@ from tfcvae._data import CategoryColumn, Column, NumberColumn
 from tfcvae._data.schema.scales import Scale
 from tfcvae._explain.results import brief
 from tfcvae._explain.splits.effects import Effect
-from tfcvae._model.cards.card import Card, Side, Term
+from tfcvae._model.cards.card import Side, Term
 from tfcvae._model.cards.columns import ColumnCards
 from tfcvae._report.scorecards.rulers import Ruler, short
 
@@ -25,7 +25,7 @@ class GridSide:
 
 @dataclass(frozen=True, kw_only=True)
 class Chart:
-    """A term. The lists have an entry a slot, or for a pair the grid's cells row by row."""
+    """A chart shows a term. Its lists have an entry for each slot, or each cell of a grid."""
 
     columns: Sequence[int]
     importance: float
@@ -40,7 +40,7 @@ class Chart:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Board:
+class Panel:
     """Values above 0 speak for `right`."""
 
     right: str
@@ -53,7 +53,7 @@ class Board:
 def card_rulers(
     cards: ColumnCards, columns: Sequence[Column], scales: Sequence[Scale]
 ) -> dict[int, Ruler]:
-    """By column, for those that some card uses."""
+    """Give the ruler of each column that some card uses."""
     rulers = {}
     for index in sorted({i for card in cards.cards for term in card.terms for i in term.columns}):
         axis = scales[index].axis
@@ -63,17 +63,18 @@ def card_rulers(
     return rulers
 
 
-def card_board(
+def card_panel(
     cards: ColumnCards,
-    card: Card,
+    number: int,
     sides: Sequence[tuple[str, ...]],
     columns: Sequence[Column],
     rulers: Mapping[int, Ruler],
-) -> Board:
-    importance = cards.importances[cards.cards.index(card)]
+) -> Panel:
+    """Draw up card `number`. `sides` names the classes that it speaks against, and then for."""
+    card, importance = cards.cards[number], cards.importances[number]
     used = {index for term in card.terms for index in term.columns}
     ranking = [(index, float(f"{importance[index]:.4g}")) for index in sorted(used)]
-    return Board(
+    return Panel(
         left=brief(sides[0]),
         right=brief(sides[1]),
         base=card.base,
@@ -89,10 +90,10 @@ def effect_rulers(effects: Sequence[Effect]) -> dict[int, Ruler]:
     }
 
 
-def effect_board(
+def effect_panel(
     effects: Sequence[Effect], rulers: Mapping[int, Ruler], label: int, name: str
-) -> Board:
-    """In percentage points of the class's probability."""
+) -> Panel:
+    """Draw up one class's average effects, in percentage points of its probability."""
     charts = []
     for index, effect in enumerate(effects):
         change, ruler = 100 * effect.changes[label], rulers[index]
@@ -106,7 +107,7 @@ def effect_board(
             )
         )
     charts.sort(key=lambda chart: -chart.importance)
-    return Board(right=name, ranking=[(c.columns[0], c.importance) for c in charts], charts=charts)
+    return Panel(right=name, ranking=[(c.columns[0], c.importance) for c in charts], charts=charts)
 
 
 def _ruler(column: Column, knots: np.ndarray, slots: Sequence[int]) -> Ruler:

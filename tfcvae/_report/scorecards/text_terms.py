@@ -8,17 +8,17 @@ import numpy as np
 from tfcvae._data import TextColumn
 from tfcvae._drawing import shortened
 from tfcvae._model.cards.text_term import TextTerm
-from tfcvae._report.scorecards.panels import Board, Chart
+from tfcvae._report.scorecards.panels import Chart, Panel
 
 _WORDS_A_SIDE, _NO_TEXT = 20, "(no text)"
 
 
-def with_texts(board: Board, texts: Sequence[TextTerm], card: int) -> Board:
+def with_texts(panel: Panel, texts: Sequence[TextTerm], card: int) -> Panel:
     used = [text for text in texts if text.importance[card]]
-    charts = [*board.charts, *(_chart(text, card) for text in used)]
-    ranking = [*board.ranking, *((c.columns[0], c.importance) for c in charts if c.words)]
+    charts = [*panel.charts, *(_chart(text, card) for text in used)]
+    ranking = [*panel.ranking, *((c.columns[0], c.importance) for c in charts if c.words)]
     return replace(
-        board,
+        panel,
         ranking=sorted(ranking, key=lambda each: -each[1]),
         charts=sorted(charts, key=lambda chart: -chart.importance),
     )
@@ -39,7 +39,7 @@ def _chart(text: TextTerm, card: int) -> Chart:
 
 
 def text_field(text: TextTerm, column: TextColumn, cells: Sequence[str]) -> dict[str, object]:
-    """As a category's, of the texts that are shown. `points` are by option, and then by card."""
+    """Offer the texts that are shown as a category's options, each with its points by card."""
     options = list(dict.fromkeys([*cells, ""]))
     return {
         "options": [(shortened(each, 80) or _NO_TEXT, at) for at, each in enumerate(options)],

@@ -15,11 +15,11 @@ from tfcvae._explain.modalities.table import TableExplainer
 from tfcvae._explain.reference import children
 from tfcvae._explain.results import Cell, Explanation, Record
 from tfcvae._model.cards.columns import ColumnCards
-from tfcvae._report.scorecards.panels import Board, card_board, card_rulers
+from tfcvae._report.scorecards.panels import Panel, card_panel, card_rulers
 from tfcvae._report.scorecards.rulers import Ruler
 from tfcvae._report.scorecards.text_terms import text_field, with_texts
 
-_NEW_CATEGORY = "(never seen)"
+_NEW_CATEGORY, _OTHERS = "(never seen)", ("the other classes",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,39 +40,64 @@ class CardViews:
     def rulers(self) -> dict[int, Ruler]:
         return card_rulers(self.cards, self.columns, self.scales)
 
+    @property
+    def is_by_class(self) -> bool:
+        """Whether each class has a card. Otherwise each split has one."""
+        return self.cards.comparison.is_by_class
+
     @cached_property
-    def boards(self) -> dict[int, Board]:
-        """By split."""
-        tree, columns, boards = self.explainer.tree, self.columns, {}
-        for split, card in self.cards.splits(tree).items():
-            sides = [tree.names_below(side) for side in children(tree, split)]
-            board = card_board(self.cards, card, sides, columns, self.rulers)
-            boards[split] = with_texts(board, self.cards.texts, int(tree.dim[split]))
-        return boards
+    def panels(self) -> dict[int, Panel]:
+        """Each card's panel, under the index of its class or else the node id of its split."""
+        tree, cards = self.explainer.tree, self.cards
+        if self.is_by_class:
+            named = enumerate(tree.class_names)
+            return {label: self._panel(label, [_OTHERS, (name,)]) for label, name in named}
+        return {
+            split: self._panel(dim, [tree.names_below(side) for side in children(tree, split)])
+            for split, dim, _ in cards.paths(tree, tree.leaves)
+        }
+
+    def _panel(self, card: int, sides: Sequence[tuple[str, ...]]) -> Panel:
+        panel = card_panel(self.cards, card, sides, self.columns, self.rulers)
+        return with_texts(panel, self.cards.texts, card)
 
     @property
     def monotone(self) -> dict[int, str]:
-        """By column."""
+        """The direction of each column that is constrained."""
         given = (self.settings.get(way, ()) for way in ("increasing", "decreasing"))
         signs = monotone_columns(self.cards.names, *given)
         return {at: "increasing" if sign > 0 else "decreasing" for at, sign in signs.items()}
 
     def to_json(self, shown: Sequence[Explanation]) -> dict[str, object]:
-        tree, rows = self.explainer.tree, [_cells(each.input) for each in shown]
-        sides = {split: children(tree, split) for split in self.boards}
-        ends = {node for pair in sides.values() for node in pair} - sides.keys()
+        rows = [_cells(each.input) for each in shown]
         return {
             "exact": True,
             "names": self.cards.names,
             "rulers": {index: ruler.to_json() for index, ruler in self.rulers.items()},
-            "boards": {split: asdict(board) for split, board in self.boards.items()},
+            "panels": {split: asdict(panel) for split, panel in self.panels.items()},
             "wordings": self.explainer.schema.wordings,
             "monotone": self.monotone,
+            "byClass": self.is_by_class,
+            **(self._leaves() if self.is_by_class else self._splits()),
+            "fields": {i: self._field(i, [row[i] for row in rows]) for i in self.rulers},
+        }
+
+    def _leaves(self) -> dict[str, object]:
+        """Give each class's path. They are in the order of the leaves, which settles a tie."""
+        tree = self.explainer.tree
+        paths = [(int(tree.label[leaf]), [*map(int, tree.path(leaf))]) for leaf in tree.leaves]
+        return {"paths": paths, "classes": tree.class_names}
+
+    def _splits(self) -> dict[str, object]:
+        """Give the route through splits that have a card each, and the classes at its ends."""
+        tree = self.explainer.tree
+        sides = {split: children(tree, split) for split in self.panels}
+        ends = {node for pair in sides.values() for node in pair} - sides.keys()
+        return {
             "children": sides,
-            "needed": {split: tree.points_needed(split) for split in self.boards},
+            "needed": {split: tree.points_needed(split) for split in self.panels},
             "cutoff": tree.cutoff and tree.cutoff.probability,
             "classes": {node: tree.class_names[tree.classes_below(node)[0]] for node in ends},
-            "fields": {i: self._field(i, [row[i] for row in rows]) for i in self.rulers},
         }
 
     def _field(self, index: int, cells: list[Cell]) -> dict[str, object]:
@@ -103,5 +128,5 @@ class CardViews:
 
 
 def _cells(record: Record) -> list[Cell]:
-    """An array's float32 0.1 is 0.1."""
+    """List a row's cells. An array's go through text, so that a float32 0.1 stays 0.1."""
     return list(record.values()) if isinstance(record, dict) else [float(str(x)) for x in record]

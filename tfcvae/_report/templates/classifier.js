@@ -55,7 +55,7 @@ for (const panel of all(".panel").filter((each) => each.querySelector(".slider")
   panel.addEventListener("input", () => show(panel));
   show(panel);
 }
-all(".split").slice(0, 1).forEach(choose);
+all(".split[data-panel]").slice(0, 1).forEach(choose);
 for (const event of ["DOMContentLoaded", "hashchange"]) {
   addEventListener(event, () => all("[data-address]").find((each) => `#${each.dataset.address}` === location.hash)?.click());
 }

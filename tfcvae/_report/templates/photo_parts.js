@@ -9,8 +9,8 @@ function markPhoto(row) {
   }
 }
 
-for (const button of all("[data-board]")) {
-  button.addEventListener("click", () => showOnly("data-parts-of", button.dataset.board));
+for (const button of all("[data-card]")) {
+  button.addEventListener("click", () => showOnly("data-parts-of", button.dataset.card));
 }
 for (const button of all("[data-row]")) {
   button.addEventListener("click", () => {

@@ -1,4 +1,4 @@
-// The model itself: a twin of _model/cards/card.py and _model/head.py, which a test holds it to.
+// This is the model itself, as _model/cards/ defines it. Tests hold it to the answers of `predict`.
 const UNSEEN = -1;
 const sigmoid = (points) => 1 / (1 + Math.exp(-points));
 
@@ -32,31 +32,56 @@ function pointsOf(chart, positions) {
   return interpolate((i) => interpolate((j) => chart.points[i * width + j], across), down);
 }
 
-// A split's total, each column's points, and the part of those that comes from pairs.
-function tally(board, positions) {
+// A tally holds a card's base and total, each column's points, and their share from pairs.
+function tally(panel, positions) {
   const points = {},
     paired = {};
-  for (const chart of board.charts) {
+  for (const chart of panel.charts) {
     const share = pointsOf(chart, positions) / chart.columns.length;
     for (const column of chart.columns) {
       points[column] = (points[column] ?? 0) + share;
       if (chart.sides.length) paired[column] = (paired[column] ?? 0) + share;
     }
   }
-  return { points, paired, total: board.base + sum(Object.values(points)) };
+  return { points, paired, base: panel.base, total: panel.base + sum(Object.values(points)) };
 }
 
-// `cells` are by column. `end` is the node where the route reaches a class.
+// This tally sums to the log odds of one class against another.
+function difference(own, other) {
+  const less = (key) =>
+    Object.fromEntries(
+      Object.keys({ ...own[key], ...other[key] }).map((at) => [at, (own[key][at] ?? 0) - (other[key][at] ?? 0)]),
+    );
+  return { points: less("points"), paired: less("paired"), base: own.base - other.base, total: own.total - other.total };
+}
+
+// `cells` are by column. `end` is the key of the predicted class in `chances` and `model.classes`,
+// and `path` lists the nodes that the row passes.
 function score(cells) {
   const positions = Object.fromEntries(
     Object.entries(cells).map(([column, value]) => [column, positionOf(column, value)]),
   );
+  return (model.byClass ? scoreClasses : scoreSplits)(positions);
+}
+
+// Each class has a card, and the probabilities are the softmax of the totals.
+function scoreClasses(positions) {
+  const tallies = model.classes.map((_, label) => tally(model.panels[label], positions));
+  const ranked = [...model.paths].sort(([a], [b]) => tallies[b].total - tallies[a].total);
+  const [end, path] = ranked[0],
+    odds = tallies.map(({ total }) => Math.exp(total - tallies[end].total)),
+    all = sum(odds);
+  return { tallies, chances: odds.map((each) => each / all), end, path, ranked: ranked.map(([label]) => label) };
+}
+
+// Each split has a card, and a class's probability is the product of the chances on its route.
+function scoreSplits(positions) {
   const tallies = {},
     chances = {},
     route = [];
   const descend = (node, chance) => {
     if (!model.children[node]) return (chances[node] = chance);
-    const { total } = (tallies[node] = tally(model.boards[node], positions));
+    const { total } = (tallies[node] = tally(model.panels[node], positions));
     model.children[node].forEach((child, isRight) =>
       descend(child, chance * sigmoid(isRight ? total : -total)),
     );
@@ -72,5 +97,5 @@ function score(cells) {
   for (const node of others.sort((a, b) => chances[b] - chances[a])) if (chances[node] > mean()) pooled.push(node);
   const shared = mean();
   for (const node of pooled) chances[node] = node === end ? shared : shared * (1 - 1e-6);
-  return { tallies, chances, route, end, isAveraged: pooled.length > 1 };
+  return { tallies, chances, route, end, path: [...route, end], isAveraged: pooled.length > 1 };
 }

@@ -65,9 +65,9 @@ for (const button of all(".mistakes .example")) {
   copy.addEventListener("click", () => goTo(document.querySelector(`.entry[data-text="${number}"]`)));
   button.replaceWith(copy);
 }
-for (const button of all("[data-board]")) {
+for (const button of all("[data-card]")) {
   button.addEventListener("click", () => {
-    for (const part of all("[data-of-split]")) part.hidden = part.dataset.ofSplit !== button.dataset.board;
+    for (const part of all("[data-of-split]")) part.hidden = part.dataset.ofSplit !== button.dataset.card;
   });
 }
 all('.entry[data-text="0"]').forEach(read);

@@ -11,8 +11,16 @@
   ].map((id) => document.getElementById(id));
   const more = section.querySelector(".more"),
     columns = Object.keys(model.fields);
-  const isOneSplit = Object.keys(model.boards).length === 1;
-  let given, cells, scored, split, order, count, lines;
+  const isOneSplit = Object.keys(model.panels).length === 1;
+  const rivals = document.getElementById("rival");
+  // The waterfall shows the card of `split`, or else the predicted class's card less the `rival`'s.
+  let given, cells, scored, split, rival, order, count, lines;
+
+  function onShow() {
+    if (!model.byClass) return { ...scored.tallies[split], toward: model.panels[split].right };
+    const toward = `${model.classes[scored.end]}, of these two`;
+    return { ...difference(scored.tallies[scored.end], scored.tallies[rival]), toward };
+  }
 
   const chance = (share) =>
     share > 0.9995 ? ">99.9%" : share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
@@ -116,22 +124,35 @@
     update();
   }
 
-  function arrange(node) {
-    const size = (column) => Math.abs(scored.tallies[node].points[column] ?? 0);
-    [split, order] = [node, [...columns].sort((a, b) => size(b) - size(a))];
+  function arrange() {
+    const { points } = onShow(),
+      size = (column) => Math.abs(points[column] ?? 0);
+    order = [...columns].sort((a, b) => size(b) - size(a));
     build();
   }
 
   function update() {
-    const before = scored.route;
+    const before = scored;
     scored = score(cells);
-    // Where an edit turns the row away from the split on show, show the split where it turned.
-    if (!scored.route.includes(split)) split = before.findLast((node) => scored.route.includes(node));
+    // Where an edit changes the class, the waterfall compares the new class with the old one.
+    if (model.byClass && scored.end !== before.end) rival = before.end;
+    // Where an edit turns the row away from the split on show, it shows the split where it turned.
+    if (!model.byClass && !scored.route.includes(split))
+      split = before.route.findLast((node) => scored.route.includes(node));
     const isEdited = columns.some((column) => cells[column] !== given[column]);
     undo.disabled = document.getElementById("edited").hidden = !isEdited;
     drawAnswer(isEdited && score(given));
     drawBars();
-    if (!isOneSplit) drawRoute();
+    if (model.byClass) drawRivals();
+    else if (!isOneSplit) drawRoute();
+  }
+
+  function drawRivals() {
+    const option = (label) =>
+      html("option", { value: label }, `${model.classes[label]} (${chance(scored.chances[label])})`);
+    document.querySelector("#compared b").textContent = model.classes[scored.end];
+    rivals.replaceChildren(...scored.ranked.slice(1).map(option));
+    rivals.value = rival;
   }
 
   function drawAnswer(before) {
@@ -153,10 +174,11 @@
   }
 
   function drawBars() {
-    const board = model.boards[split],
-      { points, paired, total } = scored.tallies[split];
+    const { points, paired, base, total, toward } = onShow();
+    const unused = model.byClass ? "on neither card" : "not in this split";
+    waterfall.dataset.total = total;
     const sizes = order.map((column) => points[column] ?? 0),
-      steps = [board.base, ...sizes.slice(0, count)];
+      steps = [base, ...sizes.slice(0, count)];
     if (lines.rest) steps.push(sum(sizes.slice(count)));
     const ends = steps.map((_, i) => sum(steps.slice(0, i + 1))),
       scale = scaleOf([...ends, -1, 1]);
@@ -170,11 +192,11 @@
       .forEach((each, i) => draw(each, ends[i] - steps[i], steps[i]));
     draw(lines.total, 0, total);
     lines.columns.forEach((each, i) => {
-      each.note.textContent = order[i] in points ? remark(order[i], paired[order[i]]) : "not in this split";
+      each.note.textContent = order[i] in points ? remark(order[i], paired[order[i]]) : unused;
       each.element.classList.toggle("changed", cells[order[i]] !== given[order[i]]);
     });
-    lines.base.note.textContent = `${chance(sigmoid(board.base))} for ${board.right}`;
-    lines.total.note.textContent = `${chance(sigmoid(total))} for ${board.right}`;
+    lines.base.note.textContent = `${chance(sigmoid(base))} for ${toward}`;
+    lines.total.note.textContent = `${chance(sigmoid(total))} for ${toward}`;
     const tick = (value) =>
       html(
         "span",
@@ -191,16 +213,17 @@
       const { total } = scored.tallies[node],
         lead = total - model.needed[node],
         side = sideOf(lead),
-        board = model.boards[node];
+        panel = model.panels[node];
       const button = html(
         "button",
         { "aria-pressed": node === split, "data-split": node },
-        html("b", { class: side }, board[side]),
+        html("b", { class: side }, panel[side]),
         ` ${chance(sigmoid(lead > 0 ? total : -total))}`,
-        html("small", {}, `rather than ${board[lead > 0 ? "left" : "right"]}`),
+        html("small", {}, `rather than ${panel[lead > 0 ? "left" : "right"]}`),
       );
       button.onclick = () => {
-        arrange(node);
+        split = node;
+        arrange();
         route.querySelector('[aria-pressed="true"]').focus();
       };
       return button;
@@ -212,12 +235,11 @@
   }
 
   function light() {
-    const nodes = [...scored.route, scored.end];
     for (const part of document.querySelectorAll("[data-node]"))
-      part.classList.toggle("lit", nodes.includes(+part.dataset.node));
+      part.classList.toggle("lit", scored.path.includes(+part.dataset.node));
   }
 
-  // It opens at the row's closest call.
+  // A row opens at its closest call: against the runner-up, or at the split with the least margin.
   function open() {
     const row = chooser.selectedIndex;
     section.querySelectorAll(".as-given").forEach((each, index) => (each.hidden = index !== row));
@@ -228,7 +250,9 @@
       columns.length > LINES + 2 ? LINES : columns.length,
     ];
     const margin = (node) => Math.abs(scored.tallies[node].total);
-    arrange(scored.route.reduce((a, b) => (margin(b) < margin(a) ? b : a)));
+    if (model.byClass) rival = scored.ranked[1];
+    else split = scored.route.reduce((a, b) => (margin(b) < margin(a) ? b : a));
+    arrange();
   }
 
   function reopen() {
@@ -238,6 +262,10 @@
   }
 
   chooser.onchange = reopen;
+  rivals?.addEventListener("change", () => {
+    rival = +rivals.value;
+    arrange();
+  });
   undo.onclick = () => {
     reopen();
     chooser.focus();

@@ -9,7 +9,7 @@
     area = document.getElementById("charts");
   const [search, common] = area.querySelectorAll("input");
   const [moreRanks, moreCharts] = [ranking, area].map((each) => each.querySelector(":scope > .more"));
-  let board, ranks, charts, only;
+  let panel, ranks, charts, only;
 
   const rulersOf = (chart) => chart.columns.map((column) => model.rulers[column]);
   const nameOf = (chart) =>
@@ -35,7 +35,7 @@
         html(
           "span",
           { class: "track" },
-          html("i", { style: `width:${percentOf(size / board.ranking[0][1] || 0)}` }),
+          html("i", { style: `width:${percentOf(size / panel.ranking[0][1] || 0)}` }),
         ),
         html("span", {}, size.toFixed(DIGITS)),
       );
@@ -47,8 +47,8 @@
       };
       return html("li", {}, button);
     };
-    ranking.querySelector("ol").replaceChildren(...board.ranking.slice(0, ranks).map(line));
-    offer(moreRanks, board.ranking.length - ranks, "column");
+    ranking.querySelector("ol").replaceChildren(...panel.ranking.slice(0, ranks).map(line));
+    offer(moreRanks, panel.ranking.length - ranks, "column");
   }
 
   function narrow(pressed) {
@@ -58,9 +58,9 @@
   }
 
   function drawLeftOut() {
-    const used = new Set(board.ranking.map(([column]) => column));
+    const used = new Set(panel.ranking.map(([column]) => column));
     const names = model.names.filter((_, column) => !used.has(column));
-    const title = `${counted(names.length, "column")} left out, with no points`;
+    const title = `${counted(names.length, "column")} left out${model.byClass ? " of this card" : ""}, with no points`;
     const list =
       names.length > NAMED
         ? html("details", {}, html("summary", {}, title), names.join(", "))
@@ -70,15 +70,15 @@
 
   function drawCharts() {
     // A few rows' huge points would flatten every other curve, so such charts share a second scale.
-    const isTall = (chart) => chart.points.some((points) => Math.abs(points) > TALL * board.ranking[0][1]);
-    const plain = board.charts.filter((chart) => !chart.sides.length),
+    const isTall = (chart) => chart.points.some((points) => Math.abs(points) > TALL * panel.ranking[0][1]);
+    const plain = panel.charts.filter((chart) => !chart.sides.length),
       usual = plain.filter((chart) => !isTall(chart));
     const [wide, shared] = [plain, usual].map((some) => scaleOf(some.flatMap((chart) => chart.points)));
     const wanted = (chart) =>
       only === undefined
         ? nameOf(chart).toLowerCase().includes(search.value.trim().toLowerCase())
         : chart.columns.includes(only);
-    const found = board.charts.filter(wanted);
+    const found = panel.charts.filter(wanted);
     const figure = (chart) => {
       const rulers = rulersOf(chart),
         isWider = common.checked && !chart.sides.length && isTall(chart);
@@ -114,26 +114,23 @@
   }
 
   function open(key) {
-    [board, ranks, charts] = [model.boards[key], RANKED, CHARTS];
-    const [left, right] = ["left", "right"].map((side) => () => html("b", { class: side }, board[side]));
-    if (model.exact) {
+    [panel, ranks, charts] = [model.panels[key], RANKED, CHARTS];
+    const [left, right] = ["left", "right"].map((side) => () => html("b", { class: side }, panel[side]));
+    const bands = ". Bands and whiskers are 90% intervals. Grey bars count training rows.";
+    if (model.byClass) {
+      const key = ["+ speaks for ", right(), `, − against it. Its base is ${signed(panel.base)}`, bands];
+      area.querySelector(".key").replaceChildren(...key);
+      drawLeftOut();
+    } else if (model.exact) {
       const sides = document.getElementById("sides");
-      sides.hidden = Object.keys(model.boards).length === 1;
+      sides.hidden = Object.keys(model.panels).length === 1;
       sides.replaceChildren(
         left(),
         html("span", { class: "soft" }, " or "),
         right(),
-        html("span", { class: "soft" }, ` base ${signed(board.base)}`),
+        html("span", { class: "soft" }, ` base ${signed(panel.base)}`),
       );
-      area
-        .querySelector(".key")
-        .replaceChildren(
-          "+ toward ",
-          right(),
-          ", − toward ",
-          left(),
-          ". Bands and whiskers are 90% intervals. Grey bars count training rows.",
-        );
+      area.querySelector(".key").replaceChildren("+ toward ", right(), ", − toward ", left(), bands);
       drawLeftOut();
     }
     drawRanking();
@@ -150,8 +147,8 @@
   document.getElementById("class")?.addEventListener("change", (event) => open(event.target.selectedIndex));
   for (const split of model.exact ? document.querySelectorAll(".split") : []) {
     split.addEventListener("click", () => {
-      area.hidden = !split.dataset.board;
-      if (split.dataset.board) open(split.dataset.board);
+      area.hidden = !split.dataset.card;
+      if (split.dataset.card) open(split.dataset.card);
     });
   }
   addEventListener("beforeprint", () => {
