@@ -31,7 +31,7 @@ Database = Callable[[str, pd.DataFrame], pd.DataFrame]
 
 
 def for_onnx(frame: pd.DataFrame, run: Any) -> pd.DataFrame:
-    """The model's columns, with numbers as floats."""
+    """Keep the model's columns, and make its numbers floats."""
     numbers = [column.name for column in run.schema.columns if column.type == "number"]
     frame = frame[[column.name for column in run.schema.columns]]
     return frame.assign(**{name: pd.to_numeric(frame[name], errors="coerce") for name in numbers})
@@ -58,7 +58,7 @@ def compared(answers: pd.DataFrame, expected: pd.DataFrame) -> dict[str, Any]:
 
 
 def scored(folder: Path, databases: dict[str, Database]) -> dict[str, Any]:
-    """One run's exports in every engine. Its file is that of the test rows, if it has one."""
+    """Score one run's exports in every engine. The file is that of the test rows, if it has one."""
     run, paths = (
         load_run(folder),
         {form: RUNS / f"{folder.name}.{form}" for form in ("sql", "onnx")},
@@ -87,11 +87,10 @@ def scored(folder: Path, databases: dict[str, Database]) -> dict[str, Any]:
 
 def runs_of(name: str) -> dict[str, Path]:
     trained, edited = (RUNS / f"exports-{name}{tail}" for tail in ("", "-cut"))
-    # A network beside the scorecards has no part in a class or a probability.
-    train(trained, *data_flags(name), "--seed", SEED, "--epochs", 1, splits="scorecard")
+    train(trained, *data_flags(name), "--seed", SEED, "--no-serving", splits="scorecard")
     if len(load_run(trained).schema.classes) > 2:
         return {"trained": trained}
-    flags = "--out", edited, "--costs", COSTS, "--overwrite", "--json"
+    flags = "--out", edited, "--costs", COSTS, "--no-serving", "--overwrite", "--json"
     edit = measure("-m", "tfcvae", "edit", trained, *flags)
     kept = ("threshold", "before", "after", "cpu_seconds")
     save("exports", f"{name}/edit", {"costs": COSTS, **{key: edit[key] for key in kept}})

@@ -15,9 +15,9 @@ import pandas as pd
 from sklearn.datasets import make_classification
 
 from benchmarks.accuracy import run_case
-from benchmarks.datasets import train, trained_run
-from benchmarks.epochs import CONTENDERS, contend, mnist
-from benchmarks.record import ROOT, RUNS, load, measure, save, spread
+from benchmarks.datasets import data_flags, train
+from benchmarks.epochs import CONTENDERS, contend
+from benchmarks.record import DATA, ROOT, RUNS, load, measure, save, sized, spread
 
 ROUNDS = 5
 BASE_SIZE = {"rows": 10_000, "columns": 20, "classes": 4}
@@ -62,33 +62,40 @@ def seconds_of(call: Callable[[], Any]) -> float:
 
 
 def serving() -> None:
-    """Both are loaded SavedModels, and both start from 8-bit pixels."""
+    """Two signatures against the bare encoder. All are loaded SavedModels that take 8-bit pixels.
+
+    The weights don't change the time, so the network trains for one epoch.
+    """
     import keras
     import tensorflow as tf
 
     import tfcvae
     from tfcvae._jobs.export import export
 
-    run = tfcvae.load_run(trained_run("mnist", 0))
-    model, pixels = (
-        run.model,
-        keras.Input((28, 28, 1), dtype="uint8", name="images"),
-    )
+    train(folder := RUNS / "serving-mnist", *data_flags("mnist"), "--epochs", 1, "--no-serving")
+    run = tfcvae.load_run(folder)
+    model, pixels = run.model, keras.Input(run.schema.shape, dtype="uint8", name="images")
     codes = model.heads(model.encoder(keras.layers.Rescaling(1 / 255)(pixels)))
     keras.Model(pixels, codes).export(RUNS / "bare-encoder", verbose=False)
-    paths = {"served": export(run, RUNS / "served"), "encoder": RUNS / "bare-encoder"}
-    loaded = {name: tf.saved_model.load(str(path)) for name, path in paths.items()}
-    calls = {name: each.signatures["serving_default"] for name, each in loaded.items()}
-    images, result = mnist()[0].reshape(-1, 28, 28, 1), {name: {} for name in calls}
-    for rows, repeats in ((1000, 200), (1, 2000)):
+    served = tf.saved_model.load(str(export(run, folder / "serving")))
+    bare = tf.saved_model.load(str(RUNS / "bare-encoder"))
+    calls = {name: served.signatures[name] for name in ("serving_default", "serving_fast")}
+    calls["encoder"] = bare.signatures["serving_default"]
+    images, random = tfcvae.load_data(DATA / "mnist").train.inputs, np.random.default_rng(0)
+    result: dict[str, Any] = {name: {} for name in calls}
+    for rows, repeats in sized(((1000, 100), (1, 1000)), ((10, 12), (1, 12))):
         batch = tf.constant(images[:rows])
-        times = [
-            [seconds_of(partial(c, images=batch)) for c in calls.values()] for _ in range(repeats)
-        ]
-        for name, own in zip(calls, np.transpose(times[10:]), strict=True):
-            median, worst = np.round(1000 * np.quantile(own, [0.5, 0.99]), 3)
-            many = {"rows_a_second": round(1000 * rows / median)}
-            result[name] |= many if rows > 1 else {"one_row_ms": median, "one_row_p99_ms": worst}
+        # The calls take turns in a random order, so that none always follows the slowest.
+        times = pd.DataFrame(
+            {n: seconds_of(partial(calls[n], images=batch)) for n in random.permutation([*calls])}
+            for _ in range(repeats)
+        )[10:]
+        for name in calls:
+            median, worst = np.round(1000 * times[name].quantile([0.5, 0.99]), 3)
+            ratio = round(times[name].median() / times["encoder"].median(), 2)
+            many = {"rows_a_second": round(1000 * rows / median), "times_the_encoder": ratio}
+            one = {"ms": median, "p99_ms": worst, "times_the_encoder": ratio}
+            result[name] |= many if rows > 1 else {f"one_row_{k}": v for k, v in one.items()}
     save("speed", "serving", result)
 
 

@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.record import save
-from tfcvae import CVAEClassifier
+from benchmarks.record import save, sized
+from tfcvae import load_data
 from tfcvae._export.tensorflow.saved_model import export_saved_model
+from tfcvae._fitting.fit import fit
+from tfcvae._fitting.preparation import prepare
 
-ROWS, WIDTHS = 200, (200, 2_000)
+ROWS, WIDTHS = 200, sized((200, 2_000), (10,))
 
 
 def mixed_table(width: int) -> pd.DataFrame:
@@ -29,10 +31,11 @@ def mixed_table(width: int) -> pd.DataFrame:
 
 def export_cost(width: int) -> dict[str, float]:
     table = mixed_table(width)
-    fitted = CVAEClassifier(epochs=1).fit(table, table["number_0"] > 0)
+    data = load_data(table.assign(y=table["number_0"] > 0), label="y")
+    fitted = fit(prepare(data, {"splits": "scorecard"}))
     with tempfile.TemporaryDirectory() as folder:
         wall, cpu = time.perf_counter(), time.process_time()
-        export_saved_model(fitted.model_, Path(folder), fitted.schema_)
+        export_saved_model(None, Path(folder), fitted.schema, predictor=fitted.predictor)
         return {
             "wall_seconds": round(time.perf_counter() - wall, 2),
             "cpu_seconds": round(time.process_time() - cpu, 2),

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.exports import postgres
+
 FOLDER = Path(__file__).resolve().parents[1] / "benchmarks"
 
 
@@ -60,3 +62,20 @@ def test_accuracy(benchmark):
     assert max(saved["adult/0"][f"{name}_error"] for name in ("cart", "logistic", "boosting")) < 0.3
     assert saved["adult/0"]["leaves"] == 2
     assert saved["letter-rare/0"]["logistic_recall"] > 0.5
+
+
+def test_wide_export(benchmark):
+    assert benchmark("wide_export")["10 columns"]["graph_mb"] > 0
+
+
+@pytest.mark.skipif(not postgres.programs(), reason="PostgreSQL's server isn't installed")
+def test_exports(benchmark):
+    saved = benchmark("exports", "penguins", "telco-churn")
+    for case in ("penguins/trained", "telco-churn/cut-off"):
+        assert {found["classes_that_differ"] for found in saved[case]["damaged"].values()} == {0}
+
+
+def test_speed_of_serving(benchmark):
+    found = benchmark("speed", "serving")["serving"]
+    assert set(found) == {"serving_default", "serving_fast", "encoder"}
+    assert found["encoder"]["times_the_encoder"] == 1

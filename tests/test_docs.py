@@ -72,15 +72,19 @@ def test_explanations(run_page, table_run):
     assert Path("figures/tree.svg").exists()
 
 
-def test_editing_and_exports(run_page, risk_run):
+def test_editing_and_exports(run_page, risk_run, train_tiny):
     shutil.copytree(risk_run.folder, "loans")
     samples.risks(200, seed=2).to_csv("new.csv", index=False)
     expected = run_page("editing.md")["answers"]["prediction"].tolist()
-    for form, file in (("sql", "loans.sql"), ("onnx", "loans.onnx"), ("litert", "loans.tflite")):
+    for form, file in (("sql", "loans.sql"), ("onnx", "loans.onnx")):
         assert main(["export", "loans-2", "--format", form, "--to", file]) == 0
+    network = train_tiny("risks", epochs=2, batch_size=256)
+    shutil.copytree(network.folder, "loans-network")
+    assert main(["export", "loans-network", "--format", "litert", "--to", "loans.tflite"]) == 0
     names = run_page("exports.md")
     assert expected != risk_run.predict("new.csv")["prediction"].tolist()
     assert names["scored"]["prediction"].tolist() == names["prediction"].tolist() == expected
+    expected = network.predict("new.csv")["prediction"].tolist()
     assert names["label"] == expected[0]
     assert [names["classify"](row) for row in names["x"]] == expected
 

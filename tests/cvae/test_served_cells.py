@@ -133,8 +133,8 @@ def test_awkward_names_unix_seconds_and_a_wild_value_train_and_serve(tmp_path):
     frame["_score"] = 1_700_000_000 + random.integers(0, 60, 400)
     frame.loc[:3, "income"] = 1e30
     y = np.where(frame["_score"] < 1_700_000_030, "early", "late")
-    model = CVAEClassifier(epochs=15, random_state=0).fit(frame, y)
-    export_saved_model(model.model_, tmp_path, model.schema_)
+    model = CVAEClassifier(random_state=0).fit(frame, y)
+    export_saved_model(None, tmp_path, model.schema_, predictor=model._predictor)
     names = [column.input for column in model.schema_.columns]
     assert names == ["Income", "income_2", "self_", "score"]
     loaded = tf.saved_model.load(str(tmp_path))

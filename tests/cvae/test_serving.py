@@ -8,7 +8,7 @@ import sys
 import time
 import unicodedata
 import urllib.request
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +25,8 @@ from tests import samples
 from tfcvae._export.tensorflow.modalities.cells import parse_days
 
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="opens TensorFlow's .so files")
+LEFT_OUT_OF_FAST = {"novelty", "reasons", "reason_points", "rather_than"}
+LEFT_OUT_OF_FAST |= {"regions", "region_parts", "region_points", "points"}
 
 
 def fields(message):
@@ -45,13 +47,17 @@ def warm_up_requests(model):
         yield fields(request[1][0])[3][0].decode(), inputs
 
 
-def serve(run, folder, *requests):
+def serve(run, folder, *requests, model=None):
     """Each request is a signature's name and its inputs. As in a server, the warm-up runs first."""
-    model = run.folder / "serving" / "1"
+    model = model or run.folder / "serving" / "1"
     saved, warm_up = (model / "saved_model.pb").read_bytes(), dict(warm_up_requests(model))
     assert b"_XlaMustCompile" not in saved
     signatures = saved_model_pb2.SavedModel.FromString(saved).meta_graphs[0].signature_def
     assert set(warm_up) == set(signatures) - {"__saved_model_init_op", "serve"}
+    default, fast = signatures["serving_default"], signatures["serving_fast"]
+    assert _typed(fast.inputs) == _typed(default.inputs)
+    kept = {key: info for key, info in default.outputs.items() if key not in LEFT_OUT_OF_FAST}
+    assert _typed(fast.outputs) == _typed(kept)
     calls = []
     for name, inputs in (*warm_up.items(), *requests):
         signature = signatures[name]
@@ -63,6 +69,21 @@ def serve(run, folder, *requests):
     command = [sys.executable, loader, model, folder / "in", folder / "out"]
     subprocess.run(command, check=True)
     return pickle.loads((folder / "out").read_bytes())[len(warm_up) :]
+
+
+def _typed(tensors):
+    return {
+        key: (info.dtype, [axis.size for axis in info.tensor_shape.dim])
+        for key, info in tensors.items()
+    }
+
+
+def assert_fast_is_the_same(fast, default):
+    for key, values in fast.items():
+        if values.dtype.kind == "f":
+            np.testing.assert_allclose(values, default[key], atol=1e-6)
+        else:
+            assert values.tolist() == default[key].tolist()
 
 
 def first_row(inputs):
@@ -82,7 +103,8 @@ def assert_as_predicted(run, answer, expected, tolerance=1e-4):
 def check_batches(run, folder, inputs, source, *more):
     """Batches of 1,000 and of 1. Returns the answers to `more`."""
     default = [("serving_default", each) for each in (inputs, first_row(inputs))]
-    whole, one, *others = serve(run, folder, *default, *more)
+    whole, one, fast, *others = serve(run, folder, *default, ("serving_fast", inputs), *more)
+    assert_fast_is_the_same(fast, whole)
     expected = run.predict(source)
     assert len(expected) == 1000
     assert_as_predicted(run, whole, expected)
@@ -109,6 +131,22 @@ def test_images_as_pixels_and_as_files(image_run, tmp_path):
     assert_as_predicted(image_run, from_files, image_run.predict(photos), tolerance=0.01)
     np.testing.assert_allclose(encoded["mean"], image_run.model.encode(x)[0], atol=1e-4)
     np.testing.assert_allclose(decoded["images"], 255 * image_run.model.decode(codes), atol=0.51)
+
+
+def test_serving_fast_runs_the_encoder_and_nothing_of_the_decoder(image_run):
+    served = tf.saved_model.load(str(image_run.folder / "serving" / "1"))
+
+    def cost(name):
+        """Count the operations with weights in a signature, and the weights that it reads."""
+        function = served.signatures[name]
+        graph = function.graph.as_graph_def()
+        ops = Counter(node.op for each in graph.library.function for node in each.node_def)
+        weighted = {op: count for op, count in ops.items() if "Conv" in op or op == "BiasAdd"}
+        return weighted, sum(np.prod(each.shape) for each in function.variables)
+
+    fast, encode, default = map(cost, ("serving_fast", "encode", "serving_default"))
+    assert fast[0] == encode[0] != default[0]
+    assert fast[1] == encode[1] + image_run.model.calibration.shape[0] < default[1]
 
 
 @needs_linux

@@ -25,7 +25,7 @@ def export_predictor(predictor: KerasPredictor, folder: Path) -> None:
 
 
 def whole_encoder(model: BaseCVAE) -> bytes:
-    """From flat rows to the mean and the scale side by side, with any scorecards inside."""
+    """The graph maps flat rows to the mean and the scale, and holds a stored model's cards."""
     layer = None if model.scorecards is None else _in_float32(model.scorecards)
 
     def encode(flat: tf.Tensor) -> tf.Tensor:
@@ -50,7 +50,7 @@ def _in_float32(layer: CardLayer) -> CardLayer:
 
 
 def _probit_of_odds(log_odds: tf.Tensor) -> tf.Tensor:
-    """From a table, within 1e-6, since LiteRT has no error function."""
+    """LiteRT has no error function, so this interpolates a table, to within 1e-6."""
     table = probit_of_odds(np.arange(MOST_LOG_ODDS * _STEPS_A_POINT + 2) / _STEPS_A_POINT)
     place = tf.minimum(tf.abs(log_odds), MOST_LOG_ODDS) * _STEPS_A_POINT
     low, rise = (

@@ -24,7 +24,7 @@ _ENDINGS = {"sql": [".sql"], "onnx": [".onnx"], "litert": [".tflite"]}
 
 
 def export(run: Run, to: Path, form: str = "savedmodel", *, keep: Sequence[str] = ()) -> Path:
-    """Returns what was written. An SQL query passes the columns `keep` through."""
+    """Return the path that was written. An SQL query passes the columns `keep` through."""
     if not isinstance(run, StoredClassifier):
         raise InputError(
             f"{printable(run.folder)} is no classifier's run, so it has no SavedModel."
@@ -89,7 +89,7 @@ def _onnx(run: StoredClassifier) -> bytes:
 
 
 def _litert(run: StoredClassifier) -> bytes:
-    """The run's own graph, unless it has none, or that leaves scorecards to NumPy."""
+    """The run's stored graph will do, unless it has none or leaves the scorecards to NumPy."""
     if not isinstance(run.predictor, Generator):
         raise NoNetworkError.lacking(
             "LiteRT graph", " A table's scorecards export as --format onnx."

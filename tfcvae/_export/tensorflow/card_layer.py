@@ -1,4 +1,4 @@
-"""Cards as a Keras layer: the twin of `Cards.totals`."""
+"""Cards as a Keras layer, whose totals must equal `Cards.totals`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Self
@@ -43,7 +43,7 @@ class CardLayer(NamedState, keras.layers.Layer):
         return {"tables": {each.name: [each.dtype, list(each.shape)] for each in self.weights}}
 
     def totals(self, flat: tf.Tensor) -> tf.Tensor:
-        """(rows, cards)"""
+        """(rows, features) → (rows, cards): each card's total."""
         if hasattr(self, "word_weights"):
             return _linear(flat, self.word_weights.value, self.bases.value)
         risen = (tf.gather(flat, self.feature.value, axis=1) - self.start) / self.width
@@ -93,12 +93,12 @@ def split_odds(totals: tf.Tensor, sides: tf.Tensor) -> tf.Tensor:
 
 
 def _sums(values: tf.Tensor, groups: tf.Tensor, count: int) -> tf.Tensor:
-    """(rows, n) → (rows, count)."""
+    """(rows, n) → (rows, count): the sum of the values in each of `count` groups."""
     return tf.transpose(tf.math.unsorted_segment_sum(tf.transpose(values), groups, count))
 
 
 def _interpolate(table: tf.Tensor, starts: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
-    """Between the entries of `table`, counted from `starts`, at (rows, n) positions."""
+    """Interpolate `table` at (rows, n) positions, which are counted from `starts`."""
     whole = tf.floor(positions)
     index = starts + tf.cast(whole, tf.int64)
     low, high = tf.gather(table, index), tf.gather(table, index + 1)

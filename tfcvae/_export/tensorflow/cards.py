@@ -1,4 +1,4 @@
-"""A tree of cards in TensorFlow ops: the twin of `Comparison` and `CardDecisions`."""
+"""A tree of cards in TensorFlow ops. It must answer as `Comparison` and `CardDecisions` do."""
 
 import numpy as np
 import tensorflow as tf
@@ -16,16 +16,15 @@ class ServedCards:
         self.cards, self.layer = cards, CardLayer.of(cards)
         self.is_by_class = cards.comparison.is_by_class
 
-    def probabilities_and_leaf(self, tree: Tree, flat: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        totals, labels = self.layer.totals(flat), tree.label[tree.leaves]
+    def probabilities_and_leaf(self, tree: Tree, totals: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        labels = tree.label[tree.leaves]
         logits = totals if self.is_by_class else totals * np.float32(self.cards.sides == RIGHT)
         by_leaf = tf.gather(logits, labels, axis=1)
         # Unlike `argmax`, `top_k` promises the first of several that tie.
         position = tf.cast(tf.math.top_k(by_leaf).indices[:, 0], tf.int64)
-        values, is_top = (
-            tf.nn.softmax(logits),
-            tf.gather(labels, position)[:, None] == sorted(labels),
-        )
+        values = tf.nn.softmax(logits)
+        # A class that ties with the leaf's comes just after it, so that a client's argmax agrees.
+        is_top = tf.gather(labels, position)[:, None] == np.arange(tree.num_classes)
         top = tf.reduce_max(values, axis=1, keepdims=True)
         probabilities = tf.where(is_top, top, tf.minimum(values, top * (1 - 1e-6)))
         if tree.cutoff:
@@ -55,6 +54,6 @@ class ServedCards:
 
 
 def _strongest(totals: tf.Tensor, is_open: tf.Tensor) -> tf.Tensor:
-    """One-hot along the last axis: the largest total among those that are open."""
+    """Mark the largest total among those that are open, as one-hot along the last axis."""
     best = tf.math.top_k(tf.where(is_open, totals, -np.inf)).indices[..., 0]
     return tf.one_hot(best, totals.shape[-1])

@@ -1,4 +1,4 @@
-"""Each row's strongest reasons and their points, in TensorFlow ops: `Scorecards.reasons`' twin."""
+"""Each row's strongest reasons in TensorFlow ops. They must equal `Scorecards.reasons`."""
 
 from dataclasses import replace
 from typing import cast
@@ -14,7 +14,7 @@ from tfcvae._export.tensorflow.serving import Answer, Outputs, Tensors
 from tfcvae._model.cards.card import Card
 from tfcvae._model.cards.columns import ColumnCards
 
-COUNT = 4  # as many as a notice of adverse action gives
+COUNT = 4  # A lender's notice of adverse action gives four reasons.
 
 
 def strongest(answer: Answer, points: tf.Tensor, names: list[str]) -> Tensors:

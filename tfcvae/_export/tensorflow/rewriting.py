@@ -43,7 +43,7 @@ def _free_of_xla(functions: list[FunctionDef], nodes: list[NodeDef]) -> None:
 
 
 def _is_convolution(function: FunctionDef) -> bool:
-    """Over one or two axes, with the channels last: what a CPU's own kernel takes."""
+    """A CPU's own kernel takes a convolution over one or two axes, with the channels last."""
     return any(
         node.op == "Conv2D"
         and ("data_format" not in node.attr or node.attr["data_format"].s == b"NHWC")

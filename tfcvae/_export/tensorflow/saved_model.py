@@ -22,7 +22,7 @@ from tfcvae._export.tensorflow.modalities import (
     text,
 )
 from tfcvae._export.tensorflow.rewriting import FINGERPRINT, GRAPH, fit_to_server
-from tfcvae._export.tensorflow.serving import Answer, Entered, Outputs, Serving, Tensors
+from tfcvae._export.tensorflow.serving import Answer, Entered, Outputs, Serving, Tensors, flattened
 from tfcvae._export.tensorflow.staging import staged
 from tfcvae._export.tensorflow.tree import probabilities_and_leaf
 from tfcvae._export.tensorflow.warm_up import write_warm_up
@@ -70,10 +70,12 @@ def export_saved_model(
         if resource is not None:
             archive.track(resource)
     answer = partial(_answer, model, cards, tree)
-    for name, (prepare, specs) in serving.entrances.items():
-        archive.add_endpoint(name, _joined(prepare, partial(answer, outputs)), specs)
+    endpoints = {name: (entrance, outputs) for name, entrance in serving.entrances.items()}
+    endpoints["serving_fast"] = serving.entrances["serving_default"], ()
+    for name, ((prepare, specs), further) in endpoints.items():
+        signature = _joined(prepare, partial(answer, further))
+        archive.add_endpoint(name, _traced(signature, specs) if model is None else signature, specs)
     prepare, specs = serving.entrances["serving_default"]
-    archive.add_endpoint("serving_fast", _joined(prepare, partial(answer, ())), specs)
     if model is not None:
         archive.add_endpoint("encode", _joined(prepare, partial(_encode, model)), specs)
         codes = tf.TensorSpec((None, model.latent_dim), tf.float32, "codes")
@@ -85,7 +87,7 @@ def export_saved_model(
     try:
         with staged(folder, markers=(GRAPH, FINGERPRINT)) as new:
             archive.write_out(str(new), verbose=False)
-            # A bare model's encoder may be of any size.
+            # A bare model's encoder may be of any size, so its products stay on a GPU.
             graph = fit_to_server(new, may_leave_gpu=schema is not None)
             write_warm_up(new, graph.signature_def)
     except tf.errors.OpError as error:
@@ -111,6 +113,17 @@ def _joined(
     return signature
 
 
+def _traced(
+    signature: Callable[..., Tensors], specs: Sequence[tf.TensorSpec]
+) -> Callable[..., Tensors]:
+    """Saving traces each endpoint twice, and this makes both traces one call of the same graph.
+
+    A network needs the second trace, since its variables may be spread over several devices.
+    """
+    graph = tf.function(signature, autograph=False).get_concrete_function(*specs)
+    return lambda *inputs: graph(*inputs)
+
+
 def _answer(
     model: "BaseCVAE | None",
     cards: ServedCards | None,
@@ -120,11 +133,12 @@ def _answer(
     extras: Tensors,
     inputs: tuple[tf.Tensor, ...],
 ) -> Tensors:
+    x = x if model is None else model.scaled(x)
+    totals = cards.layer.totals(flattened(x)) if cards else None
     if model is None:
         assert cards is not None
-        probabilities, position = cards.probabilities_and_leaf(tree, x)
+        probabilities, position = cards.probabilities_and_leaf(tree, totals)
     else:
-        x = model.scaled(x)
         probabilities, position = probabilities_and_leaf(model, tree, x)
     answer = Answer(
         model=model,
@@ -136,6 +150,7 @@ def _answer(
         position=position,
         labels=tf.gather(tree.label[tree.leaves], position),
         probabilities=probabilities,
+        totals=totals,
     )
     return {name: value for each in (_decision, *outputs) for name, value in each(answer).items()}
 

@@ -16,10 +16,14 @@ if TYPE_CHECKING:
     from tfcvae._cvae.model.core import BaseCVAE
 
 Tensors = dict[str, tf.Tensor]
-# The model's tensor, alone or with others that only the answer's further outputs need.
+# An entrance gives the model's tensor, alone or with extras that only further outputs need.
 Entered: TypeAlias = tf.Tensor | tuple[tf.Tensor, Tensors]
-# How a signature's raw inputs become that, and what those inputs are.
+# An entrance is the function that prepares a signature's raw inputs, and the specs of those.
 Entrance = tuple[Callable[..., Entered], list[tf.TensorSpec]]
+
+
+def flattened(x: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(x, [-1, math.prod(x.shape[1:])])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,20 +39,15 @@ class Answer:
     position: tf.Tensor  # (batch,): of the leaf among `tree.leaves`, after any cut-off
     labels: tf.Tensor  # (batch,): its class
     probabilities: tf.Tensor
+    totals: tf.Tensor | None = None  # (batch, cards), of a model that has cards
 
     @cached_property
     def flat(self) -> tf.Tensor:
-        return tf.reshape(self.x, [-1, math.prod(self.x.shape[1:])])
-
-    @cached_property
-    def totals(self) -> tf.Tensor:
-        """(batch, cards), of a model that has cards."""
-        assert self.cards is not None
-        return self.cards.layer.totals(self.flat)
+        return flattened(self.x)
 
     @cached_property
     def factors(self) -> tf.Tensor:
-        """(batch, cards): those of the reasons for each row's class."""
+        """(batch, cards): each card's factor, 1, −1 or 0, in the reasons for a row's class."""
         assert self.cards is not None
         return self.cards.toward(self.totals, self.labels)
 
@@ -60,8 +59,8 @@ Outputs = Callable[[Answer], Tensors]
 @dataclass(frozen=True)
 class Serving:
     entrances: Mapping[str, Entrance]  # by signature
-    resources: Sequence[tf.lookup.StaticHashTable | keras.Layer] = ()  # that those use
-    # What `decode` gives, from the decoder's expected input.
+    resources: Sequence[tf.lookup.StaticHashTable | keras.Layer] = ()  # that the entrances use
+    # This turns the decoder's expected input into the outputs of the signature `decode`.
     decode: Callable[[tf.Tensor], Tensors] = lambda expected: {"features": expected}
-    # From scorecards to the outputs that give their reasons, and any layers that those use.
+    # Given scorecards, this returns the outputs of their reasons, and any layers that those use.
     reasons: Callable[[ServedCards], tuple[Outputs, Sequence[keras.Layer]]] | None = None

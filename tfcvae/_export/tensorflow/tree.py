@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def probabilities_and_leaf(
     model: "BaseCVAE", tree: Tree, x: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """The twin of `Head.probabilities` and `Head.leaves`, with positions among the leaves."""
+    """This must equal `Head.probabilities` and `Head.leaves`. A leaf is given by its position."""
     integral, wrong_turns = _integral_and_wrong_turns(model, tree, x)
     labels, position = tree.label[tree.leaves], tf.argmin(wrong_turns, axis=1)
     probabilities = model.calibrated(integral, tf.gather(labels, position))
@@ -27,7 +27,7 @@ def probabilities_and_leaf(
 def _integral_and_wrong_turns(
     model: "BaseCVAE", tree: Tree, x: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """What `DDT.call` and `Tree.wrong_turns` give for scaled input."""
+    """Return what `DDT.call` and `Tree.wrong_turns` give for scaled input."""
     paths, dims = [tree.dim[tree.path(leaf)[:-1]] for leaf in tree.leaves], tree.dim[tree.splits]
     threshold, turns = tree.threshold[tree.splits], np.float32(tree.turns)
     if not len(dims) or any(len(set(each)) < len(each) for each in paths):

@@ -13,7 +13,7 @@ _NOT_FOR_CLIENTS = ("__saved_model_init_op", "serve")
 
 
 def write_warm_up(folder: Path, signatures: Mapping[str, SignatureDef]) -> None:
-    """One row for each signature. The server won't load a model that fails one of them."""
+    """Write a row for each signature. The server won't load a model that fails one of them."""
     (folder / _FILE).parent.mkdir(exist_ok=True)
     with tf.io.TFRecordWriter(str(folder / _FILE)) as records:
         for name in sorted(set(signatures) - set(_NOT_FOR_CLIENTS)):
@@ -25,7 +25,7 @@ def write_warm_up(folder: Path, signatures: Mapping[str, SignatureDef]) -> None:
 
 
 def _blank_row(info: TensorInfo) -> np.ndarray:
-    """Zeros, or an empty string, which is a missing cell."""
+    """The row holds zeros, or an empty string, which is a missing cell."""
     shape = (1, *(axis.size for axis in info.tensor_shape.dim[1:]))
     return tf.zeros(shape, tf.as_dtype(info.dtype)).numpy()
 

@@ -45,7 +45,7 @@ def flat_tables(cards: Cards) -> dict[str, np.ndarray]:
 
 
 def _joined(tables: Sequence[np.ndarray], unseen: float) -> tuple[np.ndarray, np.ndarray]:
-    """The tables end to end, each in a border for unseen values, and where each one starts."""
+    """Join the tables, each in a border for unseen values, and return where each one starts."""
     padded = [np.pad(table.astype(float), 1, constant_values=unseen) for table in tables]
     firsts = [np.ravel_multi_index((1,) * each.ndim, each.shape) for each in padded]
     starts = np.cumsum([0, *(each.size for each in padded[:-1])]) + firsts

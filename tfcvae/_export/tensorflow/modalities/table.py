@@ -1,6 +1,6 @@
-"""A table's columns as the model's tensor, in TensorFlow ops: the twin of `_data/columns.py`.
+"""A table's columns as the model's tensor, in TensorFlow ops. It must equal `Schema.transform`.
 
-The columns of a kind form one (columns, batch) matrix, so a wider table takes no more ops.
+The columns of a type form one (columns, batch) matrix, so a wider table takes no more ops.
 """
 
 import math
@@ -22,8 +22,8 @@ from tfcvae._export.tensorflow.modalities.text import ServedWords
 from tfcvae._export.tensorflow.reasons import column_reasons
 from tfcvae._export.tensorflow.serving import Entrance, Serving
 
-# Some features: their places in the model's tensor, and their values as (features, batch).
-Part = tuple[Sequence[int], tf.Tensor]
+# A slice of the model's tensor is some features' places, and their values as (features, batch).
+Slice = tuple[Sequence[int], tf.Tensor]
 
 # TensorFlow takes a float32 below the smallest normal one for 0, and NumPy doesn't. So numbers are
 # held as float64 here. Such a subnormal float32 is a whole number of steps.
@@ -40,7 +40,7 @@ def serving(schema: Schema) -> Serving:
 
 
 class ServedColumns:
-    """From a `[batch]` input for each of a schema's columns to the model's tensor."""
+    """It takes a `[batch]` input for each of a schema's columns, and gives the model's tensor."""
 
     def __init__(self, schema: Schema) -> None:
         self._columns = columns = schema.columns
@@ -66,12 +66,12 @@ class ServedColumns:
 
     def __call__(self, *inputs: tf.Tensor) -> tf.Tensor:
         by_name = {column.input: each for column, each in zip(self._columns, inputs, strict=True)}
-        places, features = zip(*self._parts(by_name), strict=True)
+        places, features = zip(*self._slices(by_name), strict=True)
         order = np.argsort(np.concatenate(places))
         tensor = tf.transpose(tf.gather(tf.concat(features, axis=0), order))
         return tf.ensure_shape(tensor, (None, self._columns[-1].stop))
 
-    def _parts(self, inputs: dict[str, tf.Tensor]) -> Iterator[Part]:
+    def _slices(self, inputs: dict[str, tf.Tensor]) -> Iterator[Slice]:
         def stacked(columns: Sequence[Column]) -> tuple[tf.Tensor, list[str]]:
             names = [column.input for column in columns]
             return tf.stack([inputs[name] for name in names]), names
@@ -110,7 +110,7 @@ def _rounded(numbers: tf.Tensor) -> tf.Tensor:
     return tf.where(tf.abs(numbers) < _SMALLEST_NORMAL, subnormal, normal)
 
 
-def _numbers(columns: Sequence[NumberColumn], numbers: tf.Tensor) -> Iterator[Part]:
+def _numbers(columns: Sequence[NumberColumn], numbers: tf.Tensor) -> Iterator[Slice]:
     values = _rounded(numbers - _upright((c.origin for c in columns), np.float64))
     is_missing = ~tf.math.is_finite(values)
     medians = _upright(c.median - c.origin for c in columns).astype(np.float64)
@@ -127,7 +127,7 @@ def _numbers(columns: Sequence[NumberColumn], numbers: tf.Tensor) -> Iterator[Pa
         yield _ranks(ranked, tf.gather(filled, rows), tf.gather(is_missing, rows))
 
 
-def _ramps(columns: Sequence[NumberColumn], filled: tf.Tensor) -> Part:
+def _ramps(columns: Sequence[NumberColumn], filled: tf.Tensor) -> Slice:
     edges = [column.from_origin[1].astype(np.float64) for column in columns]
     places = [c.rank_index + ramp for c in columns for ramp in range(len(c.edges) - 1)]
     owners = np.repeat(np.arange(len(columns)), [len(each) - 1 for each in edges])
@@ -137,7 +137,7 @@ def _ramps(columns: Sequence[NumberColumn], filled: tf.Tensor) -> Part:
     return places, tf.cast(risen, tf.float32)
 
 
-def _ranks(columns: Sequence[NumberColumn], filled: tf.Tensor, is_missing: tf.Tensor) -> Part:
+def _ranks(columns: Sequence[NumberColumn], filled: tf.Tensor, is_missing: tf.Tensor) -> Slice:
     """`np.interp` over each column's own edges, which are padded to one length."""
     counts = _upright((len(column.edges) for column in columns), np.int32)
     edges = np.full((len(columns), counts.max()), np.inf)
@@ -154,7 +154,7 @@ def _ranks(columns: Sequence[NumberColumn], filled: tf.Tensor, is_missing: tf.Te
     return [column.rank_index for column in columns], position / RANK_SCALE
 
 
-def _waves(columns: Sequence[DateColumn], days: tf.Tensor) -> Iterator[Part]:
+def _waves(columns: Sequence[DateColumn], days: tf.Tensor) -> Iterator[Slice]:
     filled = tf.where(tf.math.is_nan(days), _upright((c.median for c in columns), np.float64), days)
     owners = np.repeat(np.arange(len(columns)), [len(column.cycles) for column in columns])
     rates = (2 * math.pi / PERIODS[cycle] for column in columns for cycle in column.cycles)
@@ -166,7 +166,7 @@ def _waves(columns: Sequence[DateColumn], days: tf.Tensor) -> Iterator[Part]:
 
 def _one_hot(
     columns: Sequence[CategoryColumn], table: tf.lookup.StaticHashTable, cells: tf.Tensor
-) -> Part:
+) -> Slice:
     """`table` has the place of each category, under its name behind its column's `start`."""
     names = tf.strings.regex_replace(stripped(cells), r"^(-?\d{1,15})\.0*$", r"\1")
     found = table.lookup(tf.constant([[f"{column.start}:"] for column in columns]) + names)
