@@ -76,6 +76,7 @@ def assert_reasons_are_predicts(answer, expected):
     ranks = range(1, 5)
     weights = expected.reindex(columns=[f"weight_{rank}" for rank in ranks]).to_numpy(float)
     names = expected.reindex(columns=[f"reason_{rank}" for rank in ranks]).astype(object).fillna("")
+    names = names.map(lambda reason: reason.partition(" = ")[0])
     np.testing.assert_allclose(answer["reason_points"], np.nan_to_num(weights), atol=1e-3)
     # Reasons whose points tie may change places, also with a fifth that isn't listed.
     differ = answer["reasons"] != names.to_numpy()
