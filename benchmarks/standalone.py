@@ -113,7 +113,9 @@ def accuracy() -> None:
         for seed in (SEEDS if "/" in name or name == "satimage" else SEEDS[:1])
         if (TABLES / file).exists()
     ]
-    found = {at: in_release(folder, ANSWERS, json.dumps(cases)) for at, folder in releases().items()}
+    found = {
+        at: in_release(folder, ANSWERS, json.dumps(cases)) for at, folder in releases().items()
+    }
     for name in dict.fromkeys(case[0] for case in cases):
         answers = {at: [[*map(np.array, each)] for each in own[name]] for at, own in found.items()}
         result: dict[str, Any] = {

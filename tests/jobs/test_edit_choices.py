@@ -57,14 +57,14 @@ def test_a_refit_finds_the_same_card_and_a_twin_takes_over_from_a_dropped_column
     columns, labels, _ = known_curves(0, 2000)
     columns["twin"] = columns["wave"] + np.random.default_rng(0).normal(0, 0.1, 2000)
     positions, axes = encode(columns)
-    card, weights = fit_card(positions, axes, labels), np.ones(2000)
+    card, weights = fit_card(positions, axes, labels).card, np.ones(2000)
     terms = [term.columns for term in card.terms]
-    again = refit_card(terms, positions, axes, labels, weights)
+    again = refit_card(terms, positions, axes, labels, weights).card
     assert (4, 5) in terms and {term.columns for term in again.terms} == set(terms)
     assert np.abs(again.log_odds(positions) - card.log_odds(positions)).mean() < 0.05
 
     twin = (len(columns) - 1,)
-    rest = refit_card([(1,), twin], positions, axes, labels, weights, monotone={1: 1})
+    rest = refit_card([(1,), twin], positions, axes, labels, weights, monotone={1: 1}).card
     found = {term.columns: term for term in rest.terms}
     assert set(found) == {(1,), twin} and found[twin].importance > 0.3
     assert (np.diff(found[1,].points) >= 0).all()

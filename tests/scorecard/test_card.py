@@ -15,7 +15,7 @@ from tfcvae._scorecard.columns.fit import fit_card
 def fitted():
     columns, labels = mixed(0)
     positions, axes = encode(columns)
-    card = fit_card(positions, axes, labels)
+    card = fit_card(positions, axes, labels).card
     assert (0, 1) in [term.columns for term in card.terms]
     return card, positions, axes
 

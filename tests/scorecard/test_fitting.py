@@ -12,7 +12,7 @@ from tfcvae._scorecard.columns.fit import fit_card
 
 def fit(columns, labels, weights=None, **options):
     positions, axes = encode(columns)
-    return fit_card(positions, axes, labels, weights, **options), positions
+    return fit_card(positions, axes, labels, weights, **options).card, positions
 
 
 def terms(card):
@@ -52,8 +52,8 @@ def test_the_order_of_rows_and_the_scale_of_weights_change_nothing():
     columns, labels = mixed(0)
     positions, axes = encode(columns)
     weights, order = np.where(labels, 3.0, 1.0), np.random.default_rng(0).permutation(len(labels))
-    card = fit_card(positions, axes, labels, weights).to_arrays()
-    other = fit_card(positions[order], axes, labels[order], 1000 * weights[order]).to_arrays()
+    card = fit_card(positions, axes, labels, weights).card.to_arrays()
+    other = fit_card(positions[order], axes, labels[order], 1000 * weights[order]).card.to_arrays()
     for name, array in card.items():
         np.testing.assert_allclose(other[name], array, atol=1e-6)
 
@@ -119,7 +119,7 @@ def test_no_change_of_a_monotone_column_moves_the_wrong_way(seed, first, second)
     labels = draw(rng, first * 1.5 * a + 2 * np.sin(3 * a) + b**2 / 2 + a * free)
     a[:20] = np.nan
     positions, axes = encode({"a": a, "b": b, "free": free})
-    card = fit_card(positions, axes, labels, monotone={0: first, 1: second})
+    card = fit_card(positions, axes, labels, monotone={0: first, 1: second}).card
     assert (0,) in terms(card)
     for column, sign in enumerate([first, second]):
         values = np.sort(np.r_[axes[column].knots, rng.uniform(-9, 9, 100)])
@@ -156,7 +156,7 @@ def test_slots_that_a_split_never_sees_are_harmless():
     columns, labels = mixed(0, 3000)
     positions, axes = encode(columns)
     rows = (columns["size"] < 2) & (columns["kind"] < 10) & (columns["other"] < 1)
-    card = fit_card(positions[rows], axes, labels[rows])
+    card = fit_card(positions[rows], axes, labels[rows]).card
     assert (0, 1) in terms(card)
     by_column = card.by_column(positions)
     assert not by_column[np.isnan(columns["size"]), 0].any()
@@ -181,3 +181,17 @@ def test_a_wide_table_keeps_the_columns_that_matter():
     assert {term.columns for term in card.terms[:3]} == {(7,), (150,), (299,)}
     shares = np.abs(card.by_column(positions)).sum(axis=0)
     assert shares[[7, 150, 299]].sum() > 0.8 * shares.sum()
+
+
+def test_left_out_totals_are_as_good_as_those_of_new_rows_and_no_better():
+    columns, labels, _ = known_curves(0, 9000)
+    positions, axes = encode(columns)
+    found, signs = fit_card(positions[:1000], axes, labels[:1000]), np.where(labels, 1, -1)
+    totals = found.card.log_odds(positions)
+
+    def loss(own, rows):
+        return np.logaddexp(0, -signs[rows] * own).mean()
+
+    seen, new = loss(totals[:1000], slice(1000)), loss(totals[1000:], slice(1000, None))
+    left_out = loss(found.left_out_totals(), slice(1000))
+    assert seen < left_out - 0.01 and abs(left_out - new) < abs(seen - new)

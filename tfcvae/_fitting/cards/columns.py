@@ -30,7 +30,7 @@ from tfcvae._model.cards.comparison import LEFT, RIGHT, sides_of
 from tfcvae._model.cards.readout import Readout
 from tfcvae._model.cards.text_term import TextTerm
 from tfcvae._model.trees.axis import Tree
-from tfcvae._scorecard.columns.fit import fit_card
+from tfcvae._scorecard.columns.fit import CardFit, fit_card
 from tfcvae._scorecard.columns.softmax import fit_softmax
 from tfcvae._scorecard.words.text_columns import (
     LINE,
@@ -98,7 +98,7 @@ class ColumnProblem:
         fit = partial(fit_card, pairs=settings.pairs, max_terms=settings.max_terms)
         return self.fitted([fit] * len(card_sides(self.tree)))
 
-    def fitted(self, fits: Sequence[Callable[..., Card]]) -> FittedCards:
+    def fitted(self, fits: Sequence[Callable[..., CardFit]]) -> FittedCards:
         """`fits` has a function like `fit_card` for each card."""
         # A card sees a text as a number with a rising line and no pairs, so its words still add up.
         lines, known = {text.place: 1 for text in self.texts}, self.labels >= 0
@@ -113,14 +113,16 @@ class ColumnProblem:
                 at[:, text.place] = on_line(text.held_odds(card, known))
             is_own, monotone = sides[card, labels] == RIGHT, {**self.monotone, **lines}
             found = fits[card](at, axes, is_own, weights, monotone=monotone)
-            return found, np.empty(0) if is_alone else found.log_odds(at)
+            return found.card, np.empty(0) if is_alone else found.left_out_totals()
 
         # The matrices are too small to share among threads, so the cards are shared instead.
         with threadpool_limits(1):
             found = Parallel(-1, backend="threading")(map(delayed(fit), range(len(fits))))
         cards, totals = zip(*found, strict=True)
         if not is_alone:
-            factor, offsets = fit_softmax(np.column_stack(totals), labels, self.class_weights)
+            is_blank = np.array([not card.terms for card in cards])
+            totals_by_row = np.column_stack(totals)
+            factor, offsets = fit_softmax(totals_by_row, labels, self.class_weights, is_blank)
             cards = tuple(map(Card.scaled, cards, [factor] * len(cards), offsets.tolist()))
         return self._with_texts(cards)
 

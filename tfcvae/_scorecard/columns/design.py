@@ -126,6 +126,7 @@ class Table:
     axes: Sequence[Axis]
     is_right: np.ndarray  # (rows,) bool
     weights: np.ndarray  # (rows,) float32
+    order: np.ndarray  # (rows,): where each row stood among those that were given
 
     def block(self, column: int) -> Block:
         axis = self.axes[column]
@@ -157,4 +158,4 @@ def make_table(
     order = np.argsort(keys)
     by_column = np.ascontiguousarray(positions[order].T, dtype=np.float32)
     scaled = effective_weights(weights[order].astype(np.float64)).astype(np.float32)
-    return Table(by_column, axes, is_right[order].astype(bool), scaled)
+    return Table(by_column, axes, is_right[order].astype(bool), scaled, order)

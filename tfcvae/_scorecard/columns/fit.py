@@ -1,6 +1,8 @@
 """Fit one scorecard over columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from types import MappingProxyType
 
 import numpy as np
@@ -10,6 +12,7 @@ from tfcvae._errors import InputError
 from tfcvae._model.cards.card import Card, Term
 from tfcvae._scorecard.columns.design import make_table
 from tfcvae._scorecard.columns.evidence import prune
+from tfcvae._scorecard.columns.leave_one_out import left_out_totals
 from tfcvae._scorecard.columns.monotone import constrain
 from tfcvae._scorecard.columns.newton import FittedTerm, Model, base_model, settle, tune
 from tfcvae._scorecard.columns.pairs import make_factor, pair_block
@@ -21,6 +24,12 @@ _FIRST_SCALE, _REFIT_STEPS = 0.1, 10
 _BAND = 1.6449  # This many standard deviations each way hold 90%.
 
 
+@dataclass(frozen=True)
+class CardFit:
+    card: Card
+    left_out_totals: Callable[[], np.ndarray]  # Each row's total, as if it hadn't been fitted.
+
+
 def fit_card(
     positions: np.ndarray,
     axes: Sequence[Axis],
@@ -30,7 +39,7 @@ def fit_card(
     pairs: int | None = None,
     max_terms: int | None = None,
     monotone: Mapping[int, int] = MappingProxyType({}),
-) -> Card:
+) -> CardFit:
     """Fit the card for the log odds of `is_right`, (rows,), from `positions`, (rows, columns).
 
     `weights` are the rows' class weights, at any scale. `pairs` bounds the pairs, and `max_terms`
@@ -44,7 +53,7 @@ def fit_card(
             )
     weights = np.ones(len(positions)) if weights is None else weights
     if not weights.any():
-        return Card(0.0, ())
+        return CardFit(Card(0.0, ()), lambda: np.zeros(len(positions)))
     table = make_table(positions, axes, is_right, weights)
     model, thresholds = search(table, DEFAULT_PAIRS if pairs is None else pairs, monotone)
 
@@ -63,10 +72,10 @@ def refit_card(
     weights: np.ndarray,
     *,
     monotone: Mapping[int, int] = MappingProxyType({}),
-) -> Card:
+) -> CardFit:
     """Fit a card of just these `terms`, each a column or a pair, as `fit_card` does otherwise."""
     if not weights.any():
-        return Card(0.0, ())
+        return CardFit(Card(0.0, ()), lambda: np.zeros(len(positions)))
     table = make_table(positions, axes, is_right, weights)
     factors = {at: make_factor(table, at) for term in terms if len(term) > 1 for at in term}
     blocks = [
@@ -78,14 +87,15 @@ def refit_card(
     return _card(*(constrain(model, monotone) if monotone else settle(model)))
 
 
-def _card(model: Model, posterior: Posterior) -> Card:
+def _card(model: Model, posterior: Posterior) -> CardFit:
     terms = [
         _term(fitted, posterior.deviation(index), model.table.axes)
         for index, fitted in enumerate(model.terms)
         if index
     ]
     terms.sort(key=lambda term: -term.importance)
-    return Card(float(model.scores.mean()), tuple(term for term in terms if term.importance > 1e-6))
+    card = Card(float(model.scores.mean()), tuple(term for term in terms if term.importance > 1e-6))
+    return CardFit(card, partial(left_out_totals, model, posterior))
 
 
 def _term(fitted: FittedTerm, deviation: np.ndarray, axes: Sequence[Axis]) -> Term:

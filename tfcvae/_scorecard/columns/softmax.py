@@ -16,15 +16,15 @@ _LEAST_WEIGHT = 1e-12
 
 
 def fit_softmax(
-    totals: np.ndarray, labels: np.ndarray, class_weights: np.ndarray
+    totals: np.ndarray, labels: np.ndarray, class_weights: np.ndarray, is_blank: np.ndarray
 ) -> tuple[float, np.ndarray]:
     """Return one factor for all the `totals`, (rows, classes), and an offset for each class.
 
+    The totals should be from fits that left their rows out. `is_blank` marks cards with no terms.
     Class weights multiply the odds, so they are added to the offsets as logs. As weights of rows,
     those of a rare class would leave the effective number of rows at a handful.
     """
     kept, shares = _sample(labels, totals.shape[1])
-    is_blank = np.ptp(totals, axis=0) == 0
     totals, is_own = totals[kept], labels[kept, None] == np.arange(totals.shape[1])
 
     def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -46,7 +46,7 @@ def fit_softmax(
 def _held_back(totals: np.ndarray, lifts: np.ndarray, is_blank: np.ndarray) -> np.ndarray:
     """Cap the class weight of a card with no terms, so that the weight alone wins it no row."""
     weakest_winner = (totals + lifts)[:, ~is_blank].max(axis=1).min()
-    most = np.maximum(weakest_winner - totals[0], lifts[~is_blank].max())
+    most = np.maximum(weakest_winner - totals.max(axis=0), lifts[~is_blank].max())
     return np.where(is_blank, np.minimum(lifts, most), lifts)
 
 
