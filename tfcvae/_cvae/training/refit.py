@@ -27,7 +27,7 @@ from tfcvae._settings.model import EPOCHS_A_LEVEL, EPOCHS_A_REFIT, REFIT_ROWS, T
 
 
 class TreeRefit(keras.callbacks.Callback):
-    """Refits a `CVAE`'s tree and class means between epochs, and calibrates on validation rows.
+    """Refit a `CVAE`'s tree and class means between epochs, and calibrate on validation rows.
 
     It runs before an epoch's validation, so the tree that is scored is the tree that is saved.
 

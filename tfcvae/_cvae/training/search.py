@@ -37,7 +37,7 @@ def search_space(
 
 
 class CVAEHyperModel(keras_tuner.HyperModel):
-    """Searches `gamma`, `lam`, `latent_dim`, `learning_rate` and `dropout`, for any tuner.
+    """Search `gamma`, `lam`, `latent_dim`, `learning_rate` and `dropout`, for any tuner.
 
     `options` go to `CVAE`. A searched setting that is among them is held fixed.
     """
