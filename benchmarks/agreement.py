@@ -17,11 +17,11 @@ import tensorflow as tf
 from PIL import Image
 
 from benchmarks.datasets import TABLES
-from benchmarks.record import DATA, save
+from benchmarks.record import DATA, save, sized
 from tfcvae import load_data, load_run
 from tfcvae._cli.main import main as command
 
-ROWS, TRAINING_ROWS = 500, 3000
+ROWS, TRAINING_ROWS = sized((500, 3000), (44, 200))
 SMALL = ("--width", 64, "--latent-dim", 8, "--learning-rate", 0.003, "--no-xla")
 # How a photo is saved again: a suffix, a conversion, and the encoder's options.
 FORMS: list[tuple[str, Callable[[Image.Image], Image.Image], dict[str, Any]]] = [
@@ -112,7 +112,7 @@ def table(path: Path, label: str, folder: Path) -> Case:
         }
         return {"serving_default": strings | numbers, "serving_strings": strings}
 
-    flags = ("--data", folder / "train.csv", "--label", label, "--epochs", 4)
+    flags = ("--data", folder / "train.csv", "--label", label)
     return Case(flags, folder / "new.csv", requests)
 
 
@@ -134,7 +134,8 @@ def compare(case: Case, out: Path) -> dict[str, Any]:
     expected, served = run.predict(case.source), tf.saved_model.load(str(out / "serving" / "1"))
     probabilities = expected[[f"p_{name}" for name in run.schema.classes]].to_numpy()
     requests, differing, gap = case.requests(run), {}, 0.0
-    requests["encode"] = requests["serving_default"]
+    for name in {"encode", "serving_fast"} & set(served.signatures):
+        requests[name] = requests["serving_default"]
     if untried := set(served.signatures) - {*requests, "decode"}:
         raise SystemExit(f"no request for {untried}")
     for name, inputs in requests.items():

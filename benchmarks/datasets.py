@@ -62,8 +62,7 @@ def train(folder: Path, *flags: Any, splits: str = "network") -> dict[str, Any]:
 
     A benchmark that measures scorecards gives `splits`. A tiny network is saved without `serving/`.
     """
-    if splits == "network":
-        flags = (*flags, *SMALL_NETWORK, *sized((), ("--no-serving",)))
+    flags = (*flags, *SMALL_NETWORK, *["--no-serving"] * (bool(TINY) and splits == "network"))
     return measure("train.py", *flags, "--splits", splits, "--out", folder, "--overwrite", "--json")
 
 

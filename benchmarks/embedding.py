@@ -17,13 +17,13 @@ from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
 from benchmarks.embedding_peers import fit_peers
-from benchmarks.record import DATA, RUNS, SEEDS, measure, save, spread
+from benchmarks.record import DATA, RUNS, SEEDS, measure, save, sized, spread
 from tfcvae import TreeEmbedding, load_run
 from tfcvae._runs.stored_embedding import as_matrix, label_indices
 
 NEWS = ("--data", DATA / "newsgroups6", "--label", "label", "--max-words", 744, "--max-depth", 4)
 MNIST = ("--data", DATA / "mnist")
-TRUST_ROWS = 2_500
+TRUST_ROWS, TIMED_SECONDS = 2_500, sized(0.5, 0.01)
 
 
 def embed(folder: Path, *flags: Any) -> dict[str, Any]:
@@ -52,7 +52,7 @@ def timed(place: Callable[[Any], np.ndarray], x: Any) -> tuple[np.ndarray, float
     place(x[:100])
     with threadpool_limits(1):
         start, calls = time.process_time(), 0
-        while (seconds := time.process_time() - start) < 0.5:
+        while (seconds := time.process_time() - start) < TIMED_SECONDS:
             z, calls = place(x), calls + 1
     return z, seconds / calls
 
@@ -102,14 +102,18 @@ def compare(
 def newsgroups() -> None:
     results = []
     for seed in SEEDS:
-        found = compare("newsgroups6", NEWS, (80, 10, 30, 250), seed, axes=20, cosine=True)
+        found = compare(
+            "newsgroups6", NEWS, sized((80, 10, 30, 250), (10,)), seed, axes=20, cosine=True
+        )
         results.append(dict(found))
         save("embedding", "newsgroups6", over_seeds(results))
 
 
 def mnist() -> None:
     results = {}
-    for method, result in compare("mnist", MNIST, (100, 30), 0, axes=50, cosine=False):
+    for method, result in compare(
+        "mnist", MNIST, sized((100, 30), (30,)), 0, axes=50, cosine=False
+    ):
         results[method] = result
         save("embedding", "mnist", over_seeds([results]))
 

@@ -6,10 +6,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from benchmarks.record import ROOT, load
+from benchmarks.record import FIGURES, load
 from tfcvae._drawing import BLUE, GREY, ORANGE
 
-PATH = ROOT / "docs" / "figures" / "embedding-weights.png"
+PATH = FIGURES / "embedding-weights.png"
 TITLES = {"newsgroups6": "newsgroups6, 16 leaves", "mnist": "MNIST, 64 leaves"}
 PEERS = {"umap": ("UMAP", ORANGE), "opentsne": ("openTSNE", GREY)}
 
@@ -29,7 +29,8 @@ def _panel(axes: Axes, results: dict[str, Any]) -> None:
     weights = [results[name]["split_weights"]["mean"] for name in trees]
     means, sds = ([results[name]["knn_accuracy"][key] for name in trees] for key in ("mean", "sd"))
     for key, (name, colour) in PEERS.items():
-        axes.axhline(results[key]["knn_accuracy"]["mean"], color=colour, ls="--", label=name)
+        if key in results:
+            axes.axhline(results[key]["knn_accuracy"]["mean"], color=colour, ls="--", label=name)
     axes.errorbar(weights, means, sds, color=BLUE, marker="o", label="tree embedding")
     axes.set(xscale="log", xlabel="the most weights in a split")
     axes.set_xticks(weights, [*trees[:-1], f"{weights[-1]:.0f}\nno bound"])

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import openTSNE
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
+
+from benchmarks.record import is_installed
 
 
 @dataclass(frozen=True)
@@ -20,16 +23,15 @@ class Peer:
 
 
 def fit_peers(x: Any, *, axes: int, cosine: bool, seed: int) -> dict[str, Peer]:
-    import numba
-    import openTSNE
-    import umap
-
-    numba.set_num_threads(1)
     reduce = make_pipeline(PCA(axes, random_state=seed), *[Normalizer()] * cosine).fit(x)
     scores = reduce.transform(x)
     tsne = openTSNE.TSNE(n_jobs=1, random_state=seed).fit(scores)
-    manifold = umap.UMAP(n_jobs=1, random_state=seed).fit(scores)
-    return {
-        "opentsne": Peer(reduce, tsne, np.array(tsne)),
-        "umap": Peer(reduce, manifold, manifold.embedding_),
-    }
+    peers = {"opentsne": Peer(reduce, tsne, np.array(tsne))}
+    if is_installed("umap"):
+        import numba
+        import umap
+
+        numba.set_num_threads(1)
+        manifold = umap.UMAP(n_jobs=1, random_state=seed).fit(scores)
+        peers["umap"] = Peer(reduce, manifold, manifold.embedding_)
+    return peers

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import tfcvae
-from benchmarks.record import DATA
+from benchmarks.record import DATA, sized
 from tfcvae._cli.process import keep_freed_memory
 
 BATCH_SIZE, ENDLESS = 256, 1000
@@ -34,7 +34,7 @@ def floor(turn: Turn) -> None:
     turn()
     while True:
         rates = []
-        for side in (1024, 2048, 3072) * 3:
+        for side in sized((1024, 2048, 3072) * 3, (256,)):
             matrix, product = np.ones((2, side, side), np.float32)
             start = time.perf_counter()
             np.matmul(matrix, matrix, out=product)

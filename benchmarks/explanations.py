@@ -16,7 +16,7 @@ from sklearn.metrics import pairwise_distances_argmin_min, roc_auc_score
 import tfcvae
 from benchmarks.datasets import trained_run
 from benchmarks.judge import judge_for, verdicts
-from benchmarks.record import DATA, save
+from benchmarks.record import DATA, save, sized
 from tfcvae._data import NumberColumn, Partition, Rows
 from tfcvae._explain.features import reworded
 from tfcvae._explain.modalities import explainer_of
@@ -25,7 +25,7 @@ from tfcvae._jobs.load_run import ClassifierRun
 from tfcvae._novelty.ranking import UNUSUAL
 from tfcvae._validate.calibration import Calibration
 
-IMAGES, ROWS_A_SPLIT, REASONED_ROWS, CHANGED_ROWS = 1000, 1000, 500, 200
+IMAGES, ROWS_A_SPLIT, REASONED_ROWS, CHANGED_ROWS = sized((1000, 1000, 500, 200), (20, 20, 20, 5))
 PROTECTED = ("age", "sex", "race")
 OTHER_IMAGES = {"mnist": DATA / "fashion-mnist", "fashion": DATA / "mnist"}
 

@@ -9,13 +9,12 @@ import pandas as pd
 from tfcvae._jobs.load_run import ClassifierRun
 
 
-def served(
-    run: ClassifierRun, texts: pd.Series, signature: str = "serving_default"
-) -> dict[str, np.ndarray]:
+def served(run: ClassifierRun, texts: pd.Series) -> dict[str, np.ndarray]:
     from tests.cvae.test_serving import serve
 
     with tempfile.TemporaryDirectory() as folder:
-        return serve(run, Path(folder), (signature, {"text": texts.fillna("").to_numpy(object)}))[0]
+        request = "serving_default", {"text": texts.fillna("").to_numpy(object)}
+        return serve(run, Path(folder), request)[0]
 
 
 def against_predict(

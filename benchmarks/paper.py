@@ -13,10 +13,9 @@ from PIL import Image
 
 import tfcvae
 from benchmarks.datasets import train
-from benchmarks.record import DATA, ROOT, RUNS, load, save
+from benchmarks.record import DATA, FIGURES, RUNS, load, save
 from tfcvae._report import pictures
 
-FIGURES = ROOT / "docs" / "figures"
 PAPER = ("--recipe", "paper")
 # With no tree loss, the tree's score says nothing of how far training has come.
 NO_TREE_LOSS = (*PAPER, "--gamma", 0, "--lam", 0, "--keep", "last")

@@ -11,12 +11,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.record import sized
 from tfcvae import load_run
 from tfcvae._fitting.preparation import prepare
 from tfcvae._runs.origin import reload_data
 
 # Boosting takes no sparse input, and would take an hour on thousands of pixels or words.
-COMPONENTS = 100
+COMPONENTS = sized(100, 5)
 
 
 def peer_scores(folder: Path, names: tuple[str, ...]) -> dict[str, Any]:

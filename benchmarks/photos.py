@@ -4,9 +4,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from benchmarks.datasets import train
-from benchmarks.record import RUNS, save
+from benchmarks.record import RUNS, save, sized
 
-PHOTOS, SIZE = 3000, (1024, 768)
+PHOTOS, SIZE = sized(3000, 45), (1024, 768)
 SIDES = {"triangle": 3, "square": 4, "disc": 40}
 
 
@@ -21,7 +21,7 @@ def main() -> None:
         ImageDraw.Draw(photo).regular_polygon(circle, sides, random.uniform(0, 360), colour)
         photo.save(folder / name / f"{index}.jpg")
     trained = train(RUNS / "photos-run", "--data", folder)
-    save("photos", "3000", {key: trained[key] for key in ("peak_gb", "error", "epochs")})
+    save("photos", str(PHOTOS), {key: trained[key] for key in ("peak_gb", "error", "epochs")})
 
 
 if __name__ == "__main__":

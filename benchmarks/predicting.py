@@ -12,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.record import DATA, ROOT, RUNS, save
+from benchmarks.record import DATA, ROOT, RUNS, save, sized
 
 FOLDER = RUNS / "predicting"
-TRAINING_ROWS, NUMBERS, CATEGORIES = 10_000, 15, 5
+TRAINING_ROWS, NUMBERS, CATEGORIES = sized(10_000, 300), 15, 5
 WORDS = np.array(["north", "south", "east", "west", "centre", "coast", "hills", "islands"])
 # Read the input, and write the result again. The time of reading the result is left out.
 PANDAS = """
@@ -140,12 +140,12 @@ def reasons(flags: list[object], release: Path) -> dict[str, object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("case", choices=("one-row", "many-rows", "reasons"))
-    parser.add_argument("--rows", type=int, default=1_000_000, help="for many-rows")
-    parser.add_argument("--repeats", type=int, default=5, help="for one-row")
+    parser.add_argument("--rows", type=int, default=sized(1_000_000, 2_000), help="for many-rows")
+    parser.add_argument("--repeats", type=int, default=sized(5, 1), help="for one-row")
     parser.add_argument("--release", type=Path, help="for reasons: a checkout of release 0.1")
     parser.add_argument("--epochs", type=int, default=3)
     arguments, extra = parser.parse_known_args()
-    flags: list[object] = ["--epochs", arguments.epochs, *extra]
+    flags: list[object] = ["--epochs", arguments.epochs, *sized([], ["--no-serving"]), *extra]
     FOLDER.mkdir(parents=True, exist_ok=True)
     if arguments.case == "one-row":
         result = one_row(flags, arguments.repeats)

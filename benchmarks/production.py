@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.datasets import data_flags, train
-from benchmarks.record import DATA, ROOT, RUNS, measure, save
+from benchmarks.datasets import SMALL_NETWORK, data_flags, train
+from benchmarks.record import DATA, ROOT, RUNS, measure, save, sized
 from tfcvae import load_run
 
-KILLS = 10
-KILLED = ("--data", "digits", "--epochs", 12)
+KILLS = sized(10, 1)
+KILLED = ("--data", "digits", "--epochs", 12, *SMALL_NETWORK, *sized((), ("--no-serving",)))
 
 STREAM = """
 import json, sys, time
@@ -50,7 +50,7 @@ def _kill_once(folder: Path, random: np.random.Generator, *, in_a_write: bool) -
                 time.sleep(0.0005)
 
         wait_for(unfinished / "latest.npz")
-        time.sleep(random.uniform(0, 2 if in_a_write else 8))
+        time.sleep(sized(random.uniform(0, 2 if in_a_write else 8), 0))
         if in_a_write:
             wait_for(unfinished / random.choice([".latest.npz.partial", "staged/model.keras"]))
         child.kill()
@@ -63,7 +63,7 @@ def kills() -> None:
     same, in_writes = [], []
     for kill in range(KILLS):
         shutil.rmtree(folder := RUNS / "killed", ignore_errors=True)
-        in_writes.append(_kill_once(folder, random, in_a_write=kill % 2 == 0))
+        in_writes.append(_kill_once(folder, random, in_a_write=kill % 2 == sized(0, 1)))
         measure("train.py", "--resume", "--out", folder, "--json")
         same.append(load_run(folder).predict("digits").equals(expected))
         result = {"kills": len(same), "during_a_write": sum(in_writes), "identical": sum(same)}
@@ -71,13 +71,15 @@ def kills() -> None:
 
 
 def streaming() -> None:
-    for times in (1, 10):
+    for times in sized((1, 10), (1,)):
         save("production", f"stream {times}x MNIST", measure("-c", STREAM, DATA / "mnist", times))
 
 
 def tuning(name: str) -> None:
     flags = (*data_flags(name), "--out", RUNS / f"{name}-tuned", "--overwrite", "--json")
-    trials = measure("-m", "tfcvae", "tune", "--trials", 12, *flags)["trials"]
+    trials = measure(
+        "-m", "tfcvae", "tune", "--trials", sized(12, 2), *flags, *sized((), ("--epochs", 1))
+    )["trials"]
     save("production", f"tune {name}", {"trials": trials})
 
 

@@ -19,6 +19,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -62,6 +63,14 @@ def hardware() -> str:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
     libraries = ", ".join(f"{name} {version(name)}" for name in ("tensorflow", "scikit-learn"))
     return f"{names[0] if names else platform.processor()}, {cores} cores; {libraries}"
+
+
+def is_installed(package: str) -> bool:
+    """Whether a peer can run. If it can't, this says why the peer is left out."""
+    if not (found := find_spec(package)):
+        remedy = 'pip install ".[benchmarks]"'
+        print(f"{package} is left out, since it isn't installed. Run: {remedy}", file=sys.stderr)
+    return bool(found)
 
 
 def load(benchmark: str) -> dict[str, Any]:

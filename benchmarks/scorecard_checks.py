@@ -1,6 +1,6 @@
 """Are scorecards exact, steady and quick? `python -m benchmarks.scorecard_checks [CHECK ...]`.
 
-`exact` and `reasons` use the runs of seed 0 that `benchmarks.scorecards` left.
+`exact` and `reasons` use `benchmarks.scorecards`' runs of seed 0, and train any that is missing.
 """
 
 import argparse
@@ -8,31 +8,37 @@ import json
 import statistics
 import time
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from tfcvae._explain.exact import exact_reasons
 
 from benchmarks import predicting
 from benchmarks.datasets import TABLES, run_folder, train
-from benchmarks.record import RUNS, measure, save
-from benchmarks.scorecards import data_of
+from benchmarks.record import RUNS, measure, save, sized
+from benchmarks.scorecards import data_of, train_ours
 from tests.scorecard.from_csv import classify
 from tfcvae import load_data, load_run
-from tfcvae._data import fit_schema, partitioned
-from tfcvae._fitting.cards.columns import fit_scorecards
+from tfcvae._data import partitioned
+from tfcvae._fitting.cards.columns import ColumnProblem
+from tfcvae._fitting.fit import fit
 from tfcvae._fitting.preparation import prepare
-from tfcvae._settings.scorecards import SplitSettings
 
-NAMES = ("telco-churn", "credit-default", "adult")
+NAMES = sized(("telco-churn", "credit-default", "adult"), ("adult",))
+
+
+def trained_folder(name: str) -> Path:
+    if not ((folder := run_folder(f"scorecards-{name}", 0)) / "run.json").exists():
+        train_ours(name, 0)
+    return folder
 
 
 def exact(name: str) -> dict[str, Any]:
     """The largest gap between a test row's points and its log odds, in each form of the model."""
     import tensorflow as tf
 
-    run = load_run(run_folder(f"scorecards-{name}", 0))
+    run = load_run(trained_folder(name))
     rows = run.own_parts().test
     rows = replace(rows, ids=np.arange(len(rows)))
     totals, answers = run.points(rows).groupby("id")["points"].sum(), run.predict(rows)
@@ -45,7 +51,6 @@ def exact(name: str) -> dict[str, Any]:
     served = tf.saved_model.load(str(run.folder / "serving" / "1")).signatures["serving_default"]
     forms = {
         "numpy": answers.filter(regex="^p_"),
-        "keras": run.model.predict(run.schema.transform(rows.inputs), verbose=0),
         "served": served(**{key: tf.constant(v) for key, v in inputs.items()})["probabilities"],
     }
     left, right = run.tree.label[[run.tree.left[0], run.tree.right[0]]]
@@ -64,10 +69,11 @@ def seeds(name: str) -> dict[str, Any]:
     parts = partitioned(data, seed=0, validation=0)
     data, found = replace(data, train=parts.train, test=parts.test), []
     for seed in (1, 2):
-        fitted = prepare(data, {"seed": seed}).choice.fitted
-        x, tree = fitted.schema.transform(data.test.inputs, quiet=True), fitted.tree
-        is_positive = fitted.scorecards.log_odds(fitted.scorecards.positions(x))[:, 0] > 0
-        ranked, *_ = exact_reasons(fitted.scorecards, tree, x, np.full(len(x), tree.right[0]), 4)
+        fitted = fit(prepare(data, {"seed": seed}))
+        predictor, x = fitted.predictor, fitted.schema.transform(data.test.inputs, quiet=True)
+        positive = predictor.tree.label[predictor.tree.right[0]]
+        is_positive = predictor.decide(x).labels == positive
+        ranked = predictor.scorecards.reasons(x, np.full(len(x), positive), 4).names
         found.append((is_positive, np.sort(ranked, axis=1)))
     (first, first_reasons), (second, second_reasons) = found
     either = first | second
@@ -77,8 +83,8 @@ def seeds(name: str) -> dict[str, Any]:
 
 def fit_alone(rows: int) -> None:
     data = load_data(predicting.table(rows), label="y")
-    schema, start = fit_schema(data.train, data.kind, data.options, bins=0), time.perf_counter()
-    fit_scorecards(schema, data.train, SplitSettings(), np.ones(2))
+    job, start = prepare(data, {}, test=0, validation=0), time.perf_counter()
+    ColumnProblem.of(job, job.partition.train, False).searched(job.settings)
     print(json.dumps({"fit_seconds": round(time.perf_counter() - start, 1)}))
 
 
@@ -86,7 +92,7 @@ def scale() -> dict[str, Any]:
     """The peak includes reading the file."""
     predicting.FOLDER.mkdir(parents=True, exist_ok=True)
     found = {}
-    for rows in (100_000, 1_000_000):
+    for rows in sized((100_000, 1_000_000), (300,)):
         predicting.table(rows)
         found[str(rows)] = measure("-c", f"from {__spec__.name} import *; fit_alone({rows})")
     return found
@@ -94,10 +100,11 @@ def scale() -> dict[str, Any]:
 
 def wide() -> dict[str, Any]:
     """All of `train` on 5,000 rows of 1,000 columns, of which five matter."""
-    x = np.random.default_rng(0).normal(size=(5000, 1001)).round(3)
+    x = np.random.default_rng(0).normal(size=sized((5000, 1001), (300, 21))).round(3)
     frame = pd.DataFrame(x[:, 1:]).add_prefix("c").assign(y=x[:, :6].sum(axis=1) > 0)
     frame.to_csv(RUNS / "wide.csv", index=False)
-    trained = train(RUNS / "wide", "--data", RUNS / "wide.csv", "--label", "y", splits="auto")
+    flags = "--data", RUNS / "wide.csv", "--label", "y", *sized((), ("--no-serving",))
+    trained = train(RUNS / "wide", *flags, splits="auto")
     terms = len(load_run(RUNS / "wide").predictor.scorecards.cards[0].terms)
     return {"terms": terms} | {k: trained[k] for k in ("exact", "error", "wall_seconds", "peak_gb")}
 
@@ -105,12 +112,13 @@ def wide() -> dict[str, Any]:
 def reasons() -> dict[str, Any]:
     """`predict` on 100,000 rows drawn from Adult's test rows: the median of three, in turns."""
     predicting.FOLDER.mkdir(parents=True, exist_ok=True)
-    path, run = RUNS / "adult-100000.csv", run_folder("scorecards-adult", 0)
+    path, run = RUNS / "adult-100000.csv", trained_folder("adult")
     rows = pd.read_csv(TABLES / "adult-test.csv.gz", skipinitialspace=True)
-    rows.sample(100_000, replace=True, random_state=0).to_csv(path, index=False)
+    rows.sample(sized(100_000, 200), replace=True, random_state=0).to_csv(path, index=False)
     ways = {"plain": (), "four_reasons": ("--reasons", 4)}
     turns = [
-        {w: predicting.predicting(run, path, *ways[w]).seconds for w in ways} for _ in range(3)
+        {w: predicting.predicting(run, path, *ways[w]).seconds for w in ways}
+        for _ in range(sized(3, 1))
     ]
     return {f"{w}_seconds": round(statistics.median(turn[w] for turn in turns), 2) for w in ways}
 

@@ -17,12 +17,12 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.datasets import data_flags, run_folder, train
-from benchmarks.record import RUNS, SEEDS, load, save, spread
+from benchmarks.record import RUNS, SEEDS, is_installed, load, save, spread
 from tfcvae import load_data, load_run
-from tfcvae._data import Data, Rows, fit_schema, partitioned
+from tfcvae._data import Data, Rows, partitioned
 from tfcvae._data.rows import concatenated
-from tfcvae._fitting.cards.columns import fit_scorecards
-from tfcvae._settings.scorecards import SplitSettings
+from tfcvae._fitting.cards.columns import ColumnProblem
+from tfcvae._fitting.preparation import prepare
 from tfcvae._validate.metrics import scores_of
 
 NAMES = ("telco-churn", "credit-default", "adult", "letter")
@@ -59,22 +59,26 @@ def scored(case: str, probabilities: np.ndarray, test: Rows, classes: Any) -> di
 
 
 def run_peer(name: str, seed: int, model: str) -> dict[str, Any]:
-    from interpret.glassbox import ExplainableBoostingClassifier
-
     parts = partitioned(data_of(name), seed=seed)
     rows = concatenated(parts.train, parts.validation)
     peer = HistGradientBoostingClassifier(random_state=seed)
     if model == "ebm":
+        from interpret.glassbox import ExplainableBoostingClassifier
+
         peer = ExplainableBoostingClassifier(random_state=seed, n_jobs=-1)
     times = timed(lambda: peer.fit(rows.inputs, rows.labels.astype(str)))
     found = peer.predict_proba(parts.test.inputs)
     return {**times, **scored(f"{name}/{seed}/{model}", found, parts.test, peer.classes_)}
 
 
+def train_ours(name: str, seed: int) -> dict[str, Any]:
+    folder = run_folder(f"scorecards-{name}", seed)
+    return train(folder, *data_flags(name), "--seed", seed, splits="auto")
+
+
 def run_ours(name: str, seed: int) -> dict[str, Any]:
     """The fit is both of `train`'s: one to choose by, and one with the validation rows."""
-    folder = run_folder(f"scorecards-{name}", seed)
-    trained = train(folder, *data_flags(name), "--seed", seed, splits="auto")
+    folder, trained = run_folder(f"scorecards-{name}", seed), train_ours(name, seed)
     run, data = load_run(folder), data_of(name)
     parts = partitioned(data, seed=seed)
     found = run.predict(parts.test).filter(regex="^p_").to_numpy()
@@ -82,11 +86,11 @@ def run_ours(name: str, seed: int) -> dict[str, Any]:
     result |= scored(f"{name}/{seed}/ours", found, parts.test, run.schema.classes)
     if not trained["exact"]:
         return {**result, "validation": trained["choice"]["validation"]}
-    schema = fit_schema(parts.train, data.kind, data.options)
-    both = parts.train, concatenated(parts.train, parts.validation)
-    fit = timed(lambda: [fit_scorecards(schema, r, SplitSettings(), np.ones(2)) for r in both])
-    (card,) = run.predictor.scorecards.cards
-    sizes = {"terms": len(card.terms), "pairs": sum(bool(term.sides) for term in card.terms)}
+    job = prepare(data, {"seed": seed})
+    both = job.partition.train, job.every
+    fit = timed(lambda: [ColumnProblem.of(job, r, False).searched(job.settings) for r in both])
+    terms = [term for card in run.predictor.scorecards.cards for term in card.terms]
+    sizes = {"terms": len(terms), "pairs": sum(bool(term.sides) for term in terms)}
     return {**result, **sizes, "fit_cpu_seconds": fit["fit_cpu_seconds"], **beside_ebm(name, seed)}
 
 
@@ -94,6 +98,9 @@ def beside_ebm(name: str, seed: int) -> dict[str, float]:
     if not (RUNS / f"{name}-{seed}-ebm.npz").exists():
         return {}
     ours, ebm = (np.load(RUNS / f"{name}-{seed}-{model}.npz") for model in ("ours", "ebm"))
+
+    if ours["p"].shape[1] > 2:
+        return {}
 
     def lead(labels: np.ndarray, own: np.ndarray, peers: np.ndarray) -> float:
         return roc_auc_score(labels, own) - roc_auc_score(labels, peers)
@@ -121,9 +128,10 @@ def main() -> None:
     parser.add_argument("--untimed", action="store_true", help="the machine is busy: keep no times")
     parser.add_argument("--table", action="store_true")
     arguments = parser.parse_args()
+    models = [model for model in arguments.models if model != "ebm" or is_installed("interpret")]
     for name in () if arguments.table else arguments.names:
         for seed in arguments.seeds:
-            for model in arguments.models:
+            for model in models:
                 result = run_ours(name, seed) if model == "ours" else run_peer(name, seed, model)
                 kept = {
                     k: v for k, v in result.items() if "seconds" not in k or not arguments.untimed

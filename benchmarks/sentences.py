@@ -17,20 +17,21 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedShuffleSplit
 
+from benchmarks.datasets import SENTENCE_MODEL
 from benchmarks.loader import against_predict, served
-from benchmarks.record import DATA, RUNS, SEEDS, load, save, spread
+from benchmarks.record import DATA, RUNS, SEEDS, load, save, sized, spread
 from tfcvae._data import DataOptions
 from tfcvae._jobs.train import Request, train
-from tfcvae._pretrained.sentences.hub import EXAMPLE, load_sentence_model
+from tfcvae._pretrained.sentences.hub import load_sentence_model
 from tfcvae._runs.origin import Origin
 
 HOME, LABEL = DATA / "banking77", "category"
-FEW, SERVED = 10, 300
+FEW, SERVED = 10, sized(300, 20)
 CASES = {"all": None, "few": FEW}  # texts a class
 
 
 def encoded(part: str) -> tuple[pd.DataFrame, np.ndarray]:
-    rows, model = pd.read_csv(HOME / f"{part}.csv.gz"), load_sentence_model(EXAMPLE)
+    rows, model = pd.read_csv(HOME / f"{part}.csv.gz"), load_sentence_model(SENTENCE_MODEL)
     if not (path := RUNS / f"banking77-{part}-vectors.npy").exists():
         RUNS.mkdir(exist_ok=True)
         np.save(path, model.vectors(rows["text"].tolist()))
@@ -51,7 +52,7 @@ def one_seed(case: str, seed: int) -> dict[str, object]:
         rows = rows.groupby(LABEL).sample(few, random_state=seed)
     rows.to_csv(source := RUNS / f"banking77-{case}-{seed}.csv", index=False)
     origin = Origin(str(source), str(HOME / "test.csv.gz"), DataOptions(label=LABEL))
-    chosen, out = {"encoder": EXAMPLE, "seed": seed}, RUNS / f"sentences-{case}"
+    chosen, out = {"encoder": SENTENCE_MODEL, "seed": seed}, RUNS / f"sentences-{case}"
     start = time.process_time()
     run = train(Request(origin=origin, chosen=chosen, out=out, overwrite=True))
     seconds, peer = time.process_time() - start, regression(x[rows.index], rows[LABEL], seed)

@@ -17,20 +17,22 @@ from sklearn.datasets import make_classification
 from benchmarks.accuracy import run_case
 from benchmarks.datasets import data_flags, train
 from benchmarks.epochs import CONTENDERS, contend
-from benchmarks.record import DATA, ROOT, RUNS, load, measure, save, sized, spread
+from benchmarks.record import DATA, ROOT, RUNS, is_installed, load, measure, save, sized, spread
 
-ROUNDS = 5
-BASE_SIZE = {"rows": 10_000, "columns": 20, "classes": 4}
+ROUNDS = sized(5, 1)
+BASE_SIZE = {"rows": sized(10_000, 200), "columns": 20, "classes": 4}
 
 
 def epochs() -> None:
     """In turns, so that a slow spell of the machine falls on all. First epochs don't count."""
     for name in [name for name in os.environ if name.startswith("OPENBLAS_")]:
         del os.environ[name]
-    context, pipes = multiprocessing.get_context("spawn"), {}
-    for name in CONTENDERS:
+    context, pipes, children = multiprocessing.get_context("spawn"), {}, []
+    has_torch = is_installed("torch")
+    for name in sized([n for n in CONTENDERS if has_torch or "torch" not in n.lower()], ["floor"]):
         pipes[name], theirs = context.Pipe()
-        context.Process(target=contend, args=(name, theirs), daemon=True).start()
+        children.append(context.Process(target=contend, args=(name, theirs), daemon=True))
+        children[-1].start()
         theirs.close()
 
     def one_epoch(pipe: Any) -> float:
@@ -41,7 +43,7 @@ def epochs() -> None:
         pipe.recv()
         one_epoch(pipe)
     rounds = pd.DataFrame([{n: one_epoch(p) for n, p in pipes.items()} for _ in range(ROUNDS)])
-    for child in multiprocessing.active_children():
+    for child in children:
         child.kill()
     seconds = {**rounds.median(), "floor": rounds["floor"].min()}
     each = {name: {"seconds": round(seconds[name], 3), **spread(rounds[name])} for name in pipes}
@@ -104,21 +106,21 @@ def starts() -> None:
         def run() -> None:
             assert subprocess.run(command, cwd=ROOT, capture_output=True).returncode == code
 
-        return round(statistics.median(seconds_of(run) for _ in range(repeats)), 2)
+        return round(statistics.median(seconds_of(run) for _ in range(sized(repeats, 1))), 2)
 
     tfcvae = sys.executable, "-m", "tfcvae"
     result = {
         "help": median(9, 0, *tfcvae, "--help"),
         "unknown_flag": median(9, 2, *tfcvae, "train", "--gama", "1"),
         "bad_value": median(9, 2, *tfcvae, "train", "--gamma", "-1"),
-        "make_demo": median(3, 0, "make", "demo"),
+        "make_demo": median(3, 0, "make", *sized((), ("--dry-run",)), "demo"),
     }
     save("speed", "starts", result)
 
 
 def scaling() -> None:
     """A generated table with default flags, and then ten times as large in one way at a time."""
-    for grown in (None, *BASE_SIZE):
+    for grown in (None, *sized(BASE_SIZE, ())):
         rows, columns, classes = (n * (10 if key == grown else 1) for key, n in BASE_SIZE.items())
         x, y = make_classification(
             rows, columns, n_informative=12, n_classes=classes, random_state=0

@@ -2,7 +2,7 @@
 
 python -m benchmarks.text [CASE ...], where a case is one of `CASES`, or `whole/CASE`.
 
-A case fits what `train` fits with default flags, short of the network, which changes no answer.
+A case fits what `train` fits with default flags, and writes no run.
 `whole/` runs all of `train` on one seed, and adds up its points. `few` draws anew for each seed.
 `rare` measures what it costs to leave out the words that only one training text holds.
 """
@@ -14,38 +14,47 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import log_ndtr
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 import tfcvae
-from benchmarks.datasets import train
+from benchmarks.datasets import SENTENCE_MODEL, train
 from benchmarks.loader import against_predict, served
-from benchmarks.record import DATA, RUNS, SEEDS, save, spread
+from benchmarks.record import DATA, RUNS, SEEDS, save, sized, spread
+from tfcvae._data import Partition, Rows, Schema
 from tfcvae._data.rows import concatenated
 from tfcvae._data.text import tf_idf
-from tfcvae._fitting.preparation import Prepared, prepare
-from tfcvae._pretrained.sentences.hub import EXAMPLE
+from tfcvae._fitting.fit import Fitted, fit
+from tfcvae._fitting.preparation import prepare
+from tfcvae._model.cards.comparison import sides_of, split_odds
 from tfcvae._pretrained.sentences.word_vectors import word_vectors
 from tfcvae._validate.scores import Outcomes
 
-LABELS, FEW, SERVED = {"newsgroups6": "label", "banking77": "category"}, 10, 1_000
+LABELS, FEW, SERVED = {"newsgroups6": "label", "banking77": "category"}, 10, sized(1_000, 20)
 STRENGTHS = (3, 10, 30, 100)
 CASES = [
     *("newsgroups6", "banking77", "banking77+vectors"),
     *("banking77+few", "banking77+few+vectors", "banking77+rare"),
 ]
 # Which of the words that only one text holds are kept.
-RARE_WORDS, DRAWS = {"all": ".", "letters_alone": tf_idf.SAFE_IN_ONE_TEXT, "none": "^$"}, 8
+RARE_WORDS, DRAWS = (
+    {"all": ".", "letters_alone": tf_idf.SAFE_IN_ONE_TEXT, "none": "^$"},
+    sized(8, 1),
+)
 
 
-def regression_error(job: Prepared, *, with_vectors: bool) -> float:
+def outcomes(fitted: Fitted, rows: Rows) -> Outcomes:
+    decided = fitted.predictor.decide(fitted.schema.transform(rows.inputs, quiet=True))
+    return Outcomes(decided.probabilities, decided.labels, fitted.schema.encode_labels(rows.labels))
+
+
+def regression_error(parts: Partition, schema: Schema, *, with_vectors: bool) -> float:
     """`C` is chosen on the same validation rows, which then join the last fit, as ours do."""
-    parts, (column,) = job.partition, job.schema.columns
+    (column,) = schema.columns
     every = concatenated(parts.train, parts.validation)
-    x, x_test = (job.schema.transform(rows.inputs, quiet=True) for rows in (every, parts.test))
+    x, x_test = (schema.transform(rows.inputs, quiet=True) for rows in (every, parts.test))
     if with_vectors:
-        vectors = word_vectors(EXAMPLE, column.vocabulary)
+        vectors = word_vectors(SENTENCE_MODEL, column.vocabulary)
         vectors, seen = normalize(vectors - vectors.mean(axis=0)), x.getnnz(axis=0) > 0
         x, x_test = (np.hstack([each[:, seen].toarray(), each @ vectors]) for each in (x, x_test))
     else:
@@ -63,20 +72,17 @@ def one_seed(name: str, ways: list[str], seed: int) -> dict[str, float]:
     if "few" in ways:
         rows = rows.groupby(label).sample(FEW, random_state=seed)
     data = tfcvae.load_data(rows, test_data=DATA / name / "test.csv.gz", label=label)
-    chosen = {"seed": seed, **({"word_vectors": EXAMPLE} if "vectors" in ways else {})}
+    chosen = {"seed": seed, **({"word_vectors": SENTENCE_MODEL} if "vectors" in ways else {})}
     started, job = time.process_time(), prepare(data, chosen)
-    seconds, test = time.process_time() - started, job.partition.test
-    if job.choice.fitted is None:
-        raise SystemExit(f"Default flags chose a network: {job.choice.why}")
-    answers = job.choice.fitted.probabilities(test)
-    odds = job.choice.scorecards.split_odds(job.schema.transform(test.inputs, quiet=True))
-    labels = job.choice.fitted.tree.predict(odds), job.schema.encode_labels(test.labels)
-    scores = Outcomes(answers, *labels).scores()
+    fitted, seconds = fit(job), time.process_time() - started
+    if fitted.predictor.scorecards is None:
+        raise SystemExit(f"Default flags chose a network: {fitted.why}")
+    scores, schema = outcomes(fitted, job.partition.test).scores(), fitted.schema
     return {
         **{key: scores[key] for key in ("error", "calibration_error", "log_loss")},
-        "regression_error": regression_error(job, with_vectors="vectors" in ways),
-        "has_phrases": float(job.schema.columns[0].has_pairs),
-        "terms": job.schema.shape[0],
+        "regression_error": regression_error(job.partition, schema, with_vectors="vectors" in ways),
+        "has_phrases": float(schema.columns[0].has_pairs),
+        "terms": schema.shape[0],
         "cpu_seconds": seconds,
     }
 
@@ -88,16 +94,15 @@ def rare_words(name: str, seed: int) -> dict[str, float]:
     data, errors = tfcvae.load_data(drawn, test_data=rows.drop(drawn.index), label=label), {}
     for rule, pattern in RARE_WORDS.items():
         with patch.object(tf_idf, "SAFE_IN_ONE_TEXT", pattern):
-            job = prepare(data, {"seed": seed, "splits": "scorecard"})
-        answers = job.choice.fitted.probabilities(job.partition.test).argmax(axis=1)
-        errors[rule] = np.mean(answers != job.schema.encode_labels(job.partition.test.labels))
+            fitted = fit(prepare(data, {"seed": seed, "splits": "scorecard"}))
+        errors[rule] = outcomes(fitted, data.test).point_scores()["error"]
     costs = {f"cost_of_{rule}": errors[rule] - errors["all"] for rule in ("letters_alone", "none")}
     return errors | costs
 
 
 def whole(name: str, ways: list[str]) -> dict[str, object]:
-    """The listed points' sums against each split's log odds, as each form's code gives them."""
-    folder, more = RUNS / f"text-{'-'.join([name, *ways])}", ["--word-vectors", EXAMPLE]
+    """The listed points' sums against each split's log odds, in NumPy and as served."""
+    folder, more = RUNS / f"text-{'-'.join([name, *ways])}", ["--word-vectors", SENTENCE_MODEL]
     flags = ["--data", DATA / name, "--label", LABELS[name], *more * ("vectors" in ways)]
     trained, run = train(folder, *flags, splits="auto"), tfcvae.load_run(folder)
     rows = pd.read_csv(DATA / name / "test.csv.gz").sample(SERVED, random_state=0)
@@ -106,15 +111,16 @@ def whole(name: str, ways: list[str]) -> dict[str, object]:
     at, splits = (sums.index.get_level_values(level).astype(int) for level in (0, 1))
     x = run.schema.transform(run.read(rows).inputs)
 
-    def gap(codes: np.ndarray) -> float:
-        mean = codes[at, run.tree.dim[splits]].astype(float)
-        return float(np.abs(log_ndtr(mean) - log_ndtr(-mean) - sums).max())
+    served_odds = split_odds(np.log(answer["probabilities"].astype(float)), sides_of(run.tree))
+
+    def gap(odds: np.ndarray) -> float:
+        return float(np.abs(odds[at, run.tree.dim[splits]] - sums).max())
 
     return {
         **{key: trained[key] for key in ("error", "exact", "cpu_seconds", "peak_gb")},
         "checks": {each.pop("name"): each for each in trained["checks"]},
-        "points_against_numpy": gap(run.predictor.encode(x)[0]),
-        "points_against_served": gap(served(run, rows["text"], "encode")["mean"]),
+        "points_against_numpy": gap(run.predictor.decide(x).values),
+        "points_against_served": gap(served_odds),
         "served": against_predict(run, answer, rows),
     }
 

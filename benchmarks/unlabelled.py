@@ -17,7 +17,7 @@ from sklearn.semi_supervised import LabelSpreading
 
 import tfcvae
 from benchmarks.datasets import data_flags, train
-from benchmarks.record import RUNS, SEEDS, load, save, spread
+from benchmarks.record import RUNS, SEEDS, load, save, sized, spread
 from tfcvae._data import Data, Partition, fit_schema, hold_out, partitioned
 
 # The data, its labels a class or their share, and more flags.
@@ -32,7 +32,7 @@ KINDS = {
     "fashion-shoes-and-bags": ("fashion", (5, 7, 8, 9)),
     "mnist-clusters": ("mnist", ()),
 }
-LEAVES, COMPONENTS = 10, 50
+LEAVES, COMPONENTS = sized((10, 50), (4, 5))
 # Settings for 100 labels were chosen on draws 0 to 2, so others are reported.
 DRAWS = {"mnist-100": (3, 4, 5, 6, 7)}
 

@@ -18,16 +18,16 @@ import pandas as pd
 from scipy import stats
 
 import tfcvae
-from benchmarks.datasets import TABLES, data_flags, train
-from benchmarks.record import DATA, RUNS, save
+from benchmarks.datasets import TABLES, backbone, data_flags, train
+from benchmarks.record import DATA, RUNS, save, sized
 from tests.validate.simulated import answers
 from tfcvae._jobs.load_run import ClassifierRun
 from tfcvae._validate import checks
 from tfcvae._validate.groups import by_group
 from tfcvae._validate.scores import Outcomes
 
-SEED, TEST_SETS, DRAWS, ROWS = 0, 200, 100, 500
-POPULATION = 2_000_000
+SEED = 0
+TEST_SETS, DRAWS, ROWS, POPULATION = sized((200, 100, 500, 2_000_000), (3, 2, 100, 5_000))
 # Two columns have another distribution where their Kolmogorov-Smirnov distance is at least this.
 UNLIKE = 0.25
 SIMULATED: dict[str, tuple[int, dict[str, Any]]] = {
@@ -38,13 +38,11 @@ SIMULATED: dict[str, tuple[int, dict[str, Any]]] = {
     "ten classes, few mistakes": (500, {"classes": 10, "signal": 40}),
     "groups of 20": (1_000, {"group_size": 20}),
 }
-ENCODER = ("--encoder", "hf://facebook/dinov2-small")
 
 
 def scorecard_run(name: str) -> ClassifierRun:
-    """The network beside the scorecards changes no answer, so it gets one epoch."""
     if not ((folder := RUNS / f"validation-{name}") / "run.json").exists():
-        train(folder, *data_flags(name), "--epochs", 1, "--seed", SEED, splits="scorecard")
+        train(folder, *data_flags(name), "--no-serving", "--seed", SEED, splits="scorecard")
     return tfcvae.load_run(folder)
 
 
@@ -161,7 +159,8 @@ def _drift(name: str, run: ClassifierRun) -> None:
 
 
 def _told(case: str, *flags: object) -> None:
-    found = train(RUNS / "validation-told", *flags, "--seed", SEED, splits="auto")
+    flags += ("--seed", SEED, *sized((), ("--no-serving",)))
+    found = train(RUNS / "validation-told", *flags, splits="auto")
     result = {
         "warnings": [each["code"] for each in found["warnings"]],
         "checks": {each["name"]: each["verdict"] for each in found["checks"]},
@@ -185,7 +184,7 @@ def shuffled() -> None:
             "coffee-leaves",
             leaves / "labels.csv",
             "disease",
-            ("--images", leaves / "images", *ENCODER),
+            ("--images", leaves / "images", "--encoder", backbone()),
         ),
     ):
         frame = pd.read_csv(path)
@@ -197,7 +196,7 @@ def shuffled() -> None:
 def real() -> None:
     leaves = _leaves()
     photos = "--data", leaves / "labels.csv", "--label", "disease", "--images", leaves / "images"
-    _told("real, coffee-leaves", *photos, *ENCODER)
+    _told("real, coffee-leaves", *photos, "--encoder", backbone())
     for name in ("adult", "mnist"):
         _told(f"real, {name}", *data_flags(name))
 

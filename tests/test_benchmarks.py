@@ -5,13 +5,20 @@ A benchmark `NAME` needs a `test_NAME` here, which asserts on what `benchmark(NA
 
 import json
 import logging
+import os
 import runpy
+import shutil
+import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
+import numpy as np
 import pytest
 
 from tests.exports import postgres
+from tests.samples import bars
+from tfcvae import load_run
 
 FOLDER = Path(__file__).resolve().parents[1] / "benchmarks"
 
@@ -47,9 +54,18 @@ def benchmark(home, monkeypatch):
         return json.loads((home / "results" / f"{name}.json").read_text())
 
     level = logging.getLogger("tfcvae").level
-    yield run
+    with mock.patch.dict(os.environ):
+        yield run
     logging.disable(logging.NOTSET)
     logging.getLogger("tfcvae").setLevel(level)
+
+
+def test_every_benchmark_has_a_test_here():
+    commands = [
+        path.stem for path in FOLDER.glob("*.py") if '"__main__"' in path.read_text("utf-8")
+    ]
+    assert "accuracy" in commands
+    assert not [name for name in commands if f"test_{name}" not in globals()]
 
 
 def test_readers(benchmark):
@@ -58,10 +74,148 @@ def test_readers(benchmark):
 
 
 def test_accuracy(benchmark):
-    saved = benchmark("accuracy", "letter-rare", "adult")
-    assert max(saved["adult/0"][f"{name}_error"] for name in ("cart", "logistic", "boosting")) < 0.3
-    assert saved["adult/0"]["leaves"] == 2
-    assert saved["letter-rare/0"]["logistic_recall"] > 0.5
+    found = benchmark("accuracy", "letter")["letter/0"]
+    assert max(found[f"{name}_error"] for name in ("cart", "logistic", "boosting")) < 0.2
+    assert (found["leaves"], found["epochs"]) == (3, 3)
+
+
+def test_agreement(benchmark):
+    found = benchmark("agreement", "adult")["adult"]
+    assert found["other_class"]["serving_default"] == found["other_class"]["serving_strings"] == 0
+    assert found["largest_probability_gap"] < 1e-5
+
+
+def test_best(benchmark):
+    saved = benchmark("best", "letter/0", "letter/softmax/0")
+    assert saved["letter/0"]["leaves"] == 3
+    assert saved["letter/softmax/0"]["error"] < 0.5
+
+
+def test_embedding(benchmark, home):
+    saved = benchmark("embedding", "newsgroups6", "mnist", "figure")
+    assert saved["newsgroups6"]["10"]["split_weights"]["mean"] <= 10
+    assert saved["mnist"]["dense"]["knn_accuracy"]["mean"] > 0.9
+    assert (home / "figures" / "embedding-weights.png").exists()
+
+
+def test_explanations(benchmark):
+    saved = benchmark("explanations", "mnist", "letter")
+    images, rows = saved["mnist-0"], saved["letter-0"]
+    assert images["novelty"]["auroc"] > 0.9
+    assert images["image_counterfactuals"]["verified"] > 0.5
+    assert rows["row_counterfactuals"]["verified"] > 0.5
+    assert rows["reasons"]["to_a_training_row"]["top"] > 0
+
+
+def test_layout(benchmark):
+    found = benchmark("layout")["now"]
+    assert "_model/card_tree.py" in found["files"] and found["count"] == len(found["files"])
+    assert not [file for file in found["files"] if file.startswith(("_cvae", "_keras", "_fitting"))]
+
+
+def test_paper(benchmark, home):
+    assert benchmark("paper", "cvae-0")["cvae-0"]["elbo"] < 0
+    assert (home / "figures" / "paper-traversals.png").exists()
+
+
+def test_photos(benchmark):
+    found = benchmark("photos")["45"]
+    assert found["epochs"] == 3 and found["peak_gb"] > 0
+
+
+def test_predicting(benchmark):
+    found = benchmark("predicting", "many-rows")["many-rows"]
+    assert found["rows"] == 2_000 and found["times_pandas"] > 0
+
+
+def test_production(benchmark):
+    found = benchmark("production", "kills")["kills"]
+    assert found["kills"] == found["identical"] == 1
+
+
+def test_scorecards(benchmark):
+    saved = benchmark("scorecards", "adult", "--models", "boosting", "ours")
+    assert saved["adult/0/ours"]["exact"] and saved["adult/0/ours"]["terms"] >= 2
+    assert min(saved[f"adult/0/{model}"]["auc"] for model in ("ours", "boosting")) > 0.8
+
+
+def test_scorecard_checks(benchmark):
+    saved = benchmark("scorecard_checks")
+    assert max(saved["exact/adult"]["largest_gap"].values()) < 1e-3
+    assert saved["exact/adult"]["csv_differs"] == 0
+    assert saved["seeds/adult"]["disagree"] < 0.2
+    assert saved["wide"]["terms"] >= 5
+
+
+def test_sentences(benchmark):
+    pytest.importorskip("safetensors", reason="needs the pretrained extra")
+    saved = benchmark("sentences", "all")
+    assert saved["all"]["error"]["mean"] < 0.3
+    assert saved["served"]["same_class"] == 1
+
+
+def test_speed(benchmark):
+    saved = benchmark("speed", "epochs", "starts")
+    assert saved["epochs"]["floor"]["seconds"] > 0
+    assert set(saved["starts"]) == {"help", "unknown_flag", "bad_value", "make_demo", "hardware"}
+
+
+def test_text(benchmark):
+    saved = benchmark("text", "banking77+few+vectors", "banking77+rare", "whole/newsgroups6")
+    assert saved["banking77+few+vectors"]["error"]["mean"] < 0.2
+    assert saved["banking77+rare"]["cost_of_none"]["mean"] < 0.2
+    whole = saved["whole/newsgroups6"]
+    assert max(whole["points_against_numpy"], whole["points_against_served"]) < 1e-3
+
+
+def test_unlabelled(benchmark):
+    found = benchmark("unlabelled", "mnist-clusters/0")["mnist-clusters/0"]
+    assert found["leaves"] == 4
+    assert min(found["match"], found["k_means_match"]) > 0.6
+
+
+def test_validation(benchmark):
+    saved = benchmark("validation", "intervals", "calibration", "drift")
+    assert saved["intervals, adult, 100 rows"]["error"]["covered"] > 0.5
+    assert saved["drift, adult"]["emptied"]["missed"] == {}
+    assert sum(saved["calibration, telco-churn"]["resampled"]["verdicts"].values()) == 2
+
+
+def can_isolate():
+    tools = shutil.which("unshare") and shutil.which("ip")
+    return (
+        tools and subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode == 0
+    )
+
+
+@pytest.mark.usefixtures("all_cores")
+@pytest.mark.skipif(
+    not can_isolate(), reason="workers listen everywhere, so this needs a namespace"
+)
+def test_workers(sources, tmp_path):
+    """Two workers agree, and resume after one is killed."""
+    np.savez(tmp_path / "more.npz", x=bars(100, seed=3)[0])
+    flags = (
+        f"--data {sources['images'][0]} --epochs 5 --width 16 --latent-dim 4 --learning-rate 0.02 "
+        f"--max-leaves 4 --unlabelled {tmp_path / 'more.npz'}"
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "benchmarks.workers",
+        "--scratch",
+        tmp_path,
+        "--",
+        *flags.split(),
+    ]
+    result = json.loads(
+        subprocess.run(command, cwd=FOLDER.parent, check=True, stdout=subprocess.PIPE).stdout
+    )
+    assert result["same_weights"]
+    assert result["resumed_after"] >= 1
+    assert result["error"] < 0.1
+    run = load_run(tmp_path / "run0")
+    assert (len(run.tree.leaves), run.record["unlabelled"]) == (4, 100)
 
 
 def test_wide_export(benchmark):

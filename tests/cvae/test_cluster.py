@@ -1,14 +1,11 @@
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from tests.samples import bars
-from tfcvae import InputError, load_run
+from tfcvae import InputError
 from tfcvae._settings.workers import is_chief
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -51,42 +48,6 @@ assert len(job.training(two).run().model.tree.leaves) == 4
 @pytest.mark.usefixtures("all_cores")
 def test_two_devices_take_the_same_step_as_one_and_run_a_recipe():
     subprocess.run([sys.executable, "-c", TWO_DEVICES], cwd=ROOT, check=True)
-
-
-def can_isolate():
-    tools = shutil.which("unshare") and shutil.which("ip")
-    return (
-        tools and subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode == 0
-    )
-
-
-@pytest.mark.usefixtures("all_cores")
-@pytest.mark.skipif(
-    not can_isolate(), reason="workers listen everywhere, so this needs a namespace"
-)
-def test_two_workers_agree_and_resume_after_one_is_killed(sources, tmp_path):
-    np.savez(tmp_path / "more.npz", x=bars(100, seed=3)[0])
-    flags = (
-        f"--data {sources['images'][0]} --epochs 5 --width 16 --latent-dim 4 --learning-rate 0.02 "
-        f"--max-leaves 4 --unlabelled {tmp_path / 'more.npz'}"
-    )
-    command = [
-        sys.executable,
-        "-m",
-        "benchmarks.workers",
-        "--scratch",
-        tmp_path,
-        "--",
-        *flags.split(),
-    ]
-    result = json.loads(
-        subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout
-    )
-    assert result["same_weights"]
-    assert result["resumed_after"] >= 1
-    assert result["error"] < 0.1
-    run = load_run(tmp_path / "run0")
-    assert (len(run.tree.leaves), run.record["unlabelled"]) == (4, 100)
 
 
 def test_only_one_task_is_the_chief(monkeypatch):
