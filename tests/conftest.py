@@ -59,9 +59,9 @@ def sources(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def train_tiny(sources, tmp_path_factory):
-    """Train a tiny run on one of `sources`. Keyword arguments are settings."""
+    """Train a tiny run on one of `sources`. Keyword arguments, but `serving`, are settings."""
 
-    def train_one(kind, **settings):
+    def train_one(kind, *, serving=True, **settings):
         from tfcvae._data import DataOptions
         from tfcvae._jobs.train import Request, train
         from tfcvae._runs.origin import Origin
@@ -70,7 +70,7 @@ def train_tiny(sources, tmp_path_factory):
         origin = Origin(str(path), None, DataOptions(**options))
         chosen = {**samples.TINY, "splits": "network", **settings}
         out = tmp_path_factory.mktemp("runs") / kind
-        return train(Request(origin=origin, chosen=chosen, out=out))
+        return train(Request(origin=origin, chosen=chosen, out=out, serving=serving))
 
     return train_one
 
@@ -116,10 +116,10 @@ def text_run(shared_run):
 @pytest.fixture(scope="session")
 def risk_run(shared_run):
     """Scorecards for two classes, with a pair and a monotone column."""
-    return shared_run("risk", "risks", splits="auto", epochs=1, batch_size=256, increasing="debt")
+    return shared_run("risk", "risks", splits="auto", increasing="debt")
 
 
 @pytest.fixture(scope="session")
 def cards_run(shared_run):
     """Scorecards for three classes."""
-    return shared_run("cards", "table", splits="scorecard", epochs=1)
+    return shared_run("cards", "table", splits="scorecard")

@@ -13,7 +13,7 @@ from tfcvae._runs import checkpoint
     [("--warp", 0.1, "--averaging"), ("--max-leaves", 5)],
 )
 def test_a_stopped_run_resumes_to_the_same_bits(tfcvae, sources, monkeypatch, more):
-    flags = ("--data", sources["images"][0], *TINY_FLAGS, "--epochs", 4, *more)
+    flags = ("--data", sources["images"][0], *TINY_FLAGS, "--epochs", 4, "--no-serving", *more)
     whole = tfcvae("train", *flags, "--out", "whole", "--json").json
     write = checkpoint.write_snapshot
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from tests import samples
 from tfcvae import InputError, load_data
 from tfcvae._data import Rows
+from tfcvae._fitting.fit import fit
 from tfcvae._fitting.folds import cross_validate
 from tfcvae._fitting.preparation import prepare
 from tfcvae._validate.folds import folds_of
@@ -54,7 +55,8 @@ def test_folds_that_cannot_be_dealt_are_refused(change, message):
 
 def cross_validated(frame, chosen, **options):
     job = prepare(load_data(frame, **options), chosen)
-    return job, json.loads(json.dumps(cross_validate(job, chosen, 3), allow_nan=False))
+    record, _ = cross_validate(job, fit(job), 3)
+    return job, json.loads(json.dumps(record, allow_nan=False))
 
 
 def test_scores_ranks_and_curves_of_a_scorecard():
