@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from tfcvae._batches import RowArray, flattened
 from tfcvae._data import Partition, Rows, Schema, hold_out
+from tfcvae._fitting.baseline_settings import baseline_settings
 from tfcvae._validate.metrics import log_losses, scores_of
 
 # They are a courtesy, and must not take longer than the training did.
@@ -30,27 +31,27 @@ class Baselines:
 
     def __init__(self, schema: Schema, partition: Partition, class_weights: np.ndarray) -> None:
         self._given, self._partition = schema, partition
-        self.same_inputs = Fitter(
-            schema, partition, class_weights, schema.affordable_rows(_MAX_CELLS)
-        )
+        self.settings = baseline_settings(schema)
+        most_rows = self.settings.affordable_rows(schema, _MAX_CELLS)
+        self.same_inputs = Fitter(schema, partition, class_weights, most_rows)
 
     def test_scores(self) -> dict[str, dict[str, object]]:
         """The tree and the logistic regression are each tuned on validation rows."""
         given, same, plain = self._given, self.same_inputs, self._without_ramps
-        if not given.baseline_strengths or given.clusters or not len(self._partition.test):
+        if given.clusters or not len(self._partition.test):
             return {}
-        sizes = given.baseline_leaf_rows
+        sizes = self.settings.leaf_rows
         tree = plain.best_of(
             [DecisionTreeClassifier(min_samples_leaf=n, random_state=0) for n in sizes]
         )
-        strengths = given.baseline_strengths + _FOR_RAMPS * (plain is not same)
+        strengths = self.settings.strengths + _FOR_RAMPS * (plain is not same)
         linear = same.best_of([LogisticRegression(C=c, max_iter=200) for c in strengths])
         found = {
             "decision_tree": {**plain.scores(tree), "leaves": int(tree.get_n_leaves())},
             "logistic_regression": same.scores(linear),
         }
         is_wide = given.text_columns or given.scorecard_obstacle(self._partition.train.inputs)
-        if is_wide or not given.suits_boosting:
+        if is_wide or not self.settings.suits_boosting:
             return found
         return {**found, "boosted_trees": plain.scores(self._boosted)}
 
@@ -66,7 +67,8 @@ class Baselines:
         schema = self._given.fitted(self._partition.train.inputs, bins=0)
         if schema.shape == self._given.shape:
             return same
-        return replace(same, schema=schema, most_rows=schema.affordable_rows(_MAX_CELLS))
+        most_rows = self.settings.affordable_rows(schema, _MAX_CELLS)
+        return replace(same, schema=schema, most_rows=most_rows)
 
     @cached_property
     def _boosted(self) -> HistGradientBoostingClassifier:

@@ -39,9 +39,6 @@ class Schema:
     likelihood: ClassVar[str] = "gaussian"
     # Some data options suit only some modalities. This one accepts these.
     applicable_options: ClassVar[tuple[str, ...]] = ()
-    baseline_strengths: ClassVar[tuple[float, ...]] = (1, 30)  # a logistic regression's C
-    suits_boosting: ClassVar[bool] = True  # as a baseline, wherever scorecards can read it
-    baseline_leaf_rows: ClassVar[tuple[int, ...]] = (1, 5, 50)  # a decision tree's least
     # This says whether the modality's scorecards give points to named columns.
     has_columns: ClassVar[bool] = False
     # This says whether the tensor is an embedding, whose sums mean nothing to a reader.
@@ -146,10 +143,6 @@ class Schema:
     def least_novelty(self, inputs: RowArray) -> np.ndarray | float:
         """What the raw inputs show by themselves, whatever the model makes of them."""
         return 0.0
-
-    def affordable_rows(self, cells: int) -> float:
-        """How many rows a baseline can be fitted to, at the cost of so many cells."""
-        return cells / max(math.prod(self.shape), len(self.classes))
 
     def suited_changes(self, inputs: RowArray, labels: np.ndarray) -> frozenset[str]:
         """Return the augmentations that suit these training inputs."""

@@ -44,7 +44,7 @@ def parts_candidate(job: Prepared) -> Candidate | None:
 def _probed(job: Prepared) -> np.ndarray:
     """The validation rows' probabilities, under the penalty that suits them best."""
     fitter = job.baselines.same_inputs
-    models = (LogisticRegression(C=c, max_iter=200) for c in job.schema.baseline_strengths)
+    models = (LogisticRegression(C=c, max_iter=200) for c in job.baselines.settings.strengths)
     tried = [fitter.probabilities(fitter.fitted(each), job.partition.validation) for each in models]
     return tried[job.held.best_of(tried)]
 

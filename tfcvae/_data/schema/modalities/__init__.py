@@ -29,7 +29,7 @@ MODALITIES: dict[str, type[Schema]] = {
 
 def fit_schema(
     rows: Rows,
-    kind: str,
+    modality: str,
     options: DataOptions,
     *,
     classes: Sequence[str] | None = None,
@@ -40,7 +40,9 @@ def fit_schema(
     if classes is None:
         classes = () if rows.labels is None else natural_order(rows.labels)
     shape = tuple(map(int, rows.inputs.shape[1:]))
-    schema = MODALITIES[kind](kind=kind, shape=shape, classes=tuple(classes), options=options)
+    schema = MODALITIES[modality](
+        kind=modality, shape=shape, classes=tuple(classes), options=options
+    )
     return schema.fitted(rows.inputs, bins=bins, max_words=max_words)
 
 

@@ -131,7 +131,7 @@ def _scaling(inputs: Matrix) -> np.ndarray:
     else:
         flat = np.asarray(inputs).reshape(len(inputs), -1)
         mean = centre = flat.mean(axis=0, dtype=np.float64)
-        squares = sum(((part - mean) ** 2).sum(0) for part in np.array_split(flat, 64))
+        squares = sum(((batch - mean) ** 2).sum(0) for batch in np.array_split(flat, 64))
         spread = np.sqrt(squares / len(flat))
     scale = np.where(spread <= 1e-7 * np.abs(centre) + 1e-30, 1, spread)
     reach = _FARTHEST * scale + np.abs(centre)

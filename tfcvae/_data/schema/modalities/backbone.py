@@ -14,9 +14,6 @@ from tfcvae._errors import InputError, printable
 
 
 class BackboneSchema(PicturedSchema):
-    baseline_strengths = (0.001, 0.01, 0.1)
-    suits_boosting = False
-
     @classmethod
     def over(cls, schema: Schema, preset: str) -> Self:
         """Return a schema that reads the same images through `preset`. It has no extractor yet."""
@@ -31,8 +28,8 @@ class BackboneSchema(PicturedSchema):
         return tuple(self.extractor.network.centre.shape)
 
     def describe(self) -> list[tuple[str, str, str]]:
-        [(name, kind, size)] = super().describe()
-        return [(name, kind, f"{size}, through {printable(self.backbone)}")]
+        [(name, type_, size)] = super().describe()
+        return [(name, type_, f"{size}, through {printable(self.backbone)}")]
 
     def _tensor(self, inputs: RowArray) -> np.ndarray:
         return self.extractor(inputs)

@@ -44,21 +44,13 @@ class PicturedSchema(Schema):
     def least_novelty(self, inputs: RowArray) -> np.ndarray | float:
         return frame_quality.least_novelty(inputs, self.least_detail) if self.least_detail else 0.0
 
-    def affordable_rows(self, cells: int) -> float:
-        return math.inf
-
 
 class ImageSchema(PicturedSchema):
     tensor_dtype = "uint8"
     likelihood = "bernoulli"
-    baseline_strengths, baseline_leaf_rows = (0.01, 0.1), (5,)
 
     def _tensor(self, inputs: RowArray) -> RowArray:
         return inputs
-
-    def affordable_rows(self, cells: int) -> float:
-        """Pixels are dense and slow to fit, so they get a smaller share."""
-        return max(0.4 * cells / math.prod(self.shape), 10 * len(self.classes))
 
     def misfit(self, given: np.ndarray, rebuilt: np.ndarray) -> np.ndarray:
         """The divergence of pixels, as the Bernoulli likelihood reads them."""

@@ -30,8 +30,8 @@ class PartsSchema(BackboneSchema):
         return (len(self.parts) + super().tensor_shape[0],)
 
     def describe(self) -> list[tuple[str, str, str]]:
-        [(name, kind, detail)] = super().describe()
-        return [(name, kind, f"{detail}, as {len(self.parts)} parts")]
+        [(name, type_, detail)] = super().describe()
+        return [(name, type_, f"{detail}, as {len(self.parts)} parts")]
 
     def _tensor(self, inputs: RowArray) -> np.ndarray:
         return self.extractor.with_presence(inputs)

@@ -19,7 +19,6 @@ _CUT, _UNKNOWN = "cut", "unknown"
 class SentenceSchema(Schema):
     """The column's vocabulary reaches no model. It only describes classes and splits."""
 
-    baseline_strengths, baseline_leaf_rows = (0.01, 0.1), (5,)
     is_embedded = True
     columns: tuple[TextColumn]
 
@@ -73,9 +72,6 @@ class SentenceSchema(Schema):
                 "sentence model, to which all unknown words look alike. For their language, "
                 "train with another --encoder, or with none."
             )
-
-    def affordable_rows(self, cells: int) -> float:
-        return cells / max(*self.tensor_shape, len(self.classes))
 
     def with_extractor(self, extractor: object) -> Self:
         return replace(self, extractor=extractor)

@@ -12,8 +12,6 @@ from tfcvae._data.schema.columns import TextColumn
 from tfcvae._data.schema.modalities.table import TableSchema
 from tfcvae._data.text.tf_idf import Occurrences, choose_words
 
-_WORDS_A_TEXT = 200
-
 
 class TextSchema(TableSchema):
     has_columns = False
@@ -46,6 +44,3 @@ class TextSchema(TableSchema):
     def blank_rows(self, given: np.ndarray) -> np.ndarray:
         """The texts with no known word."""
         return np.ptp(given, axis=1) == 0
-
-    def affordable_rows(self, cells: int) -> float:
-        return cells / max(_WORDS_A_TEXT, len(self.classes))
