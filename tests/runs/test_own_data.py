@@ -8,7 +8,7 @@ import pytest
 from tests import samples
 from tfcvae import InputError, load_data
 from tfcvae._data import DataOptions, fit_schema
-from tfcvae._data.sources import tables
+from tfcvae._data.sources import table_rows
 from tfcvae._jobs.train import Observer, Request, train
 from tfcvae._runs.origin import Origin, reload_data
 
@@ -61,7 +61,7 @@ def test_own_data_is_read_by_the_schema_and_not_inferred_again(tmp_path, monkeyp
     data = origin.load()
     saved, schema = origin.to_json(data), fit_schema(data.train, data.kind, data.options)
     with monkeypatch.context() as patch:
-        patch.delattr(tables, "infer_types")
+        patch.delattr(table_rows, "infer_types")
         again = reload_data(saved, schema)
     assert again.test.ids.tolist() == data.test.ids.tolist()
     assert again.train.inputs.equals(data.train.inputs)

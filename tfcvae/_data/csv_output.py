@@ -44,8 +44,8 @@ def _pieces(frames: Iterable[pd.DataFrame]) -> Iterator[str]:
         if not position:
             yield ",".join(_cells(pd.Series(frame.columns, dtype=object)).to_pylist()) + "\n"
         for start in range(0, len(frame), _ROWS_A_WRITE):
-            part = frame.iloc[start : start + _ROWS_A_WRITE]
-            lines = pc.binary_join_element_wise(*(_cells(each) for _, each in part.items()), ",")
+            batch = frame.iloc[start : start + _ROWS_A_WRITE]
+            lines = pc.binary_join_element_wise(*(_cells(each) for _, each in batch.items()), ",")
             # A row of one empty cell must not become a blank line.
             yield "".join((line or '""') + "\n" for line in lines.to_pylist())
 

@@ -22,7 +22,7 @@ _LITTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "ic
 
 @dataclass(frozen=True)
 class ListedFile:
-    parts: tuple[str, ...]  # These are the components of its path inside the source.
+    components: tuple[str, ...]  # They make up its path inside the source.
     open: Callable[[], IO[bytes]]
 
 
@@ -45,7 +45,7 @@ def walk(root: Path) -> Iterator[ListedFile]:
     count = 0
     for folder, folders, files in os.walk(root, followlinks=True, onerror=_raise):
         here = Path(folder)
-        parts = here.relative_to(root).parts
+        components = here.relative_to(root).parts
         above = {path.resolve() for path in (here, *here.parents)}
         folders[:] = sorted(
             name
@@ -57,11 +57,11 @@ def walk(root: Path) -> Iterator[ListedFile]:
         _check(count, 0)
         for name in sorted(files):
             if not _is_litter(name):
-                yield entry_in(root, (*parts, name))
+                yield entry_in(root, (*components, name))
 
 
-def entry_in(folder: Path, parts: tuple[str, ...]) -> ListedFile:
-    return ListedFile(parts, partial(_open_file, folder.joinpath(*parts)))
+def entry_in(folder: Path, components: tuple[str, ...]) -> ListedFile:
+    return ListedFile(components, partial(_open_file, folder.joinpath(*components)))
 
 
 def _raise(error: OSError) -> None:
@@ -80,9 +80,9 @@ def _zip_entries(archive: zipfile.ZipFile) -> list[ListedFile]:
     if any(member.flag_bits & 1 for member in members):
         raise InputError("It has a password. Unpack it, and give the folder.")
     return [
-        ListedFile(parts, partial(_in_memory, partial(archive.open, member), member.file_size))
+        ListedFile(components, partial(_in_memory, partial(archive.open, member), member.file_size))
         for member in members
-        if not member.is_dir() and (parts := _parts(_zip_name(member)))
+        if not member.is_dir() and (components := _components(_zip_name(member)))
     ]
 
 
@@ -99,9 +99,11 @@ def _tar_entries(tar: tarfile.TarFile) -> list[ListedFile]:
     for count, member in enumerate(tar, 1):
         size += member.size
         _check(count, size)
-        if (member.isfile() or member.islnk() or member.issym()) and (parts := _parts(member.name)):
+        if (member.isfile() or member.islnk() or member.issym()) and (
+            components := _components(member.name)
+        ):
             opener = partial(tar.extractfile, member)  # Links resolve inside the archive only.
-            found.append(ListedFile(parts, partial(_in_memory, opener, member.size)))
+            found.append(ListedFile(components, partial(_in_memory, opener, member.size)))
     # tarfile takes a cut or damaged header for the end, which is really two blocks of zeros.
     assert tar.fileobj is not None
     tar.fileobj.seek(tar.offset)
@@ -119,9 +121,9 @@ def _in_memory(opener: Callable[[], IO[bytes] | None], size: int) -> IO[bytes]:
     return io.BytesIO(stream.read(size or MAX_FILE_BYTES) if stream else b"")
 
 
-def _parts(name: str) -> tuple[str, ...]:
-    parts = tuple(part for part in re.split(r"[/\\]", name) if part not in ("", ".", ".."))
-    return () if any(map(_is_litter, parts)) else parts
+def _components(name: str) -> tuple[str, ...]:
+    components = tuple(each for each in re.split(r"[/\\]", name) if each not in ("", ".", ".."))
+    return () if any(map(_is_litter, components)) else components
 
 
 def _is_litter(name: str) -> bool:

@@ -29,15 +29,15 @@ def load_data(
 ) -> Data:
     """Read a TFDS name, `digits`, a file, a folder, a DataFrame, an array or a sparse matrix.
 
-    `test_data` is a second source, which becomes the test part. The rows of `unlabelled` join the
-    training part, without labels. `options` are the fields of `DataOptions`, such as
+    `test_data` is a second source, which gives the test rows. The rows of `unlabelled` join the
+    training rows, without labels. `options` are the fields of `DataOptions`, such as
     `label="species"`.
     """
     given = DataOptions.from_json(options)
     data = _read(source, given, None)
     _check_options_apply(data, given)
     if unlabelled is not None:
-        more = _beside(unlabelled, given, replace(expected_of(data), part="train"))
+        more = _beside(unlabelled, given, replace(expected_of(data), partition="train"))
         data = replace(data, train=with_unlabelled(data.train, more))
     if test_data is None:
         return data
@@ -96,7 +96,7 @@ def readings_for(
     The schema doesn't say whether `source` has test rows, so the data comes first without them and
     then with them.
     """
-    train, test = (replace(_expected(schema, part), is_own=True) for part in ("train", "test"))
+    train, test = (replace(_expected(schema, name), is_own=True) for name in ("train", "test"))
     data = replace(_read(source, options, train), kind=schema.kind, options=schema.options)
     if unlabelled is not None:
         more = _beside(unlabelled, options, train)
@@ -109,20 +109,20 @@ def readings_for(
     yield replace(data, test=_read(source, replace(options, **unnamed), test).train)
 
 
-def _expected(schema: Schema, part: str) -> Expected:
+def _expected(schema: Schema, partition: str) -> Expected:
     return Expected(
         kind=schema.kind,
         shape=schema.shape,
         columns={column.name: column.type for column in schema.columns},
         classes=schema.classes,
         options=schema.options,
-        part=part,
+        partition=partition,
     )
 
 
 def _beside(source: object, given: DataOptions, to: Expected) -> Rows:
     """Read test or unlabelled rows. The flags that say what cells mean hold for them too."""
-    by = given.by if to.part == "test" else ()
+    by = given.by if to.partition == "test" else ()
     shared = ("decimal", "date_order", "latest_year", "reads_as_0_2")
     options = DataOptions(**{name: getattr(given, name) for name in shared}, by=by)
     try:
@@ -156,8 +156,8 @@ def _opened(
     with naming(name):
         try:
             reader = reader_beside_images(_reader(source, name), source, options, to)
-            if to is not None and (kind := getattr(reader, "MODALITY", to.kind)) != to.kind:
-                raise InputError(f"It holds {kind}, but the model wasn't trained on {kind}.")
+            if to is not None and (held := getattr(reader, "MODALITY", to.kind)) != to.kind:
+                raise InputError(f"It holds {held}, but the model wasn't trained on {held}.")
             yield reader, source, name
         except OSError as error:
             raise InputError(f"It can't be read: {error.strerror or error}.") from error

@@ -115,7 +115,7 @@ class DataOptions(OptionGroup):
     @property
     def skipped(self) -> list[range]:
         """Return the lines that `skip_rows` names."""
-        return [_span(part) for part in as_names(self.skip_rows)]
+        return [_span(lines) for lines in as_names(self.skip_rows)]
 
     @property
     def default_side(self) -> int:

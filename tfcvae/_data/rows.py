@@ -72,16 +72,16 @@ def concatenated(rows: Rows, more: Rows) -> Rows:
         both[: len(rows)], both[len(rows) :] = first, second
         return both
 
-    parts = [rows.inputs, more.inputs]
+    arrays = [rows.inputs, more.inputs]
     if isinstance(rows.inputs, pd.DataFrame):
         categories = dict.fromkeys(rows.inputs.select_dtypes("category"), "category")
-        inputs = pd.concat(parts, ignore_index=True).astype(categories)
-    elif any(map(sparse.issparse, parts)):
-        inputs = sparse.vstack([sparse.csr_matrix(part) for part in parts], "csr")
-    elif any(isinstance(part, SpooledArray) for part in parts):
-        inputs = joined(parts)
+        inputs = pd.concat(arrays, ignore_index=True).astype(categories)
+    elif any(map(sparse.issparse, arrays)):
+        inputs = sparse.vstack([sparse.csr_matrix(array) for array in arrays], "csr")
+    elif any(isinstance(array, SpooledArray) for array in arrays):
+        inputs = joined(arrays)
     else:
-        inputs = np.concatenate(parts)
+        inputs = np.concatenate(arrays)
     labels, groups = names(rows.labels, more.labels), names(rows.groups, more.groups)
     extras = {k: np.r_[v, more.extras[k]] for k, v in rows.extras.items() if k in more.extras}
     ids, originals = np.r_[rows.ids, more.ids], names(rows.originals, more.originals)
@@ -131,7 +131,7 @@ class Expected:
     columns: Mapping[str, str] = field(default_factory=dict)  # This maps each name to its type.
     classes: tuple[str, ...] = ()
     options: DataOptions = field(default_factory=DataOptions)
-    part: str = "test"
+    partition: str = "test"  # A source with both "train" and "test" rows gives these.
     # This says whether the rows join a run's own. Only then is the column of `options.time` read
     # without being asked for.
     is_own: bool = False

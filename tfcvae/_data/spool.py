@@ -71,10 +71,10 @@ class SpooledArray:
         return SpooledArray(self._spool, self._indices[indices])
 
 
-def joined(parts: list[np.ndarray | SpooledArray]) -> SpooledArray:
+def joined(arrays: list[np.ndarray | SpooledArray]) -> SpooledArray:
     """Copy the rows of several arrays into a new spool, a few at a time."""
-    spool = Spool(parts[0].shape[1:], parts[0].dtype)
-    for part in parts:
-        for start in range(0, len(part), 64):
-            spool.append(part[start : start + 64])
+    spool = Spool(arrays[0].shape[1:], arrays[0].dtype)
+    for array in arrays:
+        for start in range(0, len(array), 64):
+            spool.append(array[start : start + 64])
     return SpooledArray(spool)

@@ -50,8 +50,8 @@ class Penalty:
         return self if self.anchor is None else replace(self, anchor=self.anchor[index])
 
     def of_tree(self, tree: ObliqueTree) -> float:
-        parts = (self, tree.leaves), (self.on_splits, tree.splits)
-        return sum(penalty.at(nodes)(tree.weights[nodes]) for penalty, nodes in parts)
+        groups = (self, tree.leaves), (self.on_splits, tree.splits)
+        return sum(penalty.at(nodes)(tree.weights[nodes]) for penalty, nodes in groups)
 
     def times(self, factor: float) -> "Penalty":
         return replace(self, l1=factor * self.l1, ridge=factor * self.ridge)

@@ -131,7 +131,7 @@ class _Decoder:
                 if np.ptp(greys) <= 16 and (values != values.flat[0]).any():
                     self.faint.append(file.id)
                 image = fromarray(greys)
-            return pixels(image, self.shape), Original(file.source, file.entry.parts, *size)
+            return pixels(image, self.shape), Original(file.source, file.entry.components, *size)
 
     def report(self) -> None:
         """Refuse all the broken images together, and tell of the faint ones."""
@@ -208,7 +208,7 @@ def _deep_values(files: Iterator[File]) -> Iterator[np.ndarray]:
     from tfcvae._data.images.pictures import stored_values
 
     for file in files:
-        if file.entry.parts[-1].lower().endswith(_MAY_BE_DEEP):
+        if file.entry.components[-1].lower().endswith(_MAY_BE_DEEP):
             with suppress(Exception), file.entry.open() as stream:  # `_Decoder` names the broken.
                 if (values := stored_values(stream)) is not None:
                     yield values

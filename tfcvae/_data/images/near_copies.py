@@ -30,7 +30,7 @@ def near_copies(photos: RowArray, others: Sequence[RowArray]) -> np.ndarray:
     This is meant for a few hundred `photos`.
     """
     own = np.concatenate([_greys(batch) for batch in chunks(photos)])
-    if sum(part.shape[0] for part in others) < _LEAST_CANDIDATES:
+    if sum(array.shape[0] for array in others) < _LEAST_CANDIDATES:
         return np.full(len(own), -1)
     places, turns = _candidates(own, others)
     wanted, at = np.unique(places, return_inverse=True)
@@ -85,7 +85,7 @@ def _candidates(own: np.ndarray, others: Sequence[RowArray]) -> tuple[np.ndarray
     """
     turned, start = _outlines(_turned(own)), 0
     likeness, found = np.empty((len(own), 0), np.float32), np.empty((len(own), 0), int)
-    for batch in (batch for part in others for batch in chunks(part)):
+    for batch in (batch for array in others for batch in chunks(array)):
         by_turn = turned @ _outlines(_greys(batch)).T
         new = _TURNS * np.arange(start, start := start + len(batch)) + by_turn.argmax(axis=0)
         likeness, found = np.c_[likeness, by_turn.max(axis=0)], np.c_[found, new]
@@ -95,11 +95,11 @@ def _candidates(own: np.ndarray, others: Sequence[RowArray]) -> tuple[np.ndarray
     return np.divmod(found, _TURNS)
 
 
-def _taken(parts: Sequence[RowArray], places: np.ndarray) -> Iterator[np.ndarray]:
-    for part in parts:
-        inside, places = places[places < part.shape[0]], places[places >= part.shape[0]]
-        places = places - part.shape[0]
-        yield from (part[inside[i : i + 64]] for i in range(0, len(inside), 64))
+def _taken(arrays: Sequence[RowArray], places: np.ndarray) -> Iterator[np.ndarray]:
+    for array in arrays:
+        inside, places = places[places < array.shape[0]], places[places >= array.shape[0]]
+        places = places - array.shape[0]
+        yield from (array[inside[i : i + 64]] for i in range(0, len(inside), 64))
 
 
 def _spectra(greys: np.ndarray) -> np.ndarray:

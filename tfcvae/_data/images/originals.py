@@ -15,7 +15,7 @@ from tfcvae._errors import InputError
 @dataclass(frozen=True, slots=True)
 class Original:
     source: Path  # This is a folder, an archive or the file itself.
-    parts: tuple[str, ...]
+    components: tuple[str, ...]  # They make up the path inside the source.
     height: int
     width: int
 
@@ -52,13 +52,15 @@ def _reopened(
     wanted: dict[Path, dict[tuple[str, ...], list[int]]] = {}
     for place, each in enumerate(originals):
         if each:
-            wanted.setdefault(each.source, {}).setdefault(each.parts, []).append(place)
+            wanted.setdefault(each.source, {}).setdefault(each.components, []).append(place)
     for source, files in wanted.items():
         if source.is_dir():
             yield from ((at, _pixels(entry_in(source, file), side)) for file, at in files.items())
             continue
         with suppress(InputError, OSError), entries(source) as listed:
-            yield from ((files[e.parts], _pixels(e, side)) for e in listed if e.parts in files)
+            yield from (
+                (files[e.components], _pixels(e, side)) for e in listed if e.components in files
+            )
 
 
 def _pixels(entry: ListedFile, side: int) -> np.ndarray | None:

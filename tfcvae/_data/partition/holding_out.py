@@ -66,9 +66,9 @@ def partitioned(
     known = len(rest) if not labelled else int(pd.notna(rest.labels).sum())
     train, validation_rows = _divide(rest, min(validation, max_validation / known), seed, labelled)
     if labelled and test and data.test is None and rest.times is None:
-        _tell_of_unsplit(train, test_rows, "test")
+        _tell_of_classes_not_held(train, test_rows, "test")
     if labelled and validation:
-        _tell_of_unsplit(train, validation_rows, "validation")
+        _tell_of_classes_not_held(train, validation_rows, "validation")
     return Partition(train, validation_rows, test_rows)
 
 
@@ -272,10 +272,11 @@ def _scorable(data: Data, classes: tuple[str, ...]) -> Rows | None:
     return rows.take(known)
 
 
-def _tell_of_unsplit(train: Rows, held: Rows, part: str) -> None:
+def _tell_of_classes_not_held(train: Rows, held: Rows, partition: str) -> None:
     assert train.labels is not None and held.labels is not None
     if rare := natural_order(set(train.labels) - set(held.labels)):
         unit = "rows" if train.groups is None else "groups"
         notice(
-            f"Too few {unit} to hold any out for {part}, so they stay in training: {listed(rare)}."
+            f"Too few {unit} to hold any out for {partition}, so they stay in training: "
+            f"{listed(rare)}."
         )

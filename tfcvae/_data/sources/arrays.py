@@ -20,7 +20,7 @@ Pair = tuple[Matrix, np.ndarray | None]  # A pair holds inputs and their class n
 def array_data(train: Pair, test: Pair | None, options: DataOptions, to: Expected | None) -> Data:
     """Make data of arrays. With `to`, only the training or test rows that it asks for are kept."""
     if to is not None:
-        inputs, labels = test if test is not None and to.part == "test" else train
+        inputs, labels = test if test is not None and to.partition == "test" else train
         return Data("", to.kind, _rows(_checked(inputs), labels, to))
     inputs = _checked(train[0])
     to = as_images(inputs, options) or replace(as_features(inputs), options=options)

@@ -32,13 +32,13 @@ def named_entries(place: Path, names: Sequence[str]) -> Iterator[dict[str, Liste
     elif place.is_file() and ARCHIVE.fullmatch(place.name):
         with entries(place) as members:
             found, rank = _Finder(place, lambda: members).all(names), _ranks(members)
-            yield dict(sorted(found.items(), key=lambda pair: rank[pair[1].parts]))
+            yield dict(sorted(found.items(), key=lambda pair: rank[pair[1].components]))
     else:
         raise InputError(f"--images {printable(place)} is no folder, zip or tar.")
 
 
 def _ranks(members: list[ListedFile]) -> dict[_Path, int]:
-    return {member.parts: i for i, member in enumerate(members)}
+    return {member.components: i for i, member in enumerate(members)}
 
 
 class _Finder:
@@ -75,8 +75,10 @@ class _Finder:
 
     def _readings(self, name: str) -> Iterator[_Path]:
         """Yield the paths that `name` may mean: itself, or what follows the folder."""
-        path = _split(name)
-        starts = [i + 1 for i, part in enumerate(path[:-1]) if _folded(part) in self._own_names]
+        path = _components(name)
+        starts = [
+            i + 1 for i, component in enumerate(path[:-1]) if _folded(component) in self._own_names
+        ]
         for start in starts if _ROOTED.match(name) else [0, *starts]:
             if path and ".." not in path[start:] and not re.match("[A-Za-z]:$", path[start]):
                 yield path[start:]
@@ -87,16 +89,18 @@ class _Finder:
         near = [
             entry
             for entry in self._by_name.get(name, ())
-            if [*map(_folded, entry.parts[-len(path) : -1])] == folders
+            if [*map(_folded, entry.components[-len(path) : -1])] == folders
         ]
-        exact = [each for each in near if tuple(map(tidy, each.parts[-len(path) :])) == path]
-        return [each for each in exact or near if len(each.parts) == len(path)] or exact or near
+        exact = [each for each in near if tuple(map(tidy, each.components[-len(path) :])) == path]
+        return (
+            [each for each in exact or near if len(each.components) == len(path)] or exact or near
+        )
 
     @cached_property
     def _by_name(self) -> dict[str, list[ListedFile]]:
         index = defaultdict(list)
         for entry in self._listing():
-            index[name := _folded(entry.parts[-1])].append(entry)
+            index[name := _folded(entry.components[-1])].append(entry)
             if is_image(name):
                 index[PurePosixPath(name).stem].append(entry)
         return index
@@ -106,7 +110,7 @@ class _Finder:
             return f"{printable(name)}: could be {listed(map(_joined, matches), most=3)}"
         if not any(self._readings(name)):
             return f"{printable(name)}: leads outside it"
-        stem = PurePosixPath(_folded(_split(name)[-1])).stem
+        stem = PurePosixPath(_folded(_components(name)[-1])).stem
         alike = self._by_name.get(stem)
         return printable(name) + (f": there is {quoted(_joined(alike[0]))}" if alike else "")
 
@@ -116,7 +120,7 @@ class _Finder:
         moved = [
             name
             for name in found
-            if (_ROOTED.match(name) or ".." in _split(name))
+            if (_ROOTED.match(name) or ".." in _components(name))
             and not (here / name.replace("\\", "/")).parent.resolve().is_relative_to(here)
         ]
         if moved:
@@ -127,12 +131,12 @@ class _Finder:
             )
 
 
-def _split(name: str) -> _Path:
-    return tuple(part for part in re.split(r"[/\\]", name) if part not in ("", "."))
+def _components(name: str) -> _Path:
+    return tuple(component for component in re.split(r"[/\\]", name) if component not in ("", "."))
 
 
 def _joined(entry: ListedFile) -> str:
-    return "/".join(entry.parts)
+    return "/".join(entry.components)
 
 
 def _folded(name: str) -> str:

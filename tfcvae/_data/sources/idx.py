@@ -25,9 +25,9 @@ def claims(source: object) -> bool:
 
 def read(source: Path, options: DataOptions, to: Expected | None) -> Data:
     files = _files(source)
-    if to is not None and (to.part, "images") in files:
-        return array_data(_pair(files, to.part), None, options, to)
-    has_test = to is None and any(part == "test" for part, _ in files)
+    if to is not None and (to.partition, "images") in files:
+        return array_data(_pair(files, to.partition), None, options, to)
+    has_test = to is None and any(partition == "test" for partition, _ in files)
     train = _pair(files, "train")
     return array_data(train, _pair(files, "test") if has_test else None, options, to)
 
@@ -36,19 +36,19 @@ def _files(folder: Path) -> dict[tuple[str, str], list[Path]]:
     files: dict[tuple[str, str], list[Path]] = {}
     for path in sorted(folder.iterdir()):
         if (match := _NAME.fullmatch(path.name)) and path.is_file():
-            part = "train" if match[1].lower() == "train" else "test"
-            files.setdefault((part, match[2].lower()), []).append(path)
+            partition = "train" if match[1].lower() == "train" else "test"
+            files.setdefault((partition, match[2].lower()), []).append(path)
     return files
 
 
-def _pair(files: dict[tuple[str, str], list[Path]], part: str) -> Pair:
-    if (part, "images") not in files:
-        stem = "train" if part == "train" else "t10k"
-        raise InputError(f"The {part} images are missing. Add {stem}-images-idx3-ubyte.gz.")
-    images = _array(files[part, "images"])
-    if (part, "labels") not in files:
+def _pair(files: dict[tuple[str, str], list[Path]], partition: str) -> Pair:
+    if (partition, "images") not in files:
+        stem = "train" if partition == "train" else "t10k"
+        raise InputError(f"The {partition} images are missing. Add {stem}-images-idx3-ubyte.gz.")
+    images = _array(files[partition, "images"])
+    if (partition, "labels") not in files:
         return images, None
-    return images, canonical_names(_array(files[part, "labels"]).ravel())
+    return images, canonical_names(_array(files[partition, "labels"]).ravel())
 
 
 def _array(paths: list[Path]) -> np.ndarray:

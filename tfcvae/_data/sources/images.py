@@ -21,7 +21,7 @@ from tfcvae._data.sources import tables
 from tfcvae._errors import InputError, notice, printable
 
 MODALITY = "images"
-_PARTS = {
+_PARTITIONS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("test", "testing"), "test"),
     **dict.fromkeys(("val", "valid", "validation"), "validation"),
@@ -30,7 +30,7 @@ _PARTS = {
 
 @dataclass(frozen=True)
 class _File(File):
-    part: str
+    partition: str
     label: str | None
 
 
@@ -39,17 +39,17 @@ def claims(source: object) -> bool:
         return False
     if source.is_dir():
         has_table = any("train" in path.name.lower() for path in tables.tables_in(source))
-        return not has_table and any(is_image(entry.parts[-1]) for entry in walk(source))
+        return not has_table and any(is_image(entry.components[-1]) for entry in walk(source))
     if source.suffix.lower() == ".zip":
         with entries(source) as found:
             # Otherwise it is a zipped table.
-            return len(found) != 1 or is_image(found[0].parts[-1])
+            return len(found) != 1 or is_image(found[0].components[-1])
     return is_image(source.name) or bool(ARCHIVE.fullmatch(source.name))
 
 
 def read(source: Path, options: DataOptions, to: Expected | None) -> Data:
     if to is not None:
-        with _part(source, to) as files:
+        with _wanted_files(source, to) as files:
             return Data("", MODALITY, _ordered(files, decoding.as_expected(files, options, to)))
     with entries(source) as found:
         files = _files(source, found, ())
@@ -58,7 +58,7 @@ def read(source: Path, options: DataOptions, to: Expected | None) -> Data:
                 f"It has {len(classes):,} class folders, and the limit is {MAX_CLASSES:,}. "
                 "Give each class one folder."
             )
-        train = np.array([file.part == "train" for file in files])
+        train = np.array([file.partition == "train" for file in files])
         train |= not train.any()
         rows, options = decoding.for_training(files, train, options)
     data = Data("", MODALITY, _ordered(files, rows, train), options=options)
@@ -66,7 +66,7 @@ def read(source: Path, options: DataOptions, to: Expected | None) -> Data:
 
 
 def batches(source: Path, options: DataOptions, to: Expected) -> Iterator[tuple[Rows, float]]:
-    with _part(source, to) as files:
+    with _wanted_files(source, to) as files:
         order = _in_name_order(files)
         for place, rows in decoding.in_batches(files, order, to):
             chosen = [files[i] for i in order[place]]
@@ -74,46 +74,52 @@ def batches(source: Path, options: DataOptions, to: Expected) -> Iterator[tuple[
 
 
 @contextmanager
-def _part(source: Path, to: Expected) -> Iterator[list[_File]]:
+def _wanted_files(source: Path, to: Expected) -> Iterator[list[_File]]:
     with entries(source) as found:
         files = _files(source, found, to.classes)
-        yield [file for file in files if file.part == to.part] or files
+        yield [file for file in files if file.partition == to.partition] or files
 
 
 def _files(source: Path, found: list[ListedFile], classes: tuple[str, ...]) -> list[_File]:
     """Find each image's partition and class from the folders above it."""
-    if others := [entry.parts[-1] for entry in found if not is_image(entry.parts[-1])]:
+    if others := [entry.components[-1] for entry in found if not is_image(entry.components[-1])]:
         notice(
             f"Passing over {counted(len(others), 'file')} of other types: {listed(others, most=3)}."
             + _table_hint(source)
         )
-    found = [entry for entry in found if is_image(entry.parts[-1])]
+    found = [entry for entry in found if is_image(entry.components[-1])]
     if not found:
         raise InputError("It holds no images. If it holds tables or arrays, unpack it first.")
-    depth = _wrappers([entry.parts[:-1] for entry in found], classes)
-    tops = {_PARTS.get(entry.parts[depth].lower()) for entry in found if entry.parts[depth + 1 :]}
+    depth = _wrappers([entry.components[:-1] for entry in found], classes)
+    tops = {
+        _PARTITIONS.get(entry.components[depth].lower())
+        for entry in found
+        if entry.components[depth + 1 :]
+    }
     divided = "train" in tops and len(tops - {None}) > 1
     validation = "train" if "test" in tops else "test"
     if divided and "validation" in tops:
         notice(f"Reading the validation folder as {validation} images.")
     files, outside, packed, place = [], [], not source.is_dir(), source.absolute()
     for entry in found:
-        folders, part = entry.parts[depth:-1], "train"
-        name = tidy("/".join(entry.parts[depth if packed else 0 :]))
-        if divided and not (folders and folders[0].lower() in _PARTS):
+        folders, partition = entry.components[depth:-1], "train"
+        name = tidy("/".join(entry.components[depth if packed else 0 :]))
+        if divided and not (folders and folders[0].lower() in _PARTITIONS):
             outside.append(name)
             continue
         if divided:
-            folders, part = folders[1:], _PARTS[folders[0].lower()]
-        part = validation if part == "validation" else part
-        files.append(_File(place, entry, name, part, canonical(folders[0]) if folders else None))
+            folders, partition = folders[1:], _PARTITIONS[folders[0].lower()]
+        partition = validation if partition == "validation" else partition
+        files.append(
+            _File(place, entry, name, partition, canonical(folders[0]) if folders else None)
+        )
     if outside:
         count = counted(len(outside), "image")
         notice(
             f"Passing over {count} outside the train and test folders: {listed(outside, most=3)}."
         )
-    loose = [file.id for file in files if file.label is None and file.part == "train"]
-    if 0 < len(loose) < sum(file.part == "train" for file in files):
+    loose = [file.id for file in files if file.label is None and file.partition == "train"]
+    if 0 < len(loose) < sum(file.partition == "train" for file in files):
         count = counted(len(loose), "image")
         notice(f"Reading {count} outside the class folders as unlabelled: {listed(loose, most=3)}.")
     return files

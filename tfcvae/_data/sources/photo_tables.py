@@ -28,15 +28,17 @@ def read(source: object, options: DataOptions, to: Expected | None) -> Data:
         with _files([table.train], options) as (files, [order]):
             images = decoding.as_expected(files, options, to)
         return replace(table, train=_with_images(table.train, images.take(order)))
-    parts = [table.train]
+    partitions = [table.train]
     if tables.has_test_table(source):
         test = Expected(kind=MODALITY, options=table.options, is_own=True)
-        parts.append(_table(source, tables.layout_of(options), test).train)
-    with _files(parts, options) as (files, places):
+        partitions.append(_table(source, tables.layout_of(options), test).train)
+    with _files(partitions, options) as (files, places):
         _tell_of_repeats(table.train, files, places[0])
         train = np.isin(np.arange(len(files)), places[0])
         images, options = decoding.for_training(files, train, table.options)
-    first, *rest = (_with_images(p, images.take(at)) for p, at in zip(parts, places, strict=True))
+    first, *rest = (
+        _with_images(p, images.take(at)) for p, at in zip(partitions, places, strict=True)
+    )
     return replace(table, train=first, test=rest[0] if rest else None, options=options)
 
 
@@ -55,7 +57,7 @@ def _table(source: object, options: DataOptions, to: Expected | None) -> Data:
         raise InputError("With --images no column is an input. Leave out --text and --numeric.")
     if options.label and column_names([options.label]) == [column]:
         raise InputError(f"--label and --file both name {quoted(column)}. Change one.")
-    like = to or Expected(kind=MODALITY, part="train", is_own=True)
+    like = to or Expected(kind=MODALITY, partition="train", is_own=True)
     form = replace(like, kind="table", columns={column: "text"})
     data = tables.read(source, replace(options, file=column), form)
     names = np.array([_name(cell) for cell in data.train.inputs[column]], object)
@@ -73,13 +75,18 @@ def _name(cell: object) -> str:
 
 
 @contextmanager
-def _files(parts: list[Rows], options: DataOptions) -> Iterator[tuple[list[File], list[list[int]]]]:
+def _files(
+    partitions: list[Rows], options: DataOptions
+) -> Iterator[tuple[list[File], list[list[int]]]]:
     """Give each file once, and for each of the tables, the indices of its rows' files."""
     place = Path(os.path.expanduser(options.images or "")).absolute()  # noqa: PTH111
-    with named_entries(place, [name for part in parts for name in part.inputs]) as found:
-        files = {entry.parts: File(place, entry, name) for name, entry in found.items()}
+    with named_entries(place, [name for rows in partitions for name in rows.inputs]) as found:
+        files = {entry.components: File(place, entry, name) for name, entry in found.items()}
         index = {path: i for i, path in enumerate(files)}
-        yield [*files.values()], [[index[found[n].parts] for n in part.inputs] for part in parts]
+        yield (
+            [*files.values()],
+            [[index[found[n].components] for n in rows.inputs] for rows in partitions],
+        )
 
 
 def _with_images(rows: Rows, images: Rows) -> Rows:

@@ -56,12 +56,12 @@ def read(source: Path, options: DataOptions, to: Expected | None) -> Data:
         train = "train" if "train" in splits else splits[0]
         tests = [split for split in ("test", "validation") if split in splits and split != train]
         if to is not None:
-            return _part(
-                tfds, builder, tests[0] if tests and to.part == "test" else train, options, to
+            return _read_partition(
+                tfds, builder, tests[0] if tests and to.partition == "test" else train, options, to
             )
-        data = _part(tfds, builder, train, options, None)
+        data = _read_partition(tfds, builder, train, options, None)
         for split in tests:
-            rows = _part(tfds, builder, split, DataOptions(), expected_of(data)).train
+            rows = _read_partition(tfds, builder, split, DataOptions(), expected_of(data)).train
             if rows.labels is not None and pd.notna(rows.labels).any():  # Some sets withhold them.
                 return replace(data, test=rows)
         return data
@@ -122,8 +122,8 @@ def _leaves(keys: Keys) -> list[str]:
         return [keys]
     return [
         key
-        for part in (keys.values() if isinstance(keys, Mapping) else keys)
-        for key in _leaves(part)
+        for nested in (keys.values() if isinstance(keys, Mapping) else keys)
+        for key in _leaves(nested)
     ]
 
 
@@ -139,7 +139,7 @@ def _columns(tfds: ModuleType, example: Mapping[str, Any], keys: list[str]) -> d
     return columns
 
 
-def _part(
+def _read_partition(
     tfds: ModuleType,
     builder: "DatasetBuilder",
     split: str,

@@ -33,7 +33,7 @@ def open_table(
 ) -> Iterator[RawTable]:
     """Yield the table in one piece, or, unless `whole`, in as many as its format allows."""
     if isinstance(source, pd.DataFrame) or source.is_dir():
-        frame = source if isinstance(source, pd.DataFrame) else parquet.read_parts(source)
+        frame = source if isinstance(source, pd.DataFrame) else parquet.read_folder(source)
         yield _from_frame(frame, options, known)
         return
     file = unpacked(source)

@@ -70,7 +70,7 @@ def decoded(frame: pd.DataFrame, encoding: str | None) -> pd.DataFrame:
         column = frame.iloc[:, position]
         is_categorical = isinstance(dtype, pd.CategoricalDtype)
         values = column.cat.categories if is_categorical else column.to_numpy(object)
-        if any(issubclass(kind, bytes | bytearray) for kind in set(map(type, values))):
+        if any(issubclass(type_, bytes | bytearray) for type_ in set(map(type, values))):
             texts = column.astype(object).map(text)
             frame.isetitem(position, texts.astype("category") if is_categorical else texts)
     return frame

@@ -40,8 +40,8 @@ REWRITES = {
 }
 # `spans` replaces each character by the letter of the first category that fits it. `_TOKEN` then
 # matches a word in those letters.
-_KINDS = {"w": r"[\p{L}\p{N}]", "m": r"\p{M}"}
-_NEWER_KINDS = {"i": _STYLES, "f": _FLAG_HALVES, "s": _SIGNS, "u": _UNSPACED}
+_CATEGORIES = {"w": r"[\p{L}\p{N}]", "m": r"\p{M}"}
+_NEWER_CATEGORIES = {"i": _STYLES, "f": _FLAG_HALVES, "s": _SIGNS, "u": _UNSPACED}
 _TOKEN = re.compile("ff|[fs]i*|u[mi]*|[wm][wmi]*")
 _GAP = re.compile(f"[ \t\n\f\r{_STYLES}{_JOINERS}]*")
 _WITHOUT_SPACES = re.compile(f"[{_UNSPACED}]")
@@ -74,12 +74,14 @@ def tokenize(texts: Iterable[str], rules: int = RULES, *, breaks: bool = False) 
 def spans(text: str, rules: int = RULES) -> list[Span]:
     """Return the words of `tokenize`, with their places in the text as it was given."""
     letters = sorted(set(text))
-    newer = {kind: f"[{each}]" for kind, each in _NEWER_KINDS.items() if rules > FIRST_RULES}
-    kinds, array = dict.fromkeys(map(ord, letters), " "), pa.array(letters, pa.string())
-    for kind, pattern in reversed({**newer, **_KINDS}.items()):
+    newer = {
+        category: f"[{each}]" for category, each in _NEWER_CATEGORIES.items() if rules > FIRST_RULES
+    }
+    categories, array = dict.fromkeys(map(ord, letters), " "), pa.array(letters, pa.string())
+    for category, pattern in reversed({**newer, **_CATEGORIES}.items()):
         fitting = array.filter(pc.match_substring_regex(array, pattern)).to_pylist()
-        kinds |= dict.fromkeys(map(ord, fitting), kind)
-    places = [match.span() for match in _TOKEN.finditer(text.translate(kinds))]
+        categories |= dict.fromkeys(map(ord, fitting), category)
+    places = [match.span() for match in _TOKEN.finditer(text.translate(categories))]
     words = tokenize([text[start:stop] for start, stop in places], rules).to_pylist()
     return [Span(*place, found[0]) for place, found in zip(places, words, strict=True) if found]
 

@@ -108,7 +108,7 @@ def _two_means_start(
         gram = (u[rows].T @ u[rows]).astype(np.float64) + 10 * np.eye(u.shape[1])
         weights[:] = 2 * np.linalg.solve(gram, side @ u[rows])
         right = u[rows] @ weights > 0
-        reach += [part if len(part) > 1 else rows for part in (rows[~right], rows[right])]
+        reach += [half if len(half) > 1 else rows for half in (rows[~right], rows[right])]
     leaves = np.zeros((2**depth, 2, u.shape[1]), np.float32)
     leaves[..., -1] = [z[rows].mean(axis=0) for rows in reach[len(splits) :]]
     return splits, leaves

@@ -42,8 +42,8 @@ def thin(tree: ObliqueTree, copies: Copies, *, most: int, steps: int) -> Oblique
     inner, columns = len(tree.splits), tree.weights.shape[2]
     mean = copies.mean.astype(np.float32)
     weights, bias = (
-        np.concatenate([_SOFTENING * part[:inner, 0], *part[inner:]], dtype=np.float32)
-        for part in (tree.weights, tree.bias)
+        np.concatenate([_SOFTENING * array[:inner, 0], *array[inner:]], dtype=np.float32)
+        for array in (tree.weights, tree.bias)
     )
     is_split = np.arange(len(bias)) < inner
     rates = np.where(is_split, _SPLIT_RATE, _LEAF_RATE).astype(np.float32)
@@ -70,9 +70,9 @@ def thin(tree: ObliqueTree, copies: Copies, *, most: int, steps: int) -> Oblique
         weights *= kept
 
     thinned = tree.copy()
-    for part, values in (thinned.weights, weights), (thinned.bias, bias):
-        part[:inner, 0] = _SHARPENING * values[:inner]
-        part[inner:] = values[inner:].reshape(part[inner:].shape)
+    for array, values in (thinned.weights, weights), (thinned.bias, bias):
+        array[:inner, 0] = _SHARPENING * values[:inner]
+        array[inner:] = values[inner:].reshape(array[inner:].shape)
     return thinned
 
 

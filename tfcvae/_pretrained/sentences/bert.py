@@ -9,7 +9,7 @@ import numpy as np
 
 # They are in sentence-transformers' order.
 POOLINGS = ("cls", "max", "mean", "mean_sqrt_len_tokens")
-_SHUT = 1e9  # This is subtracted from a padding token's score.
+_MASKING = 1e9  # This is subtracted from a padding token's score.
 # These are the coefficients of atanh(erf(x / √2)) / x as a polynomial in x², fitted by least
 # squares. With them, GELU is within 1e-7.
 _ERF = (1.8773488e-9, -1.3666237e-7, 4.0218793e-6, -5.5637660e-5, -3.1719864e-5, 0.036332138)
@@ -42,15 +42,15 @@ class Layout:
             "embeddings.position_embeddings.weight": (positions, width),
             "embeddings.token_type_embeddings.weight": (1, width),
         }
-        parts: dict[str, tuple[int, ...]] = {"embeddings.LayerNorm": (width,)}
+        modules: dict[str, tuple[int, ...]] = {"embeddings.LayerNorm": (width,)}
         for layer in (f"encoder.layer.{number}" for number in range(self.layers)):
             for name in ("self.query", "self.key", "self.value", "output.dense"):
-                parts[f"{layer}.attention.{name}"] = (width, width)
-            parts[f"{layer}.attention.output.LayerNorm"] = (width,)
-            parts[f"{layer}.intermediate.dense"] = (inner, width)
-            parts[f"{layer}.output.dense"] = (width, inner)
-            parts[f"{layer}.output.LayerNorm"] = (width,)
-        for name, shape in parts.items():
+                modules[f"{layer}.attention.{name}"] = (width, width)
+            modules[f"{layer}.attention.output.LayerNorm"] = (width,)
+            modules[f"{layer}.intermediate.dense"] = (inner, width)
+            modules[f"{layer}.output.dense"] = (width, inner)
+            modules[f"{layer}.output.LayerNorm"] = (width,)
+        for name, shape in modules.items():
             shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
         return shapes
 
@@ -93,8 +93,8 @@ class Bert:
         x = x + weights["embeddings.token_type_embeddings.weight"]
         x = self._normalised("embeddings", ops.reshape(x, (-1, width)))
         for layer in (f"encoder.layer.{number}" for number in range(self.layout.layers)):
-            heard = self._attended(f"{layer}.attention.self", x, mask)
-            x = self._added(f"{layer}.attention.output", x, heard)
+            attended = self._attended(f"{layer}.attention.self", x, mask)
+            x = self._added(f"{layer}.attention.output", x, attended)
             inner = self.gelu(self._dense(f"{layer}.intermediate.dense", x))
             x = self._added(f"{layer}.output", x, inner)
         return self._pooled(ops.reshape(x, (-1, length, width)), mask[:, :, None])
@@ -118,17 +118,17 @@ class Bert:
         ops, heads, width = self.ops, self.layout.heads, self.layout.width
         by_head = (-1, ops.shape(mask)[1], heads, width // heads)
         query, key, value = (
-            ops.reshape(self._dense(f"{name}.{part}", x), by_head)
-            for part in ("query", "key", "value")
+            ops.reshape(self._dense(f"{name}.{role}", x), by_head)
+            for role in ("query", "key", "value")
         )
         query = ops.transpose(query, (0, 2, 1, 3)) / math.sqrt(width // heads)
         scores = ops.matmul(query, ops.transpose(key, (0, 2, 3, 1)))  # (texts, heads, from, to)
-        scores += (mask[:, None, None, :] - 1) * _SHUT
+        scores += (mask[:, None, None, :] - 1) * _MASKING
         scores -= ops.max(scores, axis=3, keepdims=True)
         shares = ops.exp(scores)
-        heard = ops.matmul(shares, ops.transpose(value, (0, 2, 1, 3)))
-        heard /= ops.sum(shares, axis=3, keepdims=True)
-        return ops.reshape(ops.transpose(heard, (0, 2, 1, 3)), (-1, width))
+        attended = ops.matmul(shares, ops.transpose(value, (0, 2, 1, 3)))
+        attended /= ops.sum(shares, axis=3, keepdims=True)
+        return ops.reshape(ops.transpose(attended, (0, 2, 1, 3)), (-1, width))
 
     def _pooled(self, x: np.ndarray, mask: np.ndarray) -> np.ndarray:
         ops = self.ops
@@ -140,7 +140,7 @@ class Bert:
         total, count = ops.sum(x * mask, axis=1), ops.sum(mask, axis=1)
         ways = {
             "cls": lambda: ops.sum(x * mask * ops.clip(2 - place, 0, 1), axis=1),
-            "max": lambda: ops.max(x + (mask - 1) * _SHUT, axis=1),
+            "max": lambda: ops.max(x + (mask - 1) * _MASKING, axis=1),
             "mean": lambda: total / count,
             "mean_sqrt_len_tokens": lambda: total / ops.sqrt(count),
         }

@@ -29,8 +29,8 @@ class Files:
 
     name: str
 
-    def find(self, *parts: str) -> Path | None:
-        file = "/".join(filter(None, parts))
+    def find(self, *components: str) -> Path | None:
+        file = "/".join(filter(None, components))
         if self.name.startswith(HUB):
             return self._download(file)
         folder = Path(self.name).expanduser()
@@ -38,14 +38,14 @@ class Files:
             raise Unsuited(f"it is no folder, and doesn't begin with {HUB}")
         return folder / file if (folder / file).is_file() else None
 
-    def need(self, *parts: str) -> Path:
-        if (path := self.find(*parts)) is None:
-            raise Unsuited(f"it has no {parts[-1]}")
+    def need(self, *components: str) -> Path:
+        if (path := self.find(*components)) is None:
+            raise Unsuited(f"it has no {components[-1]}")
         return path
 
-    def settings(self, *parts: str) -> Json:
+    def settings(self, *components: str) -> Json:
         """Read a JSON file, or return an empty dictionary if it is absent."""
-        path = self.find(*parts)
+        path = self.find(*components)
         return json.loads(path.read_bytes()) if path else {}
 
     def _download(self, file: str) -> Path | None:

@@ -58,8 +58,8 @@ def _read(files: Files) -> SentenceModel:
         raise Unsuited(f"its steps are {', '.join(steps)}, not Transformer, Pooling, Normalize")
     home, config = modules[0]["path"], files.need(modules[0]["path"], "config.json")
     bert = json.loads(config.read_bytes())
-    if (kind := bert.get("model_type")) != "bert":
-        raise Unsuited(f"it is of the type {kind}")
+    if (model_type := bert.get("model_type")) != "bert":
+        raise Unsuited(f"it is of the type {model_type}")
     for key, wanted in {"hidden_act": "gelu", "position_embedding_type": "absolute"}.items():
         if (bert.get(key) or wanted) != wanted:
             raise Unsuited(f"its {key} is {bert[key]}, not {wanted}")

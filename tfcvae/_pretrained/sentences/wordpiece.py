@@ -47,8 +47,8 @@ class WordPiece:
             return f" {character} " if self._stands_apart(character) else character
         plain = character
         if self.strip_accents:
-            parts = unicodedata.normalize("NFD", character)
-            plain = "".join(each for each in parts if unicodedata.category(each) != "Mn")
+            decomposed = unicodedata.normalize("NFD", character)
+            plain = "".join(each for each in decomposed if unicodedata.category(each) != "Mn")
         if self.lowercase:
             plain = plain.lower()
         if self._stands_apart(character):
@@ -58,8 +58,8 @@ class WordPiece:
     def encode(self, text: str) -> tuple[list[int], bool]:
         """Return the ids that the model reads, and whether the text had to be cut."""
         room, found = self.most_tokens - 2, []
-        for place, part in enumerate(self._around_special(self.prompt + text)):
-            for word in [part] if place % 2 else part.translate(self._spelling).split():
+        for place, stretch in enumerate(self._around_special(self.prompt + text)):
+            for word in [stretch] if place % 2 else stretch.translate(self._spelling).split():
                 found += self._pieces(word)
                 if len(found) > room:
                     break

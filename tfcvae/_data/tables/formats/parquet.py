@@ -58,18 +58,18 @@ def _frame(table: pa.Table) -> pd.DataFrame:
     return from_arrow(table, {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()})
 
 
-def parts_in(folder: Path) -> Iterator[Path]:
+def parquet_files(folder: Path) -> Iterator[Path]:
     """Yield the folder's Parquet files, and those in its folders named `column=value`."""
     for name in natural_order(path.name for path in folder.iterdir()):
         path = folder / name
         if "=" in name and path.is_dir():
-            yield from parts_in(path)
+            yield from parquet_files(path)
         elif path.suffix.lower() in SUFFIXES and name[0] not in "._~":
             yield path
 
 
-def read_parts(folder: Path) -> pd.DataFrame:
-    paths = list(parts_in(folder))
+def read_folder(folder: Path) -> pd.DataFrame:
+    paths = list(parquet_files(folder))
     if not paths:
         raise InputError("It is a folder with no Parquet file. Name a table's file.")
     check_table_size(sum(path.stat().st_size for path in paths))

@@ -52,19 +52,19 @@ def marks_of(content: bytes, title: str, *, signs: bool) -> SheetMarks:
 def _xlsx_marks(archive: zipfile.ZipFile, title: str, signs: bool) -> SheetMarks:
     members = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
 
-    def part(folder: str, name: str) -> bytes:
+    def member(folder: str, name: str) -> bytes:
         path = posixpath.normpath(posixpath.join("/", folder, name.replace("\\", "/")))
         return archive.read(members[path.lower().lstrip("/")])
 
     # Excel keeps the workbook in xl/, but the package's own links may put it anywhere.
-    roots = ElementTree.fromstring(part("_rels", ".rels")) if "_rels/.rels" in members else ()
+    roots = ElementTree.fromstring(member("_rels", ".rels")) if "_rels/.rels" in members else ()
     targets = (e.attrib["Target"] for e in roots if e.get("Type", "").endswith("/officeDocument"))
     folder, main = posixpath.split(next(targets, "xl/workbook.xml"))
-    book = ElementTree.fromstring(part(folder, main))
+    book = ElementTree.fromstring(member(folder, main))
     sheet = next(sheet for sheet in book.iterfind(".//{*}sheet") if sheet.get("name") == title)
     link = next(value for key, value in sheet.items() if key.endswith("}id"))
-    links = ElementTree.fromstring(part(folder, f"_rels/{main}.rels"))
-    xml = part(folder, next(each.attrib["Target"] for each in links if each.get("Id") == link))
+    links = ElementTree.fromstring(member(folder, f"_rels/{main}.rels"))
+    xml = member(folder, next(each.attrib["Target"] for each in links if each.get("Id") == link))
     if not re.search(rb"""hidden=["'][1t]|[<:]f[ >]""" + b"|v>-" * signs, xml):
         return SheetMarks()
     # XlsxWriter saves 0 for every formula, and asks Excel to calculate them on opening.

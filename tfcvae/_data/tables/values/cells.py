@@ -1,13 +1,7 @@
-"""Find a column's distinct cells, and what they say when read as numbers or as dates.
-
-Some cells can be read in two ways (1,234 and 01/02/2024). Their readings are kept side by side, and
-no reading depends on another cell.
-"""
+"""Find a column's distinct cells, and what they say when read as numbers or as dates."""
 
 import datetime
 import re
-import warnings
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -19,69 +13,27 @@ import pyarrow.compute as pc
 
 from tfcvae._data.tables.values.centuries import this_year
 from tfcvae._data.tables.values.missing import MISSING, MISSING_NUMBER
+from tfcvae._data.tables.values.parsing import (
+    AMBIGUOUS,
+    CLOCKS,
+    CURRENCY,
+    PLAIN,
+    SHORT_YEAR,
+    ZONED,
+    Readings,
+    as_seconds,
+    first_match,
+    matching,
+    parse_dates,
+    parse_floats,
+    parse_numbers,
+)
 
-_PLAIN = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
-_AMBIGUOUS = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}"
-_GROUPED = r"[+-]?[1-9][0-9]{{0,2}}(({0}[0-9]{{2}})*{0}[0-9]{{3}}|({0}[0-9]{{3}})+)({1}[0-9]*)?"
-_CURRENCY = r" ?(R\$|US\$|\p{Sc}|\b(USD|EUR|GBP|CHF)\b) ?"
-_SYMBOLS = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£"}
-_WITH_WORD = r"^([-−+]?[\d.,'’\p{Zs}]*\d)\p{Zs}?(°?\pL[^\d\s]{0,9}|°)$"
-_CLOCK = r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?"
-# These stand as the units of clock times. The first may be hours or minutes.
-CLOCKS = ("0:00", "0:00:00")
 _TYPED = "\ufdd0"  # This noncharacter keeps the number 1.5 apart from the text "1.5".
 _HOUR = datetime.timedelta(hours=1)  # Clock times and durations are read in hours.
 LARGEST = float(np.finfo(np.float32).max)
 _MISSING = pa.array(sorted(MISSING), pa.large_string())
 _BLANKS = pa.array(sorted(MISSING_NUMBER), pa.large_string())
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_DAY = r"\d\d?(st|nd|rd|th|\.)?"
-_TIME = r"(,?[ t]+\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d(:?\d\d)?)?)?"
-_YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{4}-\d\d"
-_YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d"
-_WORDED = (
-    rf"([a-z]{{3,9}},? )?"  # A weekday may come first.
-    rf"({_DAY}[ /-]?{_MONTH},?[ /-]?(\d\d|\d{{4}})|{_MONTH}[ -]({_DAY},?[ -])?\d{{4}})"
-)
-_SHORT_YEAR = rf"(?i)^(\d\d?[-/.]\d\d?[-/.]|(?:[a-z]{{3,9}},? )?{_DAY}[ /-]?{_MONTH},?[ /-]?)"
-_ZONED = (
-    r"^[\w ,./-]{0,20}\d[\w,]{0,3}[ T]\d\d?:\d\d(?::[\d.]+)?(?: ?[AaPp][Mm])? "
-    r"([A-Z]{3,5}(?:[+-][\d:]+)?|[ECMP]T|[A-Z]\w+/[\w/]+)(?: \d{4})?$"
-)
-
-
-@dataclass(frozen=True)
-class Readings:
-    """This holds each distinct cell's value under two conventions, with NaN where it has none."""
-
-    values: dict[str, np.ndarray]
-
-    @cached_property
-    def readable(self) -> np.ndarray:
-        first, second = self.values.values()
-        return ~np.isnan(first) | ~np.isnan(second)
-
-    @cached_property
-    def ambiguous(self) -> np.ndarray:
-        first, second = self.values.values()
-        return (first < second) | (first > second)
-
-    def against(self, convention: str) -> np.ndarray:
-        """Return the cells that only the other convention can read."""
-        return self.readable & np.isnan(self.values[convention])
-
-    def under(self, convention: str) -> np.ndarray:
-        """Return each cell's value under a convention, or else under the other one."""
-        return np.where(
-            self.against(convention), np.fmax(*self.values.values()), self.values[convention]
-        )
-
-    @cached_property
-    def vote(self) -> str | None:
-        """Return the convention that more cells need."""
-        one, other = self.values
-        lead = int(self.against(other).sum()) - int(self.against(one).sum())
-        return one if lead > 0 else other if lead < 0 else None
 
 
 class Cells:
@@ -158,7 +110,7 @@ class Cells:
     @cached_property
     def plain(self) -> np.ndarray:
         """Return which values are spelled as `cell_text` spells a number."""
-        return _matching(self.values, _PLAIN) & ~_matching(self.values, _AMBIGUOUS)
+        return matching(self.values, PLAIN) & ~matching(self.values, AMBIGUOUS)
 
     @cached_property
     def blank(self) -> np.ndarray:
@@ -173,14 +125,14 @@ class Cells:
         if self.stored == "number":
             stored = pd.Series(self._distinct).to_numpy(np.float64, na_value=np.nan)
             return Readings({".": stored, ",": stored}), none
-        point, units = _floats(self.values), none
+        point, units = parse_floats(self.values), none
         comma = np.where(self.values.str.contains(".", regex=False) & ~self.typed, np.nan, point)
-        grouped = _matching(self.values, _AMBIGUOUS) & ~self.typed
+        grouped = matching(self.values, AMBIGUOUS) & ~self.typed
         comma[grouped] = np.round(point[grouped] * 1_000)
         # Most cells are plain, and need none of the slower steps.
         if (rest := np.isnan(point) & ~self.blank).any():
             point = point.copy()
-            point[rest], comma[rest], units[rest] = _numbers(self.values[rest])
+            point[rest], comma[rest], units[rest] = parse_numbers(self.values[rest])
         return Readings({".": point, ",": comma}), units
 
     @property
@@ -199,7 +151,7 @@ class Cells:
 
         Such a cell may as well be a code or a slip, as "12o" is.
         """
-        signs = _matching(pd.Series(self.units, dtype="str"), f"|%|{'|'.join(CLOCKS)}|{_CURRENCY}")
+        signs = matching(pd.Series(self.units, dtype="str"), f"|%|{'|'.join(CLOCKS)}|{CURRENCY}")
         return ~signs
 
     @cached_property
@@ -216,26 +168,26 @@ class Cells:
     @cached_property
     def overflowed(self) -> np.ndarray:
         """Return which values are ###, which a spreadsheet may save for a narrow cell."""
-        return _matching(self.values, "#{3,}")
+        return matching(self.values, "#{3,}")
 
     @cached_property
     def zones(self) -> pd.Series:
         """Return the name of each time's zone, as in "09:00 EST", or else an empty string."""
-        return _found(self.values, _ZONED)
+        return first_match(self.values, ZONED)
 
     @cached_property
     def short_years(self) -> np.ndarray:
         if self.stored:
             return np.zeros(len(self._distinct), bool)
-        return _matching(self.values, rf"{_SHORT_YEAR}\d\d?\b.*")
+        return matching(self.values, rf"{SHORT_YEAR}\d\d?\b.*")
 
     @cached_property
     def dates(self) -> Readings:
         """Return the cells as seconds since 1970, in UTC."""
         if self.stored == "date":
-            stored = _seconds(pd.to_datetime(pd.Series(self._distinct), utc=True))
+            stored = as_seconds(pd.to_datetime(pd.Series(self._distinct), utc=True))
             return Readings({"dmy": stored, "mdy": stored})
-        return _dates(self.values, self._year_first, self.latest_year)
+        return parse_dates(self.values, self._year_first, self.latest_year)
 
     def rows(self, mask: np.ndarray) -> int:
         """Count the rows that hold the values under a mask."""
@@ -261,100 +213,10 @@ def cell_text(value: object) -> str:
         return value.decode(errors="replace")
     text = "" if value is None else str(value)
     # Otherwise the point in 1.234 could be taken for a thousands mark.
-    ambiguous = isinstance(value, float) and re.fullmatch(_AMBIGUOUS, text)
+    ambiguous = isinstance(value, float) and re.fullmatch(AMBIGUOUS, text)
     return text + "0" if ambiguous else text
 
 
 def _tagged(value: object) -> str:
     typed = isinstance(value, Real | Decimal | datetime.timedelta) and not isinstance(value, bool)
     return _TYPED * typed + cell_text(value)
-
-
-def _found(values: pd.Series, pattern: str) -> pd.Series:
-    """Return the first group of the pattern's first match, or else an empty string."""
-    return _replaced(values, rf"(?s)^.*?(?:{pattern}).*$|^.*$", r"\1")
-
-
-def _replaced(values: pd.Series, pattern: str, replacement: str) -> pd.Series:
-    replaced = pc.replace_substring_regex(pa.array(values), pattern, replacement)
-    return pd.Series(pd.array(replaced, "str"), index=values.index)
-
-
-def _matching(values: pd.Series, pattern: str) -> np.ndarray:
-    return np.asarray(pc.match_substring_regex(pa.array(values), f"(?i)^({pattern})$"), bool)
-
-
-def _floats(values: pd.Series) -> np.ndarray:
-    readable = _matching(values, rf"{_PLAIN}|[+-]?inf(inity)?")
-    return np.asarray(pc.cast(pc.if_else(readable, pa.array(values), "nan"), pa.float64()))
-
-
-def _numbers(values: pd.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the values under a decimal point, those under a decimal comma, and the units."""
-    worded = _matching(values, _WITH_WORD)
-    units = _replaced(values, _WITH_WORD, r"\2").where(worded, _found(values, _CURRENCY))
-    clock = _matching(values, _CLOCK)
-    parts = values[clock].str.extract(_CLOCK).astype(np.float64)
-    units[clock] = np.where(parts[2].isna(), *CLOCKS)
-    values = _replaced(values, _WITH_WORD, r"\1")
-    percent = values.str.endswith("%").to_numpy(bool)
-    for pattern, replacement in (
-        (r"^'|^=\"|\"$", ""),  # Spreadsheets mark a number as text in these ways.
-        (r"\p{Zs}", " "),
-        (r" $", ""),
-        (r"[−–]", "-"),
-        (rf"{_CURRENCY}| ?%$", ""),
-        (r"^\((.*)\)$|^([0-9.,]+)-$", r"-\1\2"),  # Accountants write negative numbers so.
-    ):
-        values = _replaced(values, pattern, replacement)
-    readings = []
-    for mark, decimal, thousands in ((".", r"\.", "[, '’]"), (",", ",", "[. '’]")):
-        grouped = _matching(values, _GROUPED.format(thousands, decimal))
-        bare = values.where(~grouped, _replaced(values, thousands, ""))
-        if mark == ",":
-            bare = _replaced(_replaced(bare, r"\.", "_"), ",", ".")
-        readings.append(_floats(bare.where(~percent, bare + "e-2")).copy())
-        readings[-1][clock] = parts[0] + parts[1] / 60 + parts[2].fillna(0) / 3_600
-    point, comma = readings
-    units = units.replace(_SYMBOLS).mask(percent, "%").mask(np.isnan(point) & np.isnan(comma), "")
-    return point, comma, units.to_numpy(object)
-
-
-def _dates(values: pd.Series, year_first: bool, latest_year: int) -> Readings:
-    values = _replaced(_replaced(values, r"\p{Zs}+", " "), r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
-    # pandas parses a whole column at its finest cell's precision, which narrows the years.
-    values = _replaced(values, r"(:\d\d:\d\d)[.,]\d+", r"\1")
-    short = _matching(values, f"({_YEAR_LAST}){_TIME}")
-    if year_first:
-        short &= _matching(values, r"\d\d[-/.]\d\d?[-/.]\d\d?\b.*")
-        values = _replaced(values, r"^(\d\d)[-/.](\d\d?)[-/.](\d\d?)\b", r"\3-\2-\1")
-    century, last = divmod(latest_year, 100)
-    recent = "|".join(f"{year:02d}" for year in range(last + 1))
-    values = _replaced(values, rf"{_SHORT_YEAR}({recent})\b", rf"\1{century}\4")
-    values = _replaced(values, rf"{_SHORT_YEAR}(\d\d)\b", rf"\1{century - 1}\4")
-    either = _parsed(values.where(_matching(values, f"({_YEAR_FIRST}|{_WORDED}){_TIME}")))
-    readings = {}
-    for order, iso in (("dmy", r"\3-\2-\1"), ("mdy", r"\3-\2-\1" if year_first else r"\3-\1-\2")):
-        readings[order] = either.copy()
-        readings[order][short] = _parsed(_replaced(values[short], r"^(\d+)\D(\d+)\D(\d+)", iso))
-    return Readings(readings)
-
-
-def _parsed(values: pd.Series) -> np.ndarray:
-    """Parse dates whose year comes first or whose month is a word."""
-    values = _replaced(values, r"^(\d{4})[/.](\d+)[/.]", r"\1-\2-")
-    seconds = _seconds(pd.to_datetime(values, format="ISO8601", errors="coerce", utc=True))
-    # The general parser is slow, and would swap a month over 12 with the day.
-    rest = np.isnan(seconds) & values.notna().to_numpy()
-    rest &= ~_matching(values.fillna(""), r"\d{4}-(1[3-9]|[2-9]\d)\b.*")
-    with warnings.catch_warnings(action="ignore"):
-        moments = pd.to_datetime(
-            values[rest], format="mixed", errors="coerce", utc=True, dayfirst=False
-        )
-    seconds[rest] = _seconds(moments)
-    return seconds
-
-
-def _seconds(moments: pd.Series) -> np.ndarray:
-    naive = moments.dt.tz_localize(None).to_numpy("datetime64[s]")
-    return (naive - np.datetime64(0, "s")) / np.timedelta64(1, "s")

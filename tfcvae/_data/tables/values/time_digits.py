@@ -60,19 +60,19 @@ def _with_year_restored(texts: pd.Series) -> pd.Series:
 
 def _months(texts: pd.Series) -> pd.Series:
     """Rewrite each month and year, such as 09.2023, 9/2023 or 092023, as YYYY-MM."""
-    parts = _with_year_restored(texts).str.extract(rf"^(0?[1-9]|1[0-2])([.,/ -]?)({_YEAR})$")
-    dates = parts[2] + "-" + parts[0].str.zfill(2)
+    fields = _with_year_restored(texts).str.extract(rf"^(0?[1-9]|1[0-2])([.,/ -]?)({_YEAR})$")
+    dates = fields[2] + "-" + fields[0].str.zfill(2)
     # Day counts from 21900 to 22099 would all pass for Februaries.
-    is_count = parts[0].nunique() == 1 < parts[2].nunique() and not parts[1].fillna("").any()
+    is_count = fields[0].nunique() == 1 < fields[2].nunique() and not fields[1].fillna("").any()
     return dates.mask(np.full(len(dates), is_count))
 
 
 def _days(texts: pd.Series) -> pd.Series:
     """Add slashes and colons to each date with its year last, such as 27012023 or 012720231345."""
     clock = r"(?:([01]\d|2[0-3])([0-5]\d)([0-5]\d)?)?"
-    parts = _padded(texts).str.extract(rf"^({_DAY})({_DAY})({_YEAR}){clock}$")
-    time = " " + parts[3] + ":" + parts[4] + ":" + parts[5].fillna("00")
-    return parts[0] + "/" + parts[1] + "/" + parts[2] + time.fillna("")
+    fields = _padded(texts).str.extract(rf"^({_DAY})({_DAY})({_YEAR}){clock}$")
+    time = " " + fields[3] + ":" + fields[4] + ":" + fields[5].fillna("00")
+    return fields[0] + "/" + fields[1] + "/" + fields[2] + time.fillna("")
 
 
 def _short_days(texts: pd.Series, order: str | None, found: str) -> pd.Series | None:
@@ -101,18 +101,18 @@ def _short_days(texts: pd.Series, order: str | None, found: str) -> pd.Series | 
 def _is_misordered(texts: pd.Series) -> bool:
     """Detect a year with a month, week or quarter, in a form whose numbers don't rise with time."""
     # In 37.2023 the week comes first.
-    parts = _with_year_restored(texts).str.extract(rf"^(\d\d?)[.,]({_YEAR})$")
-    if parts[1].notna().all():
-        return bool(parts[1].nunique() > 1)
+    fields = _with_year_restored(texts).str.extract(rf"^(\d\d?)[.,]({_YEAR})$")
+    if fields[1].notna().all():
+        return bool(fields[1].nunique() > 1)
     # As numbers, 2023.10 is 2023.1, and 20231 comes before 202212.
-    parts = texts.str.extract(rf"^{_YEAR}([.,]?)([1-9]\d?)$")
-    if parts[1].notna().all() and parts[1].str.len().nunique() > 1:
-        seen = set(parts[1].astype(int))
-        return max(seen) <= 12 or {1, 10} <= seen or not parts[0].any()
+    fields = texts.str.extract(rf"^{_YEAR}([.,]?)([1-9]\d?)$")
+    if fields[1].notna().all() and fields[1].str.len().nunique() > 1:
+        seen = set(fields[1].astype(int))
+        return max(seen) <= 12 or {1, 10} <= seen or not fields[0].any()
     # In 09.23 and 0923 the month comes first.
-    parts = texts.str.extract(r"^(0?[1-9]|1[0-2])[.,]?(\d\d)$")
-    months = parts[0].notna().all() and (parts[0].nunique() == 12 or texts.str.match("0").any())
-    return bool(months) and _years_are_misordered(parts[0].str.zfill(2) + parts[1])
+    fields = texts.str.extract(r"^(0?[1-9]|1[0-2])[.,]?(\d\d)$")
+    months = fields[0].notna().all() and (fields[0].nunique() == 12 or texts.str.match("0").any())
+    return bool(months) and _years_are_misordered(fields[0].str.zfill(2) + fields[1])
 
 
 def _years_are_misordered(digits: pd.Series) -> bool:

@@ -13,7 +13,7 @@ import pandas as pd
 from tfcvae._data.names import canonical_names, counted, natural_order, quoted
 from tfcvae._data.options import DataOptions
 from tfcvae._data.tables.grid import RawTable
-from tfcvae._data.tables.values.cells import CLOCKS, LARGEST, Cells, Readings
+from tfcvae._data.tables.values.cells import LARGEST, Cells
 from tfcvae._data.tables.values.dates import read_dates, tell_of_serials
 from tfcvae._data.tables.values.decimal_marks import (
     UNSETTLED,
@@ -23,6 +23,7 @@ from tfcvae._data.tables.values.decimal_marks import (
     trained_mark,
 )
 from tfcvae._data.tables.values.missing import MISSING
+from tfcvae._data.tables.values.parsing import CLOCKS, Readings
 from tfcvae._data.tables.values.read_column import Form, ReadColumn, SoFar
 from tfcvae._data.tables.values.strays import check_strays
 from tfcvae._errors import InputError

@@ -1,0 +1,204 @@
+"""Turn one table into rows: give each column its role and its type, whole or in batches."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tfcvae._data.names import canonical_names, counted, listed, meant, quoted
+from tfcvae._data.notices import Notices
+from tfcvae._data.options import FILE_COLUMN, NAME_LISTS, DataOptions
+from tfcvae._data.partition.times import time_type
+from tfcvae._data.rows import Data, Expected, Rows
+from tfcvae._data.sources.arrays import array_data
+from tfcvae._data.tables.files import joined, open_table
+from tfcvae._data.tables.formats.statistical import fully_labelled, with_labels
+from tfcvae._data.tables.grid import RawTable
+from tfcvae._data.tables.header import respelled
+from tfcvae._data.tables.used_columns import check_distinct, check_faults, needed_columns
+from tfcvae._data.tables.values.cells import Cells
+from tfcvae._data.tables.values.centuries import POSIX_LATEST_YEAR
+from tfcvae._data.tables.values.column_types import check_columns, infer_types
+from tfcvae._data.tables.values.decimal_marks import UnsettledMarkError
+from tfcvae._data.tables.values.missing import MISSING
+from tfcvae._data.tables.values.read_column import SoFar
+from tfcvae._data.tables.values.time_digits import with_dates_spelled
+from tfcvae._data.tables.values.typed import typed_frame
+from tfcvae._errors import InputError
+
+_MOST_HELD = 32  # At most this many batches wait for a cell that shows the decimal mark.
+ROLES = ("label", "id", "group", "time")
+
+
+def _named(options: DataOptions) -> dict[str, str]:
+    """Map each column that an option names to that option's flag."""
+    pairs = [(getattr(options, flag), flag) for flag in ROLES if getattr(options, flag)]
+    pairs += [(name, flag) for flag in NAME_LISTS for name in getattr(options, flag)]
+    flags: dict[str, str] = {}
+    for name, flag in pairs:
+        if flags.setdefault(name, flag) != flag and not _agree(flags[name], flag):
+            raise InputError(f"--{flags[name]} and --{flag} both name {quoted(name)}. Keep one.")
+    return flags
+
+
+def _agree(flag: str, other: str) -> bool:
+    both_unused = {flag, other} <= {"id", "group", "time", "drop"}
+    return both_unused or (flag, other) == ("label", "categorical")
+
+
+def read_table(source: Path | pd.DataFrame, options: DataOptions, to: Expected | None) -> Data:
+    ((data, _),) = table_batches(source, options, to, whole=True)
+    return data
+
+
+def table_batches(
+    source: Path | pd.DataFrame, options: DataOptions, to: Expected | None, *, whole: bool
+) -> Iterator[tuple[Data, float]]:
+    trained = to.options if to else DataOptions()
+    known = {*_named(options), *(to.columns if to else ())}
+    known.update(filter(None, [trained.label, trained.id]))
+    known.update(name for name in options.by if meant(name, known) == name)
+    if options.header_row is None and trained.header_row == 0:
+        options = replace(options, header_row=0)
+    so_far, start, held = SoFar(), 0, list[RawTable]()
+    for table in open_table(source, options, known=known, trained=trained, whole=whole):
+        # --skip-rows may empty a batch, which is a fault only if it empties all.
+        if not len(table.frame) and (table.progress < 1 or start or held):
+            continue
+        held.append(table)
+        # Batches wait for a cell that shows the decimal mark. They are tried as they double.
+        if len(held) & (len(held) - 1):
+            continue
+        try:
+            data = _typed(joined(held), options, to, known, so_far, start)
+        except UnsettledMarkError:
+            if len(held) >= _MOST_HELD:
+                raise
+            continue
+        start, held = start + len(data.train), []
+        yield data, table.progress
+    if held:
+        yield _typed(joined(held), options, to, known, so_far, start), 1.0
+    so_far.notices.tell()
+
+
+def _typed(
+    table: RawTable,
+    options: DataOptions,
+    to: Expected | None,
+    known: set[str],
+    so_far: SoFar,
+    start: int,
+) -> Data:
+    """Convert a batch of raw cells to typed rows. `start` rows came before these."""
+    trained, named = to.options if to else DataOptions(), _named(options)
+    table.frame.columns = header = respelled(list(table.frame), known)
+    unused = {*options.drop, *(set(header) - known if to and to.columns else ())}
+    check_faults(table, unused)
+    labels = {header[position]: each for position, each in table.value_labels.items()}
+    table = replace(
+        table, frame=needed_columns(table.frame, options, {*known, *unused}, so_far.notices)
+    )
+    header = list(table.frame)
+    options = replace(options, by=tuple(meant(name, header) for name in options.by))
+    wanted = dict.fromkeys(options.by, "--by names")
+    wanted |= {name: f"--{flag} names" for name, flag in named.items()}
+    asker = "--file names" if options.images else "the model needs"
+    if options.file == FILE_COLUMN:
+        asker = "names the images unless --file gives another"
+    check_columns(header, wanted | dict.fromkeys(to.columns if to else (), asker))
+    if table.frame.empty:
+        raise InputError("It has no rows under its header. Add some, or check --header-row.")
+    # Only holding out rows needs the time.
+    for flag in ROLES if to and to.is_own else ROLES[:-1]:
+        if getattr(options, flag) is None and getattr(trained, flag) in header:
+            options = replace(options, **{flag: getattr(trained, flag)})
+    roles = {options.label, options.id, options.group, options.time}
+    features = [name for name in header if name not in {*roles, *options.drop}]
+    features = list(to.columns) if to and to.columns else features
+    check_distinct(header, {*features, *roles, *options.by})
+    if to is None:
+        cells = {name: _cells(table.frame[name], options, to) for name in features}
+        coded = fully_labelled(table.frame, {n: labels[n] for n in features if n in labels})
+        categorical = (*options.categorical, *(n for n in coded if n not in options.numeric))
+        types, identifier = infer_types(cells, replace(options, categorical=categorical))
+        options = replace(options, id=options.id or identifier)
+    else:
+        cells, types = {}, dict(to.columns) or dict.fromkeys(features, "number")
+    if labels:
+        worded = [name for name in types if types[name] in ("category", "text")]
+        frame = with_labels(table.frame, labels, {options.label, *options.by, *worded})
+        table, cells = replace(table, frame=frame), {}
+    cells = {name: cells.get(name) or _cells(table.frame[name], options, to) for name in types}
+    of_time = {}
+    if (time := options.time) and time not in types:
+        cells[time] = _cells(table.frame[time], options, to)
+        if not options.reads_as_0_2:
+            cells[time] = _cells(
+                with_dates_spelled(time, cells[time], table, options.date_order), options, to
+            )
+        of_time[time] = time_type(time, cells[time], table)
+    inputs, options = typed_frame(table, cells, types | of_time, options, trained, so_far)
+    times = inputs.pop(time).to_numpy() if of_time else None
+    rows = replace(_rows(inputs, table, options, so_far.notices, start), times=times)
+    if to is not None and not to.columns:
+        # A model of arrays takes a table's columns in their order.
+        array = array_data((inputs.to_numpy(), None), None, options, to).train.inputs
+        rows = replace(rows, inputs=array)
+    modality = "text" if list(types.values()) == ["text"] else "table"
+    return Data("", modality, rows, options=options, header=tuple(header))
+
+
+def _cells(column: pd.Series, options: DataOptions, to: Expected | None) -> Cells:
+    """Return the column's cells. Their two-digit years follow the flag, or else the run."""
+    trained = to.options if to else DataOptions()
+    form = getattr(trained, "forms", {}).get(column.name)
+    if form is not None:
+        remembered = int(form.get("latest_year", POSIX_LATEST_YEAR))
+    elif options.reads_as_0_2 or (to and column.name in to.columns):
+        remembered = POSIX_LATEST_YEAR
+    else:
+        remembered = None
+    year_first = (options.date_order or trained.date_order) == "ymd"
+    return Cells(column, year_first=year_first, latest_year=options.latest_year or remembered)
+
+
+def _rows(
+    inputs: pd.DataFrame, table: RawTable, options: DataOptions, notices: Notices, start: int
+) -> Rows:
+    def names(column: str | None) -> np.ndarray | None:
+        return None if column is None else texts(column)
+
+    def texts(column: str) -> np.ndarray:
+        values = table.frame[column]
+        return canonical_names(
+            values.map(str, na_action="ignore") if values.dtype == object else values
+        )
+
+    labels, given = names(options.label), names(options.id)
+    ids = np.fromiter(map(str, range(start, start + len(inputs))), object, len(inputs))
+    if labels is not None and (odd := MISSING.intersection(labels)):
+        notices.gather(
+            "labels",
+            odd,
+            lambda odd: (
+                f"Reading the label {listed(odd)} as a class. An empty cell leaves a row "
+                "unlabelled."
+            ),
+        )
+    if given is not None:
+        # A row number in place of a blank id could be another row's id.
+        ids = np.where(blank := pd.isna(given), "", given)
+        if blank.any():
+            first = f"{table.unit} {table.frame.index[blank.argmax()]}"
+            notices.count(
+                "blank ids",
+                int(blank.sum()),
+                lambda total: (
+                    f"Column {quoted(options.id)} is empty in {counted(total, 'row')}, first in "
+                    f"{first}. Such a row's id stays blank."
+                ),
+            )
+    return Rows(inputs, labels, ids, names(options.group), extras={n: texts(n) for n in options.by})
