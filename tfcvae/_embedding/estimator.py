@@ -28,7 +28,7 @@ _RANGE_STEP, _LONGEST_RANGE = 4, 8
 
 
 class TreeEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """A 2-D map that keeps neighbours together, drawn by a sparse oblique tree.
+    """Draw a 2-D map that keeps neighbours together, by a sparse oblique tree.
 
     Args:
         objective: "tsne", "elastic", or an `EmbeddingObjective`.

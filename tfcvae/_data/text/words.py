@@ -16,7 +16,7 @@ BREAK = "|"  # This token stands for punctuation, which no phrase crosses.
 _WORD = r"\p{L}\p{M}\p{N}"
 _SIGNS = r"\p{Sc}" + "\u231a\u231b\u23e9-\u23fa\u2600-\u27bf\u2b05-\u2b55\U0001f000-\U0001faff"
 _FLAG_HALVES = "\U0001f1e6-\U0001f1ff"
-_STYLES = "\ufe00-\ufe0f\U0001f3fb-\U0001f3ff"  # variation selectors and skin tones
+_STYLES = "\ufe00-\ufe0f\U0001f3fb-\U0001f3ff"  # These vary a glyph or its skin tone.
 _JOINERS = "\xa0\u2000-\u200a\u202f\u205f\u3000'\u2019\u2010\u2011\\-"
 # These are the letters of Thai, Lao, Burmese, Khmer and Japanese. Like Chinese, these put no spaces
 # between words.
