@@ -1,10 +1,13 @@
 import io
 import json
+import re
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 from PIL import Image
 
+import tfcvae
 from tests import samples
 from tfcvae._cli.main import main
 
@@ -14,7 +17,7 @@ def command(capsys, monkeypatch):
     """Run a verb on a run that is already open, which saves loading and tracing it again."""
 
     def call(verb, run, *flags):
-        monkeypatch.setattr("tfcvae._runs.run.load_run", lambda folder: run)
+        monkeypatch.setattr("tfcvae._jobs.load_run.load_run", lambda folder: run)
         capsys.readouterr()
         code = main([verb, str(run.folder), *map(str, flags)])
         return code, *capsys.readouterr()
@@ -101,3 +104,27 @@ def test_out_never_replaces_the_data_or_the_run(command, table_run, table):
             before = path.read_bytes()
             assert command(verb, table_run, "--data", table, "--out", path)[0] == 2
             assert path.read_bytes() == before
+
+
+def test_reasons_of_class_cards_name_the_runner_up_and_no_network(command, cards_run, table):
+    why = tfcvae.explain(cards_run, table, index=0)
+    out = command("explain", cards_run, "--data", table, "--index", 0)[1]
+    assert f"{why.prediction} rather than {why.rather_than}" in out
+    assert not re.search(r"ELBO|code's|σ|\bz0\b", out + command("evaluate", cards_run)[1])
+
+
+def test_python_tells_of_a_failed_check(cards_run, table, caplog):
+    failed = {"name": "reasons", "verdict": "fail", "value": 0.1, "control": 0.2, "message": ""}
+    run = replace(cards_run, record={**cards_run.record, "checks": [failed]})
+    with caplog.at_level("INFO", "tfcvae"):
+        tfcvae.explain(run, table, index=0, counterfactuals=False)
+    assert "failed its check of reasons (10.0%, against 20.0%)" in caplog.text
+
+
+def test_a_maps_page_calls_a_row_by_its_index_where_ids_are_hidden(tmp_path):
+    data, run, page = (str(tmp_path / name) for name in ("t.csv", "map", "row.html"))
+    samples.applications(80).to_csv(data, index=False)
+    assert main(["embed", "--data", data, "--max-depth", "1", "--rounds", "1", "--out", run]) == 0
+    assert main(["explain", run, "--data", data, "--index", "5", "--out", page]) == 0
+    html = (tmp_path / "row.html").read_text()
+    assert "Row 5" in html and "Row 0" not in html and "A-000" not in html

@@ -1,7 +1,9 @@
 """A scorecard's page: what it draws, and that its script is the model."""
 
 import re
+import tarfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,18 +11,26 @@ import pytest
 
 import tfcvae
 from tests import samples
+from tests.fixtures.release_0_2_data import orders
 from tfcvae._jobs.explain import write_output
-from tfcvae._model.cards.columns import probit_of_odds
 
 UNTRUE = (
     r"neural encoder|still a neural|\bz0\b|σ|says little|tree is one split|Rows on this side"
-    r"|Does each split do|What differs most"
+    r"|Does each split do|What differs most|[Ee]poch|[Ll]earning|ELBO|[Tt]raversal|decoder"
+    r"|neural network|--gamma|--latent-dim|recipe"
 )
 
 
 @pytest.fixture(scope="module")
-def kinds_run(train_hostile):
-    return train_hostile(splits="scorecard", max_leaves=5, epochs=2)
+def hostile_run(train_hostile):
+    return train_hostile(splits="scorecard")
+
+
+def stored(name, folder):
+    """Open a run of release 0.2, whose cards lie beside a network and belong to splits."""
+    with tarfile.open(Path(__file__).parents[1] / f"fixtures/release-0.2/{name}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return tfcvae.load_run(folder)
 
 
 def open_rows(visit, run, frame, folder, width=1280):
@@ -49,7 +59,7 @@ def edit(page, row, column, value):
 
 def test_the_page_opens_with_the_label_and_the_ranked_columns(visit, risk_run):
     page, cards = visit(risk_run.folder / "report.html"), risk_run.predictor.scorecards
-    importance = pd.Series(cards.importance(cards.cards[0]), cards.names)
+    importance = pd.Series(cards.importances[0], cards.names)
     assert page.locator("h1").inner_text() == "Risk that status is bad"
     assert page.locator("section").first.get_attribute("id") == "points"
     ranked = page.locator(".ranked button").evaluate_all("e => e.map(b => b.title)")
@@ -124,9 +134,29 @@ def test_an_edited_row_gets_the_models_probability(visit, risk_run, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
-def test_an_edit_changes_the_route(visit, cards_run, tmp_path):
+def assert_sums_to_log_odds(page, run, row):
+    """Against every other class, the waterfall's lines add up to the model's log odds."""
+    answer, classes = assert_agrees(page, run, row), run.schema.classes
+    logits = run.predictor.decide(run.schema.transform(run.read(pd.DataFrame([row])).inputs)).logits
+    own = classes.index(answer["prediction"])
+    assert page.inner_text("#compared b") == classes[own]
+    for rival in set(range(len(classes))) - {own}:
+        page.locator("#rival").select_option(value=str(rival))
+        expected = logits[0, own] - logits[0, rival]
+        total = float(page.get_attribute("#waterfall", "data-total"))
+        *steps, _ = (
+            float(s.replace("−", "-")) for s in page.locator(".step > b").all_inner_texts()
+        )
+        assert total == pytest.approx(expected, abs=1e-4)
+        assert sum(steps) == pytest.approx(expected, abs=0.005 * len(steps))
+    return answer
+
+
+def test_a_row_opens_against_the_runner_up_and_edits_change_its_class(visit, cards_run, tmp_path):
     frame = samples.applications(1, seed=2)
     page, row, leaves = open_rows(visit, cards_run, frame, tmp_path), frame.iloc[0].to_dict(), set()
+    rival = tfcvae.explain(cards_run, frame)[0].rather_than
+    assert page.locator("#rival option:checked").text_content().startswith(rival)
     for column, value in (
         ("income", 95_000),
         ("income", 20_000),
@@ -135,54 +165,80 @@ def test_an_edit_changes_the_route(visit, cards_run, tmp_path):
         ("income", 60_500),
     ):
         edit(page, row, column, value)
-        leaves.add(leaf := assert_agrees(page, cards_run, row)["leaf"])
-        route = page.locator("#route button").evaluate_all("e => e.map(b => +b.dataset.split)")
-        assert route == cards_run.tree.path(leaf)[:-1]
+        leaves.add(assert_sums_to_log_odds(page, cards_run, row)["leaf"])
     assert len(leaves) == 3
 
 
-def test_the_class_reached_keeps_the_top_probability_as_in_the_model(visit, cards_run):
-    """A close call at the root, toward a split that is a close call too."""
-    page, tree = visit(cards_run.folder / "report.html"), cards_run.tree
-    inner = int(tree.splits[1])
-    totals = {0: 0.1 if tree.right[0] == inner else -0.1, inner: 0.2}
-    found = page.evaluate(
-        """totals => {
-          for (const [split, base] of totals) model.panels[split] = { base, charts: [] };
-          const { chances, isAveraged } = score({});
-          const named = Object.keys(chances).map(node => [model.classes[node], chances[node]]);
-          return [named, isAveraged];
-        }""",
-        list(totals.items()),
-    )
-    mean = probit_of_odds(np.array([list(totals.values())]))
-    expected = cards_run.predictor.head.probabilities(mean, np.ones_like(mean))[0]
-    assert found[1] and [dict(found[0])[c] for c in tree.class_names] == pytest.approx(
-        expected, abs=1e-5
-    )
+@pytest.mark.parametrize("form", ["array", "text column"])
+def test_arrays_and_text_columns_add_up_too(visit, form, tmp_path):
+    if form == "array":
+        x, y = samples.blobs()
+        x = x[:, None, :]
+    else:
+        x = samples.messages().assign(size=np.random.default_rng(0).normal(size=300))
+        y = x.pop("topic")
+        x["size"] += 2 * (y == "food")
+    run = tfcvae.CVAEClassifier(splits="scorecard").fit(x, y).save(tmp_path / "run", serving=False)
+    page = open_rows(visit, run, x[:4], tmp_path)
+    logits = run.predictor.decide(run.schema.transform(run.read(x[:4]).inputs)).logits
+    for index, (second, first) in enumerate(np.sort(logits)[:, -2:]):
+        page.locator("#rows").select_option(index=index)
+        total = float(page.get_attribute("#waterfall", "data-total"))
+        assert total == pytest.approx(first - second, abs=1e-3)
 
 
 @pytest.mark.parametrize("width", [1280, 375])
-def test_splits_are_chosen_in_the_tree_and_names_stay_text(visit, kinds_run, width):
-    page, tree = visit(kinds_run.folder / "report.html", width), kinds_run.tree
+def test_each_class_has_its_card_and_names_stay_text(visit, hostile_run, width):
+    page, cards = visit(hostile_run.folder / "report.html", width), hostile_run.predictor.scorecards
     assert page.locator("h1").inner_text() == "What predicts <u>outcome"
     assert (page.locator("script").count(), page.locator("img, u").count()) == (2, 0)
-    assert tree.has_kinds and "a network's" in page.locator("#points > .note").inner_text()
-    cards = kinds_run.predictor.scorecards.splits(tree)
-    for split in tree.splits.tolist():
-        page.locator(f".split[data-node='{split}']").click()
-        assert page.locator("#charts").is_visible() == (split in cards)
-        assert page.locator(f"#split-{split}").is_visible() == (split not in cards)
-        if split in cards:
-            ranked = page.locator(".ranked button").evaluate_all("e => e.map(b => b.title)")
-            assert tuple(ranked) == tree.columns[tree.dim[split]]
+    for label, name in enumerate(hostile_run.schema.classes):
+        page.get_by_label("Class", exact=True).select_option(index=label)
+        sizes = pd.Series(cards.importances[label], cards.names)
+        ranked = page.locator(".ranked button").evaluate_all("e => e.map(b => b.title)")
+        assert ranked == sizes[sizes > 0].sort_values(ascending=False).index.tolist()
+        assert page.locator(".charts figure").count() == len(cards.cards[label].terms)
+        assert page.inner_text(".key b") == name
     row = page.locator("#rows option:checked").text_content().split(":")[0].removeprefix("Row ")
-    test = kinds_run.own_parts().test
-    cells = test.inputs.iloc[list(test.ids).index(row)].to_dict()
+    cells = hostile_run.own_parts().test.inputs.iloc[int(row)].to_dict()
     edit(page, cells, "<i>income", 30_000)
     edit(page, cells, "class", "<b>first")
-    assert_agrees(page, kinds_run, cells)
+    leaf = assert_sums_to_log_odds(page, hostile_run, cells)["leaf"]
+    assert page.get_attribute(".leaf.lit", "data-node") == str(leaf)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_each_class_has_its_figures_and_none_is_of_learning(cards_run, tmp_path):
+    tfcvae.write_report(cards_run, tmp_path / "page.html", figures=tmp_path)
+    own = {f"class-{label}{kind}" for label in range(3) for kind in ("", "-curves")}
+    assert {path.stem for path in tmp_path.glob("*.svg")} == {
+        "tree",
+        "confusion",
+        "calibration",
+        *own,
+    }
+
+
+@pytest.mark.parametrize("name", ["cards", "kinds"])
+def test_a_stored_run_keeps_a_card_for_each_split(visit, name, tmp_path):
+    run = stored(name, tmp_path / "run")
+    rows, tree = orders(60), run.tree
+    page, expected = (
+        visit(tfcvae.write_report(run, tmp_path / "page.html", data=rows)),
+        run.predict(rows),
+    )
+    assert "The network's learning" in page.inner_text("#curves")
+    for split in tree.splits.tolist() if len(tree.splits) > 1 else ():
+        page.locator(f".split[data-node='{split}']").click()
+        is_card = tree.dim[split] < len(tree.columns)
+        assert page.locator("#charts").is_visible() == is_card
+        assert page.locator(f"#split-{split}").is_visible() != is_card
+    for index, title in enumerate(page.locator("#rows option").all_text_contents()):
+        page.locator("#rows").select_option(index=index)
+        own = expected.iloc[int(title.split(":")[0].removeprefix("Row "))]
+        answer = page.locator("#answer").evaluate("e => ({...e.dataset})")
+        assert answer["prediction"] == own["prediction"]
+        assert float(answer["probability"]) == pytest.approx(own[f"p_{answer['of']}"], abs=1e-4)
 
 
 def test_without_the_data_the_page_keeps_its_curves(visit, risk_run, tmp_path):

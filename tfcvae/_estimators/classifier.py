@@ -24,6 +24,7 @@ from tfcvae._data.tables.frames import as_frame
 from tfcvae._errors import InputError
 from tfcvae._estimators.saving import Fitting, Unsaved
 from tfcvae._explain.background import fit_reference
+from tfcvae._explain.importance import by_input
 from tfcvae._fitting.fit import fit
 from tfcvae._fitting.preparation import prepare
 from tfcvae._jobs.load_run import ClassifierRun
@@ -36,6 +37,8 @@ from tfcvae._model.tables import points_table
 from tfcvae._settings.training import checked_choices
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from tfcvae._cvae.cvae import CVAE
 
 Checked: TypeAlias = np.ndarray | pd.DataFrame | sparse.csr_matrix
@@ -55,6 +58,8 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
 
     Attributes:
         classes_: The labels, in the order of `predict_proba`'s columns.
+        feature_importances_: Each input's share of the scorecards' mean absolute points. For a
+            network, it is its share of the probability that moves when a column is drawn again.
         tree_: The decision tree, which prints itself.
         model_: The fitted `CVAE`, where the splits test a network.
         scorecards_: What its splits add up, or None where they test a network.
@@ -171,6 +176,21 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         """`id`, `split`, `term`, `value` and `points`, for each scorecard on each row's path."""
         rows = self.rows(X)
         return points_table(self._predictor, self.schema_, rows)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        explainer = self._unsaved().explainer
+        return by_input(explainer, self.n_features_in_, getattr(self, "feature_names_in_", None))
+
+    def plot(self, term: object = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw the ranking of the columns, words or parts, and return the Matplotlib Axes.
+
+        With scorecards, `term` draws a column's points with their 90% band, or a pair's such as
+        "age x income". For text it names a class, and draws its strongest words.
+        """
+        from tfcvae._report.scorecards.plots import plot
+
+        return plot(self._unsaved().explainer, term, ax)
 
     def save(
         self, folder: str | PathLike[str], *, overwrite: bool = False, serving: bool = True

@@ -1,7 +1,7 @@
 """Open a run as users get it: what its folder stores, with the jobs that are its methods."""
 
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,9 @@ from tfcvae._jobs.predict import predictions
 from tfcvae._runs import stored_classifier, stored_embedding
 from tfcvae._runs.run import Run, open_run
 from tfcvae._settings.checks import check_count
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class _Predicting(Run):
@@ -27,6 +30,25 @@ class _Predicting(Run):
 
 class ClassifierRun(stored_classifier.StoredClassifier, _Predicting):
     """A trained classifier with its schema. It predicts without the training data."""
+
+    @property
+    def feature_importances_(self) -> pd.Series:
+        """Each column's, word's or part's share of the importance, from the largest down.
+
+        For scorecards it is the mean absolute points. For a network over a table or an array, it is
+        the probability that moves when the column is drawn again, which is measured on each call.
+        """
+        from tfcvae._explain.importance import importances
+        from tfcvae._explain.modalities import explainer_of
+
+        return importances(explainer_of(self)).shares.sort_values(ascending=False, kind="stable")
+
+    def plot(self, term: object = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw the ranking, or a scorecard's `term`, as `CVAEClassifier.plot` does."""
+        from tfcvae._explain.modalities import explainer_of
+        from tfcvae._report.scorecards.plots import plot
+
+        return plot(explainer_of(self), term, ax)
 
 
 class EmbeddingRun(stored_embedding.StoredEmbedding, _Predicting):

@@ -1,6 +1,6 @@
 """A scorecard for print: its ranking, and its main curves."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -35,33 +35,36 @@ def curves_figure(title: str, panel: Panel, rulers: Mapping[int, Ruler]) -> Figu
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=8)
         if chart.sides:
-            _heat_map(axes, chart, own)
+            draw_heat_map(axes, chart, own)
         elif own[0].knots:
-            _curve(axes, chart, own[0])
+            draw_curves(axes, [("", BLUE, chart)], own[0])
             axes.set(ylim=limits, ylabel="points")
         else:
-            _bars(axes, chart, own[0])
+            draw_bars(axes, chart, own[0])
             axes.set(xlim=limits, xlabel="points")
     return figure
 
 
-def _curve(axes: Axes, chart: Chart, ruler: Ruler) -> None:
-    count, ticks, most = len(ruler.knots), list(ruler.ticks), max(h[2] for h in chart.histogram)
-    for start, stop, rows in chart.histogram:
-        axes.axvspan(start, stop, 0, 0.18 * rows / max(most, 1), color=GREY, alpha=0.35, lw=0)
+def draw_curves(axes: Axes, lines: Sequence[tuple[str, str, Chart]], ruler: Ruler) -> None:
+    """Draw a number's curves, each given with its label and colour, over the rows' histogram."""
+    count, ticks, histogram = len(ruler.knots), list(ruler.ticks), lines[0][2].histogram
+    most = max(1, *(rows for *_, rows in histogram))
+    for start, stop, rows in histogram:
+        axes.axvspan(start, stop, 0, 0.18 * rows / most, color=GREY, alpha=0.35, lw=0)
     axes.axhline(0, color=GREY, lw=0.8)
-    axes.plot(ruler.places, chart.points[:count], color=BLUE)
-    low, high = chart.low[:count], chart.high[:count]
-    axes.fill_between(ruler.places, low, high, color=BLUE, alpha=0.18, lw=0)
-    if ruler.slots:
-        axes.plot(1.2, chart.points[count], "o", color=BLUE)
-        axes.vlines(1.2, chart.low[count:], chart.high[count:], color=BLUE, alpha=0.4)
-        ticks.append((1.2, "missing"))
+    for label, colour, chart in lines:
+        axes.plot(ruler.places, chart.points[:count], color=colour, label=label)
+        low, high = chart.low[:count], chart.high[:count]
+        axes.fill_between(ruler.places, low, high, color=colour, alpha=0.18, lw=0)
+        if ruler.slots:
+            axes.plot(1.2, chart.points[count], "o", color=colour)
+            axes.vlines(1.2, chart.low[count:], chart.high[count:], color=colour, alpha=0.4)
+    ticks += [(1.2, "missing")] * bool(ruler.slots)
     axes.set_xticks([place for place, _ in ticks], [label for _, label in ticks])
     axes.set_xlabel("uneven axis, stretched where the rows are" * ruler.is_uneven, fontsize=8)
 
 
-def _bars(axes: Axes, chart: Chart, ruler: Ruler) -> None:
+def draw_bars(axes: Axes, chart: Chart, ruler: Ruler) -> None:
     points = np.array(chart.points)
     shown = np.argsort(-np.abs(points) * chart.rows, kind="stable")[:_CATEGORIES]
     shown = shown[np.argsort(points[shown])]
@@ -75,11 +78,11 @@ def _bars(axes: Axes, chart: Chart, ruler: Ruler) -> None:
     axes.set_yticks(places, [shortened((chart.words or ruler.slots)[slot], 22) for slot in shown])
 
 
-def _heat_map(axes: Axes, chart: Chart, rulers: list[Ruler]) -> None:
+def draw_heat_map(axes: Axes, chart: Chart, rulers: list[Ruler], unit: str = "points") -> None:
     down, across = ([shortened(label, 16) for label in side.labels] for side in chart.sides)
     grid = np.reshape(chart.points, (len(down), len(across)))
     image = axes.imshow(grid, _HEAT, CenteredNorm(), aspect="auto", origin="lower")
     axes.set_yticks(range(len(down)), down)
     axes.set_xticks(range(len(across)), across, rotation=45, ha="right")
     axes.set(ylabel=shortened(rulers[0].name, 24), xlabel=shortened(rulers[1].name, 24))
-    axes.figure.colorbar(image, label="points")
+    axes.figure.colorbar(image, ax=axes, label=unit)
