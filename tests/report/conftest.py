@@ -23,14 +23,14 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Open a page. The test fails on any console message, error, dialog or other request."""
-    page, complaints = browser.new_page(), []
+    page, complaints, own = browser.new_page(), [], ["data:"]
+    page.on("request", lambda r: r.url.startswith(tuple(own)) or complaints.append(r.url))
     for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda what: complaints.append(str(what)))
 
     def open_page(path, width=1280):
         page.set_viewport_size({"width": width, "height": 800})
-        own = ("data:", path.as_uri())
-        page.on("request", lambda r: r.url.startswith(own) or complaints.append(r.url))
+        own.append(path.as_uri())
         page.goto(path.as_uri())
         return page
 

@@ -12,11 +12,12 @@ import pytest
 import tfcvae
 from tests import samples
 from tests.fixtures.release_0_2_data import orders
+from tfcvae._cli.main import main
 from tfcvae._jobs.explain import write_output
 
 UNTRUE = (
     r"neural encoder|still a neural|\bz0\b|σ|says little|tree is one split|Rows on this side"
-    r"|Does each split do|What differs most|[Ee]poch|[Ll]earning|ELBO|[Tt]raversal|decoder"
+    r"|Split by split|What differs most|[Ee]poch|[Ll]earning|ELBO|[Tt]raversal|decoder"
     r"|neural network|--gamma|--latent-dim|recipe"
 )
 
@@ -173,12 +174,15 @@ def test_a_row_opens_against_the_runner_up_and_edits_change_its_class(visit, car
 def test_arrays_and_text_columns_add_up_too(visit, form, tmp_path):
     if form == "array":
         x, y = samples.blobs()
-        x = x[:, None, :]
+        np.savez(tmp_path / "x.npz", x=x, y=y)
+        flags = "--splits", "scorecard", "--no-serving", "--out", str(tmp_path / "run")
+        assert main(["train", "--data", str(tmp_path / "x.npz"), *flags]) == 0
     else:
         x = samples.messages().assign(size=np.random.default_rng(0).normal(size=300))
         y = x.pop("topic")
         x["size"] += 2 * (y == "food")
-    run = tfcvae.CVAEClassifier(splits="scorecard").fit(x, y).save(tmp_path / "run", serving=False)
+        tfcvae.CVAEClassifier(splits="scorecard").fit(x, y).save(tmp_path / "run", serving=False)
+    run = tfcvae.load_run(tmp_path / "run")
     page = open_rows(visit, run, x[:4], tmp_path)
     logits = run.predictor.decide(run.schema.transform(run.read(x[:4]).inputs)).logits
     for index, (second, first) in enumerate(np.sort(logits)[:, -2:]):

@@ -9,8 +9,9 @@ from tfcvae._cli.main import main
 
 def train(folder, frame):
     frame.to_csv(folder / "t.csv", index=False)
-    flags = f"--label status --test-share 0 --folds 2 --splits scorecard --no-serving --out {folder}/run"
-    assert main(["train", "--data", str(folder / "t.csv"), *flags.split()]) == 0
+    flags = "--label status --test-share 0 --folds 2 --splits scorecard --no-serving"
+    paths = "--data", str(folder / "t.csv"), "--out", str(folder / "run")
+    assert main(["train", *paths, *flags.split()]) == 0
     return tfcvae.load_run(folder / "run")
 
 
