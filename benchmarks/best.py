@@ -32,7 +32,9 @@ def trained(name: str, seed: str) -> dict[str, object]:
     folder = folder_of(name, seed)
     result = train(folder, *data_flags(name), "--recipe", "best", "--seed", seed)
     kept = pd.read_csv(folder / "history.csv").iloc[result["kept_epoch"] - 1]
-    return {"validation_error": round(1 - kept["val_accuracy"], 5)} | {k: result[k] for k in KEPT}
+    return {"validation_error": round(1 - float(kept["val_accuracy"]), 5)} | {
+        k: result[k] for k in KEPT
+    }
 
 
 def softmax(name: str, seed: str) -> dict[str, object]:

@@ -77,7 +77,8 @@ def image_counterfactuals(name: str, run: ClassifierRun, parts: Partition) -> di
     for label in range(len(classes)):
         real, wants = flat(x[y == label]), targets == label
         _, nearest[wants] = pairwise_distances_argmin_min(flat(rows.inputs[wants]), real)
-        to_training += [*pairwise_distances_argmin_min(flat(images[wants[kept]]), real)[1]]
+        if wants[kept].any():
+            to_training += [*pairwise_distances_argmin_min(flat(images[wants[kept]]), real)[1]]
     afresh = run.model.predict(images, verbose=0).argmax(axis=1)
     test_labels = run.schema.encode_labels(parts.test.labels)
     return {

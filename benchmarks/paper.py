@@ -53,7 +53,7 @@ def run_case(case: str) -> None:
     trained = train(folder, "--data", source, *flags_of(case))
     result = {key: trained[key] for key in ("error", "elbo", "leaves", "depth", "kept_epoch")}
     result["dims_used"] = len(trained["dims_used"])
-    errors = 1 - pd.read_csv(folder / "history.csv")["val_accuracy"]
+    errors = 1 - pd.read_csv(folder / "history.csv")["val_accuracy"].astype(float)
     result["kept_validation_error"] = round(errors[trained["kept_epoch"] - 1], 5)
     result["last_validation_error"] = round(errors.iloc[-1], 5)
     if case in ABLATION:
