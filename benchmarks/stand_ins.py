@@ -94,6 +94,7 @@ def _telco(random: Random, rows: int) -> pd.DataFrame:
     ways = np.array(["Mailed check", "Credit card (automatic)", "Electronic check"])
     frame["PaymentMethod"] = ways[np.digitize(random.normal(monthly, 15), [50, 80])]
     odds = 3 * (frame["Contract"] == "Month-to-month") - frame["tenure"] / 15
+    frame.insert(0, "customerID", [f"{number:04}-CUST" for number in range(rows)])
     return frame.assign(Churn=_drawn(random, odds, "No", "Yes"))
 
 

@@ -160,6 +160,11 @@ def test_speed(benchmark):
     assert set(saved["starts"]) == {"help", "unknown_flag", "bad_value", "make_demo", "hardware"}
 
 
+def test_standalone(benchmark):
+    found = benchmark("standalone", "estimator")["estimator"]["CVAEClassifier"]
+    assert found["cpu_seconds"]["mean"] > 0 and not found["imports_tensorflow"]
+
+
 def test_text(benchmark):
     saved = benchmark("text", "banking77+few+vectors", "banking77+rare", "whole/newsgroups6")
     assert saved["banking77+few+vectors"]["error"]["mean"] < 0.2

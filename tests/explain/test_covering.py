@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from tfcvae._explain.checks.covering import moved_elsewhere, painted_over
 from tfcvae._explain.modalities import explainer_of
 from tfcvae._explain.modalities.images import ImageExplainer
 from tfcvae._explain.reference import Reference
+from tfcvae._model.generator import Generator
 from tfcvae._report.classifier.page import report_of
 
 
@@ -56,17 +58,11 @@ def test_reasons_are_in_the_originals_pixels(image_run, tmp_path):
 @pytest.mark.parametrize("is_sharp", [True, False])
 def test_a_decoder_draws_photos_only_if_it_keeps_their_edges(image_run, is_sharp):
     photos = scenes(12)
-
-    class Redrawing:
-        def encode(self, x):
-            return x, None
-
-        def decode(self, x):
-            return x if is_sharp else x.mean(axis=0) + 0 * x
-
+    model = Mock(Generator, encode=lambda x: (x, None))
+    model.decode = lambda x: x if is_sharp else x.mean(axis=0) + 0 * x
     schema = replace(image_run.schema, shape=photos.shape[1:])
     rows, reference = Rows(photos, None, np.arange(12)), Reference.load(image_run.folder)
-    assert ImageExplainer.completed(reference, Redrawing(), schema, rows, None).draws == is_sharp
+    assert ImageExplainer.completed(reference, model, schema, rows, None).draws == is_sharp
 
 
 def test_where_it_cant_nothing_is_decoded_or_called_verified(image_run, tmp_path, monkeypatch):
