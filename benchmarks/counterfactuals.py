@@ -19,13 +19,13 @@ from sklearn.preprocessing import OneHotEncoder
 
 import tfcvae
 from benchmarks.datasets import data_flags, train
-from benchmarks.record import RUNS, save
+from benchmarks.record import RUNS, save, sized
 from tfcvae._data import Rows
 from tfcvae._explain.results import Counterfactual
 from tfcvae._jobs.load_run import ClassifierRun
 from tfcvae._novelty.ranking import UNUSUAL
 
-CASES, ROWS = ("telco-churn", "credit-default"), 200
+CASES, ROWS = ("telco-churn", "credit-default"), sized(200, 5)
 ADD_ONS = (
     *("OnlineSecurity", "OnlineBackup", "DeviceProtection"),
     *("TechSupport", "StreamingTV", "StreamingMovies"),
@@ -116,7 +116,7 @@ def noticed(run: ClassifierRun, training: Rows, real: Rows) -> dict[str, Any]:
 def measure(name: str, seed: int, *, validation: bool) -> dict[str, Any]:
     folder = RUNS / f"{name}-auto-{seed}"
     if not (folder / "run.json").exists():
-        train(folder, *data_flags(name), "--seed", seed, splits="auto")
+        train(folder, *data_flags(name), "--seed", seed, "--no-serving", splits="auto")
     run = tfcvae.load_run(folder)
     parts = run.own_parts()
     held = parts.validation if validation else parts.test
@@ -133,7 +133,7 @@ def measure(name: str, seed: int, *, validation: bool) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=CASES, metavar="CASE")
-    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
+    parser.add_argument("--seeds", nargs="+", type=int, default=sized([1, 2, 3], [1]))
     parser.add_argument("--validation", action="store_true", help="print, from validation rows")
     arguments = parser.parse_args()
     for seed in arguments.seeds:

@@ -23,18 +23,18 @@ from sklearn.model_selection import GridSearchCV
 
 import tfcvae
 from benchmarks import leaves
-from benchmarks.datasets import train
-from benchmarks.record import DATA, RUNS, SEEDS, measure, save, spread
+from benchmarks.datasets import backbone, train
+from benchmarks.record import DATA, RUNS, SEEDS, measure, save, sized, spread
 from tfcvae._data import Data, Rows
+from tfcvae._fitting.fit import fit
 from tfcvae._fitting.preparation import prepare
 from tfcvae._jobs.load_run import ClassifierRun
 from tfcvae._model.cards.regions import boxes
 from tfcvae._pretrained import feature_cache
 from tfcvae._pretrained.backbone import Backbone
 
-ENCODER = "hf://facebook/dinov2-small"
 MARKED, MARK = "rust", 28  # the class, and the stamp's side in a photo of 512×256
-FEW, DRAWS, SERVED = 10, 5, 16
+FEW, DRAWS, SERVED = sized((10, 5, 16), (5, 1, 2))
 CASES = [
     *("error", "few"),
     *(f"{case}/{fold}" for case in ("places", "mark") for fold in range(leaves.FOLDS)),
@@ -46,25 +46,26 @@ Result = dict[str, object]
 def all_leaves() -> Data:
     leaves.table()
     source, images = leaves.HOME / "labels.csv", leaves.HOME / "images"
-    return tfcvae.load_data(source, images=str(images), label="disease", image_size=224)
+    return tfcvae.load_data(source, images=str(images), label="disease", image_size=sized(224, 64))
 
 
 def against_the_probe(data: Data, train: Rows, test: Rows) -> dict[str, float]:
     """Default flags. The probe gets the same photos, and its C by cross-validation on them."""
-    job = prepare(Data(data.name, data.kind, train, test, data.options), {"encoder": ENCODER})
-    schema, labels = job.schema, job.schema.encode_labels(test.labels)
-    if fitted := job.choice.fitted:
-        x = schema.transform(test.inputs)
-        predicted = fitted.tree.predict(fitted.scorecards.split_odds(x))
-    else:
-        predicted = job.training().run().model.predict(schema.transform(test.inputs)).argmax(1)
+    job = prepare(Data(data.name, data.kind, train, test, data.options), {"encoder": backbone()})
+    fitted = fit(job)
+    schema, labels, cards = (
+        fitted.schema,
+        job.schema.encode_labels(test.labels),
+        fitted.predictor.cards,
+    )
+    predicted = fitted.predictor.decide(schema.transform(test.inputs)).labels
     probe = GridSearchCV(LogisticRegression(max_iter=500), {"C": np.logspace(-3, 1, 5)})
     probe.fit(schema.extractor(train.inputs), train.labels)
     return {
         "error": np.mean(predicted != labels),
         "probe_error": np.mean(probe.predict(schema.extractor(test.inputs)) != test.labels),
-        "chose_parts": float(bool(fitted)),
-        "parts": np.mean([len(c.terms) for c in fitted.scorecards.cards]) if fitted else np.nan,
+        "chose_parts": float(bool(cards)),
+        "parts": len(schema.parts) / cards.count if cards else np.nan,
     }
 
 
@@ -91,7 +92,7 @@ def few() -> Result:
 def trained(name: str, flags: list[object], splits: str = "auto") -> ClassifierRun:
     folder = RUNS / f"parts-{name}"
     if not (folder / "run.json").exists():
-        train(folder, *flags, "--encoder", ENCODER, splits=splits)
+        train(folder, *flags, "--encoder", backbone(), splits=splits)
     return tfcvae.load_run(folder)
 
 
@@ -145,17 +146,17 @@ def mark(fold: str) -> Result:
     stamped = {file: stamp(file) for file in rows["file"][rows["disease"] == MARKED]}
     rows = rows.replace({"file": {file: name for file, (name, _) in stamped.items()}})
     run = trained(f"{fold}-marked", leaves.flags_of(f"{fold}-marked", rows, test))
-    marks, tree, cards = dict(stamped.values()), run.tree, run.predictor.scorecards
+    marks, cards = dict(stamped.values()), run.predictor.scorecards
     picked = shows_mark(run, marks)
-    leaf = tree.leaves[tree.label[tree.leaves] == run.schema.class_index(MARKED)][0]
-    ranked = [cards.name_of(term) for term in cards.splits(tree)[tree.parent[leaf]].terms]
+    own = cards.cards[run.schema.class_index(MARKED)]
+    ranked = [cards.name_of(term) for term in own.terms]
     out, started = RUNS / f"parts-{fold}-dropped", time.process_time()
     edited = tfcvae.edit(run, out, drop_terms=picked, overwrite=True)
     runs = {"never_saw_it": clean, "trained_with_it": run, "dropped": edited}
     return {
         "error": {name: each.record["scores"]["error"] for name, each in runs.items()},
-        "ranks_at_its_split": [1 + ranked.index(name) for name in picked if name in ranked],
-        "parts_of_its_split": len(ranked),
+        "ranks_on_its_card": [1 + ranked.index(name) for name in picked if name in ranked],
+        "parts_of_its_card": len(ranked),
         "dropped_parts": len(picked),
         "parts_that_still_show_it": len(shows_mark(edited, marks)),
         "edit_cpu_seconds": round(time.process_time() - started, 1),
@@ -174,7 +175,7 @@ def cost(name: str, one_in: str) -> Result:
             archive.extractall(folder, sorted(files[::step], key=lambda e: e.offset), filter="data")
         flags = ["--data", folder]
     shutil.rmtree(cache, ignore_errors=True)
-    flags += ["--encoder", ENCODER, "--out", RUNS / f"parts-{name}-{one_in}", "--overwrite"]
+    flags += ["--encoder", backbone(), "--out", RUNS / f"parts-{name}-{one_in}", "--overwrite"]
     with mock.patch.dict(os.environ, {feature_cache.VARIABLE: str(cache)}):
         result = measure("-m", "benchmarks.parts", "--timed", "train", *flags, "--json")
     kept = ("error", "exact", "photos", "pass_cpu_seconds", "cpu_seconds", "peak_gb")

@@ -43,8 +43,8 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("subscribers")
     subscribers(3000, 0).to_csv(folder / "rows.csv", index=False)
     origin = Origin(str(folder / "rows.csv"), None, DataOptions(label="status"))
-    chosen = {"splits": "scorecard", "epochs": 1, "width": 16, "batch_size": 256, "xla": False}
-    return train(Request(origin=origin, chosen=chosen, out=folder / "run"))
+    chosen = {"splits": "scorecard"}
+    return train(Request(origin=origin, chosen=chosen, out=folder / "run", serving=False))
 
 
 NEW = subscribers(300, 1).drop(columns="status")
@@ -130,7 +130,7 @@ def test_alternatives_differ_in_their_columns_and_leave_the_first_as_it_was(run)
 def test_the_margin_is_counted_from_a_cut_off(run, monkeypatch):
     explainer = explainer_of(tfcvae.load_run(run.folder))
     predictor, left = explainer.predictor, run.schema.classes.index("left")
-    monkeypatch.setattr(predictor, "head", predictor.head.cut(left, 0.2, np.ones(64)))
+    monkeypatch.setattr(predictor, "tree", predictor.cut(left, 0.2).tree)
     found = explainer.counterfactuals(explainer.batch(run.read(NEW[:12])), None, Limits())
     past = logit(run.predict(changed(found))["p_left"]) - logit(0.2)
     toward = np.where([each.target == "left" for each in found], past, -past)

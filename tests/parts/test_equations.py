@@ -4,8 +4,8 @@ from scipy.special import expit, log_softmax
 
 from tfcvae._data.images.parts import cosines, presence, unit
 from tfcvae._fitting.cards.parts import _sample
-from tfcvae._model.cards.regions import boxes, lines
-from tfcvae._scorecard.parts.cards import fit_part_card
+from tfcvae._model.cards.regions import boxes
+from tfcvae._scorecard.parts.cards import fit_part_cards
 from tfcvae._scorecard.parts.erasing import painted, patches_to_paint
 from tfcvae._scorecard.parts.learning import distinct, slopes
 
@@ -41,22 +41,39 @@ def test_a_part_repeats_only_those_of_its_own_class():
     assert distinct(vectors, np.array([0, 0, 0, 1])).tolist() == [0, 2, 3]
 
 
-def test_a_card_recovers_slopes_and_gives_no_part_to_the_wrong_side():
+def slopes_of(card, parts):
+    found = np.zeros(parts)
+    for term in card.terms:
+        found[term.columns[0]] = term.points[1] - term.points[0]
+    return found
+
+
+def test_two_classes_share_a_card_that_gives_no_part_to_the_wrong_side():
     random = np.random.default_rng(0)
     x = random.random((6000, 5), np.float32)
-    truth, sides = np.array([4, -2, 0.7, -3, 3]), np.array([1, -1, 1, 1, 0])
-    is_right = random.random(6000) < expit((x - 0.5) @ (truth * [1, 1, 1, 0.1, 0.1]) + 1)
-    card = fit_part_card(x, sides, is_right, np.full(6000, 7.0), 12)
-    assert lines(card, 5)[1] == pytest.approx([4, -2, 0.7, 0, 0], abs=0.25)
+    truth, owners = np.array([4, -2, 0.7, -0.3, 0.3]), np.array([1, 0, 1, 1, 0])
+    labels = (random.random(6000) < expit((x - 0.5) @ truth + 1)).astype(int)
+    (card,) = fit_part_cards(x, owners, labels, np.full(2, 7.0), right=1)
+    assert slopes_of(card, 5) == pytest.approx([4, -2, 0.7, 0, 0], abs=0.25)
     assert card.points(x).mean(axis=0) == pytest.approx(0, abs=1e-5)
-    assert expit(card.log_odds(x)).mean() == pytest.approx(is_right.mean(), abs=1e-4)
+    assert expit(card.log_odds(x)).mean() == pytest.approx(labels.mean(), abs=1e-4)
     assert all((term.low < term.points).all() for term in card.terms)
-    short = fit_part_card(x, sides, is_right, np.ones(6000), 2)
+    (short,) = fit_part_cards(x, owners, labels, np.ones(2), right=1, most=2)
     assert [term.columns for term in short.terms] == [(0,), (1,)]
 
 
+def test_each_of_three_classes_has_a_card_of_its_own_parts():
+    random = np.random.default_rng(0)
+    x, truth, owners = random.random((6000, 4)), np.array([4, 2, 3, 1]), np.array([0, 1, 2, 2])
+    logits = (x - 0.5) * truth @ np.eye(3)[owners]
+    labels = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
+    found = [slopes_of(card, 4) for card in fit_part_cards(x, owners, labels, np.ones(3))]
+    np.testing.assert_allclose(found, np.eye(3)[owners].T * truth, rtol=0.2)
+
+
 def test_a_card_of_photos_that_are_all_alike_has_only_its_base():
-    card = fit_part_card(np.full((8, 3), 0.5), np.ones(3), np.arange(8) < 2, np.ones(8), 12)
+    labels = (np.arange(8) < 2).astype(int)
+    (card,) = fit_part_cards(np.full((8, 3), 0.5), np.ones(3, int), labels, np.ones(2), right=1)
     assert (card.terms, expit(card.base)) == ((), pytest.approx(0.25, abs=1e-4))
 
 

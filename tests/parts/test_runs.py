@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from scipy.special import expit
 
 import tfcvae
 from tests.cli.test_pretrained import save_tiny_preset
@@ -24,25 +23,33 @@ def run(tmp_path_factory):
     x, y, _ = photos(120)
     np.savez(folder / "x.npz", x=x, y=y)
     flags = "--data", folder / "x.npz", "--encoder", folder / "preset", "--out", folder / "run"
-    assert main(["train", *map(str, flags), "--epochs", "2"]) == 0
+    assert main(["train", *map(str, flags), "--splits", "scorecard"]) == 0
     shutil.rmtree(folder / "preset")
     return tfcvae.load_run(folder / "run")
 
 
-def test_the_points_and_the_csv_give_the_probabilities(run):
+def log_odds_along(run, answer):
+    """At each split on a row's path: its likeliest class on the right against that on the left."""
+    tree, logs = run.tree, np.log(answer.filter(regex="^p_").to_numpy(float))
+    return [
+        logs[tree.classes_below(tree.right[split])].max()
+        - logs[tree.classes_below(tree.left[split])].max()
+        for split in tree.path(answer["leaf"])[:-1]
+    ]
+
+
+def test_the_points_and_the_csv_give_the_log_odds(run):
     x, y, _ = photos(12, seed=1)
-    answers, points, tree = run.predict(x), run.points(x), run.tree
+    answers, points = run.predict(x), run.points(x)
     assert answers["prediction"].astype(int).tolist() == y.tolist()
     totals = points.groupby(["id", "split"])["points"].sum()
-    for row in answers.itertuples():
-        path = tree.path(row.leaf)
-        sides = np.where(tree.right[path[:-1]] == path[1:], 1, -1)
-        assert expit(sides * totals[row.id]).prod() == pytest.approx(row.confidence, abs=1e-4)
-    lines = pd.read_csv(run.folder / "scorecard.csv").set_index(["split", "term"]).sort_index()
+    for _, answer in answers.iterrows():
+        assert totals[answer["id"]].tolist() == pytest.approx(log_odds_along(run, answer), abs=1e-3)
+    lines = pd.read_csv(run.folder / "scorecard.csv").set_index("term").sort_index()
     for row in points[points["term"] != "(base)"].itertuples():
-        own = lines.loc[row.split, row.term]
+        own = lines.loc[row.term].sort_values("value")
         listed = np.interp(row.value, own["value"].astype(float), own["points"])
-        assert listed == pytest.approx(row.points, abs=1e-4)
+        assert abs(listed) == pytest.approx(abs(row.points), abs=1e-4) or not row.points
 
 
 @needs_linux
@@ -59,7 +66,8 @@ def test_served_regions_and_points_are_the_runs_in_the_upright_originals_pixels(
         ("serving_bytes", {"image_bytes": np.array(files, object)}),
     )
     for served, source in zip(serve(run, tmp_path, *requests), (x, folder), strict=True):
-        assert_as_predicted(run, served, run.predict(source), tolerance=1e-3)
+        assert_as_predicted(run, served, answers := run.predict(source), tolerance=1e-3)
+        assert served["novelty"] == pytest.approx(answers["novelty"].to_numpy(), abs=0.02)
         points = run.points(source)
         for row, why in enumerate(tfcvae.explain(run, source)):
             found = served["region_parts"][row] != ""
@@ -68,11 +76,13 @@ def test_served_regions_and_points_are_the_runs_in_the_upright_originals_pixels(
             assert served["regions"][row, found].tolist() == [list(each.box) for each in regions]
             own = [each.points for each in regions]
             assert own and served["region_points"][row, found] == pytest.approx(own, abs=0.01)
-            for level, (_, card) in enumerate(points[points["id"] == why.id].groupby("split")):
-                terms, rest = np.split(served["points"][row, level], [len(card)])
-                assert (
-                    terms == pytest.approx(card["points"].to_numpy(), abs=0.01) and not rest.any()
-                )
+            levels = points[points["id"] == why.id].groupby("split")
+            for (_, card), terms in zip(levels, served["points"][row], strict=False):
+                listed = card.set_index("term")["points"]
+                every = listed.reindex(["(base)", *run.schema.parts], fill_value=0)
+                assert terms == pytest.approx(every.to_numpy(), abs=0.01)
+            odds, sums = log_odds_along(run, answers.iloc[row]), served["points"][row].sum(axis=1)
+            assert sums == pytest.approx(np.pad(odds, (0, len(sums) - len(odds))), abs=0.01)
 
 
 def test_an_edit_drops_one_part_and_names_another(run, tmp_path):

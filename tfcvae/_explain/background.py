@@ -11,20 +11,16 @@ from tfcvae._explain.modalities import EXPLAINERS
 from tfcvae._explain.reference import Reference, arrivals, evenly_spaced, sides_in_order, spaced
 from tfcvae._model.predictor import Predictor
 from tfcvae._model.trees.axis import Tree
-from tfcvae._novelty.ranking import Novelty
-from tfcvae._novelty.ties.fitting import fit_ties
-from tfcvae._novelty.ties.ties import Ties
+from tfcvae._novelty.fitting import fit_novelty
 
 _ROWS, _ROWS_A_CLASS = 4000, 20
 _TYPICAL, _CHOICES, _FINER = 11, 32, 512
-_LEAST_HELD_OUT = 20
-_TIED_ROWS, _LEAST_TIED_ROWS = 20_000, 30
 
 
 def fit_reference(
     predictor: Predictor, schema: Schema, train: Rows, validation: Rows | None = None
 ) -> Reference:
-    """Novelty is ranked among `validation` rows, which the decoder hasn't learned by heart."""
+    """Novelty is ranked among the `validation` rows, or among folds where those are few."""
     tree, sample = predictor.tree, sample_of(train, schema)
     x = flattened(schema.transform(sample.inputs, quiet=True))
     codes = predictor.decide(x).values
@@ -33,13 +29,9 @@ def fit_reference(
         split: modality.contrasts(schema, sample, x, *sides_in_order(tree, split, codes))
         for split in tree.splits.tolist()
     }
-    held = x[:0]
-    if validation is not None and len(validation):
-        held = flattened(schema.transform(sample_of(validation, schema).inputs, quiet=True))
-    if len(held) < _LEAST_HELD_OUT:
-        held = np.concatenate([held, x])
     values = np.sort(modality.column_values(schema, train, sample), axis=0)  # missing ones last
-    ties = _ties(schema, train)
+    novelty = fit_novelty(predictor, schema, train, validation, modality.tied(schema))
+    ties = novelty.ties
     reference = Reference(
         node_codes=_node_codes(tree, codes, arrives),
         node_spreads=np.stack(
@@ -49,7 +41,7 @@ def fit_reference(
         typical=evenly_spaced(values, _TYPICAL),
         choices=_choices(values, _CHOICES),
         contrasts=contrasts,
-        novelty=Novelty.fit(predictor, schema, held, ties),
+        novelty=novelty,
         finer=_choices(values[:, ties.sums.predicted], _FINER) if ties else None,
     )
     return modality.completed(reference, predictor, schema, train, validation)
@@ -66,13 +58,6 @@ def sample_of(rows: Rows, schema: Schema, most: int = _ROWS) -> Rows:
         rank = labels.groupby(labels).cumcount().to_numpy()
         chosen |= rank < np.clip(most // len(schema.classes), 1, _ROWS_A_CLASS)
     return rows.take(np.sort(order[chosen]))
-
-
-def _ties(schema: Schema, train: Rows) -> Ties | None:
-    if len(train) < _LEAST_TIED_ROWS or not (tied := EXPLAINERS[schema.modality].tied(schema)):
-        return None
-    x = flattened(schema.transform(sample_of(train, schema, _TIED_ROWS).inputs, quiet=True))
-    return fit_ties(tied, np.random.default_rng(0).permutation(x))
 
 
 def _node_codes(tree: Tree, codes: np.ndarray, arrives: np.ndarray) -> np.ndarray:

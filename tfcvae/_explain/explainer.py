@@ -253,8 +253,7 @@ class Explainer(ABC):
     def novelty(self, batch: Batch) -> np.ndarray | None:
         if (scale := self.reference.novelty) is None:
             return None
-        ranked = scale.of(self.predictor, self.schema, batch.x, batch.decided)
-        return np.maximum(ranked, self.schema.least_novelty(batch.rows.inputs))
+        return scale.of(self.predictor, self.schema, batch.x, batch.decided, batch.rows.inputs)
 
     def _culprits(self, batch: Batch, novelty: np.ndarray | None) -> np.ndarray:
         if novelty is None or self.reference.novelty is None:
@@ -289,10 +288,11 @@ class Explainer(ABC):
     def _verified(self, ways: list[Counterfactual]) -> Iterator[Counterfactual | None]:
         if not ways:
             return
-        x, scale = self.schema.transform(self.inputs_of(ways), quiet=True), self.reference.novelty
+        inputs, scale = self.inputs_of(ways), self.reference.novelty
+        x = self.schema.transform(inputs, quiet=True)
         afresh, novelties = self.predictor.decide(x), [None] * len(ways)
         if scale and scale.ties:
-            novelties = scale.of(self.predictor, self.schema, x, afresh).tolist()
+            novelties = scale.of(self.predictor, self.schema, x, afresh, inputs).tolist()
         for way, label, sure, novelty in zip(
             ways, afresh.labels, afresh.confidence.tolist(), novelties, strict=True
         ):

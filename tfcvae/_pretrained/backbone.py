@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 _FILE, _PARTS_FILE = "backbone.keras", "parts.npz"
 _BATCH_SIZE, _MOST_REMEMBERED, _SECONDS_A_NOTICE = 16, 50_000, 20
-_RECENT = 64  # images whose patches stay in memory, so that explaining one takes no second pass
+# The patches of the latest images stay in memory, so that a batch's reasons and novelty take no
+# second pass. They are those of as many images as hold this many values, within these limits.
+_RECENT_VALUES, _FEWEST_RECENT, _MOST_RECENT = 2**23, 64, 4_096
 
 Features = tuple[np.ndarray, np.ndarray]  # pooled, and by patch
 
@@ -183,7 +185,9 @@ class Backbone:
         for key, each in found.items() if keep else ():
             if key in new or not cache.renew(key):
                 cache.write(key, *each)
-        self._recent = dict(list((recent | found).items())[-_RECENT:])
+        most = np.clip(1 + _RECENT_VALUES // images[0].size, _FEWEST_RECENT, _MOST_RECENT)
+        recent = {key: each for key, each in recent.items() if key not in found} | found
+        self._recent = dict(list(recent.items())[-most:])
         return np.stack([found[key][0] for key in keys]), np.stack([found[key][1] for key in keys])
 
     def _computed(self, images: np.ndarray) -> Features:

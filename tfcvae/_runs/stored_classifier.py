@@ -119,8 +119,7 @@ class StoredClassifier(Run):
             x = self.schema.transform(rows.inputs, quiet=True)
             decided = self.predictor.decide(x)
             table = predictions_table(rows, self.schema, decided)
-            novelty = ranking.of(self.predictor, self.schema, x, decided)
-            novelty = np.maximum(novelty, self.schema.least_novelty(rows.inputs))
+            novelty = ranking.of(self.predictor, self.schema, x, decided, rows.inputs)
             unusual, total = unusual + int((novelty > UNUSUAL).sum()), total + len(rows)
             table["novelty"] = novelty.round(6)
             if self.tree.has_kinds:

@@ -132,14 +132,6 @@ class Schema:
     def tell_of_unseen(self, unseen: Unseen) -> None:
         """Give a notice for each column that has unseen values."""
 
-    def misfit(self, given: np.ndarray, rebuilt: np.ndarray) -> np.ndarray:
-        """How far each flat row of the tensor lies from the decoder's version of it."""
-        return np.square(given - rebuilt).sum(axis=1)
-
-    def blank_rows(self, given: np.ndarray) -> np.ndarray:
-        """Which flat rows of the tensor tell nothing."""
-        return np.zeros(len(given), bool)
-
     def least_novelty(self, inputs: RowArray) -> np.ndarray | float:
         """What the raw inputs show by themselves, whatever the model makes of them."""
         return 0.0

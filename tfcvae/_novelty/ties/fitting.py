@@ -6,7 +6,6 @@ import numpy as np
 from scipy.stats import rankdata
 
 from tfcvae._data import CategoryColumn, NumberColumn
-from tfcvae._data.schema.columns import CLIP
 from tfcvae._novelty.ties.sums import fit_sums, zero_of
 from tfcvae._novelty.ties.ties import Groups, Holes, Ranges, Ties
 from tfcvae._novelty.ties.values import MISSING, Marks, Reader, Tied, as_matrix
@@ -59,21 +58,18 @@ def _edges(column: Tied, values: np.ndarray, count: int) -> np.ndarray:
 
 
 def _ranges(columns: Sequence[Tied], values: np.ndarray, marks: Marks, bins: np.ndarray) -> Ranges:
+    """The schema's own ranges and categories won't do, since it may have seen the held-out rows."""
     low, high, unit = np.ones((3, len(columns)), np.float32)
     counts = np.bincount(bins.ravel(), minlength=len(marks))
     rarity = np.log(_RARE_SHARE * len(bins) / (counts + 0.5)).clip(0) / _NATS_A_RARITY
     for i, each in enumerate(columns):
         if isinstance(each, NumberColumn):
-            ends = (np.array([each.min, each.max]) - each.mean) / each.scale
-            seen = (
-                values[:, i].min(),
-                values[:, i].max(),
-            )  # An array's schema doesn't know its ends.
-            low[i], high[i] = np.where(np.isfinite(ends), ends.clip(-CLIP, CLIP), seen)
+            if len(known := values[values[:, i] < MISSING / 2, i]):
+                low[i], high[i] = known.min(), known.max()
             if (gap := low[i] - zero_of(each)) > 1e-3:  # An amount can't fall far below its least.
                 unit[i] = min(1, gap / 3)
         else:
-            high[i], rarity[marks.span(i)] = each.stop - each.start, 0
+            high[i], rarity[marks.span(i)] = each.stop - each.start, counts[marks.span(i)] == 0
     return Ranges(low, high, unit, rarity.astype(np.float32))
 
 

@@ -109,6 +109,8 @@ class Ties:
     holes: Holes
     groups: Groups
 
+    sign_names: ClassVar[tuple[str, ...]] = ("range", "sum", "pair", "mixture")
+    least_spreads: ClassVar[tuple[float, ...]] = (0.1, 0.15, 0.8, 0.5)  # as `Sign` has one
     prefix: ClassVar[str] = "ties"  # of its arrays' names
 
     def signs(self, values: np.ndarray) -> np.ndarray:

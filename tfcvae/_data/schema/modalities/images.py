@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import rel_entr
 
 from tfcvae._batches import RowArray
 from tfcvae._data.images import frame_quality
@@ -51,14 +50,6 @@ class ImageSchema(PicturedSchema):
 
     def _tensor(self, inputs: RowArray) -> RowArray:
         return inputs
-
-    def misfit(self, given: np.ndarray, rebuilt: np.ndarray) -> np.ndarray:
-        """The divergence of pixels, as the Bernoulli likelihood reads them."""
-        given, rebuilt = given.clip(0, 1), rebuilt.clip(1e-6, 1 - 1e-6)
-        return (rel_entr(given, rebuilt) + rel_entr(1 - given, 1 - rebuilt)).sum(axis=1)
-
-    def blank_rows(self, given: np.ndarray) -> np.ndarray:
-        return np.ptp(given, axis=1) == 0
 
     def suited_changes(self, inputs: RowArray, labels: np.ndarray) -> frozenset[str]:
         from tfcvae._data.images.symmetry import suited_changes

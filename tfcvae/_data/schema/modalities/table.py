@@ -98,10 +98,6 @@ class TableSchema(Schema):
     def cells(self, inputs: pd.DataFrame) -> pd.DataFrame:
         return inputs[[column.name for column in self.columns]]
 
-    def misfit(self, given: np.ndarray, rebuilt: np.ndarray) -> np.ndarray:
-        modelled = np.concatenate([np.arange(block.start, block.stop) for block in self.blocks])
-        return super().misfit(given[:, modelled], rebuilt[:, modelled])
-
 
 def _fit_columns(frame: pd.DataFrame, bins: int, max_words: int) -> tuple[Column, ...]:
     columns, start = [], 0

@@ -4,7 +4,6 @@ import string
 from dataclasses import replace
 from typing import Self
 
-import numpy as np
 import pandas as pd
 from scipy import sparse
 
@@ -40,7 +39,3 @@ class TextSchema(TableSchema):
     def _tensor(self, inputs: pd.DataFrame) -> sparse.csr_matrix:
         (column,) = self.columns
         return column.tf_idf(inputs[column.name])
-
-    def blank_rows(self, given: np.ndarray) -> np.ndarray:
-        """The texts with no known word."""
-        return np.ptp(given, axis=1) == 0

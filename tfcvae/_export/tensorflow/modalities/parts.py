@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tfcvae._pretrained.keras_backbone import Pretrained
 
 REGIONS = 4
+DIRECTIONS = "directions"  # This extra holds the patches, centred and of length 1.
 
 
 def serving(schema: Schema) -> Serving:
@@ -39,7 +40,8 @@ def _seen(network: "Pretrained", parts: Parts, images: tf.Tensor) -> tuple[tf.Te
     likeness = tf.transpose(directions @ parts.vectors.T, [0, 2, 1])
     best, places = tf.math.top_k(likeness, min(STRONGEST, parts.side**2))
     presence = tf.clip_by_value(tf.reduce_mean(best, axis=2), 0, 1)
-    return tf.concat([presence, network.standardised(pooled)], 1), {"patches": places[..., 0]}
+    extras = {"patches": places[..., 0], DIRECTIONS: directions}
+    return tf.concat([presence, network.standardised(pooled)], 1), extras
 
 
 def _reasons(schema: Schema, cards: ServedCards) -> tuple[Outputs, tuple[()]]:

@@ -30,6 +30,15 @@ def _reasons(wordings: list[str], cards: ServedCards, answer: Answer) -> Tensors
     return strongest(answer, tf.where(answer.x > 0, points, -np.inf), wordings)
 
 
+def tokens(texts: tf.Tensor, rules: int) -> tf.RaggedTensor:
+    """The twin of `tokenize`, with breaks."""
+    # Unicode's full lower case of İ has a second dot, and its last sigma is ς.
+    texts = tf.strings.lower(tf.strings.regex_replace(texts, "İ|I\u0307", "i"), "utf-8")
+    for pattern, replacement in [("ς", "σ"), *REWRITES[rules]]:
+        texts = tf.strings.regex_replace(texts, pattern, replacement)
+    return tf.strings.split(texts)
+
+
 class ServedWords:
     """From a batch of texts to (batch, vocabulary)."""
 
@@ -38,11 +47,7 @@ class ServedWords:
         self._column = column
 
     def __call__(self, texts: tf.Tensor) -> tf.Tensor:
-        # Unicode's full lower case of İ has a second dot, and its last sigma is ς.
-        texts = tf.strings.lower(tf.strings.regex_replace(texts, "İ|I\u0307", "i"), "utf-8")
-        for pattern, replacement in [("ς", "σ"), *REWRITES[self._column.rules]]:
-            texts = tf.strings.regex_replace(texts, pattern, replacement)
-        words, idf = tf.strings.split(texts), self._column.idf_array
+        words, idf = tokens(texts, self._column.rules), self._column.idf_array
         rows, keys = words.value_rowids(), words.values
         if self._column.has_pairs:
             pairs = tf.where(rows[:-1] == rows[1:], keys[:-1] + " " + keys[1:], "")
