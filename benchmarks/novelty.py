@@ -28,7 +28,7 @@ CASES = [
     *(f"{model}/{name}" for model in ("words", "sentences") for name in LABELS),
     *(f"disease/{name}" for name in ("rust", "miner", "phoma", "cercospora")),
 ]
-SPLITS_OF_PENGUINS = sized(20, 2)
+SPLITS_OF_PENGUINS = sized(10, 2)
 # The sentence model is slow on long texts, so it gets samples of these sizes.
 SAMPLED = {"newsgroups6": (1_000, 300), "banking77": (3_000, 1_000)}
 

@@ -36,7 +36,8 @@ from tfcvae._pretrained.backbone import Backbone
 MARKED, MARK = "rust", 28  # the class, and the stamp's side in a photo of 512×256
 FEW, DRAWS, SERVED = sized((10, 5, 16), (5, 1, 2))
 CASES = [
-    *("error", "few"),
+    *(f"error/{seed}" for seed in SEEDS),
+    "few",
     *(f"{case}/{fold}" for case in ("places", "mark") for fold in range(leaves.FOLDS)),
     *(f"cost/{name}/{share}" for name in ("coffee-leaves", "cifar10-small") for share in (10, 1)),
 ]
@@ -69,14 +70,12 @@ def against_the_probe(data: Data, train: Rows, test: Rows) -> dict[str, float]:
     }
 
 
-def error() -> Result:
-    """Each seed deals the four folds anew."""
-    data, means = all_leaves(), []
-    for seed in SEEDS:
-        folds = (leaves.fold(number, seed) for number in range(leaves.FOLDS))
-        rows = ([data.train.take(part.index.to_numpy()) for part in each] for each in folds)
-        means.append(pd.DataFrame(against_the_probe(data, *each) for each in rows).mean())
-    return {key: spread(values) for key, values in pd.DataFrame(means).items()}
+def error(seed: str) -> Result:
+    """The mean over four folds, which the seed deals."""
+    data, folds = all_leaves(), (leaves.fold(number, int(seed)) for number in range(leaves.FOLDS))
+    rows = ([data.train.take(part.index.to_numpy()) for part in each] for each in folds)
+    found = pd.DataFrame(against_the_probe(data, *each) for each in rows)
+    return {key: spread(values) for key, values in found.items()}
 
 
 def few() -> Result:

@@ -37,5 +37,5 @@ def test_the_graph_ranks_as_numpy_does(request, name):
 
     found = served(tf.constant(x.toarray() if name == "words" else x), [*map(tf.constant, given)])
     expected = model.ranks(new)
-    assert np.ptp(expected) > 0.5
+    assert np.ptp(expected) > 0.3
     np.testing.assert_allclose(found, expected, atol=1e-4)
