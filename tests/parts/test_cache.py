@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 
 from tests.parts.spots import Colours, data_of, photos
+from tfcvae._fitting.fit import fit
 from tfcvae._fitting.folds import cross_validate
 from tfcvae._fitting.preparation import prepare
 from tfcvae._pretrained.backbone import Backbone
@@ -19,8 +20,8 @@ def test_a_later_job_finds_the_same_features_without_the_network(cache):
 
 
 def test_folds_pass_no_photo_again(colours):
-    chosen = {"encoder": "hf://a/b"}
-    found = cross_validate(prepare(data_of(*photos(90)[:2]), chosen), chosen, 2)
+    job = prepare(data_of(*photos(90)[:2]), {"encoder": "hf://a/b"})
+    found = cross_validate(job, fit(job), 2)
     assert [fold["error"] for fold in found["folds"]] == [0, 0]
     assert sum(len(each.passed) for each in colours) == 90
 
