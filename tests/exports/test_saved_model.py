@@ -145,12 +145,19 @@ def test_sentence_vectors_have_no_reasons_and_no_code(tmp_path):
     assert set(signatures) == {"serving_default", "serving_fast"}
 
 
+def plain_ledger():
+    """The table of a stored run with a text column, with its cells as a client sends them."""
+    rows, random = release_data.ledger(), np.random.default_rng(0)
+    rows[["Gewicht", "Anteil", "Preis"]] = random.random((len(rows), 3)) * [90, 1, 9]
+    return rows.assign(Datum=pd.to_datetime(rows["Datum"], dayfirst=True))
+
+
 @pytest.mark.parametrize(
     ("name", "rows"),
     [
         ("release-0.2/cards", orders),
         ("release-0.2/kinds-cutoff", orders),
-        ("format-2/ledger", release_data.ledger),
+        ("format-2/ledger", plain_ledger),
         ("format-2/words", samples.messages),
     ],
 )
