@@ -16,6 +16,7 @@ MOVED = {
     "_cvae.pretrained": "_pretrained.keras_backbone",
     "_cvae.refit": "_cvae.training.refit",
     "_cvae.search": "_cvae.training.search",
+    "_data.columns": "_data.schema.columns",
     "_data.columns.base": "_data.schema.columns.base",
     "_data.columns.categories": "_data.schema.columns.categories",
     "_data.columns.numbers": "_data.schema.columns.numbers",

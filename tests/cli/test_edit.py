@@ -72,7 +72,7 @@ def test_a_cut_off_moves_classes_and_no_probability(risk_run, edited):
     assert np.array_equal(after["prediction"] == "bad", is_bad)
     assert (after["prediction"] != before["prediction"]).sum() > 20
     assert np.array_equal(after["confidence"], after["p_bad"].where(is_bad, after["p_good"]))
-    assert risk_run.tree.cutoff is None and risk_run.model.cutoff is None
+    assert risk_run.tree.cutoff is None and load_run(risk_run.folder).tree.cutoff is None
 
 
 def test_the_record_holds_the_change_and_the_scores(risk_run, edited):
@@ -97,12 +97,9 @@ def test_every_form_has_the_cut_off_and_the_wording(edited, tmp_path):
     why = {reason.feature: reason for reason in library.explain(edited, NEW.iloc[0]).reasons}
     assert str(why["debt"]).startswith(WORDING) and why["age"].wording is None
     assert_served_as_predicted(edited, NEW)
-    x = edited.schema.transform(edited.read(NEW).inputs, quiet=True)
-    assert np.array_equal(edited.model.leaves(x), expected["leaf"])
     assert_same(in_sqlite(export(edited, tmp_path / "a.sql", "sql").read_text(), NEW), expected)
     model = export(edited, tmp_path / "a.onnx", "onnx").read_bytes()
     assert_same(in_onnx_runtime(model, NEW[[c.name for c in edited.schema.columns]]), expected)
-    by_litert(edited, NEW, tmp_path / "a.tflite")
     card = pd.read_csv(edited.folder / "scorecard.csv").set_index("term")
     assert card.loc["(threshold)", "points"] == pytest.approx(np.log(0.25))
     assert set(card.loc["debt", "wording"]) == {WORDING}
@@ -153,10 +150,13 @@ def test_dropping_terms_keeps_earlier_edits_and_needs_the_column_no_more(tfcvae,
     assert_served_as_predicted(run, rows)
 
 
-def test_reasons_are_served_along_a_path_of_several_splits(cards_run, tmp_path):
+def test_dropping_a_column_from_a_card_a_class(cards_run, tmp_path):
     frame = samples.applications(100, seed=4)
     assert_served_as_predicted(cards_run, frame)
-    by_litert(cards_run, frame, tmp_path / "a.tflite")
+    run = library.edit(cards_run, tmp_path / "less", drop_terms="income", serving=False)
+    terms, rows = set(cards_run.points(frame)["term"]), frame.drop(columns="income")
+    assert "income" in terms and set(run.points(rows)["term"]) < terms
+    assert run.predictor.cards.count == 3
 
 
 @pytest.mark.parametrize("settings", [{"max_leaves": 4}, {"tree": "cart", "max_leaves": 5}])

@@ -175,6 +175,7 @@ def test_bad_input_is_refused_without_tensorflow(tmp_path):
 
 
 def test_a_loss_that_overflows_ends_with_a_remedy(tfcvae, sources):
-    result = tfcvae("train", "--data", sources["features"][0], *TINY_FLAGS, "--learning-rate", 1e30)
+    flags = (*TINY_FLAGS, "--splits", "network", "--learning-rate", 1e30)
+    result = tfcvae("train", "--data", sources["features"][0], *flags)
     assert result.code == 1
     assert "Lower the learning rate" in result.err

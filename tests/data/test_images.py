@@ -145,7 +145,7 @@ def test_a_tar_cut_between_two_files_is_refused(pets, tmp_path, write):
 @pytest.mark.parametrize(
     "limit",
     [
-        "pictures.MAX_PIXELS",
+        "images.pictures.MAX_PIXELS",
         "listing.MAX_FILES",
         "listing.MAX_UNPACKED_BYTES",
         "listing.MAX_FILE_BYTES",

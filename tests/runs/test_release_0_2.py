@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 
 from tests import samples
+from tests.cli.test_edit import by_litert
 from tests.fixtures.release_0_2_data import ANSWERS, RUNS, UNFINISHED, estimators
 from tests.runs.conftest import FIXTURES, assert_answers_are_the_old, averaged_like
-from tfcvae import evaluate, explain, load_model, load_run
+from tfcvae import edit, evaluate, explain, load_model, load_run
 from tfcvae._cli.main import main
 
 HOME = FIXTURES / "release-0.2"
@@ -43,6 +44,26 @@ def test_a_run_predicts_explains_and_evaluates_as_it_did(unpack, name):
     if name not in ("range", "saved"):
         key = "sizes" if name == "clusters" else "confusion"
         assert evaluate(run)[key] == run.record["scores"][key]
+
+
+def test_stored_cards_keep_their_network_through_a_cut_off(unpack, tmp_path):
+    old, source = load_run(unpack("release-0.2/kinds")), SOURCES["kinds"]
+    run = edit(old, tmp_path / "cut", threshold=0.2, serving=False)
+    before, after = old.predict(source), run.predict(source)
+    pd.testing.assert_frame_equal(after.filter(regex="^p_"), before.filter(regex="^p_"), atol=1e-6)
+    positive = run.schema.classes[run.tree.cutoff.positive]
+    assert np.array_equal(after["prediction"] == positive, after[f"p_{positive}"] > 0.2)
+    assert evaluate(run)["elbo"] == pytest.approx(old.record["scores"]["elbo"], rel=1e-3)
+    by_litert(run, source, tmp_path / "a.tflite")
+
+
+@pytest.mark.parametrize("name", ["cards", "kinds"])
+def test_dropping_a_term_from_stored_cards_gives_todays_cards(unpack, tmp_path, name):
+    old = load_run(unpack(f"release-0.2/{name}"))
+    run = edit(old, tmp_path / "less", drop_terms="city", serving=False)
+    assert "model.keras" not in run.record["files"] and run.record["scores"]["exact"]
+    assert run.predictor.cards.count == {"cards": 3, "kinds": 1}[name]
+    assert run.record["scores"]["error"] < old.record["scores"]["error"] + 0.05
 
 
 def test_a_simpler_tree_of_a_range_places_rows_as_it_did(unpack):
