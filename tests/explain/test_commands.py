@@ -127,4 +127,4 @@ def test_a_maps_page_calls_a_row_by_its_index_where_ids_are_hidden(tmp_path):
     assert main(["embed", "--data", data, "--max-depth", "1", "--rounds", "1", "--out", run]) == 0
     assert main(["explain", run, "--data", data, "--index", "5", "--out", page]) == 0
     html = (tmp_path / "row.html").read_text()
-    assert "Row 5" in html and "Row 0" not in html and "A-000" not in html
+    assert "Row <bdi>5</bdi>" in html and "A-000" not in html

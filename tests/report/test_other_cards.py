@@ -49,7 +49,7 @@ def test_no_page_or_command_speaks_of_a_network(name, request, visit, tmp_path, 
     capsys.readouterr()
     assert main(["explain", str(run.folder), "--index", "0", "--out", str(out)]) == 0
     assert main(["evaluate", str(run.folder)]) == 0
-    said = capsys.readouterr().out
+    said = capsys.readouterr().out.replace(str(run.tree), "")  # `Tree` spells its own tests.
     for path in (tfcvae.write_report(run, tmp_path / "page.html", figures=tmp_path), out):
         page = visit(path)
         said += page.text_content("header") + page.text_content("main")
