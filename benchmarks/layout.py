@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.datasets import data_flags
 from benchmarks.predicting import cost
-from benchmarks.record import ROOT, RUNS, save, sized
+from benchmarks.record import ROOT, RUNS, save
 
 # This runs the command line, and then prints the files. It must work with any release.
 PROFILED = """
@@ -39,7 +39,7 @@ sys.exit(code)
 def called_files(name: str, checkout: Path) -> list[str]:
     """Each checkout trains a run of its own. Release 0.2's network then gets one epoch."""
     folder, flags = RUNS / f"layout-{name}", data_flags("telco-churn")
-    more = "--epochs", 1, *sized((), ("--no-serving",)), "--out", folder, "--overwrite"
+    more = "--epochs", 1, *["--no-serving"] * (checkout == ROOT), "--out", folder, "--overwrite"
     cost("-m", "tfcvae", "train", *flags, *more, checkout=checkout)
     asked = "predict", folder, *flags[:2], "--reasons", 3, "--out", RUNS / "layout-answers.csv"
     return json.loads(cost("-c", PROFILED, *asked, checkout=checkout).printed)

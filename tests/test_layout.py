@@ -153,6 +153,7 @@ def classes_defined_twice(package):
 def test_no_two_classes_share_a_name(written):
     twins = written({"a.py": "class Part: pass", "b.py": "def f():\n    class Part: pass"})
     assert classes_defined_twice(twins) == {"Part": ["shop.a", "shop.b"]}
+    assert not classes_defined_twice(PACKAGE)
 
 
 def test_no_code_asks_which_modality_it_has():
