@@ -38,7 +38,8 @@ def importances(explainer: Explainer) -> Importances:
     schema = explainer.schema
     if cards := explainer.predictor.scorecards:
         sizes = pd.Series(cards.importances.mean(axis=0), list(cards.names), float)
-        if schema.kind == "text":  # The cards of words know their means only up to a factor.
+        # The cards of words know their means only up to a factor.
+        if schema.text_columns and not schema.has_columns:
             return Importances(sizes / (sizes.sum() or 1), "share of the mean absolute points")
         return Importances(sizes, "mean absolute points" + ", over the cards" * (cards.count > 1))
     if not schema.has_columns:
@@ -57,11 +58,11 @@ def by_input(explainer: Explainer, count: int, names: Sequence[str] | None) -> n
     for each entry of its second, which is what scikit-learn counts.
     """
     schema = explainer.schema
-    if schema.kind == "images":
+    if not schema.columns and not schema.has_columns:
         raise NoImportancesError("Images have no columns to rank. For their parts, use `plot()`.")
-    if schema.kind == "features":
+    if not schema.columns:  # An array's columns are its entries.
         return importances(explainer).shares.to_numpy().reshape(count, -1).sum(axis=1)
-    if schema.kind == "text":
+    if not schema.has_columns:  # The input is one text.
         shares = pd.Series(1.0, [column.name for column in schema.text_columns])
     else:
         shares = importances(explainer).shares

@@ -43,6 +43,8 @@ class Schema:
     has_columns: ClassVar[bool] = False
     # This says whether the tensor is an embedding, whose sums mean nothing to a reader.
     is_embedded: ClassVar[bool] = False
+    # This says whether a row of the tensor whose values are all equal is an empty input.
+    can_be_blank: ClassVar[bool] = False
 
     kind: str
     shape: tuple[int, ...]

@@ -19,7 +19,6 @@ from tfcvae._novelty.signs.network import (
     BLANK_ERROR,
     CodeDistance,
     ReconstructionError,
-    can_be_blank,
 )
 from tfcvae._novelty.signs.patches import StrangePatches, strangest_count
 from tfcvae._novelty.signs.words import (
@@ -61,7 +60,7 @@ def _reconstruction_error(_: ReconstructionError, schema: Schema, answer: Answer
         for block in schema.blocks:
             modelled[block.start : block.stop] = 1
         error = tf.reduce_sum(tf.square(given - rebuilt) * modelled, axis=1)
-    if can_be_blank(schema):
+    if schema.can_be_blank:
         is_blank = tf.reduce_max(given, axis=1) == tf.reduce_min(given, axis=1)
         error += BLANK_ERROR * tf.cast(is_blank, tf.float32)
     return _log(error)

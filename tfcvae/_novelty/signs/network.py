@@ -24,7 +24,7 @@ class ReconstructionError(Sign):
         errors = []
         for rows, given in subjects.batches():
             error = _error(schema, given, generator.decode(subjects.decided.values[rows]))
-            is_blank = np.ptp(given, axis=1) == 0 if can_be_blank(schema) else 0
+            is_blank = np.ptp(given, axis=1) == 0 if schema.can_be_blank else 0
             errors.append(error + BLANK_ERROR * is_blank)
         return np.log(np.concatenate(errors, dtype=float) + ABOVE_ZERO)
 
@@ -44,11 +44,6 @@ class CodeDistance(Sign):
 
 
 NETWORK_SIGNS = (ReconstructionError(), CodeDistance())
-
-
-def can_be_blank(schema: Schema) -> bool:
-    """Whether a row of the tensor whose values are all equal is an empty input."""
-    return schema.modality in ("images", "text")
 
 
 def _error(schema: Schema, given: np.ndarray, rebuilt: np.ndarray) -> np.ndarray:

@@ -47,6 +47,7 @@ class PicturedSchema(Schema):
 class ImageSchema(PicturedSchema):
     tensor_dtype = "uint8"
     likelihood = "bernoulli"
+    can_be_blank = True
 
     def _tensor(self, inputs: RowArray) -> RowArray:
         return inputs

@@ -14,6 +14,7 @@ from tfcvae._data.text.tf_idf import Occurrences, choose_words
 
 class TextSchema(TableSchema):
     has_columns = False
+    can_be_blank = True
     default_words = 10_000
     columns: tuple[TextColumn]
 
