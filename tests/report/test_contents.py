@@ -54,7 +54,7 @@ def test_figures_come_as_svg_and_png(image_run, tmp_path):
 
 
 def test_a_page_that_fails_does_not_lose_the_model(train_tiny, monkeypatch, caplog):
-    monkeypatch.setattr("tfcvae._report.classifier.page.report_of", lambda *_: 1 / 0)
+    monkeypatch.setattr("tfcvae._report.classifier.page.report_of", lambda *_, **__: 1 / 0)
     run = train_tiny("features", epochs=1)
     assert "The report could not be written" in caplog.text
     assert len(tfcvae.load_run(run.folder).predict(samples.blobs(3)[0])) == 3

@@ -9,7 +9,6 @@ from sklearn.metrics import roc_auc_score
 
 import tfcvae
 from tests import samples
-from tfcvae import load_run
 from tfcvae._data import DataOptions, Rows, fit_schema
 from tfcvae._report.classifier.cutoffs import Cutoffs
 from tfcvae._report.scorecards.rulers import Ruler
@@ -93,9 +92,8 @@ def test_a_failure_opens_the_page_with_the_scores_of_the_given_rows(visit, risk_
 
 
 def test_under_a_cut_off_the_waterfall_keeps_the_models_probability(visit, risk_run, tmp_path):
-    run, rows = load_run(risk_run.folder), samples.risks(60, seed=3)
-    head = run.predictor.head
-    run.predictor.head = head.cut(run.schema.classes.index("bad"), 0.2, np.ones(64))
+    run = tfcvae.edit(risk_run, tmp_path / "cut", threshold=0.2, serving=False)
+    rows = samples.risks(60, seed=3)
     answers = run.predict(rows)
     row = answers.index[answers["p_bad"].between(0.25, 0.45)][0]
     assert answers["prediction"][row] == "bad"

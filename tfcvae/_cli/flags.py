@@ -24,7 +24,7 @@ _READING = (
 def add_options(
     group: argparse._ArgumentGroup, options: Iterable[Field[object]], *, defaults: bool = False
 ) -> None:
-    """A flag for each field. One that is left out is None, or with `defaults` the field's own."""
+    """Add a flag for each field. Its default is None, or with `defaults` the field's own."""
     for option in options:
         name, help, choices = flag(option.name), option.metadata["help"], option.metadata["choices"]
         kind = get_args(option.type)[0] if isinstance(option.type, UnionType) else option.type
@@ -55,7 +55,7 @@ def add_run(parser: argparse.ArgumentParser) -> None:
 def add_data(
     parser: argparse.ArgumentParser, *, new_run: bool, required: bool = False
 ) -> argparse._ArgumentGroup:
-    """The group of `--data` and how to read it, for a new run or against a run's schema."""
+    """Add `--data` and the flags for how to read it, for a new run or against a run's schema."""
     group = parser.add_argument_group("data")
     group.add_argument("--data", metavar="SRC", required=required, help=SOURCES)
     if new_run:

@@ -63,7 +63,7 @@ def spelled_interval(key: str, interval: Sequence[float] | None, to: str = " to 
 
 
 def wrapped(text: str, indent: str = "") -> str:
-    """`indent` is that of the lines after the first."""
+    """Wrap text to the terminal's width, and put `indent` before each line but the first."""
     return textwrap.fill(printable(text), _WIDTH, subsequent_indent=indent, break_on_hyphens=False)
 
 
@@ -133,7 +133,7 @@ def _measured(result: Mapping[str, object]) -> list[str]:
 
 
 def _by_class(result: Mapping[str, Any]) -> str:
-    """Each class's recall, then its row of the confusion matrix, or its commonest mistake."""
+    """Tabulate each class's recall, and its confusions or only its commonest mistake."""
     names, is_narrow = result["classes"], len(result["classes"]) <= _WIDEST_CONFUSION
     heads = [f"as {name[:10]}" for name in names] if is_narrow else ["most often taken for"]
     rows: list[list[object]] = [["class", "recall", "right", *heads]]

@@ -23,7 +23,7 @@ _MALLOC_OPTIONS = {-1: 128, -2: 64, -3: 32}
 
 
 class Terminated(KeyboardInterrupt):
-    """SIGTERM, which stops a job as Ctrl-C does."""
+    """SIGTERM raises this, so that it stops a job as Ctrl-C does."""
 
 
 @contextlib.contextmanager
@@ -60,7 +60,7 @@ def as_a_command() -> Iterator[None]:
 
 
 def keep_freed_memory() -> None:
-    """For training: else glibc hands each step's buffers back, only to fault them in again."""
+    """Stop glibc from freeing each training step's buffers, only to fault them in again."""
     is_set = any(name.startswith("MALLOC_") for name in os.environ)
     if platform.libc_ver()[0] == "glibc" and not is_set:
         for option, megabytes in _MALLOC_OPTIONS.items():

@@ -42,7 +42,7 @@ def print_checks(checks: Records) -> None:
 
 
 def print_warnings(warnings: Records) -> None:
-    """On standard error, and last, where they won't scroll away."""
+    """Print warnings last, on standard error, where they won't scroll away."""
     sys.stdout.flush()
     for warning in warnings:
         text = wrapped(f"warning ({warning['code']}): {warning['message']}", "  ")

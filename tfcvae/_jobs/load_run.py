@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 class _Predicting(Run):
     def predict(self, source: object, *, reasons: int = 0, **options: object) -> pd.DataFrame:
-        """A row for each input, in order, under the index of a DataFrame or Series.
+        """Return a row for each input, in order, under the index of a DataFrame or Series.
 
         `reasons` adds that many of each row's strongest, as `predict --reasons` does.
         """

@@ -18,7 +18,7 @@ _CLASS_COLOURS, _FEWEST_ROWS = ("#d95f02", "#1b9e77", "#b0489b", "#a6761d"), 5
 
 
 def learning_chart(history: pd.DataFrame, keys: list[str], kept_epoch: int) -> Figure:
-    """Side by side, a curve for each of `keys`."""
+    """Draw the learning curves of `keys` side by side."""
     figure, each = _chart(len(keys))
     for axes, key in zip(each, keys, strict=True):
         is_share, dots = key == "accuracy", "." * (len(history) < 20)
@@ -87,7 +87,7 @@ def cutoffs_chart(curves: list[Curve]) -> Figure:
 
 
 def _chart(count: int) -> tuple[Figure, list[Axes]]:
-    """With fixed margins: a layout engine would draw everything twice, in every `train`."""
+    """Make a row of axes. Its margins are fixed, since a layout engine would draw it all twice."""
     figure = Figure((4.6 * count, 3.4))
     each = [figure.add_axes(((i + 0.16) / count, 0.14, 0.79 / count, 0.76)) for i in range(count)]
     for axes in each:

@@ -15,7 +15,7 @@ _LABELLED_CELLS = 30
 
 
 def explanation_figure(explanation: Explanation) -> Figure:
-    """An image with its heat map and its counterfactual, or a row's reasons as bars."""
+    """Draw an image with its heat map and its counterfactual, or a row's reasons as bars."""
     image, changed = explanation.input, explanation.counterfactual
     title = f"{shortened(explanation.prediction)}, {chance(explanation.confidence)} sure"
     if explanation.photo_regions:

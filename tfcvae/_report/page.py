@@ -41,12 +41,12 @@ def percent(share: float | None, digits: int = 1) -> str:
 
 
 def chance(probability: float | None) -> str:
-    """A model's confidence, which is never a certainty even where float32 rounds it to one."""
+    """Spell a confidence, which is never a certainty even where float32 rounds it to one."""
     return percent(probability and min(probability, 1 - 1e-9))
 
 
 def score(value: float | None, name: str) -> str:
-    """An error as a percentage, and any other score to three places."""
+    """Spell an error as a percentage, and any other score to three places."""
     return percent(value, 2) if value is None or name.endswith("error") else f"{value:.3f}"
 
 
@@ -57,7 +57,7 @@ def with_flags(text: str) -> Markup:
 
 
 def picture_uri(pixels: np.ndarray, *, lossy: bool = False) -> str:
-    """A `data:` address for grey or colour pixels, which are uint8 or run from 0 to 1."""
+    """Make a `data:` address for grey or colour pixels, which are uint8 or run from 0 to 1."""
     if pixels.dtype != np.uint8:
         pixels = np.round(255 * pixels.clip(0, 1)).astype(np.uint8)
     image = Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)

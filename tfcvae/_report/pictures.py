@@ -17,7 +17,7 @@ def unit(pixels: np.ndarray) -> np.ndarray:
 
 
 def tinted(frames: np.ndarray, origin: np.ndarray) -> np.ndarray:
-    """What has faded since `origin` in green, and what has grown in magenta."""
+    """Tint what has faded since `origin` green, and what has grown magenta."""
     frames, origin = unit(frames), unit(origin)
     change = (frames - origin).mean(axis=-1)
     strength = change / max(_FAINT, np.abs(change).max())
@@ -25,7 +25,7 @@ def tinted(frames: np.ndarray, origin: np.ndarray) -> np.ndarray:
 
 
 def heated(image: np.ndarray, heat_map: np.ndarray) -> np.ndarray:
-    """What speaks for the prediction in orange, and against it in blue."""
+    """Tint what speaks for the prediction orange, and what speaks against it blue."""
     strength = heat_map / (np.quantile(np.abs(heat_map), 0.99) + 1e-12)
     return _overlaid(unit(image), strength.clip(-1, 1), _FOR, _AGAINST)
 
@@ -38,17 +38,17 @@ def _overlaid(
 
 
 def summary(frames: np.ndarray) -> np.ndarray:
-    """A traversal in three frames: its left end, the change, and its right end."""
+    """Sum a traversal up in three frames: its left end, the change, and its right end."""
     return np.stack(np.broadcast_arrays(frames[0], tinted(frames[-1], frames[0]), frames[-1]))
 
 
 def strip(frames: np.ndarray) -> np.ndarray:
-    """Frames side by side."""
+    """Join frames side by side."""
     return np.concatenate(list(unit(frames)), axis=1)
 
 
 def strip_uri(frames: np.ndarray) -> str:
-    """Frames for a page. Large ones are reduced, and all but small ones become JPEG."""
+    """Encode frames for a page. Large ones are reduced, and all but small ones become JPEG."""
     frames = frames if frames.ndim == 4 else frames[None]
     pixels = np.round(255 * strip(frames).clip(0, 1)).astype(np.uint8)
     height, width, channels = frames.shape[1:]

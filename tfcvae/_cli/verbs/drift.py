@@ -65,7 +65,7 @@ def _line(column: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def _print_movers(columns: list[Mapping[str, Any]], score: Mapping[str, Any]) -> None:
-    """Only columns that have moved beyond chance, since a sample's noise moves the score too."""
+    """Print only columns that moved beyond chance, since noise moves the score too."""
     movers = [
         each
         for each in columns

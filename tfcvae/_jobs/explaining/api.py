@@ -38,7 +38,7 @@ def explain(
     background: object = None,
     **options: object,
 ) -> Any:
-    """Why each input gets its class: a list of `Explanation`, or one for a single input.
+    """Say why each input gets its class, as a list of `Explanation`, or one for a single input.
 
     For an embedding's run it says why each row lands where it does, as a `Placement`.
 
@@ -94,7 +94,7 @@ def counterfactual(
     background: object = None,
     **options: object,
 ) -> Any:
-    """A small change of each input that reaches class `to`. The arguments are those of `explain`.
+    """Find a small change of each input that reaches class `to`. Arguments are as for `explain`.
 
     Returns a list of `Counterfactual`, or one for a single input.
     """

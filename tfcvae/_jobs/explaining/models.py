@@ -74,7 +74,7 @@ class GivenModel:
         return cls(explainer, partial(_bare_rows, model, explainer))
 
     def read(self, data: object, **options: object) -> tuple[Rows, bool]:
-        """The rows of any source, and whether `data` was one input by itself."""
+        """Read the rows of any source, and say whether `data` was one input by itself."""
         if isinstance(data, Rows):
             return data, False
         data, is_one = self.explainer.as_source(data)

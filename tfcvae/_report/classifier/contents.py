@@ -79,7 +79,7 @@ class Contents(ABC):
 
     @abstractmethod
     def card(self, split: int) -> str | np.ndarray | None:
-        """The text or picture that stands for a split in the tree's figure."""
+        """Give the text or picture that stands for a split in the tree's figure."""
 
     @abstractmethod
     def split_figure(self, split: int, title: str) -> Figure | None: ...
@@ -209,7 +209,7 @@ class Contents(ABC):
 
     @property
     def positive(self) -> int:
-        """Of two classes, the one whose risk is scored."""
+        """The positive class is the one of two whose risk is scored."""
         name, explainer = self.record["settings"].get("positive"), self.explainer
         return explainer.tree.positive(None if name is None else explainer.schema.class_index(name))
 

@@ -10,7 +10,7 @@ _DRAWN = 300  # points of a curve
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """Shares against shares. `chance` is the line of a model that knows nothing."""
+    """A curve plots one share against another. `chance` is the line of a blind guess."""
 
     key: str
     title: str
@@ -22,7 +22,7 @@ class Curve:
 
     @property
     def points(self) -> str:
-        """For an SVG of 100 by 100."""
+        """The curve's points, as a polyline in an SVG of 100 by 100 takes them."""
         pairs = zip(self.x, self.y, strict=True)
         return " ".join(f"{100 * x:.1f},{100 - 100 * y:.1f}" for x, y in pairs)
 
@@ -71,7 +71,7 @@ class Cutoffs:
         ]
 
     def stops(self) -> np.ndarray:
-        """Whole percents, and finer round numbers toward either end where rows lie there."""
+        """List the slider's cut-offs: whole percents, and finer ones near an end that has rows."""
         rows = np.quantile(self.chances, np.linspace(0, 1, 101))
         ends = [_rounded(p) for p in rows if 1e-6 < p < 0.01]
         ends += [round(1 - _rounded(1 - p), 8) for p in rows if 1e-6 < 1 - p < 0.01]

@@ -24,7 +24,7 @@ _TRAVERSALS, _REAL, _SAMPLES = 120, 8, 10
 
 @dataclass(frozen=True)
 class Frames:
-    """Of one traversal. `start` is "split", "class", "means" or "input"."""
+    """These are one traversal's frames. `start` is "split", "class", "means" or "input"."""
 
     start: str
     caption: str
@@ -43,7 +43,7 @@ class ImageContents(Contents):
     explainer: ImageExplainer
 
     def real(self, split: int) -> dict[str, Inputs]:
-        """Some of the sample's inputs that go "left" and "right", where any do.
+        """Pick some of the sample's inputs that go "left" and "right", where any do.
 
         Those that stand in for a traversal are evenly spaced along the split, and on both sides.
         """
@@ -78,7 +78,7 @@ class ImageContents(Contents):
             yield Frames(start, caption, images)
 
     def _starts(self, split: int) -> list[tuple[str, str, np.ndarray]]:
-        """Where a split's traversals begin, the most telling first."""
+        """List where a split's traversals begin, the most telling first."""
         tree, codes = self.explainer.tree, self.explainer.class_codes
         labels = tree.classes_below(split)
         labels = labels[np.argsort(-tree.counts[split, labels], kind="stable")]
@@ -97,7 +97,7 @@ class ImageContents(Contents):
         return class_samples(self.explainer, _SAMPLES) if is_few and self.explainer.draws else None
 
     def summary(self, split: int) -> np.ndarray | None:
-        """Three pictures: the left side, what parts the two, and the right side."""
+        """Give three pictures: the left side, the difference, and the right side."""
         if split not in self.splits:
             return None
         if self.explainer.draws:
@@ -112,7 +112,7 @@ class ImageContents(Contents):
         return None if frames is None else pictures.strip(frames)
 
     def split_figure(self, split: int, title: str) -> Figure | None:
-        """The first traversal from each kind of start, each above its changes; then real inputs."""
+        """Draw a traversal from each type of start above its changes, and then real inputs."""
         strips = []
         drawn = self.traversals[split] if self.explainer.draws else []
         for each in {each.start: each for each in drawn[::-1]}.values():

@@ -20,7 +20,7 @@ _FRAME, _PRINTED, _CROPS = 96, 1600, 3
 
 
 def photos_of(explanations: Sequence[Explanation], side: int) -> Iterator[tuple[int, np.ndarray]]:
-    """As `as_taken` gives them."""
+    """Give each explained photo's index and its original, at most `side` pixels a side."""
     if explanations:
         originals = np.array(
             [each.photo_regions and each.photo_regions.original for each in explanations]
@@ -30,13 +30,13 @@ def photos_of(explanations: Sequence[Explanation], side: int) -> Iterator[tuple[
 
 
 def crop_frames(example_photos: ExamplePhotos, crops: Sequence[int]) -> np.ndarray:
-    """At one size, from 0 to 1."""
+    """Decode crops to squares of one size, with pixels from 0 to 1."""
     opened = (Image.open(io.BytesIO(example_photos.crops[crop])) for crop in crops)
     return np.array([np.asarray(each.resize((_FRAME, _FRAME))) for each in opened]) / 255
 
 
 def regions_figure(explanation: Explanation, title: str) -> Figure:
-    """Under the photo lie the crops that each region resembles, and the rival class's likest."""
+    """Draw the photo above the crops that its regions resemble, and a similar rival photo."""
     seen, [(_, photo)] = explanation.photo_regions, photos_of([explanation], _PRINTED)
     assert seen is not None and seen.example_photos is not None
     tall = float(np.clip(8 * seen.height / seen.width, 2, 8))

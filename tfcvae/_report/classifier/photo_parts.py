@@ -25,7 +25,7 @@ _LARGE, _SMALLER, _MANY = 1024, 512, 40  # pixels a side, for a few photos and f
 
 @dataclass(frozen=True, kw_only=True)
 class ShownPart:
-    """`points` is what finding it adds toward `side`, as clearly as its class usually has it."""
+    """A part adds `points` toward `side` in a usual photo of the class that it came from."""
 
     term: str
     name: str

@@ -50,7 +50,7 @@ class TextContents(TableContents):
 
     @cached_property
     def class_terms(self) -> list[Terms]:
-        """By class: its card's largest weights, or else the words that its texts favour most."""
+        """Each class gets its card's largest weights, or else the words that its texts favour."""
         explainer, classes = self.explainer, self.explainer.tree.num_classes
         if cards := explainer.word_cards:
             return [cards.strongest(label, _CLASS_TERMS) for label in range(classes)]
@@ -66,7 +66,7 @@ class TextContents(TableContents):
 
     @cached_property
     def side_terms(self) -> dict[int, tuple[Terms, Terms]]:
-        """By scorecard split: the terms that alone pull most to its left, and to its right."""
+        """Each scorecard split gets the terms that alone pull most to its left, and its right."""
         tree, cards = self.explainer.tree, self.explainer.word_cards
         if cards is None:
             return {}
@@ -81,7 +81,7 @@ class TextContents(TableContents):
         return found
 
     def real(self, split: int) -> dict[str, list[str]]:
-        """By side: real texts, evenly spaced from the farthest from the split to the nearest."""
+        """Pick real texts of each side, evenly from the farthest from the split to the nearest."""
         if self.no_rows or not self.evaluation:
             return {}
         left, right = sides_in_order(
@@ -119,7 +119,7 @@ class SentenceContents(TextContents):
 
 
 def _favoured(x: sparse.csr_matrix, is_own: np.ndarray, words: tuple[str, ...]) -> Terms:
-    """With the share of its own texts that hold each. Words that all use a lot say little."""
+    """List the words that a class uses more than others, and the share of its texts with each."""
     if is_own.all() or not is_own.any():
         return []
     own, other = (np.asarray(x[rows].mean(axis=0)).ravel() for rows in (is_own, ~is_own))

@@ -68,7 +68,7 @@ def _curve(run: StoredEmbedding) -> Figure:
 
 
 def _tree(run: StoredEmbedding, nodes: list[Node]) -> Figure:
-    """The top levels, each split with its strongest features or its weight picture."""
+    """Draw the top levels, each split with its strongest features or its weight picture."""
     place, depth = shapes.columns(run.tree, _TREE_DEPTH), min(run.tree.depth, _TREE_DEPTH)
     figure = Figure(figsize=(max(6, 0.7 * len(place)), 1.9 * (depth + 1)), layout="constrained")
     axes = figure.subplots()
@@ -97,7 +97,7 @@ def _tree(run: StoredEmbedding, nodes: list[Node]) -> Figure:
 
 
 def _leaves(run: StoredEmbedding, nodes: list[Node]) -> Figure:
-    """The largest leaves, each with its hull in the map and its class histogram."""
+    """Draw the largest leaves, each with its hull in the map and its class histogram."""
     leaves = sorted((node for node in nodes if not node.children), key=lambda node: -node.rows)
     leaves, z = leaves[:_MOST_LEAVES], run.maps.tree
     across = min(len(leaves), 8)

@@ -84,14 +84,14 @@ def _without_rows(node: Node) -> Node:
 
 
 def _on_page(z: np.ndarray, frame: np.ndarray) -> list[int]:
-    """`z` as x, y, x, y... in a square that just holds `frame`, with y pointing down."""
+    """Give `z` as x, y, x, y... in a square that just holds `frame`, with y pointing down."""
     centre, span = (frame.min(axis=0) + frame.max(axis=0)) / 2, np.ptp(frame, axis=0).max() or 1
     inside = 0.5 + 0.94 * (z - centre) / span * [1, -1]
     return np.round(_SIDE * inside.clip(0, 1)).astype(int).ravel().tolist()
 
 
 def _points(run: StoredEmbedding, nodes: list[Node], rows: Rows | None) -> dict[str, object]:
-    """What the page's script draws. A sample of a large map keeps every tiny leaf."""
+    """Give what the page's script draws. A sample of a large map keeps every tiny leaf."""
     maps = run.maps
     shown = _sample(len(maps.leaf))
     tiny = np.flatnonzero(np.isin(maps.leaf, [node.node for node in nodes if node.is_outlier]))

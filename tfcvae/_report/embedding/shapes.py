@@ -20,13 +20,13 @@ _PALETTE = (
 
 
 def palette(run: StoredEmbedding) -> list[str]:
-    """A colour for each class, or with no labels for each node. Then grey, which index -1 finds."""
+    """List a colour for each class, or without labels each node. Index -1 finds grey."""
     count = len(run.schema.classes) or len(run.tree.children)
     return [*islice(cycle(_PALETTE.split()), count), GREY]
 
 
 def groups(run: StoredEmbedding, leaf: np.ndarray, label: np.ndarray) -> np.ndarray:
-    """Each row's place in the palette."""
+    """Give each row's place in the palette."""
     return label if run.schema.classes else leaf
 
 
@@ -44,7 +44,7 @@ def hull(points: np.ndarray) -> np.ndarray:
 
 
 def columns(tree: ObliqueTree, depth: int | None = None) -> dict[int, float]:
-    """Where each node down to `depth` stands in a drawing, from 0 on the left to 1."""
+    """Place each node down to `depth` in a drawing, from 0 on the left to 1."""
     place: dict[int, float] = {}
     tips: list[int] = []
 
@@ -61,14 +61,14 @@ def columns(tree: ObliqueTree, depth: int | None = None) -> dict[int, float]:
 
 
 def node_picture(node: Node) -> np.ndarray | None:
-    """A leaf's mean image, or a split's weights. From 0 to 1."""
+    """Picture a leaf's mean image or a split's weights, with pixels from 0 to 1."""
     if node.image is None:
         return None
     return weights_picture(node, 0) if node.children else (node.image / 255).clip(0, 1)
 
 
 def weights_picture(node: Node, output: int) -> np.ndarray | None:
-    """Positive weights in red and negative ones in blue, over a trace of the node's mean image."""
+    """Paint positive weights red and negative ones blue, over the node's faint mean image."""
     if (image := node.weights[output].image) is None or node.image is None:
         return None
     weights = image.sum(axis=-1, keepdims=True)

@@ -41,7 +41,7 @@ class Chart:
 
 @dataclass(frozen=True, kw_only=True)
 class Panel:
-    """Values above 0 speak for `right`."""
+    """A panel shows a card, or a class's average effects. Values above 0 speak for `right`."""
 
     right: str
     left: str = ""

@@ -24,7 +24,7 @@ Drawing = Callable[[Axes], None]
 
 
 def plot(explainer: Explainer, term: object, axes: Axes | None) -> Axes:
-    """A wrong `term` is refused before any figure is opened."""
+    """Draw the ranking or a `term`. A wrong one is refused before any figure is opened."""
     if axes is not None and not isinstance(axes, Axes):
         raise InputError(f"`ax` must be a Matplotlib Axes, and this is a {type(axes).__name__}.")
     draw = _ranking(explainer) if term is None else _term(explainer, term)

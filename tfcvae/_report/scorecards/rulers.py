@@ -58,7 +58,7 @@ class Ruler:
         return {"kind" if name == "type" else name: value for name, value in asdict(self).items()}
 
     def histogram(self, rows: np.ndarray) -> list[tuple[float, float, int]]:
-        """Each bar's ends and rows, from the rows at each slot."""
+        """Work out each bar's ends and rows, from the rows at each slot."""
         knots, places, rows = np.array(self.knots), np.array(self.places), rows[: len(self.knots)]
         if len(knots) <= 2 or (self.is_whole and np.ptp(knots) < _BARS):
             half = min(0.03, 0.45 * np.diff(places).min(initial=1))
@@ -75,7 +75,7 @@ class Ruler:
 
 
 def short(column: Column, value: float, spread: float) -> str:
-    """A value in few letters, among others that lie within about `spread` of it."""
+    """Spell a value in few letters, among others that lie within about `spread` of it."""
     if isinstance(column, DateColumn):
         day, _, time = column.spell(value).partition(" ")
         return day if column.integer or spread > 5 else f"{day} {time[:5]}"

@@ -101,7 +101,7 @@ class CardViews:
         }
 
     def _field(self, index: int, cells: list[Cell]) -> dict[str, object]:
-        """How a column's cells find their positions, and the `values` of the rows shown.
+        """Say how a column's cells find their positions, and give the shown rows' `values`.
 
         A category's value is an index into `options`, which are names with their positions.
         """
