@@ -53,7 +53,9 @@ def test_no_page_or_command_speaks_of_a_network(name, request, visit, tmp_path, 
     for path in (tfcvae.write_report(run, tmp_path / "page.html", figures=tmp_path), out):
         page = visit(path)
         said += page.text_content("header") + page.text_content("main")
-    assert re.findall(f"{UNTRUE}|code's", said.replace("What differs most", "")) == []
+    # One of the texts' words has a sigma, and a split over sentences does list what differs.
+    said = said.replace("ελιέσ", "").replace("What differs most", "")
+    assert re.findall(f"{UNTRUE}|code's", said) == []
     drawn = {path.stem for path in tmp_path.glob("*.png")}
     assert {"tree", "calibration"} <= drawn and "learning" not in drawn
 
