@@ -39,12 +39,12 @@ def test_of_a_thousand_columns_those_that_matter_are_measured():
     weights, strong = random.normal(0, 0.02, (1000, 1)), [3, 99, 500, 999]
     weights[strong] = 1
 
-    def encode(x):
+    def decide(x):
         seen.append(len(x))
-        return x @ weights, None
+        return SimpleNamespace(values=x @ weights)
 
     model = SimpleNamespace(
-        tree=SimpleNamespace(dims_used=[0]), predictor=SimpleNamespace(encode=encode)
+        tree=SimpleNamespace(dims_used=[0]), predictor=SimpleNamespace(decide=decide)
     )
     columns = [SimpleNamespace(start=i, stop=i + 1) for i in range(1000)]
     kept = effects._screened(model, random.normal(size=(24, 1000)), columns)
