@@ -238,3 +238,23 @@ def test_speed_of_serving(benchmark):
     found = benchmark("speed", "serving")["serving"]
     assert set(found) == {"serving_default", "serving_fast", "encoder"}
     assert found["encoder"]["times_the_encoder"] == 1
+
+
+def test_novelty(benchmark):
+    saved = benchmark(
+        "novelty", "penguins", "words/banking77", "sentences/banking77", "disease/rust"
+    )
+    assert saved["words/banking77"]["other_flagged"] > 0.9 > saved["penguins"]["real_flagged"]
+    assert saved["sentences/banking77"]["signs"] == ["class_distance"]
+    assert saved["disease/rust"]["left_out"] == 16
+
+
+def test_counterfactuals(benchmark):
+    found = benchmark("counterfactuals", "telco-churn")["telco-churn-1"]
+    assert found["found"] > 0.5
+    assert found["amounts_in_thousands_flagged"] == found["stray_add_on_flagged"] == 1
+
+
+def test_parts(benchmark):
+    found = benchmark("parts", "few")["few"]
+    assert found["error"]["mean"] < 0.6

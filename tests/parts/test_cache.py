@@ -21,7 +21,7 @@ def test_a_later_job_finds_the_same_features_without_the_network(cache):
 
 def test_folds_pass_no_photo_again(colours):
     job = prepare(data_of(*photos(90)[:2]), {"encoder": "hf://a/b"})
-    found = cross_validate(job, fit(job), 2)
+    found, _ = cross_validate(job, fit(job), 2)
     assert [fold["error"] for fold in found["folds"]] == [0, 0]
     assert sum(len(each.passed) for each in colours) == 90
 

@@ -26,13 +26,13 @@ class Reference:
     """`typical` and `choices` have a column for each array feature, or each column but text."""
 
     node_codes: np.ndarray  # (nodes, latent_dim): the mean code of the rows that arrive
-    node_spreads: np.ndarray  # and their standard deviations
+    node_spreads: np.ndarray  # These are the standard deviations of those codes.
     mean_input: np.ndarray  # flat and scaled
     typical: np.ndarray  # evenly spaced order statistics of a number, or of a category's slot
     choices: np.ndarray  # values that a counterfactual may give a number
     contrasts: dict[int, tuple[Contrast, ...]]  # by split
     novelty: Novelty | None
-    draws: bool = True  # of images: whether the decoder's pictures are fit to show
+    draws: bool = True  # It says whether the decoder's pictures of images are fit to show.
     example_photos: ExamplePhotos | None = None
     texts: RealTexts | None = None
     finer: np.ndarray | None = None  # many more choices, of each of the ties' `predicted` columns

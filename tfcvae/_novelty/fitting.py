@@ -33,7 +33,7 @@ _CELLS, _FEWEST_SAMPLED = 2**25, 64  # These bound a sample of a table, whose te
 # With fewer validation rows than this, folds of all rows are held out in turn. A network can't be
 # trained again for each fold, so it makes do with as few as can show one row in a hundred.
 _ENOUGH_HELD, _ENOUGH_FOR_A_NETWORK, _FOLDS = 300, 100, 5
-_JUST_ABOVE = 0.02  # in points of the score
+_JUST_ABOVE = 0.02  # Rows that repeat a score count as this much higher.
 _LEAST_TO_COMPARE, _LEAST_OF_A_CLASS = 10, 40
 _TAIL, _TAIL_IN_DEVIATIONS, _MADS_A_DEVIATION = 0.98, 2.05, 1.4826
 

@@ -31,7 +31,7 @@ Features = tuple[np.ndarray, np.ndarray]  # pooled, and by patch
 class Backbone:
     """Called on uint8 images, it gives the features that the C+VAE takes."""
 
-    _folder: Path | None = None  # of the run that it was read from
+    _folder: Path | None = None  # This is the folder of the run that it was read from.
 
     def __init__(self, opener: Callable[[], "Pretrained"]) -> None:
         self._opener, self._is_standardised = opener, False
@@ -62,7 +62,7 @@ class Backbone:
         return other
 
     def __getstate__(self) -> dict[str, object]:
-        """Without what it remembers of images."""
+        """A pickle holds nothing that the backbone remembers of images."""
         return {**vars(self), "_remembered": {}, "_presences": {}, "_recent": {}}
 
     @cached_property
@@ -129,7 +129,7 @@ class Backbone:
 
     @property
     def side(self) -> int:
-        """Of an image's square of patches."""
+        """The number of patches along one side of an image."""
         return int(self.network.mean_patches.shape[0])
 
     @property

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-STRONGEST = 3  # patches, whose mean likeness is a part's presence
+STRONGEST = 3  # A part's presence is its mean cosine with this many of its likest patches.
 NO_PATCH = -1
 _BY_PART = ("vectors", "numbers", "classes", "source_ids", "source_patches")
 
@@ -37,7 +37,7 @@ class Parts:
     """A part is the mean of a few real patches, each from another training photo of its class."""
 
     centre: np.ndarray  # (channels,): the training photos' mean patch
-    side: int  # of a photo's square of patches
+    side: int  # A photo has this many patches along one side.
     vectors: np.ndarray  # (parts, channels), of length 1
     numbers: np.ndarray  # (parts,), as is `classes`
     classes: np.ndarray
@@ -45,7 +45,7 @@ class Parts:
     source_patches: np.ndarray
     # What `edit --drop-terms` painted out of the training photos, so that a later edit does too.
     erased: np.ndarray  # (parts, channels)
-    last_number: int  # that any part has had, in this run or in one that it was edited from
+    last_number: int  # No part of this run, or of one that it was edited from, has a higher one.
 
     @property
     def names(self) -> tuple[str, ...]:

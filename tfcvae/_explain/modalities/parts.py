@@ -22,7 +22,7 @@ from tfcvae._model.cards import regions
 from tfcvae._model.cards.columns import ColumnCards
 from tfcvae._model.predictor import Predictor
 
-PLACES = 3  # of each photo, which the page outlines and the check paints over
+PLACES = 3  # The page outlines this many places in a photo, and the check paints them over.
 
 
 class PartsExplainer(BackboneExplainer):
@@ -122,7 +122,7 @@ class PartsExplainer(BackboneExplainer):
             )
 
     def check_reasons(self, batch: Batch) -> ReasonCheck:
-        """On the photos that have a region."""
+        """The check uses only the photos that have a region."""
         batch, random = self.batch(batch.rows.take(slice(PAINTED))), np.random.default_rng(0)
         photo_regions = self.reasons(batch, PLACES).photo_regions or ()
         rows = [i for i, each in enumerate(photo_regions) if each.places]

@@ -10,7 +10,7 @@ import numpy as np
 from tfcvae._data.images.parts import STRONGEST
 from tfcvae._model.cards.columns import ColumnCards
 
-REACH = 1  # patches, on each side of the likest one
+REACH = 1  # A region takes in this many patches on each side of the likest one.
 NO_PART = -1
 
 
@@ -41,7 +41,7 @@ def lines(cards: ColumnCards) -> np.ndarray:
 
 
 def lines_toward(cards: ColumnCards, x: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """(2, rows, parts): the same for each row's label, against the class that comes next."""
+    """(2, rows, parts): each part's `lines` for a row's label, against the runner-up class."""
     return np.einsum("rc,cip->irp", cards.comparison.toward(cards.totals(x), labels), lines(cards))
 
 

@@ -11,7 +11,7 @@ from tfcvae._data.images.parts import directions
 from tfcvae._novelty.signs.base import LearnedSign, Subjects
 
 _USUAL_PATCHES, _FEWEST_A_CLASS = 2_048, 64
-_STRANGEST_SHARE = 1 / 16  # of a photo's patches
+_STRANGEST_SHARE = 1 / 16  # The sign averages over this share of a photo's patches.
 
 
 def strangest_count(patches: int) -> int:

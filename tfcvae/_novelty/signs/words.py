@@ -19,7 +19,8 @@ from tfcvae._novelty.signs.base import LearnedSign, Subjects
 PRIOR_WORDS = 2
 _MOST_WORDS, _FEWEST_WORDS, _MOST_WEIGHTS = 10_000, 2_000, 1_000_000
 _OWN_SHARE = 0.7  # A class's word frequencies are smoothed with the whole corpus's for the rest.
-_TYPICAL = 1 / 3  # of the largest log ratio that a word can have among classes of equal size
+# The threshold is this share of the largest log ratio that a word can have among equal classes.
+_TYPICAL = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)

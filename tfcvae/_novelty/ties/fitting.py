@@ -10,11 +10,12 @@ from tfcvae._novelty.ties.sums import fit_sums, zero_of
 from tfcvae._novelty.ties.ties import Groups, Holes, Ranges, Ties
 from tfcvae._novelty.ties.values import MISSING, Marks, Reader, Tied, as_matrix
 
-_MOST_TIED = 96  # columns that get sums and holes
+_MOST_TIED = 96  # At most this many columns get sums and holes.
 _SCREENED_FEATURES, _PARTNERS = 2048, 3
-_ROWS_A_CELL, _MOST_BINS = 25, 16  # of a pair of columns; of a number
-_ATOM = 0.2  # the share of rows at which one value gets a bin to itself
-# Further edges, in standard deviations: near 0, where a change of unit lands, and in the tails.
+# A pair of numbers has about this many rows in each of its cells, and a number this many bins.
+_ROWS_A_CELL, _MOST_BINS = 25, 16
+_ATOM = 0.2  # A value that this share of the rows has gets a bin to itself.
+# More edges lie near 0, where a change of unit lands, and in the tails, in standard deviations.
 _NEAR_ZERO, _IN_TAILS = np.array([0.001, 0.005, 0.03]), np.array([3.0, 5.5])
 _RARE_SHARE, _NATS_A_RARITY = 1 / 500, 2.5
 _MOST_PAIRS, _MOST_HOLE_CELLS, _LEAST_DEPTH = 192, 2**18, 1.0
@@ -101,7 +102,7 @@ def _holes(marks: Marks, bins: np.ndarray, tied: np.ndarray) -> Holes:
             seen = np.bincount(cells, minlength=sizes[first] * sizes[second])
             table = seen.reshape(sizes[first], -1)
             by_chance = np.outer(table.sum(axis=1), table.sum(axis=0)).ravel() / len(bins)
-            # Never counts for much more than seldom.
+            # A pair that never occurs counts for much more than one that seldom does.
             depth = np.log((by_chance + 0.5) / (seen + 0.5)) - np.log1p(seen) / 2
             depth[depth < _LEAST_DEPTH] = 0
             if depth.any():
@@ -116,7 +117,7 @@ def _holes(marks: Marks, bins: np.ndarray, tied: np.ndarray) -> Holes:
 
 
 def _groups(marks: Marks, bins: np.ndarray) -> Groups:
-    """By expectation and maximisation. A group of a few rows would give them away: it goes."""
+    """Fit the mixture by EM. A group of a few rows is dropped, since it would give them away."""
     bins, random = bins[:_GROUP_ROWS], np.random.default_rng(0)
     count = int(np.clip(min(len(bins) / _ROWS_A_GROUP, _GROUP_WORK / bins.size), 1, _MOST_GROUPS))
     hot = as_matrix(bins, len(marks))

@@ -16,7 +16,7 @@ from tfcvae._novelty.ties.values import as_matrix
 # its turn, and counts little. So a change spreads: from a service to its extras, and to the bill.
 _SETTLED_CLASH, _OPEN_CLASH, _OUT_OF_RANGE, _OPEN_SUM, _MOST_OF_OPEN_SUMS = 100, 2, 5, 0.3, 1
 _A_BROKEN_SUM, _NATS = 0.3, 3
-_TASTE = 0.02  # for a row that is more than just possible
+_TASTE = 0.02  # This weight favours a row that is likely over one that is merely possible.
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Mender:
 
     @cached_property
     def excess(self) -> np.ndarray:
-        """(changes,): the first sign, which no other change can mend."""
+        """Each change's value of the sign `range`, which no other change can mend."""
         return self.ties.ranges.excess(self.values, self.bins, self.columns)
 
     @cached_property
@@ -106,7 +106,7 @@ class Mender:
         return total[:, 1:] - total[:, :1], slack[:, 1:] - slack[:, :1]
 
     def _surprises(self, bins: np.ndarray, changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(rows, 1) as they are, and (rows, changes)."""
+        """The sign `mixture` of each row as it is, and of each row after each change."""
         log_chance, shares = self.ties.groups.posterior(bins)
         columns, places = np.unique(self.columns[changes], return_inverse=True)
         without = shares[:, None].astype(np.float32) / self._chances[bins[:, columns]]

@@ -9,13 +9,13 @@ from tfcvae._novelty.ties.ties import Sums
 from tfcvae._novelty.ties.values import MISSING, Marks, Tied
 
 _ROWS, _ROWS_A_KNOT, _MOST_KNOTS, _KNOTS_A_NUMBER = 10_000, 8, 1024, 32
-_LEAST_GAP = 1e-4  # between knots, in standard deviations
+_LEAST_GAP = 1e-4  # Knots lie at least this many standard deviations apart.
 _RIDGE, _UNITS_RIDGE = 0.02, 10.0
 _MOST_SUMS = 96
-# By whether it is a flag that is predicted: the share of its variance that may be left, and the
-# least unit of its residual, which for a number is in its standard deviations.
+# Each pair is for a number and for a flag. The first is the share of its variance that a sum may
+# leave, and the second is the least unit of the residual, in standard deviations for a number.
 _LOOSEST, _LEAST_UNIT = (0.5, 0.1), (0.04, 0.25)
-_WITHIN_A_UNIT = 0.998  # of the training rows
+_WITHIN_A_UNIT = 0.998  # This share of the training rows has a residual of under one unit.
 
 
 def zero_of(column: NumberColumn) -> float:
@@ -66,7 +66,7 @@ def fit_sums(columns: Sequence[Tied], values: np.ndarray, tied: np.ndarray) -> S
 def _log_units(
     knots: Marks, owners: np.ndarray, gram: np.ndarray, moments: np.ndarray
 ) -> np.ndarray:
-    """Curves of the other columns, since an odd value must not excuse itself."""
+    """A residual's unit depends on the other columns alone, or an odd value would excuse itself."""
     inverse = np.linalg.inv(gram + _UNITS_RIDGE * np.eye(len(gram)))
     curves = inverse @ moments
     for curve, span in zip(curves.T, map(knots.span, owners), strict=True):
@@ -87,7 +87,7 @@ def _chosen_knots(
 
 
 def _knots(column: Tied, values: np.ndarray, count: int) -> np.ndarray:
-    """Evenly spaced in the mean of a value's rank and its log, so that small amounts get some."""
+    """Knots are even in the mean of a value's rank and its log, so that small amounts get some."""
     if isinstance(column, CategoryColumn):
         return np.arange(column.stop - column.start + 1.0)
     distinct, counts = np.unique(values[values < MISSING / 2].astype(float), return_counts=True)
@@ -101,7 +101,7 @@ def _knots(column: Tied, values: np.ndarray, count: int) -> np.ndarray:
 
 
 def _logs(column: NumberColumn, values: np.ndarray) -> np.ndarray:
-    """Of the amounts' sizes, with their signs, and linear near 0."""
+    """The logs of the amounts' sizes keep the amounts' signs, and are linear near 0."""
     amounts = values - zero_of(column)
     return np.arcsinh(amounts / (amounts[0] / 8 if amounts[0] > 10 * _LEAST_GAP else 0.02))
 

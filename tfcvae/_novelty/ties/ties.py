@@ -20,7 +20,7 @@ class Ranges:
 
     low: np.ndarray  # (columns,), as are the next two
     high: np.ndarray
-    unit: np.ndarray  # below `low`; above `high` it is a standard deviation
+    unit: np.ndarray  # This applies below `low`. Above `high` the unit is a standard deviation.
     rarity: np.ndarray  # (bins,): above 0 where a number almost never lies
 
     def excess(
@@ -110,8 +110,8 @@ class Ties:
     groups: Groups
 
     sign_names: ClassVar[tuple[str, ...]] = ("range", "sum", "pair", "mixture")
-    least_spreads: ClassVar[tuple[float, ...]] = (0.1, 0.15, 0.8, 0.5)  # as `Sign` has one
-    prefix: ClassVar[str] = "ties"  # of its arrays' names
+    least_spreads: ClassVar[tuple[float, ...]] = (0.1, 0.15, 0.8, 0.5)  # See `Sign.least_spread`.
+    prefix: ClassVar[str] = "ties"  # Its arrays' names begin with this.
 
     def signs(self, values: np.ndarray) -> np.ndarray:
         """(rows, 4): the worst excess, residual and hole, and the surprise of the whole row."""

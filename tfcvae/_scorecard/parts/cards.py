@@ -8,7 +8,7 @@ from tfcvae._model.cards.card import Card, Term
 
 # The penalties on a part's points from absent to fully present, against the summed log loss.
 _L1, _L2 = 0.03, 0.01
-_BAND = 1.6449  # standard deviations that hold 90%
+_BAND = 1.6449  # This many standard deviations on each side hold 90% of a Gaussian.
 _ENDS = np.array([0.0, 1.0])
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
-_SURELY = 0.6  # of the likest patch in any photo: the cosine at which a patch shows the part
-# Enough for a patch that touches those. Not for any other: on a plain ground, all that stands out
-# is about this alike, the real evidence too.
+_SURELY = 0.6  # A patch shows the part at this share of the greatest cosine in any photo.
+# This cosine is enough only for a patch that touches one of those. On a plain ground, all that
+# stands out is about this alike, the real evidence too.
 _BESIDE = 0.4
 
 
@@ -16,7 +16,7 @@ def patches_to_paint(likeness: np.ndarray, random: np.random.Generator) -> np.nd
     """
     sure, around = likeness >= _SURELY * likeness.max(), np.ones((1, 3, 3))
     found = ndimage.binary_propagation(sure, around, sure | (likeness >= _BESIDE))
-    masks = ndimage.binary_dilation(found, around)  # for what spills over an edge
+    masks = ndimage.binary_dilation(found, around)  # A mark may spill over a patch's edge.
     has_it = sure.any(axis=(1, 2))
     masks[~has_it] = masks[random.choice(np.flatnonzero(has_it), (~has_it).sum())]
     return masks

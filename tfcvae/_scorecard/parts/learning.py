@@ -16,7 +16,7 @@ from tfcvae._data.images.parts import NO_PATCH, STRONGEST, cosines, presence, un
 PARTS_A_CLASS, SOURCES = 6, 10
 _CENTRES, _PATCHES_A_CENTRE, _ROUNDS = 256, 80, 10
 _STEPS, _PHOTOS_A_STEP, _RATE, _SHARPNESS = 200, 32, 0.01, 3.0
-_ALIKE = 0.95  # the cosine above which two parts are one
+_ALIKE = 0.95  # Two parts whose cosine is above this are one.
 
 
 def learn_parts(
@@ -74,7 +74,7 @@ def _refined(
 def slopes(
     vectors: np.ndarray, bias: np.ndarray, owners: np.ndarray, batch: np.ndarray, labels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Of that softmax's mean log loss: in the vectors, along their sphere, and in the bias."""
+    """The gradients of that softmax's mean log loss in the unit vectors, and in the bias."""
     likeness = cosines(batch, vectors)
     best = np.argsort(likeness, axis=2)[..., -STRONGEST:]
     matched = batch[np.arange(len(batch))[:, None, None], best].mean(axis=2)  # (rows, parts, c)
