@@ -21,6 +21,9 @@ from tfcvae._export.sql.syntax import Expressions, cell, in_brackets, name, stri
 
 MOST_COLUMNS = 1_600  # PostgreSQL takes no more in one step of a query, and SQLite takes 2,000.
 _LONGEST_NAME = 63  # PostgreSQL cuts a name after this many bytes.
+# PostgreSQL compiles a query that it expects to be costly, and for many cards that takes minutes.
+# This condition keeps every row, but the planner expects it to keep one in 200, so the cost is low.
+_EVERY_ROW = "\nWHERE input_row + 0 = input_row"
 _READERS = {"number": read_number, "date": read_date, "category": read_category}
 _HEADER = """\
 A tfcvae model, for SQLite, DuckDB or PostgreSQL. Other databases need a translation.
@@ -48,7 +51,8 @@ def as_sql(formula: Formula, keep: Sequence[str] = ()) -> str:
     passed.append("ROW_NUMBER() OVER () AS input_row")
     parts, source = [], "input"
     for step, columns in _steps(formula):
-        parts.append(f"{step} AS MATERIALIZED (\n{_select([*passed, *columns], source)}\n)")
+        select = _select([*passed, *columns], source) + _EVERY_ROW * (source != "input")
+        parts.append(f"{step} AS MATERIALIZED (\n{select}\n)")
         passed, source = [*kept, "input_row"], step
     given = [*zip(keep, kept, strict=True), *answers.items()]
     last = _select([f"{value} AS {name(column)}" for column, value in given], source)
