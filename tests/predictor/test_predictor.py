@@ -52,9 +52,8 @@ def test_a_run_answers_as_its_keras_model_does(request, sources, kind):
     assert np.array_equal(answers["leaf"], run.model.tree.apply(mean))
     in_keras = run.model.probabilities(mean, scale)
     np.testing.assert_allclose(answers.filter(regex="^p_"), in_keras, atol=1e-4)
-    novelty = Novelty.load(folder).of(
-        KerasPredictor(run.model), run.schema, x, KerasPredictor(run.model).decide(x)
-    )
+    keras, inputs = KerasPredictor(run.model), run.read(sources[kind][0]).inputs
+    novelty = Novelty.load(folder).of(keras, run.schema, x, keras.decide(x), inputs)
     np.testing.assert_allclose(answers["novelty"], novelty, atol=1e-4)
 
 
