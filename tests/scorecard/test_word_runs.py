@@ -174,6 +174,10 @@ def test_dropped_words_stay_dropped(run, texts, tmp_path):
     second = edit(first, tmp_path / "second", serving=False, drop_terms=["rocket"])
     for word in ("soup", "rocket"):
         assert_ignored(second, texts[4:], "text", word)
+    with np.load(second.folder / "novelty.npz") as saved:
+        stored = [saved[name].tobytes().split() for name in saved if name.endswith("vocabulary")]
+    assert len(stored) == 2
+    assert all(b"goal" in words and not {b"soup", b"rocket"} & {*words} for words in stored)
     assert second.record["scores"]["error"] < 0.1
     assert (
         second.predict(pd.DataFrame({"text": ["goal"]}), reasons=1)["reason_1"][0]

@@ -6,7 +6,7 @@
 import re
 
 from tfcvae._data.names import listed, quoted
-from tfcvae._data.tables.values.cells import CLOCKS
+from tfcvae._data.tables.values.parsing import CLOCKS
 from tfcvae._errors import printable
 from tfcvae._export.formula import Formula, Input
 from tfcvae._export.sql.categories import null_is_ambiguous

@@ -96,7 +96,12 @@ def needs_a_word(schema: Schema) -> bool:
 
 
 def _vocabulary(subjects: Subjects, most: int) -> np.ndarray:
-    return np.frombuffer("\n".join(subjects.words.commonest(most)).encode(), np.uint8)
+    words, schema = list(subjects.words.commonest(most)), subjects.schema
+    if schema.modality == "text":
+        # A word that `edit` dropped, such as a person's name, must not be stored here either.
+        kept = set(schema.feature_names)
+        words = [word for word in words if word in kept]
+    return np.frombuffer("\n".join(words).encode(), np.uint8)
 
 
 def _smoothed_log(ratio: np.ndarray) -> np.ndarray:
