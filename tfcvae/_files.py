@@ -8,6 +8,7 @@ import shutil
 import stat
 import tempfile
 import threading
+import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO
@@ -19,6 +20,7 @@ from tfcvae._errors import InputError, printable
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _OPEN_STREAM = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
 _SCRATCH, _LOCK = ".partial-", "lock"
+_SECONDS_TO_LOCK = 60
 # A scratch folder holds only these names. Release 0.2's exports used "model".
 _IN_SCRATCH = {_LOCK, "new", "old", "model"}
 # Other programs take a file with one of these endings to be of that format.
@@ -86,10 +88,13 @@ def scratch_folder(home: Path) -> Iterator[Path]:
     """
     for left in home.glob(f"{_SCRATCH}*"):
         with contextlib.suppress(OSError, NotImplementedError):  # It is in use, or someone else's.
-            if is_scratch(left):
+            if is_scratch(left) and _was_locked(left):
                 with filelock.FileLock(left / _LOCK, blocking=False):
                     _remove_scratch(left)
-    scratch, lock = _new_scratch(home)
+    scratch = Path(tempfile.mkdtemp(dir=home, prefix=_SCRATCH))
+    lock = filelock.FileLock(scratch / _LOCK, blocking=False)
+    with contextlib.suppress(OSError, NotImplementedError):  # Without locks, nobody removes it.
+        lock.acquire()
     try:
         yield scratch
     finally:
@@ -97,20 +102,10 @@ def scratch_folder(home: Path) -> Iterator[Path]:
         lock.release()
 
 
-def _new_scratch(home: Path) -> tuple[Path, filelock.BaseFileLock]:
-    """Make and lock a folder, trying again if another writer takes it for a dead one first."""
-    while True:
-        scratch = Path(tempfile.mkdtemp(dir=home, prefix=_SCRATCH))
-        lock = filelock.FileLock(scratch / _LOCK, blocking=False)
-        try:
-            lock.acquire()
-        except (filelock.Timeout, FileNotFoundError):
-            continue
-        except (OSError, NotImplementedError):  # This disk has no locks, so nobody removes it.
-            return scratch, lock
-        if (scratch / _LOCK).exists():
-            return scratch, lock
-        lock.release()
+def _was_locked(scratch: Path) -> bool:
+    """Return whether its writer has had time to take the lock, which it does before it writes."""
+    is_old = time.time() - scratch.stat().st_mtime > _SECONDS_TO_LOCK
+    return is_old or any(each.name != _LOCK for each in scratch.iterdir())
 
 
 def is_scratch(path: Path) -> bool:

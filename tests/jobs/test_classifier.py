@@ -80,7 +80,7 @@ def test_it_saves_itself_as_a_run_and_has_a_page(tmp_path):
     (edit,) = tfcvae.edit(run, tmp_path / "cut", costs=(1, 3)).record["edits"]
     assert (edit["positive"], edit["threshold"]) == ("1", pytest.approx(0.5))
     page = tfcvae.write_report(fitted, tmp_path / "page.html", data=(x, y)).read_text("utf-8")
-    assert f"{1 - fitted.score(x, y):.1%}" in page
+    assert f"{1 - fitted.score(x, y):.2%} error on 600 given rows" in page
 
 
 def test_a_run_saved_from_an_array_takes_arrays(tmp_path):
