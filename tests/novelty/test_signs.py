@@ -69,6 +69,17 @@ def test_few_validation_rows_dont_make_ordinary_rows_unusual():
     assert all(model.flagged(new.assign(size0=new["size0"] / 2)) == 1 for model in models)
 
 
+@pytest.mark.parametrize("rows", [720, 900])
+def test_folds_rank_rows_on_the_scale_of_all_rows(rows):
+    """At these sizes, a fold alone would get one bin a column fewer than all rows do."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(rows + 1000, 3))).add_prefix("size")
+    frame["y"] = np.where(frame["size0"] > 0, "large", "small")
+    model = cases.of_frame(frame[:rows], pairs=0)
+    assert model.flagged(frame[rows:]) < 0.03
+    assert np.median(model.ranks(frame[rows:])) < 0.6
+
+
 def test_the_class_distance_is_mahalanobis_where_it_keeps_every_direction(monkeypatch):
     monkeypatch.setattr("tfcvae._novelty.signs.distance._FLOOR", 0)
     random, labels = np.random.default_rng(0), np.arange(200) % 2

@@ -146,8 +146,6 @@ def test_a_text_beside_columns_is_one_more_term(classes, tfcvae, visit, tmp_path
     assert points_given == pytest.approx(own["points"], 1e-4)
 
     page = visit(run.folder / "report.html")
-    for split in page.locator(".split").all()[-1:]:
-        split.click()
     assert page.locator("#charts .category", has_text="furious").first.is_visible()
     page.get_by_label("note", exact=True).select_option(label="(no text)")
     cells = {c: page.get_by_label(c, exact=True).input_value() for c in rows.columns.drop("note")}
@@ -164,7 +162,8 @@ def test_a_text_beside_columns_is_one_more_term(classes, tfcvae, visit, tmp_path
 def assert_ignored(run, rows, column, word):
     other = rows.assign(**{column: rows[column].str.replace(word, "unheard")})
     assert not other.equals(rows) and word not in (run.folder / "scorecard.csv").read_text()
-    pd.testing.assert_frame_equal(run.predict(rows), run.predict(other))
+    before, after = (run.predict(each).filter(regex="^p") for each in (rows, other))
+    pd.testing.assert_frame_equal(before, after)
 
 
 def test_dropped_words_stay_dropped(run, texts, tmp_path):

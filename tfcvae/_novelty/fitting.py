@@ -55,7 +55,7 @@ def fit_novelty(
         return _ranked(fitted, *plan.measured(fitted, validation), len(schema.classes))
     every = concatenated(train, validation) if len(validation) else train
     found = [
-        plan.measured(plan.fitted(every.take(rest)), every.take(held))
+        plan.measured(plan.fitted(every.take(rest), fold_of=every), every.take(held))
         for rest, held in _folds(every)
     ]
     values, labels = map(np.concatenate, zip(*found, strict=True))
@@ -85,7 +85,7 @@ class _Plan:
             learned += (ClassDistance,)
         return cls(predictor, schema, network, learned, tied)
 
-    def fitted(self, rows: Rows) -> Fitted:
+    def fitted(self, rows: Rows, fold_of: Rows | None = None) -> Fitted:
         learned = []
         for sign in self.learned:
             sample = self._sample(rows, sign.most_rows, is_dense=not sign.reads_inputs)
@@ -95,7 +95,8 @@ class _Plan:
         ties = None
         if self.tied:
             x = flattened(self._subjects(self._sample(rows, _TIED_ROWS)).x)
-            ties = fit_ties(self.tied, np.random.default_rng(0).permutation(x))
+            binned_for = len(x if fold_of is None else self._sample(fold_of, _TIED_ROWS))
+            ties = fit_ties(self.tied, np.random.default_rng(0).permutation(x), binned_for)
         return (*self.network, *learned), ties
 
     def measured(self, fitted: Fitted, rows: Rows) -> tuple[np.ndarray, np.ndarray]:

@@ -23,10 +23,14 @@ _ROWS_A_GROUP, _MOST_GROUPS, _LEAST_MEMBERS = 80, 40, 10
 _STEPS, _GROUP_ROWS, _GROUP_WORK = 25, 8000, 2**25
 
 
-def fit_ties(columns: Sequence[Tied], x: np.ndarray) -> Ties:
-    """`x` is the flat tensor of rows in no order."""
+def fit_ties(columns: Sequence[Tied], x: np.ndarray, binned_for: int) -> Ties:
+    """`x` is the flat tensor of rows in no order. The bins suit `binned_for` rows.
+
+    Finer bins make every row less likely. So the ties of a fold can rank rows for the ties of all
+    rows only if both have as many bins.
+    """
     values = (reader := Reader.of(columns)).values(x)
-    count = int(np.clip(np.sqrt(len(values) / _ROWS_A_CELL), 3, _MOST_BINS))
+    count = int(np.clip(np.sqrt(binned_for / _ROWS_A_CELL), 3, _MOST_BINS))
     marks = Marks.of({i: _edges(each, values[:, i], count) for i, each in enumerate(columns)})
     bins, tied = marks.below(values), _most_tied(columns, values)
     return Ties(
