@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from tfcvae._batches import RowArray, flattened
 from tfcvae._data import Partition, Rows, Schema, hold_out
@@ -21,6 +21,7 @@ from tfcvae._validate.metrics import log_losses, scores_of
 _MAX_CELLS = 20_000_000
 _MOST_BOOSTED_TREES = 3_000
 _CELLS_THAT_REPAY_THREADS = 1_000_000
+_THREADS = ThreadpoolController()
 _CELLS_A_BATCH = 2**23
 _SHOWN = ("error", "balanced_error", "recall", "log_loss", "auc")
 _FOR_RAMPS = (0.03,)  # A regression on ramps has many more weights, so may want a firmer penalty.
@@ -78,9 +79,7 @@ class Baselines:
         model = HistGradientBoostingClassifier(
             max_iter=rounds, l2_regularization=1, early_stopping=False, random_state=0
         )
-        is_small = np.prod(plain.train[0].shape) < _CELLS_THAT_REPAY_THREADS
-        with threadpool_limits(1 if is_small else None, "openmp"):
-            return plain.fitted(model)
+        return plain.fitted(model)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +110,12 @@ class Fitter:
         x, labels = self.train
         weights = self.class_weights[labels]
         weighted = {"sample_weight": weights} if np.ptp(self.class_weights) else {}
-        with warnings.catch_warnings(action="ignore"):  # of convergence, and of rare classes
+        is_small = np.prod(x.shape) < _CELLS_THAT_REPAY_THREADS
+        # The warnings are of convergence, and of rare classes.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            _THREADS.limit(limits=1 if is_small else None),
+        ):
             return model.fit(x, labels, **weighted)
 
     def probabilities(self, model: ClassifierMixin, rows: Rows) -> np.ndarray:

@@ -16,6 +16,7 @@ from tfcvae._model.predictor import Decisions
 MARGIN, LEAST_MARGIN = 0.5, 0.1
 _PARENTS, _CHILDREN, _CHEAPER = 2, 20, 3
 _MOST_STEPS, _PATIENCE, _MOST_MENDS, _MOST_SHRINKS = 48, 2, 16, 8
+_MENDS_BEFORE_A_LOOK = (1, 3)  # The states that are whole by then may spare the rest their mends.
 _LEAST_GAIN, _LEAST_MEND, _SLIGHT_FAULT = 1e-3, 0.15, 0.05
 # A mend pays these prices for one more column, for its size, and for the log odds that it loses.
 _FOR_A_COLUMN, _FOR_SIZE, _FOR_LOSS = 0.2, 0.1, 0.1
@@ -69,21 +70,21 @@ class Search:
         state = np.full(len(self.may_push), KEPT)
         parents = [EditedRow(state, state != KEPT, self._leads(state[None])[0], (0, 0.0))]
         found: dict[bytes, EditedRow] = {}
-        waiting, furthest, idle = [], -np.inf, 0
+        waiting, furthest, idle, fewest = [], -np.inf, 0, np.inf
         for _ in range(_MOST_STEPS):
             self._measure(parents[0])
-            for each in self._judged(*self._mended(*self._pushed(parents))):
+            for each in self._mended(*self._pushed(parents), fewest, MARGIN):
                 if found.setdefault(each.state.tobytes(), each) is each:
                     waiting.append(each)
             lead = min(max((each.lead for each in found.values()), default=-np.inf), MARGIN)
             furthest, idle = max(lead, furthest), 0 if lead > furthest + _LEAST_GAIN else idle + 1
             sizes = [each.price[0] for each in found.values() if each.lead >= MARGIN]
+            fewest = min(sizes, default=np.inf)
             stride = max(self.gains.max(), _LEAST_GAIN)
             waiting = [
                 each
                 for each in waiting
-                if each.lead < MARGIN
-                and each.price[0] + (MARGIN - each.lead) / stride <= min(sizes, default=np.inf)
+                if each.lead < MARGIN and each.price[0] + (MARGIN - each.lead) / stride <= fewest
             ]
             if not waiting or idle >= _PATIENCE:
                 break
@@ -132,13 +133,21 @@ class Search:
         is_new = np.arange(states.shape[1]) == self.edits.slots[made, None]
         return np.where(is_new, made[:, None], states[rows]), is_pushed[rows] | is_new
 
-    def _mended(self, states: np.ndarray, is_pushed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Change one more column of each odd state, or a changed one again, while that helps."""
+    def _mended(
+        self, states: np.ndarray, is_pushed: np.ndarray, fewest: float, margin: float
+    ) -> list[EditedRow]:
+        """Change one more column of each odd state, or a changed one again, while that helps.
+
+        `fewest` changes are known to reach `margin`. A state with more can't win, and is given up.
+        """
         if (mender := self.edits.mender) is None:
-            return states, is_pushed
+            return list(self._judged(states, is_pushed))
         states, active = states.copy(), np.arange(len(states))
-        for _ in range(_MOST_MENDS):
-            if not len(active):
+        for mends in range(_MOST_MENDS):
+            if mends in _MENDS_BEFORE_A_LOOK and len(active):
+                done = self._judged(*(np.delete(each, active, 0) for each in (states, is_pushed)))
+                fewest = min([fewest, *(each.price[0] for each in done if each.lead >= margin)])
+            if not len(active := active[(states[active] != KEPT).sum(axis=1) <= fewest]):
                 break
             values = self._values(states[active])
             is_odd = (mender.ties.signs(values) > self.bounds).any(axis=1)
@@ -159,7 +168,7 @@ class Search:
             best = np.where(helps, faults + prices, np.inf).argmin(axis=1)[helps.any(axis=1)]
             active = active[helps.any(axis=1)]
             states[active, slots[best]] = tried[best]
-        return states, is_pushed
+        return list(self._judged(states, is_pushed))
 
     def _values(self, states: np.ndarray) -> np.ndarray:
         """Return the states' values as the ties read them."""
@@ -206,7 +215,7 @@ class Search:
                     tried.append(self._with(best.state, own[places]))
             states = np.concatenate(tried)
             states = states[self._leads(states) >= margin - MARGIN]
-            judged = self._judged(*self._mended(states, best.is_pushed & (states != KEPT)))
+            judged = self._mended(states, best.is_pushed & (states != KEPT), best.price[0], margin)
             better = _cheapest([best, *(each for each in judged if each.lead >= margin)])
             if better is best or not better.price[0]:
                 return best

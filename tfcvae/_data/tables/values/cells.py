@@ -30,6 +30,7 @@ from tfcvae._data.tables.values.parsing import (
 )
 
 _TYPED = "\ufdd0"  # This noncharacter keeps the number 1.5 apart from the text "1.5".
+_MAY_BE_A_NUMBER = r"(?s).*([0-9]|inf).*"
 _HOUR = datetime.timedelta(hours=1)  # Clock times and durations are read in hours.
 LARGEST = float(np.finfo(np.float32).max)
 _MISSING = pa.array(sorted(MISSING), pa.large_string())
@@ -129,8 +130,8 @@ class Cells:
         comma = np.where(self.values.str.contains(".", regex=False) & ~self.typed, np.nan, point)
         grouped = matching(self.values, AMBIGUOUS) & ~self.typed
         comma[grouped] = np.round(point[grouped] * 1_000)
-        # Most cells are plain, and need none of the slower steps.
-        if (rest := np.isnan(point) & ~self.blank).any():
+        # Most cells are plain numbers or plain words, and need none of the slower steps.
+        if (rest := np.isnan(point) & matching(self.values, _MAY_BE_A_NUMBER) & ~self.blank).any():
             point = point.copy()
             point[rest], comma[rest], units[rest] = parse_numbers(self.values[rest])
         return Readings({".": point, ",": comma}), units
