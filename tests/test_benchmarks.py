@@ -236,7 +236,7 @@ def test_exports(benchmark):
 
 def test_speed_of_serving(benchmark):
     found = benchmark("speed", "serving")["serving"]
-    assert set(found) == {"serving_default", "serving_fast", "encoder"}
+    assert set(found) == {"serving_default", "serving_fast", "encoder", "hardware"}
     assert found["encoder"]["times_the_encoder"] == 1
 
 
