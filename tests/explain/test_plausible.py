@@ -155,7 +155,7 @@ def test_the_menders_shortcut_agrees_with_scoring_each_changed_row(run):
     afresh = np.where(np.eye(len(every), dtype=bool), donors, rows)
     moved = mender._terms - ties.sums.terms(rows[0], every) + ties.sums.residuals(rows)[0]
     np.testing.assert_allclose(moved, ties.sums.residuals(afresh)[0], atol=1e-3)
-    surprises = mender._surprises(ties.bins.below(rows), every)[1][0]
+    surprises = mender._surprises(ties.placed(rows), every)[1][0]
     np.testing.assert_allclose(surprises, ties.signs(afresh)[:, 3], atol=1e-3)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from tfcvae._explain.counterfactuals.edits import KEPT, Edits
 from tfcvae._model.predictor import Decisions
+from tfcvae._novelty.ties.ties import Placed, Ties
 
 # A row's lead is the target's log odds against the strongest other class, past any cut-off. A
 # counterfactual aims at the first lead, and must have the second.
@@ -115,7 +116,7 @@ class Search:
         leads = np.array([each.lead for each in parents])[:, None] + self.gains[pushes]
         leads[states[:, slots] != KEPT] = -np.inf
         thrifty = np.minimum(leads, MARGIN) - _THRIFT * self.costs[pushes]
-        is_whole = self._faults(states, self._values(states), pushes)[0] < _SLIGHT_FAULT
+        is_whole = self._faults(states, pushes)[0] < _SLIGHT_FAULT
         chosen: dict[tuple[int, int], float] = {}
         for parent, (enough, whole, most) in enumerate(zip(thrifty, is_whole, leads, strict=True)):
             for merits in (enough, np.where(whole, enough, -np.inf), most):
@@ -149,16 +150,14 @@ class Search:
                 fewest = min([fewest, *(each.price[0] for each in done if each.lead >= margin)])
             if not len(active := active[(states[active] != KEPT).sum(axis=1) <= fewest]):
                 break
-            values = self._values(states[active])
-            is_odd = (mender.ties.signs(values) > self.bounds).any(axis=1)
+            placed = self._placed(mender.ties, states[active])
+            is_odd = (mender.ties.signs_of(placed) > self.bounds).any(axis=1)
             if not len(active := active[is_odd]):
                 break
-            fine = mender.solutions(values[is_odd], self.bounds)
+            fine = mender.solutions(odd := placed.take(is_odd), self.bounds)
             tried = np.union1d(self.coarse, fine[np.isfinite(self.costs[fine])])
-            (faults, taste), slots = (
-                self._faults(states[active], values[is_odd], tried),
-                self.edits.slots[tried],
-            )
+            faults, taste = self._faults(states[active], tried, odd)
+            slots = self.edits.slots[tried]
             prices = _FOR_A_COLUMN * (states[active][:, slots] == KEPT) + taste
             prices += _FOR_SIZE * self.costs[tried] - _FOR_LOSS * self.gains[tried].clip(-1, 0)
             helps, takes_back = faults < -_LEAST_MEND, is_pushed[active][:, slots]
@@ -170,19 +169,20 @@ class Search:
             states[active, slots[best]] = tried[best]
         return list(self._judged(states, is_pushed))
 
-    def _values(self, states: np.ndarray) -> np.ndarray:
-        """Return the states' values as the ties read them."""
-        ties = self.edits.space.ties
-        return ties.reader.values(self.edits.tensor(self.row, states)) if ties else states[:, :0]
+    def _placed(self, ties: Ties, states: np.ndarray) -> Placed:
+        return ties.placed(ties.reader.values(self.edits.tensor(self.row, states)))
 
-    def _faults(self, states: np.ndarray, values: np.ndarray, tried: np.ndarray) -> np.ndarray:
+    def _faults(
+        self, states: np.ndarray, tried: np.ndarray, placed: Placed | None = None
+    ) -> np.ndarray:
         """Return `Mender.weigh` of each tried edit, (2, states, tried). Words have no ties."""
         edits, weighed = self.edits, np.zeros((2, len(states), len(tried)))
         if (mender := edits.mender) and (is_tied := tried < len(mender.values)).any():
             movable = np.unique(edits.slots[self.coarse[self.coarse < len(mender.values)]])
-            is_settled = np.ones(values.shape, bool)
+            placed = placed or self._placed(mender.ties, states)
+            is_settled = np.ones(placed.values.shape, bool)
             is_settled[:, edits.space.places[edits.features[movable]]] = states[:, movable] != KEPT
-            weighed[:, :, is_tied] = mender.weigh(values, is_settled, tried[is_tied], self.bounds)
+            weighed[:, :, is_tied] = mender.weigh(placed, is_settled, tried[is_tied], self.bounds)
         return weighed
 
     def _judged(self, states: np.ndarray, is_pushed: np.ndarray) -> Iterator[EditedRow]:

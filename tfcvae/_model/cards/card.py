@@ -23,8 +23,9 @@ def interpolate(table: np.ndarray, positions: np.ndarray, unseen: float = 0.0) -
     """
     whole = np.floor(positions)
     index = whole.astype(np.intp)
-    padded = np.append(table, unseen)  # Index −1 finds the padding.
-    return padded.take(index) + (positions - whole) * np.diff(padded, append=0.0).take(index)
+    padded = np.concatenate([table, [unseen, 0.0]])
+    values = padded[:-1]  # Index −1 finds `unseen`.
+    return values.take(index) + (positions - whole) * (padded[1:] - values).take(index)
 
 
 def interpolate_grid(grid: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:

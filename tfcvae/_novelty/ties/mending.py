@@ -9,8 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from tfcvae._novelty.ties.ties import Ties
-from tfcvae._novelty.ties.values import as_matrix
+from tfcvae._novelty.ties.ties import Placed, Ties
 
 # What counts against a row. A fault that involves a column which may still move can be mended in
 # its turn, and counts little. So a change spreads: from a service to its extras, and to the bill.
@@ -47,30 +46,37 @@ class Mender:
     def _chances(self) -> np.ndarray:
         return np.exp(self.ties.groups.log_chances).astype(np.float32)
 
-    def solutions(self, rows: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    @cached_property
+    def _of_owners(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each sum, the changes of its own column, and what each adds to its residual."""
+        changes = (np.flatnonzero(self.columns == owner) for owner in self.ties.sums.owner)
+        return [(own, self._terms[own, at]) for at, own in enumerate(changes)]
+
+    def solutions(self, rows: Placed, bounds: np.ndarray) -> np.ndarray:
         """The changes that bring some row's broken sum nearest to 0, by the sum's own column."""
         sums, found = self.ties.sums, []
-        residuals, units = sums.residuals(rows)
-        is_broken = np.abs(residuals) > bounds[1] * units
-        own_terms = sums.terms(rows[:, sums.owner], sums.owner).diagonal(axis1=1, axis2=2)
-        for at in np.flatnonzero(is_broken.any(axis=0)):
-            if len(own := np.flatnonzero(self.columns == sums.owner[at])):
-                wanted = (own_terms - residuals)[is_broken[:, at], at]
-                found += own[np.abs(self._terms[own, at] - wanted[:, None]).argmin(axis=1)].tolist()
+        is_broken = np.abs(rows.residuals) > bounds[1] * rows.units
+        broken = np.flatnonzero(is_broken.any(axis=0))
+        own_terms = sums.terms(rows.values[:, sums.owner[broken]], sums.owner[broken])
+        for place, at in enumerate(broken):
+            own, terms = self._of_owners[at]
+            if len(own):
+                wanted = (own_terms[:, place, at] - rows.residuals[:, at])[is_broken[:, at]]
+                found += own[np.abs(terms - wanted[:, None]).argmin(axis=1)].tolist()
         return np.unique(found).astype(int)
 
     def weigh(
-        self, rows: np.ndarray, is_settled: np.ndarray, changes: np.ndarray, bounds: np.ndarray
+        self, rows: Placed, is_settled: np.ndarray, changes: np.ndarray, bounds: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """(rows, changes) twice: what each adds to a row's faults, and to its lesser oddness.
 
-        `rows` are values, and `is_settled` says which of them won't move again.
+        `is_settled` says which of the rows' values won't move again.
         """
-        bins, columns = self.ties.bins.below(rows), self.columns[changes]
-        is_out = self.ties.ranges.excess(rows, bins) > bounds[0]
+        bins, columns = rows.bins, self.columns[changes]
+        is_out = self.ties.ranges.excess(rows.values, bins) > bounds[0]
         clashes = self._clashes(bins, is_settled, changes, bounds[2])
         sums, slack = self._sums(rows, is_settled, changes, bounds[1])
-        now, after = self._surprises(bins, changes)
+        now, after = self._surprises(rows, changes)
         surprise = ((after - bounds[3]).clip(0) - (now - bounds[3]).clip(0)) / _NATS
         faults = clashes + sums + surprise - _OUT_OF_RANGE * is_out[:, columns]
         return faults, _TASTE * (slack + after - now)
@@ -80,8 +86,9 @@ class Mender:
     ) -> np.ndarray:
         depths = self.ties.clashes
         deep = sparse.csr_array((depths.data > bound, depths.indices, depths.indptr), depths.shape)
-        weights = np.vstack([is_settled, ~is_settled], dtype=np.float32)
-        counts = (as_matrix(np.vstack([bins, bins]), deep.shape[0], weights) @ deep).toarray()
+        held = np.zeros((deep.shape[0], 2 * len(bins)), np.float32)  # settled bins, then open ones
+        held[bins, np.arange(len(bins))[:, None] + len(bins) * ~is_settled] = 1
+        counts = (deep @ held).T
         load = _SETTLED_CLASH * counts[: len(bins)] + _OPEN_CLASH * (counts[len(bins) :] > 0)
         return (
             load[:, self.bins[changes]]
@@ -89,12 +96,12 @@ class Mender:
         )
 
     def _sums(
-        self, rows: np.ndarray, is_settled: np.ndarray, changes: np.ndarray, bound: float
+        self, rows: Placed, is_settled: np.ndarray, changes: np.ndarray, bound: float
     ) -> tuple[np.ndarray, np.ndarray]:
         sums = self.ties.sums
-        residuals, units = (each.astype(np.float32) for each in sums.residuals(rows))
+        residuals, units = rows.residuals.astype(np.float32), rows.units.astype(np.float32)
         columns, places = np.unique(self.columns[changes], return_inverse=True)
-        rest = residuals[:, None] - sums.terms(rows[:, columns], columns)
+        rest = residuals[:, None] - sums.terms(rows.values[:, columns], columns)
         # (rows, 1 + changes, sums), in units of the bound, beginning with the rows as they are.
         sizes = np.concatenate([residuals[:, None], rest[:, places] + self._terms[changes]], axis=1)
         sizes = np.abs(sizes, out=sizes) / (np.float32(bound) * units[:, None])
@@ -105,9 +112,9 @@ class Mender:
         slack = np.minimum(sizes, 1).sum(axis=2)
         return total[:, 1:] - total[:, :1], slack[:, 1:] - slack[:, :1]
 
-    def _surprises(self, bins: np.ndarray, changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _surprises(self, rows: Placed, changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The sign `mixture` of each row as it is, and of each row after each change."""
-        log_chance, shares = self.ties.groups.posterior(bins)
+        bins, log_chance, shares = rows.bins, rows.log_chance, rows.shares
         columns, places = np.unique(self.columns[changes], return_inverse=True)
         without = shares[:, None].astype(np.float32) / self._chances[bins[:, columns]]
         ratios = np.einsum("rcg,cg->rc", without[:, places], self._chances[self.bins[changes]])

@@ -6,7 +6,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -97,6 +97,20 @@ class Groups:
         return (top + np.log(total))[:, 0], shares / total
 
 
+class Placed(NamedTuple):
+    """Rows as the ties see them. Each array has a line for each row."""
+
+    values: np.ndarray
+    bins: np.ndarray
+    residuals: np.ndarray  # of each sum, as are the units
+    units: np.ndarray
+    log_chance: np.ndarray  # under the mixture
+    shares: np.ndarray  # of its groups
+
+    def take(self, rows: np.ndarray) -> "Placed":
+        return Placed(*(each[rows] for each in self))
+
+
 @dataclass(frozen=True, eq=False)
 class Ties:
     """It holds quantiles, curves and counts, and no row."""
@@ -113,22 +127,29 @@ class Ties:
     least_spreads: ClassVar[tuple[float, ...]] = (0.1, 0.15, 0.8, 0.5)  # See `Sign.least_spread`.
     prefix: ClassVar[str] = "ties"  # Its arrays' names begin with this.
 
+    def placed(self, values: np.ndarray) -> Placed:
+        bins = self.bins.below(values)
+        return Placed(values, bins, *self.sums.residuals(values), *self.groups.posterior(bins))
+
     def signs(self, values: np.ndarray) -> np.ndarray:
         """(rows, 4): the worst excess, residual and hole, and the surprise of the whole row."""
-        bins, (residuals, units) = self.bins.below(values), self.sums.residuals(values)
+        return self.signs_of(self.placed(values))
+
+    def signs_of(self, rows: Placed) -> np.ndarray:
+        values, bins, residuals, units, log_chance, _ = rows
         each = self.ranges.excess(values, bins), np.abs(residuals) / units, self.holes.depths(bins)
         worst = [signs.max(axis=1, initial=0) for signs in each]
-        return np.column_stack([*worst, -self.groups.posterior(bins)[0]])
+        return np.column_stack([*worst, -log_chance])
 
     def culprits(self, values: np.ndarray, spread: np.ndarray) -> np.ndarray:
         """(rows,): the column that fits each row least. `spread` is the unit of each sign."""
-        bins, (residuals, units) = self.bins.below(values), self.sums.residuals(values)
+        _, bins, residuals, units, _, shares = self.placed(values)
         by_sums, by_holes = np.zeros((2, *values.shape))
         np.maximum.at(by_sums.T, self.sums.owner, (np.abs(residuals) / units).T)
         for side in (self.holes.first, self.holes.second):
             np.add.at(by_holes.T, side, np.square(self.holes.depths(bins)).T)
         # Given the rest of its row, a cell's chance is the harmonic mean of those in the groups.
-        inverses = self.groups.posterior(bins)[1] @ np.exp(-self.groups.log_chances.T)
+        inverses = shares @ np.exp(-self.groups.log_chances.T)
         surprise = np.log(np.take_along_axis(inverses, bins, axis=1))
         blames = 4 * self.ranges.excess(values, bins), by_sums, np.sqrt(by_holes), surprise
         # In logs, so that several signs that agree outweigh one that is huge.

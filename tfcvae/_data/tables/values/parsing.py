@@ -124,6 +124,8 @@ def parse_numbers(values: pd.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray
 
 
 def parse_dates(values: pd.Series, year_first: bool, latest_year: int) -> Readings:
+    if not matching(values, r"(?s).*\d.*").any():  # Most columns of categories stop here.
+        return Readings({order: np.full(len(values), np.nan) for order in ("dmy", "mdy")})
     values = _replaced(_replaced(values, r"\p{Zs}+", " "), r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
     # pandas parses a whole column at its finest cell's precision, which narrows the years.
     values = _replaced(values, r"(:\d\d:\d\d)[.,]\d+", r"\1")
