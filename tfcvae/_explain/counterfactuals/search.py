@@ -151,10 +151,10 @@ class Search:
             if not len(active := active[(states[active] != KEPT).sum(axis=1) <= fewest]):
                 break
             placed = self._placed(mender.ties, states[active])
-            is_odd = (mender.ties.signs_of(placed) > self.bounds).any(axis=1)
-            if not len(active := active[is_odd]):
+            at = np.flatnonzero((mender.ties.signs_of(placed) > self.bounds).any(axis=1))
+            if not len(active := active[at]):
                 break
-            fine = mender.solutions(odd := placed.take(is_odd), self.bounds)
+            fine = mender.solutions(odd := placed.take(at), self.bounds)
             tried = np.union1d(self.coarse, fine[np.isfinite(self.costs[fine])])
             faults, taste = self._faults(states[active], tried, odd)
             slots = self.edits.slots[tried]
