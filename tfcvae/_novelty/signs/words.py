@@ -97,9 +97,9 @@ def needs_a_word(schema: Schema) -> bool:
 
 def _vocabulary(subjects: Subjects, most: int) -> np.ndarray:
     words, schema = list(subjects.words.commonest(most)), subjects.schema
-    if schema.modality == "text":
+    if needs_a_word(schema):
         # A word that `edit` dropped, such as a person's name, must not be stored here either.
-        kept = set(schema.feature_names)
+        kept = set(schema.text_columns[0].vocabulary)
         words = [word for word in words if word in kept]
     return np.frombuffer("\n".join(words).encode(), np.uint8)
 
