@@ -10,7 +10,7 @@ from tfcvae._fitting.cards.without_columns import _between_classes
 from tfcvae._jobs.editing.cutoffs import cheapest_threshold
 from tfcvae._jobs.editing.terms import picked, wordings
 from tfcvae._model.trees.hierarchy import build_hierarchy, graft_kinds
-from tfcvae._scorecard.columns.fit import fit_card, refit_card
+from tfcvae._scorecard.columns.fit import Labelled, fit_card, refit_card
 from tfcvae._settings.edits import Changes
 
 KNOWN = ["age", "plan", "age × plan", "height, cm", "a=b", "x[3]"]
@@ -57,14 +57,14 @@ def test_a_refit_finds_the_same_card_and_a_twin_takes_over_from_a_dropped_column
     columns, labels, _ = known_curves(0, 2000)
     columns["twin"] = columns["wave"] + np.random.default_rng(0).normal(0, 0.1, 2000)
     positions, axes = encode(columns)
-    card, weights = fit_card(positions, axes, labels).card, np.ones(2000)
+    card = fit_card(positions, axes, Labelled(labels)).card
     terms = [term.columns for term in card.terms]
-    again = refit_card(terms, positions, axes, labels, weights).card
+    again = refit_card(terms, positions, axes, Labelled(labels)).card
     assert (4, 5) in terms and {term.columns for term in again.terms} == set(terms)
     assert np.abs(again.log_odds(positions) - card.log_odds(positions)).mean() < 0.05
 
     twin = (len(columns) - 1,)
-    rest = refit_card([(1,), twin], positions, axes, labels, weights, monotone={1: 1}).card
+    rest = refit_card([(1,), twin], positions, axes, Labelled(labels), monotone={1: 1}).card
     found = {term.columns: term for term in rest.terms}
     assert set(found) == {(1,), twin} and found[twin].importance > 0.3
     assert (np.diff(found[1,].points) >= 0).all()

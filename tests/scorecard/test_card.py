@@ -8,14 +8,14 @@ from scipy.interpolate import RegularGridInterpolator
 from tests.scorecard.made_up import encode, mixed
 from tfcvae._data.schema.axes import UNSEEN, Axis, choose_knots, knot_count
 from tfcvae._model.cards.card import Card, interpolate_grid
-from tfcvae._scorecard.columns.fit import fit_card
+from tfcvae._scorecard.columns.fit import Labelled, fit_card
 
 
 @pytest.fixture(scope="module")
 def fitted():
     columns, labels = mixed(0)
     positions, axes = encode(columns)
-    card = fit_card(positions, axes, labels).card
+    card = fit_card(positions, axes, Labelled(labels)).card
     assert (0, 1) in [term.columns for term in card.terms]
     return card, positions, axes
 

@@ -13,7 +13,7 @@ from tfcvae._scorecard.columns import posterior as posteriors
 from tfcvae._scorecard.columns.design import effective_weights, make_table
 from tfcvae._scorecard.columns.evidence import prune
 from tfcvae._scorecard.columns.monotone import constrain
-from tfcvae._scorecard.columns.newton import base_model, derivatives, log_loss, retuned, settle
+from tfcvae._scorecard.columns.newton import base_model, derivatives, retuned, settle, total_loss
 from tfcvae._scorecard.columns.pairs import make_factor, pair_block
 from tfcvae._scorecard.columns.prior import covariance, next_tau
 
@@ -82,7 +82,7 @@ def log_evidence(model):
     x, c, w, h = dense(model)
     penalty = w @ x.T @ derivatives(model)[0] / 2
     volume = np.linalg.slogdet(np.eye(len(w)) + h @ c)[1] / 2
-    return -log_loss(model.table, model.scores) - penalty - volume
+    return -total_loss(model.table, model.scores) - penalty - volume
 
 
 def test_a_term_is_dropped_at_the_evidence_that_two_fits_differ_by(all_joint):
@@ -104,7 +104,7 @@ def test_the_constrained_mode_is_a_general_solvers():
     ]
 
     def loss(v):
-        return log_loss(model.table, x @ (root @ v)) + v @ v / 2
+        return total_loss(model.table, x @ (root @ v)) + v @ v / 2
 
     allowed = LinearConstraint(np.vstack(rises), lb=0)
     slow = minimize(loss, np.zeros(len(root)), method="SLSQP", constraints=allowed)

@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 
 from tests.scorecard.made_up import draw, encode, known_curves, mixed
 from tfcvae._errors import InputError
-from tfcvae._scorecard.columns.fit import fit_card
+from tfcvae._losses import LOSSES
+from tfcvae._scorecard.columns.fit import Labelled, fit_card
 
 
 def fit(columns, labels, weights=None, **options):
     positions, axes = encode(columns)
-    return fit_card(positions, axes, labels, weights, **options).card, positions
+    return fit_card(positions, axes, Labelled(labels, weights), **options).card, positions
 
 
 def terms(card):
@@ -52,8 +53,10 @@ def test_the_order_of_rows_and_the_scale_of_weights_change_nothing():
     columns, labels = mixed(0)
     positions, axes = encode(columns)
     weights, order = np.where(labels, 3.0, 1.0), np.random.default_rng(0).permutation(len(labels))
-    card = fit_card(positions, axes, labels, weights).card.to_arrays()
-    other = fit_card(positions[order], axes, labels[order], 1000 * weights[order]).card.to_arrays()
+    card = fit_card(positions, axes, Labelled(labels, weights)).card.to_arrays()
+    other = fit_card(
+        positions[order], axes, Labelled(labels[order], 1000 * weights[order])
+    ).card.to_arrays()
     for name, array in card.items():
         np.testing.assert_allclose(other[name], array, atol=1e-6)
 
@@ -62,7 +65,10 @@ def test_class_weights_move_the_base():
     rng = np.random.default_rng(0)
     x = rng.normal(size=3000)
     labels = draw(rng, x - 2)
-    plain, weighted = (fit({"x": x}, labels, np.where(labels, w, 1.0))[0] for w in (1, 5))
+    plain, weighted = (
+        fit_card(*encode({"x": x}), Labelled(labels, emphasis=np.where(labels, w, 1.0))).card
+        for w in (1, 5)
+    )
     assert weighted.base - plain.base == pytest.approx(np.log(5), abs=0.1)
 
 
@@ -119,7 +125,7 @@ def test_no_change_of_a_monotone_column_moves_the_wrong_way(seed, first, second)
     labels = draw(rng, first * 1.5 * a + 2 * np.sin(3 * a) + b**2 / 2 + a * free)
     a[:20] = np.nan
     positions, axes = encode({"a": a, "b": b, "free": free})
-    card = fit_card(positions, axes, labels, monotone={0: first, 1: second}).card
+    card = fit_card(positions, axes, Labelled(labels), monotone={0: first, 1: second}).card
     assert (0,) in terms(card)
     for column, sign in enumerate([first, second]):
         values = np.sort(np.r_[axes[column].knots, rng.uniform(-9, 9, 100)])
@@ -156,7 +162,7 @@ def test_slots_that_a_split_never_sees_are_harmless():
     columns, labels = mixed(0, 3000)
     positions, axes = encode(columns)
     rows = (columns["size"] < 2) & (columns["kind"] < 10) & (columns["other"] < 1)
-    card = fit_card(positions[rows], axes, labels[rows]).card
+    card = fit_card(positions[rows], axes, Labelled(labels[rows])).card
     assert (0, 1) in terms(card)
     by_column = card.by_column(positions)
     assert not by_column[np.isnan(columns["size"]), 0].any()
@@ -186,7 +192,10 @@ def test_a_wide_table_keeps_the_columns_that_matter():
 def test_left_out_totals_are_as_good_as_those_of_new_rows_and_no_better():
     columns, labels, _ = known_curves(0, 9000)
     positions, axes = encode(columns)
-    found, signs = fit_card(positions[:1000], axes, labels[:1000]), np.where(labels, 1, -1)
+    found, signs = (
+        fit_card(positions[:1000], axes, Labelled(labels[:1000])),
+        np.where(labels, 1, -1),
+    )
     totals = found.card.log_odds(positions)
 
     def loss(own, rows):
@@ -195,3 +204,55 @@ def test_left_out_totals_are_as_good_as_those_of_new_rows_and_no_better():
     seen, new = loss(totals[:1000], slice(1000)), loss(totals[1000:], slice(1000, None))
     left_out = loss(found.left_out_totals(), slice(1000))
     assert seen < left_out - 0.01 and abs(left_out - new) < abs(seen - new)
+
+
+def ripples(rows, scale):
+    rng = np.random.default_rng(0)
+    a, b, c, d = rng.uniform(0, 1, (4, rows))
+    truth = np.sin(scale * a) * np.sin(scale * b) + 4 * (c - 0.5) * (d - 0.5)
+    positions, axes = encode({"a": a, "b": b, "c": c, "d": d})
+    labelled = Labelled(truth + rng.normal(0, 0.3, rows), loss=LOSSES["squared"])
+    return positions, axes, labelled, truth
+
+
+def test_only_the_pair_that_needs_a_finer_grid_gets_one():
+    positions, axes, labelled, truth = ripples(3000, 14)
+    card = fit_card(positions, axes, labelled).card
+    grids = {term.columns: term.points.shape for term in card.terms if term.sides}
+    assert min(grids[0, 1]) >= 16 and grids[2, 3] == (8, 8)
+    assert np.std(card.log_odds(positions) - truth) < 0.1
+
+
+def test_a_large_table_is_searched_on_a_sample_and_fitted_on_every_row(monkeypatch):
+    positions, axes, labelled, truth = ripples(4000, 4)
+    monkeypatch.setattr("tfcvae._scorecard.columns.fit._SEARCHED_ROWS", 800)
+    monkeypatch.setattr("tfcvae._scorecard.columns.fit._SEARCHED_EVENTS", 80)
+    card = fit_card(positions, axes, labelled).card
+    assert {(0, 1), (2, 3)} <= terms(card)
+    assert [term.rows.sum() for term in card.terms] == pytest.approx([4000] * len(card.terms))
+    assert np.std(card.log_odds(positions) - truth) < 0.05
+
+
+def test_many_weak_columns_are_kept_and_predict_better_than_the_best_few():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(40, 2300))
+    labels = draw(rng, 0.3 * rng.normal(size=40) @ x)
+    _, axes = encode(dict(enumerate(x[:, :300])))
+    positions = np.column_stack([axis.locate(own) for axis, own in zip(axes, x, strict=True)])
+    kept, few = (
+        fit_card(positions[:300], axes, Labelled(labels[:300]), max_terms=most).card
+        for most in (None, 40)
+    )
+    signs = np.where(labels[300:], -1, 1)
+    losses = [np.logaddexp(0, signs * c.log_odds(positions[300:])).mean() for c in (kept, few)]
+    assert len(kept.terms) == 40 > 2 * len(few.terms) and losses[0] < losses[1] - 0.02
+
+
+def test_of_two_columns_that_are_equally_good_the_earlier_leads_on_any_rows():
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        cause, other = rng.normal(size=(2, 1500))
+        first, second = cause + 0.12 * rng.normal(size=(2, 1500))
+        card, positions = fit({"a": first, "b": second, "c": other}, draw(rng, cause + other))
+        sizes = np.abs(card.by_column(positions)).mean(axis=0)
+        assert sizes[0] > 2 * sizes[1]

@@ -30,7 +30,7 @@ from tfcvae._model.cards.comparison import LEFT, RIGHT, sides_of
 from tfcvae._model.cards.readout import Readout
 from tfcvae._model.cards.text_term import TextTerm
 from tfcvae._model.trees.axis import Tree
-from tfcvae._scorecard.columns.fit import CardFit, fit_card
+from tfcvae._scorecard.columns.fit import CardFit, Labelled, fit_card
 from tfcvae._scorecard.columns.softmax import fit_softmax
 from tfcvae._scorecard.words.text_columns import (
     LINE,
@@ -105,14 +105,14 @@ class ColumnProblem:
         axes = [LINE if at in lines else scale.axis for at, scale in enumerate(self.schema.scales)]
         labels, sides, is_alone = self.labels[known], card_sides(self.tree), len(fits) == 1
         # Where there are several cards, `fit_softmax` brings in the class weights.
-        weights = self.class_weights[labels] if is_alone else np.ones(len(labels))
+        emphasis = self.class_weights[labels] if is_alone else None
 
         def fit(card: int) -> tuple[Card, np.ndarray]:
             at = self.positions[known]
             for text in self.texts:
                 at[:, text.place] = on_line(text.held_odds(card, known))
             is_own, monotone = sides[card, labels] == RIGHT, {**self.monotone, **lines}
-            found = fits[card](at, axes, is_own, weights, monotone=monotone)
+            found = fits[card](at, axes, Labelled(is_own, emphasis=emphasis), monotone=monotone)
             return found.card, np.empty(0) if is_alone else found.left_out_totals()
 
         # The matrices are too small to share among threads, so the cards are shared instead.

@@ -5,7 +5,7 @@ defines the symbols.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
 
@@ -13,6 +13,8 @@ import numpy as np
 from scipy import sparse
 
 from tfcvae._data.schema.axes import Axis
+from tfcvae._losses.base import Loss
+from tfcvae._losses.logistic import LOGISTIC
 from tfcvae._model.cards.card import Side
 from tfcvae._scorecard.columns import prior
 
@@ -108,6 +110,7 @@ class Block:
     sides: tuple[Side, ...]
     basis: Basis
     kernels: np.ndarray  # (k, slots, slots)
+    grid: tuple[int, ...] = ()  # the most knots that each side of a pair was allowed
 
     @property
     def mix(self) -> np.ndarray:
@@ -124,9 +127,18 @@ class Table:
 
     by_column: np.ndarray  # (columns, rows) positions
     axes: Sequence[Axis]
-    is_right: np.ndarray  # (rows,) bool
-    weights: np.ndarray  # (rows,) float32
+    labels: np.ndarray  # (rows,), standardised
+    weights: np.ndarray  # (rows,) float32: the effective weights, times `sizes`
+    sizes: np.ndarray  # (rows,): each row's exposure over the mean, or 1
     order: np.ndarray  # (rows,): where each row stood among those that were given
+    loss: Loss
+    units: tuple[float, float]  # the factor and the offset that turn a total into the label's own
+    dispersion: float = 1.0  # φ
+
+    def head(self, rows: int) -> "Table":
+        """Return the first rows, which are a random sample."""
+        own = {name: getattr(self, name)[:rows] for name in ("labels", "weights", "sizes", "order")}
+        return replace(self, by_column=self.by_column[:, :rows], **own)
 
     def block(self, column: int) -> Block:
         axis = self.axes[column]
@@ -144,18 +156,27 @@ def effective_weights(weights: np.ndarray) -> np.ndarray:
 
 
 def make_table(
-    positions: np.ndarray, axes: Sequence[Axis], is_right: np.ndarray, weights: np.ndarray
+    positions: np.ndarray,
+    axes: Sequence[Axis],
+    labels: np.ndarray,
+    weights: np.ndarray,
+    loss: Loss = LOGISTIC,
+    exposure: np.ndarray | None = None,
 ) -> Table:
     """Return the rows in order of a hash of their contents.
 
-    They are thus shuffled, and in the same order however they came.
+    They are thus shuffled, and in the same order however they came. With an `exposure`, `labels`
+    are amounts for each unit of it, and a row counts for as many units as it has.
     """
-    keys = is_right.astype(np.uint64)
-    for values in (*positions.T, weights / weights.max()):
+    sizes = np.ones(len(labels)) if exposure is None else exposure / exposure.mean()
+    keys = np.zeros(len(labels), np.uint64)
+    for values in (*positions.T, labels, sizes, (weights / weights.max()).round(4)):
         keys += values.astype(np.float32).view(np.uint32)
         keys *= np.uint64(0x9E3779B97F4A7C15)
         keys ^= keys >> np.uint64(29)
     order = np.argsort(keys)
     by_column = np.ascontiguousarray(positions[order].T, dtype=np.float32)
-    scaled = effective_weights(weights[order].astype(np.float64)).astype(np.float32)
-    return Table(by_column, axes, is_right[order].astype(bool), scaled, order)
+    scaled = effective_weights(weights[order].astype(np.float64)) * sizes[order]
+    standard, factor, offset = loss.standardised(labels[order].astype(float), scaled)
+    rows = standard, scaled.astype(np.float32), sizes[order], order
+    return Table(by_column, axes, *rows, loss, (factor, offset))

@@ -4,16 +4,18 @@ The package's docstring defines the symbols.
 """
 
 import heapq
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 
 import numpy as np
 
 from tfcvae._scorecard.columns.design import Block
-from tfcvae._scorecard.columns.newton import Model, log_loss
+from tfcvae._scorecard.columns.newton import Model, total_loss
 from tfcvae._scorecard.columns.posterior import Posterior, make_frame
 
-SCALES = np.geomspace(0.001, 1, 7)
+SCALES = np.geomspace(0.0001, 1, 9)
+TELLING = 3.0
+"""A column tells something if its log evidence alone is above this."""
 
 
 def gain(score: np.ndarray, information: np.ndarray, scale: float | np.ndarray) -> np.ndarray:
@@ -52,7 +54,7 @@ class _Elimination:
         self.v = posterior.from_points([fitted.points for fitted in model.terms])
         self.joint = posterior.joint.copy()
         self.scores = model.scores
-        self.loss = log_loss(model.table, self.scores) + self.v @ self.v / 2
+        self.loss = total_loss(model.table, self.scores) + self.v @ self.v / 2
 
     def weigh(self, term: int) -> tuple[float, float]:
         """Return a term's fit ½ vᵀΣ⁻¹v and its cost −½ log|Σ|, over its own block of v and Σ.
@@ -74,12 +76,33 @@ class _Elimination:
         v[posterior.is_joint] -= regression @ v[posterior.is_joint][span]
         v[posterior.spans[term]] = 0
         scores = self.scores + self.model.spread(posterior.to_points(v - self.v))
-        loss = log_loss(self.model.table, scores) + v @ v / 2
+        loss = total_loss(self.model.table, scores) + v @ v / 2
         if loss - self.loss > most_rise:
             return loss - self.loss
         self.joint -= regression @ self.joint[span]
         self.v, self.scores, self.loss = v, scores, loss
         return None
+
+
+def evidence_of(model: Model, posterior: Posterior, terms: Iterable[int]) -> dict[int, float]:
+    """Return the log evidence that each of these terms adds to all the others."""
+    state = _Elimination(model, posterior)
+    return {term: float(np.subtract(*state.weigh(term))) for term in terms}
+
+
+def joint_evidence(model: Model, posterior: Posterior, terms: Iterable[int]) -> float:
+    """Return the log evidence that these terms add together, by Savage and Dickey's ratio."""
+    v, own = (
+        posterior.from_points([p.points for p in model.terms]),
+        np.zeros_like(posterior.is_joint),
+    )
+    for term in terms:
+        own[posterior.spans[term]] = True
+    places, is_alone = own[posterior.is_joint], own & ~posterior.is_joint
+    joint, alone = posterior.joint[np.ix_(places, places)], posterior.alone[is_alone]
+    shared = v[own & posterior.is_joint]
+    fit = shared @ np.linalg.solve(joint, shared) + v[is_alone] ** 2 @ (1 / alone)
+    return float(fit + np.linalg.slogdet(joint)[1] + np.log(alone).sum()) / 2
 
 
 def prune(

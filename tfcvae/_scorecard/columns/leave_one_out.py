@@ -22,7 +22,8 @@ def left_out_totals(model: Model, posterior: Posterior) -> np.ndarray:
     totals = np.empty(len(residual))
     leverage = np.minimum(variance * curvature, _MOST_LEVERAGE)
     totals[model.table.order] = model.scores - variance * residual / (1 - leverage)
-    return totals
+    factor, offset = model.table.units
+    return factor * totals + offset
 
 
 def _variances(model: Model, posterior: Posterior, rows: slice) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Fit a penalised logistic regression by Newton's method, with penalties set by the evidence.
+"""Fit a penalised regression by Newton's method, with penalties set by the evidence.
 
 The package's docstring defines the symbols.
 """
@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from tfcvae._scorecard.columns.design import Block, Table, base_block
 from tfcvae._scorecard.columns.posterior import Posterior, laplace
@@ -16,8 +15,12 @@ from tfcvae._scorecard.columns.prior import next_tau
 _BASE_VARIANCE = 100.0
 _MOST_SOLVER_STEPS = 12
 _SOLVER_TOLERANCE = 0.01
+_POOLED_STEPS = (0.25, 4.0)  # One step multiplies the pooled τ by no less and no more.
+# A label with no noise would take φ to 0, so this is its floor.
+_LEAST_DISPERSION = 1e-5
 SETTLED = 0.05
 """A step that lowers the penalised loss by less than this, in nats, has found the mode."""
+ROUGHLY_SETTLED = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +30,15 @@ class FittedTerm:
     block: Block
     tau: np.ndarray  # (k,)
     points: np.ndarray  # (slots,)
+    least_tau: np.ndarray | float = 0.0
+    is_pooled: bool = False  # Pooled terms share one scale of τ.
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     table: Table
     terms: Sequence[FittedTerm]  # the base is first
-    scores: np.ndarray  # (rows,) log odds
+    scores: np.ndarray  # (rows,) totals
 
     def with_terms(self, terms: Iterable[tuple[Block, np.ndarray]]) -> "Model":
         """Return the model with more blocks, each at its τ and with no points yet."""
@@ -41,7 +46,7 @@ class Model:
         return replace(self, terms=[*self.terms, *new])
 
     def with_points(self, points: Sequence[np.ndarray], scores: np.ndarray) -> "Model":
-        terms = [FittedTerm(p.block, p.tau, w) for p, w in zip(self.terms, points, strict=True)]
+        terms = [replace(p, points=w) for p, w in zip(self.terms, points, strict=True)]
         return Model(self.table, terms, scores)
 
     def spread(self, points: Sequence[np.ndarray]) -> np.ndarray:
@@ -58,24 +63,38 @@ class Model:
 
 
 def base_model(table: Table) -> Model:
-    right, total = table.weights[table.is_right].sum(dtype=float), table.weights.sum(dtype=float)
-    base = np.log((right + 0.5) / (total - right + 0.5))
-    rows = len(table.weights)
+    base, rows = table.loss.start(table.labels, table.weights), len(table.weights)
     fitted = FittedTerm(base_block(rows), np.array([_BASE_VARIANCE]), np.array([base]))
-    return Model(table, [fitted], np.full(rows, base))
+    return with_dispersion(Model(table, [fitted], np.full(rows, base)), 1)
 
 
-def log_loss(table: Table, scores: np.ndarray) -> float:
-    """Return the weighted sum of the rows' log losses, for the log odds in `scores`."""
-    softplus = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
-    return float((softplus - scores * table.is_right) @ table.weights)
+def total_loss(table: Table, scores: np.ndarray) -> float:
+    """Return the weighted sum of the rows' losses in nats, for the totals in `scores`."""
+    return float(table.loss.of(table.labels, scores) @ table.weights) / table.dispersion
 
 
 def derivatives(model: Model) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's weighted residual y − p and curvature p(1 − p), as float32."""
-    p, weights = expit(model.scores), model.table.weights
-    residual, curvature = weights * (model.table.is_right - p), weights * p * (1 - p)
-    return residual.astype(np.float32), curvature.astype(np.float32)
+    """Return each row's residual r and curvature W, as float32."""
+    table = model.table
+    residual, curvature = table.loss.derivatives(table.labels, model.scores)
+    weights = table.weights / table.dispersion
+    return (weights * residual).astype(np.float32), (weights * curvature).astype(np.float32)
+
+
+def with_dispersion(model: Model, parameters: float) -> Model:
+    """Estimate φ from a model that has fitted so many `parameters`.
+
+    It is the variance of the residuals over what their curvature implies. As a ratio of two sums it
+    is steady where Pearson's estimate would hang on one claim with a tiny exposure.
+    """
+    table = model.table
+    if not table.loss.has_dispersion:
+        return model
+    residual, curvature = table.loss.derivatives(table.labels, model.scores)
+    rows = float(table.weights @ (1 / table.sizes))
+    seen = table.weights @ (table.sizes * residual**2) / (table.weights @ curvature)
+    dispersion = seen * rows / max(rows - parameters, rows / 10)
+    return replace(model, table=replace(table, dispersion=max(dispersion, _LEAST_DISPERSION)))
 
 
 def linearise(model: Model) -> tuple[Posterior, np.ndarray, np.ndarray, np.ndarray]:
@@ -119,10 +138,10 @@ def line_search(
     model: Model, v: np.ndarray, step: np.ndarray, moved: np.ndarray
 ) -> tuple[float, float]:
     """Return the first length of 1, ½, ¼, … at which the penalised loss falls, and the fall."""
-    before = log_loss(model.table, model.scores) + v @ v / 2
+    before = total_loss(model.table, model.scores) + v @ v / 2
     for length in 0.5 ** np.arange(12):
         there = v + length * step
-        fall = before - log_loss(model.table, model.scores + length * moved) - there @ there / 2
+        fall = before - total_loss(model.table, model.scores + length * moved) - there @ there / 2
         if fall > -1e-3:
             return length, fall
     return 0.0, 0.0
@@ -138,18 +157,25 @@ def newton_step(model: Model) -> tuple[Model, Posterior, float, float]:
 
 
 def retuned(model: Model, posterior: Posterior) -> Model:
-    """Move each τ one step up the evidence.
+    """Move each τ, and φ, one step up the evidence.
 
     The step needs α = C⁻¹w, and P = L⁻ᵀ(I − Σ)L⁻¹, which is the expected value of ααᵀ.
     """
-    terms = [model.terms[0]]
+    terms, shared = [model.terms[0]], np.zeros(2)
     for term, fitted in enumerate(model.terms[1:], 1):
         inverse, kernels = posterior.frames[term].from_points, fitted.block.kernels
         alpha = inverse.T @ (inverse @ fitted.points)
-        precision = inverse.T @ (inverse - posterior.own(term) @ inverse)
-        expected = np.maximum(kernels.reshape(len(kernels), -1) @ precision.ravel(), 0)
-        terms.append(replace(fitted, tau=next_tau(fitted.tau, kernels @ alpha @ alpha, expected)))
-    return replace(model, terms=terms)
+        expected = kernels.reshape(len(kernels), -1) @ posterior.precision(term).ravel()
+        found, expected = kernels @ alpha @ alpha, np.maximum(expected, 0)
+        if fitted.is_pooled:
+            shared += fitted.tau @ found, fitted.tau @ expected
+            terms.append(fitted)
+        else:
+            tau = next_tau(fitted.tau, found, expected)
+            terms.append(replace(fitted, tau=np.maximum(tau, fitted.least_tau)))
+    step = np.clip(shared[0] / (shared[1] or 1), *_POOLED_STEPS)
+    terms = [replace(each, tau=step * each.tau) if each.is_pooled else each for each in terms]
+    return with_dispersion(replace(model, terms=terms), posterior.parameters)
 
 
 def tune(model: Model, steps: int) -> Model:

@@ -1,4 +1,4 @@
-"""Build the coarse grids of pairs of columns, and rank all pairs quickly."""
+"""Build the grids of pairs of columns, and rank all pairs quickly."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,28 +11,29 @@ from tfcvae._scorecard.columns import prior
 from tfcvae._scorecard.columns.design import Basis, Block, Table, grid_basis, line_basis
 from tfcvae._scorecard.columns.evidence import SCALES, gain
 
-GRID_KNOTS = 8
-GRID_CATEGORIES = 12
+GRID_KNOTS = (8, 16, 24)
+"""A side of a pair starts with the first of these many knots, and may be refined to the others."""
+GRID_CATEGORIES = 12  # A category has this many slots at first, and later as many as a number.
 _DIRECTIONS = 5
 _ROWS_AT_ONCE = 8192
 
 
-def number_side(knots: np.ndarray, rows: np.ndarray) -> Side:
+def number_side(knots: np.ndarray, rows: np.ndarray, most: int) -> Side:
     """Choose a number's grid knots, at about even places among the `rows` at its slots."""
     count = len(knots)
     chosen = np.flatnonzero(rows[:count])
-    if len(chosen) > GRID_KNOTS:
+    if len(chosen) > most:
         u = prior.places(rows[:count])[chosen]
-        nearest = np.abs(u[:, None] - np.linspace(0, 1, GRID_KNOTS)).argmin(axis=0)
+        nearest = np.abs(u[:, None] - np.linspace(0, 1, most)).argmin(axis=0)
         chosen = chosen[np.unique(nearest)]
     table = np.interp(knots, knots[chosen], np.arange(len(chosen)))
     return Side(chosen, np.append(table, np.where(rows[count:] > 0, len(chosen), UNSEEN)))
 
 
-def category_side(rows: np.ndarray) -> Side:
+def category_side(rows: np.ndarray, most: int) -> Side:
     """Give a slot to each of the commonest categories, and the last slot to all the others."""
     rank = np.argsort(np.argsort(-rows, kind="stable"))
-    table = np.where(rows > 0, np.minimum(rank, GRID_CATEGORIES - 1), UNSEEN)
+    table = np.where(rows > 0, np.minimum(rank, max(most, GRID_CATEGORIES) - 1), UNSEEN)
     return Side(np.empty(0, np.intp), table)
 
 
@@ -40,17 +41,18 @@ def category_side(rows: np.ndarray) -> Side:
 class Factor:
     """A factor is a column, prepared to be one half of any pair."""
 
+    knots: int  # the most that it was allowed
     side: Side
     basis: Basis
     kernels: np.ndarray  # (k, grid slots, grid slots)
     directions: np.ndarray  # (grid slots, _DIRECTIONS): the prior's largest, at the prior's scale
 
 
-def make_factor(table: Table, column: int) -> Factor:
+def make_factor(table: Table, column: int, knots: int = GRID_KNOTS[0]) -> Factor:
     axis, positions = table.axes[column], table.by_column[column]
     rows = line_basis(positions, axis.size).rows
     is_number = rows[: len(axis.knots)].any()
-    side = number_side(axis.knots, rows) if is_number else category_side(rows)
+    side = number_side(axis.knots, rows, knots) if is_number else category_side(rows, knots)
     basis = line_basis(side.locate(positions).astype(np.float32), side.size)
     kernels = prior.side_kernels(basis.rows, len(side.knots))
 
@@ -58,14 +60,14 @@ def make_factor(table: Table, column: int) -> Factor:
     rotation = np.linalg.eigh(root.T @ basis.gram(table.weights) @ root)[1]
     directions = np.zeros((side.size, _DIRECTIONS), np.float32)
     directions[:, : side.size] = (root @ rotation)[:, ::-1][:, :_DIRECTIONS]
-    return Factor(side, basis, kernels, directions)
+    return Factor(knots, side, basis, kernels, directions)
 
 
 def pair_block(factors: Mapping[int, Factor], columns: tuple[int, int]) -> Block:
     first, second = (factors[column] for column in columns)
     basis = grid_basis(first.basis, second.basis)
     kernels = prior.pair_kernels(first.kernels, second.kernels, basis.rows)
-    return Block(columns, (first.side, second.side), basis, kernels)
+    return Block(columns, (first.side, second.side), basis, kernels, (first.knots, second.knots))
 
 
 def rank_pairs(

@@ -67,6 +67,19 @@ class Posterior:
         own[:count, :count] = self.joint[span, span]
         return own
 
+    def precision(self, term: int) -> np.ndarray:
+        """Return L⁻ᵀ(I − Σ)L⁻¹ for one term, (slots, slots)."""
+        inverse, span = self.frames[term].from_points, self.joint_spans[term]
+        known = (1 - self.alone[self.spans[term]])[:, None] * inverse
+        count = span.stop - span.start
+        known[:count] = inverse[:count] - self.joint[span, span] @ inverse[:count]
+        return inverse.T @ known
+
+    @property
+    def parameters(self) -> float:
+        """Return the effective number of parameters, tr(I − Σ)."""
+        return float(len(self.alone) - self.alone[~self.is_joint].sum() - self.joint.trace())
+
     def deviation(self, term: int) -> np.ndarray:
         """Return the standard deviation of a term's points, √diag(LΣLᵀ), (slots,)."""
         to_points = self.frames[term].to_points

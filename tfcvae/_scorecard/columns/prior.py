@@ -8,7 +8,11 @@ and u is a knot's place among them, from 0 to 1.
 import numpy as np
 
 MIX = np.array([1.0, 0.3, 0.05, 1.0])
-"""The τₖ start in these proportions, for the smooth, Brownian, identity and missing kernels."""
+"""The τₖ start in these proportions, for the smooth, Brownian, identity and missing kernels.
+
+A pair has the local kernel in the fourth place.
+"""
+_LOCAL_REACH = 0.16
 
 _USUAL_TAU, _USUAL_WEIGHT = 0.03, 0.3
 _LARGEST_TAU = 30.0  # Separable classes would raise τ without end.
@@ -38,6 +42,11 @@ def smooth_kernel(u: np.ndarray) -> np.ndarray:
 def brownian_kernel(u: np.ndarray) -> np.ndarray:
     """Return the kernel that allows steps, (knots, knots)."""
     return np.minimum.outer(u, u)
+
+
+def local_kernel(u: np.ndarray) -> np.ndarray:
+    """Return the kernel that allows smooth bumps and ridges in a pair, (knots, knots)."""
+    return np.exp(-(np.subtract.outer(u, u) ** 2) / (2 * _LOCAL_REACH**2))
 
 
 def centred(kernels: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -74,9 +83,13 @@ def column_kernels(rows: np.ndarray, knots: int) -> np.ndarray:
 
 
 def side_kernels(rows: np.ndarray, knots: int) -> np.ndarray:
-    """Return a column's kernels as one factor of a pair's: three, or one for a category."""
+    """Return a column's kernels as one factor of a pair's: four, or one for a category."""
     kernels = column_kernels(rows, knots)
-    return kernels[:3] + kernels[3:].sum(axis=0)
+    if not knots:
+        return kernels
+    local = np.zeros((1, len(rows), len(rows)))
+    local[:, :knots, :knots] = standardised(local_kernel(places(rows[:knots]))[None], rows[:knots])
+    return np.concatenate([kernels[:3], centred(local, rows)]) + kernels[3:].sum(axis=0)
 
 
 def pair_kernels(first: np.ndarray, second: np.ndarray, rows: np.ndarray) -> np.ndarray:
