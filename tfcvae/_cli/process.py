@@ -30,6 +30,9 @@ class Terminated(KeyboardInterrupt):
 def as_a_command() -> Iterator[None]:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    if platform.machine() in ("x86_64", "AMD64"):
+        # Convolutions then take two thirds of the time. TensorFlow does this only with AVX-512.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     # Else TensorFlow takes all of a GPU's memory as it starts.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     # TF32 rounds products to 10 bits, so scores would hold for this GPU only.

@@ -13,6 +13,7 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 
 from tfcvae._batches import chunks, dense
+from tfcvae._cvae.flow.training import FlowTraining, check_drawable
 from tfcvae._cvae.model import density
 from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._cvae.model.inputs import (
@@ -38,7 +39,9 @@ from tfcvae._cvae.training.fitting import Fit, bind_arguments
 from tfcvae._errors import InputError
 from tfcvae._export.tensorflow.saved_model import export_saved_model
 from tfcvae._export.tensorflow.staging import staged
+from tfcvae._keras.devices import has_gpu
 from tfcvae._settings.checks import check_count
+from tfcvae._settings.recipes import drawing_steps
 
 _TERMS = ("reconstruction", "kl", "tree_loss", "drift")
 Logs = list[float] | dict[str, float]
@@ -55,8 +58,9 @@ class CVAE(BaseCVAE):
     Args:
         num_classes: Each class needs a labelled training row.
         latent_dim: The size of the code.
-        encoder: "dense", "dense3", "shallow", "conv", "deep", or a Keras model that outputs
-            features. The mean and scale heads are added to it.
+        encoder: "dense", "dense3", "shallow", "conv", "deep", "maps", or a Keras model that
+            outputs features. The mean and scale heads are added to it. With "maps", each split's
+            value is an exact sum of points over an image's places.
         decoder: Such a name, or a Keras model from a code to the likelihood's parameters, one for
             each number of the input. By default it matches a named encoder, or is "dense".
         likelihood: "bernoulli" for values from 0 to 1, "gaussian" or "multinomial".
@@ -73,6 +77,7 @@ class CVAE(BaseCVAE):
         shift: Training moves images by whole pixels, up to this share of their size.
         warp: Training stretches, shears and turns images by up to about this share.
         flip: Training mirrors half of the images.
+        turn: Training turns square images by quarter turns, as suits views from above.
         max_leaves: Room for the tree. By default, what the first `fit` needs. To find kinds within
             classes, pass `TreeRefit(max_leaves=...)` to `fit`.
         seed: For the named networks' weights, the order of array rows, and all noise.
@@ -237,6 +242,24 @@ class CVAE(BaseCVAE):
         self._require_tree()
         self.accepts.check(batch := dense(as_rows(x)[:]))
         return super().predict_on_batch(tf.constant(batch))
+
+    def fit_drawing(
+        self, x: Rows, y: ArrayLike | None = None, *, steps: int | None = None, verbose: bool = True
+    ) -> None:
+        """Train the decoder's second stage, which redraws real images for explanations.
+
+        Call it after `fit`, which it doesn't affect. Without `y`, each image counts for its
+        predicted class. `steps` by default follows the number of images and the device.
+        """
+        self._require_tree()
+        x = as_rows(x)
+        check_drawable(self)
+        labels = self.head.labels(*self.encode(x))  # This checks the images too.
+        labels = labels if y is None else checked_labels(y, x.shape[0], self.num_classes)
+        steps = drawing_steps(len(labels), has_gpu()) if steps is None else steps
+        check_count("steps", steps)
+        bar = keras.utils.Progbar(steps, verbose=int(verbose))
+        self.set_flow(FlowTraining(self, x, labels, steps).run(on_progress=bar.update))
 
     def encode(self, x: Rows) -> tuple[np.ndarray, np.ndarray]:
         """Return the posterior's mean and scale, each (rows, latent_dim)."""

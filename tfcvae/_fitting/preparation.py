@@ -22,7 +22,7 @@ from tfcvae._fitting.positive import usual_positive
 from tfcvae._fitting.splits import allowed_splits
 from tfcvae._pretrained.extractors import extractor_of
 from tfcvae._settings.model import backbone_of, repays_pseudo_labels
-from tfcvae._settings.recipes import DataFacts, resolve
+from tfcvae._settings.recipes import DataFacts, has_maps, resolve
 from tfcvae._settings.training import Settings
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ def prepare(
     if preset := backbone_of(chosen.get("encoder", Settings.encoder)):
         schema = _PRETRAINED.get(schema.modality, BackboneSchema).over(schema, preset)
         profile = replace(profile, modality=schema.modality)
-    elif chosen.get("recipe") == "best" or profile.needs_pseudo_labels:
+    elif chosen.get("recipe") == "best" or profile.needs_pseudo_labels or has_maps(chosen, profile):
         profile = replace(profile, changes=schema.suited_changes(partition.train.inputs, labels))
     settings = resolve(chosen, profile, _has_gpu)  # It refuses what it must before any slow work.
     names, (splits, why) = class_names or schema.classes, allowed_splits(schema, partition, chosen)

@@ -26,6 +26,9 @@ def read_job(folder: RunFolder) -> dict[str, Any] | None:
                 # Format 1 knew no other splits.
                 splits = {} if "splits" in job["settings"] else {"splits": "network"}
                 of_splits = {key: {**job[key], **splits} for key in ("chosen", "settings")}
+                # Before evidence maps, "conv" was the encoder that photos got unasked.
+                if "draw_steps" not in job["settings"] and job["settings"]["encoder"] == "conv":
+                    of_splits["chosen"]["encoder"] = "conv"
                 return {"data": dict(job["data"]), **of_splits}
     return None
 
@@ -69,11 +72,16 @@ def _compared(before: Mapping[str, Any], now: Mapping[str, Any], chosen: Iterabl
     names = set(chosen)
     if before["splits"] == "network" and now["splits"] in ("network", "auto"):
         names |= set(now) - {"positive"}
+    names -= {"draw_steps"}  # The classifier doesn't depend on it.
     return names - {"splits"} if now["splits"] == "auto" else names
 
 
 def latest(folder: RunFolder) -> Path:
     return folder.unfinished / _LATEST
+
+
+def latest_of_flow(folder: RunFolder) -> Path:
+    return folder.unfinished / "flow.npz"
 
 
 def write_snapshot(path: Path, arrays: Mapping[str, np.ndarray]) -> None:

@@ -204,7 +204,7 @@ def _is_ours(unfinished: Path, *, is_run: bool) -> bool:
     # A job begins by writing one of these. Only a kill as a finished run is tidied leaves none.
     first = {_JOB, "staged"}
     has_begun = is_run or not names or bool(names & first)
-    return has_begun and names <= {*first, "latest.npz", "retired", "trials"}
+    return has_begun and names <= {*first, "latest.npz", "flow.npz", "retired", "trials"}
 
 
 @contextlib.contextmanager

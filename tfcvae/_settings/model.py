@@ -11,7 +11,8 @@ MAX_CLASSES = 1_000  # This also limits a recipe's leaves, since clusters are cl
 EPOCHS_A_LEVEL = 15
 EPOCHS_A_REFIT = 5
 REFIT_ROWS = 10_000
-CONVOLUTIONAL = ("conv", "deep")
+MAPS = "maps"
+CONVOLUTIONAL = ("conv", "deep", MAPS)
 NETWORK_NAMES = ("dense", "dense3", "shallow", *CONVOLUTIONAL)
 # Photos are read at this size for a pretrained backbone, unless they are smaller.
 BACKBONE_IMAGE_SIZE = 224
@@ -76,6 +77,7 @@ class Augmentation(OptionGroup):
     shift: float = option(0.0, "move images by up to this share of their size", check_share)
     warp: float = option(0.0, "stretch, shear and turn them by up to this share", check_share)
     flip: bool = option(False, "mirror half of the training images")
+    turn: bool = option(False, "turn square training images by quarter turns")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tfcvae._errors import InputError
-from tfcvae._settings.model import EPOCHS_A_LEVEL, repays_pseudo_labels
+from tfcvae._settings.model import EPOCHS_A_LEVEL, MAPS, repays_pseudo_labels
 from tfcvae._settings.training import Settings
 
 _PAPER_PIXELS = 28 * 28
@@ -27,7 +27,7 @@ class DataFacts:
     classes: int
     unlabelled: int = 0  # This many of the rows have no label.
     leaves: int = 0  # The user asked for this many leaves.
-    changes: frozenset[str] = frozenset()  # Of "flip" and "warp", these suit the images.
+    changes: frozenset[str] = frozenset()  # Of "flip", "warp" and "turn", these suit the images.
 
     @property
     def size(self) -> int:
@@ -62,11 +62,18 @@ def resolve(
     `has_gpu` imports TensorFlow, so it is asked last, and only where the answer matters.
     """
     recipe = chosen.get("recipe", Settings.recipe)
-    settings = _paper() if recipe == "paper" else _tuned(recipe, chosen.get("tree"), data)
+    if has_maps(chosen, data):
+        settings = _maps(recipe, data)
+        # Whoever shortens the classifier's training for a trial wants no long wait after it.
+        length = min(1, chosen.get("epochs", settings.epochs) / settings.epochs)
+        steps = drawing_steps(data.rows, has_gpu()) * length * (3 if recipe == "best" else 1)
+        settings = replace(settings, draw_steps=round(steps))
+    else:
+        settings = _paper() if recipe == "paper" else _tuned(recipe, chosen.get("tree"), data)
     if "epochs" in chosen or chosen.get("keep") == "last":
         settings = replace(settings, patience=0)
     if not chosen.get("augment", True):
-        settings = replace(settings, shift=0.0, warp=0.0, flip=False)
+        settings = replace(settings, shift=0.0, warp=0.0, flip=False, turn=False)
     settings = replace(settings, **chosen)
     _check_suits(settings, data)
     if "xla" not in chosen:
@@ -77,13 +84,43 @@ def resolve(
     return settings
 
 
+def has_maps(chosen: Mapping[str, Any], data: DataFacts) -> bool:
+    """Say whether the encoder is "maps". Photos get it, unless the flags rule it out."""
+    if data.modality != "images" or chosen.get("recipe") == "paper":
+        return False
+    if "encoder" in chosen:
+        return chosen["encoder"] == MAPS
+    has_room = chosen.get("latent_dim", data.classes) >= data.classes
+    is_plain = chosen.get("tree") != "cart" and not data.needs_pseudo_labels
+    return data.is_photo and has_room and is_plain
+
+
+def drawing_steps(rows: int, on_gpu: bool) -> int:
+    """Return how long the decoder's second stage trains. Few images would be learned by heart."""
+    return min(8 * rows, 20_000) if on_gpu else min(2 * rows, 1_400)
+
+
 def _check_suits(settings: Settings, data: DataFacts) -> None:
-    distorts = settings.shift or settings.warp or settings.flip
+    distorts = settings.shift or settings.warp or settings.flip or settings.turn
     if (given := _MODALITIES[data.modality].not_images) and (distorts or settings.convolves):
         raise InputError(
             f"--shift, --warp, --flip and convolutional networks need images, not {given}."
         )
+    if settings.turn and data.shape[0] != data.shape[1]:
+        raise InputError("--turn needs square images. Leave it out, or give --image-size.")
+    if given and settings.draw_steps:
+        raise InputError(f"--draw-steps needs images, not {given}.")
     leaves = settings.max_leaves or data.classes
+    if settings.tree == "cart" or leaves > data.classes or data.unlabelled == data.rows:
+        for name in ["--encoder maps"] * (settings.encoder == MAPS) + ["--draw-steps"] * bool(
+            settings.draw_steps
+        ):
+            raise InputError(
+                f"{name} needs labels and one leaf a class, so it doesn't go with --max-leaves, "
+                "--tree cart or --recipe paper."
+            )
+    if settings.encoder == MAPS and settings.latent_dim < data.classes:
+        raise InputError(f"--encoder maps needs a --latent-dim of at least {data.classes}.")
     if settings.tree == "hierarchy" and not data.classes <= leaves <= data.rows:
         raise InputError(
             f"--max-leaves must lie between the {data.classes:,} classes and the {data.rows:,} "
@@ -209,8 +246,33 @@ def _glyphs(data: DataFacts) -> Settings:
     )
 
 
+def _maps(recipe: str, data: DataFacts) -> Settings:
+    """Return the recipe for evidence maps. Small images and more classes get more passes."""
+    pixels = min(max(math.prod(data.shape[:2]), 32 * 32), 64 * 64)
+    rows_seen = 19_000 * data.classes ** (1 / 3) * 48 * 48 / pixels
+    epochs = _clip(rows_seen / data.rows, 5, 40) * (3 if recipe == "best" else 1)
+    return Settings(
+        recipe=recipe,
+        encoder=MAPS,
+        decoder=MAPS,
+        width=64,
+        latent_dim=data.classes - 1 + 16,
+        tree_loss="robust",
+        epochs=epochs,
+        batch_size=32 if data.rows < 4000 else 64,
+        optimizer="muon",
+        learning_rate=6e-3,
+        weight_decay=0.05,
+        keep="last",
+        refit_every=10,  # A split's value is a difference, whose threshold seldom leaves 0.
+        shift=0.08,
+        flip="flip" in data.changes,
+        turn="turn" in data.changes,
+    )
+
+
 def _photos(data: DataFacts) -> Settings:
-    """Return the recipe for photos.
+    """Return the recipe for photos that have no evidence maps.
 
     The tree loss's weight, `gamma`, doesn't grow with the pixels. They repeat their neighbours, so
     the decoder would starve.

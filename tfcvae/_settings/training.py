@@ -17,7 +17,7 @@ TRIALS = 12
 @dataclass(frozen=True, kw_only=True)
 class Recipe(OptionGroup):
     recipe: str = choice(("fast", "best", "paper"), "where the other settings start from")
-    augment: bool = option(True, "let the recipe shift, warp and flip images")
+    augment: bool = option(True, "let the recipe shift, warp, flip and turn images")
     seed: int = option(0, "for the split, the weights and all noise", check_whole)
 
 
@@ -25,13 +25,15 @@ class Recipe(OptionGroup):
 class Schedule(OptionGroup):
     epochs: int = option(1, "train for exactly this many epochs", check_count)
     batch_size: int = option(128, "rows in a gradient step", check_count)
-    learning_rate: float = option(1e-3, "Adam's peak learning rate", check_positive)
+    optimizer: str = choice(("adam", "muon"), "Muon learns evidence maps in fewer steps")
+    learning_rate: float = option(1e-3, "the peak learning rate", check_positive)
     schedule: str = choice(("cosine", "constant"), "how the learning rate changes")
-    weight_decay: float = option(0.0, "Adam's decoupled weight decay", check_number)
+    weight_decay: float = option(0.0, "decoupled weight decay", check_number)
     averaging: bool = option(False, "end each epoch on its average weights")
     patience: int = option(0, "stop after this many worse epochs; 0 never stops", check_whole)
     keep: str = choice(("best", "last"), "the epoch to keep: by validation rows, or the last")
     class_weight: str = choice(("none", "balanced"), "balanced gives each class an equal say")
+    draw_steps: int = option(0, "train the decoder to redraw images; 0 skips that", check_whole)
     xla: bool = option(True, "compile the training step with XLA")
     precision: str = choice(
         ("auto", "float32"), "auto trains convolutions in bfloat16 on a CPU that is built for it"

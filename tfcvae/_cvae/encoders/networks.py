@@ -13,6 +13,7 @@ import numpy as np
 from keras import layers
 
 from tfcvae._cvae.encoders.fused import FusedBatchNormalization
+from tfcvae._cvae.encoders.local import LocalEncoder
 from tfcvae._errors import InputError
 
 
@@ -120,6 +121,24 @@ def conv_decoder(make: LayerFactory) -> list[keras.Layer]:
     return [*stack, last, make.layer(layers.Cropping2D, spare)]
 
 
+def local_encoder(make: LayerFactory) -> list[keras.Layer]:
+    return [LocalEncoder(make.image_shape, make.seeds, dtype=make.policy)]
+
+
+def light_decoder(make: LayerFactory) -> list[keras.Layer]:
+    """Decode a picture of about 8 by 8, and enlarge it smoothly. It costs next to nothing."""
+    height, width, channels = make.image_shape
+    factor = 2 ** _halvings(make, 8)
+    small = (math.ceil(height / factor), math.ceil(width / factor), channels)
+    return [
+        *_hidden(make, 1),
+        make.weighted(layers.Dense, math.prod(small)),
+        make.layer(layers.Reshape, small),
+        make.layer(layers.UpSampling2D, factor, interpolation="bilinear"),
+        make.layer(layers.Cropping2D, ((0, -height % factor), (0, -width % factor))),
+    ]
+
+
 Stack = Callable[[LayerFactory], list[keras.Layer]]
 NETWORKS: dict[str, tuple[Stack, Stack]] = {
     # These are the paper's networks.
@@ -129,4 +148,5 @@ NETWORKS: dict[str, tuple[Stack, Stack]] = {
     "shallow": (partial(dense_encoder, depth=1), partial(dense_decoder, depth=1)),
     "conv": (conv_encoder, conv_decoder),
     "deep": (deep_encoder, conv_decoder),
+    "maps": (local_encoder, light_decoder),
 }

@@ -7,9 +7,9 @@ from tfcvae._cvae.model.noise import Stream, uniform
 
 
 def distort(
-    images: tf.Tensor, keys: tf.Tensor, *, shift: float, warp: float, flip: bool
+    images: tf.Tensor, keys: tf.Tensor, *, shift: float, warp: float, flip: bool, turn: bool = False
 ) -> tf.Tensor:
-    """Move each image by whole pixels, warp it, and mirror half. The edge continues outward.
+    """Move each image by whole pixels, warp, mirror and turn it. The edge continues outward.
 
     A warp adds up to `warp` to each entry of the identity map, so it stretches, shears and turns.
     Only a warp interpolates, which blurs fine texture a little.
@@ -21,6 +21,10 @@ def distort(
     linear = tf.eye(2) + warp * tf.reshape(draws[:, :4], [-1, 2, 2])
     if flip:
         linear *= tf.stack([tf.ones_like(draws[:, 6]), tf.sign(draws[:, 6])], axis=1)[:, None]
+    if turn:
+        quarters = tf.floor(4 * uniform(keys, Stream.TURN, 1))[:, 0] * (np.pi / 2)
+        cos, sin = tf.round(tf.cos(quarters)), tf.round(tf.sin(quarters))
+        linear @= tf.reshape(tf.stack([cos, -sin, sin, cos], axis=1), [-1, 2, 2])
     offset = middle + tf.round(draws[:, 4:6] * (np.round(shift * size) + 0.499))
     ys, xs = np.indices((height, width), np.float32).reshape(2, -1) - middle[:, None]
     y, x = (

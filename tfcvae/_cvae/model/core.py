@@ -9,8 +9,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._cvae.encoders.evidence import SCALE, EvidenceMaps
 from tfcvae._cvae.encoders.inspection import ends_in_sigmoid, output_size
 from tfcvae._cvae.encoders.networks import NETWORKS, LayerFactory
+from tfcvae._cvae.flow.model import Flow
 from tfcvae._cvae.model.ddt import DDT
 from tfcvae._cvae.model.gaussians import probit_of_odds
 from tfcvae._cvae.model.inputs import InputSpec
@@ -28,10 +30,11 @@ from tfcvae._model.trees.cutoff import Cutoff
 from tfcvae._model.trees.mixture import Mixture
 from tfcvae._settings.checks import check_choice, check_count
 from tfcvae._settings.fields import check_values, values_of
-from tfcvae._settings.model import Augmentation, Network, Objective
+from tfcvae._settings.model import MAPS, Augmentation, Network, Objective
 from tfcvae._settings.training import Settings
 
 _MIN_SCALE = 1e-3
+_THUMBNAIL_SIDE = 8
 _DTYPES = (None, "float32", "uint8")
 # The fields of these groups are the model's arguments.
 SETTINGS_GROUPS = (Network, Objective, Augmentation)
@@ -61,6 +64,7 @@ class BaseCVAE(NamedState, keras.Model):
         shift: float = Augmentation.shift,
         warp: float = Augmentation.warp,
         flip: bool = Augmentation.flip,
+        turn: bool = Augmentation.turn,
         max_leaves: int | None = None,
         seed: int | None = None,
         **kwargs: object,
@@ -71,7 +75,7 @@ class BaseCVAE(NamedState, keras.Model):
         self.prior, self.tree_loss, self.max_leaves = prior, tree_loss, max_leaves
         self.reconstruction_weight, self.swap_weight = reconstruction_weight, swap_weight
         self.dropout, self.feature_dropout = dropout, feature_dropout
-        self.shift, self.warp, self.flip = shift, warp, flip
+        self.shift, self.warp, self.flip, self.turn = shift, warp, flip, turn
         self.seed = random.randrange(2**31) if seed is None else seed
         if decoder is None:
             decoder = encoder if isinstance(encoder, str) else Network.decoder
@@ -85,6 +89,8 @@ class BaseCVAE(NamedState, keras.Model):
         self.row_shape: tuple[int, ...] | None = None
         self.cutoff: Cutoff | None = None  # `edit` sets it. No compiled step reads it.
         self.scorecards: CardLayer | None = None  # Only a model of format 2 has these.
+        self.has_maps = self._network_names[0] == MAPS
+        self.flow: Flow | None = None  # the decoder's second stage
         self.as_graph = Graphs()
         self.add_state("loss_factors", np.zeros(2))
         self.gamma, self.lam = gamma, lam
@@ -94,6 +100,10 @@ class BaseCVAE(NamedState, keras.Model):
         self.add_state("calibration", np.array(UNCALIBRATED, np.float32))
         self.add_state("epochs_done", np.zeros((), np.int64))
         self.add_state("dtype_index", np.zeros((), np.int64))
+
+    def set_flow(self, flow: Flow | None) -> None:
+        """Hold the flow so that it is saved with the model, but isn't among the model's weights."""
+        vars(self)["flow"] = flow
 
     def _check_options(self) -> None:
         check_count("num_classes", self.num_classes, least=2)
@@ -157,7 +167,7 @@ class BaseCVAE(NamedState, keras.Model):
 
     @property
     def distorts(self) -> bool:
-        return bool(self.shift or self.warp or self.flip)
+        return bool(self.shift or self.warp or self.flip or self.turn)
 
     @property
     def accepts(self) -> InputSpec:
@@ -178,6 +188,8 @@ class BaseCVAE(NamedState, keras.Model):
         self.row_shape = shape = tuple(input_shape[1:])
         if self.distorts and len(shape) not in (2, 3):
             raise InputError(f"shift, warp and flip need images, but each input has shape {shape}.")
+        if self.turn and shape[0] != shape[1]:
+            raise InputError(f"Only square images can be turned, and these have shape {shape}.")
         if not self.likelihood.built:
             self.likelihood.build((None, math.prod(shape)))
         outputs, seeds = self.likelihood.num_outputs, np.random.default_rng(self.seed)
@@ -187,6 +199,8 @@ class BaseCVAE(NamedState, keras.Model):
         if isinstance(self.decoder, str):
             self.decoder = keras.Sequential(NETWORKS[self.decoder][1](make), name="decoder")
         features = output_size(self.encoder, shape)
+        if self.has_maps:
+            features = self._build_maps(int(seeds.integers(2**31)))
         if (given := output_size(self.decoder, (self.latent_dim,))) != outputs:
             raise InputError(
                 f"The decoder gives {given} numbers a row; inputs of shape {shape} need {outputs}."
@@ -202,6 +216,17 @@ class BaseCVAE(NamedState, keras.Model):
         # these are all 0.
         self.add_state("kind_means", np.zeros((self.ddt.max_leaves, self.latent_dim), np.float32))
         self.add_state("kind_shares", np.zeros(self.ddt.max_leaves, np.float32))
+
+    def _build_maps(self, seed: int) -> int:
+        """Add the evidence maps, and return how many numbers the code's other dimensions read."""
+        if self.latent_dim < self.num_classes:
+            raise InputError(
+                f"Evidence maps need a latent_dim of at least {self.num_classes}, the number of "
+                f"classes; got {self.latent_dim}."
+            )
+        self.evidence = EvidenceMaps(self.num_classes, seed, name="evidence")
+        self.evidence.build(self.encoder(keras.Input(self.row_shape)).shape)
+        return _thumbnails(tf.zeros((1, *(self.row_shape or ())))).shape[1]
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
         # The check is skipped in a graph, since `export` has Keras trace every model on float32,
@@ -244,14 +269,29 @@ class BaseCVAE(NamedState, keras.Model):
     ) -> tuple[tf.Tensor, tf.Tensor]:
         if keys is not None:
             x = dropout(x, self.dropout, keys, Stream.INPUT_DROPOUT)
-        features = self.flat(self.encoder(x, training=keys is not None))
+        features = self.encoder(x, training=keys is not None)
         if keys is not None:
             features = dropout(features, self.feature_dropout, keys, Stream.FEATURE_DROPOUT)
-        both = self.heads(features)
+        both = self._with_maps(x, features) if self.has_maps else self.heads(self.flat(features))
         if dims is not None:
             both = tf.gather(both, np.r_[dims, self.latent_dim + dims], axis=1)
         mean, raw_scale = tf.split(both, 2, axis=1)
         return mean, tf.nn.softplus(raw_scale) + _MIN_SCALE
+
+    def _with_maps(self, x: tf.Tensor, features: tf.Tensor) -> tf.Tensor:
+        """Return what the heads would, with the splits' values as the first dimensions.
+
+        The others read a thumbnail, so that rebuilding the image doesn't compete for the features.
+        """
+        values = self.evidence.split_values(self.evidence(features))
+        raw_scale = tf.zeros_like(values) + math.log(math.expm1(SCALE - _MIN_SCALE))
+        halves = tf.split(self.heads(_thumbnails(x)), 2, axis=1)
+        mean, scale = (half[:, self.num_classes - 1 :] for half in halves)
+        return tf.concat([values, mean, raw_scale, scale], axis=1)
+
+    def cell_points(self, x: tf.Tensor) -> tf.Tensor:
+        """Return the evidence maps of scaled images: points, as (rows, height, width, classes)."""
+        return self.evidence(self.encoder(x, training=False))
 
     def decoder_outputs(self, codes: tf.Tensor, *, training: bool = False) -> tf.Tensor:
         """Return the likelihood's parameters for each code, as a flat row."""
@@ -298,6 +338,8 @@ class BaseCVAE(NamedState, keras.Model):
             config[role] = named or keras.saving.serialize_keras_object(getattr(self, role))
         if self.scorecards is not None:
             config["scorecards"] = self.scorecards.get_config()
+        if self.flow is not None:
+            config["flow"] = self.flow.get_config()
         if self.cutoff is not None:
             config["cutoff"] = asdict(self.cutoff)
         return config
@@ -308,10 +350,19 @@ class BaseCVAE(NamedState, keras.Model):
         options = {**config, **layers}
         tables = options.pop("scorecards", None)
         cutoff = options.pop("cutoff", None)
+        flow = options.pop("flow", None)
         model = cls(**options)
+        model.set_flow(flow and Flow.from_config(flow))
         model.cutoff = cutoff and Cutoff(**cutoff)
         model.scorecards = tables and stored_layer(**tables)
         return model
+
+
+def _thumbnails(images: tf.Tensor) -> tf.Tensor:
+    """Return flat, centred copies of about 8 by 8."""
+    images = tf.reshape(images, [-1, *images.shape[1:3], math.prod(images.shape[3:])])
+    window = [math.ceil(side / _THUMBNAIL_SIDE) for side in images.shape[1:3]]
+    return BaseCVAE.flat(tf.nn.avg_pool2d(images, window, window, "SAME")) - 0.5
 
 
 def floored_log(probabilities: tf.Tensor) -> tf.Tensor:

@@ -17,6 +17,7 @@ class Stream(enum.IntEnum):
     INPUT_DROPOUT = 2
     FEATURE_DROPOUT = 3
     WARP = 4
+    TURN = 5
 
 
 def _hash(bits: tf.Tensor) -> tf.Tensor:

@@ -76,7 +76,7 @@ def forward(
     """
     x = model.scaled(x)
     if training and model.distorts:
-        x = distort(x, keys, shift=model.shift, warp=model.warp, flip=model.flip)
+        x = distort(x, keys, shift=model.shift, warp=model.warp, flip=model.flip, turn=model.turn)
     mean, scale = model.posterior(x, keys=keys if training else None)
     probabilities = tf.stop_gradient(model.probabilities(mean, scale))
     codes = draw(mean, scale, uniform(keys, Stream.CODE, model.latent_dim))

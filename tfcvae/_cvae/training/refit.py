@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from tfcvae._batches import chunks
+from tfcvae._cvae.training.evidence import check_suits_maps, choose_breadth, refit_maps, start_maps
 from tfcvae._cvae.training.normalisation import settle_statistics
 from tfcvae._cvae.training.sample import Sample, means_by
 from tfcvae._cvae.unlabelled.pseudo_labels import PseudoLabeller
@@ -113,6 +114,10 @@ class TreeRefit(keras.callbacks.Callback):
         model, tree = self.model, self.model.tree
         if self._labeller and self._resumed_labels is not None:
             self._labeller.pseudo_labels[:], self._resumed_labels = self._resumed_labels, None
+        if model.has_maps:
+            is_plain = self.method == "hierarchy" and not self._clusters
+            check_suits_maps(is_plain and self.leaves_needed(tree.num_classes) == tree.num_classes)
+            start_maps(model, self._training)
         if self._clusters:
             return
         if self.method == "hierarchy" and not (has_a_leaf_a_class(tree) or model.has_kinds):
@@ -162,6 +167,8 @@ class TreeRefit(keras.callbacks.Callback):
         # Otherwise Keras swaps in averaged weights when `fit` ends, under a tree already scored.
         model.optimizer.finalize_variable_values(model.trainable_weights)
         settle_statistics(model, self._training.x)
+        if model.has_maps:
+            choose_breadth(model, self._training, done, epochs_in_all)
         if is_last or done % self._period(epochs_in_all) == 0:
             self._refit(self._training, epochs_in_all)
         model.calibration.assign(np.array(self._calibrate(), np.float32))
@@ -198,6 +205,8 @@ class TreeRefit(keras.callbacks.Callback):
         self._install(tree, sample.class_means([mean]), sample.class_rows)
         if self.method == "hierarchy" and tree.has_kinds:
             self._refit_kinds(mean, sample)
+        if model.has_maps:
+            refit_maps(model, sample)
 
     def _fit_cart(self, codes: np.ndarray, sample: Sample, depth: int) -> Tree:
         """Fit CART by entropy, which prefers even splits. Gini would as soon peel off one class."""
@@ -228,6 +237,8 @@ class TreeRefit(keras.callbacks.Callback):
         """Give the model a tree and a prior. `means` and `rows` have an entry for each class."""
         model = self.model
         model.ddt.set_tree(tree)
+        if model.has_maps:
+            model.evidence.set_tree(tree)
         model.class_shares.assign(np.float32(rows / rows.sum()))
         model.kind_shares.assign(np.zeros(model.ddt.max_leaves, np.float32))
         if self.class_means == "path":

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -92,14 +93,17 @@ def build_optimizer(
         rate = keras.optimizers.schedules.CosineDecay(
             rate / (warm_up + 1), steps - warm_up, warmup_target=rate, warmup_steps=warm_up
         )
-    optimizer = (keras.optimizers.Adam if settings.xla else FusedAdam)(
+    kind = keras.optimizers.Adam if settings.xla else FusedAdam
+    if settings.optimizer == "muon":  # It suits hidden layers. Adam keeps those with few outputs.
+        kind = partial(keras.optimizers.Muon, momentum=0.9, exclude_layers=["evidence", "heads"])
+    optimizer = kind(
         rate,
         global_clipnorm=clip,
         weight_decay=settings.weight_decay or None,
         use_ema=settings.averaging,
         ema_momentum=max(0.0, 1 - 4 / steps_an_epoch),
     )
-    optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta", "raw_scale"])
+    optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta", "raw_"])
     return optimizer
 
 

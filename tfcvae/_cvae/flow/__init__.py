@@ -1,0 +1,1 @@
+"""The decoder's second stage is a rectified flow, which redraws real images."""
