@@ -25,8 +25,8 @@ def prepared(tmp_path, labels, **options):
         (500 + 30 * NORMAL).astype(int),
     ],
 )
-def test_a_measurement_is_no_label(tmp_path, labels):
-    with pytest.raises(InputError, match=r"'y'.*tfcvae predicts classes.*--categorical"):
+def test_a_measurement_makes_no_classes(tmp_path, labels):
+    with pytest.raises(InputError, match=r"'y'.*look like measurements.*--categorical"):
         prepared(tmp_path, labels)
 
 

@@ -13,7 +13,8 @@ from typing import Any
 
 from tfcvae._data.damage import naming
 from tfcvae._data.names import quoted
-from tfcvae._data.options import NAME_LISTS, DataOptions
+from tfcvae._data.options import AMOUNT, CLASSES, NAME_LISTS, DataOptions
+from tfcvae._data.partition.measurements import amount_obstacle
 from tfcvae._data.rows import Data, Expected, Rows, expected_of, with_unlabelled
 from tfcvae._data.run_folders import holds_only_runs
 from tfcvae._data.schema.base import Schema
@@ -21,7 +22,7 @@ from tfcvae._data.schema.modalities import MODALITIES
 from tfcvae._data.sources import SOURCES
 from tfcvae._data.sources.images_flag import reader_beside_images, with_images_of
 from tfcvae._data.spool import SpooledArray
-from tfcvae._errors import InputError, notice
+from tfcvae._errors import InputError, notice, printable
 
 
 def load_data(
@@ -36,6 +37,10 @@ def load_data(
     given = DataOptions.from_json(options)
     data = _read(source, given, None)
     _check_options_apply(data, given)
+    is_amount = data.options.is_amount or given.is_amount
+    if is_amount and (obstacle := amount_obstacle(data)):
+        raise InputError(f"{printable(data.name)}: {obstacle}")
+    data = replace(data, options=replace(data.options, target=AMOUNT if is_amount else CLASSES))
     if unlabelled is not None:
         more = _beside(unlabelled, given, replace(expected_of(data), partition="train"))
         data = replace(data, train=with_unlabelled(data.train, more))
@@ -77,10 +82,17 @@ def read_for(
 
 
 def batches_for(
-    schema: Schema, source: object, options: DataOptions
+    schema: Schema, source: object, options: DataOptions, *, weighted: bool = False
 ) -> Iterator[tuple[Rows, float]]:
-    """Yield `read_for`'s rows in batches if the source allows, each with the share read so far."""
-    to = _expected(schema, "test")
+    """Yield `read_for`'s rows in batches if the source allows, each with the share read so far.
+
+    Answers need no amount and no weight, so such a column may hold anything, unless `weighted`.
+    """
+    own = schema.options
+    label, weight = None if own.is_amount else own.label, own.weight if weighted else None
+    unread = tuple({own.label, own.weight} - {label, weight, None})
+    to = _expected(replace(schema, options=replace(own, label=label, weight=weight)), "test")
+    to = replace(to, unread=unread)
     with _opened(source, options, to) as (reader, source, _):
         if hasattr(reader, "batches"):
             yield from reader.batches(source, options, to)
@@ -106,6 +118,7 @@ def readings_for(
         return
     yield data
     unnamed: dict[str, Any] = dict.fromkeys(("label", "id", "group", "time", *NAME_LISTS))
+    unnamed |= dict.fromkeys(("weight", "exposure"))
     yield replace(data, test=_read(source, replace(options, **unnamed), test).train)
 
 
@@ -210,6 +223,9 @@ def _check_options_apply(data: Data, given: DataOptions) -> None:
     idle = {name for name, value in vars(given).items() if value and name not in applicable}
     if data.header:  # Any table has columns, whatever its rows' inputs are.
         idle -= {"label", "id", "group", "time", "drop", "categorical"}
+    for name, found in (("weight", data.train.weights), ("exposure", data.train.exposure)):
+        if name in idle and found is None:
+            raise InputError(f"--{name} names a column, but this data is no table. Leave it out.")
     if "image_size" in idle:
         notice("--image-size has no effect: these inputs are not images.")
     for name in ("id", "group", "time", *NAME_LISTS):

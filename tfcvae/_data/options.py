@@ -15,6 +15,9 @@ from tfcvae._settings.fields import OptionGroup, as_names, option
 
 DEFAULT_IMAGE_SIZE = 64
 FILE_COLUMN = "file"
+LOSS_NAMES = ("squared", "poisson", "gamma", "tweedie")
+# These say what a label is read as. `EITHER` leaves that to its form.
+CLASSES, AMOUNT, EITHER = "classes", "amount", "either"
 NAME_LISTS = ("drop", "categorical", "numeric", "text")
 _QUOTES = ('"', "'", "none")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -24,7 +27,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 class DataOptions(OptionGroup):
     """These options say how to read a source. Whatever is left out is inferred."""
 
-    label: str | None = option(None, "the column that holds the class", metavar="COL")
+    label: str | None = option(None, "the column that holds the class or the amount", metavar="COL")
     id: str | None = option(
         None, "the column that names each row; it is not a feature", metavar="COL"
     )
@@ -33,6 +36,17 @@ class DataOptions(OptionGroup):
     )
     time: str | None = option(
         None, "test on the rows that are latest by this column; it is not a feature", metavar="COL"
+    )
+    weight: str | None = option(
+        None, "the column of how many rows of the population each row stands for", metavar="COL"
+    )
+    exposure: str | None = option(
+        None, "the column of the time or size that each row's amount covers", metavar="COL"
+    )
+    loss: str | None = option(
+        None,
+        "read the label as an amount, and fit it by this loss; all but squared have a log link",
+        choices=LOSS_NAMES,
     )
     test_share: float | None = option(
         None,
@@ -76,6 +90,8 @@ class DataOptions(OptionGroup):
     # Only `evaluate` has this flag. `Rows.extras` carries these columns, features or not.
     by: tuple[str, ...] = ()
     # The remaining fields have no flag.
+    # A `loss` or an `exposure` makes the label an amount, whatever this says.
+    target: str = CLASSES
     # Without `image_size`, images that are larger than this side, or differ in size, are resized to
     # it.
     largest_side: int | None = None
@@ -91,7 +107,17 @@ class DataOptions(OptionGroup):
     forms: dict[str, dict[str, str]] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
-        for name in ("label", "id", "group", "time", "sheet", "images", "file"):
+        for name in (
+            "label",
+            "id",
+            "group",
+            "time",
+            "weight",
+            "exposure",
+            "sheet",
+            "images",
+            "file",
+        ):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, str(getattr(self, name)))
         super().__post_init__()
@@ -116,6 +142,10 @@ class DataOptions(OptionGroup):
     def skipped(self) -> list[range]:
         """Return the lines that `skip_rows` names."""
         return [_span(lines) for lines in as_names(self.skip_rows)]
+
+    @property
+    def is_amount(self) -> bool:
+        return self.target == AMOUNT or bool(self.loss or self.exposure)
 
     @property
     def default_side(self) -> int:

@@ -14,6 +14,8 @@ from tfcvae._data.names import natural_order
 from tfcvae._data.options import DataOptions
 from tfcvae._data.spool import SpooledArray, joined
 
+_BANDS, _ROWS_A_BAND = 10, 20
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -23,6 +25,9 @@ class Rows:
     columns' types (see `column_type`). `times` are float64 or datetime64. The others are object
     arrays of strings, and `extras` has one for each column that `DataOptions.by` names. `originals`
     holds the `Original` of each image that came from a file.
+
+    Labels that are amounts are float64, with NaN for none. `weights` say how many rows of the
+    population each row stands for, and `exposure` how many units, such as years, its amount covers.
     """
 
     inputs: Any
@@ -32,6 +37,8 @@ class Rows:
     times: np.ndarray | None = None
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
     originals: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    exposure: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -55,12 +62,44 @@ class Rows:
             None if self.times is None else self.times[indices],
             {name: values[indices] for name, values in self.extras.items()},
             None if self.originals is None else self.originals[indices],
+            None if self.weights is None else self.weights[indices],
+            None if self.exposure is None else self.exposure[indices],
         )
+
+    @property
+    def stands_for(self) -> np.ndarray:
+        """Return the weights, which are 1 where none were given."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def covers(self) -> np.ndarray:
+        """Return the exposure, which is 1 where none was given."""
+        return np.ones(len(self)) if self.exposure is None else self.exposure
+
+
+def effective_weights(weights: np.ndarray) -> np.ndarray:
+    """Scale the rows' weights to sum to the number of equal rows that they are worth.
+
+    That is Kish's effective sample size: the square of their sum, over the sum of their squares.
+    """
+    weights = weights / weights.max()
+    return weights * (weights.sum() / (weights @ weights))
+
+
+def strata(labels: np.ndarray) -> np.ndarray:
+    """Number each row's class, or its amount's band of about a tenth of the rows. None is −1."""
+    if labels.dtype.kind != "f" or np.isnan(labels).all():
+        return pd.factorize(labels)[0]
+    bands = int(np.clip(len(labels) // _ROWS_A_BAND, 1, _BANDS))
+    edges = np.nanquantile(labels, np.arange(1, bands) / bands)
+    return pd.factorize(np.where(np.isnan(labels), np.nan, np.searchsorted(edges, labels)))[0]
 
 
 def with_unlabelled(rows: Rows, more: Rows) -> Rows:
     """Return `rows` followed by `more`, whose labels are removed."""
     groups = None if rows.groups is None else more.groups
+    if rows.weights is not None and more.weights is None:
+        more = replace(more, weights=np.full(len(more), rows.weights.mean()))
     return concatenated(rows, replace(more, labels=None, groups=groups))
 
 
@@ -85,7 +124,14 @@ def concatenated(rows: Rows, more: Rows) -> Rows:
     labels, groups = names(rows.labels, more.labels), names(rows.groups, more.groups)
     extras = {k: np.r_[v, more.extras[k]] for k, v in rows.extras.items() if k in more.extras}
     ids, originals = np.r_[rows.ids, more.ids], names(rows.originals, more.originals)
-    return Rows(inputs, labels, ids, groups, _times(rows, more), extras, originals)
+    if labels is not None and rows.labels is not None and rows.labels.dtype.kind == "f":
+        labels = labels.astype(float)
+    is_weighted = rows.weights is not None or more.weights is not None
+    weights = np.r_[rows.stands_for, more.stands_for] if is_weighted else None
+    exposure = None if rows.exposure is None else np.r_[rows.exposure, more.covers]
+    return Rows(
+        inputs, labels, ids, groups, _times(rows, more), extras, originals, weights, exposure
+    )
 
 
 def _times(rows: Rows, more: Rows) -> np.ndarray | None:
@@ -113,7 +159,7 @@ class Data:
     header: tuple[str, ...] = ()
 
     def fingerprint(self) -> str:
-        """Hash the inputs, labels, groups and times, whatever form they were saved in."""
+        """Hash the inputs, labels, groups, times and weights, whatever form they were saved in."""
         digest = hashlib.sha256(self.kind.encode())
         for rows in (self.train, self.test):
             if rows is not None:
@@ -135,6 +181,7 @@ class Expected:
     # This says whether the rows join a run's own. Only then is the column of `options.time` read
     # without being asked for.
     is_own: bool = False
+    unread: tuple[str | None, ...] = ()  # These columns are neither inputs nor needed now.
 
 
 def expected_of(data: Data) -> Expected:
@@ -144,7 +191,7 @@ def expected_of(data: Data) -> Expected:
         kind=data.kind,
         shape=inputs.shape[1:],
         columns={str(name): column_type(values) for name, values in columns},
-        classes=() if labels is None else natural_order(labels),
+        classes=() if labels is None or data.options.is_amount else natural_order(labels),
         options=data.options,
         is_own=True,
     )
@@ -165,6 +212,9 @@ def _content(rows: Rows) -> Iterator[bytes]:
         yield json.dumps(None if names is None else names.tolist()).encode()
     if rows.times is not None:
         yield pd.util.hash_array(rows.times).tobytes()
+    for numbers in (rows.weights, rows.exposure):
+        if numbers is not None:
+            yield numbers.tobytes()
     inputs = rows.inputs
     yield repr(inputs.shape).encode()
     if isinstance(inputs, pd.DataFrame):

@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from tfcvae._batches import RowArray, flattened
 from tfcvae._data import Partition, Rows, Schema, hold_out
+from tfcvae._data.rows import effective_weights
 from tfcvae._fitting.baseline_settings import baseline_settings
 from tfcvae._validate.metrics import log_losses, scores_of
 
@@ -92,12 +93,16 @@ class Fitter:
     most_rows: float = math.inf
 
     @cached_property
-    def train(self) -> tuple[RowArray, np.ndarray]:
+    def _known(self) -> Rows:
         rows = self.partition.train
         known = rows.take(self._labels(rows) >= 0)
         if (spare := 1 - self.most_rows / len(known)) > 0:
             known = known.take(hold_out(known.labels, None, spare, seed=0)[0])
-        return self._tensor(known), self._labels(known)
+        return known
+
+    @cached_property
+    def train(self) -> tuple[RowArray, np.ndarray]:
+        return self._tensor(self._known), self._labels(self._known)
 
     def _labels(self, rows: Rows) -> np.ndarray:
         return self.schema.encode_labels(rows.labels)
@@ -108,8 +113,8 @@ class Fitter:
 
     def fitted(self, model: ClassifierMixin) -> ClassifierMixin:
         x, labels = self.train
-        weights = self.class_weights[labels]
-        weighted = {"sample_weight": weights} if np.ptp(self.class_weights) else {}
+        weights = self.class_weights[labels] * effective_weights(self._known.stands_for)
+        weighted = {"sample_weight": weights} if np.ptp(weights) else {}
         is_small = np.prod(x.shape) < _CELLS_THAT_REPAY_THREADS
         # The warnings are of convergence, and of rare classes.
         with (
@@ -132,6 +137,7 @@ class Fitter:
         def mistakes(model: ClassifierMixin) -> tuple[float, float]:
             """On few rows they often tie, and then the log loss decides."""
             chances, weights = self.probabilities(model, held), self.class_weights[labels]
+            weights = weights * held.stands_for / held.stands_for.mean()
             is_wrong = chances.argmax(axis=1) != labels
             return round(weights @ is_wrong, 9), weights @ log_losses(chances, labels)
 
@@ -140,7 +146,7 @@ class Fitter:
     def scores(self, model: ClassifierMixin) -> dict[str, object]:
         """On the test rows. `training_rows` is there if it saw only a sample of them."""
         test, seen = self.partition.test, len(self.train[1])
-        found = scores_of(self.probabilities(model, test), self._labels(test))
+        found = scores_of(self.probabilities(model, test), self._labels(test), weights=test.weights)
         shown = {key: found[key] for key in _SHOWN if key in found}
         is_sample = seen < (self._labels(self.partition.train) >= 0).sum()
         return {**shown, "training_rows": seen} if is_sample else shown

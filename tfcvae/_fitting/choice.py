@@ -24,14 +24,17 @@ class Rival:
 
 @dataclass(frozen=True)
 class Validation:
-    """Scores of (rows, classes) probabilities on the validation rows, under the class weights."""
+    """Scores of (rows, classes) probabilities on the validation rows, under all weights."""
 
     labels: np.ndarray
     class_weights: np.ndarray
+    row_weights: np.ndarray | None = None
 
     @property
     def weights(self) -> np.ndarray:
-        weights = self.class_weights[self.labels]
+        weights = self.class_weights[self.labels] * (
+            1 if self.row_weights is None else self.row_weights
+        )
         return weights / weights.mean()
 
     def brier(self, probabilities: np.ndarray) -> np.ndarray:
@@ -41,10 +44,12 @@ class Validation:
         return self.weights * (probabilities.argmax(axis=1) != self.labels)
 
     def scores(self, probabilities: np.ndarray) -> dict[str, float]:
+        is_wrong = probabilities.argmax(axis=1) != self.labels
+        losses = log_losses(probabilities, self.labels)
         return {
-            "error": float(np.mean(probabilities.argmax(axis=1) != self.labels)),
+            "error": float(np.average(is_wrong, weights=self.row_weights)),
             "weighted_error": float(self.mistakes(probabilities).mean()),
-            "log_loss": float(log_losses(probabilities, self.labels).mean()),
+            "log_loss": float(np.average(losses, weights=self.row_weights)),
             "brier": float(self.brier(probabilities).mean()),
         }
 

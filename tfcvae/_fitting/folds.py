@@ -53,8 +53,10 @@ def cross_validate(
     each, outcomes, readings = zip(*results, strict=True)
     fields = ("probabilities", "predicted", "labels")
     joined = {name: np.concatenate([getattr(each, name) for each in outcomes]) for name in fields}
-    groups = rows.take(np.concatenate([held for _, held in folds])).groups
-    together = Outcomes(**joined, groups=groups, positive=job.positive)
+    scored = rows.take(np.concatenate([held for _, held in folds]))
+    together = Outcomes(
+        **joined, groups=scored.groups, positive=job.positive, weights=scored.weights
+    )
     pooled = together.scores()
     deviations = pd.DataFrame(each).filter(_SCORES).astype(float).std().dropna()
     summary = {
@@ -95,7 +97,9 @@ def _fold(
     probabilities = np.zeros((len(held), len(job.schema.classes)), np.float32)
     probabilities[:, job.schema.encode_labels(own.schema.classes)] = answer(held)
     labels = job.schema.encode_labels(held.labels)
-    outcomes = Outcomes(probabilities, probabilities.argmax(axis=1), labels, held.groups)
+    outcomes = Outcomes(
+        probabilities, probabilities.argmax(axis=1), labels, held.groups, weights=held.weights
+    )
     found = outcomes.point_scores()
     scores = {"examples": len(held), "training_rows": len(train)}
     scores |= {key: found[key] for key in _SCORES if key in found}

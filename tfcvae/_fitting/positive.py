@@ -13,11 +13,13 @@ _ANSWERS = (
 )
 
 
-def usual_positive(names: Sequence[str], labels: np.ndarray) -> int:
+def usual_positive(
+    names: Sequence[str], labels: np.ndarray, weights: np.ndarray | None = None
+) -> int:
     """Of two classes, the one called 1, true or yes, and otherwise the rarer."""
     spelled = [(canonical(name) or name).casefold() for name in names]
     for pair in _ANSWERS:
         if set(spelled) == set(pair):
             return spelled.index(pair[1])
-    rows = np.bincount(labels[labels >= 0], minlength=2)
+    rows = np.bincount(labels[labels >= 0], None if weights is None else weights[labels >= 0], 2)
     return int(rows[1] <= rows[0])

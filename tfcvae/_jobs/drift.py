@@ -24,7 +24,7 @@ def drift(run: Run, source: object, **options: object) -> dict[str, object]:
     if not isinstance(run, StoredClassifier):
         raise InputError(f"{printable(run.folder)} is no classifier's run, so it has no score.")
     given = DataOptions.from_json(options)
-    return monitor_of(run).compare(_filled(batches(run.schema, source, given)))
+    return monitor_of(run).compare(_filled(batches(run.schema, source, given, weighted=True)))
 
 
 def _filled(read: Iterator[Rows]) -> Iterator[Rows]:
@@ -39,10 +39,15 @@ def monitor_of(run: StoredClassifier) -> Monitor:
 
 
 def write_profile(
-    folder: Path, predictor: Predictor, schema: Schema, train: Rows, held: np.ndarray | None = None
+    folder: Path,
+    predictor: Predictor,
+    schema: Schema,
+    train: Rows,
+    held: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
 ) -> None:
-    """`held` are the probabilities of rows that the model wasn't fitted on."""
-    Profile.fit(predictor, schema, train, held).save(folder)
+    """`held` are the probabilities of rows that the model wasn't fitted on, with `weights`."""
+    Profile.fit(predictor, schema, train, held, weights).save(folder)
 
 
 def _profile(run: StoredClassifier) -> Profile:

@@ -24,7 +24,7 @@ from tfcvae._jobs.editing.dropping import Dropped, check_droppable, without_term
 from tfcvae._jobs.editing.folds import CROSS_VALIDATED, scores_in_folds
 from tfcvae._jobs.editing.record import Edit
 from tfcvae._jobs.load_run import ClassifierRun, load_run
-from tfcvae._jobs.scores import positive_of, rescored
+from tfcvae._jobs.scores import positive_of, rescored, scorable
 from tfcvae._jobs.train import write_run
 from tfcvae._jobs.training.reporting import write_first_page
 from tfcvae._model.predictor import Predictor
@@ -117,7 +117,7 @@ def _labelled(run: ClassifierRun, source: object, options: Mapping[str, object])
     if rows.labels is None or pd.isna(rows.labels).all():
         raise InputError("--data has no labels, and is only for scoring the edit. Leave it out.")
     run.schema.encode_labels(rows.labels)
-    return rows.take(pd.notna(rows.labels))
+    return scorable(rows.take(pd.notna(rows.labels)), run.schema)
 
 
 def _own_partition(run: ClassifierRun, *, needed: bool) -> Partition | None:
@@ -139,8 +139,8 @@ def _class_weights(run: ClassifierRun, partition: Partition | None) -> np.ndarra
     rows = run.tree.counts[0]
     if partition:
         labels = run.schema.encode_labels(partition.train.labels)
-        rows = np.bincount(labels[labels >= 0], minlength=classes)
-    return rows.mean() / rows.clip(1)
+        rows = np.bincount(labels[labels >= 0], partition.train.stands_for[labels >= 0], classes)
+    return rows.mean() / np.where(rows > 0, rows, 1)
 
 
 def _cutoff_asked(run: ClassifierRun, changes: Changes, class_weights: np.ndarray) -> Edit:

@@ -9,7 +9,14 @@ import pandas as pd
 from tfcvae._data import DataOptions, Rows
 from tfcvae._data.schema.ranges import RangeWatch
 from tfcvae._errors import InputError, notice, printable
-from tfcvae._jobs.scores import likelihoods, positive_of, scored, two_class_keys, warnings_after
+from tfcvae._jobs.scores import (
+    likelihoods,
+    positive_of,
+    scorable,
+    scored,
+    two_class_keys,
+    warnings_after,
+)
 from tfcvae._runs.run import Run
 from tfcvae._runs.stored_classifier import StoredClassifier
 from tfcvae._settings.fields import Names, as_names
@@ -102,7 +109,7 @@ def _given(run: StoredClassifier, source: object, by: Names, options: dict[str, 
         notice(f"Not scoring the {unlabelled:,} of {len(rows):,} rows that have no label.")
         rows = rows.take(pd.notna(rows.labels))
     run.schema.encode_labels(rows.labels)  # refuses unknown classes before the model loads
-    return rows
+    return scorable(rows, run.schema)
 
 
 def _warnings(run: StoredClassifier, outcomes: Outcomes, skill: Check) -> Iterator[RunWarning]:

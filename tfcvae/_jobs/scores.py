@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 
 from tfcvae._data import Rows, Schema
+from tfcvae._data.names import quoted
+from tfcvae._data.partition.holding_out import counting
+from tfcvae._errors import InputError, notice
 from tfcvae._model.generator import generator_of
 from tfcvae._model.predictor import Predictor
 from tfcvae._model.trees.axis import Tree
@@ -68,7 +71,12 @@ def scored(
             return Scored({**scores, "examples": len(rows), "sizes": sizes})
         labels = schema.encode_labels(rows.labels)
         outcomes = Outcomes(
-            decided.probabilities, decided.labels, labels, rows.groups, positive=index
+            decided.probabilities,
+            decided.labels,
+            labels,
+            rows.groups,
+            positive=index,
+            weights=rows.weights,
         )
         scores["scored_on"] = "test rows"
     elif folds is not None:
@@ -78,6 +86,15 @@ def scored(
     if index is not None:
         scores["positive"] = schema.classes[index]
     return Scored(scores | outcomes.scores(), outcomes, tree.cutoff is not None)
+
+
+def scorable(rows: Rows, schema: Schema) -> Rows:
+    """Leave out the given rows that count for nothing, and say if they lack the run's weights."""
+    if schema.options.weight and rows.weights is None:
+        notice(f"These rows have no {quoted(schema.options.weight)}, so each counts once.")
+    if not len(rows := counting(rows, "row")):
+        raise InputError("No row has both a label and a weight above 0, so none can be scored.")
+    return rows
 
 
 def likelihoods(
@@ -93,9 +110,11 @@ def likelihoods(
         labels = model.head.labels(*model.encode(x))
     else:
         labels = schema.encode_labels(rows.labels)
-    found = {"elbo": float(model.elbo(x, labels).mean())}
+    found = {"elbo": float(np.average(model.elbo(x, labels), weights=rows.weights))}
     if samples:
-        found["log_likelihood"] = float(model.log_likelihood(x, samples=samples).mean())
+        found["log_likelihood"] = float(
+            np.average(model.log_likelihood(x, samples=samples), weights=rows.weights)
+        )
     return found
 
 

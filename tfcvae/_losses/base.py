@@ -43,7 +43,7 @@ class AmountLoss(Loss):
     name: ClassVar[str]
     title: ClassVar[str]  # as in "it is fitted by TITLE"
     link: ClassVar[Link]
-    needs: ClassVar[str] = "any number"  # as in "it takes NEEDS"
+    needs: ClassVar[str] = "any finite number"  # as in "it takes NEEDS"
     has_dispersion = True
 
     def takes(self, amounts: np.ndarray) -> np.ndarray:

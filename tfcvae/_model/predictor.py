@@ -45,6 +45,11 @@ class Decisions(ABC):
     def points_of(self, row: int, dim: int) -> float:
         """The log odds of the right side of a split that is a scorecard."""
 
+    @property
+    def expected(self) -> np.ndarray:
+        """(rows, k): what each row's label is on average. For classes, those are probabilities."""
+        return self.probabilities
+
     @cached_property
     def labels(self) -> np.ndarray:
         """(rows,): the leaves' classes. After a cut-off, they aren't always the likeliest."""

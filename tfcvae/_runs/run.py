@@ -58,11 +58,20 @@ class Run:
 
 
 def batches(
-    schema: Schema, source: object, options: DataOptions, progress: Progress | None = None
+    schema: Schema,
+    source: object,
+    options: DataOptions,
+    progress: Progress | None = None,
+    *,
+    weighted: bool = False,
 ) -> Iterator[Rows]:
     """A source's rows, few enough at a time for their tensor to be small."""
     most = min(1 + NUMBERS_A_BATCH // math.prod(schema.shape), _MOST_ROWS_A_BATCH)
-    read = [(source, 1.0)] if isinstance(source, Rows) else batches_for(schema, source, options)
+    read = (
+        [(source, 1.0)]
+        if isinstance(source, Rows)
+        else batches_for(schema, source, options, weighted=weighted)
+    )
     before = 0.0
     for rows, share in read:
         parts = math.ceil(len(rows) / most) or 1

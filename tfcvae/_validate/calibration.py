@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from tfcvae._validate.check import Interval
-from tfcvae._validate.intervals import quantile
+from tfcvae._validate.intervals import quantile, worth
 
 BINS = 15
 _DRAWS = 2_000
@@ -22,14 +22,19 @@ class Calibration:
     probabilities: np.ndarray
     happened: np.ndarray
     units: np.ndarray | None = None
+    weights: np.ndarray | None = None
+
+    @cached_property
+    def worth(self) -> np.ndarray:
+        return worth(self.weights, len(self.happened))
 
     @property
     def mean_probability(self) -> float:
-        return float(self.probabilities.mean(dtype=float))
+        return float(np.average(self.probabilities, weights=self.worth))
 
     @property
     def rate(self) -> float:
-        return float(self.happened.mean())
+        return float(np.average(self.happened, weights=self.worth))
 
     @cached_property
     def _bins(self) -> np.ndarray:
@@ -38,7 +43,7 @@ class Calibration:
     @cached_property
     def _sums(self) -> np.ndarray:
         """Return each bin's rows, its expected events and its observed events, (3, BINS)."""
-        weights = None, self.probabilities, self.happened
+        weights = self.worth, self.worth * self.probabilities, self.worth * self.happened
         return np.array([np.bincount(self._bins, each, BINS) for each in weights])
 
     def curve(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -60,7 +65,7 @@ class Calibration:
         adds at most the sum of the bins' absolute noise, which gives one lower bound. The error is
         also at least the gap between the mean probability and the rate, which gives another.
         """
-        covariance, rows, reach = self._covariance(), len(self.happened), quantile(self.units)
+        covariance, rows, reach = self._covariance(), self.worth.sum(), quantile(self.units)
         random = np.random.default_rng(0)
         noise = random.multivariate_normal(np.zeros(BINS), covariance, _DRAWS, method="eigh")
         added = np.abs(noise).sum(axis=1) / rows
@@ -75,18 +80,20 @@ class Calibration:
         """Return the covariance of the bins' observed less expected events, (BINS, BINS)."""
         (counts, expected, observed), bins = self._sums, self._bins
         chances = self.probabilities.astype(float)
-        centred = self.happened - chances - ((observed - expected) / np.maximum(counts, 1))[bins]
+        centred = self.happened - chances - ((observed - expected) / np.maximum(counts, 1e-9))[bins]
+        centred *= self.worth
         units = np.arange(len(bins)) if self.units is None else self.units
         by_unit = sparse.csr_array((centred, (units, bins)), shape=(units.max() + 1, BINS))
         covariance = (by_unit.T @ by_unit).toarray()
         # A bin with few rows, or no mistake, varies at least as its probabilities say.
-        least = np.bincount(bins, chances * (1 - chances), BINS) + 0.25 * (counts > 0)
+        least = np.bincount(bins, self.worth * chances * (1 - chances), BINS) + 0.25 * (counts > 0)
         return covariance + np.diag(np.maximum(least - covariance.diagonal(), 0))
 
     @property
     def by_chance(self) -> float:
         """Return the error that a model whose probabilities are true would show on these rows."""
         rows, expected, _ = self._sums
-        chances = np.minimum(expected / np.maximum(rows, 1), 1)
-        observed = np.random.default_rng(0).binomial(rows.astype(int), chances, (_DRAWS, BINS))
-        return float(np.abs(observed - expected).sum(axis=1).mean() / rows.sum())
+        chances = np.minimum(expected / np.maximum(rows, 1e-9), 1)
+        whole = rows.round().astype(int)
+        observed = np.random.default_rng(0).binomial(whole, chances, (_DRAWS, BINS))
+        return float(np.abs(observed - whole * chances).sum(axis=1).mean() / rows.sum())

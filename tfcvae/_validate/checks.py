@@ -47,7 +47,7 @@ def skill(outcomes: Outcomes, *, weighted: bool = False, has_cutoff: bool = Fals
     is judged.
     """
     classes, balanced = int(np.count_nonzero(outcomes.class_rows)), weighted or has_cutoff
-    share, control = outcomes.error, float(1 - outcomes.class_rows.max() / len(outcomes))
+    share, control = outcomes.error, float(1 - outcomes.class_shares.max())
     if balanced:
         share, control = outcomes.balanced_error, 1 - 1 / classes
     loss, plain_loss, has_lower_loss = _against_class_shares(outcomes, weighted)
@@ -85,7 +85,7 @@ def skill(outcomes: Outcomes, *, weighted: bool = False, has_cutoff: bool = Fals
 def _against_class_shares(outcomes: Outcomes, weighted: bool) -> tuple[float, float, bool]:
     """Give the log loss, that of the classes' shares, and whether the first is clearly lower."""
     labels = outcomes.labels
-    weights = 1 / outcomes.class_rows[labels] if weighted else np.ones(len(labels))
+    weights = outcomes.worth / (outcomes.class_shares[labels] if weighted else 1)
     weights /= weights.sum()
     own = log_losses(outcomes.probabilities, labels)
     plain = np.abs(np.log(np.bincount(labels, weights)[labels]))
@@ -133,7 +133,7 @@ def _misjudges_a_rare_class(found: Calibration) -> bool:
     expected, happened = found.mean_probability, found.happened
     if expected > 0.5:
         expected, happened = 1 - expected, ~happened
-    if max(expected * len(happened), happened.sum()) < _FEWEST_EVENTS:
+    if max(expected * found.worth.sum(), happened.sum()) < _FEWEST_EVENTS:
         return False
-    low, high = share_of(happened, found.units).interval(_SURE)
+    low, high = share_of(happened, found.units, found.weights).interval(_SURE)
     return low > expected * _SERIOUS_FACTOR or high < expected / _SERIOUS_FACTOR

@@ -9,6 +9,7 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, Stratified
 
 from tfcvae._data import Rows
 from tfcvae._data.partition.times import apart
+from tfcvae._data.rows import strata
 from tfcvae._errors import InputError
 
 Fold = tuple[np.ndarray, np.ndarray]  # the rows to train on, and the rows to score
@@ -22,11 +23,11 @@ def folds_of(rows: Rows, count: int, seed: int) -> list[Fold]:
     Rows without a label are never scored, but they train wherever their group and time allow.
     """
     assert rows.labels is not None
-    classes = pd.factorize(rows.labels)[0]
+    classes, fewest = strata(rows.labels), 1 if rows.labels.dtype.kind == "f" else 2
     deal = _at_random if rows.times is None else _in_time
     folds = list(deal(rows, classes, count, seed))
     for train, held in folds:
-        if not len(held) or len(set(classes[train]) - {-1}) < 2:
+        if not len(held) or len(set(classes[train]) - {-1}) < fewest:
             raise InputError(
                 f"With --folds {count}, a fold has no row to score, or only one class to learn "
                 "from. Give fewer folds, or more rows."

@@ -27,7 +27,7 @@ def by_group(
         own = outcomes.take(codes == code)
         shares = {"error": own.error, **_of_positives(own, positive)}
         intervals = {key: list(share.interval()) for key, share in shares.items() if share}
-        chance = None if positive is None else float(own.probabilities[:, positive].mean())
+        chance = None if positive is None else own.calibration_of(positive).mean_probability
         yield {
             "column": column,
             "value": name,
@@ -44,11 +44,13 @@ def _of_positives(own: Outcomes, positive: int | None) -> dict[str, Share | None
         return dict.fromkeys(_OF_POSITIVES)
 
     def flagged(rows: Outcomes) -> Share | None:
-        return share_of(rows.predicted == positive, rows.units) if len(rows) else None
+        return share_of(rows.predicted == positive, rows.units, rows.weights) if len(rows) else None
 
     is_positive = own.labels == positive
     shares = map(flagged, (own, own.take(is_positive), own.take(~is_positive)))
-    return dict(zip(_OF_POSITIVES, (*shares, share_of(is_positive, own.units)), strict=True))
+    return dict(
+        zip(_OF_POSITIVES, (*shares, share_of(is_positive, own.units, own.weights)), strict=True)
+    )
 
 
 def grouped(cells: np.ndarray) -> tuple[np.ndarray, list[str]]:

@@ -13,10 +13,12 @@ FILE = "folds.npz"
 
 
 def save_folds(folder: Path, outcomes: Outcomes) -> None:
-    """Save the outcomes. Groups become numbers, so the file tells only the rows' classes."""
+    """Save the outcomes. Groups become numbers, so the file tells only classes and weights."""
     arrays = {"probabilities": outcomes.probabilities, "labels": outcomes.labels}
     if outcomes.groups is not None:
         arrays["groups"] = pd.factorize(outcomes.groups)[0]
+    if outcomes.weights is not None:
+        arrays["weights"] = outcomes.weights
     np.savez_compressed(folder / FILE, allow_pickle=False, **arrays)
 
 
@@ -24,7 +26,8 @@ def load_folds(folder: Path) -> Outcomes:
     with np.load(folder / FILE) as saved:
         probabilities, groups = saved["probabilities"], saved.get("groups")
         groups = None if groups is None else np.where(groups < 0, np.array(None), groups)
-        return Outcomes(probabilities, probabilities.argmax(axis=1), saved["labels"], groups)
+        answers = probabilities, probabilities.argmax(axis=1), saved["labels"]
+        return Outcomes(*answers, groups, weights=saved.get("weights"))
 
 
 def under_cutoff(outcomes: Outcomes, tree: Tree) -> Outcomes:

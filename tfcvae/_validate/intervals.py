@@ -1,7 +1,8 @@
 """Compute confidence intervals in a pass or two over the rows.
 
 `units` numbers each row's group from 0, or is None where rows are independent. Rows of one unit
-may be alike, so a variance is that of the units' totals.
+may be alike, so a variance is that of the units' totals. `weights` say how many rows of the
+population each row stands for, at any scale, or are None.
 """
 
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from tfcvae._data.rows import effective_weights
 from tfcvae._validate.check import Interval
 from tfcvae._validate.metrics import auc, outranked_shares
 
@@ -72,21 +74,37 @@ def share_interval(hits: float, total: float) -> Interval:
     return Share(hits / total, total).interval()
 
 
-def share_of(hits: np.ndarray, units: np.ndarray | None = None) -> Share:
-    value, rows = float(hits.mean()), len(hits)
-    if units is None:
+def worth(weights: np.ndarray | None, rows: int) -> np.ndarray:
+    """Return how many independent rows each row is worth, which is 1 without weights."""
+    return np.ones(rows) if weights is None else effective_weights(weights)
+
+
+def share_of(
+    hits: np.ndarray, units: np.ndarray | None = None, weights: np.ndarray | None = None
+) -> Share:
+    own = worth(weights, len(hits))
+    value, rows = float(np.average(hits, weights=own)), float(own.sum())
+    if units is None and weights is None:
         return Share(value, rows)
-    if variance := variance_of((hits - value) / rows, units):
+    if 0 < value < 1 and (variance := variance_of(own * (hits - value) / rows, units)):
         return Share(value, min(value * (1 - value) / variance, rows), units)
-    return Share(value, rows if 0 < value < 1 else int(units.max()) + 1, units)
+    if units is None or 0 < value < 1:
+        return Share(value, rows, units)
+    return Share(value, min(int(units.max()) + 1, rows), units)
 
 
-def balanced_share(hits: np.ndarray, labels: np.ndarray, units: np.ndarray | None) -> Share:
+def balanced_share(
+    hits: np.ndarray,
+    labels: np.ndarray,
+    units: np.ndarray | None,
+    weights: np.ndarray | None = None,
+) -> Share:
     """Return the mean of each class's share of `hits`, over the classes that have rows."""
-    labels = pd.factorize(labels)[0]
-    rows, found = np.bincount(labels), np.bincount(labels, hits)
+    labels, own = pd.factorize(labels)[0], worth(weights, len(hits))
+    own = own * (np.bincount(labels, own) / np.bincount(labels, own**2))[labels]
+    rows, found = np.bincount(labels, own), np.bincount(labels, own * hits)
     shares, classes = found / rows, len(rows)
-    influence = (hits - shares[labels]) / (classes * rows[labels])
+    influence = own * (hits - shares[labels]) / (classes * rows[labels])
     plain = variance_of(influence, None)
     widening = max(variance_of(influence, units) / plain, 1) if plain else 1
     # A small class without a mistake is still in doubt.
@@ -95,33 +113,42 @@ def balanced_share(hits: np.ndarray, labels: np.ndarray, units: np.ndarray | Non
     return Share(float(shares.mean()), eased.mean() * (1 - eased.mean()) / variance, units)
 
 
-def auc_share(odds: np.ndarray, is_positive: np.ndarray, units: np.ndarray | None) -> Share:
+def auc_share(
+    odds: np.ndarray,
+    is_positive: np.ndarray,
+    units: np.ndarray | None,
+    weights: np.ndarray | None = None,
+) -> Share:
     """Return the AUC, with DeLong's variance.
 
     That comes from the share of the other class that each row outranks.
     """
-    value, outranked = auc(odds, is_positive), outranked_shares(odds, is_positive)
-    of_positives = (outranked - value) / is_positive.sum()
-    influence = np.where(is_positive, of_positives, (1 - outranked - value) / (~is_positive).sum())
-    fewest = int(min(is_positive.sum(), (~is_positive).sum()))
+    value, own = auc(odds, is_positive, weights), worth(weights, len(odds))
+    outranked = outranked_shares(odds, is_positive, weights)
+    influence = np.where(is_positive, outranked, 1 - outranked) - value
+    influence *= own / np.where(is_positive, own @ is_positive, own @ ~is_positive)
+    fewest = min(effective_weights(own[side]).sum() for side in (is_positive, ~is_positive))
     variance = variance_of(influence, units)
     # A few rows of the rarer class may well include none of its hard ones, or all have one rank.
     variance += 1 / (2 * fewest) ** 2
     return Share(value, max(value * (1 - value) / variance, fewest * (value in (0, 1))), units)
 
 
-def mean_interval(values: np.ndarray, units: np.ndarray | None = None) -> Interval:
+def mean_interval(
+    values: np.ndarray, units: np.ndarray | None = None, weights: np.ndarray | None = None
+) -> Interval:
     """Return an interval for the mean by the studentised bootstrap, which allows for skew.
 
     Units are first dealt into a few hundred blocks, whose totals are independent as well.
     """
     values, random = np.asarray(values, float), np.random.default_rng(0)
-    mean = float(values.mean())
+    own = np.ones(len(values)) if weights is None else weights / weights.mean()
+    mean = float(np.average(values, weights=own))
     blocks = np.arange(len(values)) if units is None else units
     blocks = (random.permutation(blocks.max() + 1) % _MOST_BLOCKS)[blocks]
-    totals, rows = np.bincount(blocks, values - mean), np.bincount(blocks)
+    totals, rows = np.bincount(blocks, own * (values - mean)), np.bincount(blocks, own)
     error = float(np.sqrt(totals @ totals) / len(values))
-    if not error:
+    if not error or len(rows) < 2:
         return mean, mean
     half = float(stats.t.ppf((1 + LEVEL) / 2, len(rows) - 1)) * error
     half *= np.sqrt(len(rows) / (len(rows) - 1))

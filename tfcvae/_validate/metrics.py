@@ -3,16 +3,18 @@
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 
-def error_rates(labels: np.ndarray, predicted: np.ndarray, num_classes: int) -> dict[str, Any]:
+def error_rates(
+    labels: np.ndarray, predicted: np.ndarray, num_classes: int, weights: np.ndarray | None = None
+) -> dict[str, Any]:
     """Count the errors.
 
-    `confusion` has a row for each true class, and a class with no rows has no recall.
+    `confusion` has a row for each true class, and a class with no rows has no recall. With
+    `weights`, it counts as many rows as there are, in the population's proportions.
     """
-    confusion = np.zeros((num_classes, num_classes), int)
-    np.add.at(confusion, (labels, predicted), 1)
+    confusion = np.zeros((num_classes, num_classes))
+    np.add.at(confusion, (labels, predicted), 1 if weights is None else weights / weights.mean())
     rows, right = confusion.sum(axis=1), confusion.diagonal()
     recall = [
         float(hits / total) if total else None for hits, total in zip(right, rows, strict=True)
@@ -20,10 +22,10 @@ def error_rates(labels: np.ndarray, predicted: np.ndarray, num_classes: int) -> 
     known = [value for value in recall if value is not None]
     return {
         "examples": len(labels),
-        "error": float(np.mean(labels != predicted)) if known else None,
+        "error": float(np.average(labels != predicted, weights=weights)) if known else None,
         "balanced_error": 1 - float(np.mean(known)) if known else None,
         "recall": recall,
-        "confusion": confusion.tolist(),
+        "confusion": confusion.round().astype(int).tolist(),
     }
 
 
@@ -49,36 +51,46 @@ def odds_of(probabilities: np.ndarray) -> np.ndarray:
     return probabilities[:, 1] / (probabilities[:, 0].astype(float) + 1e-300)
 
 
-def outranked_shares(odds: np.ndarray, is_positive: np.ndarray) -> np.ndarray:
+def outranked_shares(
+    odds: np.ndarray, is_positive: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
     """Give each row's share of the other class that has lower odds. A tie counts as a half."""
-    ranks, shares = rankdata(odds), np.empty(len(odds))
+    ranks, shares = np.unique(odds, return_inverse=True)[1], np.empty(len(odds))
     for side in (is_positive, ~is_positive):
-        shares[side] = (ranks[side] - rankdata(odds[side])) / (~side).sum()
+        others = np.bincount(ranks, ~side * (1.0 if weights is None else weights))
+        shares[side] = (others.cumsum() - others / 2)[ranks[side]] / others.sum()
     return shares
 
 
-def auc(odds: np.ndarray, is_positive: np.ndarray) -> float:
+def auc(odds: np.ndarray, is_positive: np.ndarray, weights: np.ndarray | None = None) -> float:
     """Give the chance that a positive row has higher odds than a negative one."""
-    return float(outranked_shares(odds, is_positive)[is_positive].mean())
+    shares = outranked_shares(odds, is_positive, weights)[is_positive]
+    return float(np.average(shares, weights=None if weights is None else weights[is_positive]))
 
 
-def probability_scores(probabilities: np.ndarray, labels: np.ndarray) -> dict[str, float | None]:
+def probability_scores(
+    probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None
+) -> dict[str, float | None]:
     """Return `log_loss`, and for two classes `auc`, which is None unless both have rows."""
-    loss = float(log_losses(probabilities, labels).mean()) if len(labels) else None
+    losses = log_losses(probabilities, labels)
+    loss = float(np.average(losses, weights=weights)) if len(labels) else None
     if probabilities.shape[1] != 2:
         return {"log_loss": loss}
     if len(set(labels)) < 2:
         return {"log_loss": loss, "auc": None}
-    return {"log_loss": loss, "auc": auc(odds_of(probabilities), labels == 1)}
+    return {"log_loss": loss, "auc": auc(odds_of(probabilities), labels == 1, weights)}
 
 
 def scores_of(
-    probabilities: np.ndarray, labels: np.ndarray, predicted: np.ndarray | None = None
+    probabilities: np.ndarray,
+    labels: np.ndarray,
+    predicted: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
 ) -> dict[str, Any]:
     """Return the basic metrics.
 
     `predicted` defaults to the likeliest class; a cut-off may differ.
     """
     predicted = probabilities.argmax(axis=1) if predicted is None else predicted
-    rates = error_rates(labels, predicted, probabilities.shape[1])
-    return {**rates, **probability_scores(probabilities, labels)}
+    rates = error_rates(labels, predicted, probabilities.shape[1], weights)
+    return {**rates, **probability_scores(probabilities, labels, weights)}

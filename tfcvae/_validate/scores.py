@@ -16,6 +16,7 @@ from tfcvae._validate.intervals import (
     quantile,
     share_of,
     units_of,
+    worth,
 )
 from tfcvae._validate.metrics import log_losses, odds_of, scores_of
 
@@ -33,6 +34,7 @@ class Outcomes:
     labels: np.ndarray
     groups: np.ndarray | None = None
     positive: int | None = field(default=None, kw_only=True)
+    weights: np.ndarray | None = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -40,11 +42,21 @@ class Outcomes:
     def take(self, rows: np.ndarray) -> "Outcomes":
         groups = None if self.groups is None else self.groups[rows]
         answers = self.probabilities[rows], self.predicted[rows], self.labels[rows]
-        return Outcomes(*answers, groups, positive=self.positive)
+        weights = None if self.weights is None else self.weights[rows]
+        return Outcomes(*answers, groups, positive=self.positive, weights=weights)
 
     @cached_property
     def units(self) -> np.ndarray | None:
         return units_of(self.groups)
+
+    @cached_property
+    def worth(self) -> np.ndarray:
+        """Return how many independent rows each row is worth."""
+        return worth(self.weights, len(self))
+
+    @cached_property
+    def class_shares(self) -> np.ndarray:
+        return np.bincount(self.labels, self.worth, self.probabilities.shape[1]) / self.worth.sum()
 
     @cached_property
     def class_rows(self) -> np.ndarray:
@@ -52,17 +64,17 @@ class Outcomes:
 
     @cached_property
     def error(self) -> Share:
-        return share_of(self.predicted != self.labels, self.units)
+        return share_of(self.predicted != self.labels, self.units, self.weights)
 
     @cached_property
     def balanced_error(self) -> Share:
-        return balanced_share(self.predicted != self.labels, self.labels, self.units)
+        return balanced_share(self.predicted != self.labels, self.labels, self.units, self.weights)
 
     @cached_property
     def auc(self) -> Share | None:
         if len(self.class_rows) != 2 or not self.class_rows.all():
             return None
-        return auc_share(odds_of(self.probabilities), self.labels == 1, self.units)
+        return auc_share(odds_of(self.probabilities), self.labels == 1, self.units, self.weights)
 
     @property
     def judged_class(self) -> int | None:
@@ -72,7 +84,9 @@ class Outcomes:
         return 1 if self.positive is None else self.positive
 
     def calibration_of(self, label: int) -> Calibration:
-        return Calibration(self.probabilities[:, label], self.labels == label, self.units)
+        return Calibration(
+            self.probabilities[:, label], self.labels == label, self.units, self.weights
+        )
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -80,7 +94,7 @@ class Outcomes:
         if self.judged_class is not None:
             return self.calibration_of(self.judged_class)
         is_right = self.probabilities.argmax(axis=1) == self.labels
-        return Calibration(self.probabilities.max(axis=1), is_right, self.units)
+        return Calibration(self.probabilities.max(axis=1), is_right, self.units, self.weights)
 
     def worst_calibration(self, *, beyond: float) -> tuple[int | None, Calibration]:
         """Give `calibration`, or a class's own where that is surely worse and `beyond` an error.
@@ -96,7 +110,9 @@ class Outcomes:
         return label, worst
 
     def point_scores(self) -> dict[str, Any]:
-        scores = scores_of(self.probabilities, self.labels, self.predicted)
+        scores = scores_of(self.probabilities, self.labels, self.predicted, self.weights)
+        if self.weights is not None:
+            scores["effective_rows"] = float(self.worth.sum())
         found = self.calibration
         if self.judged_class is not None:
             scores |= {"base_rate": found.rate, "mean_probability": found.mean_probability}
@@ -118,10 +134,10 @@ class Outcomes:
         Rows without a mistake can't show what mistakes cost, but the probabilities can.
         """
         losses = log_losses(self.probabilities, self.labels)
-        low, high = mean_interval(losses, self.units)
+        low, high = mean_interval(losses, self.units, self.weights)
         chances = np.maximum(self.probabilities, np.finfo(np.float32).eps)
         logs = np.log(chances)
         expected = np.einsum("ij,ij->i", chances, logs)
         variance = np.maximum(np.einsum("ij,ij,ij->i", chances, logs, logs) - expected**2, 0)
-        half = quantile(self.units) * np.sqrt(variance.sum(dtype=float)) / len(self)
-        return max(low, 0.0), max(high, float(losses.mean() + half))
+        half = quantile(self.units) * np.sqrt(self.worth**2 @ variance) / self.worth.sum()
+        return max(low, 0.0), max(high, float(np.average(losses, weights=self.worth) + half))

@@ -9,11 +9,12 @@ import pandas as pd
 from tfcvae._data.limits import MAX_CLASSES
 from tfcvae._data.names import counted, listed, lookalikes, natural_order, positions, quoted
 from tfcvae._data.partition.times import apart, cut_at, spelled_time
-from tfcvae._data.rows import Data, Rows
+from tfcvae._data.rows import Data, Rows, strata
 from tfcvae._errors import InputError, notice, printable
 
 TEST_SHARE, VALIDATION_SHARE = 0.2, 0.1
 _OR_CLUSTER = "To find N clusters instead, give --max-leaves N."
+_NO_TEST_LABELS = "The test part has no labels, so test rows are held out of the training part."
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def partitioned(
 
     By default `test` is the data's own `--test-share`. Where rows have times, the latest are the
     test rows. Validation rows are always drawn at random. With `labelled`, the labels must be fit
-    for a classifier, and unlabelled rows stay in training.
+    for a model. Unlabelled rows stay in training, unless the label is an amount.
     """
     given = data.options.test_share
     if test is None:
@@ -49,6 +50,9 @@ def partitioned(
     for name, fraction in (("test", test), ("validation", validation)):
         if not 0 <= fraction < 1:
             raise InputError(f"The {name} fraction must be at least 0 and below 1, not {fraction}.")
+    if labelled:
+        data = _counting_rows(data)
+        labelled = not data.options.is_amount  # Every row that is left has an amount.
     rest, test_rows = data.train, data.test
     if labelled:
         test_rows = _scorable(data, _classes(data))
@@ -70,6 +74,36 @@ def partitioned(
     if labelled and validation:
         _tell_of_classes_not_held(train, validation_rows, "validation")
     return Partition(train, validation_rows, test_rows)
+
+
+def _counting_rows(data: Data) -> Data:
+    """Leave out the rows that count for nothing, so that they don't even shape the schema."""
+    is_amount, test = data.options.is_amount, data.test
+    if is_amount and not has_labels(data.train):
+        has = f" It has {listed(data.header, most=40)}." * bool(data.header)
+        raise InputError(f"{printable(data.name)}: No row has an amount. Name its --label.{has}")
+    if is_amount and test is not None and not has_labels(test):
+        notice(_NO_TEST_LABELS)
+        test = None
+    if test is not None and data.train.weights is not None and test.weights is None:
+        notice("The test rows have no weights, so each counts once.")
+    if not len(train := counting(data.train, "row")):
+        raise InputError(
+            f"{printable(data.name)}: Every weight or exposure is zero. Give some more."
+        )
+    return replace(data, train=train, test=test and counting(test, "test row"))
+
+
+def counting(rows: Rows, noun: str) -> Rows:
+    """Return the rows but for those with a weight or an exposure of 0, or a missing amount."""
+    is_idle = {"a weight of 0": rows.stands_for == 0, "an exposure of 0": rows.covers == 0}
+    if rows.labels is not None and rows.labels.dtype.kind == "f":
+        is_idle["no amount"] = np.isnan(rows.labels)
+    for cause, mask in is_idle.items():
+        if mask.any():
+            notice(f"Leaving out {counted(int(mask.sum()), noun)} with {cause}.")
+    is_kept = ~np.any([*is_idle.values()], axis=0)
+    return rows if is_kept.all() else rows.take(is_kept)
 
 
 def has_labels(rows: Rows) -> bool:
@@ -151,7 +185,9 @@ def _held_groups(
 
 def _divide(rows: Rows, fraction: float, seed: int, labelled: bool) -> tuple[Rows, Rows]:
     labels = rows.labels if labelled else np.zeros(len(rows))
-    if not labelled and rows.labels is not None and len(set(rows.labels)) <= len(rows) // 10:
+    if rows.labels is not None and rows.labels.dtype.kind == "f":
+        labels = strata(rows.labels)
+    elif not labelled and rows.labels is not None and len(set(rows.labels)) <= len(rows) // 10:
         labels = pd.factorize(rows.labels)[0]
     kept, held = hold_out(labels, rows.groups, fraction, seed)
     if labelled and rows.labels is not None:
@@ -241,7 +277,7 @@ def _classes(data: Data) -> tuple[str, ...]:
         why = "most of them in one row only" if measured else f"and the limit is {MAX_CLASSES:,}"
         raise InputError(
             f"{name}: {where} has {len(counts):,} classes, {why}. If the labels are measurements "
-            "or identifiers, group them or choose another --label: tfcvae predicts classes."
+            "of a table or an array, give --loss. Otherwise group them, or choose another --label."
         )
     classes = natural_order(counts)
     if alike := lookalikes(classes):
@@ -255,7 +291,7 @@ def _scorable(data: Data, classes: tuple[str, ...]) -> Rows | None:
         return None
     labels = data.test.labels
     if labels is None or pd.isna(labels).all():
-        notice("The test part has no labels, so test rows are held out of the training part.")
+        notice(_NO_TEST_LABELS)
         return None
     index = positions(classes)
     if unknown := natural_order(label for label in set(labels) if label not in index):

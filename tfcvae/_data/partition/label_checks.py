@@ -1,48 +1,17 @@
-"""Find labels that give no useful model: measurements, and labels that a column gives away."""
+"""Find the columns that give a label away."""
 
-import re
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from tfcvae._data.names import listed, quoted
-from tfcvae._data.rows import Data, Rows, column_type
-from tfcvae._errors import InputError, printable
+from tfcvae._data.names import quoted
+from tfcvae._data.partition.measurements import refuse_measurements as refuse_measurements
+from tfcvae._data.rows import Rows, column_type, strata
 
-_AMOUNT = re.compile(
-    r"[+-]?[$€£¥]?(?P<whole>\d*)(?P<rest>([.,]\d+)*([eE][+-]?\d+)?)( ?[%$€£¥]| [^\d\s]{1,4})?"
-)
-_FEW_CLASSES, _MANY_CLASSES, _RARE = 20, 50, 5
-_LEAK_ROWS, _LEAK_STRENGTH = 1_000, 0.95
+_RARE, _LEAK_ROWS, _LEAK_STRENGTH = 5, 1_000, 0.95
 # Where chance would change the label fewer times than this, agreement proves nothing.
 _LEAST_CHANGES = 10
-
-
-def refuse_measurements(data: Data) -> None:
-    """Refuse a table's label of many numbers, unless they look like codes or are said to be."""
-    label, labels = data.options.label, data.train.labels
-    if label is None or labels is None or not data.header or label in data.options.categorical:
-        return
-    counts = Counter(name for name in labels if name is not None)
-    amounts = [match for match in map(_AMOUNT.fullmatch, counts) if match]
-    if len(amounts) <= max(_FEW_CLASSES, 0.9 * len(counts)):
-        return
-    if any(amount["rest"] for amount in amounts):
-        measured = len(counts) > _MANY_CLASSES or min(counts.values()) < _RARE
-    else:
-        # Numbered classes leave no gaps, and seldom have a single row.
-        numbers = [float(amount["whole"] or 0) for amount in amounts]
-        lone = sum(count == 1 for count in counts.values())
-        measured = max(numbers) - min(numbers) >= len(counts) and 4 * lone >= len(counts)
-    if measured:
-        raise InputError(
-            f"{printable(data.name)}: Column {quoted(label)} holds {len(counts):,} different "
-            f"numbers ({listed(counts, most=3)}), which look like measurements, and tfcvae "
-            "predicts classes. Group them into classes, or choose another --label. If they are "
-            "the codes of classes, also name the column in --categorical."
-        )
 
 
 @dataclass(frozen=True)
@@ -64,7 +33,7 @@ def find_leaks(rows: Rows) -> list[Leak]:
     """Find in a sample of rows the columns that all but give the label, strongest first."""
     if not isinstance(rows.inputs, pd.DataFrame) or rows.labels is None:
         return []
-    classes = pd.factorize(rows.labels)[0]
+    classes = strata(rows.labels)
     chosen = _even_sample(classes)
     if len(chosen) < _LEAST_CHANGES:
         return []

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from tfcvae._data.names import canonical_names, counted
@@ -13,8 +14,9 @@ from tfcvae._data.schema.modalities import MODALITIES
 from tfcvae._data.schema.modalities.arrays import Matrix, as_features
 from tfcvae._data.schema.modalities.images import as_images
 from tfcvae._errors import InputError
+from tfcvae._losses import LOSSES
 
-Pair = tuple[Matrix, np.ndarray | None]  # A pair holds inputs and their class names.
+Pair = tuple[Matrix, np.ndarray | None]  # A pair holds inputs and their class names or amounts.
 
 
 def array_data(train: Pair, test: Pair | None, options: DataOptions, to: Expected | None) -> Data:
@@ -51,11 +53,59 @@ def class_names(labels: np.ndarray, *, key: str) -> np.ndarray:
         row = int(wrong.argmax())
         raise InputError(
             f"{key}[{row}] is {labels[row]}, which is out of range for a label. "
-            "Use whole numbers from 0, and -1 for an unlabelled row."
+            "Use whole numbers from 0, and -1 for an unlabelled row. For amounts, give --loss."
         )
     names = canonical_names(labels)
     names[labels == -1] = None
     return names
+
+
+def amounts_of(labels: ArrayLike, loss: str | None, *, key: str) -> np.ndarray:
+    """Return a number for each row, or NaN for none, and refuse any that the loss can't take."""
+    amounts, own = _numbers(labels, key), LOSSES[loss or "squared"]
+    is_wrong = ~(own.takes(amounts) & np.isfinite(amounts)) & ~np.isnan(amounts)
+    _refuse(
+        amounts,
+        is_wrong,
+        key,
+        f"but {own.title} takes {own.needs}. Correct it, or use another loss.",
+    )
+    return amounts
+
+
+def sizes_of(values: ArrayLike, rows: int, key: str) -> np.ndarray:
+    """Return checked weights, or exposures."""
+    sizes = _numbers(values, key)
+    if len(sizes) != rows:
+        raise InputError(f"There are {counted(rows, 'row')}, but {key} has {len(sizes):,} values.")
+    _refuse(
+        sizes, ~(np.isfinite(sizes) & (sizes >= 0)), key, "but each must be a number of at least 0."
+    )
+    return sizes
+
+
+def with_sizes(rows: Rows, weights: np.ndarray | None, exposure: np.ndarray | None) -> Rows:
+    if exposure is not None and rows.labels is not None:
+        _refuse(rows.labels, rows.labels < 0, "y", "but an amount with an exposure is at least 0.")
+        is_wrong = (exposure == 0) & (rows.labels > 0)
+        _refuse(exposure, is_wrong, "exposure", "though that row's label isn't 0. Correct one.")
+    return replace(rows, weights=weights, exposure=exposure)
+
+
+def _numbers(values: ArrayLike, key: str) -> np.ndarray:
+    try:
+        numbers = np.array(values, float)
+    except (TypeError, ValueError):
+        raise InputError(f"{key} must hold a number for each row.") from None
+    if numbers.ndim != 1 and numbers.shape[1:] != (1,):
+        raise InputError(f"{key} has shape {numbers.shape}. Give one number a row.")
+    return numbers.ravel()
+
+
+def _refuse(numbers: np.ndarray, is_wrong: np.ndarray, key: str, why: str) -> None:
+    if is_wrong.any():
+        row = int(is_wrong.argmax())
+        raise InputError(f"{key}[{row}] is {numbers[row]:g}, {why}")
 
 
 def _native(values: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Turn one table into rows: give each column its role and its type, whole or in batches."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +9,8 @@ import pandas as pd
 
 from tfcvae._data.names import canonical_names, counted, listed, meant, quoted
 from tfcvae._data.notices import Notices
-from tfcvae._data.options import FILE_COLUMN, NAME_LISTS, DataOptions
+from tfcvae._data.options import AMOUNT, EITHER, FILE_COLUMN, NAME_LISTS, DataOptions
+from tfcvae._data.partition.measurements import is_measurement
 from tfcvae._data.partition.times import time_type
 from tfcvae._data.rows import Data, Expected, Rows
 from tfcvae._data.sources.arrays import array_data
@@ -24,12 +25,13 @@ from tfcvae._data.tables.values.column_types import check_columns, infer_types
 from tfcvae._data.tables.values.decimal_marks import UnsettledMarkError
 from tfcvae._data.tables.values.missing import MISSING
 from tfcvae._data.tables.values.read_column import SoFar
+from tfcvae._data.tables.values.roles import NumberRoles
 from tfcvae._data.tables.values.time_digits import with_dates_spelled
 from tfcvae._data.tables.values.typed import typed_frame
 from tfcvae._errors import InputError
 
 _MOST_HELD = 32  # At most this many batches wait for a cell that shows the decimal mark.
-ROLES = ("label", "id", "group", "time")
+ROLES = ("label", "id", "group", "weight", "exposure", "time")
 
 
 def _named(options: DataOptions) -> dict[str, str]:
@@ -45,7 +47,7 @@ def _named(options: DataOptions) -> dict[str, str]:
 
 def _agree(flag: str, other: str) -> bool:
     both_unused = {flag, other} <= {"id", "group", "time", "drop"}
-    return both_unused or (flag, other) == ("label", "categorical")
+    return both_unused or (flag, other) in (("label", "categorical"), ("label", "numeric"))
 
 
 def read_table(source: Path | pd.DataFrame, options: DataOptions, to: Expected | None) -> Data:
@@ -58,7 +60,7 @@ def table_batches(
 ) -> Iterator[tuple[Data, float]]:
     trained = to.options if to else DataOptions()
     known = {*_named(options), *(to.columns if to else ())}
-    known.update(filter(None, [trained.label, trained.id]))
+    known.update(filter(None, [trained.label, trained.id, trained.weight, trained.exposure]))
     known.update(name for name in options.by if meant(name, known) == name)
     if options.header_row is None and trained.header_row == 0:
         options = replace(options, header_row=0)
@@ -108,6 +110,8 @@ def _typed(
     asker = "--file names" if options.images else "the model needs"
     if options.file == FILE_COLUMN:
         asker = "names the images unless --file gives another"
+    if trained.exposure and not options.exposure:
+        wanted[trained.exposure] = "the model needs as each row's exposure, or 1 for a rate"
     check_columns(header, wanted | dict.fromkeys(to.columns if to else (), asker))
     if table.frame.empty:
         raise InputError("It has no rows under its header. Add some, or check --header-row.")
@@ -115,8 +119,8 @@ def _typed(
     for flag in ROLES if to and to.is_own else ROLES[:-1]:
         if getattr(options, flag) is None and getattr(trained, flag) in header:
             options = replace(options, **{flag: getattr(trained, flag)})
-    roles = {options.label, options.id, options.group, options.time}
-    features = [name for name in header if name not in {*roles, *options.drop}]
+    roles, unread = {getattr(options, flag) for flag in ROLES}, to.unread if to else ()
+    features = [name for name in header if name not in {*roles, *options.drop, *unread}]
     features = list(to.columns) if to and to.columns else features
     check_distinct(header, {*features, *roles, *options.by})
     if to is None:
@@ -128,8 +132,10 @@ def _typed(
     else:
         cells, types = {}, dict(to.columns) or dict.fromkeys(features, "number")
     if labels:
-        worded = [name for name in types if types[name] in ("category", "text")]
-        frame = with_labels(table.frame, labels, {options.label, *options.by, *worded})
+        worded: list[str | None] = [name for name in types if types[name] in ("category", "text")]
+        # An amount keeps its numbers, where a class takes the words that the file has for it.
+        worded += [] if options.is_amount or trained.is_amount else [options.label]
+        frame = with_labels(table.frame, labels, {*options.by, *worded})
         table, cells = replace(table, frame=frame), {}
     cells = {name: cells.get(name) or _cells(table.frame[name], options, to) for name in types}
     of_time = {}
@@ -140,15 +146,68 @@ def _typed(
                 with_dates_spelled(time, cells[time], table, options.date_order), options, to
             )
         of_time[time] = time_type(time, cells[time], table)
-    inputs, options = typed_frame(table, cells, types | of_time, options, trained, so_far)
+    options = _with_target(options, to, table, types)
+    numbers = _number_roles(table, options, to, types, "weight" in named.values())
+    numbers.check_cells(options.numeric + trained.numeric)
+    typed = types | of_time | dict.fromkeys(numbers.cells, "number")
+    inputs, options = typed_frame(table, cells | {**numbers.cells}, typed, options, trained, so_far)
     times = inputs.pop(time).to_numpy() if of_time else None
-    rows = replace(_rows(inputs, table, options, so_far.notices, start), times=times)
+    found = numbers.taken_from(inputs, options)
+    rows = _rows(inputs, table, options, so_far.notices, start, found.get("label"))
+    rows = replace(rows, times=times, weights=found.get("weight"), exposure=found.get("exposure"))
     if to is not None and not to.columns:
         # A model of arrays takes a table's columns in their order.
         array = array_data((inputs.to_numpy(), None), None, options, to).train.inputs
         rows = replace(rows, inputs=array)
     modality = "text" if list(types.values()) == ["text"] else "table"
     return Data("", modality, rows, options=options, header=tuple(header))
+
+
+def _with_target(
+    options: DataOptions, to: Expected | None, table: RawTable, types: Mapping[str, str]
+) -> DataOptions:
+    """Settle whether the label is an amount: as the model has it, or else by its form."""
+    if to is not None:
+        is_amount = to.options.is_amount
+        return replace(options, target=AMOUNT, loss=to.options.loss) if is_amount else options
+    label = options.label
+    if options.is_amount and label in options.categorical:
+        raise InputError(
+            f"--categorical makes classes of {quoted(label)}, and --loss and --exposure are for "
+            "an amount. Leave one out."
+        )
+    if options.target != EITHER or label is None or label in options.categorical:
+        return options
+    is_amount = "text" not in types.values() and is_measurement(_texts(table, label))
+    return replace(options, target=AMOUNT) if is_amount or label in options.numeric else options
+
+
+def _number_roles(
+    table: RawTable,
+    options: DataOptions,
+    to: Expected | None,
+    inputs: Collection[str],
+    is_weight_named: bool,
+) -> NumberRoles:
+    columns = {"weight": options.weight, "exposure": options.exposure}
+    columns["label"] = options.label if options.is_amount else None
+    for role, name in columns.items():
+        if name in inputs:
+            raise InputError(f"--{role} names {quoted(name)}, which is an input of the model.")
+    cells = {name: _cells(table.frame[name], options, to) for name in columns.values() if name}
+    # New rows often keep the training file's column of weights, with nothing in it.
+    if options.weight and not is_weight_named and cells[options.weight].blank.all():
+        del cells[options.weight]
+    return NumberRoles(
+        {role: name for role, name in columns.items() if name in cells}, cells, table
+    )
+
+
+def _texts(table: RawTable, column: str) -> np.ndarray:
+    values = table.frame[column]
+    return canonical_names(
+        values.map(str, na_action="ignore") if values.dtype == object else values
+    )
 
 
 def _cells(column: pd.Series, options: DataOptions, to: Expected | None) -> Cells:
@@ -166,20 +225,19 @@ def _cells(column: pd.Series, options: DataOptions, to: Expected | None) -> Cell
 
 
 def _rows(
-    inputs: pd.DataFrame, table: RawTable, options: DataOptions, notices: Notices, start: int
+    inputs: pd.DataFrame,
+    table: RawTable,
+    options: DataOptions,
+    notices: Notices,
+    start: int,
+    amounts: np.ndarray | None,
 ) -> Rows:
     def names(column: str | None) -> np.ndarray | None:
-        return None if column is None else texts(column)
+        return None if column is None else _texts(table, column)
 
-    def texts(column: str) -> np.ndarray:
-        values = table.frame[column]
-        return canonical_names(
-            values.map(str, na_action="ignore") if values.dtype == object else values
-        )
-
-    labels, given = names(options.label), names(options.id)
+    labels, given = names(options.label) if amounts is None else amounts, names(options.id)
     ids = np.fromiter(map(str, range(start, start + len(inputs))), object, len(inputs))
-    if labels is not None and (odd := MISSING.intersection(labels)):
+    if amounts is None and labels is not None and (odd := MISSING.intersection(labels)):
         notices.gather(
             "labels",
             odd,
@@ -201,4 +259,6 @@ def _rows(
                     f"{first}. Such a row's id stays blank."
                 ),
             )
-    return Rows(inputs, labels, ids, names(options.group), extras={n: texts(n) for n in options.by})
+    return Rows(
+        inputs, labels, ids, names(options.group), extras={n: _texts(table, n) for n in options.by}
+    )

@@ -76,6 +76,7 @@ class ColumnProblem:
     class_weights: np.ndarray
     monotone: Mapping[int, int]
     texts: Sequence[TextFit]
+    row_weights: np.ndarray | None = None
 
     @classmethod
     def of(cls, job: Prepared, rows: Rows, pseudo_labels: bool) -> "ColumnProblem":
@@ -91,7 +92,7 @@ class ColumnProblem:
         texts = fit_texts(
             schema, rows, labels, card_sides(tree), weights, job.settings.word_vectors
         )
-        return cls(schema, tree, positions, labels, weights, monotone, texts)
+        return cls(schema, tree, positions, labels, weights, monotone, texts, rows.weights)
 
     def searched(self, settings: SplitSettings) -> FittedCards:
         """The cards whose terms the evidence chooses."""
@@ -106,13 +107,14 @@ class ColumnProblem:
         labels, sides, is_alone = self.labels[known], card_sides(self.tree), len(fits) == 1
         # Where there are several cards, `fit_softmax` brings in the class weights.
         emphasis = self.class_weights[labels] if is_alone else None
+        weights = None if self.row_weights is None else self.row_weights[known]
 
         def fit(card: int) -> tuple[Card, np.ndarray]:
             at = self.positions[known]
             for text in self.texts:
                 at[:, text.place] = on_line(text.held_odds(card, known))
             is_own, monotone = sides[card, labels] == RIGHT, {**self.monotone, **lines}
-            found = fits[card](at, axes, Labelled(is_own, emphasis=emphasis), monotone=monotone)
+            found = fits[card](at, axes, Labelled(is_own, weights, emphasis), monotone=monotone)
             return found.card, np.empty(0) if is_alone else found.left_out_totals()
 
         # The matrices are too small to share among threads, so the cards are shared instead.
@@ -122,7 +124,9 @@ class ColumnProblem:
         if not is_alone:
             is_blank = np.array([not card.terms for card in cards])
             totals_by_row = np.column_stack(totals)
-            factor, offsets = fit_softmax(totals_by_row, labels, self.class_weights, is_blank)
+            factor, offsets = fit_softmax(
+                totals_by_row, labels, self.class_weights, is_blank, weights
+            )
             cards = tuple(map(Card.scaled, cards, [factor] * len(cards), offsets.tolist()))
         return self._with_texts(cards)
 

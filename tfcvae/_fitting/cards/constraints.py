@@ -36,8 +36,11 @@ def checked_constraints(job: Prepared, fitted: FittedCards) -> list[str]:
     found = []
     for column, sign in monotone_signs(schema, job.settings).items():
         ranks = sign * cells.iloc[:, column].rank().to_numpy(float)
-        alone = _trend(ranks, outcomes, np.ones(len(ranks)))
-        if max(alone, _trend(ranks, residuals, job.class_weights[labels])) < -_STANDARD_ERRORS:
+        alone = _trend(ranks, outcomes, rows.stands_for)
+        if (
+            max(alone, _trend(ranks, residuals, rows.stands_for * job.class_weights[labels]))
+            < -_STANDARD_ERRORS
+        ):
             found.append(_contradiction(str(cells.columns[column]), sign, positive))
     if found and "positive" not in job.chosen:
         meant, taken = (f"--positive {printable(shlex.quote(name))}" for name in (other, positive))

@@ -59,7 +59,13 @@ def fit_parts(job: Prepared, rows: Rows) -> FittedCards:
     presence, pooled = np.hsplit(x, [len(parts.names)])
     tree = class_tree(class_centres(pooled, labels, len(schema.classes)), job.positive)
     cards = fit_part_cards(
-        presence, parts.classes, labels, job.class_weights, job.positive, job.settings.max_terms
+        presence,
+        parts.classes,
+        labels,
+        job.class_weights,
+        job.positive,
+        job.settings.max_terms,
+        rows.weights,
     )
     used = sorted({term.columns[0] for card in cards for term in card.terms}) or [0]
     parts = parts.take(np.array(used))

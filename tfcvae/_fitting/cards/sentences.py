@@ -33,6 +33,7 @@ class _Problem:
     x: np.ndarray
     class_weights: np.ndarray
     sides: np.ndarray
+    row_weights: np.ndarray
 
     def fits(
         self, rows: np.ndarray, labels: np.ndarray, strengths: Sequence[float]
@@ -45,6 +46,7 @@ class _Problem:
             self.class_weights,
             np.full(size, 1 / math.sqrt(size), np.float32),
             np.empty((0, 0), np.float32),
+            self.row_weights[rows[labels >= 0]],
         )
         for strength in strengths:
             start = regression.fit(strength, start)
@@ -55,11 +57,12 @@ class _Problem:
         if not folds:
             return _UNTRIED, 1.0
         paths = [self.fits(fold.fitted, labels[fold.fitted], _STRENGTHS) for fold in folds]
-        truth, least = labels[np.concatenate([fold.held for fold in folds])], np.inf
+        held, least = np.concatenate([fold.held for fold in folds]), np.inf
+        truth = labels[held]
         best = _UNTRIED, 1.0
         for strength, *fits in zip(_STRENGTHS, *paths, strict=True):
             totals = [fit.totals(self.x[f.held]) for fit, f in zip(fits, folds, strict=True)]
-            weights = self.class_weights[truth]
+            weights = self.class_weights[truth] * self.row_weights[held]
             sharpness, loss = best_sharpness(np.vstack(totals), truth, weights)
             if loss > least:
                 break
@@ -74,7 +77,10 @@ def sentence_candidate(job: Prepared) -> Candidate:
     x, labels = schema.transform(every.inputs, quiet=True), schema.encode_labels(every.labels)
     centres = normalize(class_centres(x, labels, len(schema.classes)))
     tree = class_tree(centres, job.positive)
-    problem, rows = _Problem(x, job.class_weights, sides_of(tree)), np.arange(len(x))
+    problem, rows = (
+        _Problem(x, job.class_weights, sides_of(tree), every.stands_for),
+        np.arange(len(x)),
+    )
     train, held = np.split(rows, [len(partition.train)])
     folds = [Fold(train, held)] * bool(len(held)) + folds_of(labels[train], partition.train.groups)
     strength, sharpness = problem.search(labels, enough(folds))

@@ -38,7 +38,8 @@ def refitted(job: Prepared, tree: Tree, old: ColumnCards, dropped: Sequence[str]
         monotone_signs(schema, job.settings),
     )
     texts = fit_texts(schema, rows, labels, sides, weights, job.settings.word_vectors, dropped)
-    return ColumnProblem(schema, tree, positions, labels, weights, monotone, texts).fitted(fits)
+    problem = ColumnProblem(schema, tree, positions, labels, weights, monotone, texts, rows.weights)
+    return problem.fitted(fits)
 
 
 def _between_classes(tree: Tree) -> Tree:

@@ -35,7 +35,7 @@ def word_candidate(job: Prepared, dropped: Sequence[str] = ()) -> Candidate:
     (column,), labels = schema.text_columns, schema.encode_labels(every.labels)
     texts, model = every.inputs[column.name], settings.word_vectors
     limits = replace(_limits(job), dropped=dropped)
-    corpus = Corpus.of(column, texts, job.class_weights, limits, model)
+    corpus = Corpus.of(column, texts, job.class_weights, limits, model, every.weights)
     x = corpus.column.weighted(corpus.counts)
     tree = class_tree(word_centres(x, labels, len(schema.classes)), job.positive)
     sides, rows = sides_of(tree), np.arange(len(every))
@@ -98,7 +98,7 @@ def _small_network(
     tried = []
     for _ in range(min(_RIVAL_STEPS // steps, 60)):
         rows = np.resize(random.permutation(fold.fitted), steps * _RIVAL_BATCH)
-        weights = job.class_weights[labels[rows]]
+        weights = job.class_weights[labels[rows]] * corpus.row_weights[rows]
         network.partial_fit(x[rows], labels[rows], classes=classes, sample_weight=weights)
         tried.append(network.predict_proba(x[fold.held]))
         losses = [job.held.brier(each).mean() for each in tried]

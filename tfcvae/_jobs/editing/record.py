@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 
+import numpy as np
+
 from tfcvae._data import Rows, Schema
 from tfcvae._data.names import listed, quoted
 from tfcvae._model.predictor import Predictor
@@ -43,10 +45,14 @@ class Edit:
     def scores(self, predictor: Predictor, schema: Schema, rows: Rows) -> dict[str, object]:
         """With `costs`, also the mean `cost` of a row."""
         decided = predictor.decide(schema.transform(rows.inputs, quiet=True))
-        found = scores_of(decided.probabilities, schema.encode_labels(rows.labels), decided.labels)
+        labels = schema.encode_labels(rows.labels)
+        found = scores_of(decided.probabilities, labels, decided.labels, rows.weights)
         if self.costs:
-            own, confusion = schema.class_index(self.positive), found["confusion"]
-            total = self.costs["false_positive"] * confusion[1 - own][own]
-            total += self.costs["false_negative"] * confusion[own][1 - own]
-            found["cost"] = total / len(rows)
+            is_positive = labels == schema.class_index(self.positive)
+            costs = np.where(
+                is_positive, self.costs["false_negative"], self.costs["false_positive"]
+            )
+            found["cost"] = float(
+                np.average(costs * (decided.labels != labels), weights=rows.weights)
+            )
         return found

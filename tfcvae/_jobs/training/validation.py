@@ -31,7 +31,12 @@ def validated(folder: Path, job: Prepared, fitted: Fitted, folds: int | None) ->
         save_folds(folder, pooled)
     # Cards were fitted again on the validation rows, so those say nothing of their confidence.
     write_profile(
-        folder, predictor, schema, partition.train, None if predictor.cards else fitted.held
+        folder,
+        predictor,
+        schema,
+        partition.train,
+        None if predictor.cards else fitted.held,
+        partition.validation.weights,
     )
     validation = None
     if fitted.held is not None:

@@ -175,11 +175,11 @@ class Contents(ABC):
         truth = np.full(len(rows), -1) if rows.labels is None else schema.encode_labels(rows.labels)
         confidence, known = decided.confidence, truth >= 0
         outcomes = None
-        if known.any():
+        if (known & (rows.stands_for > 0)).any():
             positive = self.positive if len(schema.classes) == 2 else None
             answers = decided.probabilities, decided.labels, truth
-            outcomes = Outcomes(*answers, rows.groups, positive=positive)
-            outcomes = outcomes.take(known)
+            outcomes = Outcomes(*answers, rows.groups, positive=positive, weights=rows.weights)
+            outcomes = outcomes.take(known & (rows.stands_for > 0))
 
         wrong = np.flatnonzero(known & (decided.labels != truth))
         wrong = wrong[:0] if self.no_rows else wrong
@@ -220,7 +220,8 @@ class Contents(ABC):
             return None
         probabilities, labels = outcomes.probabilities, outcomes.labels
         own, at = tree.cutoff.probability if tree.cutoff else 0.5, self.positive
-        return Cutoffs(tree.class_names[at], probabilities[:, at].astype(float), labels == at, own)
+        chances = probabilities[:, at].astype(float)
+        return Cutoffs(tree.class_names[at], chances, labels == at, own, outcomes.weights)
 
     @property
     def curves(self) -> list[str]:

@@ -35,18 +35,27 @@ class Cutoffs:
     chances: np.ndarray
     is_positive: np.ndarray
     own: float  # the run's cut-off
+    weights: np.ndarray | None = None
 
     @property
     def average_precision(self) -> float:
-        return float(average_precision_score(self.is_positive, self.chances))
+        return float(
+            average_precision_score(self.is_positive, self.chances, sample_weight=self.weights)
+        )
 
     def curves(self) -> list[Curve]:
-        _, false, _, true, _ = confusion_matrix_at_thresholds(self.is_positive, self.chances)
+        _, false, _, true, _ = confusion_matrix_at_thresholds(
+            self.is_positive, self.chances, sample_weight=self.weights
+        )
         # Evenly along the ROC curve, so that a rare class's few rows are all drawn.
         length = true / true[-1] + false / false[-1]
         kept = np.unique(np.searchsorted(length, np.linspace(0, 2, _DRAWN)).clip(max=len(true) - 1))
         true, false = np.r_[0, true[kept]], np.r_[0, false[kept]]
-        recall, flagged, base = true / true[-1], true + false, float(self.is_positive.mean())
+        recall, flagged, base = (
+            true / true[-1],
+            true + false,
+            float(true[-1] / (true[-1] + false[-1])),
+        )
         found, precision = "share found (recall)", true[1:] / flagged[1:]
         return [
             Curve("roc", "ROC", "false positive rate", found, false / false[-1], recall, (0, 1)),
@@ -79,15 +88,24 @@ class Cutoffs:
 
     def to_json(self) -> dict[str, object]:
         stops = self.stops()
-        sides = (np.sort(self.chances[side]) for side in (self.is_positive, ~self.is_positive))
-        true, false = (len(side) - np.searchsorted(side, stops, "right") for side in sides)
+        # Weighted rows are counted as many as they are, in the population's proportions.
+        own = (
+            np.ones(len(self.chances))
+            if self.weights is None
+            else self.weights / self.weights.mean()
+        )
+        passed = np.searchsorted(stops, self.chances)  # how many stops lie below each row
+        true, false = (
+            np.bincount(passed, own * side, len(stops) + 1)[::-1].cumsum()[::-1].round().astype(int)
+            for side in (self.is_positive, ~self.is_positive)
+        )
         return {
             "stops": stops.tolist(),
             "own": int(np.searchsorted(stops, self.own)),
-            "true": true.tolist(),
-            "false": false.tolist(),
-            "positives": int(self.is_positive.sum()),
-            "negatives": int((~self.is_positive).sum()),
+            "true": true[1:].tolist(),
+            "false": false[1:].tolist(),
+            "positives": int(true[0]),
+            "negatives": int(false[0]),
         }
 
 

@@ -10,7 +10,13 @@ from tfcvae._fitting.splits import LINEAR
 from tfcvae._settings.checks import flag
 from tfcvae._settings.scorecards import unheeded_by_cards
 
-_ROLES = {"label": "Label", "id": "Rows named by", "drop": "Columns dropped"}
+_ROLES = {
+    "label": "Label",
+    "id": "Rows named by",
+    "weight": "Rows weighted by",
+    "exposure": "Exposure",
+    "drop": "Columns dropped",
+}
 
 
 def data_facts(record: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

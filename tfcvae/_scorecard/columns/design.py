@@ -12,6 +12,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 from scipy import sparse
 
+from tfcvae._data.rows import effective_weights
 from tfcvae._data.schema.axes import Axis
 from tfcvae._losses.base import Loss
 from tfcvae._losses.logistic import LOGISTIC
@@ -144,15 +145,6 @@ class Table:
         axis = self.axes[column]
         basis = line_basis(self.by_column[column], axis.size)
         return Block((column,), (), basis, prior.column_kernels(basis.rows, len(axis.knots)))
-
-
-def effective_weights(weights: np.ndarray) -> np.ndarray:
-    """Scale the rows' weights to sum to the number of equal rows that they are worth.
-
-    That is Kish's effective sample size: the square of their sum, over the sum of their squares.
-    """
-    weights = weights / weights.max()
-    return weights * (weights.sum() / (weights @ weights))
 
 
 def make_table(

@@ -9,6 +9,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from tfcvae._data.rows import effective_weights
+
 _FACTORS = (0.4, 1.0)
 _MOST_CELLS = 4_000_000
 _OFFSET_VARIANCE = 100.0  # The prior on the offsets only keeps them finite.
@@ -16,7 +18,11 @@ _LEAST_WEIGHT = 1e-12
 
 
 def fit_softmax(
-    totals: np.ndarray, labels: np.ndarray, class_weights: np.ndarray, is_blank: np.ndarray
+    totals: np.ndarray,
+    labels: np.ndarray,
+    class_weights: np.ndarray,
+    is_blank: np.ndarray,
+    weights: np.ndarray | None = None,
 ) -> tuple[float, np.ndarray]:
     """Return one factor for all the `totals`, (rows, classes), and an offset for each class.
 
@@ -25,6 +31,7 @@ def fit_softmax(
     those of a rare class would leave the effective number of rows at a handful.
     """
     kept, shares = _sample(labels, totals.shape[1])
+    shares = shares if weights is None else shares * effective_weights(weights)[kept]
     totals, is_own = totals[kept], labels[kept, None] == np.arange(totals.shape[1])
 
     def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:

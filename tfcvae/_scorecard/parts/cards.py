@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
+from tfcvae._data.rows import effective_weights
 from tfcvae._model.cards.card import Card, Term
 
 # The penalties on a part's points from absent to fully present, against the summed log loss.
@@ -19,6 +20,7 @@ def fit_part_cards(
     class_weights: np.ndarray,
     right: int | None = None,
     most: int | None = None,
+    row_weights: np.ndarray | None = None,
 ) -> tuple[Card, ...]:
     """A card for each class, with at most `most` terms. `presence` is (rows, parts).
 
@@ -26,7 +28,8 @@ def fit_part_cards(
     A part has 0 points at its mean presence over all rows, so only more than that speaks for it.
     """
     classes, means = len(class_weights), presence.mean(axis=0, dtype=float)
-    weights = class_weights[labels] / (class_weights[labels].mean() or 1)
+    own = np.ones(len(labels)) if row_weights is None else effective_weights(row_weights)
+    weights = own * class_weights[labels] / (np.average(class_weights[labels], weights=own) or 1)
     cards = owners if right is None else np.zeros_like(owners)
     used = np.arange(len(owners))
     while True:

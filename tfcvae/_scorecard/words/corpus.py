@@ -87,6 +87,7 @@ class Corpus:
     is_common: np.ndarray  # (terms,)
     class_weights: np.ndarray
     most_terms: int | None
+    row_weights: np.ndarray  # (texts,)
 
     @classmethod
     def of(
@@ -96,6 +97,7 @@ class Corpus:
         class_weights: np.ndarray,
         limits: TermLimits,
         model: str | None,
+        row_weights: np.ndarray | None = None,
     ) -> Self:
         common = _common_words(model, limits.common_words, column.rules) if model else []
         found = Occurrences.of_words(texts, column.rules)
@@ -108,7 +110,10 @@ class Corpus:
         counts = (found + found.pairs()).counts(column.keys)
         vectors = _vectors(model, list(words)) if model else np.empty((len(words), 0), np.float32)
         is_common = pd.Index(column.vocabulary).isin(common)
-        return cls(column, counts, found.originals, vectors, is_common, class_weights, limits.terms)
+        own = np.ones(len(texts)) if row_weights is None else row_weights
+        return cls(
+            column, counts, found.originals, vectors, is_common, class_weights, limits.terms, own
+        )
 
     @cached_property
     def is_phrase(self) -> np.ndarray:
@@ -118,19 +123,19 @@ class Corpus:
         self, rows: np.ndarray, labels: np.ndarray, way: Way, strengths: Sequence[float]
     ) -> Iterator[WordFit]:
         """Yield a fit to these rows for each of `strengths`. A label of −1 means unlabelled."""
-        counts = self.counts[rows]
+        counts, own = self.counts[rows], self.row_weights[rows]
         # A fold chooses its terms as the last fit will, or its held rows would flatter it.
         is_repeated = recurs(counts, self.originals[rows])
         is_rare_but_safe = (counts.getnnz(axis=0) > 0) & is_safe(self.column.keys)
         is_word = is_repeated | is_rare_but_safe | (self.is_common & bool(way.sharing))
         terms = np.flatnonzero(np.where(self.is_phrase, is_repeated & way.phrases, is_word))
-        for fit in self._path(counts, labels, terms, way.sharing, strengths):
+        for fit in self._path(counts, labels, own, terms, way.sharing, strengths):
             if self.most_terms is None or len(terms) <= self.most_terms:
                 yield fit
                 continue
             gains = fit.weights.std(axis=1) * np.sqrt(fit.tf_idf(counts).sum(axis=0).A1)
             kept = np.sort(terms[np.argsort(-gains, kind="stable")[: self.most_terms]])
-            yield from self._path(counts, labels, kept, way.sharing, strengths)
+            yield from self._path(counts, labels, own, kept, way.sharing, strengths)
             return
 
     def fit(self, rows: np.ndarray, labels: np.ndarray, way: Way) -> WordFit:
@@ -140,6 +145,7 @@ class Corpus:
         self,
         counts: sparse.csr_matrix,
         labels: np.ndarray,
+        row_weights: np.ndarray,
         terms: np.ndarray,
         sharing: float,
         strengths: Sequence[float],
@@ -156,7 +162,12 @@ class Corpus:
         vectors = vectors if sharing else vectors[:, :0]
         spreads = np.where(is_phrase[seen], _PHRASE_SPREAD, 1).astype(np.float32)
         regression = Regression(
-            x[:, seen], labels[labels >= 0], self.class_weights, spreads, vectors[seen[~is_phrase]]
+            x[:, seen],
+            labels[labels >= 0],
+            self.class_weights,
+            spreads,
+            vectors[seen[~is_phrase]],
+            row_weights[labels >= 0],
         )
         parameters = None
         for strength in strengths:

@@ -13,6 +13,8 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from tfcvae._data.rows import effective_weights
+
 _MOST_STEPS = 40
 # The fit stops when the gradient's length, over the root of the number of rows, is below this.
 # Errors and log losses have settled well before then.
@@ -29,6 +31,7 @@ class Regression:
     class_weights: np.ndarray
     spreads: np.ndarray  # (terms,): the prior spread of each term's own weight
     vectors: np.ndarray  # (words, dimensions) of the first terms; there may be no dimensions
+    row_weights: np.ndarray | None = None
 
     def directions(self, parameters: np.ndarray) -> np.ndarray:
         """Return (dimensions, classes). A word that no row holds weighs its vector times these."""
@@ -58,7 +61,10 @@ class Regression:
         """Return the best parameters. `strength` is the prior's variance, scikit-learn's `C`."""
         rows, classes = np.arange(len(self.labels)), len(self.class_weights)
         shares = self.class_weights[self.labels]
-        shares = (shares / (shares.mean() or 1)).astype(np.float32)[:, None]
+        own = (
+            np.ones(len(rows)) if self.row_weights is None else effective_weights(self.row_weights)
+        )
+        shares = (own * shares / (np.average(shares, weights=own) or 1)).astype(np.float32)[:, None]
         # This caches the last parameters, with their log probabilities and probabilities.
         latest: list[np.ndarray] = []
 

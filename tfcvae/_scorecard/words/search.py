@@ -77,11 +77,14 @@ def trial(
 ) -> Trial:
     """Return the way's best trial among the rising `strengths`. It stops once the loss rises."""
     paths = [corpus.fits(fold.fitted, labels[fold.fitted], way, strengths) for fold in folds]
-    truth, found = labels[np.concatenate([fold.held for fold in folds])], []
+    held, found = np.concatenate([fold.held for fold in folds]), []
+    truth = labels[held]
     for strength, *fits in zip(strengths, *paths, strict=True):
         by_fold = zip(fits, folds, strict=True)
         totals = np.vstack([fit.totals(corpus.counts[fold.held]) for fit, fold in by_fold])
-        scores = best_sharpness(totals, truth, corpus.class_weights[truth])
+        scores = best_sharpness(
+            totals, truth, corpus.class_weights[truth] * corpus.row_weights[held]
+        )
         found.append(Trial(replace(way, strength=strength), *scores, totals))
         if len(found) > 1 and found[-1].loss > found[-2].loss:
             break

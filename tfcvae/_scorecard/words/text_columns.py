@@ -66,7 +66,9 @@ def fit_texts(
         prefix = f"{column.name}: "
         unwanted = [term.removeprefix(prefix) for term in dropped if term.startswith(prefix)]
         limits = TermLimits(words, words // 4, words // 2, dropped=unwanted)
-        corpus = Corpus.of(column, rows.inputs[column.name], class_weights, limits, model)
+        corpus = Corpus.of(
+            column, rows.inputs[column.name], class_weights, limits, model, rows.weights
+        )
         folds = folds_of(labels, rows.groups)
         found = search(corpus, labels, enough(folds))
         totals = np.zeros((len(labels), len(class_weights)))

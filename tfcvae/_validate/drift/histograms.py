@@ -1,6 +1,6 @@
 """Record how the training rows' values were spread, in about ten bins that can count new rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
@@ -13,6 +13,7 @@ from tfcvae._data.rows import column_type
 from tfcvae._data.schema.columns import DateColumn, NumberColumn
 from tfcvae._data.schema.scales import MISSING_SLOT
 from tfcvae._data.tables.values.missing import MISSING
+from tfcvae._validate.intervals import worth
 
 BINS = 10
 _QUANTILES = 256
@@ -46,9 +47,10 @@ class NumberHistogram:
     quantiles: list[float]
 
     @classmethod
-    def fit(cls, values: pd.Series) -> Self:
+    def fit(cls, values: pd.Series, weights: np.ndarray | None = None) -> Self:
         numbers, is_date = _numbers(values), column_type(values) == "date"
-        known = np.sort(numbers[~np.isnan(numbers)])
+        order = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
+        known = numbers[order]
         if not len(known):
             return cls(["any value", MISSING_SLOT], [0, len(numbers)], [], [])
         distinct, rows = np.unique(known, return_counts=True)
@@ -70,14 +72,17 @@ class NumberHistogram:
                 edges.append(below[stop])
             else:
                 edges[-1] += gaps[last] / 2
-        quantiles = known[((np.arange(_QUANTILES) + 0.5) / _QUANTILES * len(known)).astype(int)]
+        below_each = worth(weights, len(numbers))[order].cumsum()
+        wanted = (np.arange(_QUANTILES) + 0.5) / _QUANTILES * below_each[-1]
+        quantiles = known[np.searchsorted(below_each, wanted, "right")]
         empty = cls([*labels, MISSING_SLOT], [], np.array(edges).tolist(), quantiles.tolist())
-        return cls(empty.labels, empty.count(values).tolist(), empty.edges, empty.quantiles)
+        counts = empty.count(values, worth(weights, len(numbers))).round().astype(int)
+        return cls(empty.labels, counts.tolist(), empty.edges, empty.quantiles)
 
-    def count(self, values: pd.Series) -> np.ndarray:
+    def count(self, values: pd.Series, weights: np.ndarray | None = None) -> np.ndarray:
         numbers, size = _numbers(values), len(self.labels)
         bins = np.where(np.isnan(numbers), size - 1, np.searchsorted(self.edges, numbers))
-        return np.bincount(bins, minlength=size)
+        return np.bincount(bins, weights, size)
 
     def restored(self, values: pd.Series, random: np.random.Generator) -> pd.Series:
         """Return the values, changed to be spread as in training.
@@ -108,13 +113,24 @@ class CategoryHistogram:
     names: list[str]
     rows: list[int]
     missing: int
+    # With weights, these are the effective rows of each name, and then of the missing cells.
+    weighted: list[float] | None = None
 
     @classmethod
-    def fit(cls, values: pd.Series) -> Self:
+    def fit(cls, values: pd.Series, weights: np.ndarray | None = None) -> Self:
         tally = pd.Series(canonical_names(values)).value_counts()
         names = natural_order(name for name in tally.index if name not in MISSING)
         rows = tally[list(names)].tolist()
-        return cls(list(names), rows, len(values) - sum(rows))
+        plain = cls(list(names), rows, len(values) - sum(rows))
+        if weights is None:
+            return plain
+        sizes = np.bincount(plain._places(values), worth(weights, len(values)), len(names) + 2)
+        return replace(plain, weighted=np.delete(sizes, -2).tolist())
+
+    @property
+    def _sizes(self) -> np.ndarray:
+        """Return the rows of each name, then of an unseen name, and then of a missing cell."""
+        return np.insert(np.array(self.weighted or [*self.rows, self.missing], float), -1, 0)
 
     @cached_property
     def _bins(self) -> np.ndarray:
@@ -135,7 +151,7 @@ class CategoryHistogram:
 
     @property
     def counts(self) -> list[int]:
-        return np.bincount(self._bins, [*self.rows, 0, self.missing]).astype(int).tolist()
+        return np.bincount(self._bins, self._sizes).round().astype(int).tolist()
 
     @cached_property
     def _lookup(self) -> dict[str | None, int]:
@@ -146,12 +162,12 @@ class CategoryHistogram:
         places = [self._lookup.get(name, len(self.names)) for name in (*distinct, None)]
         return np.array(places)[codes]
 
-    def count(self, values: pd.Series) -> np.ndarray:
-        return np.bincount(self._bins[self._places(values)], minlength=self._bins[-1] + 1)
+    def count(self, values: pd.Series, weights: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(self._bins[self._places(values)], weights, self._bins[-1] + 1)
 
     def restored(self, values: pd.Series, random: np.random.Generator) -> pd.Series:
         """Return the values spread as in training, by moving only each category's excess."""
-        places, wanted = self._places(values), np.array([*self.rows, 0, self.missing], float)
+        places, wanted = self._places(values), self._sizes
         wanted *= len(places) / wanted.sum()
         found = np.bincount(places, minlength=len(wanted))
         moves = random.random(len(places)) * found[places] > wanted[places]
@@ -164,8 +180,9 @@ class CategoryHistogram:
 Histogram = NumberHistogram | CategoryHistogram
 
 
-def histogram_of(values: pd.Series) -> Histogram:
-    return (CategoryHistogram if column_type(values) == "category" else NumberHistogram).fit(values)
+def histogram_of(values: pd.Series, weights: np.ndarray | None = None) -> Histogram:
+    kind = CategoryHistogram if column_type(values) == "category" else NumberHistogram
+    return kind.fit(values, weights)
 
 
 def _numbers(values: pd.Series) -> np.ndarray:

@@ -18,6 +18,7 @@ from tfcvae._validate.drift.histograms import (
     histogram_of,
 )
 from tfcvae._validate.drift.measures import measured
+from tfcvae._validate.intervals import worth
 
 FILE = "drift.npz"
 _MOST_NUMBERS, _MOST_SCORED, _SCORED_AT_ONCE = 50_000_000, 10_000, 1_000
@@ -27,34 +28,37 @@ _SURER = 0.54  # how often a training row may be surer than a held-out one
 
 @dataclass(frozen=True)
 class ScoreHistogram:
-    """The bins are deciles of the log odds, for two classes.
+    """The bins are deciles of an amount, or of the log odds of two classes.
 
-    With more, they are the likeliest class, and whether the model is sure of it.
+    With more classes, they are the likeliest class, and whether the model is sure of it.
+    `expected` is always (rows, classes) probabilities, or (rows, 1) amounts.
     """
 
     edges: list[float]
     counts: list[int]
-    means: list[float]  # each class's mean probability
+    means: list[float]  # each class's mean probability, or the mean amount
 
     @classmethod
-    def fit(cls, probabilities: np.ndarray) -> Self:
-        shares = np.arange(1, BINS) / BINS if probabilities.shape[1] == 2 else [_UNSURE]
+    def fit(cls, expected: np.ndarray, weights: np.ndarray | None = None) -> Self:
+        shares = np.arange(1, BINS) / BINS if expected.shape[1] <= 2 else [_UNSURE]
+        scores, own = _scores(expected), worth(weights, len(expected))
         # Rows with one score stay together, whichever way another runtime rounds it.
-        edges = (np.unique(np.quantile(_log_odds(probabilities), shares)) + 1e-3).tolist()
-        counts = cls(edges, [], []).count(probabilities)
-        return cls(edges, counts.tolist(), probabilities.mean(axis=0, dtype=float).tolist())
+        slack = 1e-3 * (scores.std() or 1 if expected.shape[1] == 1 else 1)
+        edges = (np.unique(np.quantile(scores, shares)) + slack).tolist()
+        counts = cls(edges, [], []).count(expected, own).round().astype(int)
+        return cls(edges, counts.tolist(), np.average(expected, axis=0, weights=own).tolist())
 
-    def count(self, probabilities: np.ndarray) -> np.ndarray:
-        bins, classes = (
-            np.searchsorted(self.edges, _log_odds(probabilities)),
-            probabilities.shape[1],
-        )
-        if classes == 2:
-            return np.bincount(bins, minlength=len(self.edges) + 1)
+    def count(self, expected: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        bins, classes = np.searchsorted(self.edges, _scores(expected)), expected.shape[1]
+        if classes <= 2:
+            return np.bincount(bins, weights, len(self.edges) + 1)
         groups = min(classes, BINS)
-        return np.bincount(
-            2 * (probabilities.argmax(axis=1) * groups // classes) + bins, minlength=2 * groups
-        )
+        likeliest = expected.argmax(axis=1) * groups // classes
+        return np.bincount(2 * likeliest + bins, weights, 2 * groups)
+
+
+def _scores(expected: np.ndarray) -> np.ndarray:
+    return expected[:, 0] if expected.shape[1] == 1 else _log_odds(expected)
 
 
 def _log_odds(probabilities: np.ndarray) -> np.ndarray:
@@ -70,7 +74,12 @@ class Profile:
 
     @classmethod
     def fit(
-        cls, predictor: Predictor, schema: Schema, train: Rows, held: np.ndarray | None = None
+        cls,
+        predictor: Predictor,
+        schema: Schema,
+        train: Rows,
+        held: np.ndarray | None = None,
+        held_weights: np.ndarray | None = None,
     ) -> Self:
         """Profile the training rows.
 
@@ -78,12 +87,13 @@ class Profile:
         score where the model is surer of its training rows, as no new rows would match those.
         """
         most = max(_MOST_NUMBERS // int(np.prod(train.inputs.shape[1:])), _SCORED_AT_ONCE)
-        frame = measured(schema, sampled(train, most).inputs)
-        own = probabilities_of(predictor, schema, sampled(train, min(most, _MOST_SCORED)))
+        some, scored = sampled(train, most), sampled(train, min(most, _MOST_SCORED))
+        frame = measured(schema, some.inputs)
+        own, weights = probabilities_of(predictor, schema, scored), scored.weights
         if held is not None and len(held) and _is_surer(own, held):
-            own = held
-        columns = {str(name): histogram_of(values) for name, values in frame.items()}
-        return cls(columns, ScoreHistogram.fit(own))
+            own, weights = held, held_weights
+        columns = {str(name): histogram_of(values, some.weights) for name, values in frame.items()}
+        return cls(columns, ScoreHistogram.fit(own, weights))
 
     def save(self, folder: Path) -> None:
         content = np.frombuffer(json.dumps(asdict(self)).encode(), np.uint8)
@@ -115,7 +125,8 @@ def sampled(rows: Rows, most: int) -> Rows:
 
 
 def probabilities_of(predictor: Predictor, schema: Schema, rows: Rows) -> np.ndarray:
+    """Return each row's probabilities, or its amount for one unit of exposure."""
     starts = range(0, len(rows), _SCORED_AT_ONCE)
     batches = (rows.take(slice(start, start + _SCORED_AT_ONCE)).inputs for start in starts)
     decided = (predictor.decide(schema.transform(inputs, quiet=True)) for inputs in batches)
-    return np.concatenate([each.probabilities for each in decided])
+    return np.concatenate([each.expected for each in decided])
