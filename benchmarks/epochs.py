@@ -51,7 +51,7 @@ def _fit(model: Any, turn: Turn, *data: Any, **options: Any) -> None:
 
 def cvae(turn: Turn) -> None:
     keep_freed_memory()
-    model = tfcvae.CVAE(10, seed=0)
+    model = tfcvae.CVAE(10, swap_weight=0, seed=0)
     model.compile(optimizer="adam")
     _fit(model, turn, *mnist(), batch_size=BATCH_SIZE)
 

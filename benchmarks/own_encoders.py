@@ -1,12 +1,12 @@
 """Three plain encoders on three sets of images, under `CVAE` and under a softmax head.
 
-    python -m benchmarks.own_encoders [--models softmax cvae paper] [--data ...] [--encoders ...]
+    python -m benchmarks.own_encoders [--models softmax cvae] [--data ...] [--encoders ...]
     python -m benchmarks.own_encoders --times
     python -m benchmarks.own_encoders --table
 
 Each model takes `compile("adam")` and 15 epochs in batches of 32, with no validation rows. "cvae"
-is `CVAE(classes, encoder=...)`, and "paper" adds `gamma=1000, lam=0.1`. `--times` fits each for
-three epochs, and counts the first once and the mean of the others 14 times.
+is `CVAE(classes, encoder=..., gamma=1000, lam=0.1)`, and those two are its own choices as well.
+`--times` fits each for three epochs, and counts the first once and the others' mean 14 times.
 """
 
 import argparse
@@ -29,7 +29,6 @@ SOURCES = {
     "steel-defects": "steel-defects.tar.gz",
     "fashion-mnist": "fashion-mnist",
 }
-OPTIONS = {"cvae": {}, "paper": {"gamma": 1000, "lam": 0.1}}
 Pair = tuple[np.ndarray, np.ndarray]
 
 
@@ -80,7 +79,7 @@ def fitted(kind: str, encoder: str, train: Pair, seed: int, **options: object) -
         settings.autotune.enabled = False  # Its thread would hold up the end of each epoch.
         model.fit(batches.with_options(settings), shuffle=False, verbose=0, **options)
     else:
-        model = tfcvae.CVAE(classes, encoder=network, seed=seed, **OPTIONS[kind])
+        model = tfcvae.CVAE(classes, encoder=network, gamma=1000, lam=0.1, seed=seed)
         model.compile("adam")
         model.fit(x, y, batch_size=BATCH_SIZE, verbose=0, **options)
     return model
@@ -126,7 +125,7 @@ def table() -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    models = ["softmax", *OPTIONS]
+    models = ["softmax", "cvae"]
     parser.add_argument("--models", nargs="+", choices=models, default=models)
     parser.add_argument("--data", nargs="+", choices=SOURCES, default=SOURCES)
     parser.add_argument("--encoders", nargs="+", choices=ENCODERS, default=ENCODERS)

@@ -30,7 +30,7 @@ rows = rows.map(lambda x, y: (tf.reshape(x, [-1, 28, 28]), tf.reshape(y, [-1])))
 options = tf.data.Options()
 options.autotune.enabled = False
 rows = rows.with_options(options)
-model, marks = tfcvae.CVAE(10, seed=0), []
+model, marks = tfcvae.CVAE(10, swap_weight=0, seed=0), []
 model.compile("adam")
 model.fit(rows.take(4), verbose=0)  # compiles
 mark = lambda *_: marks.append(time.perf_counter())

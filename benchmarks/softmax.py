@@ -28,7 +28,7 @@ class Softmax(keras.Model):
         self.changes = {name: getattr(source, name) for name in ("shift", "warp", "flip")}
 
     def call(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
-        x = CVAE.scaled(x)
+        x = tf.cast(x, tf.float32) / (255 if x.dtype == tf.uint8 else 1)
         if not training:
             return self.head(self.encoder(x))
         keys = tf.cast(tf.random.uniform(tf.shape(x)[:1], 0, 2**31 - 1, tf.int32), tf.uint32)

@@ -19,6 +19,7 @@ _HOMES = {
     "CVAEHyperModel": "_cvae.training.search",
     "DDT": "_cvae.model.ddt",
     "TreeRefit": "_cvae.training.refit",
+    "TreeBoard": "_cvae.training.board",
     "load_model": "_cvae.loading",
     "load_run": "_jobs.load_run",
     "evaluate": "_jobs.evaluate",

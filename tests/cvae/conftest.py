@@ -10,7 +10,8 @@ def tiny():
     """Make a compiled tiny model. XLA is off unless asked for, since it compiles for seconds."""
 
     def make(classes=3, *, rate=0.01, compiling=None, **options):
-        model = tfcvae.CVAE(classes, **{"latent_dim": 4, "width": 24, "seed": 0, **options})
+        small = {"latent_dim": 4, "width": 24, "swap_weight": 0, "seed": 0}
+        model = tfcvae.CVAE(classes, **{**small, **options})
         model.compile(keras.optimizers.Adam(rate), **(compiling or {"jit_compile": False}))
         return model
 

@@ -222,7 +222,7 @@ def test_a_loss_that_overflows_stops_with_a_remedy(tiny):
         ({"y": Y * 0}, "only one class"),
         ({"y": Y % 2}, "have class 2"),
         ({"x": np.where(X > 250, np.nan, X / 255)}, "NaN"),
-        ({"x": X.astype("float32")}, "from 0 to 255. Pass pixels as uint8"),
+        ({"x": X / 255, "validation_data": (X / 2, Y)}, "from 0 to 127.5. For pixels, give the"),
         ({"x": X[:0], "y": Y[:0]}, "at least one row"),
         ({"sample_weight": -np.ones(300)}, "not negative"),
         ({"class_weight": {7: 1}}, "keys lie in 0 to 2"),

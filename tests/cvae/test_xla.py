@@ -22,7 +22,7 @@ def test_the_step_runs_under_xla_and_is_traced_once_across_refits_and_fits():
             traced_under_xla.append(tf.__internal__.get_enclosing_xla_context() is not None)
             return super().train_step(data)
 
-    model, trees = Watched(3, latent_dim=4, width=24, seed=0, gamma=100), set()
+    model, trees = Watched(3, latent_dim=4, width=24, seed=0, gamma=100, swap_weight=0), set()
     model.compile(keras.optimizers.Adam(0.01))
     watch = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: trees.add(str(model.tree)))
     model.fit(*bars(), epochs=6, callbacks=[tfcvae.TreeRefit("cart"), watch], verbose=0)

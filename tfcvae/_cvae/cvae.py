@@ -13,9 +13,11 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 
 from tfcvae._batches import chunks, dense
+from tfcvae._cvae.encoders.inspection import layers_of
 from tfcvae._cvae.flow.training import FlowTraining, check_drawable
 from tfcvae._cvae.model import density
 from tfcvae._cvae.model.core import BaseCVAE
+from tfcvae._cvae.model.defaults import FirstRows
 from tfcvae._cvae.model.inputs import (
     UNLABELLED,
     LabelledAccuracy,
@@ -28,6 +30,7 @@ from tfcvae._cvae.model.inputs import (
 )
 from tfcvae._cvae.model.noise import row_keys
 from tfcvae._cvae.model.objective import forward, total_loss
+from tfcvae._cvae.training import preparing
 from tfcvae._cvae.training.feeding import (
     INFERENCE_BATCH_SIZE,
     Arrays,
@@ -36,10 +39,11 @@ from tfcvae._cvae.training.feeding import (
     check_first_batch,
 )
 from tfcvae._cvae.training.fitting import Fit, bind_arguments
-from tfcvae._errors import InputError
+from tfcvae._errors import InputError, notice
 from tfcvae._export.tensorflow.saved_model import export_saved_model
 from tfcvae._export.tensorflow.staging import staged
 from tfcvae._keras.devices import has_gpu
+from tfcvae._model.trees.starved import starvation
 from tfcvae._settings.checks import check_count
 from tfcvae._settings.recipes import drawing_steps
 
@@ -51,18 +55,18 @@ Logs = list[float] | dict[str, float]
 class CVAE(BaseCVAE):
     """A classifier that is one small decision tree over the code of a variational autoencoder.
 
-    It takes one numeric tensor of any shape; uint8 is scaled to 0 to 1. Labels are integers, a
-    column of them or one-hot rows, and -1 marks an unlabelled row. If all rows are unlabelled, it
-    finds `num_classes` clusters. It predicts class probabilities.
+    It takes one numeric tensor of any shape. Labels are integers, a column of them or one-hot rows,
+    and -1 marks an unlabelled row. If all rows are unlabelled, it finds `num_classes` clusters. It
+    predicts class probabilities. An argument that is left at None adapts at the first `fit`.
 
     Args:
         num_classes: Each class needs a labelled training row.
-        latent_dim: The size of the code.
+        latent_dim: The size of the code. By default 50, or more where there are many classes.
         encoder: "dense", "dense3", "shallow", "conv", "deep", "maps", or a Keras model that
-            outputs features. The mean and scale heads are added to it. With "maps", each split's
-            value is an exact sum of points over an image's places.
+            outputs features. The heads are added to it. With "maps", or a model that outputs a
+            grid of features, each split's value is an exact sum of points over an image's places.
         decoder: Such a name, or a Keras model from a code to the likelihood's parameters, one for
-            each number of the input. By default it matches a named encoder, or is "dense".
+            each number of the input. By default it matches a named encoder, or is a light one.
         likelihood: "bernoulli" for values from 0 to 1, "gaussian" or "multinomial".
         prior: "mixture", a unit Gaussian a class, or "standard", one at the origin.
         gamma: The weight of the tree loss.
@@ -81,6 +85,9 @@ class CVAE(BaseCVAE):
         max_leaves: Room for the tree. By default, what the first `fit` needs. To find kinds within
             classes, pass `TreeRefit(max_leaves=...)` to `fit`.
         seed: For the named networks' weights, the order of array rows, and all noise.
+        class_names: A name for each label. By default those of the data set that `fit` is given.
+        value_range: For images, the values of black and of white, such as `(0, 255)`. Your own
+            encoder gets pixels in this range. Without one, uint8 is scaled to 0 to 1.
     """
 
     jit_compile: bool
@@ -88,13 +95,20 @@ class CVAE(BaseCVAE):
     def compile(
         self, optimizer: str | keras.Optimizer = "adam", *args: object, **kwargs: object
     ) -> None:
-        """Compile as Keras does, but with the model's own loss. "auto" means XLA on a CPU too."""
+        """Compile as Keras does, but with the model's own loss.
+
+        `jit_compile="auto"` means XLA on a CPU too, unless `fit` finds that it would be slower.
+        """
         options = bind_arguments(keras.Model.compile, optimizer, *args, **kwargs)
         if options["loss"] is not None:
             raise InputError("A CVAE has its own loss: call compile without one.")
-        if options["jit_compile"] == "auto":
+        self.chooses_xla = options["jit_compile"] == "auto"
+        if self.chooses_xla:
             has_replicas = self.distribute_strategy.num_replicas_in_sync > 1
-            options["jit_compile"] = not (options["run_eagerly"] or has_replicas)
+            can_compile = all(
+                layer.supports_jit for each in self.layers for layer in layers_of(each)
+            )
+            options["jit_compile"] = can_compile and not (options["run_eagerly"] or has_replicas)
         metrics = keras.tree.flatten(options["metrics"] or [])
         others = [each for each in metrics if getattr(each, "name", each) != "accuracy"]
         with self.distribute_strategy.scope():
@@ -134,9 +148,10 @@ class CVAE(BaseCVAE):
         labels, rows = integer_labels(y, self.num_classes), tf.shape(x)[0]
         replica = tf.distribute.get_replica_context().replica_id_in_sync_group
         keys = row_keys(self.seed, step, tf.cast(replica, tf.int32) * rows + tf.range(rows))
-        terms, probabilities, swap = forward(
-            self, x, labels, keys, pseudo_labels, training=training
-        )
+        with self.feature_memory.consulted():
+            terms, probabilities, swap = forward(
+                self, x, labels, keys, pseudo_labels, training=training
+            )
         gamma, lam = tf.unstack(tf.cast(self.loss_factors.value, tf.float32))
         losses = swap + total_loss(
             terms, gamma=gamma, lam=lam, reconstruction_weight=self.reconstruction_weight
@@ -174,9 +189,17 @@ class CVAE(BaseCVAE):
             raise InputError("Call compile before fit, as in model.compile(optimizer='adam').")
         fit = Fit(self, *args, **kwargs)
         try:
-            return super().fit(**fit.arguments)
+            with preparing.remembering_features(self):
+                history = super().fit(**fit.arguments)
         finally:
-            fit.refit.set_data(None, None)
+            fit.end()
+        if fit.refit.warns:
+            self._warn_of_starved_leaves()
+        return history
+
+    def _warn_of_starved_leaves(self) -> None:
+        if starved := starvation(self.tree):
+            notice(starved)
 
     def evaluate(self, *args: object, **kwargs: object) -> Logs:
         options = bind_arguments(keras.Model.evaluate, *args, **kwargs)
@@ -222,7 +245,11 @@ class CVAE(BaseCVAE):
         arrays = Arrays.checked(x, y, sample_weight, self.accepts)
         arrays = arrays.weighted(class_weights(class_weight, self.num_classes))
         batch = arrays.as_batch()
-        self.build_for(tuple(batch[0].shape[1:]), batch[0].dtype.name, self.num_classes)
+        if self.accepts.dtype is None:
+            x = batch[0].numpy()
+            first = FirstRows(shape=x.shape[1:], dtype=x.dtype.name, extent=(x.min(), x.max()))
+            preparing.start(self, first, x, self.num_classes)
+        preparing.set_up_step(self)
         return super().train_on_batch(*batch, return_dict=return_dict)
 
     def test_on_batch(
@@ -267,7 +294,8 @@ class CVAE(BaseCVAE):
         return both[:, 0], both[:, 1]
 
     def _mean_and_scale(self, x: tf.Tensor) -> tf.Tensor:
-        return tf.stack(self.posterior(self.scaled(x)), axis=1)
+        with self.feature_memory.consulted():
+            return tf.stack(self.posterior(self.scaled(x)), axis=1)
 
     def decode(self, codes: ArrayLike) -> np.ndarray:
         """Return the expected input for each code. Pixels run from 0 to 1."""
@@ -311,6 +339,7 @@ class CVAE(BaseCVAE):
         If it fails, whatever was at `filepath` is still there.
         """
         self._require_tree()
+        self._warn_of_starved_leaves()
         if format == "tf_saved_model":
             if unknown := sorted(set(kwargs) - {"verbose"}):
                 raise InputError(f"A SavedModel's export takes no {unknown[0]!r}. Leave it out.")

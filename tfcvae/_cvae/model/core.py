@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any, Self
 
@@ -9,14 +10,18 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._cvae.encoders.calling import EncoderInput, features_of, output_shape
 from tfcvae._cvae.encoders.evidence import SCALE, EvidenceMaps
-from tfcvae._cvae.encoders.inspection import ends_in_sigmoid, output_size
+from tfcvae._cvae.encoders.inspection import ends_in_sigmoid
+from tfcvae._cvae.encoders.memory import FeatureMemory
 from tfcvae._cvae.encoders.networks import NETWORKS, LayerFactory
+from tfcvae._cvae.encoders.totals import ClassTotals
 from tfcvae._cvae.flow.model import Flow
+from tfcvae._cvae.model import defaults
 from tfcvae._cvae.model.ddt import DDT
 from tfcvae._cvae.model.gaussians import probit_of_odds
-from tfcvae._cvae.model.inputs import InputSpec
-from tfcvae._cvae.model.likelihoods import LIKELIHOODS, Likelihood
+from tfcvae._cvae.model.inputs import InputSpec, checked_names, checked_range, is_image_shape
+from tfcvae._cvae.model.likelihoods import LIKELIHOODS, Likelihood, Standardised
 from tfcvae._cvae.model.noise import Stream, dropout
 from tfcvae._cvae.model.stored_cards import stored_layer
 from tfcvae._errors import InputError
@@ -39,6 +44,8 @@ _DTYPES = (None, "float32", "uint8")
 # The fields of these groups are the model's arguments.
 SETTINGS_GROUPS = (Network, Objective, Augmentation)
 _LAYERS = ("encoder", "decoder", "likelihood")
+# The dimensions that the tree tests come from one of these, or from evidence `MAPS`.
+HEADS, TOTALS = "heads", "totals"
 
 
 class BaseCVAE(NamedState, keras.Model):
@@ -48,17 +55,17 @@ class BaseCVAE(NamedState, keras.Model):
         self,
         num_classes: int,
         *,
-        latent_dim: int = Network.latent_dim,
-        encoder: str | keras.Layer = Network.encoder,
+        latent_dim: int | None = None,
+        encoder: str | keras.Layer | None = None,
         decoder: str | keras.Layer | None = None,
-        likelihood: str | Likelihood = "bernoulli",
+        likelihood: str | Likelihood | None = None,
         prior: str = Objective.prior,
-        gamma: float = Objective.gamma,
+        gamma: float | None = None,
         lam: float = Objective.lam,
-        reconstruction_weight: float = Objective.reconstruction_weight,
-        swap_weight: float = Objective.swap_weight,
-        tree_loss: str = Objective.tree_loss,
-        width: int = Network.width,
+        reconstruction_weight: float | None = None,
+        swap_weight: float | None = None,
+        tree_loss: str | None = None,
+        width: int | None = None,
         dropout: float = Network.dropout,
         feature_dropout: float = Network.feature_dropout,
         shift: float = Augmentation.shift,
@@ -67,33 +74,49 @@ class BaseCVAE(NamedState, keras.Model):
         turn: bool = Augmentation.turn,
         max_leaves: int | None = None,
         seed: int | None = None,
+        class_names: Sequence[str] | None = None,
+        value_range: tuple[float, float] | None = None,
         **kwargs: object,
     ) -> None:
         # Inputs are targets too, so mixed precision must not round them.
         super().__init__(**{**kwargs, "autocast": False})
-        self.num_classes, self.latent_dim, self.width = num_classes, latent_dim, width
-        self.prior, self.tree_loss, self.max_leaves = prior, tree_loss, max_leaves
-        self.reconstruction_weight, self.swap_weight = reconstruction_weight, swap_weight
+        check_count("num_classes", num_classes, least=2)
+        if latent_dim is None:
+            latent_dim = defaults.default_latent_dim(num_classes)
+        self.num_classes, self.latent_dim = num_classes, latent_dim
+        self.prior, self.max_leaves = prior, max_leaves
+        self.class_names = checked_names(class_names, num_classes)
+        self.value_range = checked_range(value_range)
+        # Each of these may be None, but only until the model is built.
+        self.width: Any = width
+        self.tree_loss: Any = tree_loss
+        self.reconstruction_weight: Any = reconstruction_weight
+        self.swap_weight: Any = swap_weight
         self.dropout, self.feature_dropout = dropout, feature_dropout
         self.shift, self.warp, self.flip, self.turn = shift, warp, flip, turn
         self.seed = random.randrange(2**31) if seed is None else seed
-        if decoder is None:
-            decoder = encoder if isinstance(encoder, str) else Network.decoder
         if isinstance(likelihood, str):
             check_choice("likelihood", likelihood, LIKELIHOODS)
             likelihood = LIKELIHOODS[likelihood]()
         self.encoder: keras.Layer = encoder
         self.decoder: keras.Layer = decoder
-        self.likelihood = likelihood
-        self._network_names = tuple(n if isinstance(n, str) else None for n in (encoder, decoder))
+        self.likelihood: Any = likelihood
+        self._network_names: tuple[str | None, ...] = (None, None)
+        self.encoder_input = EncoderInput()
+        self.splits_from: str | None = None  # `build` chooses it, unless a saved config has.
+        self.feature_memory = FeatureMemory()
+        self.chooses_xla = False  # This says whether `compile` was left at `jit_compile="auto"`.
+        # This is how many pixels a cell of the user's encoder sees, where that gives a grid.
+        self.sight: tuple[int, int] | None = None
         self.row_shape: tuple[int, ...] | None = None
         self.cutoff: Cutoff | None = None  # `edit` sets it. No compiled step reads it.
         self.scorecards: CardLayer | None = None  # Only a model of format 2 has these.
-        self.has_maps = self._network_names[0] == MAPS
         self.flow: Flow | None = None  # the decoder's second stage
         self.as_graph = Graphs()
-        self.add_state("loss_factors", np.zeros(2))
-        self.gamma, self.lam = gamma, lam
+        self.add_state("loss_factors", np.array([math.nan, 0.0]))
+        self.lam = lam
+        if gamma is not None:
+            self.gamma = gamma
         self._check_options()
         self.add_state("class_means", np.zeros((num_classes, latent_dim), np.float32))
         self.add_state("class_shares", np.full(num_classes, 1 / num_classes, np.float32))
@@ -106,19 +129,44 @@ class BaseCVAE(NamedState, keras.Model):
         vars(self)["flow"] = flow
 
     def _check_options(self) -> None:
-        check_count("num_classes", self.num_classes, least=2)
         options = {**values_of(self, *SETTINGS_GROUPS), "seed": self.seed}
+        for name in defaults.ADAPTING:
+            if options.get(name) is None:
+                options.pop(name, None)
         for role in ("encoder", "decoder"):
-            if not isinstance(network := options.pop(role), keras.Layer):
+            if role in options and not isinstance(network := options.pop(role), keras.Layer):
                 check_choice(f"{role}, unless it is a Keras model,", network, NETWORKS)
         check_values(Settings, options)
         for name in ("num_classes", "latent_dim", "width", "seed"):  # JSON takes no NumPy integer.
-            setattr(self, name, int(getattr(self, name)))
+            setattr(self, name, getattr(self, name) and int(getattr(self, name)))
 
     @property
-    def gamma(self) -> float:
-        """This is the tree loss's weight. Like `lam`, it can be set while the model trains."""
-        return float(self.loss_factors.numpy()[0])
+    def arguments(self) -> dict[str, Any]:
+        """Return the arguments that `defaults` reads. Those that are still unset are None."""
+        names = (*defaults.ADAPTING, "num_classes", "latent_dim", "value_range")
+        given = {name: getattr(self, name) for name in names}
+        return given | {"encoder": self._network_names[0] or self.encoder}
+
+    @property
+    def has_own_encoder(self) -> bool:
+        return isinstance(self.arguments["encoder"], keras.Layer)
+
+    @property
+    def has_maps(self) -> bool:
+        return self.splits_from == MAPS
+
+    @property
+    def has_totals(self) -> bool:
+        return self.splits_from == TOTALS and bool(self.totals.sides.numpy().any())
+
+    @property
+    def gamma(self) -> Any:
+        """This is the tree loss's weight, or None while it is unset.
+
+        Like `lam`, it can be set while the model trains.
+        """
+        value = float(self.loss_factors.numpy()[0])
+        return None if math.isnan(value) else value
 
     @gamma.setter
     def gamma(self, value: float) -> None:
@@ -132,13 +180,12 @@ class BaseCVAE(NamedState, keras.Model):
     @lam.setter
     def lam(self, value: float) -> None:
         check_values(Objective, {"lam": value})
-        self.loss_factors.assign(np.array([self.gamma, value], float))
+        self.loss_factors.assign(np.array([self.loss_factors.numpy()[0], value]))
 
     @property
     def tree(self) -> Tree:
-        if not self.built:
-            return Tree.single_leaf(self.num_classes)
-        return replace(self.ddt.tree, cutoff=self.cutoff)
+        tree = self.ddt.tree if self.built else Tree.single_leaf(self.num_classes)
+        return replace(tree, names=tuple(self.class_names or ()), cutoff=self.cutoff)
 
     @property
     def card_count(self) -> int:
@@ -171,10 +218,23 @@ class BaseCVAE(NamedState, keras.Model):
 
     @property
     def accepts(self) -> InputSpec:
-        name, support = type(self.likelihood).__name__.lower(), self.likelihood.support
+        name = type(self.likelihood).__name__.lower()
+        support = (self.likelihood or Likelihood).support
         with tf.init_scope():
             dtype = _DTYPES[int(self.dtype_index.numpy())]
-        return InputSpec(self.row_shape, dtype, name, support, self.num_classes)
+        value_range = checked_range(self.value_range)
+        return InputSpec(self.row_shape, dtype, name, support, self.num_classes, value_range)
+
+    def adapt(self, first: defaults.FirstRows) -> None:
+        """Settle all that the user left unset. What is set already stays."""
+        given = self.arguments
+        for name, value in defaults.chosen_for(given, first).items():
+            setattr(self, name, value)
+        self.value_range = defaults.range_for(given, first)
+        if self.encoder_input == EncoderInput():
+            self.encoder_input = defaults.encoder_input_for(given["encoder"], self.value_range)
+        if self.splits_from is None and not first.has_plain_tree and self.encoder != MAPS:
+            self.splits_from = HEADS
 
     def build_for(self, shape: tuple[int, ...], dtype: str, leaves: int) -> None:
         """Fix the input's form, and make room for `leaves` if the tree isn't built yet."""
@@ -186,6 +246,12 @@ class BaseCVAE(NamedState, keras.Model):
 
     def build(self, input_shape: tf.TensorShape) -> None:
         self.row_shape = shape = tuple(input_shape[1:])
+        self.adapt(defaults.FirstRows(shape=shape))
+        networks = self.encoder, self.decoder
+        self._network_names = tuple(
+            given if isinstance(given, str) else name
+            for given, name in zip(networks, self._network_names, strict=True)
+        )
         if self.distorts and len(shape) not in (2, 3):
             raise InputError(f"shift, warp and flip need images, but each input has shape {shape}.")
         if self.turn and shape[0] != shape[1]:
@@ -198,10 +264,15 @@ class BaseCVAE(NamedState, keras.Model):
             self.encoder = keras.Sequential(NETWORKS[self.encoder][0](make), name="encoder")
         if isinstance(self.decoder, str):
             self.decoder = keras.Sequential(NETWORKS[self.decoder][1](make), name="decoder")
-        features = output_size(self.encoder, shape)
+        self.feature_shape = output_shape(self.encoder, self.encoder_input.shape or shape)
+        self.splits_from = self.splits_from or self._suited_splits()
+        features = math.prod(self.feature_shape)
         if self.has_maps:
             features = self._build_maps(int(seeds.integers(2**31)))
-        if (given := output_size(self.decoder, (self.latent_dim,))) != outputs:
+        if self.splits_from == TOTALS:
+            self.totals = ClassTotals(self.num_classes, int(seeds.integers(2**31)), name="totals")
+            self.totals.build((None, features))
+        if (given := math.prod(output_shape(self.decoder, (self.latent_dim,)))) != outputs:
             raise InputError(
                 f"The decoder gives {given} numbers a row; inputs of shape {shape} need {outputs}."
             )
@@ -217,6 +288,14 @@ class BaseCVAE(NamedState, keras.Model):
         self.add_state("kind_means", np.zeros((self.ddt.max_leaves, self.latent_dim), np.float32))
         self.add_state("kind_shares", np.zeros(self.ddt.max_leaves, np.float32))
 
+    def _suited_splits(self) -> str:
+        if not self.has_own_encoder:
+            return MAPS if self._network_names[0] == MAPS else HEADS
+        if self.latent_dim < self.num_classes or (self.max_leaves or 0) > self.num_classes:
+            return HEADS
+        is_grid = len(self.feature_shape) == 3 and math.prod(self.feature_shape[:2]) > 1
+        return MAPS if is_grid and is_image_shape(self.row_shape or ()) else TOTALS
+
     def _build_maps(self, seed: int) -> int:
         """Add the evidence maps, and return how many numbers the code's other dimensions read."""
         if self.latent_dim < self.num_classes:
@@ -225,7 +304,7 @@ class BaseCVAE(NamedState, keras.Model):
                 f"classes; got {self.latent_dim}."
             )
         self.evidence = EvidenceMaps(self.num_classes, seed, name="evidence")
-        self.evidence.build(self.encoder(keras.Input(self.row_shape)).shape)
+        self.evidence.build((None, *self.feature_shape))
         return _thumbnails(tf.zeros((1, *(self.row_shape or ())))).shape[1]
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
@@ -238,10 +317,22 @@ class BaseCVAE(NamedState, keras.Model):
     def compute_output_shape(self, input_shape: tf.TensorShape) -> tuple[int | None, int]:
         return (input_shape[0], self.num_classes)
 
-    @staticmethod
-    def scaled(x: tf.Tensor | np.ndarray) -> tf.Tensor:
+    def scaled(self, x: tf.Tensor | np.ndarray) -> tf.Tensor:
+        """Return the input in float32. Pixels then run from 0 to 1."""
         x = tf.convert_to_tensor(x)
-        return tf.cast(x, tf.float32) / 255 if x.dtype == tf.uint8 else tf.cast(x, tf.float32)
+        if x.dtype != tf.uint8 and not self.value_range:
+            return tf.cast(x, tf.float32)
+        low, high = (0, 255) if x.dtype == tf.uint8 else self.value_range or ()
+        x = tf.cast(x, tf.float32)
+        return (x - low if low else x) / (high - low)
+
+    def features(self, x: tf.Tensor, *, training: bool = False) -> tf.Tensor:
+        """Return the encoder's output for a scaled input."""
+        if isinstance(self.likelihood, Standardised) and not self.has_own_encoder:
+            x = tf.reshape(self.likelihood.standardised(self.flat(x)), [-1, *x.shape[1:]])
+        return self.feature_memory(
+            lambda rows: features_of(self.encoder, self.encoder_input(rows), training=training), x
+        )
 
     @staticmethod
     def flat(x: tf.Tensor) -> tf.Tensor:
@@ -269,10 +360,29 @@ class BaseCVAE(NamedState, keras.Model):
     ) -> tuple[tf.Tensor, tf.Tensor]:
         if keys is not None:
             x = dropout(x, self.dropout, keys, Stream.INPUT_DROPOUT)
-        features = self.encoder(x, training=keys is not None)
+        features = self.features(x, training=keys is not None)
         if keys is not None:
             features = dropout(features, self.feature_dropout, keys, Stream.FEATURE_DROPOUT)
-        both = self._with_maps(x, features) if self.has_maps else self.heads(self.flat(features))
+        if self.has_maps:
+            return self._mean_and_scale_in(self._with_maps(x, features), dims)
+        return self.posterior_of(self.flat(features), dims, training=keys is not None)
+
+    def posterior_of(
+        self, features: tf.Tensor, dims: np.ndarray | None = None, *, training: bool = False
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Return the mean and scale for flat features. Totals replace the heads' first outputs."""
+        both = self.heads(features)
+        if self.splits_from == TOTALS:
+            spare = [(0, self.latent_dim - self.num_classes + 1)]
+            values = tf.pad(self.totals(features, training=training), [(0, 0), *spare])
+            own = tf.concat([values, tf.zeros_like(values) + _raw_scale(1.0)], axis=1)
+            is_own = tf.tile(tf.pad(self.totals.in_use, spare), [2])
+            both = is_own * own + (1 - is_own) * both
+        return self._mean_and_scale_in(both, dims)
+
+    def _mean_and_scale_in(
+        self, both: tf.Tensor, dims: np.ndarray | None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
         if dims is not None:
             both = tf.gather(both, np.r_[dims, self.latent_dim + dims], axis=1)
         mean, raw_scale = tf.split(both, 2, axis=1)
@@ -284,14 +394,14 @@ class BaseCVAE(NamedState, keras.Model):
         The others read a thumbnail, so that rebuilding the image doesn't compete for the features.
         """
         values = self.evidence.split_values(self.evidence(features))
-        raw_scale = tf.zeros_like(values) + math.log(math.expm1(SCALE - _MIN_SCALE))
+        raw_scale = tf.zeros_like(values) + _raw_scale(SCALE)
         halves = tf.split(self.heads(_thumbnails(x)), 2, axis=1)
         mean, scale = (half[:, self.num_classes - 1 :] for half in halves)
         return tf.concat([values, mean, raw_scale, scale], axis=1)
 
     def cell_points(self, x: tf.Tensor) -> tf.Tensor:
         """Return the evidence maps of scaled images: points, as (rows, height, width, classes)."""
-        return self.evidence(self.encoder(x, training=False))
+        return self.evidence(self.features(x))
 
     def decoder_outputs(self, codes: tf.Tensor, *, training: bool = False) -> tf.Tensor:
         """Return the likelihood's parameters for each code, as a flat row."""
@@ -331,8 +441,11 @@ class BaseCVAE(NamedState, keras.Model):
 
     def get_config(self) -> dict[str, Any]:
         config = values_of(self, *SETTINGS_GROUPS)
-        for name in ("num_classes", "max_leaves", "seed", "name", "trainable"):
+        for name in ("num_classes", "max_leaves", "seed", "name", "trainable", "splits_from"):
             config[name] = getattr(self, name)
+        for name in ("class_names", "value_range", "sight"):
+            config[name] = getattr(self, name) and list(getattr(self, name))
+        config["encoder_input"] = asdict(self.encoder_input)
         config["dtype"] = keras.dtype_policies.serialize(self.dtype_policy)
         for role, named in zip(_LAYERS, (*self._network_names, None), strict=True):
             config[role] = named or keras.saving.serialize_keras_object(getattr(self, role))
@@ -351,11 +464,22 @@ class BaseCVAE(NamedState, keras.Model):
         tables = options.pop("scorecards", None)
         cutoff = options.pop("cutoff", None)
         flow = options.pop("flow", None)
+        # Up to release 0.2, every model's splits came from its heads.
+        splits_from = options.pop("splits_from", HEADS)
+        encoder_input = keras.saving.deserialize_keras_object(options.pop("encoder_input", {}))
+        sight = options.pop("sight", None)
         model = cls(**options)
+        model.splits_from, model.sight = splits_from, sight and tuple(sight)
+        model.encoder_input = EncoderInput.from_config(encoder_input)
         model.set_flow(flow and Flow.from_config(flow))
         model.cutoff = cutoff and Cutoff(**cutoff)
         model.scorecards = tables and stored_layer(**tables)
         return model
+
+
+def _raw_scale(scale: float) -> float:
+    """Return the heads' output that stands for a posterior's `scale`."""
+    return math.log(math.expm1(scale - _MIN_SCALE))
 
 
 def _thumbnails(images: tf.Tensor) -> tf.Tensor:

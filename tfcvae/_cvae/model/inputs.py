@@ -1,5 +1,8 @@
 """Check what is handed to a `CVAE`. XLA drops asserts, so the checks run before any step."""
 
+import math
+import numbers
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import TypeAlias, TypeGuard, cast
 
@@ -10,9 +13,15 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 
 from tfcvae._batches import RowArray
+from tfcvae._data.limits import MIN_IMAGE_SIZE
+from tfcvae._data.names import canonical, listed, tidy
 from tfcvae._errors import InputError
 
 UNLABELLED = -1
+# Resizing leaves pixels this far outside their range, as a share of it.
+ROUNDING = 1e-4
+# Fractions that reach this, and stop at 1, are pixels from 0 to 1.
+_NEARLY_WHITE = 0.1
 Rows: TypeAlias = ArrayLike | RowArray
 
 
@@ -40,40 +49,115 @@ def as_rows(x: Rows) -> RowArray:
     return rows
 
 
+def is_image_shape(shape: tuple[int, ...]) -> bool:
+    return len(shape) > 1 and shape[2:] in ((), (1,), (3,)) and min(shape[:2]) >= MIN_IMAGE_SIZE
+
+
+def checked_range(value_range: object) -> tuple[float, float] | None:
+    if value_range is None:
+        return None
+    ends = list(value_range) if isinstance(value_range, Iterable) else []
+    are_numbers = len(ends) == 2 and all(isinstance(end, numbers.Real) for end in ends)
+    if not (are_numbers and -math.inf < ends[0] < ends[1] < math.inf):
+        raise InputError(
+            f"value_range must be the values of black and of white, as in (0, 255); got "
+            f"{value_range!r}."
+        )
+    return float(ends[0]), float(ends[1])
+
+
+def checked_names(names: object, num_classes: int) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    if isinstance(names, str | Set | Mapping) or not isinstance(names, Iterable):
+        raise InputError(f"class_names must be a list, in the order of the labels; got {names!r}.")
+    spelled = tuple(tidy(name.decode() if isinstance(name, bytes) else name) for name in names)
+    if len(spelled) != num_classes:
+        raise InputError(
+            f"There are {len(spelled)} class names ({listed(spelled)}), but num_classes is "
+            f"{num_classes}. Give one name for each class."
+        )
+    if len({*map(canonical, spelled)} - {None}) < num_classes:
+        raise InputError(f"Class names must differ, and none may be empty; got {listed(spelled)}.")
+    return spelled
+
+
+@dataclass
+class Extent:
+    """This notes the lowest and the highest value among the batches that were checked."""
+
+    low: float = math.inf
+    high: float = -math.inf
+
+
 @dataclass(frozen=True)
 class InputSpec:
-    """This says what a model accepts. None stands for whatever its first `fit` brings."""
+    """This says what a model accepts. None stands for whatever its first `fit` brings.
+
+    A model with a `value_range` takes both floats in that range and uint8.
+    """
 
     shape: tuple[int, ...] | None
     dtype: str | None
     likelihood: str
     support: tuple[float, float]
     num_classes: int
+    value_range: tuple[float, float] | None = None
+    extent: Extent | None = None
 
     def check_form(self, shape: tuple[int, ...], dtype: str) -> None:
         if self.shape is not None and tuple(shape) != self.shape:
             raise InputError(f"Each input must have shape {self.shape}; got {tuple(shape)}.")
-        if self.dtype is not None and (dtype == "uint8") != (self.dtype == "uint8"):
+        if self.value_range and not is_image_shape(shape):
+            raise InputError(
+                f"value_range is for grey or colour images, but each input has shape {shape}. "
+                "Leave it out."
+            )
+        is_fixed = self.dtype is not None and not self.value_range
+        if is_fixed and (dtype == "uint8") != (self.dtype == "uint8"):
             wanted = "uint8 from 0 to 255" if self.dtype == "uint8" else "floats, used as they are"
             raise InputError(f"This model was fitted on {wanted}; got {dtype}.")
 
     def check(self, batch: np.ndarray) -> None:
-        low, high = batch.min(), batch.max()
+        low, high = float(batch.min()), float(batch.max())
         if not np.isfinite([low, high]).all():
             raise InputError("x holds NaN or infinite values. Fill them in, or drop their rows.")
-        seen = f"The values seen run from {low:g} to {high:g}."
         try:
             self.check_form(batch.shape[1:], batch.dtype.name)
         except InputError as error:
-            raise InputError(f"{error} {seen}") from None
-        # Resizing leaves pixels a rounding error outside their range.
-        is_held = self.support[0] - 1e-4 <= low and high <= self.support[1] + 1e-4
-        if batch.dtype != np.uint8 and not is_held:
+            raise InputError(f"{error} {_seen(low, high)}") from None
+        if self.extent is not None:
+            self.extent.low = min(self.extent.low, low)
+            self.extent.high = max(self.extent.high, high)
+        if batch.dtype == np.uint8:
+            return
+        self.check_extent(low, high)
+        if self.value_range == (0, 255) and _NEARLY_WHITE < high <= 1 and (batch % 1).any():
             raise InputError(
-                f"The {self.likelihood} likelihood holds values from {self.support[0]:g} to "
-                f"{self.support[1]:g}. {seen} Pass pixels as uint8 or divide them by 255; for "
-                "other numbers, use likelihood='gaussian'."
+                f"This model takes pixels from 0 to 255. {_seen(low, high)} Multiply them by 255, "
+                "or if they are really so dark, pass them as uint8."
             )
+
+    def check_extent(self, low: float, high: float) -> None:
+        """Refuse floats that lie outside the `value_range`, or that the likelihood can't hold."""
+        least, most = self.value_range or self.support
+        slack = ROUNDING * (most - least if self.value_range else 1)
+        if least - slack <= low and high <= most + slack:
+            return
+        if self.value_range:
+            raise InputError(
+                f"This model's value_range is {least:g} to {most:g}. {_seen(low, high)} Scale or "
+                "clip them to that range, or give the model another value_range."
+            )
+        raise InputError(
+            f"The {self.likelihood} likelihood holds values from {least:g} to {most:g}. "
+            f"{_seen(low, high)} For pixels, give the model their value_range; for other numbers, "
+            "use likelihood='gaussian'."
+        )
+
+
+def _seen(low: float, high: float) -> str:
+    return f"The values seen run from {low:g} to {high:g}."
 
 
 def checked_labels(y: ArrayLike | None, rows: int, num_classes: int) -> np.ndarray:

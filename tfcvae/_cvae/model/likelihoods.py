@@ -11,6 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._batches import RowArray, flat_chunks
 from tfcvae._keras.state import NamedState
 
 # Without a floor, a column that the decoder can copy would have unbounded density.
@@ -65,6 +66,33 @@ class Gaussian(Likelihood):
 
     def mean(self, outputs: tf.Tensor) -> tf.Tensor:
         return outputs
+
+
+@keras.saving.register_keras_serializable(package="tfcvae")
+class Standardised(Gaussian):
+    """This models numbers in any units. Outputs are means, in standard deviations of the data."""
+
+    def build(self, input_shape: tuple[int | None, int]) -> None:
+        super().build(input_shape)
+        self.add_state("centre", np.zeros(self.num_outputs, np.float32))
+        self.add_state("spread", np.ones(self.num_outputs, np.float32))
+
+    def adapt(self, x: RowArray) -> None:
+        """Measure each number's mean and spread. One that never varies keeps a spread of 1."""
+        centre = sum(batch.sum(axis=0, dtype=float) for batch in flat_chunks(x)) / x.shape[0]
+        squares = sum(np.square(batch - centre).sum(axis=0) for batch in flat_chunks(x))
+        spread = np.sqrt(squares / x.shape[0])
+        self.centre.assign(np.float32(centre))
+        self.spread.assign(np.float32(np.where(spread > 1e-6 * np.abs(centre), spread, 1)))
+
+    def standardised(self, x: tf.Tensor) -> tf.Tensor:
+        return (x - self.centre.value) / self.spread.value
+
+    def log_densities(self, x: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        return super().log_densities(self.standardised(x), outputs) - tf.math.log(self.spread.value)
+
+    def mean(self, outputs: tf.Tensor) -> tf.Tensor:
+        return self.centre.value + self.spread.value * outputs
 
 
 @keras.saving.register_keras_serializable(package="tfcvae")

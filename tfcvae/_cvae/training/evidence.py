@@ -40,12 +40,13 @@ def choose_breadth(model: BaseCVAE, sample: Sample, epoch: int, epochs: int) -> 
         return
 
     def totals_and_means(x: tf.Tensor) -> tf.Tensor:
-        features = tf.cast(model.encoder(model.scaled(x), training=False), tf.float32)
+        features = tf.cast(model.features(model.scaled(x)), tf.float32)
         totals = tf.reduce_sum(model.evidence(features), axis=(1, 2))
         return tf.concat([totals, tf.reduce_mean(features, axis=(1, 2))], axis=1)
 
     rows = _some(sample, _ROWS_OF_THE_TRIAL)
-    both = np.concatenate([model.as_graph(totals_and_means, x) for x in chunks(sample.x[rows])])
+    with model.feature_memory.consulted():
+        both = np.concatenate([model.as_graph(totals_and_means, x) for x in chunks(sample.x[rows])])
     (totals, means), labels = np.hsplit(both, [model.num_classes]), sample.labels[rows]
     is_wrong, is_odd = totals.argmax(axis=1) != labels, np.arange(len(rows)) % 2 == 1
     if is_wrong.mean() < _HIGH_ERROR or np.bincount(labels).mean() < 20:
@@ -59,8 +60,12 @@ def choose_breadth(model: BaseCVAE, sample: Sample, epoch: int, epochs: int) -> 
 
 
 def refit_maps(model: BaseCVAE, sample: Sample) -> None:
+    def points_of(x: tf.Tensor) -> tf.Tensor:
+        with model.feature_memory.consulted():
+            return model.cell_points(model.scaled(x))
+
     rows = _some(sample)
-    points = [model.as_graph(model.cell_points, model.scaled(x)) for x in chunks(sample.x[rows])]
+    points = [model.as_graph(points_of, x) for x in chunks(sample.x[rows])]
     model.evidence.find_absences(np.concatenate(points).sum(axis=(1, 2)), sample.labels[rows])
 
 

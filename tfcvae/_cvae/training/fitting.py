@@ -11,7 +11,12 @@ import tensorflow as tf
 
 from tfcvae._batches import dense
 from tfcvae._cvae.model.core import BaseCVAE
-from tfcvae._cvae.model.inputs import UNLABELLED, class_weights, is_array
+from tfcvae._cvae.model.defaults import FirstRows
+from tfcvae._cvae.model.inputs import UNLABELLED, Extent, class_weights, is_array
+from tfcvae._cvae.model.likelihoods import Likelihood
+from tfcvae._cvae.training import preparing
+from tfcvae._cvae.training.board import TreeBoard
+from tfcvae._cvae.training.datasets import class_names_of
 from tfcvae._cvae.training.feeding import Arrays, sample_stream, with_class_weights
 from tfcvae._cvae.training.refit import TreeRefit
 from tfcvae._cvae.training.sample import Sample, Sampler
@@ -41,7 +46,11 @@ class Fit:
         self.refit = next((each for each in others if isinstance(each, TreeRefit)), TreeRefit())
         # The refit comes first, so that every other callback sees the refitted tree.
         arguments["callbacks"] = [self.refit, *(each for each in others if each is not self.refit)]
-        self._model, self._spec = model, model.accepts
+        self._model, self._spec, extent = model, model.accepts, Extent()
+        if is_new := self._spec.dtype is None:  # Its rows decide which values it will take.
+            self._spec = replace(self._spec, support=Likelihood.support, extent=extent)
+        given = arguments["x"], arguments["validation_data"]
+        names = class_names_of(model.class_names, model.num_classes, *given)
         self._class_weights = class_weights(arguments["class_weight"], model.num_classes)
         self._sampler = Sampler(model.num_classes, self.refit.sample_size, model.seed)
         leaves = self.refit.leaves_needed(model.num_classes)
@@ -51,24 +60,39 @@ class Fit:
         training, labeller = self._arrays() if is_array(arguments["x"]) else (self._stream(), None)
         if not (labeller and labeller.clusters):
             _check_classes(training)
-        first = dense(training.x[:1])
-        self._spec = replace(self._spec, shape=first.shape[1:], dtype=first.dtype.name)
+        first = FirstRows(
+            shape=tuple(training.x.shape[1:]),
+            dtype=dense(training.x[:1]).dtype.name,
+            extent=(extent.low, extent.high),
+            rows=int(training.class_rows.sum()),
+            has_plain_tree=labeller is None and self._leaves == model.num_classes,
+        )
+        if is_new:
+            self._spec = preparing.spec_for(model, first)
         try:
             validation = self._validation()
         except InputError as error:
             raise InputError(f"In validation_data: {error}") from None
-        model.build_for(first.shape[1:], first.dtype.name, leaves)
+        if is_new:
+            preparing.start(model, first, training.x, leaves)
+        model.class_names = names
         if self._leaves > model.ddt.max_leaves:
             raise InputError(
                 f"This model has room for {model.ddt.max_leaves} leaves. For {leaves}, make one "
                 f"with CVAE(max_leaves={leaves})."
             )
-        # Otherwise the optimizer's variables are made in a first trace of the step.
-        if not model.optimizer.built:
-            with model.distribute_strategy.scope():
-                model.optimizer.build(model.trainable_variables)
+        preparing.set_up_step(model)
+        self._boards = [each for each in others if isinstance(each, TreeBoard)]
+        for board in self._boards:
+            board.sample = training
         self.refit.set_data(training, validation, labeller)
         arguments.update(y=None, sample_weight=None, validation_split=0.0)
+
+    def end(self) -> None:
+        """Take back the rows that the callbacks were lent."""
+        self.refit.set_data(None, None)
+        for board in self._boards:
+            board.sample = None
 
     def _arrays(self) -> tuple[Sample, PseudoLabeller | None]:
         model, given = self._model, self.arguments

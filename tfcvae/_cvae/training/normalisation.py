@@ -4,6 +4,7 @@ import keras
 import numpy as np
 
 from tfcvae._batches import RowArray, dense
+from tfcvae._cvae.encoders.inspection import layers_of
 from tfcvae._cvae.model.core import BaseCVAE
 
 _BATCH_SIZE, _BATCHES = 64, 8
@@ -20,7 +21,7 @@ def settle_statistics(model: BaseCVAE, x: RowArray) -> None:
     steps = int(model.optimizer.iterations.numpy())
     momenta = {
         layer: layer.momentum
-        for layer in _layers_of(model.encoder)
+        for layer in layers_of(model.encoder)
         if isinstance(layer, keras.layers.BatchNormalization) and layer.trainable
     }
     if all(momentum**steps < _STALE for momentum in momenta.values()):
@@ -31,13 +32,7 @@ def settle_statistics(model: BaseCVAE, x: RowArray) -> None:
         for done, rows in enumerate(batches[:_BATCHES]):
             for layer in momenta:
                 layer.momentum = done / (done + 1)
-            model.encoder(model.scaled(dense(x[np.sort(rows)])), training=True)
+            model.features(model.scaled(dense(x[np.sort(rows)])), training=True)
     finally:
         for layer, momentum in momenta.items():
             layer.momentum = momentum
-
-
-def _layers_of(network: keras.Layer) -> list[keras.Layer]:
-    """Return the network and its layers, at any depth of nested models."""
-    inner = network.layers if isinstance(network, keras.Model) else []
-    return [network, *(each for layer in inner for each in _layers_of(layer))]

@@ -9,9 +9,11 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from tfcvae._batches import chunks
+from tfcvae._cvae.model.core import TOTALS
 from tfcvae._cvae.training.evidence import check_suits_maps, choose_breadth, refit_maps, start_maps
 from tfcvae._cvae.training.normalisation import settle_statistics
 from tfcvae._cvae.training.sample import Sample, means_by
+from tfcvae._cvae.training.totals import refit_totals
 from tfcvae._cvae.unlabelled.pseudo_labels import PseudoLabeller
 from tfcvae._errors import InputError, TrainingError
 from tfcvae._model.trees.axis import Tree
@@ -71,6 +73,7 @@ class TreeRefit(keras.callbacks.Callback):
         check_values(TreeSettings, given, _argument)
         check_count("sample_size", sample_size)
         self._resumed_labels: np.ndarray | None = None
+        self.warns = True  # `train` turns this off, and judges the epoch that it keeps instead.
         self.set_data(None, None)
 
     @classmethod
@@ -123,6 +126,8 @@ class TreeRefit(keras.callbacks.Callback):
         if self.method == "hierarchy" and not (has_a_leaf_a_class(tree) or model.has_kinds):
             centres = self._training.class_means(chunks(self._training.x))
             self._install(*build_hierarchy(centres, model.latent_dim), self._training.class_rows)
+            if model.splits_from == TOTALS:
+                model.totals.set_tree(model.tree)
         elif not len(tree.splits):
             self._refit(self._training, epochs_in_all=self.params["epochs"])
 
@@ -189,7 +194,7 @@ class TreeRefit(keras.callbacks.Callback):
 
     def _refit(self, sample: Sample, epochs_in_all: int) -> None:
         model, done = self.model, int(self.model.epochs_done.numpy())
-        mean, scale = model.encode(sample.x)
+        mean, scale = refit_totals(model, sample) if model.has_totals else model.encode(sample.x)
         _stop_unless_finite(mean + scale, done)
         if self._clusters:
             if not len(model.tree.splits):
@@ -197,6 +202,8 @@ class TreeRefit(keras.callbacks.Callback):
             sample = sample.relabelled(model.tree.predict(mean))
         if self.method == "cart":
             tree = self._fit_cart(mean, sample, self._depth(epochs_in_all))
+        elif model.has_totals:  # Its two sides are equally likely at 0.
+            tree = model.tree
         else:
             noise = np.random.default_rng([model.seed, done]).standard_normal(mean.shape, "f")
             codes = mean + scale * noise

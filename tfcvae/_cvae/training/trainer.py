@@ -18,6 +18,7 @@ from tfcvae._cvae.encoders.fused import FusedAdam
 from tfcvae._cvae.model.core import SETTINGS_GROUPS
 from tfcvae._cvae.model.likelihoods import LIKELIHOODS, Likelihood, Mixed
 from tfcvae._cvae.training.early_stopping import EarlyStopping
+from tfcvae._cvae.training.preparing import gradient_clip
 from tfcvae._cvae.training.refit import TreeRefit
 from tfcvae._cvae.training.strategies import Strategy
 from tfcvae._data import Schema
@@ -28,7 +29,6 @@ from tfcvae._settings.model import NETWORK_NAMES
 from tfcvae._settings.training import Schedule, Settings
 
 _WARM_UP_SHARE = 0.05
-_CLIP_WITHOUT_TREE = 200.0
 _STEPS_AN_EXECUTION = 16
 _STEPS_THAT_REPAY_TRACING = 16
 
@@ -122,6 +122,7 @@ class Training:
         self.settings, self.train, self.validation = settings, train, validation
         self.class_weights, self.strategy = class_weights, strategy or Strategy()
         self.refit = TreeRefit.from_settings(settings)
+        self.refit.warns = False
         self.history: list[dict[str, float]] = []
         self.steps_an_epoch = math.ceil(len(train.labels) / settings.batch_size)
         with self.strategy.distribution.scope():
@@ -141,8 +142,7 @@ class Training:
         is_eager = is_brief and not settings.xla and not tf.distribute.has_strategy()
         # Keras's loop over several steps fails on several replicas.
         by_step = is_eager or self.strategy.distribution.num_replicas_in_sync > 1
-        # One confident mistake can give the log loss a gradient that Adam takes epochs to forget.
-        clip = None if settings.tree_loss == "error" else settings.gamma + _CLIP_WITHOUT_TREE
+        clip = gradient_clip(settings.gamma, settings.tree_loss)
         model.compile(
             build_optimizer(settings, self.steps_an_epoch, clip),
             run_eagerly=is_eager,

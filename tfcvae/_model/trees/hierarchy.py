@@ -135,6 +135,9 @@ def _better_threshold(
 
     The encoder has adapted to `old`, and Gini's cut favours the rarer side: taken every time, it
     would walk away from the threshold that the probabilities are trained for.
+
+    Nor may the stump err more once both sides count equally. While the codes still overlap, the
+    fewest mistakes come from sending nearly all rows to the larger side, which starves the other.
     """
     was_wrong = (values <= old) != belongs_left
     if was_wrong.sum() <= EVIDENCE**2:
@@ -144,4 +147,6 @@ def _better_threshold(
         return old
     new = round_down(stump.threshold)[0]
     gains = weights * (was_wrong.astype(int) - ((values <= new) != belongs_left))
-    return new if gains.sum() > EVIDENCE * np.linalg.norm(gains) else old
+    side_weights = np.bincount(belongs_left, weights, 2)[belongs_left.astype(int)]
+    is_fair = np.sum(gains / side_weights) >= 0
+    return new if is_fair and gains.sum() > EVIDENCE * np.linalg.norm(gains) else old
