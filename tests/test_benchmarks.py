@@ -258,3 +258,11 @@ def test_counterfactuals(benchmark):
 def test_parts(benchmark):
     found = benchmark("parts", "few")["few"]
     assert found["error"]["mean"] < 0.6
+
+
+def test_own_encoders(benchmark):
+    flags = "--data", "fashion-mnist", "--encoders", "strided"
+    benchmark("own_encoders", *flags)
+    saved = benchmark("own_encoders", *flags, "--times")
+    assert saved["fashion-mnist/strided/cvae"]["error"]["mean"] < 0.1
+    assert saved["fashion-mnist/strided/times"]["ratio"] > 0
