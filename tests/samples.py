@@ -100,3 +100,10 @@ def write_sources(folder):
         "risks": (folder / "risks.csv", {"label": "status"}),
         "text": (folder / "text.csv", {"label": "topic"}),
     }
+
+
+# Three copies of a row are more evidence than one row that stands for three.
+WEIGHTS_ARE_NO_COPIES = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "the evidence goes by the effective rows"
+    for kind in ("dense", "sparse")
+}

@@ -16,6 +16,7 @@ _HOMES = {
     "TAO": "_embedding.tao",
     "CVAE": "_cvae.cvae",
     "CVAEClassifier": "_estimators.classifier",
+    "ScorecardRegressor": "_estimators.regressor",
     "CVAEHyperModel": "_cvae.training.search",
     "DDT": "_cvae.model.ddt",
     "TreeRefit": "_cvae.training.refit",

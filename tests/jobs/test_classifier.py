@@ -18,7 +18,9 @@ def brief(**options):
 
 
 def test_scorecards_pass_scikit_learns_checks():
-    results = check_estimator(CVAEClassifier(), on_skip=None)
+    results = check_estimator(
+        CVAEClassifier(), expected_failed_checks=samples.WEIGHTS_ARE_NO_COPIES, on_skip=None
+    )
     assert sum(result["status"] == "passed" for result in results) > 45
 
 
@@ -28,7 +30,8 @@ def test_a_network_passes_scikit_learns_checks():
         brief(validation_fraction=0.0, splits="network").set_params(epochs=3),
         expected_failed_checks={
             f"check_methods_{kind}_invariance": reason for kind in ("sample_order", "subset")
-        },
+        }
+        | samples.WEIGHTS_ARE_NO_COPIES,
         on_skip=None,
     )
     assert sum(result["status"] == "passed" for result in results) > 45

@@ -2,16 +2,18 @@
 
 import argparse
 import sys
+from collections.abc import Sequence
 from dataclasses import fields
 
 from tfcvae._cli.printing import has_network, print_json, table
 from tfcvae._data import Rows
 from tfcvae._drawing import shortened
 from tfcvae._errors import notice, printable
-from tfcvae._explain.results import Counterfactual, Explanation, Step, brief
+from tfcvae._explain.results import Change, Counterfactual, Explanation, Step, brief
 from tfcvae._jobs.explain import Question, answer, check_output, for_a_page, write_output
 from tfcvae._report.page import chance
 from tfcvae._runs.stored_classifier import StoredClassifier
+from tfcvae._runs.stored_regressor import StoredRegressor
 from tfcvae._validate.check import checks_of
 
 
@@ -22,7 +24,7 @@ def explain(
     source, out = arguments.data, arguments.out
     if out:
         check_output(out, run, source, question)
-    rows = _own_rows(run) if source is None else run.read(source, **options)
+    rows = own_rows(run) if source is None else run.read(source, **options)
     explained = answer(run, rows, question)
     each = [explanation.to_json() for explanation in explained]
     result: dict[str, object] = {
@@ -44,7 +46,7 @@ def explain(
         print(f"Wrote {printable(out)}", file=sys.stderr)
 
 
-def _own_rows(run: StoredClassifier) -> Rows:
+def own_rows(run: StoredClassifier | StoredRegressor) -> Rows:
     partition = run.own_parts()
     if len(partition.test):
         return partition.test
@@ -141,9 +143,9 @@ def _what_if(explanation: Explanation, changed: Counterfactual) -> list[str]:
         return [f"No small change was found that makes it {changed.target}."]
     head = f"To make it {changed.target} ({_assurance(changed)}):"
     if changed.distance is None:
-        lines = [head, *_changes(changed)]
+        lines = [head, *change_lines(changed.changes)]
         for other in changed.alternatives:
-            lines += [f"Or ({_assurance(other)}):", *_changes(other)]
+            lines += [f"Or ({_assurance(other)}):", *change_lines(other.changes)]
         return lines + ["No other way was found."] * (explanation.alternatives == ())
     return [
         head,
@@ -156,8 +158,8 @@ def _assurance(changed: Counterfactual) -> str:
     return f"verified, {chance(changed.confidence)} sure{novelty}"
 
 
-def _changes(changed: Counterfactual) -> list[str]:
-    lines = [f"  {change}" for change in changed.changes if not change.follows]
-    if following := [f"    {change}" for change in changed.changes if change.follows]:
+def change_lines(changes: Sequence[Change]) -> list[str]:
+    lines = [f"  {change}" for change in changes if not change.follows]
+    if following := [f"    {change}" for change in changes if change.follows]:
         lines += ["  and, so that the row could be real:", *following]
     return lines

@@ -16,7 +16,7 @@ _METAVARS: dict[object, str] = {int: "N", float: "X", str: "NAME", Names: "COLS"
 SOURCES = "a table, an image folder or archive, an .npz, a folder of IDX files, digits, a TFDS name"
 # These describe how a file is spelled. The others decide the schema, which a run has fixed.
 _READING = (
-    *("label", "id", "sheet", "encoding", "separator", "quote"),
+    *("label", "id", "weight", "exposure", "sheet", "encoding", "separator", "quote"),
     *("decimal", "date_order", "latest_year", "header_row", "skip_rows", "images", "file"),
 )
 
@@ -53,14 +53,14 @@ def add_run(parser: argparse.ArgumentParser) -> None:
 
 
 def add_data(
-    parser: argparse.ArgumentParser, *, new_run: bool, required: bool = False
+    parser: argparse.ArgumentParser, *, new_run: bool, required: bool = False, without: Names = ()
 ) -> argparse._ArgumentGroup:
     """Add `--data` and the flags for how to read it, for a new run or against a run's schema."""
     group = parser.add_argument_group("data")
     group.add_argument("--data", metavar="SRC", required=required, help=SOURCES)
     if new_run:
         group.add_argument("--test-data", metavar="SRC", help="test rows; else some are held out")
-    flagged = [each for each in fields(DataOptions) if each.metadata]
+    flagged = [each for each in fields(DataOptions) if each.metadata and each.name not in without]
     add_options(group, [each for each in flagged if new_run or each.name in _READING])
     return group
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfcvae._errors import printable
 from tfcvae._report.unscored import why_no_scores
+from tfcvae._spelling import spelled_amount
 
 if TYPE_CHECKING:
     from tfcvae._runs.stored_classifier import StoredClassifier
@@ -19,7 +20,7 @@ _BASELINES = {
 }
 _OF_PROBABILITIES = {"auc": "AUC", "log_loss": "Log loss"}
 _WIDTH = 100
-_FROM_FOLDS = (
+FROM_FOLDS = (
     "There are no test rows, so these scores come from cross-validation: each row was scored by a "
     "model that was fitted without it. There are no baselines, since they need test rows."
 )
@@ -29,7 +30,12 @@ SCORES = {
     "auc": "AUC",
     "log_loss": "log loss",
     "calibration_error": "calibration",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "deviance_explained": "deviance explained",
+    "coverage": "coverage",
 }
+_IN_THE_LABELS_UNITS = ("rmse", "mae", "mean_amount")
 
 
 def print_json(result: Mapping[str, object]) -> None:
@@ -55,6 +61,8 @@ def percent(rate: float | None) -> str:
 
 
 def spelled_score(key: str, value: float | None) -> str:
+    if key in _IN_THE_LABELS_UNITS:
+        return spelled_amount(value)
     return f"{value:.4f}" if key in _OF_PROBABILITIES and value is not None else percent(value)
 
 
@@ -87,7 +95,7 @@ def print_scores(
         print(wrapped(why_no_scores(run.record)))
         return
     if result.get("scored_on") == "folds":
-        print(wrapped(_FROM_FOLDS) + "\n")
+        print(wrapped(FROM_FOLDS) + "\n")
     if "sizes" in result:
         print(table([("", "test rows"), *zip(result["classes"], result["sizes"], strict=True)]))
         lines: list[tuple[str, ...]] = []

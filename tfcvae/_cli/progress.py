@@ -54,8 +54,9 @@ class ProgressBar(Observer):
         train, *held = (f"{len(part):,} {name}" for name, part in vars(job.partition).items())
         train += f" ({job.unlabelled:,} unlabelled)" if job.unlabelled else ""
         name, classes = printable(job.data.name), len(job.schema.classes)
-        groups = "clusters" if job.schema.clusters else "classes"
-        print(f"{name}: {classes} {groups}; rows: {', '.join([train, *held])}", file=sys.stderr)
+        label = f"{classes} {'clusters' if job.schema.clusters else 'classes'}"
+        label = "an amount" if job.data.options.is_amount else label
+        print(f"{name}: {label}; rows: {', '.join([train, *held])}", file=sys.stderr)
         columns = job.schema.describe()
         if (more := len(columns) - _MOST_COLUMNS_SHOWN) > 1:
             columns = [*columns[:_MOST_COLUMNS_SHOWN], (f"and {more:,} more", "", "")]

@@ -73,10 +73,14 @@ def _ranks(columns: Records) -> str:
     rows = [["Column", "rank", "in the folds", "importance", *["sd of its points"] * has_points]]
     for each in columns[:_MOST_COLUMNS]:
         ranks = " to ".join(map(str, sorted({min(each["ranks"]), max(each["ranks"])})))
-        figures = (f"{each[key]:.3f}" for key in ("importance", *["spread"] * has_points))
+        figures = (_size(each[key]) for key in ("importance", *["spread"] * has_points))
         rows.append([each["column"], each["rank"], ranks, *figures])
     more = len(columns) - _MOST_COLUMNS
     return table(rows) + f"\n--json has {more:,} more." * (more > 0)
+
+
+def _size(points: float) -> str:
+    return f"{points:.3f}" if points < 100 else f"{points:,.0f}"
 
 
 def print_groups(groups: Records, positive: str | None) -> None:

@@ -1,27 +1,25 @@
 """Either model as a scikit-learn classifier."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
+from sklearn.base import ClassifierMixin
+from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tfcvae._data import Data, DataOptions, Rows, Schema, load_data, read_for, specialised
+from tfcvae._data import DataOptions, Schema, specialised
 from tfcvae._data.options import NAME_LISTS
-from tfcvae._data.rows import row_numbers
-from tfcvae._data.schema.modalities.table import TableSchema
-from tfcvae._data.tables.frames import as_frame
+from tfcvae._data.sources.arrays import sizes_of
 from tfcvae._errors import InputError
+from tfcvae._estimators.inputs import Columns, Inputs, TableEstimator, seed_of
 from tfcvae._estimators.saving import Fitting, Unsaved
 from tfcvae._explain.background import fit_reference
 from tfcvae._explain.importance import by_input
@@ -41,12 +39,8 @@ if TYPE_CHECKING:
 
     from tfcvae._cvae.cvae import CVAE
 
-Checked: TypeAlias = np.ndarray | pd.DataFrame | sparse.csr_matrix
-Inputs: TypeAlias = ArrayLike | pd.DataFrame | sparse.spmatrix
-Columns = str | int | Sequence[str | int] | None
 
-
-class CVAEClassifier(ClassifierMixin, BaseEstimator):
+class CVAEClassifier(ClassifierMixin, TableEstimator):
     """What `tfcvae train` does, over arrays, sparse matrices, tables or a list of texts.
 
     The columns of a pandas, polars or Arrow table match by name.
@@ -107,11 +101,6 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         self.pairs, self.max_terms, self.word_vectors = pairs, max_terms, word_vectors
         self.increasing, self.decreasing = increasing, decreasing
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        return tags
-
     def __setstate__(self, state: dict[str, Any]) -> None:
         if schema := state.get("schema_"):  # An older pickle lacks the options added since.
             options = DataOptions(**vars(schema.options))
@@ -123,26 +112,34 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         # It also lacks the newer parameters. Its splits were a network's, and stay so in a refit.
         super().__setstate__({**vars(CVAEClassifier(splits="network")), **state})
 
-    def fit(self, X: Inputs, y: ArrayLike) -> "CVAEClassifier":
+    def fit(
+        self, X: Inputs, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> "CVAEClassifier":
+        """`sample_weight` says how many rows of the population each row stands for."""
         settings = self.get_params()
         options = {name: settings.pop(name) for name in NAME_LISTS}
         fraction, seed = settings.pop("validation_fraction"), settings.pop("random_state")
-        if not isinstance(seed, int | np.integer):
-            seed = check_random_state(seed).randint(2**31 - 1)
         weights = settings.pop("class_weight") if isinstance(self.class_weight, dict) else None
-        chosen = checked_choices({**settings, "seed": int(seed)})
+        chosen = checked_choices({**settings, "seed": seed_of(seed)})
 
         label = getattr(y, "name", None)
         y, known = self._known_labels(y)
         named = DataOptions(**options)
         X = self._checked(X, named, reset=True)
         check_consistent_length(X, known)
+        sizes = None
+        if sample_weight is not None:
+            sizes = sizes_of(sample_weight, len(known), "sample_weight")
+            y, known = (
+                y[sizes[known] > 0],
+                known & (sizes > 0),
+            )  # A class may have no weight at all.
         self.classes_, indices = np.unique(y, return_inverse=True)
         labels = np.full(len(known), None, object)
         labels[known] = indices.astype(str).astype(object)
-        data = _array_data(X, named) if _is_grid(X) else load_data(X, **options)
+        data = self._data(X, named)
         names = np.array([str(label) for label in self.classes_], object)
-        data = replace(data, name="X", train=replace(data.train, labels=labels))
+        data = replace(data, name="X", train=replace(data.train, labels=labels, weights=sizes))
 
         weights = compute_class_weight(weights, classes=self.classes_, y=y) if weights else None
         if self.positive is not None:
@@ -207,19 +204,6 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         fitting = getattr(self, "_fitting", Fitting())
         return Unsaved(self._predictor, self.schema_, self.reference_, fitting, self.rows)
 
-    def rows(self, X: Inputs) -> Rows:
-        """`X` in the form that `schema_` takes."""
-        check_is_fitted(self)
-        X = self._checked(X, self.schema_.options, reset=False)
-        if not isinstance(self.schema_, TableSchema) or isinstance(X, pd.DataFrame):
-            return read_for(self.schema_, X)
-        cells = X if isinstance(X, np.ndarray) else X.toarray()  # which `fit` made a table of
-        if not _is_grid(cells):
-            return read_for(self.schema_, cells)  # which refuses it
-        if _names_columns(self.schema_.options):
-            return read_for(self.schema_, _as_frame(cells))
-        return _as_table(cells)
-
     def _decide(self, X: Inputs) -> Decisions:
         inputs = self.rows(X).inputs
         return self._predictor.decide(self.schema_.transform(inputs))
@@ -255,60 +239,3 @@ class CVAEClassifier(ClassifierMixin, BaseEstimator):
         labels = column_or_1d(validate_data(self, y=y), warn=True)
         check_classification_targets(labels)
         return labels, known.ravel()
-
-    def _checked(self, X: Inputs, options: DataOptions, *, reset: bool) -> Checked:
-        """A DataFrame, whose columns match by name, or else a checked array.
-
-        That holds numbers, unless `options` say what its columns are.
-        """
-        X = X if (frame := as_frame(X)) is None else frame
-        has_names = not reset and hasattr(self, "feature_names_in_")
-        if isinstance(X, list | tuple | pd.Series | np.ndarray) and _is_texts(X):
-            name = self.feature_names_in_[0] if has_names else "text"
-            X = pd.DataFrame({name: np.asarray(X, object)})
-        elif has_names and not isinstance(X, pd.DataFrame):
-            X = pd.DataFrame(np.asarray(X), columns=self.feature_names_in_)
-        if isinstance(X, pd.DataFrame) and (reset or has_names):
-            X = X.rename(columns=str).reset_index(drop=True)
-            return validate_data(self, X, skip_check_array=True) if reset else X
-        return validate_data(
-            self,
-            X,
-            reset=reset,
-            dtype=None if _names_columns(options) else "numeric",
-            accept_sparse="csr",
-            allow_nd=True,
-            ensure_all_finite="allow-nan",
-        )
-
-
-def _is_texts(X: Inputs) -> bool:
-    return pd.api.types.infer_dtype(X, skipna=True) == "string" and getattr(X, "ndim", 1) == 1
-
-
-def _is_grid(X: Checked) -> TypeGuard[np.ndarray]:
-    return isinstance(X, np.ndarray) and X.ndim == 2
-
-
-def _names_columns(options: DataOptions) -> bool:
-    return any(getattr(options, flag) for flag in NAME_LISTS)
-
-
-def _array_data(cells: np.ndarray, options: DataOptions) -> Data:
-    """Columns of numbers are all used as numbers, except those that `options` name."""
-    if not _names_columns(options):
-        return Data("X", "table", _as_table(cells))
-    frame = _as_frame(cells)
-    at = {str(place): frame.columns[place] for place in range(-frame.shape[1], frame.shape[1])}
-    lists = {flag: [at.get(name, name) for name in getattr(options, flag)] for flag in NAME_LISTS}
-    stated = {name for names in lists.values() for name in names}
-    lists["numeric"] += [name for name in frame.select_dtypes("number") if name not in stated]
-    return load_data(frame, **lists)
-
-
-def _as_frame(cells: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame(cells).add_prefix("x").infer_objects()
-
-
-def _as_table(numbers: np.ndarray) -> Rows:
-    return Rows(_as_frame(numbers.astype(float)), None, row_numbers(len(numbers)))

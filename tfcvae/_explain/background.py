@@ -53,7 +53,7 @@ def sample_of(rows: Rows, schema: Schema, most: int = _ROWS) -> Rows:
     cells = EXPLAINERS[schema.modality].sample_cells
     most = int(np.clip(cells // math.prod(schema.shape), 64, most))
     chosen = np.arange(len(order)) < most
-    if rows.labels is not None:
+    if rows.labels is not None and schema.classes:
         labels = pd.Series(pd.factorize(rows.labels[order])[0])
         rank = labels.groupby(labels).cumcount().to_numpy()
         chosen |= rank < np.clip(most // len(schema.classes), 1, _ROWS_A_CLASS)

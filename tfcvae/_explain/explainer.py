@@ -227,7 +227,7 @@ class Explainer(ABC):
                 wanted = None if targets is None else targets[place]
                 changed = self.counterfactuals(batch, wanted, limits)
             decided, novelty = batch.decided, self.novelty(batch)
-            culprits = self._culprits(batch, novelty)
+            culprits = self.culprits(batch, novelty)
             for i, probabilities in enumerate(decided.probabilities):
                 leaf = int(decided.leaves[i])
                 yield Explanation(
@@ -255,7 +255,7 @@ class Explainer(ABC):
             return None
         return scale.of(self.predictor, self.schema, batch.x, batch.decided, batch.rows.inputs)
 
-    def _culprits(self, batch: Batch, novelty: np.ndarray | None) -> np.ndarray:
+    def culprits(self, batch: Batch, novelty: np.ndarray | None) -> np.ndarray:
         if novelty is None or self.reference.novelty is None:
             return np.full(len(batch.rows), None)
         return self.reference.novelty.culprits(batch.x, novelty)

@@ -9,8 +9,10 @@ import numpy as np
 from tfcvae._data import CategoryColumn, Column, NumberColumn, Schema
 from tfcvae._data.schema.axes import UNSEEN
 from tfcvae._data.schema.scales import MISSING_SLOT, Scale
+from tfcvae._model.amount_card import AmountCard
 from tfcvae._model.cards.card import Side, Term, interpolate, interpolate_grid
 from tfcvae._model.cards.columns import ColumnCards
+from tfcvae._model.prediction_intervals import PredictionIntervals
 from tfcvae._model.trees.axis import Tree
 
 
@@ -60,10 +62,20 @@ class Sum:
 
 
 @dataclass(frozen=True, eq=False)
+class AmountRule:
+    """How the first sum becomes an amount, and the second the width of its interval."""
+
+    multiplies: bool  # whether the first sum is the amount's log
+    intervals: PredictionIntervals
+    exposure: int | None  # the input that multiplies the amount, which is the last
+
+
+@dataclass(frozen=True, eq=False)
 class Formula:
     """Three or more classes have a sum each, and the largest wins.
 
-    Two classes share the sum of their one split. Release 0.2 gave every split a sum.
+    Two classes share the sum of their one split. Release 0.2 gave every split a sum. An amount has
+    no classes, and its rule says what its two sums are.
     """
 
     inputs: tuple[Input, ...]
@@ -73,6 +85,7 @@ class Formula:
     is_by_class: bool  # whether sum `k` is that of class `k`, and not that of split `k`
     sides: np.ndarray  # (splits, classes): +1 where the class lies right, −1 left, 0 if not below
     leaf_labels: tuple[int, ...]  # the leaves' classes, in the order that breaks a tie
+    amount: AmountRule | None = None
 
     @classmethod
     def of(cls, scorecards: ColumnCards, tree: Tree, schema: Schema) -> Self:
@@ -83,7 +96,9 @@ class Formula:
         sums = []
         for index, card in enumerate(scorecards.cards):
             lookups = (_lookup(scorecards.name_of(term), term, scales) for term in card.terms)
-            sums.append(Sum(card.base, tuple(lookups), 0.0 if is_by_class else needed[index]))
+            sums.append(
+                Sum(card.base, tuple(lookups), 0.0 if is_by_class else needed.get(index, 0.0))
+            )
         forms = (schema.options.forms.get(scale.name, {}) for scale in scales)
         return cls(
             inputs=tuple(map(_input, scales, columns, forms)),
@@ -95,11 +110,24 @@ class Formula:
             leaf_labels=tuple(tree.label[tree.leaves].tolist()),
         )
 
+    @classmethod
+    def of_amount(cls, model: AmountCard, schema: Schema) -> Self:
+        plain, exposure = cls.of(model.with_spread, model.tree, schema), None
+        if name := schema.options.exposure:
+            own = Input(name, "number", 0.0, (), (), schema.options.forms.get(name, {}))
+            plain, exposure = replace(plain, inputs=(*plain.inputs, own)), len(plain.inputs)
+        return replace(plain, amount=AmountRule(model.multiplies, model.intervals, exposure))
+
+    @property
+    def exposure(self) -> int | None:
+        return self.amount.exposure if self.amount else None
+
     @property
     def used(self) -> list[int]:
-        """The inputs that earn points."""
+        """The inputs that earn points, and any exposure."""
         lookups = (lookup for each in self.sums for lookup in each.lookups)
-        return sorted({edge.column for lookup in lookups for edge in lookup.edges})
+        scored = sorted({edge.column for lookup in lookups for edge in lookup.edges})
+        return scored if self.exposure is None else [*scored, self.exposure]
 
 
 def _as_scored(scale: Scale, column: Column | None) -> Scale:

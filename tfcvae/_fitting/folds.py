@@ -1,7 +1,7 @@
 """Cross-validation: the run's kind of model, trained anew on each fold. Test rows take no part."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
 
@@ -12,6 +12,7 @@ from tfcvae._data import Rows
 from tfcvae._data.partition.holding_out import VALIDATION_SHARE
 from tfcvae._data.partition.times import spelled_time
 from tfcvae._data.rows import concatenated
+from tfcvae._data.schema.scales import Scale
 from tfcvae._errors import InputError, TrainingError, log, notice
 from tfcvae._fitting.fit import Fitted, fit
 from tfcvae._fitting.preparation import Prepared, prepare
@@ -34,40 +35,79 @@ def planned(job: Prepared, count: int) -> tuple[Rows, list[Fold]]:
     return rows, folds_of(rows, count, job.settings.seed)
 
 
+@dataclass(frozen=True, eq=False)
+class FoldResult:
+    """This is what a fold found on the rows that it held out."""
+
+    scores: dict[str, Any]  # as the record's `folds` has them
+    outcomes: Any  # `Outcomes`, or an amount's
+    reading: variation.Reading | None
+
+
+def fold_scores(
+    train: Rows, held: Rows, found: Mapping[str, Any], keys: Sequence[str]
+) -> dict[str, Any]:
+    scores: dict[str, Any] = {"examples": len(held), "training_rows": len(train)}
+    scores |= {key: found[key] for key in keys if key in found}
+    if held.times is not None:
+        scores |= {"from": spelled_time(held.times.min()), "to": spelled_time(held.times.max())}
+    return scores
+
+
 def cross_validate(
     job: Prepared, fitted: Fitted, count: int | None
 ) -> tuple[dict[str, Any], Outcomes | None]:
     """The record's `folds` and `cross_validation`, and all of the folds' held-out predictions."""
-    nothing: tuple[dict[str, Any], None] = {"folds": [], "cross_validation": None}, None
+    if not (results := fold_results(job, count, partial(_fold, job, fitted))):
+        return {"folds": [], "cross_validation": None}, None
+    fields = [vars(each.outcomes) for each in results]
+    joined = {
+        name: np.concatenate([each[name] for each in fields])
+        for name in ("probabilities", "predicted", "labels", "groups", "weights")
+        if fields[0][name] is not None
+    }
+    together, cards = Outcomes(**joined, positive=job.positive), _column_cards(job, fitted)
+    scales = fitted.schema.scales if cards else ()
+    return summary_of(results, together.scores(), _SCORES, cards, scales), together
+
+
+def fold_results(
+    job: Prepared, count: int | None, fold: Callable[[Rows, Rows, Rows], FoldResult]
+) -> list[FoldResult]:
+    """`fold` takes the rows to fit, those to score, and some that every fold reads."""
     if not count:
-        return nothing
+        return []
     rows, folds = planned(job, count)
     shared, results = sampled(rows, _ROWS_READ), []
     for number, (train, held) in enumerate(folds, 1):
         notice(f"Fold {number} of {count}.")
         try:
-            results.append(_quietly(_fold, job, fitted, rows.take(train), rows.take(held), shared))
+            result = _quietly(fold, rows.take(train), rows.take(held), shared)
         except (InputError, TrainingError) as error:  # The run's own model must be kept.
             notice(f"There is no cross-validation, because fold {number} failed. {error}")
-            return nothing
-    each, outcomes, readings = zip(*results, strict=True)
-    fields = ("probabilities", "predicted", "labels")
-    joined = {name: np.concatenate([getattr(each, name) for each in outcomes]) for name in fields}
-    scored = rows.take(np.concatenate([held for _, held in folds]))
-    together = Outcomes(
-        **joined, groups=scored.groups, positive=job.positive, weights=scored.weights
-    )
-    pooled = together.scores()
-    deviations = pd.DataFrame(each).filter(_SCORES).astype(float).std().dropna()
+            return []
+        results.append(result)
+    return results
+
+
+def summary_of(
+    results: Sequence[FoldResult],
+    pooled: Mapping[str, Any],
+    keys: Sequence[str],
+    cards: ColumnCards | None,
+    scales: Sequence[Scale],
+) -> dict[str, Any]:
+    """`pooled` has the scores of all folds' rows together. `cards` are the run's own."""
+    each = [result.scores for result in results]
+    readings = [result.reading for result in results if result.reading]
+    are_read = len(readings) == len(results)
     summary = {
-        **{key: pooled[key] for key in ("examples", *_SCORES, "intervals") if key in pooled},
-        "sd": deviations.to_dict(),
-        "columns": variation.ranked_columns(readings) if all(readings) else [],
-        "curves": [],
+        **{key: pooled[key] for key in ("examples", *keys, "intervals") if key in pooled},
+        "sd": pd.DataFrame(each).filter(keys).astype(float).std().dropna().to_dict(),
+        "columns": variation.ranked_columns(readings) if are_read else [],
+        "curves": list(variation.curves_of(readings, cards, scales)) if cards and are_read else [],
     }
-    if (cards := _column_cards(job, fitted)) and all(readings):
-        summary["curves"] = list(variation.curves_of(readings, cards, fitted.schema.scales))
-    return {"folds": list(each), "cross_validation": summary}, together
+    return {"folds": each, "cross_validation": summary}
 
 
 def _quietly(function: Callable[..., Any], *arguments: object) -> Any:
@@ -88,9 +128,7 @@ def _column_cards(job: Prepared, fitted: Fitted) -> ColumnCards | None:
     return cast(ColumnCards, fitted.predictor.scorecards) if job.schema.has_columns else None
 
 
-def _fold(
-    job: Prepared, final: Fitted, train: Rows, held: Rows, shared: Rows
-) -> tuple[dict[str, Any], Outcomes, variation.Reading | None]:
+def _fold(job: Prepared, final: Fitted, train: Rows, held: Rows, shared: Rows) -> FoldResult:
     own = fit(_prepared(job, final, train))
     answer = partial(probabilities_of, own.predictor, own.schema)
     # A class that the fold never saw has no probability.
@@ -100,18 +138,12 @@ def _fold(
     outcomes = Outcomes(
         probabilities, probabilities.argmax(axis=1), labels, held.groups, weights=held.weights
     )
-    found = outcomes.point_scores()
-    scores = {"examples": len(held), "training_rows": len(train)}
-    scores |= {key: found[key] for key in _SCORES if key in found}
-    period = {}
-    if held.times is not None:
-        period = {"from": spelled_time(held.times.min()), "to": spelled_time(held.times.max())}
     reading = None
     if cards := _column_cards(job, own):
         reading = variation.read_cards(cards, own.schema, final.schema.scales, shared)
     elif not own.predictor.cards:
         reading = variation.read_network(answer, own.schema, sampled(held, _ROWS_READ))
-    return {**scores, **period}, outcomes, reading
+    return FoldResult(fold_scores(train, held, outcomes.point_scores(), _SCORES), outcomes, reading)
 
 
 def _prepared(job: Prepared, final: Fitted, train: Rows) -> Prepared:

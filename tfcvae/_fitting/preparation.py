@@ -11,11 +11,12 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from tfcvae._data import Data, Partition, Rows, Schema, fit_schema, partitioned
 from tfcvae._data.partition.holding_out import VALIDATION_SHARE, has_labels, partition_unlabelled
-from tfcvae._data.partition.label_checks import find_leaks, refuse_measurements
+from tfcvae._data.partition.label_checks import find_leaks
+from tfcvae._data.partition.measurements import refuse_measurements, tell_of_counts
 from tfcvae._data.rows import concatenated
 from tfcvae._data.schema.modalities.backbone import BackboneSchema
 from tfcvae._data.schema.modalities.sentences import SentenceSchema
-from tfcvae._errors import notice
+from tfcvae._errors import InputError, notice
 from tfcvae._fitting.baselines import Baselines
 from tfcvae._fitting.choice import Validation
 from tfcvae._fitting.positive import usual_positive
@@ -58,7 +59,7 @@ class Prepared:
     @cached_property
     def held(self) -> Validation:
         labels = self.schema.encode_labels(self.partition.validation.labels)
-        return Validation(labels, self.class_weights)
+        return Validation(labels, self.class_weights, self.partition.validation.weights)
 
     @property
     def unlabelled(self) -> int:
@@ -110,7 +111,10 @@ def prepare(
     labels = schema.encode_labels(partition.train.labels)
     classes, known = len(schema.classes), labels[labels >= 0]
     if chosen.get("class_weight") == "balanced" and len(known):
-        weights = compute_class_weight("balanced", classes=np.arange(classes), y=known)
+        own = partition.train.stands_for[labels >= 0]
+        weights = compute_class_weight(
+            "balanced", classes=np.arange(classes), y=known, sample_weight=own
+        )
     weights = np.ones(classes) if weights is None else weights
     unlabelled, leaves = len(labels) - len(known), chosen.get("max_leaves", classes)
     profile = DataFacts(data.kind, schema.shape, len(labels), classes, unlabelled, leaves)
@@ -141,7 +145,13 @@ def _positive(
     if len(names) != 2 or schema.clusters:
         return None
     labels = schema.encode_labels(np.r_[partition.train.labels, partition.validation.labels])
-    return schema.classes[usual_positive(names, labels)]
+    weights = np.r_[partition.train.stands_for, partition.validation.stands_for]
+    return schema.classes[usual_positive(names, labels, weights)]
+
+
+def tell_of_leaks(train: Rows) -> None:
+    for leak in find_leaks(train)[:_MOST_LEAKS_TOLD]:
+        notice(str(leak))
 
 
 def _has_gpu() -> bool:
@@ -154,12 +164,18 @@ def _partition_and_schema(
     data: Data, chosen: Mapping[str, Any], test: float | None, validation: float
 ) -> tuple[Partition, Schema]:
     seed = chosen.get("seed", Settings.seed)
+    if data.options.is_amount:
+        raise InputError(
+            "--loss and --exposure are for the scorecard of an amount, which has no network. Use "
+            "`tfcvae train`."
+        )
     if has_labels(data.train) or "max_leaves" not in chosen:
         refuse_measurements(data)
         partition = partitioned(data, seed=seed, test=test, validation=validation)
-        for leak in find_leaks(partition.train)[:_MOST_LEAKS_TOLD]:
-            notice(str(leak))
-        return partition, fit_schema(partition.train, data.kind, data.options)
+        tell_of_leaks(partition.train)
+        schema = fit_schema(partition.train, data.kind, data.options)
+        tell_of_counts(data, schema.classes)
+        return partition, schema
     partition = partition_unlabelled(data, seed=seed, test=test)
     names = [f"cluster {number + 1}" for number in range(chosen["max_leaves"])]
     schema = fit_schema(partition.train, data.kind, data.options, classes=names)

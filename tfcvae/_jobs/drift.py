@@ -12,8 +12,11 @@ from tfcvae._jobs.scores import positive_of
 from tfcvae._model.predictor import Predictor
 from tfcvae._runs.run import Run, batches
 from tfcvae._runs.stored_classifier import StoredClassifier
+from tfcvae._runs.stored_regressor import StoredRegressor
 from tfcvae._validate.drift.monitor import Monitor
 from tfcvae._validate.drift.profile import FILE, Profile, probabilities_of
+
+Predicting = StoredClassifier | StoredRegressor
 
 
 def drift(run: Run, source: object, **options: object) -> dict[str, object]:
@@ -21,7 +24,7 @@ def drift(run: Run, source: object, **options: object) -> dict[str, object]:
 
     `run` is from `load_run`. `source` and `options` are as for `run.predict`.
     """
-    if not isinstance(run, StoredClassifier):
+    if not isinstance(run, Predicting):
         raise InputError(f"{printable(run.folder)} is no classifier's run, so it has no score.")
     given = DataOptions.from_json(options)
     return monitor_of(run).compare(_filled(batches(run.schema, source, given, weighted=True)))
@@ -34,8 +37,9 @@ def _filled(read: Iterator[Rows]) -> Iterator[Rows]:
     yield from read
 
 
-def monitor_of(run: StoredClassifier) -> Monitor:
-    return Monitor(run.predictor, run.schema, _profile(run), positive_of(run))
+def monitor_of(run: Predicting) -> Monitor:
+    positive = positive_of(run) if isinstance(run, StoredClassifier) else None
+    return Monitor(run.predictor, run.schema, _profile(run), positive)
 
 
 def write_profile(
@@ -50,7 +54,7 @@ def write_profile(
     Profile.fit(predictor, schema, train, held, weights).save(folder)
 
 
-def _profile(run: StoredClassifier) -> Profile:
+def _profile(run: Predicting) -> Profile:
     if FILE in run.record["files"]:
         with opening(run.folder / FILE):
             return Profile.load(run.folder)

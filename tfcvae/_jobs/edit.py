@@ -12,18 +12,19 @@ import numpy as np
 import pandas as pd
 
 from tfcvae._data import DataOptions, Partition, Rows, Schema
-from tfcvae._errors import InputError, notice, printable
+from tfcvae._errors import InputError, printable
 from tfcvae._explain.examples import texts as real_texts
 from tfcvae._explain.modalities import explainer_for
 from tfcvae._explain.reference import Reference
 from tfcvae._files import opening
 from tfcvae._fitting.fit import of_cards
+from tfcvae._jobs.amounts.edit import edit_amount
 from tfcvae._jobs.editing import terms
 from tfcvae._jobs.editing.cutoffs import cheapest_threshold, with_cutoff
 from tfcvae._jobs.editing.dropping import Dropped, check_droppable, without_terms
 from tfcvae._jobs.editing.folds import CROSS_VALIDATED, scores_in_folds
-from tfcvae._jobs.editing.record import Edit
-from tfcvae._jobs.load_run import ClassifierRun, load_run
+from tfcvae._jobs.editing.record import OF_THE_FOLDER, Edit, own_partition
+from tfcvae._jobs.load_run import ClassifierRun, RegressorRun, load_run
 from tfcvae._jobs.scores import positive_of, rescored, scorable
 from tfcvae._jobs.train import write_run
 from tfcvae._jobs.training.reporting import write_first_page
@@ -33,8 +34,6 @@ from tfcvae._runs.run import Run
 from tfcvae._runs.stored_classifier import RUN_TYPE
 from tfcvae._runs.writing import SERVING, write_classifier
 from tfcvae._settings.edits import Changes
-
-_OF_THE_FOLDER = ("format_version", "kind", "tfcvae", "files", "checksums")
 
 
 def edit(
@@ -49,8 +48,8 @@ def edit(
     overwrite: bool = False,
     serving: bool = True,
     **options: object,
-) -> ClassifierRun:
-    """Write a changed copy of a classifier's run, and return it. The old run stays as it is.
+) -> Any:
+    """Write a changed copy of a run that `train` wrote, and return it. The old run stays as it is.
 
     Args:
         run: A run, or its folder.
@@ -68,10 +67,13 @@ def edit(
     started, path = time.perf_counter(), Path(out)
     changes = Changes(threshold=threshold, costs=costs, drop_terms=drop_terms, names=names)
     old = load_run(run.folder if isinstance(run, Run) else run)  # whose model this may change
-    _check(old, path, changes, overwrite)
+    _check_folders(old, path, overwrite)
+    if isinstance(old, RegressorRun):
+        return edit_amount(old, path, changes, data, options, overwrite=overwrite, serving=serving)
+    _check_changes(old, changes)
     worded = terms.wordings(names, terms.terms_of(old)) if names else {}
     given = None if data is None else _labelled(old, data, options)
-    partition = _own_partition(old, needed=bool(drop_terms))
+    partition = own_partition(old, needed=bool(drop_terms))
     weights = _class_weights(old, partition)
     asked = replace(_cutoff_asked(old, changes, weights), names=worded)
     dropped = (
@@ -95,12 +97,15 @@ def edit(
         return editing.write_refitted(dropped, started) if dropped else editing.write_copy()
 
 
-def _check(old: Run, out: Path, changes: Changes, overwrite: bool) -> None:
-    if not isinstance(old, ClassifierRun):
+def _check_folders(old: Run, out: Path, overwrite: bool) -> None:
+    if not isinstance(old, ClassifierRun | RegressorRun):
         raise InputError(f"{printable(old.folder)} is no classifier's run, so it can't be edited.")
     if out.resolve().is_relative_to(old.folder.resolve()):
         raise InputError("An edit leaves the old run as it is. Give --out a folder outside it.")
     check_free(out, overwrite=overwrite)
+
+
+def _check_changes(old: ClassifierRun, changes: Changes) -> None:
     if changes.sets_cutoff:
         classes = len(old.schema.classes)
         if classes != 2 or old.schema.clusters:
@@ -118,17 +123,6 @@ def _labelled(run: ClassifierRun, source: object, options: Mapping[str, object])
         raise InputError("--data has no labels, and is only for scoring the edit. Leave it out.")
     run.schema.encode_labels(rows.labels)
     return scorable(rows.take(pd.notna(rows.labels)), run.schema)
-
-
-def _own_partition(run: ClassifierRun, *, needed: bool) -> Partition | None:
-    try:
-        return run.own_parts()
-    except InputError as error:
-        cause = str(error).removesuffix(" Name the rows to use with --data.")
-        if needed:
-            raise InputError(f"--drop-terms refits on the run's own rows. {cause}") from error
-        notice(f"{cause} So the edit isn't scored on its test rows, and its page has no examples.")
-        return None
 
 
 def _class_weights(run: ClassifierRun, partition: Partition | None) -> np.ndarray:
@@ -186,7 +180,7 @@ class _Editing:
 
         old, staging = self.old, self.folder.start_staging()
         schema, history = terms.reworded(old.schema, self.asked.names), old.history
-        record = {key: value for key, value in old.record.items() if key not in _OF_THE_FOLDER}
+        record = {key: value for key, value in old.record.items() if key not in OF_THE_FOLDER}
         predictor = old.predictor
         if self.asked.threshold is not None:
             predictor = self._cut(predictor, schema, self.partition)

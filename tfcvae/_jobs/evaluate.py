@@ -9,6 +9,7 @@ import pandas as pd
 from tfcvae._data import DataOptions, Rows
 from tfcvae._data.schema.ranges import RangeWatch
 from tfcvae._errors import InputError, notice, printable
+from tfcvae._jobs.amounts.evaluate import evaluate_amount, labelled_rows
 from tfcvae._jobs.scores import (
     likelihoods,
     positive_of,
@@ -19,6 +20,7 @@ from tfcvae._jobs.scores import (
 )
 from tfcvae._runs.run import Run
 from tfcvae._runs.stored_classifier import StoredClassifier
+from tfcvae._runs.stored_regressor import StoredRegressor
 from tfcvae._settings.fields import Names, as_names
 from tfcvae._validate import warnings
 from tfcvae._validate.check import Check, RunWarning, all_checks, checks_of
@@ -48,7 +50,7 @@ def evaluate(
         raise InputError("`source` and `data` are two names for the rows to score. Give one.")
     source = data if source is None else source
     DataOptions.check_keywords(options, source)
-    if not isinstance(run, StoredClassifier):
+    if not isinstance(run, StoredClassifier | StoredRegressor):
         raise InputError(
             f"{printable(run.folder)} is no classifier's run, so it has no error rate."
         )
@@ -60,6 +62,12 @@ def evaluate(
     rows = _own(run, columns) if source is None else _given(run, source, columns, options)
     if columns and not rows.extras:
         raise InputError("--by names a column, but this data is no table. Leave it out.")
+    if isinstance(run, StoredRegressor):
+        if likelihood_samples:
+            raise InputError(
+                "An amount's scorecard has no likelihood. Leave out --likelihood-samples."
+            )
+        return evaluate_amount(run, rows, is_own=source is None)
     folds = run.folds if source is None else None
     found = scored(run.predictor, run.schema, rows, run.settings.positive, folds)
     checks, outcomes = found.checks(weighted=has_class_weights(run.record)), found.outcomes
@@ -82,7 +90,7 @@ def evaluate(
     return result
 
 
-def _own(run: StoredClassifier, by: Names) -> Rows:
+def _own(run: StoredClassifier | StoredRegressor, by: Names) -> Rows:
     if not by:
         return run.own_parts().test
     data = run.record["data"]
@@ -95,7 +103,11 @@ def _own(run: StoredClassifier, by: Names) -> Rows:
         raise
 
 
-def _given(run: StoredClassifier, source: object, by: Names, options: dict[str, object]) -> Rows:
+def _given(
+    run: StoredClassifier | StoredRegressor, source: object, by: Names, options: dict[str, object]
+) -> Rows:
+    if isinstance(run, StoredRegressor):
+        return labelled_rows(run, source, {**options, "by": by})
     rows = run.read(source, by=by, **options)
     watch = RangeWatch(run.schema.columns)
     watch.see(rows.inputs)

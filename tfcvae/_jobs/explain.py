@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ import pandas as pd
 from tfcvae._data import Rows, write_csv
 from tfcvae._data.picking import row_at, row_called
 from tfcvae._errors import InputError, notice, printable
+from tfcvae._explain.amounts.explainer import AmountExplainer
+from tfcvae._explain.amounts.results import AmountExplanation
 from tfcvae._explain.counterfactuals.limits import Asked
 from tfcvae._explain.explainer import REASONS
 from tfcvae._explain.modalities import explainer_of
@@ -20,8 +23,10 @@ from tfcvae._report.page import save_figure, write_page
 from tfcvae._report.privacy import numbered, shows_ids
 from tfcvae._runs.run import Run, refuse_to_overwrite
 from tfcvae._runs.stored_classifier import StoredClassifier
+from tfcvae._runs.stored_regressor import StoredRegressor
 from tfcvae._validate.check import failures
 
+_Explained = TypeVar("_Explained", Explanation, AmountExplanation)
 _PICTURES = (".png", ".svg")
 _FORMS = (".html", ".json", ".csv", *_PICTURES)
 
@@ -74,12 +79,17 @@ def answer(run: StoredClassifier, rows: Rows, question: Question) -> list[Explan
 
 
 def _chosen(run: StoredClassifier, rows: Rows, question: Question) -> Rows:
-    if question.all:
-        return rows
     if question.predicted is not None:
         label = run.schema.class_index(question.predicted)
         decided = run.predictor.decide(run.schema.transform(rows.inputs, quiet=True))
         return rows.take(np.flatnonzero(decided.labels == label))
+    return picked_rows(rows, question)
+
+
+def picked_rows(rows: Rows, question: Question) -> Rows:
+    """Return the rows that a question picks by their place or their id."""
+    if question.all:
+        return rows
     if question.row_id is not None:
         return row_called(rows, question.row_id)
     if question.index is None and len(rows) > 1:
@@ -90,7 +100,7 @@ def _chosen(run: StoredClassifier, rows: Rows, question: Question) -> Rows:
     return row_at(rows, question.index or 0)
 
 
-def check_output(out: Path, run: StoredClassifier, source: str | None, question: Question) -> None:
+def check_output(out: Path, run: Run, source: str | None, question: Question) -> None:
     shown, form = printable(out), out.suffix.lower()
     if form not in _FORMS or out.is_dir() or not out.parent.is_dir():
         raise InputError(
@@ -103,11 +113,11 @@ def check_output(out: Path, run: StoredClassifier, source: str | None, question:
 
 
 def for_a_page(
-    run: StoredClassifier,
+    run: Run,
     rows: Rows,
-    explained: Sequence[Explanation],
+    explained: Sequence[_Explained],
     options: Mapping[str, object],
-) -> Sequence[Explanation]:
+) -> Sequence[_Explained]:
     """Call each explained row by its position in `rows`, unless a page may show its id."""
     if shows_ids(run.schema, run.record, options):
         return explained
@@ -159,16 +169,20 @@ def _spelled(way: Counterfactual) -> str:
     return "; ".join(map(str, way.changes))
 
 
-def reasons_for(run: Run, count: int) -> Callable[[Rows, np.ndarray], pd.DataFrame]:
-    """From rows and their predicted classes' indices to `reason_1`, `weight_1` and so on.
+def reasons_for(run: Run, count: int) -> Callable[[Rows, pd.Series], pd.DataFrame]:
+    """From rows and their predictions to `reason_1`, `weight_1` and so on.
 
     The columns are the same whichever rows come.
     """
+    if isinstance(run, StoredRegressor):
+        of_amount = AmountExplainer.of_run(run)
+        return lambda rows, _: of_amount.reason_columns(rows, count)
     if not isinstance(run, StoredClassifier):
         raise InputError("--reasons needs a classifier's run. For an embedding, use `explain`.")
     explainer, cards = explainer_of(run), run.predictor.scorecards
 
-    def reasons(rows: Rows, labels: np.ndarray) -> pd.DataFrame:
+    def reasons(rows: Rows, predicted: pd.Series) -> pd.DataFrame:
+        labels = pd.Index(run.schema.classes).get_indexer(pd.Index(predicted))
         shape = len(rows), min(count, explainer.most_reasons)
         wordings, weights = np.full(shape, None), np.full(shape, np.nan)
         rivals = np.full(len(rows), None)

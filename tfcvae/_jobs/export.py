@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,14 +18,16 @@ from tfcvae._model.generator import Generator, NoNetworkError
 from tfcvae._novelty.ranking import Novelty
 from tfcvae._runs.run import Run, refuse_to_overwrite
 from tfcvae._runs.stored_classifier import StoredClassifier
+from tfcvae._runs.stored_regressor import StoredRegressor, write_amount_model
 from tfcvae._runs.writing import write_saved_model
 
+Exportable = StoredClassifier | StoredRegressor
 _ENDINGS = {"sql": [".sql"], "onnx": [".onnx"], "litert": [".tflite"]}
 
 
 def export(run: Run, to: Path, form: str = "savedmodel", *, keep: Sequence[str] = ()) -> Path:
     """Return the path that was written. An SQL query passes the columns `keep` through."""
-    if not isinstance(run, StoredClassifier):
+    if not isinstance(run, Exportable):
         raise InputError(
             f"{printable(run.folder)} is no classifier's run, so it has no SavedModel."
         )
@@ -49,25 +51,30 @@ def export(run: Run, to: Path, form: str = "savedmodel", *, keep: Sequence[str] 
     return to
 
 
-def _next_version(run: StoredClassifier, base: Path) -> Path:
+def _next_version(run: Exportable, base: Path) -> Path:
     """The server polls `base` and never reloads a version, so each appears whole, by a rename."""
     with writing(base):
         base.mkdir(parents=True, exist_ok=True)
         with scratch_folder(base) as scratch:
             model = scratch / "new"
-            write_saved_model(model, run.predictor, run.schema, Novelty.load(run.folder))
+            write: Any = (
+                write_amount_model if isinstance(run, StoredRegressor) else write_saved_model
+            )
+            write(model, run.predictor, run.schema, Novelty.load(run.folder))
             versions = [int(path.name) for path in base.iterdir() if path.name.isdecimal()]
             return model.rename(base / str(max(versions, default=0) + 1))
 
 
 def column_forms(run: Run, form: str) -> dict[str, str]:
     """How each column that an SQL or ONNX export reads must be written. Others have no forms."""
-    if not isinstance(run, StoredClassifier) or form not in ("sql", "onnx"):
+    if not isinstance(run, Exportable) or form not in ("sql", "onnx"):
         return {}
     return forms_of(_formula(run, form), for_sql=form == "sql")
 
 
-def _formula(run: StoredClassifier, form: str) -> Formula:
+def _formula(run: Exportable, form: str) -> Formula:
+    if isinstance(run, StoredRegressor):
+        return Formula.of_amount(run.predictor, run.schema)
     schema, others = run.schema, "--format savedmodel takes any classifier"
     if schema.backbone or any(isinstance(column, TextColumn) for column in schema.columns):
         raise InputError(
@@ -81,16 +88,16 @@ def _formula(run: StoredClassifier, form: str) -> Formula:
     return Formula.of(cast(ColumnCards, cards), run.tree, schema)
 
 
-def _onnx(run: StoredClassifier) -> bytes:
+def _onnx(run: Exportable) -> bytes:
     formula = _formula(run, "onnx")
     from tfcvae._export.onnx.model import as_onnx
 
     return as_onnx(formula)
 
 
-def _litert(run: StoredClassifier) -> bytes:
+def _litert(run: Exportable) -> bytes:
     """The run's stored graph will do, unless it has none or leaves the scorecards to NumPy."""
-    if not isinstance(run.predictor, Generator):
+    if isinstance(run, StoredRegressor) or not isinstance(run.predictor, Generator):
         raise NoNetworkError.lacking(
             "LiteRT graph", " A table's scorecards export as --format onnx."
         )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tfcvae._data import DataOptions
 from tfcvae._jobs.predict import predictions
-from tfcvae._runs import stored_classifier, stored_embedding
+from tfcvae._runs import stored_classifier, stored_embedding, stored_regressor
 from tfcvae._runs.run import Run, open_run
 from tfcvae._settings.checks import check_count
 
@@ -51,6 +51,26 @@ class ClassifierRun(stored_classifier.StoredClassifier, _Predicting):
         return plot(explainer_of(self), term, ax)
 
 
+class RegressorRun(stored_regressor.StoredRegressor, _Predicting):
+    """The scorecard of an amount, with its schema. It predicts without the training data."""
+
+    @property
+    def feature_importances_(self) -> pd.Series:
+        """Each column's share of the mean absolute points, from the largest down."""
+        from tfcvae._explain.amounts.explainer import AmountExplainer
+        from tfcvae._explain.importance import importances
+
+        shares = importances(AmountExplainer.of_run(self).table).shares
+        return shares.sort_values(ascending=False, kind="stable")
+
+    def plot(self, term: object = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw the ranking, or one `term`, as `ScorecardRegressor.plot` does."""
+        from tfcvae._explain.amounts.explainer import AmountExplainer
+        from tfcvae._report.amounts.views import plot_amount
+
+        return plot_amount(AmountExplainer.of_run(self), term, ax)
+
+
 class EmbeddingRun(stored_embedding.StoredEmbedding, _Predicting):
     """A fitted map with its schema. It places rows without the training data."""
 
@@ -58,7 +78,12 @@ class EmbeddingRun(stored_embedding.StoredEmbedding, _Predicting):
 def load_run(folder: str | PathLike[str] | None = None) -> Any:
     """Open the folder that `train` or `embed` wrote, by default the newest in `saved_models/`."""
     return open_run(
-        folder, {stored_classifier.RUN_TYPE: ClassifierRun, stored_embedding.RUN_TYPE: EmbeddingRun}
+        folder,
+        {
+            stored_classifier.RUN_TYPE: ClassifierRun,
+            stored_regressor.RUN_TYPE: RegressorRun,
+            stored_embedding.RUN_TYPE: EmbeddingRun,
+        },
     )
 
 

@@ -26,7 +26,7 @@ def predictions(
     chosen = batches(run.schema, source, options, progress)
     if most_uncertain:
         if not isinstance(run, StoredClassifier):
-            raise InputError("--most-uncertain needs a classifier's run, not an embedding's.")
+            raise InputError("--most-uncertain needs a classifier's run, and this is none.")
         chosen = batches(run.schema, least_sure(run, chosen, most_uncertain), options)
     if reasons:
         return _with_reasons(run, chosen, reasons)
@@ -36,6 +36,6 @@ def predictions(
 def _with_reasons(run: Run, chosen: Iterable[Rows], count: int) -> Iterator[pd.DataFrame]:
     from tfcvae._jobs.explain import reasons_for
 
-    reasons, classes = reasons_for(run, count), pd.Index(run.schema.classes)
+    reasons = reasons_for(run, count)
     for rows, table in answered(run, chosen):
-        yield pd.concat([table, reasons(rows, classes.get_indexer(table["prediction"]))], axis=1)
+        yield pd.concat([table, reasons(rows, table["prediction"])], axis=1)

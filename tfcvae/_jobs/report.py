@@ -15,6 +15,7 @@ from tfcvae._runs.folder import PAGE
 from tfcvae._runs.outputs import check_not_data, check_not_in_a_run
 from tfcvae._runs.run import Run
 from tfcvae._runs.stored_classifier import StoredClassifier
+from tfcvae._runs.stored_regressor import StoredRegressor
 
 
 class _Unsaved(Protocol):
@@ -23,7 +24,7 @@ class _Unsaved(Protocol):
 
 @runtime_checkable
 class Estimator(Protocol):
-    """A `CVAEClassifier`, which lies in a higher layer."""
+    """A `CVAEClassifier` or a `ScorecardRegressor`, which lies in a higher layer."""
 
     def _unsaved(self) -> _Unsaved: ...
 
@@ -40,9 +41,9 @@ def write_report(
     """Write one offline HTML page about a run, and return its path.
 
     Args:
-        run: A run, its folder, or a fitted `CVAEClassifier`.
+        run: A run, its folder, or a fitted estimator.
         out: The page. By default `report.html`, in the run's folder or else in this one.
-        data: The rows to show and check, in place of the run's own. For a classifier, also
+        data: The rows to show and check, in place of the run's own. For an estimator, also
             `(X, y)`.
         figures: A folder that also gets the figures, as SVG and PNG.
         no_rows: Show no real row, text, photo or id. The scores and checks still use them.
@@ -78,6 +79,10 @@ def _builder(run: Run) -> Callable[..., Report]:
         from tfcvae._report.classifier import page
 
         return page.build
+    if isinstance(run, StoredRegressor):
+        from tfcvae._report.amounts import page as of_amount
+
+        return of_amount.build
     from tfcvae._report.embedding.page import build
 
     return build

@@ -10,13 +10,17 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from tfcvae._data import DataOptions
+from tfcvae._data.options import EITHER
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._explain.background import fit_reference
 from tfcvae._explain.modalities import explainer_for
 from tfcvae._explain.reference import Reference
+from tfcvae._fitting.amounts.fit import fit_amount
+from tfcvae._fitting.amounts.preparation import prepare_amount, refuse_one_amount
 from tfcvae._fitting.fit import Fitted, fit
 from tfcvae._fitting.folds import planned
 from tfcvae._fitting.preparation import Prepared, prepare
+from tfcvae._jobs.amounts.train import write_amount_run
 from tfcvae._jobs.load_run import ClassifierRun, load_run
 from tfcvae._jobs.training.encoder_advice import tell_of_encoder
 from tfcvae._jobs.training.reporting import write_first_page
@@ -80,10 +84,12 @@ class Observer:
         """Training is over, and the results are being written."""
 
 
-def train(request: Request, observer: Observer | None = None) -> ClassifierRun:
+def train(request: Request, observer: Observer | None = None) -> Any:
+    """Return a `ClassifierRun`, or a `RegressorRun` where the label is an amount."""
     started, observer = time.perf_counter(), observer or Observer()
     request = settled(request)
-    job = prepare(request.origin.load(), request.chosen)
+    data = request.origin.load(EITHER)
+    job = (prepare_amount if data.options.is_amount else prepare)(data, request.chosen)
     described = describe(request, job)  # before --out exists, since it may have the data's name
     path = request.out or new_folder_name(job.data.name)
     with claim(path, overwrite=request.overwrite, resume=request.resume) as folder:
@@ -97,6 +103,12 @@ def train(request: Request, observer: Observer | None = None) -> ClassifierRun:
             return _run_epochs(request, own, folder, observer)
 
         observer.prepared(job)
+        if data.options.is_amount:
+            refuse_one_amount(job)
+            card = fit_amount(job)
+            checkpoint.write_job(folder, described)
+            observer.finish()
+            return write_amount_run(folder, job, card, described, started, serving=request.serving)
         fitted = fit(job, train_network)
         if not checkpoint.is_under_way(folder):
             checkpoint.write_job(folder, described)

@@ -43,6 +43,7 @@ class AmountLoss(Loss):
     name: ClassVar[str]
     title: ClassVar[str]  # as in "it is fitted by TITLE"
     link: ClassVar[Link]
+    variance_power: ClassVar[float]  # An amount's variance grows as this power of its mean.
     needs: ClassVar[str] = "any finite number"  # as in "it takes NEEDS"
     has_dispersion = True
 

@@ -8,6 +8,7 @@ from tfcvae._losses.links import Log
 
 class Gamma(AmountLoss):
     name, title, link = "gamma", "the Gamma loss", Log()
+    variance_power = 2
     needs = "only numbers above 0"
 
     def takes(self, amounts: np.ndarray) -> np.ndarray:

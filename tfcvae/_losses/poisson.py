@@ -9,6 +9,7 @@ from tfcvae._losses.links import Log
 
 class Poisson(AmountLoss):
     name, title, link = "poisson", "the Poisson loss", Log()
+    variance_power = 1
     needs = "no number below 0"
 
     def takes(self, amounts: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from tfcvae._losses.links import Identity
 
 class Squared(AmountLoss):
     name, title, link = "squared", "squared error", Identity()
+    variance_power = 0
 
     def of(self, labels: np.ndarray, totals: np.ndarray) -> np.ndarray:
         return (labels - totals) ** 2 / 2

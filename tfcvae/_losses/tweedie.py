@@ -8,6 +8,7 @@ from tfcvae._losses.links import Log
 
 class Tweedie(AmountLoss):
     name, title, link = "tweedie", "the Tweedie loss", Log()
+    variance_power = 1.5
     needs = "no number below 0"
 
     def takes(self, amounts: np.ndarray) -> np.ndarray:

@@ -33,7 +33,7 @@ def scorecard_table(cards: Scorecards, tree: Tree, schema: Schema) -> pd.DataFra
     table = table.astype({"split": "Int64", **dict.fromkeys(COLUMNS[4:], float)})
     table = table.sort_values("split", kind="stable", ignore_index=True)
     # As text, the numbers of splits stay whole where some lines have none.
-    return _worded(table.astype({"split": "str" if table["split"].hasnans else int}), schema)
+    return worded(table.astype({"split": "str" if table["split"].hasnans else int}), schema)
 
 
 def _routing(tree: Tree, split: int, splits: dict[int, int]) -> Iterator[dict[str, object]]:
@@ -71,10 +71,10 @@ def points_table(predictor: Predictor, schema: Schema, rows: Rows) -> pd.DataFra
         tables.append(table.set_axis(own[table.index]))
     table = pd.concat(tables).sort_index(kind="stable")
     table.insert(0, "id", rows.ids[table.index])
-    return _worded(table.reset_index(drop=True), schema)
+    return worded(table.reset_index(drop=True), schema)
 
 
-def _worded(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+def worded(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """The table gains a last column, `wording`, once `edit --name` has given any."""
     if not schema.wordings:
         return table

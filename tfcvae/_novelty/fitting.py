@@ -52,7 +52,7 @@ def fit_novelty(
     validation = train.take(slice(0)) if validation is None else validation
     if len(validation) >= (_ENOUGH_FOR_A_NETWORK if plan.network else _ENOUGH_HELD):
         fitted = plan.fitted(train)
-        return _ranked(fitted, *plan.measured(fitted, validation), len(schema.classes))
+        return _ranked(fitted, *plan.measured(fitted, validation), predictor.tree.num_classes)
     every = concatenated(train, validation) if len(validation) else train
     found = [
         plan.measured(plan.fitted(every.take(rest), fold_of=every), every.take(held))
@@ -62,7 +62,7 @@ def fit_novelty(
     if plan.network and len(validation) >= _LEAST_TO_COMPARE:
         own = values[:, : len(plan.network)]
         own[:] = _moved_to(own, plan.measured((plan.network, None), validation)[0])
-    return _ranked(plan.fitted(every), values, labels, len(schema.classes))
+    return _ranked(plan.fitted(every), values, labels, predictor.tree.num_classes)
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,8 @@ class _Plan:
         learned = []
         for sign in self.learned:
             sample = self._sample(rows, sign.most_rows, is_dense=not sign.reads_inputs)
-            labels = np.zeros(len(sample)) if sample.labels is None else sample.labels
+            labels = sample.labels if self.schema.classes else None
+            labels = np.zeros(len(sample)) if labels is None else labels
             classes = pd.factorize(labels, use_na_sentinel=False)[0]
             learned.append(sign.fit(self._subjects(sample), classes))
         ties = None

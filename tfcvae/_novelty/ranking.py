@@ -142,13 +142,15 @@ def weights_of(signs: Sequence[Sign], ties: Ties | None) -> np.ndarray:
     return np.array([sign.weight for sign in signs] + [1.0] * len(Ties.sign_names) * bool(ties))
 
 
-def tell_of_unusual(count: int, rows: int, culprits: Counter[str]) -> None:
+def tell_of_unusual(
+    count: int, rows: int, culprits: Counter[str], doubt: str = "confidence"
+) -> None:
     """Give a notice if clearly more rows are unusual than ordinary data would bring."""
     if count > 3 * (1 - UNUSUAL) * rows:
         often = [name for name, times in culprits.most_common(3) if times >= count / 10]
         notice(
             f"Unlike the training data, with a novelty above {UNUSUAL}: {count:,} of "
-            f"{counted(rows, 'row')}. Their confidence may mislead."
+            f"{counted(rows, 'row')}. Their {doubt} may mislead."
             + f" What fits least is most often {listed(often)}."
             * bool(often)
         )

@@ -15,6 +15,7 @@ from PIL import Image
 
 from tfcvae._drawing import in_our_style
 from tfcvae._files import atomic_write, writing
+from tfcvae._spelling import spelled_amount
 from tfcvae._version import __version__
 
 if TYPE_CHECKING:
@@ -46,8 +47,17 @@ def chance(probability: float | None) -> str:
 
 
 def score(value: float | None, name: str) -> str:
-    """Spell an error as a percentage, and any other score to three places."""
-    return percent(value, 2) if value is None or name.endswith("error") else f"{value:.3f}"
+    """Spell a share as a percentage, an amount in its units, and other scores to three places."""
+    if value is None or name.endswith("error"):
+        return percent(value, 2)
+    if name in ("deviance_explained", "coverage"):
+        return percent(value)
+    return spelled_amount(value) if name in ("rmse", "mae") else f"{value:.3f}"
+
+
+def size(points: float) -> str:
+    """Spell a size in points, which for an amount may be of any order."""
+    return f"{points:.2f}" if 0.01 <= points < 100 or not points else spelled_amount(points, 2)
 
 
 def with_flags(text: str) -> Markup:
@@ -76,7 +86,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters.update(
     percent=percent, chance=chance, score=score, picture=picture_uri, thousands="{:,.0f}".format
 )
-_TEMPLATES.filters["with_flags"] = with_flags
+_TEMPLATES.filters.update(with_flags=with_flags, amount=spelled_amount, size=size)
 _TEMPLATES.tests["mistaken"] = lambda shown: shown.label not in (None, shown.prediction)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 _TEMPLATES.globals.update(version=__version__, no_rows=False)

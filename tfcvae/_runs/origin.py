@@ -9,6 +9,7 @@ from typing import Any, Self
 from tfcvae._data import Data, DataOptions, Schema, load_data, load_default
 from tfcvae._data.first_release import marked
 from tfcvae._data.load import readings_for
+from tfcvae._data.options import CLASSES
 from tfcvae._data.run_folders import holds_only_runs
 from tfcvae._errors import InputError, printable
 
@@ -22,13 +23,16 @@ class Origin:
     options: DataOptions = DataOptions()  # noqa: RUF009
     unlabelled: str | None = None
 
-    def load(self) -> Data:
+    def load(self, target: str = CLASSES) -> Data:
+        """`target` says what the label may be read as, where no flag says so."""
         if self.source is None:
             if self != Origin(None):
                 raise InputError("Flags that describe data need --data.")
             return load_default()
         others = {"test_data": self.test_source, "unlabelled": self.unlabelled}
-        return load_data(self.source, **others, **asdict(replace(self.options, on_disk=True)))
+        return load_data(
+            self.source, **others, **asdict(replace(self.options, on_disk=True, target=target))
+        )
 
     def to_json(self, data: Data) -> dict[str, object]:
         return {
@@ -68,7 +72,7 @@ def reload_data(saved: Mapping[str, Any], schema: Schema | None = None) -> Data:
                 if data.fingerprint() == saved["fingerprint"]:
                     return data
     try:
-        data = origin.load()
+        data = origin.load(schema.options.target if schema else CLASSES)
     except InputError as error:
         raise InputError(f"The run's own data can't be read. {error} {remedy}") from error
     if data.fingerprint() != saved["fingerprint"]:

@@ -12,7 +12,7 @@ from tfcvae._runs.folder import run_files
 # No source reads a file with one of these endings.
 _NEVER_DATA = (".html", ".htm", ".svg", ".sql", ".onnx", ".tflite")
 # The CSV and JSON files of `predict` and `explain` begin like this.
-_EARLIER_ANSWERS = re.compile(rb'id,(prediction,confidence|z1,z2),|\{\s*"run": ')
+_EARLIER_ANSWERS = re.compile(rb'id,(prediction,(confidence|low)|z1,z2),|\{\s*"run": ')
 
 
 def check_not_data(out: Path, source: object, flag: str = "--out") -> None:

@@ -7,6 +7,9 @@ from tfcvae._settings.checks import check_count, check_whole, flag
 from tfcvae._settings.fields import Names, OptionGroup, choice, option, values_in
 from tfcvae._settings.model import Network, TreeSettings, backbone_of
 
+# These are the settings that an amount's scorecard heeds.
+OF_AN_AMOUNT = ("seed", "splits", "pairs", "max_terms", "increasing", "decreasing")
+
 
 @dataclass(frozen=True, kw_only=True)
 class SplitSettings(OptionGroup):
@@ -20,7 +23,9 @@ class SplitSettings(OptionGroup):
     max_terms: int | None = option(
         None, "the most columns and pairs in a scorecard, or words and phrases", check_count
     )
-    increasing: Names = option((), "columns that can only raise the risk of --positive")
+    increasing: Names = option(
+        (), "columns that can only raise an amount, or the risk of --positive"
+    )
     decreasing: Names = option((), "columns that can only lower it")
     positive: str | None = option(
         None,

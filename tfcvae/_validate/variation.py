@@ -106,10 +106,10 @@ def curves_of(
     if len(cards.cards) > 1:
         return
     for term in [term for term in cards.cards[0].terms if len(term.columns) == 1][:_MOST_CURVES]:
-        scale = scales[term.columns[0]]
+        scale, digits = scales[term.columns[0]], 4 + max(-int(np.log10(term.importance)), 0)
         yield {
             "column": scale.name,
             "values": [*scale.knots, *_named(scale)],
-            "points": term.points.round(4).tolist(),
-            "folds": [curves[scale.name].round(4).tolist() for curves in folds],
+            "points": term.points.round(digits).tolist(),
+            "folds": [curves[scale.name].round(digits).tolist() for curves in folds],
         }

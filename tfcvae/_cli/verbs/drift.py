@@ -8,6 +8,7 @@ from typing import Any
 from tfcvae._cli import flags
 from tfcvae._cli.printing import print_json, table, wrapped
 from tfcvae._errors import printable
+from tfcvae._spelling import spelled_amount, spelled_points
 
 _MOST_SHOWN, _MOST_MOVERS, _WIDEST_BIN = 40, 5, 36
 _SLIGHT_EFFECT, _FEW_CHANGED = 0.005, 0.02
@@ -34,11 +35,12 @@ def run(arguments: argparse.Namespace) -> None:
 
 def print_drift(found: Mapping[str, Any]) -> None:
     score, columns = found["score"], found["columns"]
+    spell = spelled_amount if score["class"] is None else "{:.1%}".format
     print(
         wrapped(
             f"On {found['examples']:,} rows, the score is {_called(score['verdict'])}: its PSI is "
-            f"{score['psi']:.3f}. The mean probability of {printable(score['class'])} was "
-            f"{score['training']:.1%}, and is {score['new']:.1%}."
+            f"{score['psi']:.3f}. The {printable(_followed(score))} was "
+            f"{spell(score['training'])}, and is {spell(score['new'])}."
         )
     )
     if columns:
@@ -50,6 +52,11 @@ def print_drift(found: Mapping[str, Any]) -> None:
         print(f"\nColumns: {counts}.{more}")
     print("A PSI from 0.10 is to watch, and from 0.25 shifted, once it passes the limit of chance.")
     _print_movers(columns, score)
+
+
+def _followed(score: Mapping[str, Any]) -> str:
+    """An amount has no class, and its prediction is followed for one unit of any exposure."""
+    return "mean prediction" if score["class"] is None else f"mean probability of {score['class']}"
 
 
 def _called(verdict: str) -> str:
@@ -66,20 +73,22 @@ def _line(column: Mapping[str, Any]) -> tuple[str, ...]:
 
 def _print_movers(columns: list[Mapping[str, Any]], score: Mapping[str, Any]) -> None:
     """Print only columns that moved beyond chance, since noise moves the score too."""
+    is_amount = score["class"] is None
+    slight = _SLIGHT_EFFECT * (abs(score["training"]) if is_amount else 1)
     movers = [
         each
         for each in columns
         if each["effect"] is not None
         and each["psi"] > each["by_chance"]
-        and (abs(each["effect"]) >= _SLIGHT_EFFECT or each["changed"] >= _FEW_CHANGED)
+        and (abs(each["effect"]) >= slight or (each["changed"] or 0) >= _FEW_CHANGED)
     ]
     if not movers:
         return
-    rows = [
-        ("What moved the score", f"mean probability of {score['class']}", "predictions changed")
-    ]
+    rows = [["What moved the score", _followed(score), *["predictions changed"] * (not is_amount)]]
     for each in sorted(movers, key=lambda each: -abs(each["effect"]))[:_MOST_MOVERS]:
-        rows.append(
-            (each["column"], f"{100 * each['effect']:+.1f} points", f"{each['changed']:.1%}")
-        )
+        if is_amount:
+            rows.append([each["column"], spelled_points(each["effect"], multiplies=False)])
+        else:
+            effect = f"{100 * each['effect']:+.1f} points"
+            rows.append([each["column"], effect, f"{each['changed']:.1%}"])
     print("\n" + table(rows))

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from tfcvae._cli import flags
-from tfcvae._cli.printing import percent, print_json, table, wrapped
+from tfcvae._cli.printing import SCORES, percent, print_json, spelled_score, table, wrapped
+from tfcvae._cli.targets import printer_of
 from tfcvae._cli.validation import print_checks, print_warnings
 from tfcvae._errors import printable
 from tfcvae._report.unscored import has_no_test_by_choice, why_no_scores
 from tfcvae._settings.edits import Changes
 
-_RATES = {"error": "error", "balanced_error": "balanced error"}
+_MAIN = {"error": "error", "balanced_error": "balanced error"}
+_MAIN |= {key: SCORES[key] for key in ("rmse", "mae", "deviance_explained", "coverage")}
 _FIGURES = {"auc": "AUC", "log_loss": "log loss", "cost": "cost a row"}
 
 
@@ -60,7 +62,9 @@ def run(arguments: argparse.Namespace) -> None:
         # An edit that sets no cut-off names no positive class, so the run's own stands.
         print_json({**result, **edits[-1], "positive": result.get("positive"), "edits": edits})
     else:
-        print("\n".join(map(printable, edits[-1]["summary"])), f"{new.tree}", sep="\n\n")
+        print(
+            "\n".join(map(printable, edits[-1]["summary"])), printer_of(new).model(new), sep="\n\n"
+        )
         if result.get("positive") is not None:
             print(f"\nThe positive class is {printable(result['positive'])}.")
         if edits[-1]["before"]:
@@ -77,7 +81,8 @@ def _before_and_after(edit: Mapping[str, Any], classes: tuple[str, ...]) -> str:
     both = edit["before"], edit["after"]
     head = f"On {edit['scored_on']} ({both[0]['examples']:,})", "before", "after"
     rows: list[tuple[str, ...]] = [head]
-    rows += [(name, *(percent(each[key]) for each in both)) for key, name in _RATES.items()]
+    for key in filter(both[0].__contains__, _MAIN):
+        rows.append((_MAIN[key], *(spelled_score(key, each[key]) for each in both)))
     if len(classes) == 2:
         for label, name in enumerate(classes):
             rows.append((f"recall of {name}", *(percent(each["recall"][label]) for each in both)))

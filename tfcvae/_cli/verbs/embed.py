@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_output_folder(parser)
     help = "also fit ever simpler trees, as runs under RUN/range/"
     parser.add_argument("--range", action="store_true", help=help)
-    flags.add_data(parser, new_run=True)
+    flags.add_data(parser, new_run=True, without=("weight", "exposure", "loss"))
     group = parser.add_argument_group("settings")
     flags.add_options(group, fields(EmbeddingSettings) + fields(InputSettings), defaults=True)
 

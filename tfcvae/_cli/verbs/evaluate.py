@@ -3,8 +3,9 @@
 import argparse
 
 from tfcvae._cli import flags
-from tfcvae._cli.printing import print_json, print_scores
-from tfcvae._cli.validation import print_checks, print_groups, print_warnings
+from tfcvae._cli.printing import print_json
+from tfcvae._cli.targets import printer_of
+from tfcvae._cli.validation import print_checks, print_warnings
 from tfcvae._errors import printable
 from tfcvae._settings.checks import check_count
 
@@ -30,8 +31,9 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_json({"run": str(finished.folder), "data": data, **scores})
     else:
-        print(f"{printable(finished.folder)} on {printable(data)}\n\n{finished.tree}\n")
-        print_scores(scores, finished)
+        printer = printer_of(finished)
+        print(f"{printable(finished.folder)} on {printable(data)}\n\n{printer.model(finished)}\n")
+        printer.scores(scores, finished)
         print_checks(scores["checks"])
-        print_groups(scores.get("groups", []), scores.get("positive"))
+        printer.groups(scores)
     print_warnings(scores["warnings"])

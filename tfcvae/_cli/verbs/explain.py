@@ -9,7 +9,7 @@ from tfcvae._errors import InputError
 from tfcvae._settings.checks import check_count
 
 # A run's kind, and the module whose `explain(run, arguments, data_options)` prints the answer.
-_EXPLAINERS = {"cvae": "explain_classifier", "embedding": "explain_embedding"}
+_EXPLAINERS = {"cvae": "explain_classifier", "amount": "amounts", "embedding": "explain_embedding"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     which.add_argument("--predicted", metavar="CLASS", help="every row predicted as this class")
     which.add_argument("--all", action="store_true", help="every row")
-    help = "the counterfactual's class; by default a mistake's true one, or else the next likeliest"
-    parser.add_argument("--to", metavar="CLASS", help=help)
+    help = "the counterfactual's amount or class; by default a mistake's class, or the runner-up"
+    parser.add_argument("--to", metavar="CLASS|AMOUNT", help=help)
     parser.add_argument("--fixed", metavar="COLS", help="columns that a counterfactual must keep")
     parser.add_argument("--up-only", metavar="COLS", help="numbers or dates that it may only raise")
     parser.add_argument("--down-only", metavar="COLS", help="those that it may only lower")

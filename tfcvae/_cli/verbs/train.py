@@ -1,12 +1,13 @@
-"""Train a classifier, and write its run folder."""
+"""Train a model of a class or an amount, and write its run folder."""
 
 import argparse
 import sys
 from typing import TYPE_CHECKING, Any
 
 from tfcvae._cli import flags
-from tfcvae._cli.printing import print_json, print_scores, wrapped
+from tfcvae._cli.printing import print_json, wrapped
 from tfcvae._cli.process import keep_freed_memory
+from tfcvae._cli.targets import printer_of
 from tfcvae._cli.validation import print_checks, print_folds, print_warnings
 from tfcvae._errors import notice, printable
 from tfcvae._settings.checks import check_count
@@ -77,17 +78,13 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def summary(finished: "StoredClassifier") -> dict[str, Any]:
-    from tfcvae._jobs.scores import two_class_keys
-
     record = finished.record
     return {
         "run": str(finished.folder),
         "data": record["data"]["name"],
-        **two_class_keys(finished),
+        **printer_of(finished).own_keys(finished),
         **record["scores"],
-        "labelled": record["rows"]["train"] - record["unlabelled"],
-        "unlabelled": record["unlabelled"],
-        **{key: record[key] for key in ("baselines", "epochs", "kept_epoch", "seconds")},
+        **{key: record[key] for key in ("baselines", "seconds")},
         "choice": record.get("choice", {}),
         "checks": checks_of(record),
         **{key: record.get(key, []) for key in ("warnings", "folds")},
@@ -97,8 +94,9 @@ def summary(finished: "StoredClassifier") -> dict[str, Any]:
 
 def print_summary(finished: "StoredClassifier") -> None:
     result = summary(finished)
-    print(f"\n{finished.tree}\n")
-    print_scores(result, finished, balanced=finished.settings.class_weight == "balanced")
+    printer = printer_of(finished)
+    print(f"\n{printer.model(finished)}\n")
+    printer.scores(result, finished)
     if why := result["choice"].get("why"):
         print(f"\n{wrapped(why)}")
     print_folds(result["folds"], result["cross_validation"])

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from tfcvae._data.names import quoted
-from tfcvae._data.partition.measurements import refuse_measurements as refuse_measurements
 from tfcvae._data.rows import Rows, column_type, strata
 
 _RARE, _LEAK_ROWS, _LEAK_STRENGTH = 5, 1_000, 0.95

@@ -13,6 +13,7 @@ class GraphBuilder:
     """The names of its tensors start with `prefix`, which no input's name may start with."""
 
     prefix: str
+    points: type[np.floating] = np.float32  # the type in which points are added
     nodes: list[NodeProto] = field(default_factory=list)
     constants: list[TensorProto] = field(default_factory=list)
 

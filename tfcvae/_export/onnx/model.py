@@ -1,4 +1,7 @@
-"""A formula as an ONNX model, from raw columns to `prediction` and `probabilities`."""
+"""A formula as an ONNX model, from raw columns to `prediction` and `probabilities`.
+
+An amount has `low` and `high` in place of the probabilities.
+"""
 
 import json
 from collections.abc import Callable
@@ -7,6 +10,7 @@ import numpy as np
 from onnx import TensorProto, ValueInfoProto, helper
 
 from tfcvae._export.formula import Edge, Formula, Input, Lookup, Sum
+from tfcvae._export.onnx import amounts
 from tfcvae._export.onnx import dates as onnx_dates
 from tfcvae._export.onnx.decision import decide_by_class, decide_by_split
 from tfcvae._export.onnx.graph import GraphBuilder
@@ -23,22 +27,14 @@ Corner = tuple[str, str | None]
 def as_onnx(formula: Formula) -> bytes:
     names = input_names(formula)
     prefix = "_" * (1 + max(len(name) - len(name.lstrip("_")) for name in names))
-    graph = GraphBuilder(prefix)
-    cells = {at: _cells(graph, formula, at, names) for at in formula.used}
+    # An amount's points may all but cancel, so they are added in float64.
+    graph = GraphBuilder(prefix, np.float64 if formula.amount else np.float32)
+    cells = {at: _cells(graph, formula, at, names) for at in formula.used if at != formula.exposure}
     rows = graph("Slice", graph("Shape", names[0]), np.array([0]), np.array([1]))
     corners = _shared_corners(graph, formula, cells)
     sums = (graph.upright(_total(graph, each, corners, rows)) for each in formula.sums)
     totals = graph("Concat", *sums, axis=1, name=f"{prefix}totals")
-    decide = decide_by_class if formula.is_by_class else decide_by_split
-    label, probabilities = decide(graph, formula, totals)
-    graph("Gather", np.array(formula.classes, object), label, name=_OUTPUTS[0])
-    graph("Identity", probabilities, name=_OUTPUTS[1])
-    outputs = [
-        helper.make_tensor_value_info(_OUTPUTS[0], TensorProto.STRING, ["rows"]),
-        helper.make_tensor_value_info(
-            _OUTPUTS[1], TensorProto.FLOAT, ["rows", len(formula.classes)]
-        ),
-    ]
+    outputs = _outputs(graph, formula, totals, names)
     has_dates = any(formula.inputs[at].type == "date" for at in cells)
     opsets = [
         helper.make_opsetid("", onnx_dates.OPSET if has_dates else _OPSET),
@@ -55,13 +51,30 @@ def as_onnx(formula: Formula) -> bytes:
     return bytes(model.SerializeToString())
 
 
+def _outputs(
+    graph: GraphBuilder, formula: Formula, totals: str, names: list[str]
+) -> list[ValueInfoProto]:
+    describe = helper.make_tensor_value_info
+    if rule := formula.amount:
+        amounts.predict_amount(graph, rule, totals, None if rule.exposure is None else names[-1])
+        return [describe(name, TensorProto.DOUBLE, ["rows"]) for name in amounts.OUTPUTS]
+    decide = decide_by_class if formula.is_by_class else decide_by_split
+    label, probabilities = decide(graph, formula, totals)
+    graph("Gather", np.array(formula.classes, object), label, name=_OUTPUTS[0])
+    graph("Identity", probabilities, name=_OUTPUTS[1])
+    return [
+        describe(_OUTPUTS[0], TensorProto.STRING, ["rows"]),
+        describe(_OUTPUTS[1], TensorProto.FLOAT, ["rows", len(formula.classes)]),
+    ]
+
+
 def input_names(formula: Formula) -> list[str]:
     """An input has its column's name, with underscores added where an output has that name."""
-    if formula.is_array:
-        return [_ARRAY]
     names = [each.name for each in formula.inputs]
+    if formula.is_array:
+        names = [_ARRAY, *names[len(names) - (formula.exposure is not None) :]]
     for at, name in enumerate(names):
-        if name in _OUTPUTS:
+        if name in (amounts.OUTPUTS if formula.amount else _OUTPUTS):
             while name in names:
                 name += "_"
             names[at] = name
@@ -71,7 +84,9 @@ def input_names(formula: Formula) -> list[str]:
 def _inputs(formula: Formula, names: list[str]) -> list[ValueInfoProto]:
     describe = helper.make_tensor_value_info
     if formula.is_array:
-        return [describe(_ARRAY, TensorProto.FLOAT, ["rows", len(formula.inputs)])]
+        exposure = [describe(name, TensorProto.DOUBLE, ["rows"]) for name in names[1:]]
+        width = len(formula.inputs) - len(exposure)
+        return [describe(_ARRAY, TensorProto.FLOAT, ["rows", width]), *exposure]
     return [
         describe(
             name, TensorProto.DOUBLE if each.type == "number" else TensorProto.STRING, ["rows"]
@@ -124,7 +139,7 @@ def _shared_corners(
 def _total(
     graph: GraphBuilder, card: Sum, corners_of: Callable[[Edge], list[Corner]], rows: str
 ) -> str:
-    base = graph("Expand", np.float32(card.base), rows)
+    base = graph("Expand", graph.points(card.base), rows)
     return graph("Sum", base, *(_points(graph, each, corners_of) for each in card.lookups))
 
 
@@ -139,7 +154,7 @@ def _points(graph: GraphBuilder, lookup: Lookup, corners_of: Callable[[Edge], li
             for start, (_, shares) in zip(starts, corners, strict=True)
             for entry, share in across
         ]
-    table, parts = graph.constant(lookup.points.astype(np.float32).ravel()), []
+    table, parts = graph.constant(lookup.points.astype(graph.points).ravel()), []
     for entry, shares in corners:
         parts.append(graph("Gather", table, entry))
         for share in filter(None, shares):
@@ -161,5 +176,6 @@ def _corners(graph: GraphBuilder, edge: Edge, given: Input, cells: str) -> list[
     # At the last knot, and for a missing cell, the next entry's share is 0.
     widths = graph("Gather", np.append(np.diff(knots), np.float32(1)), below)
     share = graph("Div", graph("Sub", x, graph("Gather", knots, below)), widths)
+    share = graph.cast(share, graph.points)
     lower = graph("Where", is_missing, np.int64(len(knots)), below)
-    return [(lower, graph("Sub", np.float32(1), share)), (count, share)]
+    return [(lower, graph("Sub", graph.points(1), share)), (count, share)]

@@ -13,8 +13,11 @@ _NEGLIGIBLE_POINTS = 2e-6
 
 
 def rounded_inputs(formula: Formula) -> set[int]:
-    """The numbers whose curves are so steep that the model's rounding to float32 shows."""
-    found = set()
+    """The numbers whose curves are so steep that the model's rounding to float32 shows.
+
+    An amount's points may all but cancel, so any rounding may show there.
+    """
+    found, negligible = set(), 0 if formula.amount else _NEGLIGIBLE_POINTS
     for lookup in (lookup for each in formula.sums for lookup in each.lookups):
         for axis, edge in enumerate(lookup.edges):
             if len(edge.knots) > 1:
@@ -22,7 +25,7 @@ def rounded_inputs(formula: Formula) -> set[int]:
                 ulp = np.spacing(np.abs(knots).astype(np.float32))
                 rises = np.abs(np.diff(np.moveaxis(lookup.points, axis, -1)[..., :-1]))
                 moved = rises * np.maximum(ulp[1:], ulp[:-1]) / np.diff(knots)
-                if moved.max() > _NEGLIGIBLE_POINTS:
+                if moved.max() > negligible:
                     found.add(edge.column)
     return found
 

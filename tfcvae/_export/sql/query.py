@@ -11,6 +11,7 @@ from tfcvae._data.names import quoted
 from tfcvae._errors import InputError, printable
 from tfcvae._export.forms import forms_of
 from tfcvae._export.formula import Formula
+from tfcvae._export.sql import amounts
 from tfcvae._export.sql.by_class import decide_by_class
 from tfcvae._export.sql.by_split import decide_by_split
 from tfcvae._export.sql.categories import read_category
@@ -24,6 +25,7 @@ _LONGEST_NAME = 63  # PostgreSQL cuts a name after this many bytes.
 # PostgreSQL compiles a query that it expects to be costly, and for many cards that takes minutes.
 # This condition keeps every row, but the planner expects it to keep one in 200, so the cost is low.
 _EVERY_ROW = "\nWHERE input_row + 0 = input_row"
+Steps = Iterator[tuple[str, Expressions]]
 _READERS = {"number": read_number, "date": read_date, "category": read_category}
 _HEADER = """\
 A tfcvae model, for SQLite, DuckDB or PostgreSQL. Other databases need a translation.
@@ -40,8 +42,11 @@ _BY_SPLIT = "Each total s is a split's, and is the log odds of its right side."
 
 
 def as_sql(formula: Formula, keep: Sequence[str] = ()) -> str:
-    """The query gives the columns `keep`, then `prediction`, each `p_CLASS` and `unmatched`."""
-    answers = _answers(formula.classes)
+    """The query gives the columns `keep`, then `prediction`, each `p_CLASS` and `unmatched`.
+
+    An amount has `low` and `high` in place of the probabilities.
+    """
+    answers, totals, last_steps = _ending(formula)
     taken = {_as_cut(column.lower()) for column in answers}
     if clashes := [column for column in keep if _as_cut(column.lower()) in taken]:
         raise InputError(f"--keep names {quoted(clashes[0])}, which is a column of the answer.")
@@ -50,20 +55,29 @@ def as_sql(formula: Formula, keep: Sequence[str] = ()) -> str:
     # DuckDB shuffles rows as it works in parallel, so they are numbered and put back in order.
     passed.append("ROW_NUMBER() OVER () AS input_row")
     parts, source = [], "input"
-    for step, columns in _steps(formula):
+    for step, columns in _steps(formula, last_steps):
         select = _select([*passed, *columns], source) + _EVERY_ROW * (source != "input")
         parts.append(f"{step} AS MATERIALIZED (\n{select}\n)")
         passed, source = [*kept, "input_row"], step
     given = [*zip(keep, kept, strict=True), *answers.items()]
     last = _select([f"{value} AS {name(column)}" for column, value in given], source)
     steps = ",\n".join(parts)
-    return f"{_header(formula)}\nWITH {steps}\n{last}\nORDER BY {source}.input_row\n"
+    return f"{_header(formula, totals)}\nWITH {steps}\n{last}\nORDER BY {source}.input_row\n"
 
 
-def _header(formula: Formula) -> str:
+def _ending(formula: Formula) -> tuple[dict[str, str], str, Steps]:
+    """Return the answer's columns, the header's words on the totals, and the steps from those."""
+    if rule := formula.amount:
+        return amounts.ANSWERS, amounts.header_of(rule), amounts.predict_amount(rule)
+    if formula.is_by_class:
+        return _answers(formula.classes), _BY_CLASS, decide_by_class(formula)
+    return _answers(formula.classes), _BY_SPLIT, decide_by_split(formula)
+
+
+def _header(formula: Formula, totals: str) -> str:
     forms = forms_of(formula, for_sql=True)
     lines = "\n".join(f"  {printable(column)}: {form}" for column, form in forms.items())
-    header = _HEADER.format(forms=lines, totals=_BY_CLASS if formula.is_by_class else _BY_SPLIT)
+    header = _HEADER.format(forms=lines, totals=totals)
     return "\n".join(f"-- {line}" for line in header.split("\n"))
 
 
@@ -76,7 +90,7 @@ def _select(columns: Expressions, source: str) -> str:
     return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source}"
 
 
-def _steps(formula: Formula) -> Iterator[tuple[str, Expressions]]:
+def _steps(formula: Formula, last_steps: Steps) -> Steps:
     """Each step has a name, and gives all the columns that later steps need."""
     rounded, readers = rounded_inputs(formula), []
     for at in formula.used:
@@ -88,9 +102,9 @@ def _steps(formula: Formula) -> Iterator[tuple[str, Expressions]]:
         each = (stage or [f"x{at}"] for at, stage in zip(formula.used, stages, strict=True))
         yield f"reading{count}", [column for columns in each for column in columns]
     totals = (card_total(each, formula.inputs, rounded) for each in formula.sums)
-    yield "points", [*_verdicts(formula), *(f"{s}\n  AS s{k}" for k, s in enumerate(totals))]
-    decide = decide_by_class if formula.is_by_class else decide_by_split
-    for step, columns in decide(formula):
+    kept = [*_verdicts(formula), *([] if formula.exposure is None else [f"x{formula.exposure}"])]
+    yield "points", [*kept, *(f"{s}\n  AS s{k}" for k, s in enumerate(totals))]
+    for step, columns in last_steps:
         yield step, ["unmatched", *columns]
 
 
@@ -100,6 +114,7 @@ def _verdicts(formula: Formula) -> Expressions:
     for at in formula.used:
         given = formula.inputs[at]
         test = f"x{at} < 0" if given.type == "category" else is_unreadable(at)
+        test += f" OR x{at} IS NULL OR x{at} < 0" * (at == formula.exposure)
         names.append(f"\n    || CASE WHEN {test} THEN {string(f', {given.name}')} ELSE '' END")
         if given.type != "category":
             faults.append(f"\n    WHEN {test} THEN 0")

@@ -49,7 +49,8 @@ class CardLayer(NamedState, keras.layers.Layer):
         risen = (tf.gather(flat, self.feature.value, axis=1) - self.start) / self.width
         heights = tf.clip_by_value(risen, 0, 1) * self.height
         positions = _sums(heights, self.column.value, self.offset.shape[0]) + self.offset
-        total, cards = self.bases + tf.zeros_like(flat[:, :1]), self.bases.shape[0]
+        positions = tf.cast(positions, self.bases.dtype)
+        total, cards = self.bases + tf.zeros_like(positions[:, :1]), self.bases.shape[0]
         if hasattr(self, "curves"):
             at = tf.gather(positions, self.curve_columns.value, axis=1)
             points = _interpolate(self.curves.value, self.curve_starts.value, at)

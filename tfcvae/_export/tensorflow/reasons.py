@@ -32,11 +32,11 @@ def strongest(answer: Answer, points: tf.Tensor, names: list[str]) -> Tensors:
 
 
 def column_reasons(schema: Schema, served: ServedCards) -> tuple[Outputs, list[keras.Layer]]:
-    reasons = _ColumnReasons(schema, served)
+    reasons = ColumnReasons(schema, served)
     return reasons, [reasons.layer]
 
 
-class _ColumnReasons:
+class ColumnReasons:
     """Its `layer` gives each term's points, as if the term were a card of its own."""
 
     def __init__(self, schema: Schema, served: ServedCards) -> None:
@@ -48,6 +48,17 @@ class _ColumnReasons:
 
     def __call__(self, answer: Answer) -> Tensors:
         return strongest(answer, self.by_column(answer), self._names)
+
+    def by_size(self, answer: Answer) -> Tensors:
+        """Rank an amount's reasons by their size, whether they raise it or lower it."""
+        points = self.by_column(answer)
+        sizes = tf.where(tf.math.is_finite(points), tf.abs(points), -np.inf)
+        places = tf.math.top_k(tf.pad(sizes, [(0, 0), (0, COUNT)], constant_values=-np.inf), COUNT)
+        signs = tf.gather(
+            tf.pad(tf.sign(points), [(0, 0), (0, COUNT)]), places.indices, batch_dims=1
+        )
+        found = strongest(answer, sizes, self._names)
+        return {**found, "reason_points": signs * found["reason_points"]}
 
     def by_column(self, answer: Answer) -> tf.Tensor:
         """(rows, columns): points toward the row's class, or −∞ for a column that has no say."""

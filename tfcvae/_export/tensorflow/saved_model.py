@@ -59,7 +59,7 @@ def export_saved_model(
     """
     source = predictor or model
     assert source is not None
-    tree, serving = source.tree.named(schema.classes if schema else ()), _serving(model, schema)
+    tree, serving = source.tree.named(schema.classes if schema else ()), serving_of(model, schema)
     cards = ServedCards(predictor.cards) if predictor and predictor.cards else None
     resources = [model, cards and cards.layer, *serving.resources]
     if cards and serving.reasons:
@@ -74,7 +74,7 @@ def export_saved_model(
     endpoints["serving_fast"] = serving.entrances["serving_default"], ()
     for name, ((prepare, specs), further) in endpoints.items():
         signature = _joined(prepare, partial(answer, further))
-        archive.add_endpoint(name, _traced(signature, specs) if model is None else signature, specs)
+        archive.add_endpoint(name, traced(signature, specs) if model is None else signature, specs)
     prepare, specs = serving.entrances["serving_default"]
     if model is not None:
         archive.add_endpoint("encode", _joined(prepare, partial(_encode, model)), specs)
@@ -83,19 +83,30 @@ def export_saved_model(
     if model is not None and schema is None:
         # Keras's own exports have this signature, and `keras.layers.TFSMLayer` calls it.
         archive.add_endpoint("serve", lambda x: model(x), specs)
+    # A bare model's encoder may be of any size, so its products stay on a GPU.
+    write_archive(archive, folder, may_leave_gpu=schema is not None)
+
+
+def write_archive(
+    archive: keras.export.ExportArchive,
+    folder: Path,
+    *,
+    may_leave_gpu: bool,
+    never_blank: Sequence[str] = (),
+) -> None:
+    """`never_blank` names the inputs that refuse a missing cell."""
     tell_of_tf32()
     try:
         with staged(folder, markers=(GRAPH, FINGERPRINT)) as new:
             archive.write_out(str(new), verbose=False)
-            # A bare model's encoder may be of any size, so its products stay on a GPU.
-            graph = fit_to_server(new, may_leave_gpu=schema is not None)
-            write_warm_up(new, graph.signature_def)
+            graph = fit_to_server(new, may_leave_gpu=may_leave_gpu)
+            write_warm_up(new, graph.signature_def, never_blank)
     except tf.errors.OpError as error:
         is_full = isinstance(error, tf.errors.ResourceExhaustedError)
         raise OSError(errno.ENOSPC if is_full else errno.EIO, error.message) from error
 
 
-def _serving(model: "BaseCVAE | None", schema: Schema | None) -> Serving:
+def serving_of(model: "BaseCVAE | None", schema: Schema | None) -> Serving:
     if schema is not None:
         return _MODALITIES[schema.modality](schema)
     assert model is not None
@@ -113,7 +124,7 @@ def _joined(
     return signature
 
 
-def _traced(
+def traced(
     signature: Callable[..., Tensors], specs: Sequence[tf.TensorSpec]
 ) -> Callable[..., Tensors]:
     """Saving traces each endpoint twice, and this makes both traces one call of the same graph.

@@ -1,6 +1,6 @@
 """The requests that TF Serving runs before it takes traffic, so that no client's call is slow."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,9 @@ _FILE = "assets.extra/tf_serving_warmup_requests"
 _NOT_FOR_CLIENTS = ("__saved_model_init_op", "serve")
 
 
-def write_warm_up(folder: Path, signatures: Mapping[str, SignatureDef]) -> None:
+def write_warm_up(
+    folder: Path, signatures: Mapping[str, SignatureDef], never_blank: Sequence[str] = ()
+) -> None:
     """Write a row for each signature. The server won't load a model that fails one of them."""
     (folder / _FILE).parent.mkdir(exist_ok=True)
     with tf.io.TFRecordWriter(str(folder / _FILE)) as records:
@@ -21,6 +23,10 @@ def write_warm_up(folder: Path, signatures: Mapping[str, SignatureDef]) -> None:
                 inputs = {"image_bytes": tf.io.encode_png(np.zeros((1, 8, 8, 3), np.uint8)).numpy()}
             else:
                 inputs = {key: _blank_row(info) for key, info in signatures[name].inputs.items()}
+            for key in never_blank:
+                inputs[key] = (
+                    np.array([b"0"], object) if inputs[key].dtype == object else inputs[key]
+                )
             records.write(_prediction_log(name, inputs))
 
 

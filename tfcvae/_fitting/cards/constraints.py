@@ -35,12 +35,8 @@ def checked_constraints(job: Prepared, fitted: FittedCards) -> list[str]:
     positive, other = (job.class_names[at] for at in (job.positive, 1 - job.positive))
     found = []
     for column, sign in monotone_signs(schema, job.settings).items():
-        ranks = sign * cells.iloc[:, column].rank().to_numpy(float)
-        alone = _trend(ranks, outcomes, rows.stands_for)
-        if (
-            max(alone, _trend(ranks, residuals, rows.stands_for * job.class_weights[labels]))
-            < -_STANDARD_ERRORS
-        ):
+        left = residuals, rows.stands_for * job.class_weights[labels]
+        if contradicted(sign, cells.iloc[:, column], (outcomes, rows.stands_for), left):
             found.append(_contradiction(str(cells.columns[column]), sign, positive))
     if found and "positive" not in job.chosen:
         meant, taken = (f"--positive {printable(shlex.quote(name))}" for name in (other, positive))
@@ -49,6 +45,12 @@ def checked_constraints(job: Prepared, fitted: FittedCards) -> list[str]:
             f"of {quoted(other)}, give {meant}. To keep the constraint as it is, give {taken}."
         )
     return found
+
+
+def contradicted(sign: int, cells: pd.Series, *weighted: tuple[np.ndarray, np.ndarray]) -> bool:
+    """Say whether each of these values, under its weights, clearly runs against a column's sign."""
+    ranks = sign * cells.rank().to_numpy(float)
+    return max(_trend(ranks, *each) for each in weighted) < -_STANDARD_ERRORS
 
 
 def _trend(ranks: np.ndarray, values: np.ndarray, weights: np.ndarray) -> float:

@@ -60,9 +60,14 @@ def _from_array(run: StoredClassifier, job: Prepared, given: Terms) -> Dropped:
 
 
 def _from_table(run: StoredClassifier, job: Prepared, given: Terms) -> Dropped:
-    """A dropped column is no input of the new run, so nothing in it can depend on that column."""
     known = [*terms_of(run), *(name for c in job.schema.text_columns for name in c.feature_names)]
     terms = _with_their_columns(job.schema, picked(given, known, "--drop-terms"))
+    job = without_inputs(job, terms)
+    return Dropped(terms, job, _refitted(run, job, [*_dropped_before(run), *terms]))
+
+
+def without_inputs(job: Prepared, terms: Sequence[str]) -> Prepared:
+    """A dropped column is no input of the new run, so nothing in it can depend on that column."""
     schema, settings = _without_columns(job.schema, terms), job.settings
     names = [column.name for column in schema.columns]
     before = [column.name for column in job.schema.columns]
@@ -75,8 +80,7 @@ def _from_table(run: StoredClassifier, job: Prepared, given: Terms) -> Dropped:
         *(replace(rows, inputs=rows.inputs[names]) for rows in vars(job.partition).values())
     )
     settings = replace(settings, increasing=rising, decreasing=falling)
-    job = replace(job, partition=partition, schema=schema, settings=settings)
-    return Dropped(terms, job, _refitted(run, job, [*_dropped_before(run), *terms]))
+    return replace(job, partition=partition, schema=schema, settings=settings)
 
 
 def _from_text(run: StoredClassifier, job: Prepared, given: Terms) -> Dropped:

@@ -6,10 +6,16 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from tfcvae._data import Rows, Schema
+from tfcvae._data import Partition, Rows, Schema
 from tfcvae._data.names import listed, quoted
+from tfcvae._errors import InputError, notice
 from tfcvae._model.predictor import Predictor
+from tfcvae._runs.stored_classifier import StoredClassifier
+from tfcvae._runs.stored_regressor import StoredRegressor
 from tfcvae._validate.metrics import scores_of
+
+# These entries of a record describe its folder, so a copy gets its own.
+OF_THE_FOLDER = ("format_version", "kind", "tfcvae", "files", "checksums")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,3 +62,15 @@ class Edit:
                 np.average(costs * (decided.labels != labels), weights=rows.weights)
             )
         return found
+
+
+def own_partition(run: StoredClassifier | StoredRegressor, *, needed: bool) -> Partition | None:
+    """Read the run's own rows again. Only an edit that refits can't do without them."""
+    try:
+        return run.own_parts()
+    except InputError as error:
+        cause = str(error).removesuffix(" Name the rows to use with --data.")
+        if needed:
+            raise InputError(f"--drop-terms refits on the run's own rows. {cause}") from error
+        notice(f"{cause} So the edit isn't scored on its test rows, and its page has no examples.")
+        return None

@@ -8,25 +8,27 @@ from tfcvae._data import Schema
 from tfcvae._data.names import listed, meant, nearest, quoted, tidy
 from tfcvae._errors import InputError
 from tfcvae._runs.stored_classifier import StoredClassifier
+from tfcvae._runs.stored_regressor import StoredRegressor
 
 TIMES = " × "
+Edited = StoredClassifier | StoredRegressor
 
 
-def _of_columns(run: StoredClassifier) -> list[str]:
+def _of_columns(run: Edited) -> list[str]:
     columns = run.schema.columns
     words = (word for c in run.schema.text_columns for word in c.vocabulary)
     return [*(column.name for column in columns), *words]
 
 
 # By modality: what its reasons are called, besides the terms of scorecards over columns or parts.
-NAMERS: dict[str, Callable[[StoredClassifier], Sequence[str]]] = {
+NAMERS: dict[str, Callable[[Edited], Sequence[str]]] = {
     "table": _of_columns,
     "text": _of_columns,
     "features": lambda run: run.schema.feature_names,
 }
 
 
-def terms_of(run: StoredClassifier) -> list[str]:
+def terms_of(run: Edited) -> list[str]:
     known = list(NAMERS.get(run.schema.modality, lambda _: ())(run))
     if cards := run.predictor.scorecards:
         known += list(cards.term_names)

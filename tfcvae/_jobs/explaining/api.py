@@ -15,6 +15,7 @@ from tfcvae._explain.embedding.placements import explain_placements
 from tfcvae._explain.explainer import REASONS, Explainer
 from tfcvae._explain.results import Traversal
 from tfcvae._explain.splits.traversal import STEPS, traversal
+from tfcvae._jobs.amounts.explain import explain_amount, regressor_of
 from tfcvae._jobs.explaining.models import GivenModel
 from tfcvae._jobs.load_run import load_run
 from tfcvae._runs.stored_classifier import StoredClassifier
@@ -40,10 +41,11 @@ def explain(
 ) -> Any:
     """Say why each input gets its class, as a list of `Explanation`, or one for a single input.
 
-    For an embedding's run it says why each row lands where it does, as a `Placement`.
+    For an embedding's run it says why each row lands where it does, as a `Placement`. For an
+    amount it gives an `AmountExplanation`, which has a counterfactual if `to` is an amount.
 
     Args:
-        model: A run or its folder, a fitted `CVAEClassifier`, or a fitted `CVAE`.
+        model: A run or its folder, a fitted estimator, or a fitted `CVAE`.
         data: Any source, a list of texts, or a single input: an array, a dict or a Series.
         index: Explain only this row of `data`.
         to: The counterfactuals' class, or one for each row. By default a mistake's true class, and
@@ -62,6 +64,9 @@ def explain(
     DataOptions.check_keywords(options, data)
     asked = Asked(fixed=fixed, up_only=up_only, down_only=down_only, alternatives=alternatives)
     model = load_run(model) if isinstance(model, str | PathLike) else model
+    if regressor := regressor_of(model):
+        to = to if counterfactuals else None
+        return explain_amount(regressor, data, index, to, asked, reasons, options)
     if isinstance(model, StoredEmbedding):
         if to is not None or fixed or asked.is_more_than_fixed:
             raise InputError(
@@ -100,6 +105,14 @@ def counterfactual(
     """
     DataOptions.check_keywords(options, data)
     asked = Asked(fixed=fixed, up_only=up_only, down_only=down_only, alternatives=alternatives)
+    model = load_run(model) if isinstance(model, str | PathLike) else model
+    if regressor := regressor_of(model):
+        if to is None:
+            raise InputError("A counterfactual needs the amount to reach. Give it as `to`.")
+        each = explain_amount(regressor, data, index, to, asked, 1, options)
+        return (
+            [one.counterfactual for one in each] if isinstance(each, list) else each.counterfactual
+        )
     explainer, rows, is_one = _opened(model, background, data, index, options)
     targets, limits = _targets(explainer.schema, to, len(rows)), explainer.checked_limits(asked)
     found = []
@@ -144,7 +157,6 @@ def _opened(
     model: object, background: object, data: object, index: int | None, options: dict[str, object]
 ) -> tuple[Explainer, Rows, bool]:
     """Give the explainer, the rows to explain, and whether one answer is wanted or a list."""
-    model = load_run(model) if isinstance(model, str | PathLike) else model
     given = GivenModel.of(model, background)
     rows, is_one = given.read(data, **options)
     chosen = rows if index is None else row_at(rows, index)

@@ -12,10 +12,14 @@ from tfcvae._model.cards.vectors import VectorCards
 from tfcvae._model.cards.words import WordCards
 
 OF_A_TEXT = ("features", "weights", "bases", "sides", "slopes", "offsets")
+_OF_POINTS = ("bases", "curves", "sides", "grids")
 
 
-def flat_tables(cards: Cards) -> dict[str, np.ndarray]:
-    """Integers are int64, since XLA can't reach int32 ones on a GPU."""
+def flat_tables(cards: Cards, points: str = "float32") -> dict[str, np.ndarray]:
+    """Integers are int64, since XLA can't reach int32 ones on a GPU.
+
+    `points` is the type in which the points of columns are added.
+    """
     if isinstance(cards, WordCards | VectorCards):
         by_class = {"bases": cards.bases, "class_sides": cards.sides}
         return {"word_weights": cards.weights.astype(float), **by_class}
@@ -34,7 +38,9 @@ def flat_tables(cards: Cards) -> dict[str, np.ndarray]:
         tables["grids"], tables["grid_starts"] = _joined([term.points for term in pairs], 0)
         tables["grid_widths"] = [term.points.shape[1] + 2 for term in pairs]
     arrays = {name: np.asarray(values) for name, values in tables.items()}
-    arrays = {k: v.astype("int64" if v.dtype.kind == "i" else "float32") for k, v in arrays.items()}
+    for name, each in arrays.items():
+        own = points if name in _OF_POINTS else "float32"
+        arrays[name] = each.astype("int64" if each.dtype.kind == "i" else own)
     for index, text in enumerate(cards.texts):
         words, features = text.words, text.start + np.arange(len(text.words.terms), dtype=np.int64)
         by_card = text.slopes.astype(np.float32), text.offsets.astype(np.float32)

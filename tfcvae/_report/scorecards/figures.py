@@ -1,9 +1,10 @@
 """A scorecard for print: its ranking, and its main curves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis as PlotAxis
 from matplotlib.colors import CenteredNorm, LinearSegmentedColormap
 from matplotlib.figure import Figure
 
@@ -12,7 +13,7 @@ from tfcvae._report.figures import bars_figure
 from tfcvae._report.scorecards.panels import Chart, Panel
 from tfcvae._report.scorecards.rulers import Ruler
 
-_RANKED, _CHARTS, _ACROSS, _CATEGORIES = 20, 9, 3, 12
+_RANKED, _CHARTS, _ACROSS, _CATEGORIES, _LABELS = 20, 9, 3, 12, 14
 _HEAT = LinearSegmentedColormap.from_list("sides", [SIDE_COLOURS[0], "white", SIDE_COLOURS[1]])
 
 
@@ -21,7 +22,13 @@ def ranking_figure(title: str, panel: Panel, rulers: Mapping[int, Ruler]) -> Fig
     return bars_figure(title, bars, "mean absolute points", (BLUE, BLUE))
 
 
-def curves_figure(title: str, panel: Panel, rulers: Mapping[int, Ruler]) -> Figure:
+def curves_figure(
+    title: str,
+    panel: Panel,
+    rulers: Mapping[int, Ruler],
+    mark: Callable[[PlotAxis, str], object] = PlotAxis.set_label_text,
+) -> Figure:
+    """`mark` labels an axis of points, as `CardViews.mark` does."""
     charts = panel.charts[:_CHARTS]
     across, down = min(_ACROSS, len(charts)), -(-len(charts) // _ACROSS)
     figure = Figure((4.2 * across, 3 * down + 0.4), layout="constrained")
@@ -35,13 +42,15 @@ def curves_figure(title: str, panel: Panel, rulers: Mapping[int, Ruler]) -> Figu
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=8)
         if chart.sides:
-            draw_heat_map(axes, chart, own)
+            mark(draw_heat_map(axes, chart, own), "points")
         elif own[0].knots:
             draw_curves(axes, [("", BLUE, chart)], own[0])
-            axes.set(ylim=limits, ylabel="points")
+            axes.set_ylim(limits)
+            mark(axes.yaxis, "points")
         else:
             draw_bars(axes, chart, own[0])
-            axes.set(xlim=limits, xlabel="points")
+            axes.set_xlim(limits)
+            mark(axes.xaxis, "points")
     return figure
 
 
@@ -78,11 +87,16 @@ def draw_bars(axes: Axes, chart: Chart, ruler: Ruler) -> None:
     axes.set_yticks(places, [shortened((chart.words or ruler.slots)[slot], 22) for slot in shown])
 
 
-def draw_heat_map(axes: Axes, chart: Chart, rulers: list[Ruler], unit: str = "points") -> None:
+def draw_heat_map(axes: Axes, chart: Chart, rulers: list[Ruler]) -> PlotAxis:
+    """Draw a pair, and return the axis of its colour bar."""
     down, across = ([shortened(label, 16) for label in side.labels] for side in chart.sides)
     grid = np.reshape(chart.points, (len(down), len(across)))
     image = axes.imshow(grid, _HEAT, CenteredNorm(), aspect="auto", origin="lower")
-    axes.set_yticks(range(len(down)), down)
-    axes.set_xticks(range(len(across)), across, rotation=45, ha="right")
+    # A fine grid has room for only every other label.
+    up, along = (
+        range(len(side) - 1, -1, -1 - (len(side) > _LABELS))[::-1] for side in (down, across)
+    )
+    axes.set_yticks(up, [down[at] for at in up])
+    axes.set_xticks(along, [across[at] for at in along], rotation=45, ha="right")
     axes.set(ylabel=shortened(rulers[0].name, 24), xlabel=shortened(rulers[1].name, 24))
-    axes.figure.colorbar(image, ax=axes, label=unit)
+    return axes.figure.colorbar(image, ax=axes).ax.yaxis

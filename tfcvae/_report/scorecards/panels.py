@@ -119,13 +119,14 @@ def _ruler(column: Column, knots: np.ndarray, slots: Sequence[int]) -> Ruler:
 
 def _term_chart(term: Term, columns: Sequence[Column], rulers: Mapping[int, Ruler]) -> Chart:
     first = rulers[term.columns[0]]
+    more = max(-int(np.log10(np.abs(term.high).max() or 1)), 0)  # Tiny amounts need more digits.
     return Chart(
         columns=term.columns,
         importance=float(f"{term.importance:.4g}"),
-        points=term.points.ravel().round(6).tolist(),
+        points=term.points.ravel().round(6 + more).tolist(),
         rows=_counts(term.rows.ravel()),
-        low=() if term.sides else term.low.round(3).tolist(),
-        high=() if term.sides else term.high.round(3).tolist(),
+        low=() if term.sides else term.low.round(3 + more).tolist(),
+        high=() if term.sides else term.high.round(3 + more).tolist(),
         histogram=first.histogram(term.rows) if first.knots and not term.sides else (),
         sides=[
             GridSide(side.table.round(6).tolist(), _labels(side, columns[index], rulers[index]))

@@ -23,11 +23,19 @@ _RANKED, _GROUPS, _MOST_CARDS = 20, 12, 10
 Drawing = Callable[[Axes], None]
 
 
-def plot(explainer: Explainer, term: object, axes: Axes | None) -> Axes:
-    """Draw the ranking or a `term`. A wrong one is refused before any figure is opened."""
+def plot(
+    explainer: Explainer, term: object, axes: Axes | None, views: CardViews | None = None
+) -> Axes:
+    """Draw the ranking or a `term`. A wrong one is refused before any figure is opened.
+
+    `views` is given for cards that are no classifier's.
+    """
     if axes is not None and not isinstance(axes, Axes):
         raise InputError(f"`ax` must be a Matplotlib Axes, and this is a {type(axes).__name__}.")
-    draw = _ranking(explainer) if term is None else _term(explainer, term)
+    if term is None:
+        draw = _ranking(explainer)
+    else:
+        draw = _of_views(views, term) if views else _term(explainer, term)
     if axes is None:
         from matplotlib import pyplot
 
@@ -83,9 +91,12 @@ def _words_of_class(explainer: ProseExplainer, term: object) -> Drawing:
 
 def _column_or_pair(explainer: TableExplainer, term: object) -> Drawing:
     assert explainer.column_cards is not None
-    views = CardViews(explainer, explainer.column_cards, {})
+    return _of_views(CardViews(explainer, explainer.column_cards, {}), term)
+
+
+def _of_views(views: CardViews, term: object) -> Drawing:
     names, panels = views.cards.names, views.panels.values()
-    columns = _columns_meant(term, names, explainer.schema.options.drop)
+    columns = _columns_meant(term, names, views.explainer.schema.options.drop)
     found = [(p, c) for p in panels for c in p.charts if sorted(c.columns) == sorted(columns)]
     title = " × ".join(shortened(names[column], 24) for column in columns)
     if not found:
@@ -106,17 +117,17 @@ def _column_or_pair(explainer: TableExplainer, term: object) -> Drawing:
         if any(c is chart for _, chart in main)
     }
     rulers = [views.rulers[column] for column in main[0][1].columns]
-    unit = f"points for {next(iter(charts))}" if len(charts) == 1 else "points"
+    unit = views.unit(next(iter(charts)) if len(charts) == 1 else "")
 
     def draw(axes: Axes) -> None:
         if len(rulers) == 2:
-            draw_heat_map(axes, main[0][1], rulers, unit)
+            views.mark(draw_heat_map(axes, main[0][1], rulers), unit)
         elif rulers[0].knots:
             draw_curves(axes, _coloured(charts), rulers[0])
-            axes.set_ylabel(unit)
+            views.mark(axes.yaxis, unit)
         elif len(charts) == 1:
             draw_bars(axes, main[0][1], rulers[0])
-            axes.set_xlabel(unit)
+            views.mark(axes.xaxis, unit)
         else:
             _grouped_bars(axes, charts, rulers[0])
         axes.set_title(title)

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 
 import numpy as np
+from matplotlib.axis import Axis as PlotAxis
 
 from tfcvae._data import CategoryColumn, Column, NumberColumn, TextColumn
 from tfcvae._data.picking import monotone_columns
@@ -78,9 +79,21 @@ class CardViews:
             "wordings": self.explainer.schema.wordings,
             "monotone": self.monotone,
             "byClass": self.is_by_class,
-            **(self._leaves() if self.is_by_class else self._splits()),
+            **self._answers(shown),
             "fields": {i: self._field(i, [row[i] for row in rows]) for i in self.rulers},
         }
+
+    def unit(self, speaks_for: str) -> str:
+        """Say what a plot's points are. `speaks_for` names the class of its only card, if any."""
+        return f"points for {speaks_for}" if speaks_for else "points"
+
+    def mark(self, axis: PlotAxis, unit: str) -> None:
+        """Label a Matplotlib axis that measures points."""
+        axis.set_label_text(unit)
+
+    def _answers(self, shown: Sequence[Explanation]) -> dict[str, object]:
+        """Give what the script needs to turn the cards' totals into an answer."""
+        return self._leaves() if self.is_by_class else self._splits()
 
     def _leaves(self) -> dict[str, object]:
         """Give each class's path. They are in the order of the leaves, which settles a tie."""

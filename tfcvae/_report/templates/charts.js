@@ -21,10 +21,33 @@ const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count =
 const sideOf = (value) => (value > 0 ? "right" : "left");
 const DIGITS = model.exact ? 2 : 1;
 
-function signed(value, digits = DIGITS) {
-  const size = Math.abs(value).toFixed(digits);
-  return (+size ? (value > 0 ? "+" : "−") : "") + size;
+// An amount's points are shown in its own units, or under a log link as factors.
+const AS_FACTORS = model.amount?.multiplies,
+  IN_UNITS = model.amount && !AS_FACTORS;
+// This is the size of ordinary points, which for log odds and logs of factors is about 1.
+const USUAL = (IN_UNITS && model.panels[0].ranking[0]?.[1]) || 1;
+
+const inBrief = (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
+const inFull = (value) =>
+  value
+    .toLocaleString("en", Math.abs(value) < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 })
+    .replace("-", "−");
+
+// This spells the size of some points, whichever their sign.
+function sized(points) {
+  if (AS_FACTORS) return signed(Math.abs(points));
+  return IN_UNITS ? inBrief(Math.abs(points)) : Math.abs(points).toFixed(DIGITS);
 }
+
+function signed(value, isInFull = false) {
+  if (AS_FACTORS) return `× ${value > -2.3 && value < 2.3 ? Math.exp(value).toFixed(2) : inBrief(Math.exp(value))}`;
+  if (!IN_UNITS) return withSign(value, Math.abs(value).toFixed(DIGITS));
+  // Digits far below the size of ordinary points would only be noise.
+  const step = 10 ** (Math.floor(Math.log10(USUAL)) - 3);
+  return withSign(value, (isInFull ? inFull : inBrief)(Math.round(Math.abs(value) / step) * step));
+}
+
+const withSign = (value, size) => (/[1-9]/.test(size) ? (value > 0 ? "+" : "−") : "") + size;
 
 function spelled(ruler, value) {
   if (ruler.kind !== "date") return String(ruler.is_whole ? value : +value.toPrecision(7));
@@ -38,19 +61,25 @@ function spelled(ruler, value) {
 function scaleOf(values) {
   const least = values.reduce((a, b) => Math.min(a, b), 0),
     most = values.reduce((a, b) => Math.max(a, b), 0);
-  const span = Math.max(most - least, 0.02),
+  const span = Math.max(most - least, 0.02 * USUAL),
     power = 10 ** Math.floor(Math.log10(span / 5));
   const step = power * [1, 2, 5, 10].find((each) => each * power >= span / 5);
   const low = least - 0.06 * span,
     high = least + 1.06 * span,
     ticks = [];
   for (let count = Math.ceil(low / step); count * step <= high; count++) ticks.push(count * step);
-  const digits = Math.max(0, -Math.floor(Math.log10(step) + 1e-9));
-  return {
-    ticks,
-    label: (tick) => signed(tick, digits),
-    at: (value) => clamp((value - low) / (high - low), 0, 1),
+  const digits = Math.max(0, -Math.floor(Math.log10(step) + 1e-9)),
+    at = (value) => clamp((value - low) / (high - low), 0, 1);
+  if (!AS_FACTORS)
+    return { ticks, at, label: (tick) => withSign(tick, IN_UNITS ? inBrief(Math.abs(tick)) : Math.abs(tick).toFixed(digits)) };
+  // Each tick moves to a round factor nearby.
+  const round = (tick) => {
+    const factor = Math.exp(tick),
+      unit = 10 ** Math.floor(Math.log10(factor * step) + 0.2);
+    return Math.log(Math.round(factor / unit) * unit || factor);
   };
+  const rounded = [...new Set(ticks.map((tick) => tick && round(tick)))].filter((tick) => low <= tick && tick <= high);
+  return { ticks: rounded, at, label: (tick) => `× ${+Math.exp(tick).toPrecision(4)}` };
 }
 
 const percentOf = (share) => `${(100 * share).toFixed(2)}%`;
@@ -93,7 +122,7 @@ function readable(picture, spots, resting, across = 1) {
 function curve(chart, ruler, scale) {
   const count = ruler.knots.length,
     hasMissing = ruler.slots.length > 0;
-  const left = 34,
+  const left = model.amount ? 42 : 34,
     right = WIDTH - (hasMissing ? 66 : 6),
     top = 4,
     bottom = 140,
@@ -202,7 +231,7 @@ function categoryBars(chart, ruler, scale) {
     { class: "category soft" },
     html("span"),
     html("span"),
-    html("span", {}, model.exact ? "points" : "effect"),
+    html("span", {}, AS_FACTORS ? "factor" : model.exact ? "points" : "effect"),
     html("span", {}, "rows"),
   );
   const list = html("div", {}, lines(slots.slice(0, slots.length > CATEGORIES + 2 ? CATEGORIES : undefined)));
@@ -221,11 +250,11 @@ function heatMap(chart, rulers) {
   const longest = (labels, most) => Math.min(most, Math.max(...labels.map((label) => label.length)));
   const left = Math.max(20 + 5.8 * longest(down, 16), 60),
     wide = (WIDTH - left) / across.length;
-  const tall = clamp(140 / down.length, 12, 36),
+  const tall = clamp(140 / down.length, down.length > 14 ? 8 : 12, 36),
     floor = tall * down.length;
   const slants = 6.2 * longest(across, 16) > wide,
     foot = floor + (slants ? 26 + 3.8 * longest(across, 16) : 30);
-  const reach = Math.max(...chart.points.map(Math.abs), 0.01);
+  const reach = Math.max(...chart.points.map(Math.abs), 0.01 * USUAL);
   const spots = chart.points.map((points, cell) => {
     const i = Math.floor(cell / across.length),
       j = cell % across.length;
@@ -248,12 +277,14 @@ function heatMap(chart, rulers) {
         height: tall,
         "fill-opacity": Math.abs(chart.points[cell]) / reach,
       }),
-      !chart.rows[cell] && svg("text", { x, y: y + 4, "text-anchor": "middle" }, "×"),
+      !chart.rows[cell] && svg("text", { x, y: y + 4, "text-anchor": "middle" }, tall < 12 ? "·" : "×"),
     ]),
+    // A fine grid has room for only every other label.
     down.map((text, i) =>
-      label({ x: left - 4, y: floor - (i + 0.5) * tall + 4, "text-anchor": "end" }, text, 16),
+      (tall >= 12 || (down.length - i) % 2) && label({ x: left - 4, y: floor - (i + 0.5) * tall + 4, "text-anchor": "end" }, text, 16),
     ),
     across.map((text, j) => {
+      if (wide < 18 && !((across.length - j) % 2)) return null;
       const transform = `translate(${left + (j + 0.5) * wide + 3 * slants} ${floor + (slants ? 9 : 13)}) rotate(${-40 * slants})`;
       return label({ transform, "text-anchor": slants ? "end" : "middle" }, text, 16);
     }),
@@ -270,8 +301,8 @@ function heatMap(chart, rulers) {
     signed(-reach),
     html("i"),
     signed(reach),
-    chart.rows.includes(0) && html("span", {}, "× no rows"),
+    chart.rows.includes(0) && html("span", {}, `${tall < 12 ? "·" : "×"} no rows`),
   );
-  const [drawn, words] = readable(picture, spots, "On top of each column's own points.", across.length);
+  const [drawn, words] = readable(picture, spots, `On top of each column's own ${AS_FACTORS ? "factor" : "points"}.`, across.length);
   return [drawn, legend, words];
 }

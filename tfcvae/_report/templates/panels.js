@@ -37,7 +37,7 @@
           { class: "track" },
           html("i", { style: `width:${percentOf(size / panel.ranking[0][1] || 0)}` }),
         ),
-        html("span", {}, size.toFixed(DIGITS)),
+        html("span", {}, sized(size)),
       );
       button.onclick = () => {
         only = column === only ? undefined : column;
@@ -60,7 +60,7 @@
   function drawLeftOut() {
     const used = new Set(panel.ranking.map(([column]) => column));
     const names = model.names.filter((_, column) => !used.has(column));
-    const title = `${counted(names.length, "column")} left out${model.byClass ? " of this card" : ""}, with no points`;
+    const title = `${counted(names.length, "column")} left out${model.byClass ? " of this card" : ""}, with no ${AS_FACTORS ? "factor" : "points"}`;
     const list =
       names.length > NAMED
         ? html("details", {}, html("summary", {}, title), names.join(", "))
@@ -98,7 +98,7 @@
       const size = html(
         "span",
         { class: "soft" },
-        `mean size ${chart.importance.toFixed(DIGITS)}`,
+        `mean size ${sized(chart.importance)}`,
       );
       const wording = wordings.get(nameOf(chart));
       const title = html("h3", {}, html("span", {}, nameOf(chart), tags), size);
@@ -120,6 +120,10 @@
     if (model.byClass) {
       const key = ["+ speaks for ", right(), `, − against it. Its base is ${signed(panel.base)}`, bands];
       area.querySelector(".key").replaceChildren(...key);
+      drawLeftOut();
+    } else if (model.amount) {
+      const [more, less] = AS_FACTORS ? ["Above × 1", "below it"] : ["+", "−"];
+      area.querySelector(".key").replaceChildren(`${more} raises ${model.amount.label}, and ${less} lowers it`, bands);
       drawLeftOut();
     } else if (model.exact) {
       const sides = document.getElementById("sides");

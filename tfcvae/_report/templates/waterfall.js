@@ -25,92 +25,17 @@
   const chance = (share) =>
     share > 0.9995 ? ">99.9%" : share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
 
-  function editor(column) {
-    const ruler = model.rulers[column],
-      field = model.fields[column],
-      named = { "aria-label": ruler.name };
-    const set = (value) => {
-      cells[column] = value;
-      update();
-      light();
-    };
-    if (field.options) {
-      const select = html(
-        "select",
-        named,
-        field.options.map(([name]) => html("option", {}, name)),
-      );
-      select.selectedIndex = cells[column];
-      select.oninput = () => set(select.selectedIndex);
-      return [select];
-    }
-    const isDate = ruler.kind === "date",
-      unit = isDate ? DAY : 1,
-      mayMiss = field.missing !== null;
-    const hasTime = isDate && !(ruler.is_whole && Number.isInteger(cells[column] ?? 0));
-    const type = isDate ? (hasTime ? "datetime-local" : "date") : "number";
-    const input = html("input", {
-      ...named,
-      type,
-      step: isDate ? 1 : "any",
-      placeholder: mayMiss ? "missing" : "",
-    });
-    if (cells[column] !== null)
-      input.valueAsNumber = isDate ? Math.round(cells[column] * 86400) * 1000 : cells[column];
-    input.oninput = () => {
-      const isEmpty = Number.isNaN(input.valueAsNumber),
-        isBad = input.validity.badInput || (isEmpty && !mayMiss);
-      input.setAttribute("aria-invalid", isBad);
-      if (!isBad) set(isEmpty ? null : input.valueAsNumber / unit);
-    };
-    const clear = html(
-      "button",
-      { class: "clear", title: "Make it missing", "aria-label": `Make ${ruler.name} missing` },
-      "×",
-    );
-    clear.onclick = () => {
-      input.value = "";
-      input.oninput();
-    };
-    return [input, mayMiss && clear];
-  }
-
-  function remark(column, paired) {
-    const { knots, slots } = model.rulers[column],
-      value = cells[column],
-      remarks = [];
-    if (positionOf(column, value) === UNSEEN) remarks.push("not seen in training");
-    else if (value === null) remarks.push(slots.length ? "missing" : "missing: the median stands in");
-    else if (knots.length && (value < knots[0] || value > knots.at(-1)))
-      remarks.push("beyond the training range");
-    if (Math.abs(paired) >= 0.005) remarks.push(`${signed(paired)} from pairs`);
-    return remarks.join("; ");
-  }
-
-  function line(name, kind = "", controls = []) {
-    const parts = {
-      note: html("small"),
-      bar: html("i"),
-      value: html("b"),
-      name: html("span", { title: name }, name),
-    };
-    parts.element = html(
-      "div",
-      { class: `step ${kind}` },
-      html("span", { class: "name" }, parts.name, parts.note),
-      html("span", { class: "cell" }, controls),
-      html("span", { class: "track" }, parts.bar),
-      parts.value,
-    );
-    return parts;
-  }
+  const edited = () => {
+    update();
+    light();
+  };
 
   function build() {
     lines = {
-      base: line("Base", "sum"),
-      columns: order.slice(0, count).map((column) => line(model.rulers[column].name, "", editor(column))),
-      rest: order.length > count && line(counted(order.length - count, "other column")),
-      total: line("Total", "sum"),
+      base: stepLine("Base", "sum"),
+      columns: order.slice(0, count).map((column) => stepLine(model.rulers[column].name, "", cellEditor(column, cells, edited))),
+      rest: order.length > count && stepLine(counted(order.length - count, "other column")),
+      total: stepLine("Total", "sum"),
       axis: { element: html("div", { class: "step axis" }) },
     };
     waterfall.replaceChildren(
@@ -192,7 +117,7 @@
       .forEach((each, i) => draw(each, ends[i] - steps[i], steps[i]));
     draw(lines.total, 0, total);
     lines.columns.forEach((each, i) => {
-      each.note.textContent = order[i] in points ? remark(order[i], paired[order[i]]) : unused;
+      each.note.textContent = order[i] in points ? cellRemark(order[i], cells[order[i]], paired[order[i]]) : unused;
       each.element.classList.toggle("changed", cells[order[i]] !== given[order[i]]);
     });
     lines.base.note.textContent = `${chance(sigmoid(base))} for ${toward}`;

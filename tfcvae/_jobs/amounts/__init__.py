@@ -1,0 +1,1 @@
+"""What each verb does where the label is an amount."""

@@ -1,0 +1,1 @@
+"""Score and check the predictions of an amount."""
