@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from tfcvae._batches import chunks, dense
 from tfcvae._cvae.encoders.inspection import layers_of
 from tfcvae._cvae.flow.training import FlowTraining, check_drawable
+from tfcvae._cvae.for_runs import rows_of, schema_of
 from tfcvae._cvae.model import density
 from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._cvae.model.defaults import FirstRows
@@ -30,6 +31,7 @@ from tfcvae._cvae.model.inputs import (
 )
 from tfcvae._cvae.model.noise import row_keys
 from tfcvae._cvae.model.objective import forward, total_loss
+from tfcvae._cvae.predictor import KerasPredictor
 from tfcvae._cvae.training import preparing
 from tfcvae._cvae.training.feeding import (
     INFERENCE_BATCH_SIZE,
@@ -271,18 +273,27 @@ class CVAE(BaseCVAE):
         return super().predict_on_batch(tf.constant(batch))
 
     def fit_drawing(
-        self, x: Rows, y: ArrayLike | None = None, *, steps: int | None = None, verbose: bool = True
+        self,
+        x: Rows | Batches,
+        y: ArrayLike | None = None,
+        *,
+        steps: int | None = None,
+        verbose: bool = True,
     ) -> None:
         """Train the decoder's second stage, which redraws real images for explanations.
 
-        Call it after `fit`, which it doesn't affect. Without `y`, each image counts for its
-        predicted class. `steps` by default follows the number of images and the device.
+        Call it after `fit`, which it doesn't affect. `x` is an array or a data set. Without
+        labels, each image counts for its predicted class.
+        `steps` by default follows the number of images and the device.
         """
         self._require_tree()
-        x = as_rows(x)
         check_drawable(self)
-        labels = self.head.labels(*self.encode(x))  # This checks the images too.
-        labels = labels if y is None else checked_labels(y, x.shape[0], self.num_classes)
+        rows, schema = rows_of(self, x if y is None else (x, y)), schema_of(self)
+        x = rows.inputs
+        if rows.labels is None:
+            labels = KerasPredictor(self).decide(x).labels
+        else:
+            labels = schema.encode_labels(rows.labels)
         steps = drawing_steps(len(labels), has_gpu()) if steps is None else steps
         check_count("steps", steps)
         bar = keras.utils.Progbar(steps, verbose=int(verbose))

@@ -6,22 +6,57 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.lite.python.convert_phase import ConverterError
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._cvae.predictor import KerasPredictor
+from tfcvae._errors import InputError, notice
 from tfcvae._export.tensorflow.card_layer import CardLayer
 from tfcvae._files import without_standard_error
+from tfcvae._model import saved
 from tfcvae._model.generator import MOST_LOG_ODDS, probit_of_odds
 from tfcvae._model.saved import save_generator
 
 _STEPS_A_POINT = 128
+_TOLERANCE = 1e-3  # as a share of the largest value
 
 
 def export_predictor(predictor: KerasPredictor, folder: Path) -> None:
     encoder = _converted(predictor.encoder_function, math.prod(predictor.row_shape))
     decoder = _converted(predictor.decoder_function, predictor.model.latent_dim)
     save_generator(folder, predictor, encoder=encoder, decoder=decoder)
+
+
+def export_or_fall_back(predictor: KerasPredictor, folder: Path) -> None:
+    """Without its graphs, a run answers through `model.keras`. A user's layers may need that."""
+    config = predictor.model.get_config()
+    if all(isinstance(config[role], str) for role in ("encoder", "decoder")):
+        export_predictor(predictor, folder)
+        return
+    try:
+        export_predictor(predictor, folder)
+        _check_agrees(predictor, folder)
+    except (OSError, MemoryError):
+        raise
+    except Exception:  # The converter and the interpreter each fail in their own ways.
+        (folder / saved.FILE).unlink(missing_ok=True)
+        notice(
+            "LiteRT can't run this model's layers, so the run will answer through Keras. The "
+            "answers are the same, but each command takes some seconds to start."
+        )
+
+
+def _check_agrees(predictor: KerasPredictor, folder: Path) -> None:
+    """A graph may convert, and then fail on a batch of several rows or give other values."""
+    with np.load(folder / saved.FILE) as arrays:
+        converted = saved.SavedGenerator(arrays, lambda: predictor)
+    codes = predictor.mixture.draw(np.full(3, -1), np.random.default_rng(0)).astype(np.float32)
+    rows = predictor.decode(codes)
+    pairs = (converted.decode(codes), rows), (converted.encode(rows), predictor.encode(rows))
+    for ours, theirs in pairs:
+        if not np.allclose(ours, theirs, atol=_TOLERANCE * np.abs(theirs).max()):
+            raise ValueError("The converted graph gives other values.")
 
 
 def whole_encoder(model: BaseCVAE) -> bytes:
@@ -37,7 +72,10 @@ def whole_encoder(model: BaseCVAE) -> bytes:
         scale = tf.pad(scale, [(0, 0), (model.card_count, 0)], constant_values=1)
         return tf.concat([cards, mean, scale], axis=1)
 
-    return _converted(encode, math.prod(model.row_shape or ()))
+    try:
+        return _converted(encode, math.prod(model.row_shape or ()))
+    except ConverterError as error:
+        raise InputError("LiteRT can't convert this encoder. Use --format savedmodel.") from error
 
 
 def _in_float32(layer: CardLayer) -> CardLayer:

@@ -99,6 +99,8 @@ class DataOptions(OptionGroup):
     on_disk: bool = False
     # These values were black and white in the training images, if those were not 0 and 255.
     pixel_range: tuple[float, float] | None = None
+    # Files are then resized as `tf.image.resize` does by default, without smoothing them first.
+    plain_resizing: bool = False
     # Release 0.1 learned from unnamed, nearly empty columns, so its runs need them.
     keep_unnamed: bool = False
     # A run of release 0.2 or earlier finds its own rows only by that release's rules.

@@ -29,12 +29,12 @@ def write_classifier(
     """
     write_json(folder / "schema.json", schema.to_json())
     if (model := predictor.in_keras()) is not None:
-        from tfcvae._cvae.litert import export_predictor
+        from tfcvae._cvae.litert import export_or_fall_back
         from tfcvae._cvae.predictor import KerasPredictor
 
         pd.DataFrame(history).to_csv(folder / "history.csv", index=False, float_format="%.6g")
         model.save(folder / "model.keras")
-        export_predictor(KerasPredictor(model, predictor.cards), folder)
+        export_or_fall_back(KerasPredictor(model, predictor.cards), folder)
     else:
         save_predictor(folder, predictor)
     if cards := predictor.scorecards:

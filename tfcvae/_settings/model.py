@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from tfcvae._errors import InputError, printable
 from tfcvae._settings.checks import check_choice, check_count, check_number, check_share
 from tfcvae._settings.fields import OptionGroup, choice, option
 
@@ -23,26 +24,37 @@ def repays_pseudo_labels(unlabelled: int, rows: int) -> bool:
     return 10 * unlabelled >= rows
 
 
+def is_keras_file(encoder: object) -> bool:
+    return isinstance(encoder, str) and encoder.endswith(".keras")
+
+
 def _check_encoder(name: str, value: object) -> None:
     """A preset is an address, a folder, or one of KerasHub's names, which all have a "_"."""
+    if is_keras_file(value):
+        if not Path(str(value)).is_file():
+            raise InputError(f"{name}: there is no file {printable(value)}.")
+        return
     is_preset = isinstance(value, str) and (
         "://" in value or "_" in value or Path(value, "config.json").is_file()
     )
     if not is_preset:
-        check_choice(f"{name}, unless it is a KerasHub preset,", value, NETWORK_NAMES)
+        check_choice(
+            f"{name}, unless it is a KerasHub preset or a .keras file,", value, NETWORK_NAMES
+        )
 
 
 def backbone_of(encoder: str) -> str:
-    """Return the preset that `encoder` names, or "" for one of our own networks."""
-    return "" if encoder in NETWORK_NAMES else encoder
+    """Return the preset that `encoder` names, or "" for a network that is trained with the tree."""
+    return "" if encoder in NETWORK_NAMES or is_keras_file(encoder) else encoder
 
 
 @dataclass(frozen=True, kw_only=True)
 class Network(OptionGroup):
     encoder: str = option(
         NETWORK_NAMES[0],
-        f"{', '.join(NETWORK_NAMES)}, or a pretrained model: for images such as "
-        "hf://facebook/dinov2-small, and for text hf://sentence-transformers/all-MiniLM-L6-v2",
+        f"{', '.join(NETWORK_NAMES)}, your own FILE.keras, or a pretrained model: for images "
+        "such as hf://facebook/dinov2-small, and for text "
+        "hf://sentence-transformers/all-MiniLM-L6-v2",
         _check_encoder,
     )
     decoder: str = choice(NETWORK_NAMES, "the decoder's network")

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tfcvae._errors import InputError
-from tfcvae._settings.model import EPOCHS_A_LEVEL, MAPS, repays_pseudo_labels
+from tfcvae._settings.model import EPOCHS_A_LEVEL, MAPS, is_keras_file, repays_pseudo_labels
+from tfcvae._settings.own_encoders import around_own_encoder
 from tfcvae._settings.training import Settings
 
 _PAPER_PIXELS = 28 * 28
@@ -70,6 +71,13 @@ def resolve(
         settings = replace(settings, draw_steps=round(steps))
     else:
         settings = _paper() if recipe == "paper" else _tuned(recipe, chosen.get("tree"), data)
+    if is_keras_file(chosen.get("encoder")) and recipe != "paper":
+        is_photo = data.modality == "images" and data.is_photo
+        settings = replace(
+            around_own_encoder(settings, data.size, is_photo=is_photo),
+            learning_rate=Settings.learning_rate,
+            dropout=0.0,  # Any noise in its input is the encoder's own business.
+        )
     if "epochs" in chosen or chosen.get("keep") == "last":
         settings = replace(settings, patience=0)
     if not chosen.get("augment", True):

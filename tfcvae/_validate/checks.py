@@ -27,7 +27,7 @@ _WEIGHTED = (
 def has_class_weights(record: Mapping[str, Any]) -> bool:
     """Say whether the run whose `run.json` is `record` weighted its classes."""
     is_uneven = len(set(record.get("class_weights", ()))) > 1
-    return is_uneven or record["settings"]["class_weight"] != "none"
+    return is_uneven or record["settings"].get("class_weight", "none") != "none"
 
 
 def score_checks(

@@ -18,6 +18,31 @@ _FIRST_FORMAT = 3
 _FAR_BELOW = -1e9
 
 
+class ShiftedDense(NamedState, keras.layers.Layer):
+    """This is a dense layer plus a refit's correction, which gradient steps don't see."""
+
+    def __init__(self, units: int, initializer: keras.Initializer) -> None:
+        super().__init__(dtype="float32")
+        self.units = units
+        self.trained = keras.layers.Dense(units, kernel_initializer=initializer, dtype="float32")
+
+    def build(self, input_shape: tuple[int | None, ...]) -> None:
+        self.trained.build(input_shape)
+        for name in ("kernel", "bias"):
+            zeros = np.zeros(getattr(self.trained, name).shape, np.float32)
+            self.add_state(f"{name}_shift", zeros, since=_FIRST_FORMAT)
+
+    def set_shift(self, kernel: np.ndarray, bias: np.ndarray) -> None:
+        self.kernel_shift.assign(np.float32(kernel))
+        self.bias_shift.assign(np.float32(bias))
+
+    def call(self, features: tf.Tensor, training: bool = False) -> tf.Tensor:
+        if training:
+            return self.trained(features)
+        kernel = self.trained.kernel.value + self.kernel_shift.value
+        return features @ kernel + (self.trained.bias.value + self.bias_shift.value)
+
+
 class ClassTotals(NamedState, keras.layers.Layer):
     """This maps features (rows, features) to the splits' values (rows, classes - 1).
 
@@ -26,31 +51,15 @@ class ClassTotals(NamedState, keras.layers.Layer):
 
     def __init__(self, num_classes: int, seed: int, **kwargs: object) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
-        initializer = keras.initializers.GlorotUniform(seed=seed)
-        self.weighing = keras.layers.Dense(
-            num_classes, kernel_initializer=initializer, dtype="float32", name="weighing"
-        )
+        self.weighing = ShiftedDense(num_classes, keras.initializers.GlorotUniform(seed=seed))
         sides = np.zeros((num_classes - 1, num_classes), np.float32)
         self.add_state("sides", sides, since=_FIRST_FORMAT)
 
     def build(self, input_shape: tuple[int | None, int]) -> None:
         self.weighing.build(input_shape)
-        for name, like in (
-            ("kernel_shift", self.weighing.kernel),
-            ("bias_shift", self.weighing.bias),
-        ):
-            self.add_state(name, np.zeros(like.shape, np.float32), since=_FIRST_FORMAT)
-
-    def set_shift(self, kernel: np.ndarray, bias: np.ndarray) -> None:
-        """Add a refit's correction to the totals. Gradient steps don't see it."""
-        self.kernel_shift.assign(kernel)
-        self.bias_shift.assign(bias)
 
     def call(self, features: tf.Tensor, training: bool = False) -> tf.Tensor:
-        totals = self.weighing(features)
-        if not training:
-            totals += features @ self.kernel_shift.value + self.bias_shift.value
-        totals = totals[:, None]
+        totals = self.weighing(features, training=training)[:, None]
         right, left = (
             tf.reduce_logsumexp(totals + tf.where(self.sides.value == side, 0.0, _FAR_BELOW), 2)
             for side in (RIGHT, LEFT)

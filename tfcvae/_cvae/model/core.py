@@ -15,7 +15,7 @@ from tfcvae._cvae.encoders.evidence import SCALE, EvidenceMaps
 from tfcvae._cvae.encoders.inspection import ends_in_sigmoid
 from tfcvae._cvae.encoders.memory import FeatureMemory
 from tfcvae._cvae.encoders.networks import NETWORKS, LayerFactory
-from tfcvae._cvae.encoders.totals import ClassTotals
+from tfcvae._cvae.encoders.totals import ClassTotals, ShiftedDense
 from tfcvae._cvae.flow.model import Flow
 from tfcvae._cvae.model import defaults
 from tfcvae._cvae.model.ddt import DDT
@@ -46,6 +46,8 @@ SETTINGS_GROUPS = (Network, Objective, Augmentation)
 _LAYERS = ("encoder", "decoder", "likelihood")
 # The dimensions that the tree tests come from one of these, or from evidence `MAPS`.
 HEADS, TOTALS = "heads", "totals"
+# The config holds these attributes too. A config of release 0.2 or earlier gets these values.
+_NOTED = {"splits_from": HEADS, "sight": None, "class_weights": None, "found_clusters": False}
 
 
 class BaseCVAE(NamedState, keras.Model):
@@ -108,6 +110,9 @@ class BaseCVAE(NamedState, keras.Model):
         self.chooses_xla = False  # This says whether `compile` was left at `jit_compile="auto"`.
         # This is how many pixels a cell of the user's encoder sees, where that gives a grid.
         self.sight: tuple[int, int] | None = None
+        # `fit` notes these two for `save_run`.
+        self.class_weights: tuple[float, ...] | None = None
+        self.found_clusters = False
         self.row_shape: tuple[int, ...] | None = None
         self.cutoff: Cutoff | None = None  # `edit` sets it. No compiled step reads it.
         self.scorecards: CardLayer | None = None  # Only a model of format 2 has these.
@@ -149,7 +154,7 @@ class BaseCVAE(NamedState, keras.Model):
 
     @property
     def has_own_encoder(self) -> bool:
-        return isinstance(self.arguments["encoder"], keras.Layer)
+        return self._network_names[0] is None and isinstance(self.encoder, keras.Layer)
 
     @property
     def has_maps(self) -> bool:
@@ -304,6 +309,10 @@ class BaseCVAE(NamedState, keras.Model):
                 f"classes; got {self.latent_dim}."
             )
         self.evidence = EvidenceMaps(self.num_classes, seed, name="evidence")
+        if self.has_own_encoder:  # Its maps are refitted between epochs, as its totals would be.
+            self.evidence.maps = ShiftedDense(
+                self.num_classes, self.evidence.maps.kernel_initializer
+            )
         self.evidence.build((None, *self.feature_shape))
         return _thumbnails(tf.zeros((1, *(self.row_shape or ())))).shape[1]
 
@@ -364,7 +373,7 @@ class BaseCVAE(NamedState, keras.Model):
         if keys is not None:
             features = dropout(features, self.feature_dropout, keys, Stream.FEATURE_DROPOUT)
         if self.has_maps:
-            return self._mean_and_scale_in(self._with_maps(x, features), dims)
+            return self._mean_and_scale_in(self._with_maps(x, features, keys is not None), dims)
         return self.posterior_of(self.flat(features), dims, training=keys is not None)
 
     def posterior_of(
@@ -388,12 +397,12 @@ class BaseCVAE(NamedState, keras.Model):
         mean, raw_scale = tf.split(both, 2, axis=1)
         return mean, tf.nn.softplus(raw_scale) + _MIN_SCALE
 
-    def _with_maps(self, x: tf.Tensor, features: tf.Tensor) -> tf.Tensor:
+    def _with_maps(self, x: tf.Tensor, features: tf.Tensor, training: bool) -> tf.Tensor:
         """Return what the heads would, with the splits' values as the first dimensions.
 
         The others read a thumbnail, so that rebuilding the image doesn't compete for the features.
         """
-        values = self.evidence.split_values(self.evidence(features))
+        values = self.evidence.split_values(self.evidence(features, training=training))
         raw_scale = tf.zeros_like(values) + _raw_scale(SCALE)
         halves = tf.split(self.heads(_thumbnails(x)), 2, axis=1)
         mean, scale = (half[:, self.num_classes - 1 :] for half in halves)
@@ -441,9 +450,9 @@ class BaseCVAE(NamedState, keras.Model):
 
     def get_config(self) -> dict[str, Any]:
         config = values_of(self, *SETTINGS_GROUPS)
-        for name in ("num_classes", "max_leaves", "seed", "name", "trainable", "splits_from"):
+        for name in ("num_classes", "max_leaves", "seed", "name", "trainable", *_NOTED):
             config[name] = getattr(self, name)
-        for name in ("class_names", "value_range", "sight"):
+        for name in ("class_names", "value_range", "sight", "class_weights"):
             config[name] = getattr(self, name) and list(getattr(self, name))
         config["encoder_input"] = asdict(self.encoder_input)
         config["dtype"] = keras.dtype_policies.serialize(self.dtype_policy)
@@ -464,12 +473,11 @@ class BaseCVAE(NamedState, keras.Model):
         tables = options.pop("scorecards", None)
         cutoff = options.pop("cutoff", None)
         flow = options.pop("flow", None)
-        # Up to release 0.2, every model's splits came from its heads.
-        splits_from = options.pop("splits_from", HEADS)
+        noted = {name: options.pop(name, before) for name, before in _NOTED.items()}
         encoder_input = keras.saving.deserialize_keras_object(options.pop("encoder_input", {}))
-        sight = options.pop("sight", None)
         model = cls(**options)
-        model.splits_from, model.sight = splits_from, sight and tuple(sight)
+        for name, value in noted.items():
+            setattr(model, name, tuple(value) if isinstance(value, list) else value)
         model.encoder_input = EncoderInput.from_config(encoder_input)
         model.set_flow(flow and Flow.from_config(flow))
         model.cutoff = cutoff and Cutoff(**cutoff)

@@ -11,6 +11,7 @@ from tfcvae._cvae.encoders.calling import EncoderInput, is_from_keras_hub
 from tfcvae._cvae.encoders.inspection import takes_eight_bit
 from tfcvae._cvae.model.inputs import ROUNDING, is_image_shape
 from tfcvae._cvae.model.likelihoods import Bernoulli, Likelihood, Standardised
+from tfcvae._data.images.pixel_scale import LEAST_WHITE
 from tfcvae._errors import notice
 from tfcvae._settings.model import MAPS, REFIT_ROWS, Network
 from tfcvae._settings.own_encoders import around_own_encoder
@@ -22,8 +23,6 @@ ADAPTING = (
     *("gamma", "tree_loss", "reconstruction_weight", "swap_weight"),
 )
 EIGHT_BIT = (0.0, 255.0)
-# Floats that stay below this are more likely measurements than pixels from 0 to 255.
-_LEAST_WHITE = 32
 _SPARE_DIMENSIONS = Network.latent_dim // 2
 
 
@@ -57,7 +56,7 @@ def range_for(given: Mapping[str, Any], first: FirstRows) -> tuple[float, float]
     if len(first.shape) == 2 or not isinstance(given["likelihood"], Bernoulli | None):
         return None
     low, high = first.extent
-    if low >= -ROUNDING * 255 and _LEAST_WHITE <= high <= (1 + ROUNDING) * 255:
+    if low >= -ROUNDING * 255 and LEAST_WHITE <= high <= (1 + ROUNDING) * 255:
         return EIGHT_BIT
     if -1 - ROUNDING <= low < -ROUNDING and high <= 1 + ROUNDING:
         return (-1.0, 1.0)

@@ -7,13 +7,15 @@ from tfcvae._data.names import listed
 from tfcvae._errors import InputError
 
 
-def noted_on(dataset: object, name: str) -> Any:
+def noted_on(dataset: object, name: str, *, through_maps: bool = False) -> Any:
     """Return an attribute of the data set, or None.
 
     `cache`, `prefetch` and their like drop it, so it is sought in the data set that they were
-    given. The search stops at a `map`, which may have changed the labels or the pixels.
+    given. The search stops at a `map`, which may have changed the labels, unless `through_maps`.
     """
-    while dataset is not None and not hasattr(dataset, name) and not hasattr(dataset, "_map_func"):
+    while dataset is not None and not hasattr(dataset, name):
+        if hasattr(dataset, "_map_func") and not through_maps:
+            return None
         dataset = getattr(dataset, "_input_dataset", None)
     return getattr(dataset, name, None)
 

@@ -180,12 +180,12 @@ def sample_stream(
         if not rows:
             raise InputError("The data set is empty.")
 
-    if steps is None and _is_endless(stream):
+    if steps is None and is_endless(stream):
         raise InputError("The data set repeats forever: pass steps_per_epoch or validation_steps.")
     return stream, sampler.of_batches(batches())
 
 
-def _is_endless(stream: Batches) -> bool:
+def is_endless(stream: Batches) -> bool:
     if isinstance(stream, tf.data.Dataset):
         return bool(stream.cardinality() == tf.data.INFINITE_CARDINALITY)
     return isinstance(stream, keras.utils.PyDataset) and stream.num_batches is None

@@ -75,7 +75,9 @@ class Fit:
             raise InputError(f"In validation_data: {error}") from None
         if is_new:
             preparing.start(model, first, training.x, leaves)
-        model.class_names = names
+        model.class_names, model.found_clusters = names, bool(labeller and labeller.clusters)
+        is_weighted = np.ptp(self._class_weights[:-1]) > 0
+        model.class_weights = tuple(self._class_weights[:-1].tolist()) if is_weighted else None
         if self._leaves > model.ddt.max_leaves:
             raise InputError(
                 f"This model has room for {model.ddt.max_leaves} leaves. For {leaves}, make one "

@@ -13,7 +13,7 @@ from tfcvae._cvae.model.core import TOTALS
 from tfcvae._cvae.training.evidence import check_suits_maps, choose_breadth, refit_maps, start_maps
 from tfcvae._cvae.training.normalisation import settle_statistics
 from tfcvae._cvae.training.sample import Sample, means_by
-from tfcvae._cvae.training.totals import refit_totals
+from tfcvae._cvae.training.totals import refit_own_maps, refit_totals
 from tfcvae._cvae.unlabelled.pseudo_labels import PseudoLabeller
 from tfcvae._errors import InputError, TrainingError
 from tfcvae._model.trees.axis import Tree
@@ -194,6 +194,9 @@ class TreeRefit(keras.callbacks.Callback):
 
     def _refit(self, sample: Sample, epochs_in_all: int) -> None:
         model, done = self.model, int(self.model.epochs_done.numpy())
+        has_own_maps = model.has_maps and model.has_own_encoder
+        if has_own_maps:
+            refit_own_maps(model, sample)
         mean, scale = refit_totals(model, sample) if model.has_totals else model.encode(sample.x)
         _stop_unless_finite(mean + scale, done)
         if self._clusters:
@@ -202,7 +205,7 @@ class TreeRefit(keras.callbacks.Callback):
             sample = sample.relabelled(model.tree.predict(mean))
         if self.method == "cart":
             tree = self._fit_cart(mean, sample, self._depth(epochs_in_all))
-        elif model.has_totals:  # Its two sides are equally likely at 0.
+        elif model.has_totals or has_own_maps:  # A split's sides are equally likely at 0.
             tree = model.tree
         else:
             noise = np.random.default_rng([model.seed, done]).standard_normal(mean.shape, "f")

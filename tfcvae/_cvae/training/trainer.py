@@ -14,18 +14,21 @@ import tensorflow as tf
 
 from tfcvae._batches import RowArray, dense
 from tfcvae._cvae.cvae import CVAE
+from tfcvae._cvae.encoders.files import for_images, open_encoder
 from tfcvae._cvae.encoders.fused import FusedAdam
 from tfcvae._cvae.model.core import SETTINGS_GROUPS
+from tfcvae._cvae.model.defaults import EIGHT_BIT, FirstRows
 from tfcvae._cvae.model.likelihoods import LIKELIHOODS, Likelihood, Mixed
 from tfcvae._cvae.training.early_stopping import EarlyStopping
-from tfcvae._cvae.training.preparing import gradient_clip
+from tfcvae._cvae.training.preparing import gradient_clip, start
 from tfcvae._cvae.training.refit import TreeRefit
 from tfcvae._cvae.training.strategies import Strategy
 from tfcvae._data import Schema
+from tfcvae._errors import notice
 from tfcvae._keras.devices import has_gpu
 from tfcvae._keras.state import FIRST_VERSION, VERSION_KEY, format_version, held_in, stored
 from tfcvae._settings.fields import values_of
-from tfcvae._settings.model import NETWORK_NAMES
+from tfcvae._settings.model import NETWORK_NAMES, is_keras_file, repays_pseudo_labels
 from tfcvae._settings.training import Schedule, Settings
 
 _WARM_UP_SHARE = 0.05
@@ -53,7 +56,11 @@ class Trained:
 def build_model(settings: Settings, schema: Schema) -> CVAE:
     options = values_of(settings, *SETTINGS_GROUPS)
     options.update(seed=settings.seed, dtype=training_policy(settings))
-    if settings.encoder not in NETWORK_NAMES:  # A preset's features are the model's input.
+    if is_keras_file(settings.encoder):
+        options["encoder"] = open_encoder(settings.encoder)
+        if schema.options.pixel_range == EIGHT_BIT:  # The images came as floats on that scale.
+            options["value_range"] = EIGHT_BIT
+    elif settings.encoder not in NETWORK_NAMES:  # A preset's features are the model's input.
         options["encoder"] = "shallow"
     likelihood = _LIKELIHOODS.get(schema.modality, _of_one_block)(schema)
     return CVAE(len(schema.classes), likelihood=likelihood, **options)
@@ -137,6 +144,8 @@ class Training:
     def _compiled_model(self, schema: Schema) -> CVAE:
         settings, model = self.settings, build_model(self.settings, schema)
         first, leaves = dense(self.train.x[:1]), self.refit.leaves_needed(model.num_classes)
+        if model.has_own_encoder:
+            self._start_own_encoder(model, first, leaves)
         model.build_for(first.shape[1:], first.dtype.name, leaves)
         is_brief = settings.epochs * self.steps_an_epoch <= _STEPS_THAT_REPAY_TRACING
         is_eager = is_brief and not settings.xla and not tf.distribute.has_strategy()
@@ -149,8 +158,24 @@ class Training:
             steps_per_execution=1 if by_step else _STEPS_AN_EXECUTION,
             jit_compile="auto" if settings.xla else False,
         )
+        model.chooses_xla = model.has_own_encoder  # Of our own networks, the recipe has decided.
         model.optimizer.build(model.trainable_variables)
         return model
+
+    def _start_own_encoder(self, model: CVAE, row: np.ndarray, leaves: int) -> None:
+        labels = self.train.labels
+        is_plain = self.settings.tree == "hierarchy" and leaves == model.num_classes
+        is_plain &= not repays_pseudo_labels(int(np.sum(labels < 0)), len(labels))
+        first = FirstRows(shape=row.shape[1:], dtype=row.dtype.name, has_plain_tree=is_plain)
+        model.adapt(first)
+        if first.dtype == "uint8":
+            if not model.value_range:
+                notice(
+                    "The encoder gets pixels from 0 to 1, since it doesn't begin by scaling them "
+                    "down. If it needs 0 to 255, begin it with Rescaling(255)."
+                )
+            model.encoder_input = for_images(model.encoder_input, model.encoder, first.shape)
+        start(model, first, row, leaves)
 
     def run(
         self,

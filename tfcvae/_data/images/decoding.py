@@ -62,7 +62,7 @@ def for_training(
 
 def as_expected(files: Sequence[File], options: DataOptions, to: Expected) -> Rows:
     """Return unlabelled rows in the files' order, in the form that `to` describes."""
-    decoder = _Decoder(to.shape, to.options.pixel_range)
+    decoder = _Decoder(to.shape, to.options.pixel_range, to.options.plain_resizing)
     rows = decoder.whole(files, options.on_disk or to.options.on_disk)
     decoder.report()
     return rows
@@ -72,7 +72,7 @@ def in_batches(
     files: Sequence[File], order: Sequence[int], to: Expected
 ) -> Iterator[tuple[slice, Rows]]:
     """Yield the files at the positions in `order`, each batch with its slice of `order`."""
-    decoder, spooled = _Decoder(to.shape, to.options.pixel_range), None
+    decoder, spooled = _Decoder(to.shape, to.options.pixel_range, to.options.plain_resizing), None
     if files and files[0].source.is_file() and list(order) != sorted(order):
         # A compressed tar can only be read forwards, so the pixels wait on disk.
         spooled = decoder.whole(files, on_disk=True)
@@ -93,6 +93,7 @@ class _Decoder:
 
     shape: tuple[int, ...]
     scale: Range | None
+    plain_resizing: bool = False
     # These images were deeper than 8 bits, and were left with few greys.
     faint: list[str] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)
@@ -124,14 +125,16 @@ class _Decoder:
 
         from tfcvae._data.images.pictures import deep_values, open_picture, pixels
 
+        plain = self.plain_resizing
         with file.entry.open() as stream:
-            image, size = open_picture(stream, side=max(self.shape[:2]))
+            image, size = open_picture(stream, side=None if plain else max(self.shape[:2]))
             if (values := deep_values(image)) is not None:
                 greys = eight_bit(values, file_range(values, self.scale))
                 if np.ptp(greys) <= 16 and (values != values.flat[0]).any():
                     self.faint.append(file.id)
                 image = fromarray(greys)
-            return pixels(image, self.shape), Original(file.source, file.entry.components, *size)
+            original = Original(file.source, file.entry.components, *size)
+            return pixels(image, self.shape, plain=plain), original
 
     def report(self) -> None:
         """Refuse all the broken images together, and tell of the faint ones."""

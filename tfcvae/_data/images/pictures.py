@@ -15,15 +15,16 @@ _NATIVE = {"F;32BF": "F;32NF", "I;32BS": "I;32NS", "I;16BS": "I;16NS"}
 DRAFT = 4  # A JPEG is decoded to at least this many times the side that it is resized to.
 
 
-def open_picture(stream: IO[bytes], *, side: int) -> tuple[Image.Image, tuple[int, int]]:
+def open_picture(stream: IO[bytes], *, side: int | None) -> tuple[Image.Image, tuple[int, int]]:
     """Return the upright picture, and its full height and width.
 
-    A JPEG is decoded no larger than a later resize to `side` pixels needs.
+    A JPEG is decoded no larger than a later resize to `side` pixels needs, if that is given.
     """
     with warnings.catch_warnings(action="ignore"):
         image = _opened(stream)
         width, height = image.size
-        image.draft(None, (DRAFT * side, DRAFT * side))
+        if side is not None:
+            image.draft(None, (DRAFT * side, DRAFT * side))
         ImageOps.exif_transpose(image, in_place=True)
         turned = (image.width > image.height) != (width > height)
         return image, (width, height) if turned else (height, width)
@@ -61,12 +62,41 @@ def _opened(stream: IO[bytes]) -> Image.Image:
     return image
 
 
-def pixels(image: Image.Image, shape: tuple[int, ...]) -> np.ndarray:
-    """Convert a picture of 8 bits or fewer to `shape`. The served graph must do the same."""
+def pixels(image: Image.Image, shape: tuple[int, ...], *, plain: bool = False) -> np.ndarray:
+    """Convert a picture of 8 bits or fewer to `shape`. The served graph must do the same.
+
+    `plain` resizes it as Keras's loaders do. Their sharper pixels are what some models learned.
+    """
     height, width, channels = shape
     with warnings.catch_warnings(action="ignore"):
-        image = _opaque(image).resize((width, height), Image.Resampling.BILINEAR)
+        if plain:
+            image = Image.fromarray(_interpolated(np.asarray(_opaque(image)), height, width))
+        else:
+            image = _opaque(image).resize((width, height), Image.Resampling.BILINEAR)
         return np.asarray(image.convert("L" if channels == 1 else "RGB")).reshape(shape)
+
+
+def _interpolated(values: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Read each new pixel from the four old ones around it, rounding as `tf.image.resize` does."""
+
+    def neighbours(old: int, new: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        places = (np.arange(new, dtype=np.float32) + 0.5) * (np.float32(old) / new) - 0.5
+        low, high = (
+            each.astype(int).clip(0, old - 1) for each in (np.floor(places), np.ceil(places))
+        )
+        return low, high, places - np.floor(places)
+
+    def between(first: np.ndarray, second: np.ndarray, share: np.ndarray) -> np.ndarray:
+        return first + (second.astype(np.float32) - first) * share
+
+    top, bottom, down = neighbours(values.shape[0], height)
+    left, right, across = neighbours(values.shape[1], width)
+    channels = [1] * (values.ndim - 2)
+    upper, lower = (
+        between(rows[:, left], rows[:, right], across.reshape(-1, *channels))
+        for rows in (values[top], values[bottom])
+    )
+    return np.rint(between(upper, lower, down.reshape(-1, 1, *channels))).astype(np.uint8)
 
 
 def conform(images: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

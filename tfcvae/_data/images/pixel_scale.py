@@ -13,6 +13,8 @@ UNIT: Range = (0, 1)
 EIGHT_BIT: Range = (0, 255)
 SIXTEEN_BIT: Range = (0, 65_535)
 _USUAL = (UNIT, EIGHT_BIT, (0, 1_023), (0, 4_095), (0, 16_383), SIXTEEN_BIT)
+# Floats that stay below this are more likely measurements than pixels from 0 to 255.
+LEAST_WHITE = 32
 # An image is on another scale if clipping moves its mean pixel by more than this share of white.
 MOST_CLIPPED = 0.05
 

@@ -13,6 +13,7 @@ from tfcvae._fitting.folds import cross_validate
 from tfcvae._fitting.preparation import Prepared
 from tfcvae._jobs.drift import write_profile
 from tfcvae._jobs.scores import likelihoods, scored
+from tfcvae._model.trees.starved import starvation
 from tfcvae._validate import warnings
 from tfcvae._validate.check import Check, RunWarning, all_checks
 from tfcvae._validate.held_out import save_folds
@@ -43,6 +44,8 @@ def validated(folder: Path, job: Prepared, fitted: Fitted, folds: int | None) ->
         validation = {"examples": len(fitted.held), "error": job.held.scores(fitted.held)["error"]}
     checks = found.checks(weighted=bool(np.ptp(job.class_weights)))
     told = [RunWarning("constraint_conflict", f"{each} {_FLAT}") for each in fitted.conflicts]
+    if not predictor.cards and (starved := starvation(predictor.tree.named(schema.classes))):
+        told.append(RunWarning("starved_leaf", starved))
     told += () if schema.clusters else _warnings(job, found.outcomes, checks, validation)
     return {
         "scores": found.scores | likelihoods(predictor, schema, partition.test),

@@ -136,8 +136,9 @@ def _better_threshold(
     The encoder has adapted to `old`, and Gini's cut favours the rarer side: taken every time, it
     would walk away from the threshold that the probabilities are trained for.
 
-    Nor may the stump err more once both sides count equally. While the codes still overlap, the
-    fewest mistakes come from sending nearly all rows to the larger side, which starves the other.
+    While the codes still overlap, the fewest mistakes come from sending nearly all rows to the
+    larger side, which starves the other. So the stump may not err more once both sides count
+    equally, nor cut a side to under half of the rows that belong there.
     """
     was_wrong = (values <= old) != belongs_left
     if was_wrong.sum() <= EVIDENCE**2:
@@ -147,6 +148,9 @@ def _better_threshold(
         return old
     new = round_down(stump.threshold)[0]
     gains = weights * (was_wrong.astype(int) - ((values <= new) != belongs_left))
-    side_weights = np.bincount(belongs_left, weights, 2)[belongs_left.astype(int)]
-    is_fair = np.sum(gains / side_weights) >= 0
+    due, before, after = (
+        np.bincount(left, weights, 2) for left in (belongs_left, values <= old, values <= new)
+    )
+    is_fair = np.sum(gains / due[belongs_left.astype(int)]) >= 0
+    is_fair &= (after >= np.minimum(due / 2, before)).all()
     return new if is_fair and gains.sum() > EVIDENCE * np.linalg.norm(gains) else old

@@ -33,7 +33,8 @@ _TURNED = (5, 6, 7, 8)  # the orientations that swap height and width
 
 
 def serving(schema: Schema) -> Serving:
-    found = entrances(schema.shape, schema.options.pixel_range, judged(schema, tf.identity))
+    options, then = schema.options, judged(schema, tf.identity)
+    found = entrances(schema.shape, options.pixel_range, then, plain=options.plain_resizing)
     return replace(bare(schema.shape), entrances=found)
 
 
@@ -45,7 +46,11 @@ def bare(shape: tuple[int, ...], pixel_range: Range | None = None) -> Serving:
 
 
 def entrances(
-    shape: tuple[int, ...], pixel_range: Range | None, then: Callable[[tf.Tensor], Entered]
+    shape: tuple[int, ...],
+    pixel_range: Range | None,
+    then: Callable[[tf.Tensor], Entered],
+    *,
+    plain: bool = False,
 ) -> dict[str, Entrance]:
     """Pixels, and files where `shape` is an image's. `then` makes the model's tensor of pixels."""
     found: dict[str, Entrance] = {
@@ -53,25 +58,35 @@ def entrances(
     }
     if len(shape) >= 2 and shape[2:] in ((), (1,), (3,)):
         found["serving_bytes"] = (
-            lambda files: then(decoded_images(shape, files, pixel_range=pixel_range)),
+            lambda files: then(decoded_images(shape, files, pixel_range=pixel_range, plain=plain)),
             [tf.TensorSpec((None,), tf.string, "image_bytes")],
         )
     return found
 
 
 def decoded_images(
-    shape: tuple[int, ...], files: tf.Tensor, *, pixel_range: Range | None = None
+    shape: tuple[int, ...],
+    files: tf.Tensor,
+    *,
+    pixel_range: Range | None = None,
+    plain: bool = False,
 ) -> tf.Tensor:
-    """PNG or JPEG files of any size, as uint8 images of `shape`. `pixel_range` is the run's."""
+    """PNG or JPEG files of any size, as uint8 images of `shape`.
+
+    `pixel_range` is the run's, and `plain` its `plain_resizing`.
+    """
 
     def decode(file: tf.Tensor) -> tf.Tensor:
         pixels = tf.cond(
             tf.io.is_jpeg(file),
-            lambda: _jpeg(file, max(shape[:2])),
+            lambda: _jpeg(file, _LONGEST_SIDE if plain else max(shape[:2])),
             lambda: _png(file, integer_range(pixel_range)),
         )
         pixels = _upright(tf.ensure_shape(pixels, (None, None, 3)), orientation(file))
-        pixels = _resized(pixels, *shape[:2])
+        if plain:
+            pixels = tf.cast(tf.round(tf.image.resize(pixels, shape[:2])), tf.uint8)
+        else:
+            pixels = _resized(pixels, *shape[:2])
         if shape[2:] != (3,):
             pixels = (tf.reduce_sum(tf.cast(pixels, tf.int32) * _LUMA, axis=2) + 2**15) // 2**16
         return tf.reshape(tf.cast(pixels, tf.uint8), shape)
