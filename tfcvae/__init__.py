@@ -22,6 +22,7 @@ _HOMES = {
     "TreeRefit": "_cvae.training.refit",
     "TreeBoard": "_cvae.training.board",
     "load_model": "_cvae.loading",
+    "save_run": "_jobs.save_run",
     "load_run": "_jobs.load_run",
     "evaluate": "_jobs.evaluate",
     "drift": "_jobs.drift",

@@ -15,11 +15,12 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tfcvae._data import DataOptions, Schema, specialised
+from tfcvae._data import DataOptions, Schema, load_data, specialised
 from tfcvae._data.options import NAME_LISTS
 from tfcvae._data.sources.arrays import sizes_of
 from tfcvae._errors import InputError
 from tfcvae._estimators.inputs import Columns, Inputs, TableEstimator, seed_of
+from tfcvae._estimators.own_encoder import as_flag, whole_pixels
 from tfcvae._estimators.saving import Fitting, Unsaved
 from tfcvae._explain.background import fit_reference
 from tfcvae._explain.importance import by_input
@@ -32,9 +33,11 @@ from tfcvae._model.cards.stored import of_format_2
 from tfcvae._model.generator import NoNetworkError
 from tfcvae._model.predictor import Decisions, Predictor
 from tfcvae._model.tables import points_table
+from tfcvae._settings.model import is_keras_file
 from tfcvae._settings.training import checked_choices
 
 if TYPE_CHECKING:
+    import keras
     from matplotlib.axes import Axes
 
     from tfcvae._cvae.cvae import CVAE
@@ -49,6 +52,8 @@ class CVAEClassifier(ClassifierMixin, TableEstimator):
     `tfcvae train --help`, and `drop`, `categorical`, `numeric` and `text` name columns: those of an
     array by position, or as `x0`, `x1` and so on. A row whose label is missing is unlabelled.
     `validation_fraction` of the rows are held out to stop training and to calibrate.
+
+    `encoder` may be a Keras model that outputs features, of which a copy is trained.
 
     Attributes:
         classes_: The labels, in the order of `predict_proba`'s columns.
@@ -71,7 +76,7 @@ class CVAEClassifier(ClassifierMixin, TableEstimator):
         batch_size: int | None = None,
         learning_rate: float | None = None,
         latent_dim: int | None = None,
-        encoder: str | None = None,
+        encoder: "str | keras.Model | None" = None,
         width: int | None = None,
         dropout: float | None = None,
         tree: str | None = None,
@@ -116,7 +121,12 @@ class CVAEClassifier(ClassifierMixin, TableEstimator):
         self, X: Inputs, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> "CVAEClassifier":
         """`sample_weight` says how many rows of the population each row stands for."""
-        settings = self.get_params()
+        with as_flag(self.encoder) as encoder:
+            return self._fit(X, y, sample_weight, {**self.get_params(), "encoder": encoder})
+
+    def _fit(
+        self, X: Inputs, y: ArrayLike, sample_weight: ArrayLike | None, settings: dict[str, Any]
+    ) -> "CVAEClassifier":
         options = {name: settings.pop(name) for name in NAME_LISTS}
         fraction, seed = settings.pop("validation_fraction"), settings.pop("random_state")
         weights = settings.pop("class_weight") if isinstance(self.class_weight, dict) else None
@@ -137,7 +147,9 @@ class CVAEClassifier(ClassifierMixin, TableEstimator):
         self.classes_, indices = np.unique(y, return_inverse=True)
         labels = np.full(len(known), None, object)
         labels[known] = indices.astype(str).astype(object)
-        data = self._data(X, named)
+        # A user's encoder takes an array's own columns, and not a table's tensor.
+        is_as_given = is_keras_file(settings["encoder"]) and isinstance(X, np.ndarray)
+        data = load_data(whole_pixels(X)) if is_as_given else self._data(whole_pixels(X), named)
         names = np.array([str(label) for label in self.classes_], object)
         data = replace(data, name="X", train=replace(data.train, labels=labels, weights=sizes))
 

@@ -12,6 +12,7 @@ import pandas as pd
 from tfcvae._data import DataOptions, Rows, Schema, read_for
 from tfcvae._data.names import canonical, canonical_names, counted
 from tfcvae._errors import InputError
+from tfcvae._estimators.own_encoder import without_place
 from tfcvae._explain.explainer import Explainer
 from tfcvae._explain.modalities import explainer_for
 from tfcvae._explain.reference import Reference
@@ -43,8 +44,8 @@ class Fitting:
     @classmethod
     def of(cls, job: Prepared, fitted: Fitted, label: object) -> Self:
         record = {
-            "chosen": dict(job.chosen),
-            "settings": asdict(fitted.settings),
+            "chosen": without_place(job.chosen),
+            "settings": without_place(asdict(fitted.settings)),
             "class_weights": job.class_weights.tolist(),
             "rows": {name: len(rows) for name, rows in vars(job.partition).items()},
             "unlabelled": job.unlabelled,

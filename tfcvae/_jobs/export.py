@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from tfcvae._data import TextColumn
-from tfcvae._errors import InputError, printable
+from tfcvae._errors import InputError, notice, printable
 from tfcvae._export.forms import forms_of
 from tfcvae._export.formula import Formula
 from tfcvae._export.sql.query import as_sql
@@ -15,6 +15,7 @@ from tfcvae._files import atomic_write, check_ending, opening, scratch_folder, w
 from tfcvae._model import saved
 from tfcvae._model.cards.columns import ColumnCards
 from tfcvae._model.generator import Generator, NoNetworkError
+from tfcvae._model.trees.starved import starvation
 from tfcvae._novelty.ranking import Novelty
 from tfcvae._runs.run import Run, refuse_to_overwrite
 from tfcvae._runs.stored_classifier import StoredClassifier
@@ -33,6 +34,8 @@ def export(run: Run, to: Path, form: str = "savedmodel", *, keep: Sequence[str] 
         )
     if keep and form != "sql":
         raise InputError("--keep needs --format sql.")
+    if isinstance(run, StoredClassifier) and not run.predictor.cards and starvation(run.tree):
+        notice(starvation(run.tree))
     if form == "savedmodel":
         refuse_to_overwrite(run, to, flag="--to", but="serving")
         return _next_version(run, to)

@@ -41,15 +41,19 @@ def write_report(
     """Write one offline HTML page about a run, and return its path.
 
     Args:
-        run: A run, its folder, or a fitted estimator.
+        run: A run, its folder, a fitted `CVAE`, or a fitted estimator.
         out: The page. By default `report.html`, in the run's folder or else in this one.
         data: The rows to show and check, in place of the run's own. For an estimator, also
-            `(X, y)`.
+            `(X, y)`, and for a `CVAE` that or a `tf.data.Dataset`.
         figures: A folder that also gets the figures, as SVG and PNG.
         no_rows: Show no real row, text, photo or id. The scores and checks still use them.
         options: How to read `data`, as for `load_data`.
     """
     DataOptions.check_keywords(options, data)
+    if hasattr(run, "fit_drawing"):
+        from tfcvae._jobs.save_run import ModelInKeras
+
+        run = ModelInKeras(run)
     finished = run if isinstance(run, Run | Estimator) else load_run(run)
     path = Path(out or (finished.folder / PAGE if isinstance(finished, Run) else PAGE))
     check_page_path(path)

@@ -30,7 +30,8 @@ from tfcvae._runs.folder import RECORD, RunFolder, check_free, claim, new_folder
 from tfcvae._runs.origin import Origin
 from tfcvae._runs.stored_classifier import RUN_TYPE
 from tfcvae._runs.writing import write_classifier
-from tfcvae._settings.model import BACKBONE_IMAGE_SIZE, backbone_of
+from tfcvae._settings.model import BACKBONE_IMAGE_SIZE, backbone_of, is_keras_file
+from tfcvae._settings.own_encoders import declared_side
 from tfcvae._settings.training import Settings
 from tfcvae._settings.workers import STRATEGIES
 
@@ -56,12 +57,14 @@ class Request:
     def __post_init__(self) -> None:
         if self.folds and self.strategy == "multi-worker":
             raise InputError("--folds runs on one machine. Leave out --strategy multi-worker.")
-        if not backbone_of(self.chosen.get("encoder", Settings.encoder)):
+        encoder = self.chosen.get("encoder", Settings.encoder)
+        side = declared_side(encoder) if is_keras_file(encoder) else None
+        if not (side or backbone_of(encoder)):
             return
-        if self.strategy == "multi-worker":
+        if backbone_of(encoder) and self.strategy == "multi-worker":
             raise InputError("A pretrained encoder trains on one machine. Leave out --strategy.")
         if self.origin.source is not None:
-            options = replace(self.origin.options, largest_side=BACKBONE_IMAGE_SIZE)
+            options = replace(self.origin.options, largest_side=side or BACKBONE_IMAGE_SIZE)
             object.__setattr__(self, "origin", replace(self.origin, options=options))
 
 

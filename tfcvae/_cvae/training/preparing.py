@@ -45,16 +45,21 @@ def start(model: BaseCVAE, first: defaults.FirstRows, x: RowArray, leaves: int) 
     model.build_for(first.shape, first.dtype, leaves)
     if isinstance(model.likelihood, Standardised):
         model.likelihood.adapt(x)
-    tell_of_sight(model)
+    measure_sight(model)
 
 
-def tell_of_sight(model: BaseCVAE) -> None:
-    """A cell's points are evidence from its own place only if the cell sees little else."""
+def measure_sight(model: BaseCVAE) -> None:
+    """A cell's points are evidence from its own place only if the cell sees little else.
+
+    Where cells see most of the image, the strongest few mean no more than the rest, and the mean of
+    all is more accurate. So those maps are broad from the start.
+    """
     if not (model.has_maps and model.has_own_encoder and model.row_shape):
         return
     height, width = model.sight = sight_of(model.features, model.row_shape)
     rows, columns = model.feature_shape[:2]
     is_wide = 2 * height * width > model.row_shape[0] * model.row_shape[1]
+    model.evidence.is_broad.assign(float(is_wide))
     notice(
         f"The encoder gives a grid of {columns}×{rows} cells, so the model has evidence maps. A "
         f"cell sees up to {width}×{height} of the {model.row_shape[1]}×{model.row_shape[0]} pixels"

@@ -19,7 +19,7 @@ from tfcvae._cvae.training.sample import Sample, choose
 _MOST_NUMBERS = 2**25
 # This is the precision of a Gaussian prior on the shift of each standardised feature's weight.
 _PRECISION = 3.0
-_ITERATIONS = 50
+_ITERATIONS, _ITERATIONS_FOR_MAPS = 50, 25
 _LEAST_SPREAD = 1e-6
 
 # These are a loss, and its gradients for the shifts of the kernel and of the bias.
@@ -46,7 +46,9 @@ def refit_totals(model: BaseCVAE, sample: Sample) -> tuple[np.ndarray, np.ndarra
             loss, errors = _log_loss(totals + features @ kernel + bias, sample)
             return loss, features.T @ errors, errors.sum(axis=0)
 
-        model.totals.weighing.set_shift(*_best_shift(slopes, features, model.num_classes))
+        model.totals.weighing.set_shift(
+            *_best_shift(slopes, features, model.num_classes, _ITERATIONS)
+        )
         mean[:, : model.num_classes - 1] = model.totals(features)
     return mean, scale
 
@@ -84,7 +86,8 @@ def refit_own_maps(model: BaseCVAE, sample: Sample) -> None:
     grids = np.concatenate([model.as_graph(grid_of, x) for x in chunks(sample.x)])
     if np.isfinite(grids).all():
         given = [*map(tf.constant, (grids, sample.labels, _weights(sample)))]
-        layer.set_shift(*_best_shift(slopes, grids.mean(axis=(1, 2)), model.num_classes))
+        means = grids.mean(axis=(1, 2))
+        layer.set_shift(*_best_shift(slopes, means, model.num_classes, _ITERATIONS_FOR_MAPS))
 
 
 def _weights(sample: Sample) -> np.ndarray:
@@ -100,7 +103,10 @@ def _log_loss(totals: np.ndarray, sample: Sample) -> tuple[float, np.ndarray]:
 
 
 def _best_shift(
-    slopes: Callable[[np.ndarray, np.ndarray], Slopes], features: np.ndarray, classes: int
+    slopes: Callable[[np.ndarray, np.ndarray], Slopes],
+    features: np.ndarray,
+    classes: int,
+    iterations: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the shifts of the kernel and the bias that give the least loss.
 
@@ -120,5 +126,5 @@ def _best_shift(
         gradient = np.r_[of_bias, ((of_kernel - np.outer(centre, of_bias)) / spread).ravel()]
         return loss + _PRECISION * flat @ flat / 2, gradient + _PRECISION * flat
 
-    start, limit = np.zeros((len(centre) + 1) * classes), {"maxiter": _ITERATIONS}
+    start, limit = np.zeros((len(centre) + 1) * classes), {"maxiter": iterations}
     return shifts(minimize(penalised, start, jac=True, method="L-BFGS-B", options=limit).x)

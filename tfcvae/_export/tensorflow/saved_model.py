@@ -54,12 +54,15 @@ def export_saved_model(
 ) -> None:
     """Write a C+VAE, or with no `model` the cards of the `predictor` alone.
 
-    Without a `schema` the input is the model's own tensor, and classes are named by number.
+    Without a `schema` the input is the model's own tensor, and the class names are its own too.
     `outputs` are added to every answer but that of `serving_fast`.
     """
     source = predictor or model
     assert source is not None
-    tree, serving = source.tree.named(schema.classes if schema else ()), serving_of(model, schema)
+    tree, serving = (
+        source.tree.named(schema.classes if schema else source.tree.names),
+        serving_of(model, schema),
+    )
     cards = ServedCards(predictor.cards) if predictor and predictor.cards else None
     resources = [model, cards and cards.layer, *serving.resources]
     if cards and serving.reasons:

@@ -17,6 +17,7 @@ from tfcvae._explain.results import Traversal
 from tfcvae._explain.splits.traversal import STEPS, traversal
 from tfcvae._jobs.amounts.explain import explain_amount, regressor_of
 from tfcvae._jobs.explaining.models import GivenModel
+from tfcvae._jobs.explaining.notebooks import DrawnExplanations, drawn, drawn_traversal
 from tfcvae._jobs.load_run import load_run
 from tfcvae._runs.stored_classifier import StoredClassifier
 from tfcvae._runs.stored_embedding import StoredEmbedding
@@ -83,7 +84,7 @@ def explain(
             rows, reasons=reasons, targets=targets, limits=limits, counterfactuals=counterfactuals
         )
     )
-    return explained[0] if is_one else explained
+    return drawn(explained[0]) if is_one else DrawnExplanations(map(drawn, explained))
 
 
 def counterfactual(
@@ -150,7 +151,7 @@ def traverse(
         start = explainer.class_codes[explainer.schema.class_index(label)]
     else:
         start = explainer.class_codes.mean(axis=0)
-    return traversal(explainer, int(split), start, steps)
+    return drawn_traversal(traversal(explainer, int(split), start, steps))
 
 
 def _opened(
