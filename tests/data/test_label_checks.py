@@ -73,3 +73,12 @@ def test_real_tables_have_no_leak(shared_data, name):
     label = "species" if "species" in frame else frame.columns[-1]
     assert frame[label].nunique() <= 3
     assert not find_leaks(load_data(frame, label=label).train)
+
+
+def test_a_rare_class_makes_no_column_look_like_a_leak():
+    random = np.random.default_rng(0)
+    labels = random.random(60_000) < 0.004
+    frame = pd.DataFrame(
+        {"zone": random.choice(["a", "b"], len(labels)), "copy": labels, "y": labels}
+    )
+    assert [leak.column for leak in find_leaks(load_data(frame, label="y").train)] == ["copy"]

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 from tests.scorecard.fits import fitted_on
-from tfcvae import InputError, load_data
+from tfcvae import CVAEClassifier, InputError, load_data
 from tfcvae._validate.checks import score_checks
 from tfcvae._validate.drift.monitor import Monitor
 from tfcvae._validate.drift.profile import Profile
@@ -84,6 +84,14 @@ def test_weights_undo_undersampling_and_their_scale_changes_nothing():
     assert [column.name for column in one.fitted.schema.columns] == ["x", "kind"]
     assert one.decide().probabilities[:, 1].mean() == pytest.approx(new.y.mean(), abs=0.015)
     np.testing.assert_allclose(other.decide().probabilities, one.decide().probabilities, atol=1e-5)
+
+
+def test_weights_undo_undersampling_for_a_network():
+    thin, new = undersampled(loans(4000)), loans(4000, 1)
+    model = CVAEClassifier(splits="network", epochs=8, width=16, latent_dim=4, learning_rate=0.01)
+    model.fit(thin[["x", "kind"]], thin.y, sample_weight=1000 * thin.w)
+    risk = model.predict_proba(new[["x", "kind"]])[:, 1].mean()
+    assert risk == pytest.approx(new.y.mean(), abs=0.04) and thin.y.mean() > risk + 0.25
 
 
 def test_weights_reach_the_cards_of_several_classes_and_of_words():

@@ -81,7 +81,7 @@ class Prepared:
         from tfcvae._cvae.training.trainer import Examples
 
         x = self.schema.transform(rows.inputs, quiet=True)
-        return Examples(x, self.schema.encode_labels(rows.labels))
+        return Examples(x, self.schema.encode_labels(rows.labels), rows.weights)
 
     def training(self, cluster: "Strategy | None" = None) -> "Training":
         """A C+VAE for these rows, before its first epoch. This starts TensorFlow."""

@@ -41,12 +41,17 @@ def widening(left_out: HeldOut, unseen: HeldOut) -> float:
     """Return how much larger the same rows' errors are in `unseen` than in `left_out`.
 
     Leaving one row out of a fit leaves the choice of terms as it was, and the row's group in. A
-    card that never saw the rows has neither advantage.
+    card that never saw the rows has neither advantage. One standard error is taken off, or chance
+    alone would widen a small table's intervals.
     """
     own, true = (
-        each.weights @ np.abs(each.amounts - each.predicted) for each in (left_out, unseen)
+        each.weights * np.abs(each.amounts - each.predicted) for each in (left_out, unseen)
     )
-    return float(np.clip(true / own, 1, _MOST_WIDENING)) if own else 1.0
+    if not own.any():
+        return 1.0
+    ratio = true.sum() / own.sum()
+    doubt = np.linalg.norm(true - ratio * own) / own.sum()
+    return float(np.clip(ratio - doubt, 1, _MOST_WIDENING))
 
 
 def fit_intervals(

@@ -44,6 +44,13 @@ class Examples:
 
     x: RowArray
     labels: np.ndarray
+    stands_for: np.ndarray | None = None  # how many rows of the population, at any scale
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Return weights that average 1, so that the loss keeps its scale."""
+        own = np.ones(len(self.labels)) if self.stands_for is None else self.stands_for
+        return (own / own.mean()).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -136,7 +143,7 @@ class Training:
             self.model = self._compiled_model(schema)
         self.stopper = None
         if validation is not None:
-            weights = self.class_weights[validation.labels]
+            weights = self.class_weights[validation.labels] * validation.weights
             self.stopper = EarlyStopping(
                 validation.x, validation.labels, weights, patience=settings.patience
             )
@@ -205,7 +212,9 @@ class Training:
                 batch_size=self.settings.batch_size,
                 initial_epoch=done,
                 epochs=self.settings.epochs,
-                validation_data=validation and (validation.x, validation.labels),
+                sample_weight=self.train.weights,
+                validation_data=validation
+                and (validation.x, validation.labels, validation.weights),
                 class_weight=dict(enumerate(self.class_weights)),
                 callbacks=[each for each in (self.refit, stopper, watcher) if each],
                 verbose=0,

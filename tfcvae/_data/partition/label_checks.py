@@ -47,9 +47,11 @@ def find_leaks(rows: Rows) -> list[Leak]:
 
 def _even_sample(classes: np.ndarray) -> np.ndarray:
     """Sample labelled rows in random order, thinning the common classes so that rare ones count."""
-    order = np.random.default_rng(0).permutation(np.flatnonzero(classes >= 0))
+    random = np.random.default_rng(0)
+    order = random.permutation(np.flatnonzero(classes >= 0))
     rank = pd.Series(classes[order]).groupby(classes[order]).cumcount().to_numpy()
-    return order[rank < max(_RARE, _LEAK_ROWS // max(1, classes.max(initial=0) + 1))]
+    kept = order[rank < max(_RARE, _LEAK_ROWS // max(1, classes.max(initial=0) + 1))]
+    return random.permutation(kept)  # A common class's rows all came early, and a rare one's late.
 
 
 def _strength(ranks: np.ndarray, classes: np.ndarray, *, ordered: bool) -> float:

@@ -31,7 +31,7 @@ from tfcvae._model.cards.readout import Readout
 from tfcvae._model.cards.text_term import TextTerm
 from tfcvae._model.trees.axis import Tree
 from tfcvae._scorecard.columns.fit import CardFit, Labelled, fit_card
-from tfcvae._scorecard.columns.softmax import fit_softmax
+from tfcvae._scorecard.softmax import fit_softmax
 from tfcvae._scorecard.words.text_columns import (
     LINE,
     TextFit,
