@@ -266,3 +266,9 @@ def test_own_encoders(benchmark):
     saved = benchmark("own_encoders", *flags, "--times")
     assert saved["fashion-mnist/strided/cvae"]["error"]["mean"] < 0.1
     assert saved["fashion-mnist/strided/times"]["ratio"] > 0
+
+
+def test_frozen_backbone(benchmark):
+    found = benchmark("frozen_backbone")["coffee-leaves"]
+    assert found["cvae_error"]["mean"] <= found["softmax_error"]["mean"]
+    assert len(found["grid"]) == 3

@@ -41,8 +41,22 @@ def test_every_page_with_code_has_a_test_here():
     }
 
 
-def test_keras(run_page):
+def test_keras(run_page, monkeypatch):
+    import keras_hub
+
+    from tests.photo_folders import COLOURS, write_photos
+    from tests.tiny_backbone import save_tiny_preset
+
+    for seed, name in enumerate(("train", "test")):
+        write_photos(Path("photos", name), 18, tuple(COLOURS), seed)
+    save_tiny_preset(Path("preset"))
+    tiny = keras_hub.models.Backbone.from_preset("preset")
+    monkeypatch.setattr(keras_hub.models.Backbone, "from_preset", lambda name: tiny)
+    assert len(blocks_of(ROOT / "docs" / "keras.md")[0].splitlines()) < 25
     names = run_page("keras.md")
+    assert names["answers"]["prediction"].tolist() == sorted([*COLOURS] * 6)
+    assert names["why"].prediction == "cherry" and names["tuned"].has_maps
+    assert Path("run/report.html").exists() and Path("logs/tree").is_dir()
     assert names["probabilities"].shape == (1797, 10)
     assert len(names["classifier"].tree_.leaves) == 3
 

@@ -21,7 +21,7 @@ from tfcvae._cvae.model import defaults
 from tfcvae._cvae.model.ddt import DDT
 from tfcvae._cvae.model.gaussians import probit_of_odds
 from tfcvae._cvae.model.inputs import InputSpec, checked_names, checked_range, is_image_shape
-from tfcvae._cvae.model.likelihoods import LIKELIHOODS, Likelihood, Standardised
+from tfcvae._cvae.model.likelihoods import LIKELIHOODS, Likelihood, ScaledGaussian
 from tfcvae._cvae.model.noise import Stream, dropout
 from tfcvae._cvae.model.stored_cards import stored_layer
 from tfcvae._errors import InputError
@@ -337,7 +337,7 @@ class BaseCVAE(NamedState, keras.Model):
 
     def features(self, x: tf.Tensor, *, training: bool = False) -> tf.Tensor:
         """Return the encoder's output for a scaled input."""
-        if isinstance(self.likelihood, Standardised) and not self.has_own_encoder:
+        if isinstance(self.likelihood, ScaledGaussian) and not self.has_own_encoder:
             x = tf.reshape(self.likelihood.standardised(self.flat(x)), [-1, *x.shape[1:]])
         return self.feature_memory(
             lambda rows: features_of(self.encoder, self.encoder_input(rows), training=training), x

@@ -10,7 +10,7 @@ import keras
 from tfcvae._cvae.encoders.calling import EncoderInput, is_from_keras_hub
 from tfcvae._cvae.encoders.inspection import takes_eight_bit
 from tfcvae._cvae.model.inputs import ROUNDING, is_image_shape
-from tfcvae._cvae.model.likelihoods import Bernoulli, Likelihood, Standardised
+from tfcvae._cvae.model.likelihoods import Bernoulli, Likelihood, ScaledGaussian
 from tfcvae._data.images.pixel_scale import LEAST_WHITE
 from tfcvae._errors import notice
 from tfcvae._settings.model import MAPS, REFIT_ROWS, Network
@@ -81,7 +81,7 @@ def likelihood_for(given: Mapping[str, Any], first: FirstRows) -> Likelihood:
         return given["likelihood"]
     low, high = first.extent
     is_unit = first.dtype == "uint8" or -ROUNDING <= low <= high <= 1 + ROUNDING
-    return Bernoulli() if is_unit or range_for(given, first) else Standardised()
+    return Bernoulli() if is_unit or range_for(given, first) else ScaledGaussian()
 
 
 def chosen_for(given: Mapping[str, Any], first: FirstRows) -> dict[str, Any]:

@@ -69,7 +69,7 @@ class Gaussian(Likelihood):
 
 
 @keras.saving.register_keras_serializable(package="tfcvae")
-class Standardised(Gaussian):
+class ScaledGaussian(Gaussian):
     """This models numbers in any units. Outputs are means, in standard deviations of the data."""
 
     def build(self, input_shape: tuple[int | None, int]) -> None:

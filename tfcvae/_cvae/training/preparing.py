@@ -9,7 +9,7 @@ from tfcvae._cvae.encoders.inspection import convolves, is_fixed, sight_of
 from tfcvae._cvae.model import defaults
 from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._cvae.model.inputs import InputSpec
-from tfcvae._cvae.model.likelihoods import Standardised
+from tfcvae._cvae.model.likelihoods import ScaledGaussian
 from tfcvae._errors import notice
 from tfcvae._keras.devices import has_gpu
 from tfcvae._keras.graphs import Graphs
@@ -43,7 +43,7 @@ def start(model: BaseCVAE, first: defaults.FirstRows, x: RowArray, leaves: int) 
     with model.distribute_strategy.scope():
         model.adapt(first)
     model.build_for(first.shape, first.dtype, leaves)
-    if isinstance(model.likelihood, Standardised):
+    if isinstance(model.likelihood, ScaledGaussian):
         model.likelihood.adapt(x)
     measure_sight(model)
 
