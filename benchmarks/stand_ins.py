@@ -39,6 +39,7 @@ def _write_tables(folder: Path, random: Random) -> None:
         "adult-test.csv.gz": _adult(random, 150),
         "credit-default.csv.gz": _credit(random, 600),
         "telco-churn.csv.gz": _telco(random, 800),
+        **_amounts(np.random.default_rng(1), 400),
     }
     for name, table in tables.items():
         table.to_csv(folder / name, index=False)
@@ -52,6 +53,22 @@ def _clusters(random: Random, rows: int, label: str, classes: list[str]) -> pd.D
 
 def _drawn(random: Random, log_odds: pd.Series, no: object, yes: object) -> np.ndarray:
     return np.where(random.logistic(size=len(log_odds)) < log_odds, yes, no)
+
+
+def _amounts(random: Random, rows: int) -> dict[str, pd.DataFrame]:
+    frame = pd.DataFrame(random.normal(size=(rows, 3)).round(2)).add_prefix("d")
+    mean, years = np.exp(frame["d0"] / 2), random.uniform(0.2, 1, rows).round(2)
+    size, claims = (50 * mean + random.uniform(0, 5, rows)).round(1), random.poisson(mean * years)
+    labels = {
+        "california": {"median_house_value": size},
+        "bike-hourly": {"cnt": random.poisson(50 * mean)},
+        "concrete": {"compressive_strength": size},
+        "magic": {"class": np.where(claims, "g", "h")},
+        "electricity": {"class": np.where(claims, "UP", "DOWN")},
+        "swedish-motorcycle": {"antskad": claims, "duration": years},
+        "datacar": {"numclaims": claims, "exposure": years},
+    }
+    return {f"{name}.csv.gz": frame.assign(**own) for name, own in labels.items()}
 
 
 def _adult(random: Random, rows: int) -> pd.DataFrame:

@@ -85,6 +85,19 @@ def test_agreement(benchmark):
     assert found["largest_probability_gap"] < 1e-5
 
 
+def test_amounts(benchmark):
+    saved = benchmark("amounts", "concrete", "datacar", "--models", "ours", "boosting", "glm")
+    assert saved["concrete/0/ours"]["rmse"] < saved["concrete/0/boosting"]["rmse"]
+    assert saved["datacar/0/ours"]["deviance"] < 1.2 * saved["datacar/0/glm"]["deviance"]
+
+
+def test_amount_checks(benchmark):
+    saved = benchmark("amount_checks")
+    assert max(saved["exports"]["poisson"].values()) < 1e-5
+    assert saved["weights"]["mean_risk"]["mean"] < saved["weights"]["kept_rate"]["mean"] - 0.2
+    assert saved["memory"]["rows"] == 500 and saved["few_rows"]["auc"]["mean"] > 0.8
+
+
 def test_best(benchmark):
     saved = benchmark("best", "letter/0", "letter/softmax/0")
     assert saved["letter/0"]["leaves"] == 3

@@ -30,6 +30,7 @@ def run_page(tmp_path, monkeypatch):
 def test_every_page_with_code_has_a_test_here():
     pages = {page.name for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")) if blocks_of(page)}
     assert pages == {
+        "amounts.md",
         "data.md",
         "editing.md",
         "embedding.md",
@@ -64,6 +65,12 @@ def test_keras(run_page, monkeypatch):
 def test_scorecards(run_page):
     points = run_page("scorecards.md")["points"]
     assert len(points) <= 3 * 5 and "(base)" in set(points["term"])
+
+
+def test_amounts(run_page):
+    names = run_page("amounts.md")
+    assert 0.87 < names["progress"].between(names["low"], names["high"]).mean() < 0.95
+    assert names["way"].verified and names["run"].folder.exists()
 
 
 def test_data(run_page):

@@ -15,14 +15,16 @@ from tfcvae._cli.main import build_parser
 from tfcvae._cli.verbs.train import summary
 from tfcvae._cvae.encoders.networks import NETWORKS
 from tfcvae._explain import results
+from tfcvae._explain.amounts.results import AmountCounterfactual, AmountExplanation, AmountReason
 from tfcvae._explain.embedding.placements import Placement
-from tfcvae._jobs.load_run import ClassifierRun, EmbeddingRun
+from tfcvae._jobs.load_run import ClassifierRun, EmbeddingRun, RegressorRun
 from tfcvae._model.trees.axis import Tree
 
 LISTED = Path(__file__).with_name("public.txt")
 RETURNED = (
     *(Tree, ClassifierRun, EmbeddingRun, Placement, results.Explanation, results.Step),
     *(results.Reason, results.Counterfactual, results.Change, results.Traversal, results.Contrast),
+    *(RegressorRun, AmountExplanation, AmountReason, AmountCounterfactual),
 )
 # The model's parts and tensor functions are its own business.
 OF_THE_MODEL = "compile fit evaluate predict encode decode sample leaves elbo log_likelihood export"
