@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import fields
 
-from tfcvae._cli.printing import has_network, print_json, table
+from tfcvae._cli.printing import has_network, print_json, table, wrapped
 from tfcvae._data import Rows
 from tfcvae._drawing import shortened
 from tfcvae._errors import notice, printable
@@ -116,6 +116,14 @@ def _reasons(explanation: Explanation) -> str:
     title = "Reasons"
     if explanation.rather_than is not None:
         title = f"{explanation.prediction} rather than {explanation.rather_than}"
+    if explanation.places and (weak := explanation.places.too_weak):
+        return wrapped(
+            f"It is {explanation.prediction} for lack of evidence of anything else. The strongest "
+            f"sign of {weak.name}, at {reasons[0].value}, has {weak.points:.2f} points: too weak."
+        )
+    if explanation.places:
+        rows = [(str(reason), f"{reason.weight:+.2f}") for reason in reasons]
+        return table([(title, "points"), *rows])
     if explanation.heat_map is not None:
         rows = [(str(reason), reason.value, f"{reason.weight:+.2f}") for reason in reasons]
         unit = "points" if explanation.photo_regions else "log odds"
@@ -137,6 +145,8 @@ def _what_if(explanation: Explanation, changed: Counterfactual) -> list[str]:
                 f"The most similar {seen.rival} photo is {seen.example_photos.ids[seen.likest]}."
             )
         return lines
+    if changed.withheld:
+        return [f"What would make it {changed.target}? {changed.withheld}"]
     if changed.plausible is False:
         return [f"No plausible change was found that makes it {changed.target}."]
     if not changed.verified:

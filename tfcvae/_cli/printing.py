@@ -16,6 +16,7 @@ _WIDEST_CONFUSION = 12
 _BASELINES = {
     "decision_tree": "a decision tree",
     "logistic_regression": "a logistic regression",
+    "small_cnn": "a small convolutional network",
     "boosted_trees": "a boosted model",
 }
 _OF_PROBABILITIES = {"auc": "AUC", "log_loss": "Log loss"}

@@ -30,9 +30,6 @@ class Terminated(KeyboardInterrupt):
 def as_a_command() -> Iterator[None]:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    if platform.machine() in ("x86_64", "AMD64"):
-        # Convolutions then take two thirds of the time. TensorFlow does this only with AVX-512.
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     # Else TensorFlow takes all of a GPU's memory as it starts.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     # TF32 rounds products to 10 bits, so scores would hold for this GPU only.
@@ -60,6 +57,15 @@ def as_a_command() -> Iterator[None]:
         undo.callback(setattr, log, "propagate", True)
         with _explaining_memory():
             yield
+
+
+def train_with_onednn() -> None:
+    """Have convolutions train in two thirds of the time. TensorFlow does so only with AVX-512.
+
+    Other commands go without, since a batch of one row is then far slower.
+    """
+    if platform.machine() in ("x86_64", "AMD64") and "tensorflow" not in sys.modules:
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
 def keep_freed_memory() -> None:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 from types import TracebackType
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
@@ -75,11 +76,25 @@ class ProgressBar(Observer):
         stage = f"epoch {min(int(epochs) + 1, self._epochs)}/{self._epochs}"
         error = 1 - latest["val_accuracy"] if "val_accuracy" in latest else None
         text = "" if error is None else f"validation error {percent(error)}"
-        if epochs < self._bar.tasks[0].completed:  # the next trial
-            self._bar.reset(self._task)
-        self._bar.update(
-            self._task, total=self._epochs, completed=epochs, description=stage, latest=text
+        self._show(stage, epochs, self._epochs, text)
+
+    def drawing(self, scores: Mapping[str, Any], steps: int) -> None:
+        self._steps, count = steps, scores["examples"]
+        tested = f", with {percent(scores['error'])} error on {count:,} test rows" * bool(count)
+        print(f"The classifier is trained{tested}.", file=sys.stderr)
+        print(
+            f"Now the decoder learns to redraw images: {steps:,} steps. --draw-steps 0 skips it.",
+            file=sys.stderr,
         )
+
+    def drawn(self, steps: int) -> None:
+        self._show(f"drawing {steps}/{self._steps}", steps, self._steps, "")
+
+    def _show(self, stage: str, done: float, total: int, text: str) -> None:
+        task = self._bar.tasks[0]
+        if done < task.completed or total != task.total:  # the next trial or stage
+            self._bar.reset(self._task, completed=int(done))
+        self._bar.update(self._task, total=total, completed=done, description=stage, latest=text)
         left = self._bar.tasks[0].time_remaining
         if self._bar.disable and left and time.monotonic() - self._logged_at > _SECONDS_A_LOG_LINE:
             print(f"{stage}, {left // 60:.0f}:{left % 60:02.0f} left  {text}", file=sys.stderr)

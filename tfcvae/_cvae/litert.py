@@ -1,19 +1,17 @@
-"""Freeze a model's two networks as LiteRT graphs, for a run's predictor or for a device."""
+"""Freeze a model's networks as LiteRT graphs, for a run's predictor or for a device."""
 
 import math
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 from tensorflow.lite.python.convert_phase import ConverterError
-from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
+from tfcvae._cvae.conversion import converted
 from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._cvae.predictor import KerasPredictor
 from tfcvae._errors import InputError, notice
 from tfcvae._export.tensorflow.card_layer import CardLayer
-from tfcvae._files import without_standard_error
 from tfcvae._model import saved
 from tfcvae._model.generator import MOST_LOG_ODDS, probit_of_odds
 from tfcvae._model.saved import save_generator
@@ -23,9 +21,14 @@ _TOLERANCE = 1e-3  # as a share of the largest value
 
 
 def export_predictor(predictor: KerasPredictor, folder: Path) -> None:
-    encoder = _converted(predictor.encoder_function, math.prod(predictor.row_shape))
-    decoder = _converted(predictor.decoder_function, predictor.model.latent_dim)
-    save_generator(folder, predictor, encoder=encoder, decoder=decoder)
+    size = math.prod(predictor.row_shape)
+    graphs = {
+        "encoder": converted(predictor.encoder_function, size),
+        "decoder": converted(predictor.decoder_function, predictor.model.latent_dim),
+    }
+    if predictor.maps:
+        graphs["maps"] = converted(predictor.maps_function, size)
+    save_generator(folder, predictor, graphs)
 
 
 def export_or_fall_back(predictor: KerasPredictor, folder: Path) -> None:
@@ -50,10 +53,10 @@ def export_or_fall_back(predictor: KerasPredictor, folder: Path) -> None:
 def _check_agrees(predictor: KerasPredictor, folder: Path) -> None:
     """A graph may convert, and then fail on a batch of several rows or give other values."""
     with np.load(folder / saved.FILE) as arrays:
-        converted = saved.SavedGenerator(arrays, lambda: predictor)
+        frozen = saved.SavedGenerator(arrays, lambda: predictor)
     codes = predictor.mixture.draw(np.full(3, -1), np.random.default_rng(0)).astype(np.float32)
     rows = predictor.decode(codes)
-    pairs = (converted.decode(codes), rows), (converted.encode(rows), predictor.encode(rows))
+    pairs = (frozen.decode(codes), rows), (frozen.encode(rows), predictor.encode(rows))
     for ours, theirs in pairs:
         if not np.allclose(ours, theirs, atol=_TOLERANCE * np.abs(theirs).max()):
             raise ValueError("The converted graph gives other values.")
@@ -73,7 +76,7 @@ def whole_encoder(model: BaseCVAE) -> bytes:
         return tf.concat([cards, mean, scale], axis=1)
 
     try:
-        return _converted(encode, math.prod(model.row_shape or ()))
+        return converted(encode, math.prod(model.row_shape or ()))
     except ConverterError as error:
         raise InputError("LiteRT can't convert this encoder. Use --format savedmodel.") from error
 
@@ -96,12 +99,3 @@ def _probit_of_odds(log_odds: tf.Tensor) -> tf.Tensor:
     )
     size = low + (place - tf.floor(place)) * rise
     return tf.where(log_odds < 0, -size, size)
-
-
-def _converted(function: Callable[[tf.Tensor], tf.Tensor], width: int) -> bytes:
-    graph = tf.function(function, autograph=False).get_concrete_function(
-        tf.TensorSpec((None, width))
-    )
-    with without_standard_error():  # The converter advises a slower way, through a SavedModel.
-        frozen = convert_variables_to_constants_v2(graph)
-        return tf.lite.TFLiteConverter.from_concrete_functions([frozen]).convert()

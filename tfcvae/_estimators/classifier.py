@@ -24,6 +24,7 @@ from tfcvae._estimators.own_encoder import as_flag, whole_pixels
 from tfcvae._estimators.saving import Fitting, Unsaved
 from tfcvae._explain.background import fit_reference
 from tfcvae._explain.importance import by_input
+from tfcvae._fitting.drawing import add_drawing
 from tfcvae._fitting.fit import fit
 from tfcvae._fitting.preparation import prepare
 from tfcvae._jobs.load_run import ClassifierRun
@@ -160,12 +161,13 @@ class CVAEClassifier(ClassifierMixin, TableEstimator):
 
         job = prepare(data, chosen, weights, test=0, validation=fraction, class_names=tuple(names))
         fitted, partition = fit(job), job.partition
+        add_drawing(job, fitted)
         self._model, self._cards = fitted.predictor.in_keras(), fitted.predictor.cards
         self._fitting = Fitting.of(job, fitted, label)
         self.schema_ = replace(fitted.schema, classes=tuple(names))
         self.tree_ = fitted.predictor.tree.named(self.schema_.classes)
         self.reference_ = fit_reference(
-            fitted.predictor, fitted.schema, partition.train, partition.validation
+            fitted.predictor, fitted.schema, partition.train, partition.validation, job.judge
         )
         return self
 

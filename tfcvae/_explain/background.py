@@ -7,8 +7,9 @@ import pandas as pd
 
 from tfcvae._batches import flattened
 from tfcvae._data import Rows, Schema
-from tfcvae._explain.modalities import EXPLAINERS
+from tfcvae._explain.modalities import EXPLAINERS, explainer_type
 from tfcvae._explain.reference import Reference, arrivals, evenly_spaced, sides_in_order, spaced
+from tfcvae._model.judge import Judge
 from tfcvae._model.predictor import Predictor
 from tfcvae._model.trees.axis import Tree
 from tfcvae._novelty.fitting import fit_novelty
@@ -18,13 +19,17 @@ _TYPICAL, _CHOICES, _FINER = 11, 32, 512
 
 
 def fit_reference(
-    predictor: Predictor, schema: Schema, train: Rows, validation: Rows | None = None
+    predictor: Predictor,
+    schema: Schema,
+    train: Rows,
+    validation: Rows | None = None,
+    judge: Judge | None = None,
 ) -> Reference:
     """Novelty is ranked among the `validation` rows, or among folds where those are few."""
     tree, sample = predictor.tree, sample_of(train, schema)
     x = flattened(schema.transform(sample.inputs, quiet=True))
     codes = predictor.decide(x).values
-    arrives, modality = arrivals(tree, codes), EXPLAINERS[schema.modality]
+    arrives, modality = arrivals(tree, codes), explainer_type(predictor, schema)
     contrasts = {
         split: modality.contrasts(schema, sample, x, *sides_in_order(tree, split, codes))
         for split in tree.splits.tolist()
@@ -42,6 +47,7 @@ def fit_reference(
         choices=_choices(values, _CHOICES),
         contrasts=contrasts,
         novelty=novelty,
+        judge=judge,
         finer=_choices(values[:, ties.sums.predicted], _FINER) if ties else None,
     )
     return modality.completed(reference, predictor, schema, train, validation)

@@ -13,7 +13,12 @@ import pandas as pd
 from tfcvae._batches import flattened
 from tfcvae._data import Rows, Schema
 from tfcvae._errors import InputError
-from tfcvae._explain.checks.verdicts import ReasonCheck, SplitCheck
+from tfcvae._explain.checks.verdicts import (
+    CounterfactualCheck,
+    ReasonCheck,
+    SplitCheck,
+    counterfactual_check,
+)
 from tfcvae._explain.counterfactuals.limits import NO_LIMITS, Asked, Limits
 from tfcvae._explain.reasons.path import steps_of
 from tfcvae._explain.reference import Reference
@@ -62,6 +67,7 @@ class Explainer(ABC):
     reference: Reference
 
     sample_cells: ClassVar[int] = 2**25  # the most cells of input that are held at once
+    names_rivals: ClassVar[bool] = False  # whether reasons are against a class, without any cards
     # The checks' messages say in these words what the checks do.
     reasons_method: ClassVar[str] = (
         "The fall in the predicted class's probability without the top reasons, against that "
@@ -142,6 +148,26 @@ class Explainer(ABC):
     def no_counterfactuals(self) -> str:
         """Say why no counterfactuals are offered, or return "" if they are."""
         return ""
+
+    @property
+    def no_traversals(self) -> str:
+        """Say why no split is shown by the decoder's pictures, where that is what others have."""
+        return ""
+
+    def check_counterfactuals(
+        self, rows: Rows, examples: Sequence[Explanation]
+    ) -> CounterfactualCheck | None:
+        """Check the `examples`' counterfactuals against random changes of the same size."""
+        if self.no_counterfactuals:
+            return None
+        changed = [each.counterfactual for each in examples if each.counterfactual]
+        is_found = np.array([each.verified for each in changed])
+        by_chance = np.zeros(len(changed), bool)
+        if found := [each for each in changed if each.verified]:
+            tried = self.random_changes(self.batch(rows.take(np.flatnonzero(is_found))), found)
+            targets = [self.schema.classes.index(each.target) for each in found]
+            by_chance[is_found] = self.predictor.decide(tried).labels == targets
+        return counterfactual_check(is_found, by_chance)
 
     @property
     def shapes_of_one(self) -> list[tuple[int, ...]]:
@@ -240,13 +266,18 @@ class Explainer(ABC):
                     unusual_column=culprits[i],
                     leaf=leaf,
                     leaf_name=self.tree.leaf_names[leaf],
-                    path=tuple(steps_of(self.tree, self.reference, decided, i)),
+                    path=tuple(
+                        steps_of(
+                            self.tree, self.reference, decided, i, has_maps=bool(ranked.places)
+                        )
+                    ),
                     reasons=ranked.of_row(i, self.schema.wordings),
                     counterfactual=(way := changed[i]),
                     alternatives=way.alternatives if way and limits.alternatives else None,
                     input=shown[i],
                     heat_map=None if ranked.heat_maps is None else ranked.heat_maps[i],
                     photo_regions=None if ranked.photo_regions is None else ranked.photo_regions[i],
+                    places=None if ranked.places is None else ranked.places[i],
                     rather_than=None if ranked.rather_than is None else ranked.rather_than[i],
                 )
 

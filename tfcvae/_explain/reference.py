@@ -1,6 +1,6 @@
 """What explanations need to know of the training rows, so that they work without them.
 
-It holds means and each column's quantiles, and no whole row but in `ExamplePhotos` or `RealTexts`.
+It holds means and each column's quantiles, and no whole row but its example images or texts.
 """
 
 import json
@@ -10,15 +10,18 @@ from typing import Self
 
 import numpy as np
 
+from tfcvae._explain.examples.images import ExampleImages
 from tfcvae._explain.examples.photos import ExamplePhotos
 from tfcvae._explain.examples.texts import RealTexts
 from tfcvae._explain.results import Contrast
 from tfcvae._files import opening
+from tfcvae._model.judge import Judge
 from tfcvae._model.trees.axis import Tree
 from tfcvae._novelty.ranking import Novelty
 
 _FILE = "reference.npz"
-_ARRAYS = ("node_codes", "node_spreads", "mean_input", "typical", "choices", "finer")
+_ARRAYS = ("node_codes", "node_spreads", "mean_input", "typical", "choices")
+_OPTIONAL_ARRAYS = ("finer", "trial")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,6 +39,11 @@ class Reference:
     example_photos: ExamplePhotos | None = None
     texts: RealTexts | None = None
     finer: np.ndarray | None = None  # many more choices, of each of the ties' `predicted` columns
+    judge: Judge | None = None
+    example_images: ExampleImages | None = None
+    # For each image of the decoder's trial: whether the judge gave the target to the edit, and
+    # whether it did so to the image itself, (2, images).
+    trial: np.ndarray | None = None
 
     def __setstate__(self, state: dict[str, object]) -> None:
         """Read a pickle. Those of release 0.2 hold the example photos as `album`."""
@@ -49,17 +57,21 @@ class Reference:
 
     def save(self, folder: Path) -> None:
         contrasts = {node: list(map(asdict, each)) for node, each in self.contrasts.items()}
-        arrays = {name: getattr(self, name) for name in _ARRAYS if getattr(self, name) is not None}
+        arrays = {name: getattr(self, name) for name in (*_ARRAYS, *_OPTIONAL_ARRAYS)}
+        arrays = {name: array for name, array in arrays.items() if array is not None}
         arrays["draws"] = self.draws
         np.savez_compressed(
             folder / _FILE, allow_pickle=False, contrasts=json.dumps(contrasts), **arrays
         )
-        if self.novelty is not None:
-            self.novelty.save(folder)
-        if self.example_photos is not None:
-            self.example_photos.save(folder)
-        if self.texts is not None:
-            self.texts.save(folder)
+        for each in (
+            self.novelty,
+            self.example_photos,
+            self.texts,
+            self.judge,
+            self.example_images,
+        ):
+            if each is not None:
+                each.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -68,7 +80,8 @@ class Reference:
                 int(node): tuple(Contrast(**{**c, "bands": tuple(c["bands"])}) for c in each)
                 for node, each in json.loads(str(saved["contrasts"])).items()
             }
-            arrays = {name: saved[name] for name in _ARRAYS if name != "finer" or name in saved}
+            arrays = {name: saved[name] for name in _ARRAYS}
+            arrays |= {name: saved[name] for name in _OPTIONAL_ARRAYS if name in saved}
             draws = bool(saved.get("draws", True))
         return cls(
             **arrays,
@@ -77,6 +90,8 @@ class Reference:
             novelty=Novelty.load(folder),
             example_photos=ExamplePhotos.load(folder),
             texts=RealTexts.load(folder),
+            judge=Judge.load(folder),
+            example_images=ExampleImages.load(folder),
         )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tfcvae._explain.reasons.places import Places
 from tfcvae._explain.reasons.regions import PhotoRegions, Region
 from tfcvae._novelty.ranking import UNUSUAL
 
@@ -93,7 +94,7 @@ class Reason:
     value: Cell
     weight: float
     without: float | None
-    kind: str  # "column", "word", "region", "part", or the "lack" of a part
+    kind: str  # "column", "word", "region", "part", "place", or the "lack" of a part or class
     wording: str | None = None  # what `edit --name` calls the feature
 
     def __str__(self) -> str:
@@ -103,6 +104,8 @@ class Reason:
 def _wording(feature: str, value: Cell, kind: str) -> str:
     if kind == "lack":
         return f"lack of {feature}"
+    if kind == "place":
+        return f"{feature} at {value}"
     return f"{feature} = {spell(value)}" if kind == "column" else feature
 
 
@@ -117,6 +120,7 @@ class Reasons:
     kind: np.ndarray
     heat_maps: np.ndarray | None = None  # the maps that an image's reasons sum up
     photo_regions: tuple[PhotoRegions, ...] | None = None  # where each photo's parts were seen
+    places: tuple[Places, ...] | None = None  # where each image's evidence maps found points
     rather_than: np.ndarray | None = None  # (rows,): the class that the reasons weigh against
 
     def of_row(self, row: int, wordings: Iterable[Sequence[str]] = ()) -> tuple[Reason, ...]:
@@ -197,12 +201,17 @@ class Counterfactual:
     alternatives: tuple["Counterfactual", ...] = ()
     input: Any = field(default=None, repr=False)
     not_offered: str = field(default="", repr=False)  # the reason, where none was looked for
+    withheld: str = field(default="", repr=False)  # the reason, where a redrawing isn't shown
+    # This is the judge's verdict on the first redrawing, which was found without it.
+    is_accepted: bool | None = field(default=None, repr=False)
 
     def to_json(self) -> dict[str, object]:
         plain = {key: getattr(self, key) for key in ("target", "verified", "confidence")}
         plain["changes"] = [change.to_json() for change in self.changes]
         if self.not_offered:
             plain["not_offered"] = self.not_offered
+        if self.withheld:
+            plain["withheld"] = self.withheld
         if self.similar:
             plain["similar"] = asdict(self.similar)
         if self.plausible is not None:
@@ -230,14 +239,15 @@ class Explanation:
     input: Any = field(repr=False)
     heat_map: np.ndarray | None = field(repr=False)
     photo_regions: PhotoRegions | None = field(default=None, repr=False)
+    places: Places | None = field(default=None, repr=False)
     rather_than: str | None = None  # the runner-up, where the reasons are points against it
     unusual_column: str | None = None  # the column of an unusual row that fits the others least
     alternatives: tuple[Counterfactual, ...] | None = None  # None unless they were asked for
 
     @property
     def regions(self) -> tuple[Region, ...]:
-        """Return where a photo's parts speak for its class, strongest first."""
-        return self.photo_regions.regions if self.photo_regions else ()
+        """Return where a photo's parts or evidence maps speak for its class, strongest first."""
+        return found.regions if (found := self.photo_regions or self.places) else ()
 
     @property
     def is_unusual(self) -> bool:
@@ -250,15 +260,23 @@ class Explanation:
             **{key: getattr(self, key) for key in plain},
             "leaf_name": self.leaf_name,
             "unusual_column": self.unusual_column,
-            "path": [asdict(step) for step in self.path],
+            "path": [asdict(step) | self._cells_at(step) for step in self.path],
             "reasons": [asdict(reason) for reason in self.reasons],
             **({} if self.rather_than is None else {"rather_than": self.rather_than}),
-            **(
-                {"regions": [each.to_json() for each in self.regions]} if self.photo_regions else {}
-            ),
+            **self._where(),
             "counterfactual": self.counterfactual and self.counterfactual.to_json(),
             **({} if others is None else {"alternatives": [each.to_json() for each in others]}),
         }
+
+    def _cells_at(self, step: Step) -> dict[str, object]:
+        return {"cells": self.places.at_splits[step.node].tolist()} if self.places else {}
+
+    def _where(self) -> dict[str, object]:
+        regions: dict[str, object] = {"regions": [each.to_json() for each in self.regions]}
+        if self.places is None or self.heat_map is None:
+            return regions if self.photo_regions else {}
+        weak = self.places.too_weak
+        return regions | {"too_weak": weak and weak.to_json(), "heat_map": self.heat_map.tolist()}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -267,7 +285,8 @@ class Traversal:
 
     `frames` has an entry for each of `values`: images from 0 to 1, arrays in their own units, a
     DataFrame's rows, or a backbone's features. A tree of cards has no decoder, so it has None.
-    `contrasts` says what differs between real rows on the two sides.
+    `contrasts` says what differs between real rows on the two sides. Where the decoder redraws a
+    real image, that is the frame at one end, and `values` are the model's own for each frame.
     """
 
     split: int

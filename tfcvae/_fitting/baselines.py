@@ -15,7 +15,10 @@ from threadpoolctl import ThreadpoolController
 from tfcvae._batches import RowArray, flattened
 from tfcvae._data import Partition, Rows, Schema, hold_out
 from tfcvae._data.rows import effective_weights
+from tfcvae._data.schema.modalities.images import holds_photos
 from tfcvae._fitting.baseline_settings import baseline_settings
+from tfcvae._model.judge import Judge
+from tfcvae._settings.training import Settings
 from tfcvae._validate.metrics import log_losses, scores_of
 
 # They are a courtesy, and must not take longer than the training did.
@@ -31,8 +34,14 @@ _FOR_RAMPS = (0.03,)  # A regression on ramps has many more weights, so may want
 class Baselines:
     """They take the network's tensor, a backbone's pooled features, or pixels."""
 
-    def __init__(self, schema: Schema, partition: Partition, class_weights: np.ndarray) -> None:
-        self._given, self._partition = schema, partition
+    def __init__(
+        self,
+        schema: Schema,
+        partition: Partition,
+        class_weights: np.ndarray,
+        training: Settings | None = None,
+    ) -> None:
+        self._given, self._partition, self._training = schema, partition, training or Settings()
         self.settings = baseline_settings(schema)
         most_rows = self.settings.affordable_rows(schema, _MAX_CELLS)
         self.same_inputs = Fitter(schema, partition, class_weights, most_rows)
@@ -52,10 +61,28 @@ class Baselines:
             "decision_tree": {**plain.scores(tree), "leaves": int(tree.get_n_leaves())},
             "logistic_regression": same.scores(linear),
         }
+        if judge := self.judge:
+            test = self._partition.test
+            found["small_cnn"] = same.shown(judge.probabilities(test.inputs), test)
         is_wide = given.text_columns or given.scorecard_obstacle(self._partition.train.inputs)
         if is_wide or not self.settings.suits_boosting:
             return found
         return {**found, "boosted_trees": plain.scores(self._boosted)}
+
+    @cached_property
+    def judge(self) -> Judge | None:
+        """A small convolutional network, for photos and for any images that are redrawn."""
+        schema, settings, train = self._given, self._training, self._partition.train
+        is_wanted = settings.draw_steps or (holds_photos(schema) and not schema.backbone)
+        if schema.clusters or not is_wanted:
+            return None
+        from tfcvae._cvae.judge import train_judge
+
+        labels = schema.encode_labels(train.labels)
+        weights = (
+            self.same_inputs.class_weights[labels] * train.stands_for / train.stands_for.mean()
+        )
+        return train_judge(train.inputs, labels, weights, len(schema.classes), settings)
 
     def boosted_probabilities(self, rows: Rows) -> np.ndarray:
         return self._without_ramps.probabilities(self._boosted, rows)
@@ -143,10 +170,13 @@ class Fitter:
 
         return min(map(self.fitted, models), key=mistakes)
 
+    def shown(self, probabilities: np.ndarray, rows: Rows) -> dict[str, object]:
+        found = scores_of(probabilities, self._labels(rows), weights=rows.weights)
+        return {key: found[key] for key in _SHOWN if key in found}
+
     def scores(self, model: ClassifierMixin) -> dict[str, object]:
         """On the test rows. `training_rows` is there if it saw only a sample of them."""
         test, seen = self.partition.test, len(self.train[1])
-        found = scores_of(self.probabilities(model, test), self._labels(test), weights=test.weights)
-        shown = {key: found[key] for key in _SHOWN if key in found}
+        shown = self.shown(self.probabilities(model, test), test)
         is_sample = seen < (self._labels(self.partition.train) >= 0).sum()
         return {**shown, "training_rows": seen} if is_sample else shown

@@ -21,6 +21,7 @@ from tfcvae._fitting.baselines import Baselines
 from tfcvae._fitting.choice import Validation
 from tfcvae._fitting.positive import usual_positive
 from tfcvae._fitting.splits import allowed_splits
+from tfcvae._model.judge import Judge
 from tfcvae._pretrained.extractors import extractor_of
 from tfcvae._settings.model import backbone_of, repays_pseudo_labels
 from tfcvae._settings.recipes import DataFacts, has_maps, resolve
@@ -49,7 +50,12 @@ class Prepared:
 
     @cached_property
     def baselines(self) -> Baselines:
-        return Baselines(self.schema, self.partition, self.class_weights)
+        return Baselines(self.schema, self.partition, self.class_weights, self.settings)
+
+    @property
+    def judge(self) -> Judge | None:
+        """The baseline that judges the decoder's redrawings, where there are any."""
+        return self.baselines.judge if self.settings.draw_steps else None
 
     @cached_property
     def every(self) -> Rows:

@@ -190,7 +190,8 @@ def reasons_for(run: Run, count: int) -> Callable[[Rows, pd.Series], pd.DataFram
             found = explainer.reasons(explainer.batch(rows.take(place), labels[place]), count)
             wordings[place], weights[place] = found.wordings(run.schema.wordings), found.weight
             rivals[place] = found.rather_than
-        against = {"rather_than": rivals} if cards and cards.comparison.is_by_class else {}
+        has_rivals = explainer.names_rivals or (cards and cards.comparison.is_by_class)
+        against = {"rather_than": rivals} if has_rivals else {}
         return pd.DataFrame(against | _reason_columns(wordings, weights))
 
     return reasons

@@ -17,11 +17,13 @@ from tfcvae._explain.modalities import explainer_for
 from tfcvae._explain.reference import Reference
 from tfcvae._fitting.amounts.fit import fit_amount
 from tfcvae._fitting.amounts.preparation import prepare_amount, refuse_one_amount
+from tfcvae._fitting.drawing import add_drawing
 from tfcvae._fitting.fit import Fitted, fit
 from tfcvae._fitting.folds import planned
 from tfcvae._fitting.preparation import Prepared, prepare
 from tfcvae._jobs.amounts.train import write_amount_run
 from tfcvae._jobs.load_run import ClassifierRun, load_run
+from tfcvae._jobs.scores import scored
 from tfcvae._jobs.training.encoder_advice import tell_of_encoder
 from tfcvae._jobs.training.reporting import write_first_page
 from tfcvae._jobs.training.validation import validated
@@ -36,6 +38,8 @@ from tfcvae._settings.training import Settings
 from tfcvae._settings.workers import STRATEGIES
 
 if TYPE_CHECKING:
+    from tfcvae._cvae.flow.model import Flow
+    from tfcvae._cvae.flow.training import FlowTraining
     from tfcvae._cvae.training.trainer import Trained, Training
 
 _FOLDS = 5  # where the scores must come from folds, and `--folds` gives no number
@@ -83,6 +87,12 @@ class Observer:
     def progress(self, epochs: float, latest: Mapping[str, float]) -> None:
         """`epochs` are done. `latest` holds the logs of the last whole one."""
 
+    def drawing(self, scores: Mapping[str, Any], steps: int) -> None:
+        """The classifier is done and has these test `scores`. The decoder's second stage starts."""
+
+    def drawn(self, steps: int) -> None:
+        """That stage has taken so many `steps`."""
+
     def finish(self) -> None:
         """Training is over, and the results are being written."""
 
@@ -115,6 +125,7 @@ def train(request: Request, observer: Observer | None = None) -> Any:
         fitted = fit(job, train_network)
         if not checkpoint.is_under_way(folder):
             checkpoint.write_job(folder, described)
+        train_drawing(folder, job, fitted, observer)
         observer.finish()
         return write_run(folder, job, fitted, described, started, serving=request.serving)
 
@@ -202,6 +213,24 @@ def _run_epochs(
         return training.run(on_progress=observer.progress, on_epoch=save)
 
 
+def train_drawing(folder: RunFolder, job: Prepared, fitted: Fitted, observer: Observer) -> None:
+    """Train any second stage of the decoder, from its last checkpoint."""
+    path = checkpoint.latest_of_flow(folder)
+
+    def run(training: "FlowTraining") -> "Flow":
+        scores = scored(fitted.predictor, fitted.schema, job.partition.test).scores
+        observer.drawing(scores, training.steps)
+        if path.exists():
+            training.restore(checkpoint.read_snapshot(path))
+            notice(f"Resuming the decoder's second stage after step {training.done:,}.")
+        return training.run(
+            on_progress=observer.drawn,
+            on_checkpoint=lambda own: checkpoint.write_snapshot(path, own.snapshot()),
+        )
+
+    add_drawing(job, fitted, run)
+
+
 def write_run(
     folder: RunFolder,
     job: Prepared,
@@ -216,7 +245,7 @@ def write_run(
 
     staging, partition = folder.start_staging(), job.partition
     predictor, schema = fitted.predictor, fitted.schema
-    fit_reference(predictor, schema, partition.train, partition.validation).save(staging)
+    fit_reference(predictor, schema, partition.train, partition.validation, job.judge).save(staging)
     write_classifier(staging, predictor, schema, fitted.history, serving=serving)
     record = {
         **described,

@@ -10,7 +10,15 @@ from tfcvae._fitting.fit import of_network
 from tfcvae._fitting.preparation import Prepared, prepare
 from tfcvae._jobs.load_run import ClassifierRun, load_run
 from tfcvae._jobs.scores import scored
-from tfcvae._jobs.train import Observer, Request, describe, is_done, settled, write_run
+from tfcvae._jobs.train import (
+    Observer,
+    Request,
+    describe,
+    is_done,
+    settled,
+    train_drawing,
+    write_run,
+)
 from tfcvae._runs import checkpoint
 from tfcvae._runs.folder import RunFolder, claim, new_folder_name, read_json, write_json
 from tfcvae._settings.scorecards import asking_for_scorecards
@@ -58,11 +66,12 @@ def tune(
         observer.placed(str(cluster))
         log = _Trials(job, folder, cluster, observer, trials)
         search(log.score, job.settings, fixed=request.chosen, trials=log.planned)
-        observer.finish()
         best, trained = log.conclude()
         job = log.job_of(best["values"])
         described.update(chosen={**request.chosen, **best["values"]}, settings=asdict(job.settings))
         fitted, record = of_network(job, trained), {**described, "trials": log.records}
+        train_drawing(folder, job, fitted, observer)
+        observer.finish()
         return write_run(folder, job, fitted, record, started, serving=request.serving)
 
 

@@ -1,6 +1,6 @@
 """A run's predictor as one archive of arrays, which opens without TensorFlow.
 
-It holds the tree, and then either the cards or a C+VAE's two networks as LiteRT graphs. In format
+It holds the tree, and then either the cards or a C+VAE's networks as LiteRT graphs. In format
 2 it could hold both.
 """
 
@@ -13,9 +13,11 @@ import numpy as np
 
 from tfcvae._model.card_tree import CardTree
 from tfcvae._model.cards.stored import cards_in, of_format_2
+from tfcvae._model.evidence import Maps
 from tfcvae._model.generator import Generator, Gradients, probit_of_odds
 from tfcvae._model.head import Head
 from tfcvae._model.predictor import Predictor
+from tfcvae._model.redrawing import Redrawer
 from tfcvae._model.trees.axis import Tree
 from tfcvae._model.trees.cutoff import Cutoff
 from tfcvae._model.trees.mixture import Mixture
@@ -37,13 +39,17 @@ def save_predictor(folder: Path, predictor: Predictor, **more: np.ndarray) -> No
     )
 
 
-def save_generator(folder: Path, generator: Generator, *, encoder: bytes, decoder: bytes) -> None:
-    """The graphs go into the archive too, whose checksums keep LiteRT from running damaged ones."""
+def save_generator(folder: Path, generator: Generator, graphs: Mapping[str, bytes]) -> None:
+    """`graphs` are the "encoder", the "decoder" and any "maps".
+
+    They go into the archive too, whose checksums keep LiteRT from running damaged ones.
+    """
     save_predictor(
         folder,
         generator,
-        encoder=np.frombuffer(encoder, np.uint8),
-        decoder=np.frombuffer(decoder, np.uint8),
+        **{name: np.frombuffer(graph, np.uint8) for name, graph in graphs.items()},
+        **(generator.maps.to_arrays() if generator.maps else {}),
+        **(generator.redrawer.to_arrays() if generator.redrawer else {}),
         calibration=np.array(generator.head.calibration),
         **{f"prior_{name}": values for name, values in vars(generator.mixture).items()},
     )
@@ -77,7 +83,9 @@ class SavedGenerator(Generator):
         self.mixture = Mixture(*(arrays[f"prior_{field.name}"] for field in fields(Mixture)))
         self.row_shape = tuple(arrays["row_shape"].tolist())
         self._encoder, self._decoder = (LiteRTGraph(arrays[at]) for at in ("encoder", "decoder"))
-        self._in_keras = in_keras
+        if "maps" in arrays:
+            self.maps = Maps.from_arrays(arrays, LiteRTGraph(arrays["maps"]))
+        self.redrawer, self._in_keras = Redrawer.from_arrays(arrays), in_keras
 
     def in_keras(self) -> Any:
         return self._in_keras().in_keras()

@@ -24,6 +24,9 @@ def explanation_figure(explanation: Explanation) -> Figure:
         bars = [(str(reason), reason.weight) for reason in explanation.reasons]
         return bars_figure(title, bars, "weight in log odds", (BLUE, ORANGE))
     panels = [(title, image), ("reasons", pictures.heated(image, explanation.heat_map))]
+    if places := explanation.places:
+        caption = f"too little of {explanation.rather_than}" if places.too_weak else "its evidence"
+        panels[1] = shortened(caption), pictures.with_cells(image, places.cells)
     if changed and changed.verified:
         panels.append((f"as {shortened(changed.target)}", changed.input))
         panels.append(("the change", pictures.tinted(changed.input, image)))

@@ -3,12 +3,14 @@
 import numpy as np
 from PIL import Image
 
+from tfcvae._model.evidence import by_pixel
 from tfcvae._report.page import picture_uri
 
 _FADES, _GROWS = np.array([0.1, 1.0, 0.35]), np.array([1.0, 0.15, 0.9])
 _FOR, _AGAINST = np.array([1.0, 0.55, 0.0]), np.array([0.15, 0.55, 1.0])
 # A change smaller than this is never shown at full strength, so that noise looks like noise.
 _FAINT = 0.25
+_MOST_OPACITY = 0.75
 _LONGEST_SIDE = 96
 
 
@@ -28,6 +30,19 @@ def heated(image: np.ndarray, heat_map: np.ndarray) -> np.ndarray:
     """Tint what speaks for the prediction orange, and what speaks against it blue."""
     strength = heat_map / (np.quantile(np.abs(heat_map), 0.99) + 1e-12)
     return _overlaid(unit(image), strength.clip(-1, 1), _FOR, _AGAINST)
+
+
+def with_cells(images: np.ndarray, cells: np.ndarray, *, by_side: bool = False) -> np.ndarray:
+    """Tint each cell of an evidence map by its points, and let the image show through.
+
+    Points above 0 are orange and the others blue, or `by_side` the colours of right and left.
+    """
+    strength = by_pixel(cells, *images.shape[-3:-1])
+    strength = strength[..., None] / (np.abs(strength).max() + 1e-12)
+    above, below = (_GROWS, _FADES) if by_side else (_FOR, _AGAINST)
+    opacity = _MOST_OPACITY * np.abs(strength)
+    grey = 0.15 + 0.6 * unit(images).mean(axis=-1, keepdims=True)
+    return (1 - opacity) * grey + opacity * np.where(strength > 0, above, below)
 
 
 def _overlaid(

@@ -26,6 +26,7 @@ class LayerFactory:
     width: int
     policy: keras.DTypePolicy
     seeds: np.random.Generator
+    flips: bool = False  # whether training mirrors the images
 
     def layer(self, kind: type, *args: object, **kwargs: object) -> keras.Layer:
         return kind(*args, dtype=self.policy, **kwargs)
@@ -122,7 +123,7 @@ def conv_decoder(make: LayerFactory) -> list[keras.Layer]:
 
 
 def local_encoder(make: LayerFactory) -> list[keras.Layer]:
-    return [LocalEncoder(make.image_shape, make.seeds, dtype=make.policy)]
+    return [LocalEncoder(make.image_shape, make.seeds, flips=make.flips, dtype=make.policy)]
 
 
 def light_decoder(make: LayerFactory) -> list[keras.Layer]:

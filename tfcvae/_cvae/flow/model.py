@@ -12,15 +12,17 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._cvae.flow.spectrum import Spectrum
+from tfcvae._cvae.conversion import converted
+from tfcvae._cvae.flow.spectrum import FIRST_FORMAT, Spectrum
 from tfcvae._cvae.flow.unet import UNet
-from tfcvae._model.redrawing import TIME_SPREAD
+from tfcvae._keras.state import NamedState
+from tfcvae._model.redrawing import TIME_SPREAD, TIMES_OF_THE_LOSS, Redrawer
 
 _FREQUENCIES = 8
 
 
 @keras.saving.register_keras_serializable(package="tfcvae")
-class Flow(keras.Model):
+class Flow(NamedState, keras.Model):
     """It is called on standard noisy images, their times (rows,) and their nodes' shares."""
 
     def __init__(
@@ -29,6 +31,9 @@ class Flow(keras.Model):
         super().__init__(**{**kwargs, "dtype": "float32"})
         self.shape, self.num_classes, self.seed = tuple(shape), num_classes, seed
         self.spectrum, self.network = Spectrum(shape), UNet(shape, seed)
+        bounds = np.zeros((num_classes, 2, len(TIMES_OF_THE_LOSS)), np.float32)
+        self.add_state("usual_losses", bounds, since=FIRST_FORMAT)
+        self._content: np.ndarray | None = None
         self.build(None)
 
     def build(self, _: object) -> None:
@@ -56,7 +61,7 @@ class Flow(keras.Model):
 
     def train_step(self, data: tuple[tf.Tensor, tf.Tensor]) -> dict[str, tf.Tensor]:
         """`data` holds images from 0 to 1, and their nodes' shares. Noise follows from the step."""
-        images, shares = data
+        images, shares, _ = keras.utils.unpack_x_y_sample_weight(data)
         step, rows = tf.cast(self.optimizer.iterations.value, tf.int64), images.shape[0]
         seeds = [tf.stack([tf.constant(self.seed, tf.int64), 2 * step + at]) for at in (0, 1)]
         # A batch's times are spread evenly over their distribution, which steadies the gradient.
@@ -75,6 +80,20 @@ class Flow(keras.Model):
         self.optimizer.apply(tape.gradient(loss, self.trainable_weights), self.trainable_weights)
         self.metrics[0].update_state(loss)
         return self.get_metrics_result()
+
+    def redrawer(self) -> Redrawer:
+        """Freeze the flow for NumPy. This is done once, so ask only when training is over."""
+        size = math.prod(self.shape)
+
+        def velocity(given: tf.Tensor) -> tf.Tensor:
+            noisy = tf.reshape(given[:, :size], [-1, *self.shape])
+            return tf.reshape(self((noisy, given[:, size], given[:, size + 1 :])), [-1, size])
+
+        if self._content is None:
+            graph = converted(velocity, size + 1 + self.num_classes)
+            self._content = np.frombuffer(graph, np.uint8)
+        state = self.spectrum.mean, self.spectrum.unit, self.usual_losses
+        return Redrawer(self._content, *(np.asarray(each.numpy()) for each in state))
 
     def get_config(self) -> dict[str, Any]:
         return {"shape": self.shape, "num_classes": self.num_classes, "seed": self.seed}

@@ -6,20 +6,21 @@ from collections.abc import Callable, Mapping
 import keras
 import numpy as np
 
-from tfcvae._batches import RowArray, flattened
+from tfcvae._batches import RowArray, dense
 from tfcvae._cvae.flow.model import Flow
 from tfcvae._cvae.flow.unet import stride_for
 from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._errors import InputError, TrainingError
 from tfcvae._keras.devices import has_gpu
 from tfcvae._keras.state import stored
-from tfcvae._model.redrawing import node_shares
+from tfcvae._model.redrawing import Redrawer, node_shares
 from tfcvae._model.trees.hierarchy import has_a_leaf_a_class
 
 _LEARNING_RATE, _WARM_UP_SHARE = 4e-3, 0.03
 _CELLS_A_BATCH = 2**13  # of the network's first level
 _STEPS_A_CHECKPOINT = 100
-_ROWS_OF_THE_SPECTRUM = 512
+_ROWS_OF_THE_SPECTRUM, _ROWS_OF_THE_LOSSES = 512, 64
+_WIDENING, _LEAST_MARGIN = 0.25, 0.1
 
 
 def check_drawable(model: BaseCVAE) -> None:
@@ -37,6 +38,7 @@ class FlowTraining:
         """`labels` has -1 for a row with none, which trains the root."""
         self.steps, self._tree, self._x, self._labels = steps, model.tree, x, labels
         self._flips, self._turns, tree, seed = model.flip, model.turn, model.tree, model.seed
+        self._scaled = model.scaled
         self._shape = (*x.shape[1:3], math.prod(x.shape[3:]))
         self.flow = Flow(self._shape, tree.num_classes, seed)
         some = np.random.default_rng(seed).permutation(len(labels))[:_ROWS_OF_THE_SPECTRUM]
@@ -77,10 +79,22 @@ class FlowTraining:
                 on_checkpoint(self)
         flow = Flow.from_config(self.flow.get_config())
         flow.set_weights(self.flow.get_weights())
+        flow.usual_losses.assign(self._usual_losses(flow.redrawer()))
         return flow
 
+    def _usual_losses(self, redrawer: Redrawer) -> np.ndarray:
+        """Return the range of each class's losses, widened, since it comes from a few images."""
+        bounds = np.full_like(redrawer.usual_losses, np.inf) * np.float32([[-1], [1]])
+        order = np.random.default_rng(0).permutation(len(self._labels))
+        for label in np.unique(self._labels[self._labels >= 0]):
+            rows = np.sort(order[self._labels[order] == label][:_ROWS_OF_THE_LOSSES])
+            losses = redrawer.losses(255 * self._images(rows), np.full(len(rows), label))
+            margin = np.maximum(_WIDENING * np.ptp(losses, axis=0), _LEAST_MARGIN)
+            bounds[label] = losses.min(axis=0) - margin, losses.max(axis=0) + margin
+        return bounds
+
     def _images(self, rows: np.ndarray) -> np.ndarray:
-        return flattened(self._x[rows]).reshape(-1, *self._shape)
+        return self._scaled(dense(self._x[rows])).numpy().reshape(-1, *self._shape).copy()
 
     def _batch(self, step: int) -> tuple[np.ndarray, np.ndarray]:
         """Draw images, each with its leaf half of the time, or else one of the leaf's ancestors."""
@@ -104,8 +118,10 @@ class FlowTraining:
         return [*self.flow.weights, *self.flow.optimizer.variables]
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        return {f"variable_{i}": variable.numpy() for i, variable in enumerate(self._variables)}
+        arrays = {f"variable_{i}": variable.numpy() for i, variable in enumerate(self._variables)}
+        return {**arrays, "steps": np.array(self.steps)}
 
     def restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
-        for i, variable in enumerate(self._variables):
+        """Go on from a snapshot, unless it is of a training with another length."""
+        for i, variable in enumerate(self._variables if snapshot["steps"] == self.steps else ()):
             variable.assign(stored(snapshot, f"variable_{i}", variable.shape))

@@ -19,7 +19,7 @@ def stride_for(shape: tuple[int, ...]) -> int:
     return max(2, math.ceil(max(shape[:2]) / _LONGEST_GRID))
 
 
-class _Block(keras.layers.Layer):
+class ResidualBlock(keras.layers.Layer):
     def __init__(self, width: int, seeds: list[int]) -> None:
         super().__init__()
         self.first = MatrixConvolution(width, 3, seed=seeds[0], use_bias=False)
@@ -45,8 +45,8 @@ class UNet(keras.layers.Layer):
         def layer(filters: int, side: int = 1, **options: float) -> MatrixConvolution:
             return MatrixConvolution(filters, side, seed=next(seeds), **{"gain": 1, **options})
 
-        def block(width: int) -> _Block:
-            return _Block(width, [next(seeds), next(seeds)])
+        def block(width: int) -> ResidualBlock:
+            return ResidualBlock(width, [next(seeds), next(seeds)])
 
         self.context = [layer(_CONTEXT, gain=2), layer(_CONTEXT, gain=2)]
         self.stem = layer(_WIDTHS[0], 2 * self.stride, stride=self.stride)

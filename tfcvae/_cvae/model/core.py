@@ -264,7 +264,7 @@ class BaseCVAE(NamedState, keras.Model):
         if not self.likelihood.built:
             self.likelihood.build((None, math.prod(shape)))
         outputs, seeds = self.likelihood.num_outputs, np.random.default_rng(self.seed)
-        make = LayerFactory(shape, outputs, self.width, self.dtype_policy, seeds)
+        make = LayerFactory(shape, outputs, self.width, self.dtype_policy, seeds, self.flip)
         if isinstance(self.encoder, str):
             self.encoder = keras.Sequential(NETWORKS[self.encoder][0](make), name="encoder")
         if isinstance(self.decoder, str):

@@ -14,7 +14,6 @@ from tfcvae._explain.checks.verdicts import (
     CounterfactualCheck,
     ReasonCheck,
     SplitCheck,
-    counterfactual_check,
     worst,
 )
 from tfcvae._explain.explainer import Batch, Explainer
@@ -26,7 +25,6 @@ from tfcvae._validate.intervals import share_interval
 SAMPLE, _ROWS_A_CHECK, EXAMPLES, _CHANGED = 2000, 200, 16, 24
 _FULL_EFFORT_SIZE = 4096
 SPLITS = 127
-_NONE_OFFERED = "This run offers no counterfactuals."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -52,12 +50,14 @@ def check_explanations(
     count = (_CHANGED if has_changes else EXAMPLES) * effort**0.25
     varied = sample.rows.take(_varied(sample, max(4, round(count))))
     examples = list(explainer.explain(varied, counterfactuals=has_changes))
-    changes = _check_changes(explainer, varied, examples) if has_changes else None
+    changes = explainer.check_counterfactuals(varied, examples)
     reasons = explainer.check_reasons(explainer.batch(sample.rows.take(slice(most // 2))))
     splits = explainer.check_splits(sample, network_splits(explainer), most)
     checks = [
         reasons.as_check(explainer.reasons_method),
-        changes.as_check() if changes else Check.skipped("counterfactuals", _NONE_OFFERED),
+        changes.as_check()
+        if changes
+        else Check.skipped("counterfactuals", explainer.no_counterfactuals),
         _of_splits(splits, explainer.splits_method) if splits else _no_splits(explainer),
     ]
     return Checked(
@@ -88,24 +88,11 @@ def _varied(sample: Batch, count: int) -> np.ndarray:
     return np.argsort(reached.groupby(reached).cumcount().to_numpy(), kind="stable")[:count]
 
 
-def _check_changes(
-    explainer: Explainer, rows: Rows, examples: Sequence[Explanation]
-) -> CounterfactualCheck:
-    changed = [each.counterfactual for each in examples if each.counterfactual]
-    is_found = np.array([each.verified for each in changed])
-    by_chance = np.zeros(len(changed), bool)
-    if found := [each for each in changed if each.verified]:
-        tried = explainer.random_changes(
-            explainer.batch(rows.take(np.flatnonzero(is_found))), found
-        )
-        targets = [explainer.schema.classes.index(each.target) for each in found]
-        by_chance[is_found] = explainer.predictor.decide(tried).labels == targets
-    return counterfactual_check(is_found, by_chance)
-
-
 def _no_splits(explainer: Explainer) -> Check:
     if not len(explainer.tree.splits):
         return Check.skipped("splits", "The tree has no split.")
+    if network_splits(explainer) and explainer.no_traversals:
+        return Check.skipped("splits", explainer.no_traversals)
     if network_splits(explainer):
         return Check.skipped("splits", "No split has both the rows and the description to try.")
     return Check.skipped("splits", "Each split is a scorecard, which is shown exactly.")

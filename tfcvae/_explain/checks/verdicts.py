@@ -12,6 +12,7 @@ from tfcvae._validate.check import FAIL, PASS, WEAK, Check, Interval
 _FEW_ROWS = 20  # With fewer rows, a lead that isn't proven is weak, and no failure.
 _CLEARLY = 1.5  # The reasons' fall must be this many times its control's.
 _MOST_FOUND = 0.75  # the share of rows that should get a counterfactual
+_MOST_ACCEPTED = 2 / 3  # the share of images whose redrawing the judge should accept
 
 
 def worst(verdicts: Iterable[str]) -> str:
@@ -33,6 +34,11 @@ class SplitCheck:
     @property
     def verdict(self) -> str:
         return worst([self.own_verdict, self.second.verdict if self.second else PASS])
+
+    @property
+    def unconfirmed(self) -> str:
+        """Return the verdict where the second check can't be made, which is at best weak."""
+        return worst([self.own_verdict, WEAK])
 
     @property
     def is_weak(self) -> bool:
@@ -78,8 +84,9 @@ class CounterfactualCheck:
     rows: int
     found: float
     interval: Interval
-    random: float
+    random: float | None
     verdict: str
+    message: str = ""  # This replaces the usual one.
 
     def as_check(self) -> Check:
         said = {
@@ -93,7 +100,8 @@ class CounterfactualCheck:
             interval=self.interval,
             control=self.random,
             verdict=self.verdict,
-            message="The rows that a counterfactual takes to its class, against a random change "
+            message=self.message
+            or "The rows that a counterfactual takes to its class, against a random change "
             f"of the same size.{said}",
         )
 
@@ -156,6 +164,38 @@ def counterfactual_check(is_found: np.ndarray, by_chance: np.ndarray) -> Counter
         interval=_share_interval(is_found),
         random=float(by_chance.mean()),
         verdict=_verdict(is_found, by_chance, is_strong=is_found.mean() >= _MOST_FOUND),
+    )
+
+
+def judged_check(
+    is_accepted: np.ndarray, as_it_was: np.ndarray | None, *, failure: str = ""
+) -> CounterfactualCheck:
+    """Check redrawings by the judge's verdicts on them, and on the images as they were.
+
+    With no judge, `as_it_was` is None, and `is_accepted` is the model's own word.
+    """
+    share = float(is_accepted.mean())
+    if as_it_was is None:
+        verdict = WEAK if share >= 0.5 else FAIL
+        message = (
+            "The images that a redrawing takes to its class. No independent network has judged "
+            "them, as one does in a run."
+        )
+    else:
+        verdict = _verdict(is_accepted, as_it_was, is_strong=share >= _MOST_ACCEPTED)
+        verdict = verdict if share >= 0.5 else FAIL
+        message = (
+            "The images whose first redrawing as another class looks real, and gets that class "
+            "from both the model and a network that was trained apart. The control is that "
+            "network's answer for the image as it was. "
+        ) + {PASS: "", WEAK: "Many fall short.", FAIL: failure or "Most fall short."}[verdict]
+    return CounterfactualCheck(
+        rows=len(is_accepted),
+        found=share,
+        interval=_share_interval(is_accepted),
+        random=None if as_it_was is None else float(as_it_was.mean()),
+        verdict=verdict,
+        message=message.strip(),
     )
 
 

@@ -79,6 +79,10 @@ class ImageExplainer(Explainer):
         ) * (not self.draws)
 
     @property
+    def no_traversals(self) -> str:
+        return "The decoder draws no traversal, so real images stand in." * (not self.draws)
+
+    @property
     def most_reasons(self) -> int:
         return len(_NINTHS)
 

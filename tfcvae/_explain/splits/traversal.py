@@ -1,6 +1,7 @@
 """Make the paper's pictures: a code decoded across a split, and each class's samples."""
 
 import numpy as np
+import pandas as pd
 
 from tfcvae._explain.explainer import Explainer
 from tfcvae._explain.reference import children
@@ -33,10 +34,16 @@ def traversed_codes(
 
 
 def traversal(explainer: Explainer, split: int, start: np.ndarray, steps: int = STEPS) -> Traversal:
-    tree, codes = explainer.tree, traversed_codes(explainer, split, start, steps)
-    frames = None
+    codes, frames = traversed_codes(explainer, split, start, steps), None
     if isinstance(explainer.predictor, Generator):
         frames = explainer.in_own_units(explainer.predictor.decode(codes))
+    return traversal_of(explainer, split, codes[:, explainer.tree.dim[split]], frames)
+
+
+def traversal_of(
+    explainer: Explainer, split: int, values: np.ndarray, frames: np.ndarray | pd.DataFrame | None
+) -> Traversal:
+    tree = explainer.tree
     left, right = map(tree.names_below, children(tree, split))
     return Traversal(
         split=split,
@@ -44,7 +51,7 @@ def traversal(explainer: Explainer, split: int, start: np.ndarray, steps: int = 
         threshold=float(tree.routing[split]),
         left=left,
         right=right,
-        values=codes[:, tree.dim[split]],
+        values=values,
         frames=frames,
         contrasts=explainer.reference.contrasts.get(split, ()),
     )

@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from tfcvae._data import Schema
 from tfcvae._export.tensorflow.cards import ServedCards
+from tfcvae._export.tensorflow.evidence import evidence_outputs
 from tfcvae._export.tensorflow.modalities import (
     arrays,
     backbone,
@@ -68,6 +69,8 @@ def export_saved_model(
     if cards and serving.reasons:
         reasons, layers = serving.reasons(cards)
         outputs, resources = (reasons, *outputs), [*resources, *layers]
+    if model is not None and model.has_maps:
+        outputs = (evidence_outputs, *outputs)
     archive = keras.export.ExportArchive()
     for resource in resources:
         if resource is not None:

@@ -13,6 +13,7 @@ from tfcvae._errors import InputError, notice
 from tfcvae._explain.counterfactuals.limits import Asked
 from tfcvae._explain.embedding.placements import explain_placements
 from tfcvae._explain.explainer import REASONS, Explainer
+from tfcvae._explain.modalities.redrawn import RedrawingExplainer
 from tfcvae._explain.results import Traversal
 from tfcvae._explain.splits.traversal import STEPS, traversal
 from tfcvae._jobs.amounts.explain import explain_amount, regressor_of
@@ -136,22 +137,43 @@ def traverse(
 
     It starts from the mean code of class `label`, from the code of the single input `x`, or by
     default from the mean of the class means. `split` is a node id, and 0 is the root.
+
+    A decoder with a second stage redraws a real image instead: `x`, or one that the run keeps of
+    class `label`, or by default of the left side.
     """
     check_count("steps", steps, least=2)
     given = GivenModel.of(model, background)
     explainer = given.explainer
     if split not in (splits := explainer.tree.splits.tolist()):
         raise InputError(f"Node {split!r} is no split. The tree's splits are {splits}.")
-    if x is not None:
-        rows, _ = given.read(x)
-        if label is not None or len(rows) != 1:
-            raise InputError("A traversal has one start. Give a label, or a single input as x.")
+    rows = None if x is None else given.read(x)[0]
+    if rows is not None and (label is not None or len(rows) != 1):
+        raise InputError("A traversal has one start. Give a label, or a single input as x.")
+    if isinstance(explainer, RedrawingExplainer):
+        return _redrawn(explainer, int(split), rows, label, steps)
+    if rows is not None:
         start = explainer.batch(rows).decided.values[0]
     elif label is not None:
         start = explainer.class_codes[explainer.schema.class_index(label)]
     else:
         start = explainer.class_codes.mean(axis=0)
     return drawn_traversal(traversal(explainer, int(split), start, steps))
+
+
+def _redrawn(
+    explainer: RedrawingExplainer, split: int, rows: Rows | None, label: object, steps: int
+) -> Traversal:
+    if why := explainer.no_counterfactuals:
+        raise InputError(why)
+    if rows is not None:
+        starts = explainer.pixels(explainer.batch(rows))
+    elif label is not None:
+        starts = explainer.starts(explainer.schema.class_index(label))
+    else:
+        starts = explainer.starts(explainer.tree.classes_below(explainer.tree.left[split]))
+    if (found := explainer.traversal(split, starts, steps)) is None:
+        raise InputError("No redrawing that looks real crosses this split. Try another image as x.")
+    return found
 
 
 def _opened(

@@ -51,7 +51,9 @@ class GivenModel:
         if background is None:
             return given
         explainer, (rows, _) = given.explainer, given.read(background)
-        reference = fit_reference(explainer.predictor, explainer.schema, rows)
+        reference = fit_reference(
+            explainer.predictor, explainer.schema, rows, judge=explainer.reference.judge
+        )
         return replace(given, explainer=replace(explainer, reference=reference))
 
     @classmethod
@@ -68,7 +70,9 @@ class GivenModel:
         reference = fit_reference(
             predictor, schema, Rows(imagined, None, row_numbers(len(imagined)))
         )
-        explainer = explainer_for(predictor, schema, replace(reference, novelty=None))
+        explainer = explainer_for(
+            predictor, schema, replace(reference, novelty=None, example_images=None)
+        )
         return cls(explainer, partial(_bare_rows, model, explainer))
 
     def read(self, data: object, **options: object) -> tuple[Rows, bool]:

@@ -21,9 +21,9 @@ def tell_of_encoder(origin: Origin, chosen: Mapping[str, object], schema: Schema
     given |= {name: chosen[name] for name in _KEPT if name in chosen} | {"encoder": _ENCODER}
     flags = " ".join(_flag(name, value) for name, value in given.items())
     notice(
-        "Learning photos from scratch takes tens of thousands of them. A pretrained encoder makes "
-        "far fewer mistakes with few, and can give each split as points for parts that it "
-        'outlines on the photo. It needs pip install ".[pretrained]" in tfcvae\'s folder, and a '
+        "These photos are learned from scratch. On everyday scenes and objects, a pretrained "
+        "encoder makes far fewer mistakes, though its decoder draws nothing. "
+        'It needs pip install ".[pretrained]" in tfcvae\'s folder, and a '
         f"download of 90 MB. Then run: tfcvae train {printable(flags)}"
     )
 

@@ -42,6 +42,9 @@ class ImageContents(Contents):
 
     explainer: ImageExplainer
 
+    def is_drawn(self, split: int) -> bool:
+        return self.explainer.draws
+
     def real(self, split: int) -> dict[str, Inputs]:
         """Pick some of the sample's inputs that go "left" and "right", where any do.
 
@@ -51,7 +54,7 @@ class ImageContents(Contents):
             return {}
         images, codes = self.evaluation.sample.rows.inputs, self.evaluation.sample.decided.values
         sides = sides_in_order(self.explainer.tree, split, codes)
-        if self.explainer.draws:
+        if self.is_drawn(split):
             chosen = [np.sort(rows)[:_REAL] for rows in sides]
         elif all(map(len, sides)):
             chosen = [evenly_spaced(rows, min(_REAL, len(rows))) for rows in sides]
@@ -100,7 +103,7 @@ class ImageContents(Contents):
         """Give three pictures: the left side, the difference, and the right side."""
         if split not in self.splits:
             return None
-        if self.explainer.draws:
+        if self.is_drawn(split):
             return pictures.summary(self.traversals[split][0].images)
         if not (real := self.real(split)):
             return None
@@ -126,4 +129,4 @@ class ImageContents(Contents):
         if self.samples is not None:
             names = [shortened(name, 24) for name in self.explainer.schema.classes]
             strips = list(zip(names, self.samples, strict=True))
-            yield "samples", strips_figure("Samples from each class's prior", strips)
+            yield "samples", strips_figure("What the decoder draws for each class", strips)

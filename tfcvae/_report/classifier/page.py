@@ -11,6 +11,7 @@ from tfcvae._data import Partition, Rows
 from tfcvae._errors import InputError, notice
 from tfcvae._explain.explainer import Explainer
 from tfcvae._explain.modalities import explainer_of
+from tfcvae._explain.modalities.redrawn import RedrawingExplainer
 from tfcvae._explain.results import Explanation, brief, spell
 from tfcvae._explain.splits.contrasts import BANDS_A_SIDE
 from tfcvae._model.trees.drawing import lay_out
@@ -21,6 +22,7 @@ from tfcvae._report.classifier.contents import Contents
 from tfcvae._report.classifier.document import data_facts, fold_sketches, settings_of
 from tfcvae._report.classifier.images import ImageContents
 from tfcvae._report.classifier.photo_parts import PartsContents
+from tfcvae._report.classifier.redrawn import RedrawnContents
 from tfcvae._report.classifier.table import ArrayContents, TableContents
 from tfcvae._report.classifier.text import SentenceContents, TextContents
 from tfcvae._report.page import Report, render
@@ -92,7 +94,7 @@ def report_of(
     """
     if rows is not None and not shows_ids(explainer.schema, record, options or {}):
         rows = numbered(rows)
-    page = CONTENTS[explainer.schema.modality](
+    page = _contents_type(explainer)(
         explainer,
         record,
         history,
@@ -127,9 +129,14 @@ def report_of(
 
 def explanations_page(run: StoredClassifier, explanations: Sequence[Explanation], name: str) -> str:
     explainer = explainer_of(run)
-    page = CONTENTS[explainer.schema.modality](explainer, run.record, run.history, None)
+    page = _contents_type(explainer)(explainer, run.record, run.history, None)
     template = page.card_rows_template if explainer.predictor.scorecards else page.rows_template
     return render(template, **_HELPERS, explanations=explanations, name=name, page=page)
+
+
+def _contents_type(explainer: Explainer) -> type[Contents]:
+    is_redrawn = isinstance(explainer, RedrawingExplainer)
+    return RedrawnContents if is_redrawn else CONTENTS[explainer.schema.modality]
 
 
 def _shades(confusion: np.ndarray) -> np.ndarray:
