@@ -10,7 +10,7 @@ import tensorflow as tf
 from tfcvae._batches import dense
 from tfcvae._cvae.model.inputs import is_image_shape
 from tfcvae._cvae.training.sample import Sample, choose
-from tfcvae._drawing import in_our_style
+from tfcvae._drawing import SIDE_COLOURS, in_our_style
 from tfcvae._errors import InputError
 from tfcvae._model.trees.axis import Tree
 from tfcvae._model.trees.drawing import tree_figure
@@ -89,6 +89,8 @@ class TreeBoard(keras.callbacks.Callback):
         return pictures
 
     def _frames(self, x: np.ndarray, codes: np.ndarray, sides: list[np.ndarray]) -> np.ndarray:
+        from matplotlib.colors import to_rgb
+
         model, shape = self.model, (*self.model.row_shape, 1)[:3]
         centres = [codes[rows].mean(axis=0) for rows in sides]
         if not DataFacts("images", shape, 0, 0).is_photo:
@@ -97,5 +99,9 @@ class TreeBoard(keras.callbacks.Callback):
             rows[np.square(codes[rows] - centre).sum(axis=1).argmin()]
             for rows, centre in zip(sides, centres, strict=True)
         ]
-        left, right = model.scaled(x[typical]).numpy().reshape(-1, *shape)
-        return np.stack([left, np.ones_like(left), right])
+        left, right = model.scaled(x[typical]).numpy().reshape(-1, *shape) * np.ones(3)
+        # A bar in the two branches' colours joins the images, and says which goes with which.
+        between, (height, width) = np.ones_like(left), shape[:2]
+        bar = between[round(0.42 * height) : round(0.58 * height)]
+        bar[:, : width // 2], bar[:, width // 2 :] = map(to_rgb, SIDE_COLOURS)
+        return np.stack([left, between, right])

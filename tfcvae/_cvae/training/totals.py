@@ -46,9 +46,7 @@ def refit_totals(model: BaseCVAE, sample: Sample) -> tuple[np.ndarray, np.ndarra
             loss, errors = _log_loss(totals + features @ kernel + bias, sample)
             return loss, features.T @ errors, errors.sum(axis=0)
 
-        model.totals.weighing.set_shift(
-            *_best_shift(slopes, features, model.num_classes, _ITERATIONS)
-        )
+        model.totals.weighing.set_shift(*_best_shift(slopes, features, sample, _ITERATIONS))
         mean[:, : model.num_classes - 1] = model.totals(features)
     return mean, scale
 
@@ -87,7 +85,7 @@ def refit_own_maps(model: BaseCVAE, sample: Sample) -> None:
     if np.isfinite(grids).all():
         given = [*map(tf.constant, (grids, sample.labels, _weights(sample)))]
         means = grids.mean(axis=(1, 2))
-        layer.set_shift(*_best_shift(slopes, means, model.num_classes, _ITERATIONS_FOR_MAPS))
+        layer.set_shift(*_best_shift(slopes, means, sample, _ITERATIONS_FOR_MAPS))
 
 
 def _weights(sample: Sample) -> np.ndarray:
@@ -105,7 +103,7 @@ def _log_loss(totals: np.ndarray, sample: Sample) -> tuple[float, np.ndarray]:
 def _best_shift(
     slopes: Callable[[np.ndarray, np.ndarray], Slopes],
     features: np.ndarray,
-    classes: int,
+    sample: Sample,
     iterations: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the shifts of the kernel and the bias that give the least loss.
@@ -113,6 +111,9 @@ def _best_shift(
     The search runs on standardised `features`. Its prior keeps the shift small, so totals that
     already fit the rows stay as they are.
     """
+    classes = len(sample.class_rows)
+    # The trained totals know all of the rows, so a small sample of those must sway them little.
+    precision = _PRECISION * (sample.class_rows.sum() / len(sample.labels)) ** 2
     centre, spread = features.mean(axis=0), features.std(axis=0)
     # A feature that is nearly always 0 must not get a huge weight for its few rows.
     spread = np.maximum(spread, np.sqrt(np.mean(spread**2)))[:, None] + _LEAST_SPREAD
@@ -124,7 +125,7 @@ def _best_shift(
     def penalised(flat: np.ndarray) -> tuple[float, np.ndarray]:
         loss, of_kernel, of_bias = slopes(*shifts(flat))
         gradient = np.r_[of_bias, ((of_kernel - np.outer(centre, of_bias)) / spread).ravel()]
-        return loss + _PRECISION * flat @ flat / 2, gradient + _PRECISION * flat
+        return loss + precision * flat @ flat / 2, gradient + precision * flat
 
     start, limit = np.zeros((len(centre) + 1) * classes), {"maxiter": iterations}
     return shifts(minimize(penalised, start, jac=True, method="L-BFGS-B", options=limit).x)
