@@ -248,9 +248,10 @@ class CVAE(BaseCVAE):
         arrays = arrays.weighted(class_weights(class_weight, self.num_classes))
         batch = arrays.as_batch()
         if self.accepts.dtype is None:
-            x = batch[0].numpy()
-            first = FirstRows(shape=x.shape[1:], dtype=x.dtype.name, extent=(x.min(), x.max()))
-            preparing.start(self, first, x, self.num_classes)
+            rows = dense(arrays.x[:])
+            extent = float(rows.min()), float(rows.max())
+            first = FirstRows(shape=rows.shape[1:], dtype=rows.dtype.name, extent=extent)
+            preparing.start(self, first, rows, self.num_classes)
         preparing.set_up_step(self)
         return super().train_on_batch(*batch, return_dict=return_dict)
 

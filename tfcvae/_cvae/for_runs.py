@@ -2,15 +2,15 @@
 
 import math
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 import keras
 import numpy as np
 from scipy import sparse
 
-from tfcvae._batches import chunks
+from tfcvae._batches import RowArray, chunks
 from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._cvae.model.inputs import (
     UNLABELLED,
@@ -84,7 +84,8 @@ def rows_of(model: BaseCVAE, data: object) -> Rows:
     class_names_of(model.class_names, model.num_classes, data)
     schema, accepts = schema_of(model), model.accepts
     spool = Spool(schema.shape, np.uint8) if reads_pixels(model) else None
-    arrays, columns = [], []
+    arrays: list[Any] = []
+    columns = []
     for x, labels, weights in _batches(model, data):
         for batch in chunks(x):
             accepts.check(batch)
@@ -97,10 +98,12 @@ def rows_of(model: BaseCVAE, data: object) -> Rows:
     if not columns:
         raise InputError("The data set is empty.")
     labels, weights = map(np.concatenate, zip(*columns, strict=True))
+    inputs: Any
     if spool is None:
         inputs = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-    elif math.prod((inputs := SpooledArray(spool)).shape) <= MOST_BYTES_HELD:
-        inputs = inputs[:]
+    else:
+        on_disk = SpooledArray(spool)
+        inputs = on_disk[:] if math.prod(on_disk.shape) <= MOST_BYTES_HELD else on_disk
     names = np.array([*schema.classes, None], object)[labels]
     rows = Rows(inputs, names if (labels != UNLABELLED).any() else None, row_numbers(len(labels)))
     return (
@@ -112,8 +115,9 @@ def _is_py(data: object) -> bool:
     return isinstance(data, keras.utils.PyDataset)
 
 
-def _batches(model: BaseCVAE, data: object) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+def _batches(model: BaseCVAE, data: object) -> Iterator[tuple[RowArray, np.ndarray, np.ndarray]]:
     """Yield the inputs, labels and weights of each batch. Arrays are one batch."""
+    given: Iterable[tuple[Any, Any, Any]]
     if isinstance(data, tuple):
         given = [keras.utils.unpack_x_y_sample_weight(data)]
     else:

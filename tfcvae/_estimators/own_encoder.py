@@ -20,7 +20,7 @@ _FILE = "encoder.keras"
 def as_flag(encoder: Any) -> Iterator[str | None]:
     """Give `encoder` as `--encoder` takes it. A model goes through a file, so a copy is trained."""
     if encoder is None or isinstance(encoder, str | Path):
-        yield encoder and str(encoder)
+        yield None if encoder is None else str(encoder)
         return
     if not (hasattr(encoder, "save") and hasattr(encoder, "layers")):
         raise InputError(

@@ -45,7 +45,7 @@ class EncoderInput:
             x = _conformed(x, self.shape)
         if (self.scale, self.offset) == ((1.0,), (0.0,)):
             return x
-        return x * np.float32(self.scale) + np.float32(self.offset)
+        return x * np.array(self.scale, np.float32) + np.array(self.offset, np.float32)
 
 
 def _conformed(images: tf.Tensor, shape: tuple[int, ...]) -> tf.Tensor:

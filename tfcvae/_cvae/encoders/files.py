@@ -30,7 +30,7 @@ def open_encoder(path: str) -> keras.Model:
 
 def for_images(given: EncoderInput, encoder: keras.Model, shape: Sequence[int]) -> EncoderInput:
     """Have images of `shape` converted to the size and the channels that the encoder declares."""
-    inputs = getattr(encoder, "inputs", None) or ()
+    inputs: list[keras.KerasTensor] = getattr(encoder, "inputs", None) or []
     declared = tuple(inputs[0].shape[1:]) if len(inputs) == 1 else ()
     if len(declared) < 2 or declared[2:] not in ((), (1,), (3,)):
         return given

@@ -313,7 +313,7 @@ class BaseCVAE(NamedState, keras.Model):
             self.evidence.maps = ShiftedDense(
                 self.num_classes, self.evidence.maps.kernel_initializer
             )
-        self.evidence.build((None, *self.feature_shape))
+        self.evidence.build((1, *self.feature_shape))
         return _thumbnails(tf.zeros((1, *(self.row_shape or ())))).shape[1]
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
@@ -329,10 +329,11 @@ class BaseCVAE(NamedState, keras.Model):
     def scaled(self, x: tf.Tensor | np.ndarray) -> tf.Tensor:
         """Return the input in float32. Pixels then run from 0 to 1."""
         x = tf.convert_to_tensor(x)
-        if x.dtype != tf.uint8 and not self.value_range:
-            return tf.cast(x, tf.float32)
-        low, high = (0, 255) if x.dtype == tf.uint8 else self.value_range or ()
+        ends = defaults.EIGHT_BIT if x.dtype == tf.uint8 else self.value_range
         x = tf.cast(x, tf.float32)
+        if ends is None:
+            return x
+        low, high = ends
         return (x - low if low else x) / (high - low)
 
     def features(self, x: tf.Tensor, *, training: bool = False) -> tf.Tensor:

@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 
+import keras
+
 from tfcvae._batches import RowArray
 from tfcvae._cvae.encoders.inspection import convolves, is_fixed, sight_of
 from tfcvae._cvae.model import defaults
@@ -70,7 +72,8 @@ def measure_sight(model: BaseCVAE) -> None:
 def set_up_step(model: BaseCVAE) -> None:
     """Clip the gradient unless the optimizer does, and settle `jit_compile="auto"`."""
     # Under float16, Keras wraps the optimizer in one that scales the loss.
-    optimizer = getattr(model.optimizer, "inner_optimizer", model.optimizer)
+    is_wrapped = isinstance(model.optimizer, keras.optimizers.LossScaleOptimizer)
+    optimizer = model.optimizer.inner_optimizer if is_wrapped else model.optimizer
     if not (optimizer.clipnorm or optimizer.clipvalue or optimizer.global_clipnorm):
         optimizer.global_clipnorm = gradient_clip(model.gamma, model.tree_loss)
     if model.chooses_xla and model.jit_compile and not _suits_xla(model):

@@ -72,7 +72,7 @@ def refit_own_maps(model: BaseCVAE, sample: Sample) -> None:
     def slopes(kernel: np.ndarray, bias: np.ndarray) -> Slopes:
         layer.set_shift(kernel, bias)
         loss, of_kernel, of_bias = model.as_graph(loss_and_slopes, *given)
-        return float(loss), of_kernel.numpy(), of_bias.numpy()
+        return float(loss), np.asarray(of_kernel), np.asarray(of_bias)
 
     layer, most = model.evidence.maps, _MOST_NUMBERS // int(np.prod(model.feature_shape))
     lots = np.random.default_rng(0).random(len(sample.labels))
