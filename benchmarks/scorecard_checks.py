@@ -29,7 +29,7 @@ NAMES = sized(("telco-churn", "credit-default", "adult"), ("adult",))
 
 
 def trained_folder(name: str) -> Path:
-    if not ((folder := run_folder(f"scorecards-{name}", 0)) / "run.json").exists():
+    if not ((folder := run_folder(f"scorecards-{name}", 0)) / "serving").exists():
         train_ours(name, 0)
     return folder
 

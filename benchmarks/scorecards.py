@@ -71,14 +71,14 @@ def run_peer(name: str, seed: int, model: str) -> dict[str, Any]:
     return {**times, **scored(f"{name}/{seed}/{model}", found, parts.test, peer.classes_)}
 
 
-def train_ours(name: str, seed: int) -> dict[str, Any]:
+def train_ours(name: str, seed: int, *flags: str) -> dict[str, Any]:
     folder = run_folder(f"scorecards-{name}", seed)
-    return train(folder, *data_flags(name), "--seed", seed, splits="auto")
+    return train(folder, *data_flags(name), "--seed", seed, *flags, splits="auto")
 
 
-def run_ours(name: str, seed: int) -> dict[str, Any]:
+def run_ours(name: str, seed: int, is_timed: bool) -> dict[str, Any]:
     """The fit is both of `train`'s: one to choose by, and one with the validation rows."""
-    folder, trained = run_folder(f"scorecards-{name}", seed), train_ours(name, seed)
+    folder, trained = run_folder(f"scorecards-{name}", seed), train_ours(name, seed, "--no-serving")
     run, data = load_run(folder), data_of(name)
     parts = partitioned(data, seed=seed)
     found = run.predict(parts.test).filter(regex="^p_").to_numpy()
@@ -86,12 +86,14 @@ def run_ours(name: str, seed: int) -> dict[str, Any]:
     result |= scored(f"{name}/{seed}/ours", found, parts.test, run.schema.classes)
     if not trained["exact"]:
         return {**result, "validation": trained["choice"]["validation"]}
-    job = prepare(data, {"seed": seed})
-    both = job.partition.train, job.every
-    fit = timed(lambda: [ColumnProblem.of(job, r, False).searched(job.settings) for r in both])
+    if is_timed:
+        job = prepare(data, {"seed": seed})
+        both = job.partition.train, job.every
+        fit = timed(lambda: [ColumnProblem.of(job, r, False).searched(job.settings) for r in both])
+        result["fit_cpu_seconds"] = fit["fit_cpu_seconds"]
     terms = [term for card in run.predictor.scorecards.cards for term in card.terms]
     sizes = {"terms": len(terms), "pairs": sum(bool(term.sides) for term in terms)}
-    return {**result, **sizes, "fit_cpu_seconds": fit["fit_cpu_seconds"], **beside_ebm(name, seed)}
+    return {**result, **sizes, **beside_ebm(name, seed)}
 
 
 def beside_ebm(name: str, seed: int) -> dict[str, float]:
@@ -132,7 +134,10 @@ def main() -> None:
     for name in () if arguments.table else arguments.names:
         for seed in arguments.seeds:
             for model in models:
-                result = run_ours(name, seed) if model == "ours" else run_peer(name, seed, model)
+                if model == "ours":
+                    result = run_ours(name, seed, not arguments.untimed)
+                else:
+                    result = run_peer(name, seed, model)
                 kept = {
                     k: v for k, v in result.items() if "seconds" not in k or not arguments.untimed
                 }

@@ -29,6 +29,8 @@ def with_label(labels):
         (RANDOM.integers(1000, 99999, 300), True),
         (RANDOM.geometric(0.1, 20_000), True),
         (RANDOM.poisson(40, 20_000), True),
+        (50 * RANDOM.integers(10, 90, 5000), True),
+        (RANDOM.integers(0, 1500, 20_000), True),
         (RANDOM.poisson(1, 300), False),
         (RANDOM.integers(0, 100, 5000), False),
         (RANDOM.permutation(60)[RANDOM.geometric(0.08, 20_000).clip(max=59)], False),

@@ -32,8 +32,8 @@ def test_knots_are_values_in_any_order_and_find_rare_ones():
 
 
 def test_small_and_wide_tables_have_fewer_knots():
-    shapes = [(10, 5), (2500, 5), (10**6, 20), (10**6, 1000)]
-    assert [knot_count(*shape) for shape in shapes] == [8, 50, 128, 8]
+    shapes = [(10, 5), (2500, 5), (10**6, 20), (10**6, 1000), (16_000, 8), (10**6, 8)]
+    assert [knot_count(*shape) for shape in shapes] == [8, 50, 128, 8, 200, 256]
 
 
 def test_positions_are_linear_between_knots_and_flat_beyond():

@@ -16,7 +16,8 @@ _AMOUNT = re.compile(
     r"( ?[%$€£¥]| [^\d\s]{1,4})?"
 )
 _FEW_CLASSES, _MANY_CLASSES, _RARE = 20, 50, 5
-_MOST_JUDGED = 100_000
+_TOO_MANY_CLASSES, _MOST_JUDGED = 1_000, 100_000
+_ROUND = 5  # Prices are often multiples of this, and codes seldom are.
 # A count's largest tenth of values have under this share of the mean value's rows.
 _THIN_TAIL = 0.2
 _TEXT_COLUMNS = "Name the text columns in --drop or --categorical, or group the label into classes."
@@ -36,7 +37,8 @@ def is_measurement(labels: np.ndarray) -> bool:
     rows = np.array([counts[each.string] for each in amounts])[np.argsort(numbers)]
     # Numbered classes leave no gaps, and seldom have a single row.
     is_sparse = np.ptp(numbers) >= len(counts) and 4 * np.sum(rows == 1) >= len(counts)
-    return bool(is_sparse or _tails_off(rows))
+    is_rounded = len(counts) > _MANY_CLASSES and np.mean(numbers % _ROUND == 0) > 0.9
+    return bool(is_sparse or is_rounded or len(counts) > _TOO_MANY_CLASSES or _tails_off(rows))
 
 
 def _tails_off(rows: np.ndarray) -> bool:

@@ -9,6 +9,8 @@ UNSEEN = -1.0
 
 FEWEST_KNOTS, MOST_KNOTS = 8, 128
 _KNOTS_IN_ALL = 8192
+# A long and narrow table affords finer curves, as a date needs where each week differs.
+_ROWS_A_FINE_KNOT, _FINE_KNOTS_IN_ALL, _MOST_FINE_KNOTS = 80, 2048, 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +34,10 @@ class Axis:
 
 
 def knot_count(rows: int, columns: int) -> int:
-    """Return how many knots a number may have: about √rows, and fewer in a wide table."""
+    """Return how many knots a number may have: about √rows, if the table's width allows."""
     wanted = min(round(rows**0.5), _KNOTS_IN_ALL // max(columns, 1))
-    return min(max(wanted, FEWEST_KNOTS), MOST_KNOTS)
+    fine = min(rows // _ROWS_A_FINE_KNOT, _FINE_KNOTS_IN_ALL // max(columns, 1), _MOST_FINE_KNOTS)
+    return max(min(wanted, MOST_KNOTS), fine, FEWEST_KNOTS)
 
 
 def choose_knots(values: np.ndarray, most: int = MOST_KNOTS) -> np.ndarray:

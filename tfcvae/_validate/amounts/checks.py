@@ -33,7 +33,7 @@ def _skill(outcomes: AmountOutcomes) -> Check:
     if sure[0] > 0:
         verdict = PASS
     elif explained > 0:
-        verdict, message = WEAK, f"{message} It is above 0, but not beyond chance."
+        verdict, message = WEAK, f"{message} It is above 0, but its 99% interval is not."
     else:
         verdict, message = FAIL, f"{message} The mean does as well."
     interval = outcomes.interval_of_explained()
