@@ -19,6 +19,7 @@ import pytest
 from tests.exports import postgres
 from tests.samples import bars
 from tfcvae import load_run
+from tfcvae._explain.counterfactuals import redrawing
 
 FOLDER = Path(__file__).resolve().parents[1] / "benchmarks"
 
@@ -285,3 +286,11 @@ def test_frozen_backbone(benchmark):
     found = benchmark("frozen_backbone")["coffee-leaves"]
     assert found["cvae_error"]["mean"] <= found["softmax_error"]["mean"]
     assert len(found["grid"]) == 3
+
+
+def test_redrawing(benchmark, monkeypatch):
+    monkeypatch.setattr(redrawing, "ATTEMPTS", redrawing.ATTEMPTS[:1])
+    results = benchmark("redrawing", "edits/cifar10-small", "boxes")
+    assert 0 <= results["errors/cifar10-small"]["small_cnn"]["mean"] <= 1
+    assert 0 <= results["edits/cifar10-small"]["verified"] <= 1
+    assert results["boxes"]["largest_gap"] < 1e-4

@@ -6,7 +6,10 @@ from tensorflow.python.framework import kernels
 
 import tfcvae
 from tests.samples import bars
+from tfcvae._cvae.flow.training import FlowTraining
 from tfcvae._cvae.model.likelihoods import Mixed
+from tfcvae._cvae.training.trainer import build_optimizer
+from tfcvae._settings.training import Settings
 
 
 def nodes_of(function):
@@ -44,10 +47,14 @@ def fits(kernel, node):
     )
 
 
-@pytest.mark.parametrize("kind", ["photos", "table"])
+@pytest.mark.parametrize("kind", ["photos", "table", "maps", "flow"])
 def test_every_op_and_variable_of_the_step_suits_xla_on_a_gpu(tiny, kind):
     if kind == "photos":
         model = tiny(encoder="conv", swap_weight=1, warp=0.1, flip=True, dropout=0.1)
+        x = np.zeros((8, 20, 20, 3), np.uint8)
+    elif kind in ("maps", "flow"):
+        model = tiny(encoder="maps", shift=0.1, flip=True, turn=True)
+        model.compile(build_optimizer(Settings(optimizer="muon", weight_decay=0.1), 10, clip=1))
         x = np.zeros((8, 20, 20, 3), np.uint8)
     else:
         blocks = [("gaussian", 0, 1, 1), ("bernoulli", 1, 2, None), ("categorical", 2, 5, None)]
@@ -55,9 +62,13 @@ def test_every_op_and_variable_of_the_step_suits_xla_on_a_gpu(tiny, kind):
     model.build_for(x.shape[1:], x.dtype.name, 3)
     model.optimizer.build(model.trainable_variables)
     tf.function(lambda a: a + 1, jit_compile=True)(tf.ones(1))  # registers XLA's kernels
-    step = tf.function(model.train_step).get_concrete_function(
-        (tf.constant(x), tf.zeros(8, "int64"))
-    )
+    batch = tf.constant(x), tf.zeros(8, "int64")
+    if kind == "flow":
+        model = FlowTraining(model, x, np.arange(8) % 3, steps=5).flow
+        batch = tf.zeros(x.shape), tf.zeros((8, 3))
+    step = tf.function(model.train_step).get_concrete_function(batch)
+    if kind in ("maps", "flow"):  # XLA must also be able to compile it.
+        assert np.isfinite(tf.function(model.train_step, jit_compile=True)(batch)["loss"])
 
     def has_kernel(node):
         registered = kernels.get_registered_kernels_for_op(node.op).kernel
