@@ -78,7 +78,7 @@ def outside_judge(x: np.ndarray, y: np.ndarray) -> Any:
     for filters in (12, 24, 48, 64):
         stack += [layers.Conv2D(filters, 3, padding="same"), layers.MaxPool2D()]
         stack += [layers.BatchNormalization(momentum=0.9), layers.ReLU()]
-    judge = keras.Sequential([*stack, layers.Flatten(), layers.Dense(y.max() + 1, "softmax")])
+    judge = keras.Sequential([*stack, layers.Flatten(), layers.Dense(int(y.max()) + 1, "softmax")])
     steps, random = sized(700, 2), np.random.default_rng(7)
     rate = keras.optimizers.schedules.CosineDecay(3e-3, steps)
     judge.compile(keras.optimizers.Adam(rate), "sparse_categorical_crossentropy")

@@ -132,7 +132,7 @@ def test_an_edit_needs_the_model_the_judge_and_a_real_look_and_the_first_is_judg
 
     def opinions(drafts, rows):
         arrives, agrees = drafts.mean(axis=(1, 2, 3)) >= needs[rows].T
-        return Opinions(arrives, 0 * rows, agrees, 1.0 * agrees)
+        return Opinions(arrives, 0 * rows, agrees, agrees)
 
     search = RedrawingSearch(Task(Brightener(), images, *np.zeros((3, 5, 2)), opinions))
     assert search.is_found.tolist() == [True, True, False, False, False]

@@ -21,8 +21,7 @@ ATTEMPTS = (
 _TRIMS = ((0, 0), (1 / 4, 0), (1 / 8, 0), (1 / 16, 0), (0, 0.3), (0, 0.55))
 _MORE_ATTEMPTS = 2  # The search goes on for this long after an image's first success.
 _GENTLER = 0.7  # The best attempt is then tried once more, at this strength.
-# An edit of which the judge is less sure than this counts as so many times as far.
-_SURE, _PRICE_OF_DOUBT = 0.8, 1.4
+_PRICE_OF_DOUBT = 1.4  # An edit that leaves any doubt counts as so many times as far.
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Opinions:
     arrives: np.ndarray  # The model clearly sends it to its target.
     labels: np.ndarray  # Of the target's classes, the model finds this one likeliest.
     agrees: np.ndarray  # The judge sends it to the target too.
-    judged: np.ndarray  # the judge's probability of the target
+    is_beyond_doubt: np.ndarray  # Both are sure of that.
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +82,7 @@ class RedrawingSearch:
             drafts = _trimmed(originals, drawn, *how)
             said = task.opinions(drafts, rows)
             prices = np.sqrt(np.square(drafts - originals.astype(np.float32)).sum(axis=(1, 2, 3)))
-            prices *= np.where(said.judged < _SURE, _PRICE_OF_DOUBT, 1)
+            prices *= np.where(said.is_beyond_doubt, 1, _PRICE_OF_DOUBT)
             self.has_arrived[rows] |= said.arrives
             is_better, is_first = said.agrees & (prices < self._prices[rows]), ~self.has_edit[rows]
             is_fit = said.arrives & (is_better | is_first)

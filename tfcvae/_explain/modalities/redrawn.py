@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from scipy.special import logit
 
-from tfcvae._batches import dense
 from tfcvae._data import Rows, Schema
 from tfcvae._explain.checks.verdicts import (
     CounterfactualCheck,
@@ -22,16 +22,20 @@ from tfcvae._explain.explainer import Batch
 from tfcvae._explain.modalities.images import ImageExplainer
 from tfcvae._explain.reference import Reference, arrivals, children
 from tfcvae._explain.results import Counterfactual, Explanation, Traversal
-from tfcvae._explain.splits.traversal import traversal_of
+from tfcvae._explain.splits.traversal import side_means, traversal_of
 from tfcvae._model.predictor import Decisions, Predictor
 from tfcvae._model.redrawing import Redrawer, node_shares
 
 DRAWN_SPLITS = 15  # Only this many splits, from the root down, are redrawn for checks and pages.
 _LEAST_LEAD = logit(0.7)  # An edit must give its class these log odds against the next,
 _LEAST_SIGMAS = 0.5  # or pass its split by this many of the posterior's standard deviations.
+# It is beyond doubt at this many times that lead, and with this probability from the judge.
+_SURE_LEAD, _SURE_JUDGE = 2.5, 0.8
+# A traversal goes this share of the way to the other side's mean if it can, so that it shows much.
+_DEPTH = 0.85
 _TRIAL_ROWS, _CANDIDATES = 20, 512
 _CHECKED_IN_ALL, _CHECKED_A_SPLIT = 60, (8, 24)
-_STARTS = 3  # A traversal tries this many images.
+_STARTS = 2  # A traversal tries this many images.
 _UNTRAINED = (
     "No counterfactual or traversal is offered: the decoder's second stage, which redraws images, "
     "was skipped. Train without --draw-steps 0, or in Python call fit_drawing."
@@ -128,44 +132,53 @@ class RedrawingExplainer(ImageExplainer):
     def _to_classes(
         self, batch: Batch, targets: np.ndarray, images: np.ndarray | None = None
     ) -> RedrawingSearch:
-        def arrives(decided: Decisions, rows: np.ndarray) -> np.ndarray:
+        def progress(decided: Decisions, rows: np.ndarray) -> np.ndarray:
             leads = {label: decided.leads(label) for label in set(targets[rows].tolist())}
-            return np.array([leads[to][i] for i, to in enumerate(targets[rows])]) >= _LEAST_LEAD
+            return np.array([leads[to][i] for i, to in enumerate(targets[rows])]) / _LEAST_LEAD
 
         images = self.pixels(batch) if images is None else images
-        return self._search(images, self.main_leaves[targets], 0, arrives)
+        return self._search(images, self.main_leaves[targets], 0, progress)
 
-    def across(self, split: int, images: np.ndarray) -> RedrawingSearch:
-        """Search for edits that take each image to the other side of a split."""
+    def across(self, split: int, images: np.ndarray, depth: float = 0) -> RedrawingSearch:
+        """Search for edits that take each image across a split, and `depth` of the way on.
+
+        That way leads from the threshold to the other side's mean.
+        """
         dim, threshold = self.tree.dim[split], self.tree.routing[split]
         went_left = self.predictor.decide(images).values[:, dim] <= threshold
+        ways = np.abs(side_means(self, split)[went_left.astype(int)] - threshold)
 
-        def arrives(decided: Decisions, rows: np.ndarray) -> np.ndarray:
+        def progress(decided: Decisions, rows: np.ndarray) -> np.ndarray:
             beyond = (decided.values[:, dim] - threshold) * np.where(went_left[rows], 1, -1)
-            return beyond >= [_LEAST_SIGMAS * decided.spread_of(i, dim) for i in range(len(rows))]
+            spreads = np.array([decided.spread_of(i, dim) for i in range(len(rows))])
+            return beyond / np.maximum(_LEAST_SIGMAS * spreads, depth * ways[rows])
 
         left, right = children(self.tree, split)
-        return self._search(images, np.where(went_left, right, left), split, arrives)
+        return self._search(images, np.where(went_left, right, left), split, progress)
 
     def _search(
         self,
         images: np.ndarray,
         targets: np.ndarray,
         parent: int,
-        arrives: Callable[[Decisions, np.ndarray], np.ndarray],
+        progress: Callable[[Decisions, np.ndarray], np.ndarray],
     ) -> RedrawingSearch:
-        """`targets` are nodes below `parent`. With no judge, every edit has its agreement."""
+        """`targets` are nodes below `parent`, and a draft arrives where its `progress` reaches 1.
+
+        With no judge, every edit has its agreement.
+        """
         wanted, judge = self.shares[targets], self.reference.judge
 
         def opinions(drafts: np.ndarray, rows: np.ndarray) -> Opinions:
             decided, is_wanted = self.predictor.decide(drafts), wanted[rows] > 0
             chances = judge.probabilities(drafts) if judge else wanted[rows]
             chances = (chances + 1e-30) * (self.shares[parent] > 0)
+            judged = (chances * is_wanted).sum(axis=1) / chances.sum(axis=1)
             return Opinions(
-                arrives=arrives(decided, rows),
+                arrives=(gone := progress(decided, rows)) >= 1,
                 labels=np.where(is_wanted, decided.logits, -np.inf).argmax(axis=1),
                 agrees=is_wanted[np.arange(len(rows)), chances.argmax(axis=1)],
-                judged=(chances * is_wanted).sum(axis=1) / chances.sum(axis=1),
+                is_beyond_doubt=(gone >= _SURE_LEAD) & (judged >= _SURE_JUDGE),
             )
 
         own = self.predictor.decide(images).leaves if len(images) else targets
@@ -233,8 +246,8 @@ class RedrawingExplainer(ImageExplainer):
 
     def traversal(self, split: int, starts: np.ndarray, steps: int) -> Traversal | None:
         """Redraw the first image that can be taken across. The frames run from left to right."""
-        for image in starts[:_STARTS]:
-            search = self.across(split, dense(image[None]))
+        for depth, image in product((_DEPTH, 0), starts[:_STARTS]):
+            search = self.across(split, image[None], depth)
             if search.is_found[0]:
                 frames = search.frames(0, steps)
                 values = self.predictor.decide(frames).values[:, self.tree.dim[split]]
