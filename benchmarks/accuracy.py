@@ -13,7 +13,7 @@ from benchmarks.datasets import TABLES, data_flags, letter_parts, run_folder, tr
 from benchmarks.peers import peer_scores
 from benchmarks.record import RUNS, SEEDS, load, measure, save, sized, spread
 
-WITH_PEERS = ("letter", "adult", "penguins", "newsgroups6", "cifar10-small")
+WITH_PEERS = ("letter", "adult", "penguins", "newsgroups6")
 # The data set, its label column, the class that is cut, and its share of the rows that are left.
 RARE = {
     "adult-rare": ("adult", "income", ">50K", 0.02),

@@ -167,7 +167,11 @@ class CVAEClassifier(ClassifierMixin, TableEstimator):
         self.schema_ = replace(fitted.schema, classes=tuple(names))
         self.tree_ = fitted.predictor.tree.named(self.schema_.classes)
         self.reference_ = fit_reference(
-            fitted.predictor, fitted.schema, partition.train, partition.validation, job.judge
+            fitted.predictor,
+            fitted.schema,
+            partition.train,
+            partition.validation,
+            job.judge_of(fitted.predictor),
         )
         return self
 

@@ -21,7 +21,9 @@ from tfcvae._fitting.baselines import Baselines
 from tfcvae._fitting.choice import Validation
 from tfcvae._fitting.positive import usual_positive
 from tfcvae._fitting.splits import allowed_splits
+from tfcvae._model.generator import Generator
 from tfcvae._model.judge import Judge
+from tfcvae._model.predictor import Predictor
 from tfcvae._pretrained.extractors import extractor_of
 from tfcvae._settings.model import backbone_of, repays_pseudo_labels
 from tfcvae._settings.recipes import DataFacts, has_maps, resolve
@@ -52,10 +54,10 @@ class Prepared:
     def baselines(self) -> Baselines:
         return Baselines(self.schema, self.partition, self.class_weights, self.settings)
 
-    @property
-    def judge(self) -> Judge | None:
-        """The baseline that judges the decoder's redrawings, where there are any."""
-        return self.baselines.judge if self.settings.draw_steps else None
+    def judge_of(self, predictor: Predictor) -> Judge | None:
+        """The baseline that judges the model's redrawings, where it makes any."""
+        redraws = isinstance(predictor, Generator) and predictor.redrawer
+        return self.baselines.judge if redraws else None
 
     @cached_property
     def every(self) -> Rows:

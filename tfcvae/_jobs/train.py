@@ -245,7 +245,8 @@ def write_run(
 
     staging, partition = folder.start_staging(), job.partition
     predictor, schema = fitted.predictor, fitted.schema
-    fit_reference(predictor, schema, partition.train, partition.validation, job.judge).save(staging)
+    judge = job.judge_of(predictor)
+    fit_reference(predictor, schema, partition.train, partition.validation, judge).save(staging)
     write_classifier(staging, predictor, schema, fitted.history, serving=serving)
     record = {
         **described,
