@@ -93,7 +93,7 @@ def _beside_baselines(result: Mapping[str, Any]) -> str:
 
 def print_amount_groups(groups: Sequence[Mapping[str, Any]]) -> None:
     for column, found in itertools.groupby(groups, lambda group: group["column"]):
-        rows = [
+        rows: list[tuple[str, ...]] = [
             (column, "rows", "mean prediction", "mean amount (95% interval)", "RMSE", "coverage")
         ]
         for each in found:

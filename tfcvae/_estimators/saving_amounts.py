@@ -26,7 +26,8 @@ _GIVEN = "given rows"
 
 def column_names(schema: Schema, y: object, weights: object, exposure: object) -> dict[str, Any]:
     """Name the columns that a saved run reads for each role: as their Series, or by the role."""
-    names, taken = {}, {column.name for column in schema.columns}
+    names: dict[str, Any] = {}
+    taken = {column.name for column in schema.columns}
     for role, values in (("label", y), ("weight", weights), ("exposure", exposure)):
         own = getattr(values, "name", None)
         name = own if isinstance(own, str) and own not in taken else role
@@ -56,7 +57,7 @@ class UnsavedAmount:
             "options": asdict(schema.options),
         }
         scores = scores_of_amounts(self.explainer.model, None)
-        rest = {"baselines": {}, "warnings": [], "seconds": None}
+        rest: dict[str, Any] = {"baselines": {}, "warnings": [], "seconds": None}
         return {"data": data | places, "scores": scores, **rest, **self.fitting}
 
     def save(self, path: Path, *, overwrite: bool, serving: bool) -> RegressorRun:

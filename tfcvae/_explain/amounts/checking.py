@@ -41,7 +41,8 @@ def check_amount_explanations(explainer: AmountExplainer, rows: Rows) -> Checked
         _of_counterfactuals(explainer, sample, chosen, examples),
         Check.skipped("splits", "An amount has one scorecard, which is shown exactly."),
     ]
-    return CheckedAmount(examples, checks, None if novelty is None else np.mean(novelty > UNUSUAL))
+    unusual = None if novelty is None else float(np.mean(novelty > UNUSUAL))
+    return CheckedAmount(examples, checks, unusual)
 
 
 def _of_reasons(explainer: AmountExplainer, sample: Batch) -> Check:
@@ -78,7 +79,8 @@ def _of_counterfactuals(
     for row, way in zip(tried, ways, strict=True):
         donor = random.choice(sample.x)
         for column in random.permutation(used)[: len(way.changes)]:
-            row[span] = donor[span := table.features.span(column)]
+            span = table.features.span(column)
+            row[span] = donor[span]
     targets, now = np.array(
         [[w.target, e.prediction] for w, e in zip(ways, examples, strict=True)]
     ).T

@@ -35,7 +35,7 @@ class _WayToTarget(AmountDecisions):
         return MARGIN + _WHOLE_WAY * (self.values[:, 0] - self.goal) / (self.goal - self.start)
 
     @property
-    def labels(self) -> np.ndarray:  # type: ignore[override]
+    def labels(self) -> np.ndarray:
         return (self.leads(0) < MARGIN).astype(int)
 
 

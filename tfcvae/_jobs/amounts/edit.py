@@ -124,7 +124,7 @@ def _write_copy(
     record = {key: value for key, value in old.record.items() if key not in OF_THE_FOLDER}
     record["edits"] = edits
     explainer = AmountExplainer.of(old.predictor, schema, Reference.load(old.folder))
-    shown = shown_rows(partition) if partition else (None, "given rows")
-    write_amount_page(staging, explainer, record, *shown, old.folds)
+    rows, rows_are = shown_rows(partition) if partition else (None, "given rows")
+    write_amount_page(staging, explainer, record, rows, rows_are, old.folds)
     folder.commit(RUN_TYPE, record)
     return load_run(folder.path)

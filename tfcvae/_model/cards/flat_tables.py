@@ -39,8 +39,8 @@ def flat_tables(cards: Cards, points: str = "float32") -> dict[str, np.ndarray]:
         tables["grid_widths"] = [term.points.shape[1] + 2 for term in pairs]
     arrays = {name: np.asarray(values) for name, values in tables.items()}
     for name, each in arrays.items():
-        own = points if name in _OF_POINTS else "float32"
-        arrays[name] = each.astype("int64" if each.dtype.kind == "i" else own)
+        floats = points if name in _OF_POINTS else "float32"
+        arrays[name] = each.astype("int64" if each.dtype.kind == "i" else floats)
     for index, text in enumerate(cards.texts):
         words, features = text.words, text.start + np.arange(len(text.words.terms), dtype=np.int64)
         by_card = text.slopes.astype(np.float32), text.offsets.astype(np.float32)

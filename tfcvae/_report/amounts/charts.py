@@ -53,8 +53,8 @@ def residuals_chart(outcomes: AmountOutcomes) -> Figure:
     places = np.arange(len(bands)) + 1
     axes.axhline(0, color=GREY, lw=0.8)
     if is_mostly_one_value(outcomes):
-        ends = np.transpose([band.interval_of_mean(band.residuals) for band in bands])
-        axes.vlines(places, *ends, BLUE, label="its 95% interval")
+        low, high = np.transpose([band.interval_of_mean(band.residuals) for band in bands])
+        axes.vlines(places, low, high, BLUE, label="its 95% interval")
     else:
         low, lower, upper, high = np.transpose([_quantiles(band) for band in bands])
         said = [(b.mean(b.low - b.predicted), b.mean(b.high - b.predicted)) for b in bands]

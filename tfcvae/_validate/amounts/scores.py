@@ -52,7 +52,9 @@ class AmountOutcomes:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        own = {name: np.concatenate([vars(p)[name] for p in parts]) for name in parts[0]._arrays}
+        own: dict[str, Any] = {
+            name: np.concatenate([vars(p)[name] for p in parts]) for name in parts[0]._arrays
+        }
         return replace(parts[0], **own)
 
     def save(self, folder: Path) -> None:

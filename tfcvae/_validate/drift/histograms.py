@@ -125,7 +125,7 @@ class CategoryHistogram:
         if weights is None:
             return plain
         sizes = np.bincount(plain._places(values), worth(weights, len(values)), len(names) + 2)
-        return replace(plain, weighted=np.delete(sizes, -2).tolist())
+        return replace(plain, weighted=[*map(float, np.delete(sizes, -2))])
 
     @property
     def _sizes(self) -> np.ndarray:
