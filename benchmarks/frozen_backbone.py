@@ -56,11 +56,10 @@ def main() -> None:
         answers["cvae"] = model.predict(x[test], batch_size=32, verbose=0)
         for name, probabilities in answers.items():
             errors[name].append(np.mean(np.argmax(probabilities, axis=1) != y[test]))
-        print(seed, errors, flush=True)
-    result = {f"{name}_error": spread(values) for name, values in errors.items()}
-    peak = round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9, 2)
-    more = {"fit_cpu_seconds": spread(seconds), "peak_gb": peak, "grid": model.feature_shape}
-    save("frozen_backbone", "coffee-leaves", result | more)
+        result = {f"{name}_error": spread(values) for name, values in errors.items()}
+        peak = round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9, 2)
+        more = {"fit_cpu_seconds": spread(seconds), "peak_gb": peak, "grid": model.feature_shape}
+        save("frozen_backbone", "coffee-leaves", result | more)
 
 
 if __name__ == "__main__":
