@@ -122,8 +122,8 @@ def _reasons(explanation: Explanation) -> str:
             f"sign of {weak.name}, at {reasons[0].value}, has {weak.points:.2f} points: too weak."
         )
     if explanation.places:
-        rows = [(str(reason), f"{reason.weight:+.2f}") for reason in reasons]
-        return table([(title, "points"), *rows])
+        places = [(str(reason), f"{reason.weight:+.2f}") for reason in reasons]
+        return table([(title, "points"), *places])
     if explanation.heat_map is not None:
         rows = [(str(reason), reason.value, f"{reason.weight:+.2f}") for reason in reasons]
         unit = "points" if explanation.photo_regions else "log odds"

@@ -29,7 +29,7 @@ def train_judge(
     """It gets twice the C+VAE's epochs, up to a limit, and its augmentation. `x` is 8-bit."""
     shape, seeds = x.shape[1:], np.random.default_rng([settings.seed, 1])
     network = _network(LayerFactory(shape, classes, 0, keras.DTypePolicy("float32"), seeds))
-    weights = np.float32(np.where(labels >= 0, weights, 0))
+    weights = np.where(labels >= 0, weights, 0).astype(np.float32)
     passes, labels = count(), labels.clip(0)
     batches = Arrays(x, labels, labels, weights).for_training(
         _BATCH_SIZE, lambda: [settings.seed, next(passes)]

@@ -19,7 +19,7 @@ REACH = 1  # A region takes in this many cells on each side of its strongest one
 @dataclass(frozen=True, eq=False)
 class Maps:
     graph: Callable[[np.ndarray], np.ndarray]  # from flat, scaled images to their flat points
-    grid: tuple[int, int]
+    grid: tuple[int, ...]
     sight: int  # A cell sees this many pixels a side.
     # A class of absence, such as "healthy", wins where the others are weak. Its map means nothing.
     absences: np.ndarray

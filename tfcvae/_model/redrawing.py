@@ -43,7 +43,7 @@ class Attempt:
 def node_shares(tree: Tree) -> np.ndarray:
     """Return each node as the flow takes it: its classes, in equal shares, (nodes, classes)."""
     holds = tree.below @ np.eye(tree.num_classes)[tree.label[tree.leaves]] > 0
-    return np.float32(holds / holds.sum(axis=1, keepdims=True))
+    return (holds / holds.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)

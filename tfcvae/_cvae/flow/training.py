@@ -39,7 +39,7 @@ class FlowTraining:
         self.steps, self._tree, self._x, self._labels = steps, model.tree, x, labels
         self._flips, self._turns, tree, seed = model.flip, model.turn, model.tree, model.seed
         self._scaled = model.scaled
-        self._shape = (*x.shape[1:3], math.prod(x.shape[3:]))
+        self._shape = (x.shape[1], x.shape[2], math.prod(x.shape[3:]))
         self.flow = Flow(self._shape, tree.num_classes, seed)
         some = np.random.default_rng(seed).permutation(len(labels))[:_ROWS_OF_THE_SPECTRUM]
         self.flow.spectrum.adapt(self._images(np.sort(some)))
@@ -84,7 +84,7 @@ class FlowTraining:
 
     def _usual_losses(self, redrawer: Redrawer) -> np.ndarray:
         """Return the range of each class's losses, widened, since it comes from a few images."""
-        bounds = np.full_like(redrawer.usual_losses, np.inf) * np.float32([[-1], [1]])
+        bounds = np.full_like(redrawer.usual_losses, np.inf) * np.array([[-1], [1]], np.float32)
         order = np.random.default_rng(0).permutation(len(self._labels))
         for label in np.unique(self._labels[self._labels >= 0]):
             rows = np.sort(order[self._labels[order] == label][:_ROWS_OF_THE_LOSSES])

@@ -42,8 +42,10 @@ class UNet(keras.layers.Layer):
         self.shape, self.stride = shape, stride_for(shape)
         seeds = iter(np.random.default_rng(seed).integers(2**31, size=64).tolist())
 
-        def layer(filters: int, side: int = 1, **options: float) -> MatrixConvolution:
-            return MatrixConvolution(filters, side, seed=next(seeds), **{"gain": 1, **options})
+        def layer(
+            filters: int, side: int = 1, stride: int = 1, gain: float = 1
+        ) -> MatrixConvolution:
+            return MatrixConvolution(filters, side, seed=next(seeds), stride=stride, gain=gain)
 
         def block(width: int) -> ResidualBlock:
             return ResidualBlock(width, [next(seeds), next(seeds)])

@@ -131,7 +131,7 @@ class BaseCVAE(NamedState, keras.Model):
 
     def set_flow(self, flow: Flow | None) -> None:
         """Hold the flow so that it is saved with the model, but isn't among the model's weights."""
-        vars(self)["flow"] = flow
+        object.__setattr__(self, "flow", flow)
 
     def _check_options(self) -> None:
         options = {**values_of(self, *SETTINGS_GROUPS), "seed": self.seed}

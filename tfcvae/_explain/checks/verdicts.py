@@ -183,7 +183,7 @@ def judged_check(
         )
     else:
         verdict = _verdict(is_accepted, as_it_was, is_strong=share >= _MOST_ACCEPTED)
-        verdict = verdict if share >= 0.5 else FAIL
+        verdict = FAIL if failure or share < 0.5 else verdict
         message = (
             "The images whose first redrawing as another class looks real, and gets that class "
             "from both the model and a network that was trained apart. The control is that "

@@ -34,6 +34,8 @@ _SURE_LEAD, _SURE_JUDGE = 2.5, 0.8
 # A traversal goes this share of the way to the other side's mean if it can, so that it shows much.
 _DEPTH = 0.85
 _TRIAL_ROWS, _CANDIDATES = 20, 512
+# A judge that agrees with the model on fewer real images than this would accept any blur.
+_LEAST_AGREEMENT = 0.7
 _CHECKED_IN_ALL, _CHECKED_A_SPLIT = 60, (8, 24)
 _STARTS = 2  # A traversal tries this many images.
 _UNTRAINED = (
@@ -41,8 +43,8 @@ _UNTRAINED = (
     "was skipped. Train without --draw-steps 0, or in Python call fit_drawing."
 )
 _FAILED = (
-    "The decoder can't draw these images, so real ones are shown in place of counterfactuals and "
-    "traversals. More --draw-steps may help."
+    "The decoder can't draw these images, as far as an independent network can tell. So real ones "
+    "are shown in place of counterfactuals and traversals. More --draw-steps may help."
 )
 _UNREAL = "The only changes that do don't look like real images, so none is shown."
 _REJECTED = "An independent network disagrees with each change that does, so none is shown."
@@ -81,7 +83,9 @@ class RedrawingExplainer(ImageExplainer):
         targets = explainer.runners_up(tried)
         accepted = explainer._to_classes(tried, targets).is_accepted
         trial = np.stack([accepted, explainer._judged(tried) == targets])
-        return replace(reference, draws=bool(accepted.mean() >= 0.5), trial=trial)
+        real = explainer.batch(rows.take(random.permutation(len(rows))[:_CANDIDATES]))
+        can_judge = np.mean(explainer._judged(real) == real.labels) >= _LEAST_AGREEMENT
+        return replace(reference, draws=bool(can_judge and accepted.mean() >= 0.5), trial=trial)
 
     @property
     def redrawer(self) -> Redrawer:
