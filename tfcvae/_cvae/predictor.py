@@ -11,7 +11,7 @@ from tfcvae._cvae.encoders.local import LocalEncoder
 from tfcvae._cvae.gradients import KerasGradients
 from tfcvae._cvae.model.core import BaseCVAE
 from tfcvae._model.cards.base import Cards
-from tfcvae._model.evidence import Maps
+from tfcvae._model.evidence import MapReader
 from tfcvae._model.generator import Generator
 from tfcvae._model.redrawing import Redrawer
 
@@ -30,7 +30,7 @@ class KerasPredictor(Generator):
                 each.sight for each in layers_of(model.encoder) if isinstance(each, LocalEncoder)
             ]
             sight, absences = max(own or model.sight or [0]), model.evidence.absences.numpy() > 0
-            self.maps = Maps(self._points, model.evidence.grid, sight, absences)
+            self.maps = MapReader(self._points, model.evidence.grid, sight, absences)
 
     @property
     def redrawer(self) -> Redrawer | None:  # type: ignore[override]

@@ -17,7 +17,7 @@ REACH = 1  # A region takes in this many cells on each side of its strongest one
 
 
 @dataclass(frozen=True, eq=False)
-class Maps:
+class MapReader:
     graph: Callable[[np.ndarray], np.ndarray]  # from flat, scaled images to their flat points
     grid: tuple[int, ...]
     sight: int  # A cell sees this many pixels a side.

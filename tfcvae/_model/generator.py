@@ -10,7 +10,7 @@ from scipy.special import log_expit, log_ndtr, ndtri_exp
 
 from tfcvae._batches import RowArray, chunks, flat_chunks
 from tfcvae._errors import InputError
-from tfcvae._model.evidence import Maps
+from tfcvae._model.evidence import MapReader
 from tfcvae._model.head import Head
 from tfcvae._model.predictor import Decisions, Predictor
 from tfcvae._model.redrawing import Redrawer
@@ -58,7 +58,7 @@ class Generator(Predictor):
 
     head: Head
     mixture: Mixture  # the prior over codes
-    maps: Maps | None = None  # where evidence maps give the tested dimensions
+    maps: MapReader | None = None  # where evidence maps give the tested dimensions
     redrawer: Redrawer | None = None  # where the decoder has a second stage
 
     @property

@@ -13,7 +13,7 @@ import numpy as np
 
 from tfcvae._model.card_tree import CardTree
 from tfcvae._model.cards.stored import cards_in, of_format_2
-from tfcvae._model.evidence import Maps
+from tfcvae._model.evidence import MapReader
 from tfcvae._model.generator import Generator, Gradients, probit_of_odds
 from tfcvae._model.head import Head
 from tfcvae._model.predictor import Predictor
@@ -84,7 +84,7 @@ class SavedGenerator(Generator):
         self.row_shape = tuple(arrays["row_shape"].tolist())
         self._encoder, self._decoder = (LiteRTGraph(arrays[at]) for at in ("encoder", "decoder"))
         if "maps" in arrays:
-            self.maps = Maps.from_arrays(arrays, LiteRTGraph(arrays["maps"]))
+            self.maps = MapReader.from_arrays(arrays, LiteRTGraph(arrays["maps"]))
         self.redrawer, self._in_keras = Redrawer.from_arrays(arrays), in_keras
 
     def in_keras(self) -> Any:

@@ -94,7 +94,7 @@ def resolve(
 
 def has_maps(chosen: Mapping[str, Any], data: DataFacts) -> bool:
     """Say whether the encoder is "maps". Photos get it, unless the flags rule it out."""
-    if data.modality != "images" or chosen.get("recipe") == "paper":
+    if _MODALITIES[data.modality].not_images or chosen.get("recipe") == "paper":
         return False
     if "encoder" in chosen:
         return chosen["encoder"] == MAPS

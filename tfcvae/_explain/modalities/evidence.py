@@ -25,7 +25,7 @@ class EvidenceExplainer(RedrawingExplainer):
     )
 
     @property
-    def maps(self) -> evidence.Maps:
+    def maps(self) -> evidence.MapReader:
         assert self.generator.maps is not None
         return self.generator.maps
 

@@ -11,7 +11,7 @@ from tfcvae._drawing import shortened
 from tfcvae._explain.modalities.redrawn import DRAWN_SPLITS, RedrawingExplainer
 from tfcvae._explain.reference import children, sides_in_order
 from tfcvae._explain.results import Explanation
-from tfcvae._model.evidence import Maps, at_split
+from tfcvae._model.evidence import MapReader, at_split
 from tfcvae._report import pictures
 from tfcvae._report.classifier.images import ImageContents
 from tfcvae._report.figures import strips_figure
@@ -36,7 +36,7 @@ class RedrawnContents(ImageContents):
     explainer: RedrawingExplainer
 
     @property
-    def maps(self) -> Maps | None:
+    def maps(self) -> MapReader | None:
         return self.explainer.generator.maps
 
     @cached_property
