@@ -72,7 +72,7 @@ def resolve(
     else:
         settings = _paper() if recipe == "paper" else _tuned(recipe, chosen.get("tree"), data)
     if is_keras_file(chosen.get("encoder")) and recipe != "paper":
-        is_photo = data.modality == "images" and data.is_photo
+        is_photo = not _MODALITIES[data.modality].not_images and data.is_photo
         settings = replace(
             around_own_encoder(settings, data.size, is_photo=is_photo),
             learning_rate=Settings.learning_rate,
