@@ -75,17 +75,17 @@ def test_a_table_with_a_class_of_one_row(tfcvae):
     assert "\x1b" not in result.out + result.err
 
 
-def test_photos_get_convolutions(tfcvae):
+def test_photos_get_evidence_maps(tfcvae):
     from PIL import Image
 
     for index, (image, label) in enumerate(zip(*samples.bars(60), strict=True)):
         Path(f"photos/{label}").mkdir(parents=True, exist_ok=True)
         coloured = Image.fromarray(image * np.uint8([1, 0, 1])).resize((90, 70))
         coloured.save(f"photos/{label}/{index}.jpg")
-    flags = ("--data", "photos", "--image-size", 18, *TINY_FLAGS)
+    flags = ("--data", "photos", "--image-size", 18, "--draw-steps", 0, *TINY_FLAGS)
     assert tfcvae("train", *flags, "--out", "r", "--json").json["leaves"] == 3
     run = load_run("r")
-    assert run.settings.encoder == "conv"
+    assert run.settings.encoder == "maps"
     assert run.model.sample(2).shape == (2, 18, 18, 3)
     assert len(run.predict(next(Path("photos/0").iterdir()))) == 1
 

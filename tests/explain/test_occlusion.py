@@ -42,7 +42,7 @@ def test_a_wide_rows_reasons_are_found_without_gradients(width):
 
 def test_every_batch_gets_the_same_columns_and_the_reasons_that_explain_gives(text_run):
     rows = text_run.read(pd.DataFrame({"text": ["zzz", "rocket", "a goal and soup today"]}))
-    labels = text_run.schema.encode_labels(text_run.predict(rows)["prediction"])
+    labels = text_run.predict(rows)["prediction"].to_numpy()
     reasons = reasons_for(text_run, 2)
     whole = reasons(rows, labels)
     assert list(whole) == list(reasons(rows.take([]), labels[:0]))

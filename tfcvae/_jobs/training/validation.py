@@ -44,9 +44,9 @@ def validated(folder: Path, job: Prepared, fitted: Fitted, folds: int | None) ->
         validation = {"examples": len(fitted.held), "error": job.held.scores(fitted.held)["error"]}
     checks = found.checks(weighted=bool(np.ptp(job.class_weights)))
     told = [RunWarning("constraint_conflict", f"{each} {_FLAT}") for each in fitted.conflicts]
+    told += () if schema.clusters else _warnings(job, found.outcomes, checks, validation)
     if not predictor.cards and (starved := starvation(predictor.tree.named(schema.classes))):
         told.append(RunWarning("starved_leaf", starved))
-    told += () if schema.clusters else _warnings(job, found.outcomes, checks, validation)
     return {
         "scores": found.scores | likelihoods(predictor, schema, partition.test),
         "validation": validation,
