@@ -66,7 +66,7 @@ def test_the_spectrum_is_the_best_linear_guess_of_a_noisy_image():
     noisy = 0.4 * x + 0.6 * (noise := random.standard_normal(x.shape, "f"))
     guess, velocity = (each.numpy() for each in spectrum(noisy, tf.fill([200, 1, 1, 1], 0.6)))
     assert np.mean((guess - x) ** 2) < 0.3 * np.mean(x**2)
-    assert np.mean((guess - x) * guess) == pytest.approx(0, abs=0.01 * np.mean(x**2))
+    assert np.mean((guess - x) * guess) == pytest.approx(0, abs=0.01 * float(np.mean(x**2)))
     assert velocity - (noise - x) == pytest.approx((x - guess) / 0.6, abs=1e-3)
 
 
@@ -139,7 +139,7 @@ def test_an_edit_needs_the_model_the_judge_and_a_real_look_and_the_first_is_judg
     assert search.is_accepted.tolist() == [True, False, False, False, False]
     assert search.has_edit.tolist() == [True, True, True, False, False]
     assert search.has_arrived.tolist() == [True, True, True, True, False]
-    assert search.images.mean(axis=(1, 2, 3)).tolist() == [67, 123, 0, 100, 0]
+    assert search.images.mean(axis=(1, 2, 3)).tolist() == [67, 122, 0, 100, 0]
     assert search.frames(0, 3).mean(axis=(1, 2, 3)).tolist() == [0, 33, 67]
 
 

@@ -61,6 +61,8 @@ def test_a_run_answers_as_its_keras_model_does(request, sources, kind):
 def test_every_other_network_converts(name, tmp_path):
     model = CVAE(2, encoder=name, width=8, latent_dim=4, seed=0)
     model.build_for((11, 18, 3), "uint8", 2)
+    if model.has_maps:  # Until they have a tree, the maps decide nothing.
+        model.evidence.sides.assign([[-1.0, 1.0]])
     in_keras = KerasPredictor(model)
     export_predictor(in_keras, tmp_path)
     saved = SavedGenerator(np.load(tmp_path / FILE), lambda: in_keras)

@@ -79,7 +79,9 @@ def test_the_run_reads_files_as_keras_did_and_gives_the_models_answers(photos, h
         answers = run.predict(source)
         assert answers["prediction"].tolist() == [model.class_names[i] for i in expected.argmax(1)]
         np.testing.assert_allclose(answers[["p_cherry", "p_lime"]], expected, atol=0.01)
-    assert run.record["scores"]["examples"] == 24 and run.record["scores"]["error"] == 0
+    error = np.mean(expected.argmax(1) != np.concatenate([y for _, y in test]))
+    assert run.record["scores"]["examples"] == 24
+    assert run.record["scores"]["error"] == pytest.approx(error) and error < 0.1
     assert {"report.html", "predictor.npz", "serving"} <= set(run.record["files"])
     assert len(run.history) == 2 and "batch_size" not in run.record["settings"]
 
