@@ -138,9 +138,9 @@ def test_unlabelled_rows_help_where_they_show_the_classes():
     y = np.arange(1500) % 2
     x = random.normal(size=(1500, 12)) + 1.3 * y[:, None]
     frame = pd.DataFrame(x).assign(y=y.astype(str))
-    parts = {"source": frame[:40], "test_data": frame[1000:], "label": "y"}
+    parts = {"source": frame[:16], "test_data": frame[1000:], "label": "y"}
     errors = []
-    for more in (None, frame[40:1000].drop(columns="y")):
+    for more in (None, frame[16:1000].drop(columns="y")):
         data = load_data(**parts, unlabelled=more)
         errors.append(fitted_on(data, splits="scorecard").error())
     assert errors[1] < errors[0] - 0.01

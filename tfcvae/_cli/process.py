@@ -62,7 +62,7 @@ def as_a_command() -> Iterator[None]:
 def train_with_onednn() -> None:
     """Have convolutions train in two thirds of the time. TensorFlow does so only with AVX-512.
 
-    Other commands go without, since a batch of one row is then far slower.
+    Only evidence maps ask for it, since a batch of one row is then far slower.
     """
     if platform.machine() in ("x86_64", "AMD64") and "tensorflow" not in sys.modules:
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")

@@ -12,10 +12,13 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from tfcvae._cli.printing import percent, table
+from tfcvae._cli.process import train_with_onednn
+from tfcvae._data import Data
 from tfcvae._data.names import counted
 from tfcvae._errors import printable
 from tfcvae._fitting.preparation import Prepared
 from tfcvae._jobs.train import Observer
+from tfcvae._settings.recipes import DataFacts, has_maps
 
 _MOST_COLUMNS_SHOWN = 60
 _SECONDS_A_LOG_LINE = 5
@@ -50,6 +53,10 @@ class ProgressBar(Observer):
         if isinstance(error, KeyboardInterrupt) and self._is_started:
             folder = shlex.quote(str(self._folder))
             error.add_note(f"To go on, run: tfcvae {self._verb} --resume --out {folder}")
+
+    def loaded(self, data: Data, chosen: Mapping[str, Any]) -> None:
+        if has_maps(chosen, DataFacts(data.kind, data.train.inputs.shape[1:], len(data.train), 2)):
+            train_with_onednn()
 
     def prepared(self, job: Prepared) -> None:
         train, *held = (f"{len(part):,} {name}" for name, part in vars(job.partition).items())

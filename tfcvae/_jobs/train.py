@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from tfcvae._data import DataOptions
+from tfcvae._data import Data, DataOptions
 from tfcvae._data.options import EITHER
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._explain.background import fit_reference
@@ -75,6 +75,9 @@ class Request:
 class Observer:
     """Hears how a job is going. This one says nothing."""
 
+    def loaded(self, data: Data, chosen: Mapping[str, Any]) -> None:
+        """The rows are read, and TensorFlow has yet to start."""
+
     def prepared(self, job: Prepared) -> None:
         """The input has passed its checks."""
 
@@ -102,6 +105,7 @@ def train(request: Request, observer: Observer | None = None) -> Any:
     started, observer = time.perf_counter(), observer or Observer()
     request = settled(request)
     data = request.origin.load(EITHER)
+    observer.loaded(data, request.chosen)
     job = (prepare_amount if data.options.is_amount else prepare)(data, request.chosen)
     described = describe(request, job)  # before --out exists, since it may have the data's name
     path = request.out or new_folder_name(job.data.name)

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from tfcvae._cli import flags
 from tfcvae._cli.printing import print_json, wrapped
-from tfcvae._cli.process import keep_freed_memory, train_with_onednn
+from tfcvae._cli.process import keep_freed_memory
 from tfcvae._cli.targets import printer_of
 from tfcvae._cli.validation import print_checks, print_folds, print_warnings
 from tfcvae._errors import notice, printable
 from tfcvae._settings.checks import check_count
-from tfcvae._settings.model import MAPS
 from tfcvae._settings.workers import STRATEGIES, is_chief
 from tfcvae._validate.check import checks_of
 
@@ -62,8 +61,6 @@ def request_of(arguments: argparse.Namespace) -> "Request":
 def run(arguments: argparse.Namespace) -> None:
     keep_freed_memory()
     request = request_of(arguments)
-    if request.chosen.get("encoder", MAPS) == MAPS:
-        train_with_onednn()
     from tfcvae._cli.progress import ProgressBar
     from tfcvae._jobs.train import Observer, assist, train
 
