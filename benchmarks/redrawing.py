@@ -23,7 +23,7 @@ from tfcvae._explain.reference import arrivals
 SETS = sized(("steel-defects", "malaria-cells", "blood-cells", "cifar10-small"), ("cifar10-small",))
 STEEL, MALARIA = sized(SETS[:2], SETS * 2)
 EDITS, A_SPLIT, MARKED, SHOWN = sized((200, 20, 24, 24), (2, 1, 1, 2))
-BRIEFLY = sized((), ("--epochs", 1, "--no-serving"))
+BRIEFLY = sized((), ("--encoder", "maps", "--epochs", 1, "--no-serving"))
 MARK_SIDE, MARK_COLOUR = 6, (40, 200, 60)
 
 
