@@ -31,6 +31,7 @@ from tfcvae._novelty.ranking import UNUSUAL
 from tfcvae._report.charts import CURVES, calibration_chart, cutoffs_chart, learning_chart
 from tfcvae._report.classifier.cutoffs import Cutoffs
 from tfcvae._report.figures import confusion_figure
+from tfcvae._report.page import chance
 from tfcvae._report.privacy import shows_ids
 from tfcvae._report.unscored import has_no_test_by_choice
 from tfcvae._validate.check import FAIL, PASS, SKIPPED, WEAK, Check, CheckRecord, all_checks
@@ -106,6 +107,12 @@ class Contents(ABC):
     @property
     def shows_training_ids(self) -> bool:
         return shows_ids(self.explainer.schema, self.record, {})
+
+    def how_sure(self, confidence: float) -> str:
+        """Spell a confidence. Under a cut-off, a class may win though it is the less likely."""
+        if self.explainer.tree.cutoff and confidence < 0.5:
+            return f"{chance(confidence)} likely, which passes the cut-off"
+        return f"{chance(confidence)} sure"
 
     @property
     def has_kinds(self) -> bool:

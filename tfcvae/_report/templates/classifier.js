@@ -1,4 +1,3 @@
-const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const tree = document.querySelector(".tree");
 
 function choose(button) {

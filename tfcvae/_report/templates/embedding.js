@@ -1,4 +1,3 @@
-const all = (selector) => [...document.querySelectorAll(selector)];
 const leavesUnder = (node) =>
   points.children[node].length ? points.children[node].flatMap(leavesUnder) : [node];
 const DIM = "#dfe1e5";
