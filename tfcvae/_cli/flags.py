@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from tfcvae._data.options import DataOptions
 from tfcvae._settings.checks import flag
-from tfcvae._settings.fields import Names, as_names, values_of
+from tfcvae._settings.fields import Names, Repeated, as_names, values_of
 from tfcvae._settings.training import Settings, checked_choices
 
 _METAVARS: dict[object, str] = {int: "N", float: "X", str: "NAME", Names: "COLS"}
@@ -33,6 +33,8 @@ def add_options(
             help += " (default: %(default)s)"
         if kind is bool and default is False:
             group.add_argument(name, action="store_true", help=help)
+        elif kind == Repeated:
+            group.add_argument(name, action="append", metavar=option.metadata["metavar"], help=help)
         elif kind is bool:
             action = argparse.BooleanOptionalAction
             group.add_argument(name, action=action, default=default, help=help)

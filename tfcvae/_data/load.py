@@ -118,7 +118,7 @@ def readings_for(
         return
     yield data
     unnamed: dict[str, Any] = dict.fromkeys(("label", "id", "group", "time", *NAME_LISTS))
-    unnamed |= dict.fromkeys(("weight", "exposure"))
+    unnamed |= dict.fromkeys(("weight", "exposure", "special"))
     yield replace(data, test=_read(source, replace(options, **unnamed), test).train)
 
 
@@ -228,7 +228,7 @@ def _check_options_apply(data: Data, given: DataOptions) -> None:
             raise InputError(f"--{name} names a column, but this data is no table. Leave it out.")
     if "image_size" in idle:
         notice("--image-size has no effect: these inputs are not images.")
-    for name in ("id", "group", "time", *NAME_LISTS):
+    for name in ("id", "group", "time", "special", *NAME_LISTS):
         if name in idle:
             raise InputError(f"--{name} names a column, but this data is no table. Leave it out.")
     if "label" in idle and not isinstance(data.train.inputs, SpooledArray):

@@ -1,9 +1,10 @@
 """These options say how to read a source. Most are command-line flags of the same name."""
 
 import codecs
+import math
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from tfcvae._data.limits import MAX_IMAGE_SIZE, MIN_IMAGE_SIZE
 from tfcvae._errors import InputError
 from tfcvae._settings.checks import check_share, flag
-from tfcvae._settings.fields import OptionGroup, as_names, option
+from tfcvae._settings.fields import OptionGroup, Repeated, as_names, option
 
 DEFAULT_IMAGE_SIZE = 64
 FILE_COLUMN = "file"
@@ -19,6 +20,8 @@ LOSS_NAMES = ("squared", "poisson", "gamma", "tweedie")
 # These say what a label is read as. `EITHER` leaves that to its form.
 CLASSES, AMOUNT, EITHER = "classes", "amount", "either"
 NAME_LISTS = ("drop", "categorical", "numeric", "text")
+EVERY_NUMBER = "*"
+_MOST_CODES = 32
 _QUOTES = ('"', "'", "none")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -65,6 +68,12 @@ class DataOptions(OptionGroup):
         (), "columns to read as numbers; their other cells count as missing"
     )
     text: tuple[str, ...] = option((), "columns to read as free text")
+    special: Repeated = option(
+        (),
+        "values that stand for no record, as in age=-9,999; * is every number, and no codes turn "
+        "off their inference; repeat it for more columns",
+        metavar="COL=CODES",
+    )
     sheet: str | None = option(None, "the workbook's sheet, by name or by number from 1")
     encoding: str | None = option(None, "the file's encoding, unless UTF-8, UTF-16 or cp1252")
     separator: str | None = option(
@@ -123,6 +132,8 @@ class DataOptions(OptionGroup):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, str(getattr(self, name)))
         super().__post_init__()
+        object.__setattr__(self, "special", _as_repeated(self.special))
+        given_codes(self.special)
         if self.pixel_range is not None:
             object.__setattr__(self, "pixel_range", tuple(self.pixel_range))
         if self.separator in _SEPARATOR_NAMES:
@@ -208,6 +219,32 @@ class DataOptions(OptionGroup):
                 raise InputError(
                     f"--encoding {self.encoding!r} is unknown. Use a name such as utf-8 or cp1250."
                 ) from None
+
+
+def _as_repeated(special: object) -> tuple[str, ...]:
+    """From Python, `special` may also be one text, or a mapping from columns to their codes."""
+    if isinstance(special, Mapping):
+        return tuple(f"{name}={','.join(as_names(codes))}" for name, codes in special.items())
+    return (special,) if isinstance(special, str) else as_names(special)
+
+
+def given_codes(special: Sequence[str]) -> dict[str, tuple[float, ...]]:
+    """Return the codes that `--special` gives, by column and in rising order."""
+    found: dict[str, set[float]] = {}
+    for each in special:
+        name, sign, cells = each.rpartition("=")
+        try:
+            codes = {float(cell) + 0.0 for cell in as_names(cells.replace("−", "-"))}
+        except ValueError:
+            codes = {math.nan}
+        if not (sign and name.strip() and all(map(math.isfinite, codes))):
+            raise InputError(
+                f"--special takes COL=CODES, as in age=-9,999, or '*=' for no codes; got {each!r}."
+            )
+        found.setdefault(name.strip(), set()).update(codes)
+    if any(len(codes) > _MOST_CODES for codes in found.values()):
+        raise InputError(f"--special takes at most {_MOST_CODES} codes for a column.")
+    return {name: tuple(sorted(codes)) for name, codes in found.items()}
 
 
 def _span(text: str) -> range:

@@ -1,6 +1,6 @@
 """Either model as a scikit-learn classifier."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -19,7 +19,7 @@ from tfcvae._data import DataOptions, Schema, load_data, specialised
 from tfcvae._data.options import NAME_LISTS
 from tfcvae._data.sources.arrays import sizes_of
 from tfcvae._errors import InputError
-from tfcvae._estimators.inputs import Columns, Inputs, TableEstimator, seed_of
+from tfcvae._estimators.inputs import Columns, Inputs, Special, TableEstimator, seed_of
 from tfcvae._estimators.own_encoder import as_flag, whole_pixels
 from tfcvae._estimators.saving import Fitting, Unsaved
 from tfcvae._explain.background import fit_reference
@@ -96,6 +96,9 @@ class CVAEClassifier(ClassifierMixin, TableEstimator):
         decreasing: Columns = None,
         positive: object = None,
         word_vectors: str | None = None,
+        special: Special = None,
+        bins: int | None = None,
+        scale: str | Sequence[float] | None = None,
     ) -> None:
         self.recipe, self.gamma, self.lam = recipe, gamma, lam
         self.epochs, self.batch_size, self.learning_rate = epochs, batch_size, learning_rate
@@ -106,6 +109,7 @@ class CVAEClassifier(ClassifierMixin, TableEstimator):
         self.random_state, self.splits, self.positive = random_state, splits, positive
         self.pairs, self.max_terms, self.word_vectors = pairs, max_terms, word_vectors
         self.increasing, self.decreasing = increasing, decreasing
+        self.special, self.bins, self.scale = special, bins, scale
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if schema := state.get("schema_"):  # An older pickle lacks the options added since.
@@ -128,7 +132,7 @@ class CVAEClassifier(ClassifierMixin, TableEstimator):
     def _fit(
         self, X: Inputs, y: ArrayLike, sample_weight: ArrayLike | None, settings: dict[str, Any]
     ) -> "CVAEClassifier":
-        options = {name: settings.pop(name) for name in NAME_LISTS}
+        options = {name: settings.pop(name) for name in (*NAME_LISTS, "special")}
         fraction, seed = settings.pop("validation_fraction"), settings.pop("random_state")
         weights = settings.pop("class_weight") if isinstance(self.class_weight, dict) else None
         chosen = checked_choices({**settings, "seed": seed_of(seed)})

@@ -1,6 +1,6 @@
 """How both estimators take their inputs: arrays, sparse matrices, tables or a list of texts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
@@ -20,6 +20,7 @@ from tfcvae._data.tables.frames import as_frame
 Checked: TypeAlias = np.ndarray | pd.DataFrame | sparse.csr_matrix
 Inputs: TypeAlias = ArrayLike | pd.DataFrame | sparse.spmatrix
 Columns = str | int | Sequence[str | int] | None
+Special = str | Sequence[str] | Mapping[str, Sequence[float]] | None
 
 
 class TableEstimator(BaseEstimator):
@@ -49,7 +50,7 @@ class TableEstimator(BaseEstimator):
         if _is_grid(X):
             return _array_data(X, named)
         lists: dict[str, Any] = {name: getattr(named, name) for name in NAME_LISTS}
-        return load_data(X, **lists)
+        return load_data(X, **lists, special=named.special)
 
     def _checked(self, X: Inputs, options: DataOptions, *, reset: bool) -> Checked:
         """A DataFrame, whose columns match by name, or else a checked array.
@@ -92,13 +93,13 @@ def _names_columns(options: DataOptions) -> bool:
 def _array_data(cells: np.ndarray, options: DataOptions) -> Data:
     """Columns of numbers are all used as numbers, except those that `options` name."""
     if not _names_columns(options):
-        return Data("X", "table", _as_table(cells))
+        return Data("X", "table", _as_table(cells), options=DataOptions(special=options.special))
     frame = _as_frame(cells)
     at = {str(place): frame.columns[place] for place in range(-frame.shape[1], frame.shape[1])}
     lists = {flag: [at.get(name, name) for name in getattr(options, flag)] for flag in NAME_LISTS}
     stated = {name for names in lists.values() for name in names}
     lists["numeric"] += [name for name in frame.select_dtypes("number") if name not in stated]
-    return load_data(frame, **lists)
+    return load_data(frame, **lists, special=options.special)
 
 
 def _as_frame(cells: np.ndarray) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from tfcvae._data.options import AMOUNT, LOSS_NAMES
 from tfcvae._data.partition.measurements import amount_obstacle
 from tfcvae._data.sources.arrays import amounts_of, sizes_of, with_sizes
 from tfcvae._errors import InputError
-from tfcvae._estimators.inputs import Columns, Inputs, TableEstimator, seed_of
+from tfcvae._estimators.inputs import Columns, Inputs, Special, TableEstimator, seed_of
 from tfcvae._estimators.saving_amounts import UnsavedAmount, column_names
 from tfcvae._explain.amounts.explainer import AmountExplainer
 from tfcvae._explain.background import fit_reference
@@ -63,6 +63,7 @@ class ScorecardRegressor(RegressorMixin, TableEstimator):
         drop: Columns = None,
         categorical: Columns = None,
         numeric: Columns = None,
+        special: Special = None,
         validation_fraction: float = 0.1,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -70,6 +71,7 @@ class ScorecardRegressor(RegressorMixin, TableEstimator):
         self.increasing, self.decreasing = increasing, decreasing
         self.drop, self.categorical, self.numeric = drop, categorical, numeric
         self.validation_fraction, self.random_state = validation_fraction, random_state
+        self.special = special
 
     def fit(
         self,
@@ -95,7 +97,7 @@ class ScorecardRegressor(RegressorMixin, TableEstimator):
         chosen = checked_choices({**own, "seed": seed_of(self.random_state)})
         amounts = column_or_1d(validate_data(self, y=y, y_numeric=True), warn=True)
         named = DataOptions.from_json(
-            {n: getattr(self, n) for n in ("drop", "categorical", "numeric")}
+            {n: getattr(self, n) for n in ("drop", "categorical", "numeric", "special")}
         )
         X = self._checked(X, named, reset=True)
         check_consistent_length(X, amounts)

@@ -1,6 +1,6 @@
 """A tree of scorecards as plain tables over raw columns, with no tensor in between."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,6 +14,7 @@ from tfcvae._model.cards.card import Side, Term, interpolate, interpolate_grid
 from tfcvae._model.cards.columns import ColumnCards
 from tfcvae._model.prediction_intervals import PredictionIntervals
 from tfcvae._model.trees.axis import Tree
+from tfcvae._settings.score_scale import ScoreScale
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +42,13 @@ class Edge:
     column: int
     knots: np.ndarray  # of a number, in its own units: an entry each
     groups: tuple[tuple[int, ...], ...]  # of a category: the slots that share each entry
+    codes: Sequence[float] = ()  # of a number: an entry each, after the knots'
+    is_stepped: bool = False  # whether a knot's points hold up to the next knot
 
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
-    """A term's table of points, which are linear between knots and flat beyond them."""
+    """A term's table of points, which are linear or stepped between knots, and flat beyond."""
 
     name: str
     edges: tuple[Edge, ...]
@@ -86,6 +89,7 @@ class Formula:
     sides: np.ndarray  # (splits, classes): +1 where the class lies right, −1 left, 0 if not below
     leaf_labels: tuple[int, ...]  # the leaves' classes, in the order that breaks a tie
     amount: AmountRule | None = None
+    scale: ScoreScale | None = None  # on which the one sum's points are whole
 
     @classmethod
     def of(cls, scorecards: ColumnCards, tree: Tree, schema: Schema) -> Self:
@@ -108,6 +112,7 @@ class Formula:
             is_by_class=is_by_class,
             sides=scorecards.sides,
             leaf_labels=tuple(tree.label[tree.leaves].tolist()),
+            scale=scorecards.scale,
         )
 
     @classmethod
@@ -132,7 +137,7 @@ class Formula:
 
 def _as_scored(scale: Scale, column: Column | None) -> Scale:
     """The model rounds the median that stands in for a missing number, as it does any number."""
-    if not isinstance(column, NumberColumn) or column.has_missing:
+    if not isinstance(column, NumberColumn) or column.has_missing or column.stepped:
         return scale
     median, knots = np.float32(column.median - column.origin), column.from_origin[1]
     position = float(np.interp(median, knots, np.arange(len(knots))))
@@ -145,7 +150,7 @@ def _input(scale: Scale, column: Column | None, form: Mapping[str, str]) -> Inpu
         return Input(scale.name, scale.type, origin, (), (), form, _has_points(scale, form))
     slots: list[list[str]] = [[] for _ in range(scale.axis.size)]
     for name, slot in column.lookup.items():
-        slots[slot].append(name)
+        slots[column.group_of[slot]].append(name)
     labels = {int(slot): name for name, slot in reversed(list(scale.named.items()))}
     named = (labels.get(slot, spellings[0]) for slot, spellings in enumerate(slots))
     return Input(scale.name, scale.type, 0.0, tuple(map(tuple, slots)), tuple(named), form)
@@ -172,8 +177,10 @@ def _edge(column: int, scale: Scale, side: Side | None) -> tuple[Edge, np.ndarra
     locate = side.locate if side else np.asarray
     if count := len(scale.knots):
         chosen = side.knots if side and len(side.knots) else np.arange(count)
-        positions = np.r_[chosen, scale.named.get(MISSING_SLOT, UNSEEN)].astype(float)
-        return Edge(column, scale.axis.knots[chosen], ()), locate(positions)
+        codes = scale.axis.size - len(scale.codes) + np.arange(len(scale.codes))
+        positions = np.r_[chosen, codes, scale.named.get(MISSING_SLOT, UNSEEN)].astype(float)
+        edge = Edge(column, scale.axis.knots[chosen], (), scale.codes, scale.axis.is_stepped)
+        return edge, locate(positions)
     found = locate(np.arange(scale.axis.size, dtype=float))
     places = np.unique(found[found != UNSEEN])
     groups = tuple(tuple(np.flatnonzero(found == place).tolist()) for place in places)

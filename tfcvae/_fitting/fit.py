@@ -12,6 +12,7 @@ from tfcvae._fitting.cards.candidates import Candidate, FittedCards
 from tfcvae._fitting.cards.columns import column_candidate
 from tfcvae._fitting.cards.constraints import checked_constraints
 from tfcvae._fitting.cards.parts import parts_candidate
+from tfcvae._fitting.cards.rates import against_the_rates
 from tfcvae._fitting.cards.sentences import sentence_candidate
 from tfcvae._fitting.cards.words import word_candidate
 from tfcvae._fitting.choice import Rival
@@ -50,6 +51,7 @@ class Fitted:
     # The validation rows' probabilities, from before any refit on those rows.
     held: np.ndarray | None = None
     conflicts: Sequence[str] = ()  # a sentence for each constraint that the rows contradict
+    reversals: Sequence[str] = ()  # a sentence on any columns that run against their rates
     history: Sequence[dict[str, float]] = ()  # of a network, as is the next
     kept_epoch: int = 0
 
@@ -112,6 +114,7 @@ def of_cards(job: Prepared, cards: FittedCards) -> Fitted:
         schema=cards.schema,
         settings=replace(job.settings, splits=splits),
         conflicts=checked_constraints(job, cards),
+        reversals=against_the_rates(job, cards),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from tfcvae._data import Partition, Schema
+from tfcvae._data.names import quoted
 from tfcvae._errors import InputError
 from tfcvae._settings import scorecards as asks
 from tfcvae._settings.fields import values_in
@@ -20,6 +21,8 @@ def allowed_splits(
         raise InputError(
             "--word-vectors needs text, and no column was read as that. Name one with --text."
         )
+    if settings.most_bins:
+        check_points_card(schema, "--bins" if settings.bins else "--scale")
     obstacle = "clusters" if schema.clusters else schema.scorecard_obstacle(partition.train.inputs)
     against = ["--splits network"] * (settings.splits == "network")
     against += asks.ruling_out_scorecards(chosen, classes)
@@ -33,6 +36,22 @@ def allowed_splits(
     if obstacle or settings.splits == "network":
         return "network", ""
     return ("network", f"Splits test a network, because of {flags[0]}.") if flags else ("auto", "")
+
+
+def check_points_card(schema: Schema, flag: str) -> None:
+    """Refuse data that can't have a points card."""
+    if schema.modality != "table":
+        raise InputError(f"{flag} makes a points card, which needs a table with named columns.")
+    if texts := schema.text_columns:
+        raise InputError(
+            f"{flag} makes a points card, which can't hold free text such as "
+            f"{quoted(texts[0].name)}. Leave that column out with --drop, or name it in --categorical."
+        )
+    if len(schema.classes) != 2:
+        raise InputError(
+            f"{flag} makes a points card, which scores the risk of one of two classes, and there "
+            f"are {len(schema.classes)}. Merge the others into one."
+        )
 
 
 def _check_allowed(asking: str, obstacle: str, against: list[str]) -> None:

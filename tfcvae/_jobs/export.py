@@ -11,6 +11,7 @@ from tfcvae._errors import InputError, notice, printable
 from tfcvae._export.forms import forms_of
 from tfcvae._export.formula import Formula
 from tfcvae._export.sql.query import as_sql
+from tfcvae._export.sql.reasons import SqlReasons
 from tfcvae._files import atomic_write, check_ending, opening, scratch_folder, writing
 from tfcvae._model import saved
 from tfcvae._model.cards.columns import ColumnCards
@@ -21,19 +22,30 @@ from tfcvae._runs.run import Run, refuse_to_overwrite
 from tfcvae._runs.stored_classifier import StoredClassifier
 from tfcvae._runs.stored_regressor import StoredRegressor, write_amount_model
 from tfcvae._runs.writing import write_saved_model
+from tfcvae._settings.checks import check_count
 
 Exportable = StoredClassifier | StoredRegressor
 _ENDINGS = {"sql": [".sql"], "onnx": [".onnx"], "litert": [".tflite"]}
 
 
-def export(run: Run, to: Path, form: str = "savedmodel", *, keep: Sequence[str] = ()) -> Path:
-    """Return the path that was written. An SQL query passes the columns `keep` through."""
+def export(
+    run: Run,
+    to: Path,
+    form: str = "savedmodel",
+    *,
+    keep: Sequence[str] = (),
+    reasons: int | None = None,
+) -> Path:
+    """Return the path that was written.
+
+    An SQL query passes the columns `keep` through, and gives each row up to so many `reasons`.
+    """
     if not isinstance(run, Exportable):
         raise InputError(
             f"{printable(run.folder)} is no classifier's run, so it has no SavedModel."
         )
-    if keep and form != "sql":
-        raise InputError("--keep needs --format sql.")
+    if (keep or reasons is not None) and form != "sql":
+        raise InputError(f"{'--keep' if keep else '--reasons'} needs --format sql.")
     if isinstance(run, StoredClassifier) and not run.predictor.cards and starvation(run.tree):
         notice(starvation(run.tree))
     if form == "savedmodel":
@@ -44,7 +56,7 @@ def export(run: Run, to: Path, form: str = "savedmodel", *, keep: Sequence[str] 
     refuse_to_overwrite(run, to, flag="--to")
     check_ending(to, _ENDINGS[form], "--to")
     if form == "sql":
-        content = as_sql(_formula(run, form), keep).encode()
+        content = _sql(run, keep, reasons)
     else:
         content = {"onnx": _onnx, "litert": _litert}[form](run)
     with writing(to):
@@ -89,6 +101,15 @@ def _formula(run: Exportable, form: str) -> Formula:
             f"table with --splits scorecard; {others}."
         )
     return Formula.of(cast(ColumnCards, cards), run.tree, schema)
+
+
+def _sql(run: Exportable, keep: Sequence[str], count: int | None) -> bytes:
+    formula, reasons = _formula(run, "sql"), None
+    if count is not None:
+        check_count("--reasons", count)
+        names = [given.name for given in formula.inputs]
+        reasons = SqlReasons(min(count, len(names)), *run.schema.reason_texts(names))
+    return as_sql(formula, keep, reasons).encode()
 
 
 def _onnx(run: Exportable) -> bytes:

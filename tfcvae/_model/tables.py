@@ -74,9 +74,9 @@ def points_table(predictor: Predictor, schema: Schema, rows: Rows) -> pd.DataFra
     return worded(table.reset_index(drop=True), schema)
 
 
-def worded(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+def worded(table: pd.DataFrame, schema: Schema, terms: str = "term") -> pd.DataFrame:
     """The table gains a last column, `wording`, once `edit --name` has given any."""
     if not schema.wordings:
         return table
-    texts = {term: schema.wording(term) for term in table["term"].unique()}
-    return table.assign(wording=table["term"].map(texts))
+    texts = {term: schema.wording(term) for term in table[terms].unique()}
+    return table.assign(wording=table[terms].map(texts))

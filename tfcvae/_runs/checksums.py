@@ -5,7 +5,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-CHECKED = ("run.json", "schema.json", "history.csv")
+# These show the model to people. Nothing reads them, so a change to one only earns a notice.
+CARDS = ("scorecard.csv", "card.csv")
+CHECKED = ("run.json", "schema.json", "history.csv", *CARDS)
 # People may edit these when their data has moved.
 PLACES = ("source", "test_source", "unlabelled", "images")
 
@@ -13,7 +15,9 @@ PLACES = ("source", "test_source", "unlabelled", "images")
 def checksum_of_file(path: Path) -> str:
     """Of the content, so that an editor or Git may change spaces and line ends."""
     content = path.read_bytes()
-    return checksum(json.loads(content) if path.suffix == ".json" else content.decode().split())
+    if path.suffix == ".json":
+        return checksum(json.loads(content))
+    return checksum(content.decode(errors="replace").split())
 
 
 def checksum(content: Any) -> str:

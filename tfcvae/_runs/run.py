@@ -15,10 +15,10 @@ from tfcvae._data import DataOptions, Rows, Schema, read_for, schema_from_json
 from tfcvae._data.load import batches_for
 from tfcvae._data.schema.base import Unseen
 from tfcvae._data.schema.ranges import RangeWatch
-from tfcvae._errors import InputError, printable
+from tfcvae._errors import InputError, notice, printable
 from tfcvae._files import opening
 from tfcvae._pretrained.extractors import extractor_of
-from tfcvae._runs.checksums import PLACES, checksum_of_file
+from tfcvae._runs.checksums import CARDS, PLACES, checksum_of_file
 from tfcvae._runs.folder import FORMAT_VERSION, RECORD, RunFolder, newest, read_json
 from tfcvae._runs.outputs import check_not_data, check_not_in_a_run
 
@@ -118,6 +118,7 @@ def open_run(folder: str | PathLike[str] | None, classes: Mapping[str, type[Run]
         opened = classes[record["kind"]]
     for file in (RECORD, "schema.json"):
         _check_unchanged(path / file, record)
+    _tell_of_changed_cards(path, record)
     schema = schema_from_json(read_json(path / "schema.json"))
     return opened(path, record, _reading_from(path, schema))
 
@@ -139,6 +140,15 @@ def refuse_to_overwrite(
     files = [run.folder / name for name in (*run.record["files"], RECORD) if name != but]
     for place in (*sources, *own, *files):  # A run's files may be links to anywhere.
         check_not_data(out, place, flag)
+
+
+def _tell_of_changed_cards(folder: Path, record: dict[str, Any]) -> None:
+    for path in (folder / name for name in CARDS if name in record["checksums"]):
+        if path.is_file() and checksum_of_file(path) != record["checksums"][path.name]:
+            notice(
+                f"{printable(path)} has been changed, but the model doesn't read that file and is "
+                "as it was. `tfcvae edit RUN --card FILE --out NEW` applies a changed card."
+            )
 
 
 def _check_unchanged(path: Path, record: dict[str, Any]) -> None:

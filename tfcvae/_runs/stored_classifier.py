@@ -15,6 +15,7 @@ from tfcvae._errors import InputError, printable
 from tfcvae._files import opening
 from tfcvae._model import saved, tables
 from tfcvae._model.generator import Generator, NoNetworkError
+from tfcvae._model.points_card import scale_of
 from tfcvae._model.predictor import Decisions, Predictor
 from tfcvae._model.trees.axis import Tree
 from tfcvae._novelty.ranking import UNUSUAL, Novelty, tell_of_unusual
@@ -112,6 +113,7 @@ class StoredClassifier(Run):
         """`id`, `prediction`, `confidence`, `leaf`, each `p_CLASS` and `novelty`.
 
         Where a class has several leaves, `leaf_name` follows, and then a table's `unusual_column`.
+        A card with whole points ends with `score`.
         """
         ranking, unusual, total = Novelty.load(self.folder), 0, 0
         culprits: Counter[str] = Counter()
@@ -128,6 +130,8 @@ class StoredClassifier(Run):
                 names = ranking.culprits(x, novelty)
                 table["unusual_column"] = pd.Series(names, dtype="string")
                 culprits.update(filter(None, names))
+            if scale := scale_of(self.predictor):
+                table["score"] = scale.score(decided.values[:, 0])
             yield rows, table
         tell_of_unusual(unusual, total, culprits)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from tfcvae._data import Schema, write_csv
-from tfcvae._model import tables
+from tfcvae._model import points_card, tables
 from tfcvae._model.predictor import Predictor
 from tfcvae._model.saved import save_predictor
 from tfcvae._novelty.ranking import Novelty
@@ -39,6 +39,9 @@ def write_classifier(
         save_predictor(folder, predictor)
     if cards := predictor.scorecards:
         write_csv(tables.scorecard_table(cards, predictor.tree, schema), folder / tables.FILE)
+    if binned := points_card.points_card_of(predictor):
+        table = tables.worded(points_card.card_table(binned, schema), schema, "column")
+        write_csv(table, folder / points_card.FILE)
     schema.save_extractor(folder)
     if serving:
         write_saved_model(folder / SERVING / "1", predictor, schema, Novelty.load(folder))

@@ -3,7 +3,7 @@
 The field's annotation gives its flag's type. `tuple[str, ...]` is a comma-separated list.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from tfcvae._errors import InputError
 from tfcvae._settings.checks import check_choice
 
 Names = tuple[str, ...]
+Repeated = Sequence[str]  # Its flag may be given several times.
 _T = TypeVar("_T")
 
 

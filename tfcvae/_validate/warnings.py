@@ -1,6 +1,7 @@
 """Find a run's warnings. Each public function yields its own, or nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
@@ -64,15 +65,17 @@ def differing_test(test: Outcomes, error: float, rows: int, *, timed: bool) -> I
     )
 
 
-def repeated_rows(fitted: Sequence[Rows], test: Rows) -> Iterator[RunWarning]:
+def repeated_rows(
+    fitted: Sequence[Rows], test: Rows, codes: Mapping[str, Sequence[float]] = MappingProxyType({})
+) -> Iterator[RunWarning]:
     """Warn of test rows that repeat a fitted row.
 
     Columns with few values repeat by chance, so the count is compared with one where each column is
-    shuffled.
+    shuffled. A row that holds only blanks and its columns' special `codes` is no copy.
     """
     if isinstance(test.inputs, pd.DataFrame):
         frame = pd.concat([rows.inputs for rows in (*fitted, test)], ignore_index=True)
-        keys, shuffled, is_blank = _keys_of_frame(frame)
+        keys, shuffled, is_blank = _keys_of_frame(frame, codes)
         repeats, by_chance = (_repeats(each, len(test)) for each in (keys, shuffled))
         count = int((repeats & ~is_blank[-len(test) :]).sum())
         count *= frame.shape[1] == 1 == _texts_in(frame) or count > 3 * int(by_chance.sum())
@@ -93,15 +96,18 @@ def _texts_in(frame: pd.DataFrame) -> int:
     return sum(column_type(values) == "text" for _, values in frame.items())
 
 
-def _keys_of_frame(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _keys_of_frame(
+    frame: pd.DataFrame, codes: Mapping[str, Sequence[float]]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each row's hash, its hash once each column is shuffled, and whether it is blank."""
     keys, is_blank = np.zeros((2, len(frame)), np.uint64), np.ones(len(frame), bool)
     order = np.random.default_rng(0).permutation(len(frame))
     shuffle = order
-    for _, values in frame.items():
+    for name, values in frame.items():
         own = pd.util.hash_pandas_object(values, index=False).to_numpy()
         keys = keys * np.uint64(1_000_003) + [own, own[shuffle := shuffle[order]]]
-        is_blank &= (values == "" if column_type(values) == "text" else values.isna()).to_numpy()
+        is_empty = values == "" if column_type(values) == "text" else values.isna()
+        is_blank &= (is_empty | values.isin(codes.get(str(name), ()))).to_numpy()
     return keys[0], keys[1], is_blank
 
 

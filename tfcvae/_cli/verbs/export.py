@@ -20,6 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=_FORMATS, default=_FORMATS[0], help=help)
     help = "columns that the SQL passes through, such as a key"
     parser.add_argument("--keep", type=as_names, default=(), metavar="COLS", help=help)
+    help = "let the SQL give each row up to N reasons"
+    parser.add_argument("--reasons", type=int, metavar="N", help=help)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -27,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
     from tfcvae._jobs.load_run import load_run
 
     finished, form = load_run(arguments.run), arguments.format
-    path = export(finished, arguments.to, form, keep=arguments.keep)
+    path = export(finished, arguments.to, form, keep=arguments.keep, reasons=arguments.reasons)
     columns = column_forms(finished, form)
     if arguments.json:
         version = int(path.name) if form == _FORMATS[0] else None

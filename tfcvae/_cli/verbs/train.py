@@ -18,7 +18,12 @@ if TYPE_CHECKING:
     from tfcvae._jobs.train import Request
     from tfcvae._runs.stored_classifier import StoredClassifier
 
-_RESULTS = {"SavedModel": "serving/1", "Scorecard": "scorecard.csv", "Report": "report.html"}
+_RESULTS = {
+    "SavedModel": "serving/1",
+    "Scorecard": "scorecard.csv",
+    "Points card": "card.csv",
+    "Report": "report.html",
+}
 _WITH_REAL_ROWS = ("report.html", "texts.npz", "photos.npz", "images.npz")
 
 

@@ -17,18 +17,20 @@ _ROWS_A_FINE_KNOT, _FINE_KNOTS_IN_ALL, _MOST_FINE_KNOTS = 80, 2048, 256
 class Axis:
     """An axis lists a column's slots.
 
-    A number has a slot for each knot, and then perhaps one for missing cells. A category has no
-    knots.
+    A number has a slot for each knot, then perhaps one for missing cells, and then one for each
+    special code. A category has no knots.
     """
 
     name: str
     knots: np.ndarray  # (knots,) float64, rising
     size: int
+    is_stepped: bool = False  # Each knot then starts a bin, and nothing lies between two slots.
 
     def locate(self, values: np.ndarray) -> np.ndarray:
         """Return each value's position: a fractional index among the knots. NaN means missing."""
         count = len(self.knots)
         between = np.interp(values, self.knots, np.arange(count)) if count else 0.0
+        between = np.floor(between) if self.is_stepped else between
         missing = count if self.size > count else UNSEEN
         return np.where(np.isnan(values), missing, between).astype(np.float32)
 

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -14,7 +14,14 @@ from tfcvae._batches import RowArray
 from tfcvae._data.names import canonical, canonical_names, listed, meant, positions, quoted
 from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Expected
-from tfcvae._data.schema.columns import COLUMNS, Column, TensorBlock, TextColumn, field_values
+from tfcvae._data.schema.columns import (
+    COLUMNS,
+    Column,
+    NumberColumn,
+    TensorBlock,
+    TextColumn,
+    field_values,
+)
 from tfcvae._data.schema.scales import Scale
 from tfcvae._errors import InputError
 
@@ -63,6 +70,9 @@ class Schema:
     parts: tuple[str, ...] = ()  # These name the parts that the backbone looks for.
     # Each pair holds a term, and what `edit --name` calls it.
     wordings: tuple[Sequence[str], ...] = ()
+    # Each pair holds a column, and the reason that it gives to a row of the `declined` class.
+    adverse: tuple[Sequence[str], ...] = ()
+    declined: int = -1
     # The pretrained network is saved in a file of its own.
     extractor: Any = field(default=None, repr=False, compare=False)
 
@@ -80,6 +90,19 @@ class Schema:
     @property
     def text_columns(self) -> tuple[TextColumn, ...]:
         return tuple(column for column in self.columns if isinstance(column, TextColumn))
+
+    @property
+    def codes(self) -> dict[str, tuple[float, ...]]:
+        """Return the special codes of each column that has any."""
+        return {c.name: c.codes for c in self.columns if isinstance(c, NumberColumn) and c.codes}
+
+    def with_columns(self, columns: Iterable[Column]) -> Self:
+        """Return the schema of these columns, laid end to end in the tensor."""
+        laid, start = [], 0
+        for column in columns:
+            laid.append(replace(column, start=start))
+            start = laid[-1].stop
+        return replace(self, shape=(start,), columns=tuple(laid))
 
     @property
     def moments(self) -> np.ndarray:
@@ -177,6 +200,17 @@ class Schema:
         if not (given := {name: text for name, text in self.wordings}):  # noqa: C416
             return term
         return given.get(term) or " × ".join(given.get(each, each) for each in term.split(" × "))
+
+    def reason_texts(self, terms: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Return what each term is called as a reason, and the first term that is called so.
+
+        Both are (classes, terms), since the declined class has its own words. Amounts have one row.
+        """
+        texts = np.array([[*map(self.wording, terms)]] * max(len(self.classes), 1), object)
+        for term, text in self.adverse:
+            texts[self.declined, np.array(terms, object) == term] = text
+        codes = (pd.factorize(each)[0] for each in texts)
+        return texts, np.stack([np.unique(each, return_index=True)[1][each] for each in codes])
 
     def class_index(self, name: object) -> int:
         known = positions(self.classes)

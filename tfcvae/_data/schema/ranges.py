@@ -24,7 +24,7 @@ class RangeWatch:
 
     def see(self, inputs: pd.DataFrame) -> None:
         for column in self._columns:
-            values = column.numbers(inputs[column.name])
+            values = column.measurements(inputs[column.name])
             if len(values := values[~np.isnan(values)]):
                 self._counts[column.name] += _counts(column, values)
                 low, high = self._ends[column.name]

@@ -18,10 +18,24 @@ class Scale:
     axis: Axis
     ramps: Sequence[Ramp]  # Their sum is a row's position.
     knots: Sequence[float | str]  # These are as people read them, with dates in ISO form.
-    # This gives the position of each category, of "(other)" and of "(missing)". Rare categories
-    # share "(other)", and where training had no missing number, "(missing)" is at the median.
+    # This gives the position of each category or code, of "(other)" and of "(missing)". Rare
+    # categories share "(other)". Where training had no missing number, that is at the median.
     named: Mapping[str, float]
+    codes: Sequence[float] = ()  # These have the last slots.
 
     @property
     def name(self) -> str:
         return self.axis.name
+
+    @property
+    def slot_names(self) -> list[list[str]]:
+        """Return the names that each slot has. A knot has none, unless missing cells share it."""
+        names: list[list[str]] = [[] for _ in range(self.axis.size)]
+        for name, position in self.named.items():
+            if position == int(position):
+                names[int(position)].append(name)
+        return names
+
+
+def code_slot(code: float) -> str:
+    return f"(code {code:.15g})"

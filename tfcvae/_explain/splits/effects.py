@@ -78,8 +78,12 @@ def _values(column: Column, cells: pd.Series) -> tuple[np.ndarray, ...]:
         return np.empty(0), slots[common], rows[common], donors[common]
     assert isinstance(column, NumberColumn)
     numbers = column.numbers(cells).astype(float)
-    knots, missing = choose_knots(numbers, _VALUES), np.flatnonzero(np.isnan(numbers))[:1]
+    is_measured = column.code_of(numbers) < 0  # A special code has no place on the curve.
+    knots, missing = (
+        choose_knots(numbers[is_measured], _VALUES),
+        np.flatnonzero(np.isnan(numbers))[:1],
+    )
     donors = np.r_[(numbers == knots[:, None]).argmax(axis=1), missing]
-    positions = Axis(column.name, knots, len(donors)).locate(numbers)
+    positions = Axis(column.name, knots, len(donors)).locate(numbers[is_measured])
     rows = (1 - np.abs(positions - np.arange(len(donors))[:, None])).clip(0).sum(axis=1)
     return knots, np.empty(0, int), rows, donors

@@ -1,6 +1,6 @@
 """A formula as an ONNX model, from raw columns to `prediction` and `probabilities`.
 
-An amount has `low` and `high` in place of the probabilities.
+An amount has `low` and `high` in place of the probabilities. Whole points also give a `score`.
 """
 
 import json
@@ -18,7 +18,7 @@ from tfcvae._version import __version__
 
 _OPSET, _ML_OPSET = 15, 2
 _OUTPUTS = ("prediction", "probabilities")
-_ARRAY = "features"
+_ARRAY, _SCORE = "features", "score"
 
 # A corner is each row's entry of an edge, and the share of it that counts. None means all of it.
 Corner = tuple[str, str | None]
@@ -62,10 +62,18 @@ def _outputs(
     label, probabilities = decide(graph, formula, totals)
     graph("Gather", np.array(formula.classes, object), label, name=_OUTPUTS[0])
     graph("Identity", probabilities, name=_OUTPUTS[1])
-    return [
+    outputs = [
         describe(_OUTPUTS[0], TensorProto.STRING, ["rows"]),
         describe(_OUTPUTS[1], TensorProto.FLOAT, ["rows", len(formula.classes)]),
     ]
+    if scale := formula.scale:
+        points = graph(
+            "Mul", graph("Gather", totals, np.int64(0), axis=1), np.float32(scale.factor)
+        )
+        score = graph("Round", graph("Add", points, np.float32(scale.offset)))
+        graph("Identity", graph.cast(score, np.int64), name=_SCORE)
+        outputs.append(describe(_SCORE, TensorProto.INT64, ["rows"]))
+    return outputs
 
 
 def input_names(formula: Formula) -> list[str]:
@@ -73,8 +81,9 @@ def input_names(formula: Formula) -> list[str]:
     names = [each.name for each in formula.inputs]
     if formula.is_array:
         names = [_ARRAY, *names[len(names) - (formula.exposure is not None) :]]
+    outputs = amounts.OUTPUTS if formula.amount else (*_OUTPUTS, *[_SCORE] * bool(formula.scale))
     for at, name in enumerate(names):
-        if name in (amounts.OUTPUTS if formula.amount else _OUTPUTS):
+        if name in outputs:
             while name in names:
                 name += "_"
             names[at] = name
@@ -177,5 +186,11 @@ def _corners(graph: GraphBuilder, edge: Edge, given: Input, cells: str) -> list[
     widths = graph("Gather", np.append(np.diff(knots), np.float32(1)), below)
     share = graph("Div", graph("Sub", x, graph("Gather", knots, below)), widths)
     share = graph.cast(share, graph.points)
-    lower = graph("Where", is_missing, np.int64(len(knots)), below)
+    lower = graph("Where", is_missing, np.int64(len(knots) + len(edge.codes)), below)
+    for entry, code in enumerate(edge.codes, len(knots)):
+        is_code = graph("Equal", cells, np.float32(code - given.origin))
+        lower = graph("Where", is_code, np.int64(entry), lower)
+        share = graph("Where", is_code, graph.points(0), share)
+    if edge.is_stepped:
+        return [(lower, None)]
     return [(lower, graph("Sub", graph.points(1), share)), (count, share)]

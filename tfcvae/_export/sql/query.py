@@ -18,7 +18,8 @@ from tfcvae._export.sql.categories import read_category
 from tfcvae._export.sql.dates import read_date
 from tfcvae._export.sql.numbers import as_float32, is_unreadable, read_number
 from tfcvae._export.sql.points import card_total, rounded_inputs
-from tfcvae._export.sql.syntax import Expressions, cell, in_brackets, name, string
+from tfcvae._export.sql.reasons import SqlReasons, column_points, reason_steps
+from tfcvae._export.sql.syntax import Expressions, cell, in_brackets, name, number, string
 
 MOST_COLUMNS = 1_600  # PostgreSQL takes no more in one step of a query, and SQLite takes 2,000.
 _LONGEST_NAME = 63  # PostgreSQL cuts a name after this many bytes.
@@ -39,14 +40,19 @@ _BY_CLASS = """\
 The totals s0, s1 and so on are those of the classes, in the order of the answer's columns. The
 largest wins, and the difference of two totals is the log odds between their classes."""
 _BY_SPLIT = "Each total s is a split's, and is the log odds of its right side."
+_SCORE = "The score is {}. It gives s0, the log odds of the positive class."
 
 
-def as_sql(formula: Formula, keep: Sequence[str] = ()) -> str:
+def as_sql(formula: Formula, keep: Sequence[str] = (), reasons: SqlReasons | None = None) -> str:
     """The query gives the columns `keep`, then `prediction`, each `p_CLASS` and `unmatched`.
 
-    An amount has `low` and `high` in place of the probabilities.
+    An amount has `low` and `high` in place of the probabilities. Any `score` and `reasons` follow.
     """
     answers, totals, last_steps = _ending(formula)
+    if formula.scale:
+        answers = {**answers, "score": "CASE WHEN label IS NOT NULL THEN score END"}
+        totals = _SCORE.format(formula.scale)
+    answers = {**answers, **{each: each for each in (reasons.names if reasons else ())}}
     taken = {_as_cut(column.lower()) for column in answers}
     if clashes := [column for column in keep if _as_cut(column.lower()) in taken]:
         raise InputError(f"--keep names {quoted(clashes[0])}, which is a column of the answer.")
@@ -55,7 +61,7 @@ def as_sql(formula: Formula, keep: Sequence[str] = ()) -> str:
     # DuckDB shuffles rows as it works in parallel, so they are numbered and put back in order.
     passed.append("ROW_NUMBER() OVER () AS input_row")
     parts, source = [], "input"
-    for step, columns in _steps(formula, last_steps):
+    for step, columns in _steps(formula, last_steps, reasons):
         select = _select([*passed, *columns], source) + _EVERY_ROW * (source != "input")
         parts.append(f"{step} AS MATERIALIZED (\n{select}\n)")
         passed, source = [*kept, "input_row"], step
@@ -90,7 +96,7 @@ def _select(columns: Expressions, source: str) -> str:
     return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source}"
 
 
-def _steps(formula: Formula, last_steps: Steps) -> Steps:
+def _steps(formula: Formula, last_steps: Steps, reasons: SqlReasons | None) -> Steps:
     """Each step has a name, and gives all the columns that later steps need."""
     rounded, readers = rounded_inputs(formula), []
     for at in formula.used:
@@ -101,11 +107,21 @@ def _steps(formula: Formula, last_steps: Steps) -> Steps:
         # A cell that is read already is passed on.
         each = (stage or [f"x{at}"] for at, stage in zip(formula.used, stages, strict=True))
         yield f"reading{count}", [column for columns in each for column in columns]
-    totals = (card_total(each, formula.inputs, rounded) for each in formula.sums)
+    totals = (card_total(each, formula, rounded) for each in formula.sums)
     kept = [*_verdicts(formula), *([] if formula.exposure is None else [f"x{formula.exposure}"])]
-    yield "points", [*kept, *(f"{s}\n  AS s{k}" for k, s in enumerate(totals))]
+    by_column = column_points(formula, rounded) if reasons else []
+    passed = ["unmatched", *["score"] * bool(formula.scale)]
+    carried = [*passed, *(f"c{at}" for at in formula.used if reasons)]
+    if scale := formula.scale:
+        yield "points", [*kept, f"{next(totals)}\n  AS score", *by_column]
+        score = f"CAST(score AS DOUBLE PRECISION) - {number(scale.offset)}"
+        yield "odds", [*carried, "is_read", f"({score}) / {number(scale.factor)} AS s0"]
+    else:
+        yield "points", [*kept, *(f"{s}\n  AS s{k}" for k, s in enumerate(totals)), *by_column]
     for step, columns in last_steps:
-        yield step, ["unmatched", *columns]
+        yield step, [*carried, *columns]
+    if reasons:
+        yield from reason_steps(formula, reasons, [*passed, "label", "p0", "p1"])
 
 
 def _verdicts(formula: Formula) -> Expressions:

@@ -5,6 +5,7 @@ import tensorflow as tf
 
 from tfcvae._export.tensorflow.card_layer import CardLayer
 from tfcvae._model.cards.base import Cards
+from tfcvae._model.cards.columns import ColumnCards
 from tfcvae._model.cards.comparison import LEFT, RIGHT
 from tfcvae._model.trees.axis import Tree
 
@@ -30,6 +31,12 @@ class ServedCards:
         if tree.cutoff:
             position = tf.cast(by_leaf[:, 1] - by_leaf[:, 0] > tree.points_needed(0), tf.int64)
         return probabilities, position
+
+    def score(self, totals: tf.Tensor) -> dict[str, tf.Tensor]:
+        """The output `score`, for a card with whole points."""
+        if not (isinstance(self.cards, ColumnCards) and (scale := self.cards.scale)):
+            return {}
+        return {"score": tf.cast(tf.round(scale.offset + scale.factor * totals[:, 0]), tf.int64)}
 
     def toward(self, totals: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
         """(batch, cards): the factors of each row's reasons."""

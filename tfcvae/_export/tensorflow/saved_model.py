@@ -181,6 +181,7 @@ def _decision(answer: Answer) -> Tensors:
     kinds = {"leaf_name": tf.gather(list(tree.leaf_names.values()), position)}
     return {
         **(kinds if tree.has_kinds else {}),
+        **(answer.cards.score(answer.totals) if answer.cards else {}),
         "prediction": tf.gather(names, position),
         "probabilities": probabilities,
         "confidence": tf.gather(probabilities, answer.labels, batch_dims=1),

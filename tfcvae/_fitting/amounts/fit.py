@@ -14,7 +14,7 @@ from tfcvae._data.options import AMOUNT
 from tfcvae._data.schema.axes import Axis
 from tfcvae._fitting.amounts.choice import LabelForm, LossTrial, chosen_loss, form_of
 from tfcvae._fitting.cards.columns import monotone_signs
-from tfcvae._fitting.cards.constraints import contradicted
+from tfcvae._fitting.cards.constraints import contradicted, without_codes
 from tfcvae._fitting.preparation import Prepared
 from tfcvae._losses import LOSSES
 from tfcvae._losses.base import AmountLoss
@@ -150,7 +150,7 @@ def _conflicts(job: Prepared, model: AmountCard, schema: Schema) -> list[str]:
         return []
     rows = sampled(job.every, _MOST_CHECKED_ROWS)
     predicted = model.decide(schema.transform(rows.inputs, quiet=True)).expected[:, 0]
-    cells, rates = schema.cells(rows.inputs), rows.labels / rows.covers
+    cells, rates = without_codes(schema, rows), rows.labels / rows.covers
     weights, found = rows.stands_for * rows.covers, []
     for column, sign in signs.items():
         if contradicted(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -13,8 +14,10 @@ from tfcvae._batches import flattened
 from tfcvae._data import Rows, Schema
 from tfcvae._data.names import quoted
 from tfcvae._data.picking import monotone_columns
+from tfcvae._data.rows import effective_weights
 from tfcvae._errors import InputError, notice
 from tfcvae._fitting.baselines import Baselines
+from tfcvae._fitting.cards.bins import as_points_card, with_bins
 from tfcvae._fitting.cards.candidates import (
     Candidate,
     FittedCards,
@@ -30,7 +33,7 @@ from tfcvae._model.cards.comparison import LEFT, RIGHT, sides_of
 from tfcvae._model.cards.readout import Readout
 from tfcvae._model.cards.text_term import TextTerm
 from tfcvae._model.trees.axis import Tree
-from tfcvae._scorecard.columns.fit import CardFit, Labelled, fit_card
+from tfcvae._scorecard.columns.fit import CardFit, Labelled, fit_card, refit_card
 from tfcvae._scorecard.softmax import fit_softmax
 from tfcvae._scorecard.words.text_columns import (
     LINE,
@@ -51,7 +54,7 @@ def column_candidate(job: Prepared) -> Candidate:
         notice("Fitting scorecards, and boosted trees to compare them with.")
 
     def refit(pseudo_labels: bool = False) -> FittedCards:
-        return ColumnProblem.of(job, job.every, pseudo_labels).searched(job.settings)
+        return searched(job, ColumnProblem.of(job, job.every, pseudo_labels), job.every)
 
     if not len(validation):
         return Candidate(refit)
@@ -59,7 +62,7 @@ def column_candidate(job: Prepared) -> Candidate:
     tried: list[np.ndarray] = []
     for way in reversed(ways):  # The rival gets the texts of the last, which has real labels alone.
         problem = ColumnProblem.of(job, train, way)
-        tried.insert(0, problem.searched(job.settings).probabilities(validation))
+        tried.insert(0, searched(job, problem, train).probabilities(validation))
     words, best = "boosted trees, which stand in for a network,", job.held.best_of(tried)
     rival = Rival("boosted_trees", words, _boosted(job, problem.texts))
     return Candidate(partial(refit, ways[best]), tried[best], rival)
@@ -94,10 +97,22 @@ class ColumnProblem:
         )
         return cls(schema, tree, positions, labels, weights, monotone, texts, rows.weights)
 
-    def searched(self, settings: SplitSettings) -> FittedCards:
-        """The cards whose terms the evidence chooses."""
-        fit = partial(fit_card, pairs=settings.pairs, max_terms=settings.max_terms)
-        return self.fitted([fit] * len(card_sides(self.tree)))
+    def in_bins(self, card: Card, rows: Rows, most: int) -> FittedCards:
+        """Choose bins that follow the curves of `card`, and fit their points under its constraints.
+
+        That fit leaves some neighbours with about the same points, so a second round merges those.
+        """
+        known, problem = self.labels >= 0, self
+        weights = effective_weights(rows.stands_for[known] * self.class_weights[self.labels[known]])
+        for _ in range(2):
+            schema, terms = with_bins(
+                problem.schema, card, rows.inputs[known], problem.positions[known], weights, most
+            )
+            x = schema.transform(rows.inputs, quiet=True)
+            problem = replace(self, schema=schema, positions=Readout.of(schema.scales).positions(x))
+            fitted = problem.fitted([partial(refit_card, terms)])
+            (card,) = cast(ColumnCards, fitted.cards).cards
+        return fitted
 
     def fitted(self, fits: Sequence[Callable[..., CardFit]]) -> FittedCards:
         """`fits` has a function like `fit_card` for each card."""
@@ -140,6 +155,26 @@ class ColumnProblem:
             for card in cards
         )
         return FittedCards(schema, self.tree, cards_for(schema, self.tree, [*others], [*texts]))
+
+
+def searched(job: Prepared, problem: ColumnProblem, rows: Rows) -> FittedCards:
+    """The cards whose terms the evidence chooses. `rows` are those of the `problem`."""
+    settings, bins = job.settings, job.settings.most_bins
+    pairs = 0 if bins and settings.pairs is None else settings.pairs
+    fit = partial(fit_card, pairs=pairs, max_terms=settings.max_terms)
+    fitted = problem.fitted([fit] * len(card_sides(problem.tree)))
+    if bins:
+        fitted = problem.in_bins(cast(ColumnCards, fitted.cards).cards[0], rows, bins)
+    return finished(job, fitted, rows)
+
+
+def finished(job: Prepared, fitted: FittedCards, rows: Rows) -> FittedCards:
+    """A card of bins gets any whole points, and the rates of these rows. Others don't change."""
+    if not job.settings.most_bins:
+        return fitted
+    assert job.positive is not None
+    cards, scale = cast(ColumnCards, fitted.cards), job.settings.score_scale
+    return replace(fitted, cards=as_points_card(cards, fitted.schema, rows, job.positive, scale))
 
 
 def cards_for(

@@ -8,6 +8,7 @@ import shlex
 import numpy as np
 import pandas as pd
 
+from tfcvae._data import Rows, Schema
 from tfcvae._data.names import quoted
 from tfcvae._errors import InputError, printable
 from tfcvae._fitting.cards.candidates import FittedCards
@@ -15,7 +16,7 @@ from tfcvae._fitting.cards.columns import monotone_signs
 from tfcvae._fitting.preparation import Prepared
 from tfcvae._validate.drift.profile import sampled
 
-_STANDARD_ERRORS = 3.0
+STANDARD_ERRORS = 3.0
 _MOST_ROWS = 50_000
 
 
@@ -29,7 +30,7 @@ def checked_constraints(job: Prepared, fitted: FittedCards) -> list[str]:
         return []
     schema, rows = fitted.schema, sampled(job.every, _MOST_ROWS)
     rows = rows.take(pd.notna(rows.labels))
-    labels, cells = schema.encode_labels(rows.labels), schema.cells(rows.inputs)
+    labels, cells = schema.encode_labels(rows.labels), without_codes(schema, rows)
     outcomes = (labels == job.positive).astype(float)
     residuals = outcomes - fitted.probabilities(rows)[:, job.positive]
     positive, other = (job.class_names[at] for at in (job.positive, 1 - job.positive))
@@ -47,13 +48,19 @@ def checked_constraints(job: Prepared, fitted: FittedCards) -> list[str]:
     return found
 
 
+def without_codes(schema: Schema, rows: Rows) -> pd.DataFrame:
+    """Return the rows' cells with special codes left blank, since no constraint covers those."""
+    cells = schema.cells(rows.inputs)
+    return cells.mask(cells.isin(schema.codes)) if schema.codes else cells
+
+
 def contradicted(sign: int, cells: pd.Series, *weighted: tuple[np.ndarray, np.ndarray]) -> bool:
     """Say whether each of these values, under its weights, clearly runs against a column's sign."""
     ranks = sign * cells.rank().to_numpy(float)
-    return max(_trend(ranks, *each) for each in weighted) < -_STANDARD_ERRORS
+    return max(trend(ranks, *each) for each in weighted) < -STANDARD_ERRORS
 
 
-def _trend(ranks: np.ndarray, values: np.ndarray, weights: np.ndarray) -> float:
+def trend(ranks: np.ndarray, values: np.ndarray, weights: np.ndarray) -> float:
     """The covariance of the two in standard errors, over the rows that have a rank."""
     known = ~np.isnan(ranks)
     if not weights[known].any():

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfcvae._batches import flattened
 from tfcvae._fitting.cards.candidates import FittedCards, spread
-from tfcvae._fitting.cards.columns import ColumnProblem, card_sides, monotone_signs
+from tfcvae._fitting.cards.columns import ColumnProblem, card_sides, finished, monotone_signs
 from tfcvae._fitting.preparation import Prepared
 from tfcvae._model.cards.columns import ColumnCards
 from tfcvae._model.cards.comparison import RIGHT
@@ -19,7 +19,7 @@ from tfcvae._scorecard.words.text_columns import fit_texts
 
 def refitted(job: Prepared, tree: Tree, old: ColumnCards, dropped: Sequence[str]) -> FittedCards:
     """A column takes its pairs with it. No new term comes in."""
-    schema, tree = job.schema, _between_classes(tree)
+    schema, tree = job.schema, between_classes(tree)
     names, sides, fits = [scale.name for scale in schema.scales], card_sides(tree), []
     for own in sides == RIGHT:
         kept = old.terms_for(np.flatnonzero(own), without=dropped)
@@ -39,10 +39,10 @@ def refitted(job: Prepared, tree: Tree, old: ColumnCards, dropped: Sequence[str]
     )
     texts = fit_texts(schema, rows, labels, sides, weights, job.settings.word_vectors, dropped)
     problem = ColumnProblem(schema, tree, positions, labels, weights, monotone, texts, rows.weights)
-    return problem.fitted(fits)
+    return finished(job, problem.fitted(fits), rows)
 
 
-def _between_classes(tree: Tree) -> Tree:
+def between_classes(tree: Tree) -> Tree:
     """The tree without a cut-off, and without a stored network's splits between kinds."""
     is_split = np.array([len(tree.classes_below(node)) > 1 for node in range(len(tree.left))])
     kept = np.flatnonzero(np.r_[True, is_split[tree.parent[1:]]])

@@ -112,16 +112,11 @@ def _with_their_columns(schema: Schema, terms: Sequence[str]) -> list[str]:
 
 
 def _without_columns(schema: Schema, terms: Sequence[str]) -> Schema:
-    columns, start = [], 0
-    for column in schema.columns:
-        if column.name not in terms:
-            columns.append(replace(column, start=start))
-            start = columns[-1].stop
-    if not columns:
+    if not (columns := [column for column in schema.columns if column.name not in terms]):
         raise InputError("--drop-terms names every column, which leaves no model.")
     gone = [column.name for column in schema.columns if column.name in terms]
     options = replace(schema.options, drop=(*schema.options.drop, *gone))
-    return replace(schema, shape=(start,), columns=tuple(columns), options=options)
+    return replace(schema.with_columns(columns), options=options)
 
 
 def _refitted(run: StoredClassifier, job: Prepared, dropped: Sequence[str]) -> FittedCards:

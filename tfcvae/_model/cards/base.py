@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from tfcvae._data import Schema
 
 BASE = "(base)"
+FAVOURS = 5e-5
+"""A column is a reason for a class only if its weight for that class is above this."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,8 +45,8 @@ def interpolate_grid(grid: np.ndarray, down: np.ndarray, across: np.ndarray) -> 
 class Side:
     """A side says how one column of a pair finds its place on the pair's coarser grid.
 
-    A number's grid slots are `axis.knots[knots]`, then missing if the split saw any. Categories
-    that share a value in `table` share a slot. What the split never saw is `UNSEEN` there.
+    A number's grid slots are `axis.knots[knots]`, then those of missing cells and codes.
+    Categories that share a value in `table` share a slot. What the fit never saw is `UNSEEN` there.
     """
 
     knots: np.ndarray  # (grid knots,) indices into the axis's knots; empty for a category

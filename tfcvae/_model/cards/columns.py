@@ -1,7 +1,8 @@
 """Cards over the columns of a table or an array. A photo's parts are read as columns too."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import astuple, dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -16,12 +17,14 @@ from tfcvae._model.cards.column_lines import term_lines
 from tfcvae._model.cards.readout import Readout
 from tfcvae._model.cards.text_term import TextTerm
 from tfcvae._model.trees.axis import Tree
+from tfcvae._settings.score_scale import ScoreScale
 
 if TYPE_CHECKING:
     from tfcvae._data import Schema
 
 _OF_READOUT = [field.name for field in fields(Readout)]
 _POINTS_AT_ONCE = 2**22
+_TIE_STEP = 2e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,9 @@ class ColumnCards(Scorecards):
     names: tuple[str, ...] = ()  # of the columns
     cards: tuple[Card, ...] = ()
     texts: tuple[TextTerm, ...] = ()  # further terms of each card, which no position holds
+    # A points card has this for each term: its slots' weights of all rows, and of positive ones.
+    observed: tuple[np.ndarray, ...] | None = None
+    scale: ScoreScale | None = None  # Every term's points are then whole on it.
 
     @property
     def count(self) -> int:
@@ -73,6 +79,14 @@ class ColumnCards(Scorecards):
             found[:, text.column] = text.importance
         return found
 
+    @property
+    def tie_breaks(self) -> np.ndarray:
+        """(columns,): what each loses in the ranking of reasons.
+
+        Whole points often tie. The earlier column then comes first, however a form rounds.
+        """
+        return np.arange(len(self.names)) * _TIE_STEP * (self.scale is not None)
+
     def name_of(self, term: Term) -> str:
         return " × ".join(self.names[column] for column in term.columns)
 
@@ -114,7 +128,7 @@ class ColumnCards(Scorecards):
         factors = self.comparison.toward(totals, labels)
         weights = np.einsum("rnc,rc->rn", points, factors)
         weights[np.abs(factors) @ self.importances == 0] = np.nan
-        order = np.argsort(-weights, axis=1, kind="stable")[:, :count]
+        order = np.argsort(self.tie_breaks - weights, axis=1, kind="stable")[:, :count]
         rest = totals[:, None] - np.take_along_axis(points, order[..., None], axis=1)
         rest, own = rest.reshape(-1, self.count), labels.repeat(order.shape[1])
         without = np.exp(self.comparison.log_probability(rest, own)).reshape(order.shape)
@@ -179,6 +193,10 @@ class ColumnCards(Scorecards):
             arrays |= card.to_arrays(f"card_{index}_")
         for index, text in enumerate(self.texts):
             arrays |= text.to_arrays(f"text_{index}_")
+        if self.observed is not None:
+            arrays["observed"] = np.concatenate([[], *(each.ravel() for each in self.observed)])
+        if self.scale:
+            arrays["scale"] = np.array(astuple(self.scale))
         return {**arrays, "columns": np.array(self.names), "cards": np.array(len(self.cards))}
 
     @classmethod
@@ -188,7 +206,13 @@ class ColumnCards(Scorecards):
         count = sum(key.startswith("text_") and key.endswith("_slopes") for key in arrays)
         texts = (TextTerm.from_arrays(arrays, f"text_{index}_") for index in range(count))
         names = tuple(arrays["columns"].tolist())
-        return cls(readout, names, tuple(cards), tuple(texts), sides=sides)
+        found = cls(readout, names, tuple(cards), tuple(texts), sides=sides)
+        if "observed" not in arrays:
+            return found
+        shapes = [(2, *term.points.shape) for term in found.cards[0].terms]
+        pieces = np.split(arrays["observed"], np.cumsum([*map(math.prod, shapes)], dtype=int))
+        scale = ScoreScale(*arrays["scale"].tolist()) if "scale" in arrays else None
+        return replace(found, observed=tuple(map(np.reshape, pieces, shapes)), scale=scale)
 
 
 def _spelled(cells: pd.Series) -> pd.Series:

@@ -1,5 +1,6 @@
 """A scorecard for print: its ranking, and its main curves."""
 
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -38,7 +39,9 @@ def curves_figure(
     limits = min(values) - margin, max(values) + margin
     for place, chart in enumerate(charts, 1):
         axes, own = figure.add_subplot(down, across, place), [rulers[i] for i in chart.columns]
-        axes.set_title(" × ".join(shortened(ruler.name, 24) for ruler in own), fontsize=10)
+        axes.set_title(
+            textwrap.fill(" × ".join(shortened(ruler.name, 80) for ruler in own), 44), fontsize=10
+        )
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=8)
         if chart.sides:
@@ -57,18 +60,19 @@ def curves_figure(
 def draw_curves(axes: Axes, lines: Sequence[tuple[str, str, Chart]], ruler: Ruler) -> None:
     """Draw a number's curves, each given with its label and colour, over the rows' histogram."""
     count, ticks, histogram = len(ruler.knots), list(ruler.ticks), lines[0][2].histogram
+    apart = [1 + 0.2 * place for place in range(1, len(ruler.slots) + 1)]
     most = max(1, *(rows for *_, rows in histogram))
     for start, stop, rows in histogram:
         axes.axvspan(start, stop, 0, 0.18 * rows / most, color=GREY, alpha=0.35, lw=0)
     axes.axhline(0, color=GREY, lw=0.8)
     for label, colour, chart in lines:
-        axes.plot(ruler.places, chart.points[:count], color=colour, label=label)
-        low, high = chart.low[:count], chart.high[:count]
-        axes.fill_between(ruler.places, low, high, color=colour, alpha=0.18, lw=0)
-        if ruler.slots:
-            axes.plot(1.2, chart.points[count], "o", color=colour)
-            axes.vlines(1.2, chart.low[count:], chart.high[count:], color=colour, alpha=0.4)
-    ticks += [(1.2, "missing")] * bool(ruler.slots)
+        axes.plot(*ruler.line(chart.points), color=colour, label=label)
+        axes.fill_between(
+            *ruler.line(chart.low), ruler.line(chart.high)[1], color=colour, alpha=0.18, lw=0
+        )
+        axes.plot(apart, chart.points[count:], "o", color=colour)
+        axes.vlines(apart, chart.low[count:], chart.high[count:], color=colour, alpha=0.4)
+    ticks += zip(apart, ruler.apart, strict=True)
     axes.set_xticks([place for place, _ in ticks], [label for _, label in ticks])
     axes.set_xlabel("uneven axis, stretched where the rows are" * ruler.is_uneven, fontsize=8)
 

@@ -56,8 +56,7 @@ def card_rulers(
     """Give the ruler of each column that some card uses."""
     rulers = {}
     for index in sorted({i for card in cards.cards for term in card.terms for i in term.columns}):
-        axis = scales[index].axis
-        rulers[index] = _ruler(columns[index], axis.knots, range(axis.size))
+        rulers[index] = Ruler.of_card(columns[index], scales[index])
     for at in (text.column for text in cards.texts if text.importance.any()):
         rulers[at] = Ruler(name=cards.names[at], type="text", slots=())
     return rulers
@@ -138,6 +137,8 @@ def _term_chart(term: Term, columns: Sequence[Column], rulers: Mapping[int, Rule
 def _labels(side: Side, column: Column, ruler: Ruler) -> list[str]:
     knots = [ruler.knots[int(index)] for index in side.knots]
     labels = [short(column, knot, knots[-1] - knots[0]) for knot in knots]
+    if ruler.ranges:
+        labels = [ruler.ranges[int(index)] for index in side.knots]
     names, slots = np.array(ruler.slots, object), side.table[len(ruler.knots) :]
     sharing = (tuple(names[slots == slot]) for slot in range(len(knots), side.size))
     return labels + [brief(each, 60) for each in sharing]

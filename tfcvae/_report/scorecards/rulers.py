@@ -1,23 +1,23 @@
 """How a column is laid along a chart, so that its curve can be read where its rows are."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from tfcvae._data import CategoryColumn, Column, DateColumn, NumberColumn
-from tfcvae._data.schema.scales import MISSING_SLOT, OTHER_SLOT
+from tfcvae._data.schema.scales import MISSING_SLOT, OTHER_SLOT, Scale
 
 _CROWDED = 0.3  # of the range, for the middle four fifths of the knots
 _BY_RANK = 0.8  # of an uneven axis; the rest stays in proportion
-_BARS, _TICKS, _TICK_GAP = 24, 5, 0.16
+_BARS, _TICKS, _TICK_GAP, _MOST_CUTS = 24, 5, 0.16, 8
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ruler:
-    """A column's slots: a number's `knots` and perhaps missing, or the categories.
+    """A column's slots: a number's `knots` and those off its curve, or the categories.
 
     Places run from 0 to 1 across the chart.
     """
@@ -30,11 +30,46 @@ class Ruler:
     ticks: Sequence[tuple[float, str]] = ()
     is_uneven: bool = False
     is_whole: bool = False  # whether the values are integers, or dates with no time
+    codes: Sequence[float] = ()  # which have the last slots
+    ranges: Sequence[str] = ()  # Where the column is in steps, each knot starts one of these.
 
     @classmethod
     def of_categories(cls, column: CategoryColumn, slots: Sequence[int]) -> Self:
         names = (*column.categories, *[OTHER_SLOT] * bool(column.rare), MISSING_SLOT)
         return cls(name=column.name, type=column.type, slots=[names[slot] for slot in slots])
+
+    @classmethod
+    def of_card(cls, column: Column, scale: Scale) -> Self:
+        """Lay out a column as a card reads it."""
+        names = scale.slot_names[len(scale.knots) :]
+        if isinstance(column, CategoryColumn):
+            rare = set(column.rare)
+            slots = [", ".join(name for name in each if name not in rare) for each in names]
+            return cls(name=column.name, type=column.type, slots=slots)
+        assert isinstance(column, NumberColumn)
+        knots, count = scale.axis.knots, len(scale.knots)
+        ruler = cls.of_numbers(column, knots, has_missing=False)
+        ruler = replace(ruler, slots=[each[0] for each in names], codes=scale.codes)
+        if not scale.axis.is_stepped:
+            return ruler
+        # Each bin has the same width, and the ticks mark the cuts between them.
+        spread, step = float(np.diff(knots[1:]).min(initial=np.ptp(knots))), -(-count // _MOST_CUTS)
+        ticks = [(at / count, short(column, knots[at], spread)) for at in range(1, count, step)]
+        places = ((np.arange(count) + 0.5) / count).tolist()
+        return replace(ruler, places=places, ticks=ticks, is_uneven=False, ranges=column.ranges)
+
+    @property
+    def apart(self) -> list[str]:
+        """Label each slot that lies off a number's curve."""
+        codes = [f"{code:.15g}" for code in self.codes]
+        return ["missing"] * (len(self.slots) - len(codes)) + codes
+
+    def line(self, values: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the corners of the curve through the knots' values, which may be in steps."""
+        count = len(self.knots)
+        if not self.ranges:
+            return np.array(self.places), np.array(values[:count])
+        return np.linspace(0, 1, count + 1).repeat(2)[1:-1], np.repeat(values[:count], 2)
 
     @classmethod
     def of_numbers(cls, column: NumberColumn, knots: np.ndarray, has_missing: bool) -> Self:
@@ -55,12 +90,15 @@ class Ruler:
 
     def to_json(self) -> dict[str, object]:
         """Return the fields for the page's scripts, which know `type` as "kind"."""
-        return {"kind" if name == "type" else name: value for name, value in asdict(self).items()}
+        own = {"kind" if name == "type" else name: value for name, value in asdict(self).items()}
+        return {**own, "apart": self.apart if self.knots else []}
 
     def histogram(self, rows: np.ndarray) -> list[tuple[float, float, int]]:
         """Work out each bar's ends and rows, from the rows at each slot."""
         knots, places, rows = np.array(self.knots), np.array(self.places), rows[: len(self.knots)]
-        if len(knots) <= 2 or (self.is_whole and np.ptp(knots) < _BARS):
+        if self.ranges:
+            starts, stops = places - 0.47 / len(knots), places + 0.47 / len(knots)
+        elif len(knots) <= 2 or (self.is_whole and np.ptp(knots) < _BARS):
             half = min(0.03, 0.45 * np.diff(places).min(initial=1))
             starts, stops = places - half, places + half
         else:  # A knot's rows are spread half way to its neighbours.

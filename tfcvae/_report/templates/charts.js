@@ -20,6 +20,13 @@ const cut = (text, most) => (text.length > most ? text.slice(0, most - 1) + "…
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const sideOf = (value) => (value > 0 ? "right" : "left");
 const DIGITS = model.exact ? 2 : 1;
+// This is `Schema.wording`: what `edit --name` calls a column or a pair.
+const wordings = new Map(model.wordings);
+const worded = (...names) => wordings.get(names.join(" × ")) ?? names.map((name) => wordings.get(name) ?? name).join(" × ");
+
+// A card with a scale is shown in its whole points, which fall as the log odds rise.
+const SCALE = model.scale;
+const scoreOf = (total) => Math.round(SCALE.offset + SCALE.factor * total);
 
 // An amount's points are shown in its own units, or under a log link as factors.
 const AS_FACTORS = model.amount?.multiplies,
@@ -36,11 +43,13 @@ const inFull = (value) =>
 // This spells the size of some points, whichever their sign.
 function sized(points) {
   if (AS_FACTORS) return signed(Math.abs(points));
+  if (SCALE) return String(+Math.abs(SCALE.factor * points).toFixed(1));
   return IN_UNITS ? inBrief(Math.abs(points)) : Math.abs(points).toFixed(DIGITS);
 }
 
 function signed(value, isInFull = false) {
   if (AS_FACTORS) return `× ${value > -2.3 && value < 2.3 ? Math.exp(value).toFixed(2) : inBrief(Math.exp(value))}`;
+  if (SCALE) return withSign(-value, sized(value));
   if (!IN_UNITS) return withSign(value, Math.abs(value).toFixed(DIGITS));
   // Digits far below the size of ordinary points would only be noise.
   const step = 10 ** (Math.floor(Math.log10(USUAL)) - 3);
@@ -59,6 +68,16 @@ function spelled(ruler, value) {
 
 // Round limits around some values and 0, with the ticks between them.
 function scaleOf(values) {
+  if (!SCALE) return limitsOf(values);
+  const { ticks, at, label } = limitsOf(values.map((value) => SCALE.factor * value));
+  return {
+    ticks: ticks.map((tick) => tick / SCALE.factor),
+    at: (value) => at(SCALE.factor * value),
+    label: (tick) => label(SCALE.factor * tick),
+  };
+}
+
+function limitsOf(values) {
   const least = values.reduce((a, b) => Math.min(a, b), 0),
     most = values.reduce((a, b) => Math.max(a, b), 0);
   const span = Math.max(most - least, 0.02 * USUAL),
@@ -84,7 +103,7 @@ function scaleOf(values) {
 
 const percentOf = (share) => `${(100 * share).toFixed(2)}%`;
 const between = (scale, from, to) =>
-  `left:${percentOf(scale.at(Math.min(from, to)))};width:${percentOf(Math.abs(scale.at(to) - scale.at(from)))}`;
+  `left:${percentOf(Math.min(scale.at(from), scale.at(to)))};width:${percentOf(Math.abs(scale.at(to) - scale.at(from)))}`;
 
 function reading(chart, slot, name) {
   const band = chart.low.length ? ` (${signed(chart.low[slot])} to ${signed(chart.high[slot])})` : "";
@@ -121,26 +140,29 @@ function readable(picture, spots, resting, across = 1) {
 
 function curve(chart, ruler, scale) {
   const count = ruler.knots.length,
-    hasMissing = ruler.slots.length > 0;
+    gaps = ruler.apart.map((label) => 14 + 5.6 * label.length),
+    squeeze = Math.min(1, 170 / sum(gaps));
   const left = model.amount ? 42 : 34,
-    right = WIDTH - (hasMissing ? 66 : 6),
+    right = WIDTH - 6 - squeeze * sum(gaps),
     top = 4,
     bottom = 140,
     floor = 172,
-    apart = WIDTH - 24;
+    apart = gaps.map((gap, i) => right + 6 + squeeze * (sum(gaps.slice(0, i)) + gap / 2));
   const x = (place) => left + 10 + place * (right - left - 20),
     y = (value) => bottom - scale.at(value) * (bottom - top);
   const path = (values) =>
-    ruler.places.map((place, i) => `${x(place).toFixed(1)},${y(values[i]).toFixed(1)}`);
+    ruler.places.flatMap((place, i) =>
+      (ruler.ranges.length ? [i / count, (i + 1) / count] : [place]).map((at) => `${x(at).toFixed(1)},${y(values[i]).toFixed(1)}`),
+    );
   const bars = chart.histogram.map(([from, to, rows]) => [x(from), x(to), rows]);
-  if (hasMissing) bars.push([apart - 6, apart + 6, chart.rows[count]]);
+  bars.push(...apart.map((at, i) => [at - 6, at + 6, chart.rows[count + i]]));
   const most = Math.max(...bars.map((bar) => bar[2]), 1);
   const spots = ruler.knots.map((knot, i) => ({
     x: x(ruler.places[i]),
     y: y(chart.points[i]),
-    words: reading(chart, i, spelled(ruler, knot)),
+    words: reading(chart, i, ruler.ranges[i] ?? spelled(ruler, knot)),
   }));
-  const dots = count <= 16 ? [...spots] : [];
+  const dots = count <= 16 && !ruler.ranges.length ? [...spots] : [];
   const picture = svg(
     "svg",
     {
@@ -178,21 +200,23 @@ function curve(chart, ruler, scale) {
       }),
     svg("polyline", { class: "curve", points: path(chart.points).join(" ") }),
   );
-  if (hasMissing) {
-    const words = `${reading(chart, count, "missing")}, ${counted(chart.rows[count], "row")}`;
-    spots.push({ x: apart, y: y(chart.points[count]), words });
-    dots.push(spots[count]);
-    picture.append(svg("text", { x: apart, y: floor + 15, "text-anchor": "middle" }, "missing"));
+  apart.forEach((at, i) => {
+    const slot = count + i,
+      words = `${reading(chart, slot, ruler.slots[i].slice(1, -1))}, ${counted(chart.rows[slot], "row")}`;
+    spots.push({ x: at, y: y(chart.points[slot]), words });
+    dots.push(spots[slot]);
+    picture.append(svg("text", { x: at, y: floor + 15, "text-anchor": "middle", "font-size": `${squeeze}em` }, ruler.apart[i]));
     if (chart.low.length) {
-      const [high, low] = [y(chart.high[count]), y(chart.low[count])];
-      picture.append(svg("rect", { class: "band", x: apart - 6, width: 12, y: high, height: low - high }));
+      const ends = [y(chart.high[slot]), y(chart.low[slot])];
+      picture.append(svg("rect", { class: "band", x: at - 6, width: 12, y: Math.min(...ends), height: Math.abs(ends[1] - ends[0]) }));
     }
-  }
+  });
   // Where most rows lie at one value, as they do at 0 in an amount, a line alone would hide them.
   const fullest = chart.rows.indexOf(Math.max(...chart.rows.slice(0, count)));
   const share = chart.rows[fullest] / sum(chart.rows);
   const notes = ruler.is_uneven ? ["Uneven axis, stretched where the rows are."] : [];
-  if (count > 4 && share > 0.4) {
+  if (ruler.codes.length) notes.push("Special codes stand apart, on the right.");
+  if (count > 4 && share > 0.4 && !ruler.ranges.length) {
     dots.push(spots[fullest]);
     notes.push(`${(100 * share).toFixed(0)}% of rows are at ${spots[fullest].words}.`);
   }
@@ -262,6 +286,9 @@ function heatMap(chart, rulers) {
     return { x: left + (j + 0.5) * wide, y: floor - (i + 0.5) * tall, words };
   });
   const label = (attributes, text, most) => svg("text", attributes, cut(text, most), svg("title", {}, text));
+  // A cell's points are written in it. Where they would be too small for a screen, only paper has them.
+  const letters = Math.max(...chart.points.map((points) => signed(points).replace("× ", "").length)),
+    fontSize = Math.min(9, tall - 2, wide / (0.62 * letters));
   const picture = svg(
     "svg",
     {
@@ -277,7 +304,18 @@ function heatMap(chart, rulers) {
         height: tall,
         "fill-opacity": Math.abs(chart.points[cell]) / reach,
       }),
-      !chart.rows[cell] && svg("text", { x, y: y + 4, "text-anchor": "middle" }, tall < 12 ? "·" : "×"),
+      chart.rows[cell]
+        ? svg(
+            "text",
+            {
+              class: `value ${fontSize < 7.5 ? "fine" : ""} ${Math.abs(chart.points[cell]) > 0.8 * reach ? "on-dark" : ""}`,
+              style: `font-size:${fontSize}px`,
+              x,
+              y: y + 0.35 * fontSize,
+            },
+            signed(chart.points[cell]).replace("× ", ""),
+          )
+        : svg("text", { x, y: y + 4, "text-anchor": "middle" }, tall < 12 ? "·" : "×"),
     ]),
     // A fine grid has room for only every other label.
     down.map((text, i) =>

@@ -7,10 +7,14 @@ function positionOf(column, value) {
   if (field.options) return field.options[value][1];
   if (value === null) return field.missing;
   const single = (number) => Math.fround(number - field.origin);
-  const knots = model.rulers[column].knots.map(single),
+  const ruler = model.rulers[column],
+    knots = ruler.knots.map(single),
     x = single(value),
-    above = knots.findIndex((knot) => knot > x);
+    above = knots.findIndex((knot) => knot > x),
+    code = ruler.codes.map(single).indexOf(x);
+  if (code >= 0) return knots.length + ruler.slots.length - ruler.codes.length + code;
   if (above <= 0) return above ? knots.length - 1 : 0;
+  if (ruler.ranges.length) return above - 1;
   return above - 1 + (x - knots[above - 1]) / (knots[above] - knots[above - 1]);
 }
 

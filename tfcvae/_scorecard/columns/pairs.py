@@ -27,7 +27,9 @@ def number_side(knots: np.ndarray, rows: np.ndarray, most: int) -> Side:
         nearest = np.abs(u[:, None] - np.linspace(0, 1, most)).argmin(axis=0)
         chosen = chosen[np.unique(nearest)]
     table = np.interp(knots, knots[chosen], np.arange(len(chosen)))
-    return Side(chosen, np.append(table, np.where(rows[count:] > 0, len(chosen), UNSEEN)))
+    is_seen = rows[count:] > 0
+    apart = np.where(is_seen, len(chosen) + np.cumsum(is_seen) - 1, UNSEEN)
+    return Side(chosen, np.append(table, apart))
 
 
 def category_side(rows: np.ndarray, most: int) -> Side:
@@ -52,7 +54,8 @@ def make_factor(table: Table, column: int, knots: int = GRID_KNOTS[0]) -> Factor
     axis, positions = table.axes[column], table.by_column[column]
     rows = line_basis(positions, axis.size).rows
     is_number = rows[: len(axis.knots)].any()
-    side = number_side(axis.knots, rows, knots) if is_number else category_side(rows, knots)
+    most = axis.size if axis.is_stepped else knots  # Bins are few, and each keeps its own slot.
+    side = number_side(axis.knots, rows, most) if is_number else category_side(rows, most)
     basis = line_basis(side.locate(positions).astype(np.float32), side.size)
     kernels = prior.side_kernels(basis.rows, len(side.knots))
 

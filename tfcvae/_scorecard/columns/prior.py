@@ -69,7 +69,8 @@ def standardised(kernels: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def column_kernels(rows: np.ndarray, knots: int) -> np.ndarray:
     """Return a column's kernels, (k, slots, slots).
 
-    A category has one. A number has three, and a fourth if it has a slot for missing values.
+    A category has one. A number has three, and a fourth if it has slots off its curve, which
+    are for missing values and special codes.
     """
     size = len(rows)
     if not knots:
@@ -78,7 +79,7 @@ def column_kernels(rows: np.ndarray, knots: int) -> np.ndarray:
     kernels = np.zeros((3 + (size > knots), size, size))
     shapes = np.stack([smooth_kernel(u), brownian_kernel(u), np.diag(rows[:knots] > 0)])
     kernels[:3, :knots, :knots] = standardised(shapes, rows[:knots])
-    kernels[3:, -1, -1] = 1
+    kernels[3:, knots:, knots:] = np.eye(size - knots)
     return centred(kernels, rows)
 
 

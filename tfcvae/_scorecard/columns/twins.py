@@ -71,7 +71,8 @@ def _profiles(table: Table, promises: Mapping[int, Promise], order: list[int]) -
         points[index] = _unit(interpolate(promises[column].points, positions))
         if knots := len(table.axes[column].knots):
             u = places(line_basis(positions, table.axes[column].size).rows[:knots])
-            ranks[index] = _unit(interpolate(np.append(u, 0.5), positions, 0.5))
+            u = np.pad(u, (0, table.axes[column].size - knots), constant_values=0.5)
+            ranks[index] = _unit(interpolate(u, positions, 0.5))
     return profiles
 
 

@@ -30,6 +30,8 @@ class CategoryColumn(Column):
     counts: tuple[int, ...]
     rare: tuple[str, ...]
     has_missing: bool
+    # On a card with bins, this gives each slot's group. A group's slots have the same points.
+    groups: tuple[int, ...] = ()
 
     @classmethod
     def fit(cls, values: pd.Series, place: Column, bins: int, max_words: int) -> Self:
@@ -68,6 +70,11 @@ class CategoryColumn(Column):
         names = [*map(canonical, np.asarray(distinct)), None]
         return np.array([self.lookup.get(name or "", -1) for name in names])[codes]
 
+    @cached_property
+    def group_of(self) -> np.ndarray:
+        """Return each slot's position on a card's axis, and then −1 for an unseen value."""
+        return np.r_[self.groups or np.arange(self.stop - self.start), -1]
+
     def write(self, values: pd.Series, out: np.ndarray) -> None:
         slots = self.slots(values)
         out[np.arange(len(slots)), slots] = slots >= 0
@@ -89,8 +96,10 @@ class CategoryColumn(Column):
             named |= dict.fromkeys((OTHER_SLOT, *self.rare), len(self.categories))
         if self.has_missing:
             named[MISSING_SLOT] = size - 1
-        ramps = [(self.start + slot, 0, 1, slot + 1) for slot in range(size)]
-        return Scale(self.type, Axis(self.name, np.empty(0), size), ramps, (), named)
+        at = self.group_of.tolist()
+        ramps = [(self.start + slot, 0, 1, at[slot] + 1) for slot in range(size)]
+        axis = Axis(self.name, np.empty(0), max(at) + 1, bool(self.groups))
+        return Scale(self.type, axis, ramps, (), {name: at[slot] for name, slot in named.items()})
 
     def describe(self) -> str:
         count = len(self.categories) + len(self.rare)

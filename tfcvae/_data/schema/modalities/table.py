@@ -1,7 +1,7 @@
 """This modality reads a table. Each column fills its own range of a dense tensor."""
 
 from collections import Counter, defaultdict
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -13,8 +13,9 @@ from tfcvae._data.options import NAME_LISTS
 from tfcvae._data.rows import Expected, column_type
 from tfcvae._data.schema.axes import knot_count
 from tfcvae._data.schema.base import Schema, Unseen
-from tfcvae._data.schema.columns import COLUMNS, Column, TensorBlock
+from tfcvae._data.schema.columns import COLUMNS, Column, NumberColumn, TensorBlock
 from tfcvae._data.schema.scales import Scale
+from tfcvae._data.schema.special_codes import Codes, special_codes
 from tfcvae._errors import InputError, notice, printable
 
 _ROWS_A_BIN, _MOST_BINS = 300, 128
@@ -23,7 +24,7 @@ _MOST_BINS_IN_ALL = 2_000
 
 
 class TableSchema(Schema):
-    applicable_options = ("label", "id", "group", *NAME_LISTS)
+    applicable_options = ("label", "id", "group", "special", *NAME_LISTS)
     has_columns = True
     default_words = 2_000  # The words are few, since the tensor is dense.
 
@@ -56,8 +57,9 @@ class TableSchema(Schema):
             bins = min(_MOST_BINS, round(affordable), _MOST_BINS_IN_ALL // inputs.shape[1])
         if max_words is not None and max_words < 1:
             raise InputError(f"The number of words must be at least 1, not {max_words}.")
-        columns = _fit_columns(inputs, bins, max_words or self.default_words)
-        return replace(self, shape=(columns[-1].stop,), columns=columns)
+        # Codes are found once, so every later form of a schema has the same ones.
+        codes = self.codes if self.columns else special_codes(inputs, self.options.special)
+        return self.with_columns(_fit_columns(inputs, bins, max_words or self.default_words, codes))
 
     def _tensor(self, inputs: pd.DataFrame) -> np.ndarray:
         tensor = np.zeros((len(inputs), *self.shape), np.float32)
@@ -85,11 +87,8 @@ class TableSchema(Schema):
 
     def for_scorecards(self, inputs: pd.DataFrame) -> Self:
         """A number's knots are its edges, and the tensor holds its position among them."""
-        most, columns, start = knot_count(*inputs.shape), [], 0
-        for column in self.fitted(inputs, bins=0).columns:
-            columns.append(replace(column, start=start).with_knots(inputs[column.name], most))
-            start = columns[-1].stop
-        return replace(self, shape=(start,), columns=tuple(columns))
+        most, plain = knot_count(*inputs.shape), self.fitted(inputs, bins=0).columns
+        return self.with_columns(column.with_knots(inputs[column.name], most) for column in plain)
 
     @property
     def scales(self) -> tuple[Scale, ...]:
@@ -99,13 +98,13 @@ class TableSchema(Schema):
         return inputs[[column.name for column in self.columns]]
 
 
-def _fit_columns(frame: pd.DataFrame, bins: int, max_words: int) -> tuple[Column, ...]:
-    columns, start = [], 0
+def _fit_columns(frame: pd.DataFrame, bins: int, max_words: int, codes: Codes) -> Iterator[Column]:
     for name, identifier in zip(frame, identifiers(list(frame)), strict=True):
-        place = Column(name=name, input=identifier, start=start)
-        column = COLUMNS[column_type(frame[name])].fit(frame[name], place, bins, max_words)
-        if column.stop == start:
+        place = Column(name=name, input=identifier, start=0)
+        if codes.get(name):
+            column: Column = NumberColumn.fit(frame[name], place, bins, max_words, codes[name])
+        else:
+            column = COLUMNS[column_type(frame[name])].fit(frame[name], place, bins, max_words)
+        if not column.stop:
             raise InputError(f"Column {quoted(name)} has no words in the training rows. --drop it.")
-        columns.append(column)
-        start = column.stop
-    return tuple(columns)
+        yield column

@@ -114,17 +114,31 @@ def _numbers(columns: Sequence[NumberColumn], numbers: tf.Tensor) -> Iterator[Sl
     values = _rounded(numbers - _upright((c.origin for c in columns), np.float64))
     is_missing = ~tf.math.is_finite(values)
     medians = _upright(c.median - c.origin for c in columns).astype(np.float64)
-    filled = tf.where(is_missing, medians, values)
+    code = _codes(columns, values)
+    filled = tf.where(is_missing | (code >= 0), medians, values)
     centred = tf.cast(filled, tf.float32) - _upright(c.from_origin[0] for c in columns)
     standard = centred / _upright(c.scale for c in columns)
     yield [c.start for c in columns], tf.clip_by_value(standard, -CLIP, CLIP)
     if rows := [i for i, c in enumerate(columns) if c.has_missing]:
         yield [columns[i].start + 1 for i in rows], tf.cast(tf.gather(is_missing, rows), tf.float32)
+    if flags := [(i, at) for i, c in enumerate(columns) for at in range(len(c.codes))]:
+        places = [columns[i].rank_index - len(columns[i].codes) + at for i, at in flags]
+        owners, indices = np.array(flags, np.int32).T
+        yield places, tf.cast(tf.gather(code, owners) == indices[:, None], tf.float32)
     if rows := [i for i, c in enumerate(columns) if len(c.edges) > 1 and not c.ranked]:
         yield _ramps([columns[i] for i in rows], tf.gather(filled, rows))
     if rows := [i for i, c in enumerate(columns) if c.ranked]:
         ranked = [columns[i] for i in rows]
-        yield _ranks(ranked, tf.gather(filled, rows), tf.gather(is_missing, rows))
+        yield _ranks(ranked, *(tf.gather(each, rows) for each in (filled, is_missing, code)))
+
+
+def _codes(columns: Sequence[NumberColumn], values: tf.Tensor) -> tf.Tensor:
+    """Each cell's index among its column's special codes, or −1."""
+    found = tf.fill(tf.shape(values), -1)
+    for at in range(max(len(column.codes) for column in columns)):
+        codes = _upright(c.codes[at] - c.origin if at < len(c.codes) else np.nan for c in columns)
+        found = tf.where(values == codes.astype(np.float64), at, found)
+    return found
 
 
 def _ramps(columns: Sequence[NumberColumn], filled: tf.Tensor) -> Slice:
@@ -137,20 +151,25 @@ def _ramps(columns: Sequence[NumberColumn], filled: tf.Tensor) -> Slice:
     return places, tf.cast(risen, tf.float32)
 
 
-def _ranks(columns: Sequence[NumberColumn], filled: tf.Tensor, is_missing: tf.Tensor) -> Slice:
+def _ranks(
+    columns: Sequence[NumberColumn], filled: tf.Tensor, is_missing: tf.Tensor, code: tf.Tensor
+) -> Slice:
     """`np.interp` over each column's own edges, which are padded to one length."""
     counts = _upright((len(column.edges) for column in columns), np.int32)
     edges = np.full((len(columns), counts.max()), np.inf)
     widths = np.ones_like(edges)
     for row, column in enumerate(columns):
         own = column.from_origin[1].astype(np.float64)
-        edges[row, : len(own)], widths[row, : len(own) - 1] = own, np.diff(own)
+        # A step is a bin so wide that no value gets any way across it.
+        edges[row, : len(own)] = own
+        widths[row, : len(own) - 1] = np.inf if column.stepped else np.diff(own)
     filled = tf.clip_by_value(filled, edges[:, :1], np.take_along_axis(edges, counts - 1, axis=1))
     bins = tf.raw_ops.UpperBound(sorted_inputs=edges, values=filled) - 1
     low, width = (tf.gather(each, bins, batch_dims=1) for each in (edges, widths))
     position = tf.cast(tf.cast(bins, tf.float64) + (filled - low) / width, tf.float32)
-    is_flagged = is_missing & _upright((column.has_missing for column in columns), bool)
-    position = tf.where(is_flagged, counts.astype(np.float32), position)
+    has_missing = _upright((column.has_missing for column in columns), bool)
+    position = tf.where(is_missing & has_missing, counts.astype(np.float32), position)
+    position = tf.where(code >= 0, tf.cast(code + (counts + has_missing), tf.float32), position)
     return [column.rank_index for column in columns], position / RANK_SCALE
 
 

@@ -27,7 +27,7 @@ def _reasons(wordings: list[str], cards: ServedCards, answer: Answer) -> Tensors
     weights, rivals = cards.layer.word_weights.value, tf.argmin(answer.factors, axis=1)
     own, other = (tf.gather(weights, each, axis=1) for each in (answer.labels, rivals))
     points = answer.x * tf.cast(tf.transpose(own - other), tf.float32)
-    return strongest(answer, tf.where(answer.x > 0, points, -np.inf), wordings)
+    return strongest(answer, tf.where(answer.x > 0, points, -np.inf), np.array([wordings], object))
 
 
 def tokens(texts: tf.Tensor, rules: int) -> tf.RaggedTensor:
