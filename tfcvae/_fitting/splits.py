@@ -45,7 +45,7 @@ def check_points_card(schema: Schema, flag: str) -> None:
     if texts := schema.text_columns:
         raise InputError(
             f"{flag} makes a points card, which can't hold free text such as "
-            f"{quoted(texts[0].name)}. Leave that column out with --drop, or name it in --categorical."
+            f"{quoted(texts[0].name)}. Leave that column out with --drop."
         )
     if len(schema.classes) != 2:
         raise InputError(

@@ -26,7 +26,7 @@ def points_card_of(predictor: Predictor) -> ColumnCards | None:
 
 
 def scale_of(predictor: Predictor) -> ScoreScale | None:
-    return cards.scale if (cards := points_card_of(predictor)) else None
+    return predictor.cards.score_scale if predictor.cards else None
 
 
 def card_table(cards: ColumnCards, schema: Schema) -> pd.DataFrame:

@@ -29,7 +29,7 @@ class Cells:
 
     @classmethod
     def of(cls, cell: np.ndarray, count: int, curvature: np.ndarray, curves: np.ndarray) -> "Cells":
-        """`cell` gives each row's, and `curves` is (rows, curves). Cells from `count` on drop out."""
+        """`cell` gives each row's, and `curves` is (rows, curves). Later cells drop out."""
         sums = [np.bincount(cell, curvature * curve, count)[:count] for curve in curves.T]
         rows, weights = (np.bincount(cell, each, count)[:count] for each in (None, curvature))
         return cls(rows, weights, np.column_stack(sums))

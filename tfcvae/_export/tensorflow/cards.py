@@ -5,7 +5,6 @@ import tensorflow as tf
 
 from tfcvae._export.tensorflow.card_layer import CardLayer
 from tfcvae._model.cards.base import Cards
-from tfcvae._model.cards.columns import ColumnCards
 from tfcvae._model.cards.comparison import LEFT, RIGHT
 from tfcvae._model.trees.axis import Tree
 
@@ -34,7 +33,7 @@ class ServedCards:
 
     def score(self, totals: tf.Tensor) -> dict[str, tf.Tensor]:
         """The output `score`, for a card with whole points."""
-        if not (isinstance(self.cards, ColumnCards) and (scale := self.cards.scale)):
+        if (scale := self.cards.score_scale) is None:
             return {}
         return {"score": tf.cast(tf.round(scale.offset + scale.factor * totals[:, 0]), tf.int64)}
 

@@ -12,6 +12,7 @@ import pandas as pd
 from tfcvae._batches import RowArray
 from tfcvae._model.cards.comparison import Comparison
 from tfcvae._model.trees.axis import Tree
+from tfcvae._settings.score_scale import ScoreScale
 
 if TYPE_CHECKING:
     from tfcvae._data import Schema
@@ -47,6 +48,11 @@ class Cards(ABC):
     @property
     def scorecards(self) -> "Scorecards | None":
         """These cards, unless their terms mean nothing to a reader."""
+        return None
+
+    @property
+    def score_scale(self) -> ScoreScale | None:
+        """The scale on which the points are whole, if they are."""
         return None
 
     @cached_property

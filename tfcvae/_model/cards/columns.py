@@ -41,6 +41,10 @@ class ColumnCards(Scorecards):
     def count(self) -> int:
         return len(self.cards)
 
+    @property
+    def score_scale(self) -> ScoreScale | None:
+        return self.scale
+
     def positions(self, x: RowArray) -> np.ndarray:
         return self.readout.positions(x)
 
