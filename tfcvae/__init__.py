@@ -25,6 +25,7 @@ _HOMES = {
     "save_run": "_jobs.save_run",
     "load_run": "_jobs.load_run",
     "evaluate": "_jobs.evaluate",
+    "compare": "_jobs.compare",
     "drift": "_jobs.drift",
     "explain": "_jobs.explaining.api",
     "counterfactual": "_jobs.explaining.api",

@@ -2,6 +2,8 @@
 
 import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 log = logging.getLogger("tfcvae")
 
@@ -19,6 +21,23 @@ class TrainingError(RuntimeError):
 def notice(message: str) -> None:
     """Tell the user of a choice made for them. The command line prints it on standard error."""
     log.warning(message)
+
+
+@contextmanager
+def each_notice_once() -> Iterator[None]:
+    """Hold back repeated notices, for a job that reads the same data several times."""
+    told: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        before = len(told)
+        told.add(record.getMessage())
+        return len(told) > before
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)
 
 
 def printable(text: object) -> str:

@@ -48,7 +48,7 @@ def test_a_few_rows_still_get_finite_intervals_that_hold_the_score(labels, sure,
     scores = Outcomes(probabilities, labels, labels, groups).scores()
     assert scores["intervals"]["error"][1] > 0.4
     for name, (low, high) in scores["intervals"].items():
-        assert 0 <= low <= scores[name] <= high < np.inf, name
+        assert -(name == "gini") <= low <= scores[name] <= high < np.inf, name
 
 
 @pytest.mark.parametrize("model", [{}, {"classes": 5, "sharpness": 2}])

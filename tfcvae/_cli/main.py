@@ -18,6 +18,7 @@ from tfcvae._version import __version__
 VERBS = (
     "train",
     "evaluate",
+    "compare",
     "predict",
     "drift",
     "embed",

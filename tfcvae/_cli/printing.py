@@ -19,7 +19,7 @@ _BASELINES = {
     "small_cnn": "a small convolutional network",
     "boosted_trees": "a boosted model",
 }
-_OF_PROBABILITIES = {"auc": "AUC", "log_loss": "Log loss"}
+_OF_PROBABILITIES = {"auc": "AUC", "gini": "Gini", "ks": "KS", "log_loss": "Log loss"}
 _WIDTH = 100
 FROM_FOLDS = (
     "There are no test rows, so these scores come from cross-validation: each row was scored by a "
@@ -116,6 +116,8 @@ def print_scores(
         counts = f"{result['labelled']:,} labelled, {result['unlabelled']:,} unlabelled"
         lines.append(("Training rows", counts))
     print("\n" + table([(*line, "")[:3] for line in lines], left=3))
+    if len(result.get("bands", ())) > 1:
+        print("\n" + _bands(result["bands"], result["positive"]))
     if result.get("baselines"):
         print("\n" + _beside_baselines(result, "balanced_error" if balanced else "error"))
 
@@ -141,6 +143,18 @@ def _measured(result: Mapping[str, object]) -> list[str]:
     return [key for key in _OF_PROBABILITIES if result.get(key) is not None]
 
 
+def _bands(bands: Sequence[Mapping[str, Any]], positive: str) -> str:
+    by = "Score" if bands[0]["scores"] else f"Probability of {positive}"
+    rows = [(by, "rows", "expected", "observed", "95% interval")]
+    for band in bands:
+        rates = percent(band["expected"]), percent(band["observed"])
+        span, interval = (spelled_interval("", band[key]) for key in ("probabilities", "interval"))
+        if band["scores"]:
+            span = " to ".join(map(str, dict.fromkeys(band["scores"])))
+        rows.append((span, f"{band['rows']:,}", *rates, interval))
+    return table(rows)
+
+
 def _by_class(result: Mapping[str, Any]) -> str:
     """Tabulate each class's recall, and its confusions or only its commonest mistake."""
     names, is_narrow = result["classes"], len(result["classes"]) <= _WIDEST_CONFUSION
@@ -155,7 +169,7 @@ def _by_class(result: Mapping[str, Any]) -> str:
 
 
 def _beside_baselines(result: Mapping[str, Any], key: str) -> str:
-    more = _measured(result)
+    more = [each for each in _measured(result) if each in ("auc", "log_loss")]
     heads = (_OF_PROBABILITIES[each].replace("Log", "log") for each in more)
     rows = [("On the same test rows", "error", "balanced", *heads, "leaves")]
     others = {_BASELINES[name]: scores for name, scores in result["baselines"].items()}

@@ -19,6 +19,12 @@ class Printer:
     own_keys: Callable[[Any], dict[str, Any]]  # gives what only this kind has in `train`'s JSON
 
 
+def _class_model(run: Any) -> str:
+    from tfcvae._cli.points_card import card_as_text
+
+    return card_as_text(run) or str(run.tree)
+
+
 def _print_class_scores(result: Result, run: Any) -> None:
     print_scores(result, run, balanced=run.settings.class_weight == "balanced")
 
@@ -36,7 +42,7 @@ def _class_keys(run: Any) -> dict[str, Any]:
 
 _PRINTERS = {
     "cvae": Printer(
-        lambda run: str(run.tree),
+        _class_model,
         _print_class_scores,
         lambda result: print_groups(result.get("groups", []), result.get("positive")),
         _class_keys,

@@ -11,6 +11,7 @@ from tfcvae._data.names import quoted
 from tfcvae._data.partition.holding_out import counting
 from tfcvae._errors import InputError, notice
 from tfcvae._model.generator import generator_of
+from tfcvae._model.points_card import scale_of
 from tfcvae._model.predictor import Predictor
 from tfcvae._model.trees.axis import Tree
 from tfcvae._runs.stored_classifier import StoredClassifier
@@ -64,28 +65,28 @@ def scored(
         "elbo": None,
     }
     index = _positive(tree, schema, positive)
+    if len(rows) and schema.clusters:
+        found = predictor.decide(schema.transform(rows.inputs)).labels
+        sizes = np.bincount(found, minlength=classes).tolist()
+        return Scored({**scores, "examples": len(rows), "sizes": sizes})
     if len(rows):
-        decided = predictor.decide(schema.transform(rows.inputs))
-        if schema.clusters:
-            sizes = np.bincount(decided.labels, minlength=classes).tolist()
-            return Scored({**scores, "examples": len(rows), "sizes": sizes})
-        labels = schema.encode_labels(rows.labels)
-        outcomes = Outcomes(
-            decided.probabilities,
-            decided.labels,
-            labels,
-            rows.groups,
-            positive=index,
-            weights=rows.weights,
-        )
-        scores["scored_on"] = "test rows"
+        outcomes, scores["scored_on"] = outcomes_of(predictor, schema, rows, index), "test rows"
     elif folds is not None:
-        outcomes, scores["scored_on"] = under_cutoff(replace(folds, positive=index), tree), "folds"
+        folds = replace(folds, positive=index).on_scale(scale_of(predictor))
+        outcomes, scores["scored_on"] = under_cutoff(folds, tree), "folds"
     else:
         return Scored(scores)
     if index is not None:
         scores["positive"] = schema.classes[index]
     return Scored(scores | outcomes.scores(), outcomes, tree.cutoff is not None)
+
+
+def outcomes_of(predictor: Predictor, schema: Schema, rows: Rows, positive: int | None) -> Outcomes:
+    labels = schema.encode_labels(rows.labels)
+    decided = predictor.decide(schema.transform(rows.inputs))
+    answers = decided.probabilities, decided.labels, labels
+    outcomes = Outcomes(*answers, rows.groups, positive=positive, weights=rows.weights)
+    return outcomes.on_scale(scale_of(predictor))
 
 
 def scorable(rows: Rows, schema: Schema) -> Rows:
@@ -160,8 +161,9 @@ def _positive(tree: Tree, schema: Schema, named: str | None) -> int | None:
     return tree.positive(None if named is None else schema.class_index(named))
 
 
-def two_class_keys(run: StoredClassifier) -> dict[str, str | None]:
+def two_class_keys(run: StoredClassifier) -> dict[str, object]:
     """Give the keys that the JSON of two classes has even where no rows were scored."""
     if run.schema.clusters or (positive := positive_of(run)) is None:
         return {}
-    return {"positive": run.schema.classes[positive], "base_rate": None, "mean_probability": None}
+    unmeasured = dict.fromkeys(("base_rate", "mean_probability", "gini", "ks"))
+    return {"positive": run.schema.classes[positive], **unmeasured, "bands": []}

@@ -6,6 +6,7 @@ population each row stands for, at any scale, or are None.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from scipy import stats
 
 from tfcvae._data.rows import effective_weights
 from tfcvae._validate.check import Interval
-from tfcvae._validate.metrics import auc, outranked_shares
+from tfcvae._validate.metrics import outranked_shares, widest_gap
 
 LEVEL = 0.95
 _RESAMPLES, _MOST_BLOCKS = 2_000, 400
@@ -113,25 +114,59 @@ def balanced_share(
     return Share(float(shares.mean()), eased.mean() * (1 - eased.mean()) / variance, units)
 
 
-def auc_share(
-    odds: np.ndarray,
-    is_positive: np.ndarray,
-    units: np.ndarray | None,
-    weights: np.ndarray | None = None,
-) -> Share:
-    """Return the AUC, with DeLong's variance.
+@dataclass(frozen=True, eq=False)
+class Separation:
+    """This says how well a score parts two classes. Its error is the sum of the rows' `influence`.
 
-    That comes from the share of the other class that each row outranks.
+    `fewest` is the effective number of rows in the smaller class.
     """
-    value, own = auc(odds, is_positive, weights), worth(weights, len(odds))
-    outranked = outranked_shares(odds, is_positive, weights)
-    influence = np.where(is_positive, outranked, 1 - outranked) - value
-    influence *= own / np.where(is_positive, own @ is_positive, own @ ~is_positive)
-    fewest = min(effective_weights(own[side]).sum() for side in (is_positive, ~is_positive))
-    variance = variance_of(influence, units)
-    # A few rows of the rarer class may well include none of its hard ones, or all have one rank.
-    variance += 1 / (2 * fewest) ** 2
-    return Share(value, max(value * (1 - value) / variance, fewest * (value in (0, 1))), units)
+
+    value: float
+    influence: np.ndarray
+    fewest: float
+
+    @classmethod
+    def auc(cls, odds: np.ndarray, is_positive: np.ndarray, weights: np.ndarray | None) -> Self:
+        """DeLong's influence comes from the share of the other class that each row outranks."""
+        outranked = outranked_shares(odds, is_positive, weights)
+        means, influence, fewest = _by_class(outranked, is_positive, weights)
+        return cls(float(means[1]), influence, fewest)
+
+    @classmethod
+    def ks(cls, odds: np.ndarray, is_positive: np.ndarray, weights: np.ndarray | None) -> Self:
+        marked = widest_gap(odds, is_positive, weights)
+        means, influence, fewest = _by_class(marked, is_positive, weights)
+        return cls(float(np.clip(means[1] - means[0], 0, 1)), influence, fewest)
+
+    def variance(self, units: np.ndarray | None) -> float:
+        # A few rows of the rarer class may include none of its hard ones, or all have one rank.
+        return variance_of(self.influence, units) + 1 / (2 * self.fewest) ** 2
+
+    def share(self, units: np.ndarray | None) -> Share:
+        value = self.value
+        size = max(value * (1 - value) / self.variance(units), self.fewest * (value in (0, 1)))
+        return Share(value, size, units)
+
+
+def _by_class(
+    values: np.ndarray, is_positive: np.ndarray, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Give each class's mean, the rows' influence on the means' difference, and `fewest`."""
+    own, side = worth(weights, len(values)), is_positive.astype(int)
+    rows = np.bincount(side, own)
+    means = np.bincount(side, own * values) / rows
+    influence = (2 * side - 1) * own * (values - means[side]) / rows[side]
+    return means, influence, float(np.min(rows**2 / np.bincount(side, own**2)))
+
+
+def ks_interval(ks: Separation, units: np.ndarray | None) -> Interval:
+    """The widest of many noisy gaps lies too high, so the interval reaches further down.
+
+    By Chernoff's cube-root law, that excess goes as the variance to the power of two thirds.
+    """
+    variance = ks.variance(units)
+    half = quantile(units) * variance**0.5
+    return max(ks.value - half - 2 * variance ** (2 / 3), 0), min(ks.value + half, 1)
 
 
 def mean_interval(

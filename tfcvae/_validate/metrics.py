@@ -68,6 +68,21 @@ def auc(odds: np.ndarray, is_positive: np.ndarray, weights: np.ndarray | None = 
     return float(np.average(shares, weights=None if weights is None else weights[is_positive]))
 
 
+def widest_gap(
+    odds: np.ndarray, is_positive: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Mark the rows on one side of the cut that parts the classes' distributions the most.
+
+    The marked share of the positive rows, less that of the others, is the Kolmogorov-Smirnov
+    distance.
+    """
+    ranks, own = np.unique(odds, return_inverse=True)[1], 1.0 if weights is None else weights
+    of_positives, of_others = (np.bincount(ranks, own * s) for s in (is_positive, ~is_positive))
+    gaps = np.cumsum(of_others / of_others.sum() - of_positives / of_positives.sum())
+    cut = np.abs(gaps).argmax()
+    return (ranks > cut) == (gaps[cut] >= 0)
+
+
 def probability_scores(
     probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None
 ) -> dict[str, float | None]:

@@ -1,17 +1,20 @@
 """Hold a classifier's answers beside the truth, and give their scores with intervals."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from tfcvae._settings.score_scale import ScoreScale
+from tfcvae._validate.bands import score_bands
 from tfcvae._validate.calibration import Calibration
 from tfcvae._validate.check import Interval
 from tfcvae._validate.intervals import (
+    Separation,
     Share,
-    auc_share,
     balanced_share,
+    ks_interval,
     mean_interval,
     quantile,
     share_of,
@@ -35,15 +38,22 @@ class Outcomes:
     groups: np.ndarray | None = None
     positive: int | None = field(default=None, kw_only=True)
     weights: np.ndarray | None = field(default=None, kw_only=True)
+    card_scores: np.ndarray | None = field(default=None, kw_only=True)  # in whole points
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: np.ndarray) -> "Outcomes":
-        groups = None if self.groups is None else self.groups[rows]
-        answers = self.probabilities[rows], self.predicted[rows], self.labels[rows]
-        weights = None if self.weights is None else self.weights[rows]
-        return Outcomes(*answers, groups, positive=self.positive, weights=weights)
+        own = {each.name: getattr(self, each.name) for each in fields(self)}
+        taken: dict[str, Any] = {k: v[rows] for k, v in own.items() if isinstance(v, np.ndarray)}
+        return replace(self, **taken)
+
+    def on_scale(self, scale: ScoreScale | None) -> "Outcomes":
+        """Add each row's score, if the model is a points card with this `scale`."""
+        if scale is None:
+            return self
+        log_odds = np.log(odds_of(self.probabilities) + 1e-300)
+        return replace(self, card_scores=scale.score(log_odds if self.judged_class else -log_odds))
 
     @cached_property
     def units(self) -> np.ndarray | None:
@@ -71,10 +81,16 @@ class Outcomes:
         return balanced_share(self.predicted != self.labels, self.labels, self.units, self.weights)
 
     @cached_property
-    def auc(self) -> Share | None:
+    def separations(self) -> dict[str, Separation]:
+        """Return `auc` and `ks`, which need two classes that both have rows."""
         if len(self.class_rows) != 2 or not self.class_rows.all():
-            return None
-        return auc_share(odds_of(self.probabilities), self.labels == 1, self.units, self.weights)
+            return {}
+        ranked = odds_of(self.probabilities), self.labels == 1, self.weights
+        return {"auc": Separation.auc(*ranked), "ks": Separation.ks(*ranked)}
+
+    @property
+    def auc(self) -> Share | None:
+        return self.separations["auc"].share(self.units) if self.separations else None
 
     @property
     def judged_class(self) -> int | None:
@@ -116,17 +132,30 @@ class Outcomes:
         found = self.calibration
         if self.judged_class is not None:
             scores |= {"base_rate": found.rate, "mean_probability": found.mean_probability}
+            scores |= {"gini": None, "ks": None}
+        if self.separations:
+            scores |= {"gini": 2 * scores["auc"] - 1, "ks": self.separations["ks"].value}
         return {**scores, "calibration_error": found.error}
 
     def scores(self) -> dict[str, Any]:
         intervals = {
             "error": self.error.interval(),
             "balanced_error": self.balanced_error.interval(),
-            **({"auc": self.auc.interval()} if self.auc else {}),
+            **self._separation_intervals(),
             "log_loss": self._log_loss_interval(),
             "calibration_error": self.calibration.interval,
         }
-        return {**self.point_scores(), "intervals": {k: list(v) for k, v in intervals.items()}}
+        scores = self.point_scores()
+        if self.judged_class is not None:
+            scores["bands"] = score_bands(self.calibration, self.card_scores)
+        return {**scores, "intervals": {name: list(ends) for name, ends in intervals.items()}}
+
+    def _separation_intervals(self) -> dict[str, Interval]:
+        if self.auc is None:
+            return {}
+        low, high = self.auc.interval()
+        ks = ks_interval(self.separations["ks"], self.units)
+        return {"auc": (low, high), "gini": (2 * low - 1, 2 * high - 1), "ks": ks}
 
     def _log_loss_interval(self) -> Interval:
         """Return an interval at least as wide as if labels fell as the model says.

@@ -12,6 +12,7 @@ import pandas as pd
 from tfcvae._data import Rows, Schema
 from tfcvae._losses.base import AmountLoss
 from tfcvae._model.amount_card import AmountCard
+from tfcvae._validate.bands import tenths
 from tfcvae._validate.check import Interval
 from tfcvae._validate.groups import grouped
 from tfcvae._validate.held_out import FILE
@@ -27,7 +28,6 @@ from tfcvae._validate.intervals import (
 )
 
 SCORES = ("rmse", "mae", "deviance_explained", "coverage")
-_BANDS, _ROWS_A_BAND = 10, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,33 +97,38 @@ class AmountOutcomes:
     def interval_of_mean(self, values: np.ndarray) -> Interval:
         return mean_interval(values, self.units, self.weights)
 
-    @cached_property
-    def coverage(self) -> Share:
-        is_inside = (self.low <= self.amounts) & (self.amounts <= self.high)
-        return share_of(is_inside, self.units, self.weights)
+    @property
+    def is_covered(self) -> np.ndarray:
+        return (self.low <= self.amounts) & (self.amounts <= self.high)
 
     @cached_property
-    def _deviances(self) -> tuple[np.ndarray, np.ndarray]:
+    def coverage(self) -> Share:
+        return share_of(self.is_covered, self.units, self.weights)
+
+    @property
+    def usual(self) -> float:
+        """Return the rows' mean amount for one unit of exposure."""
+        return self.mean(self.amounts) / self.mean(self.exposure)
+
+    @cached_property
+    def deviances(self) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's deviance from its prediction, and from the rows' own mean rate."""
-        rates, usual = (
-            self.amounts / self.exposure,
-            self.mean(self.amounts) / self.mean(self.exposure),
-        )
+        rates = self.amounts / self.exposure
         own = self.exposure * self.loss.deviance(rates, self.predicted / self.exposure)
         if not np.ptp(rates):
             return own, np.zeros(len(self))
-        return own, self.exposure * self.loss.deviance(rates, np.full(len(self), usual))
+        return own, self.exposure * self.loss.deviance(rates, np.full(len(self), self.usual))
 
     @property
     def deviance_explained(self) -> float | None:
         """Under squared error this is R². Rows that all have one amount have none."""
-        own, plain = map(self.mean, self._deviances)
+        own, plain = map(self.mean, self.deviances)
         return 1 - own / plain if plain else None
 
     def interval_of_explained(self, level: float = LEVEL) -> Interval | None:
         if (explained := self.deviance_explained) is None:
             return None
-        (own, plain), shares = self._deviances, worth(self.weights, len(self))
+        (own, plain), shares = self.deviances, worth(self.weights, len(self))
         influence = shares * (own - (1 - explained) * plain) / (shares @ plain)
         half = quantile(self.units, level) * np.sqrt(variance_of(influence, self.units))
         return float(explained - half), float(min(explained + half, 1))
@@ -133,7 +138,7 @@ class AmountOutcomes:
             "examples": len(self),
             "rmse": self.mean(self.residuals**2) ** 0.5,
             "mae": self.mean(np.abs(self.residuals)),
-            "deviance": self.mean(self._deviances[0]),
+            "deviance": self.mean(self.deviances[0]),
             "deviance_explained": self.deviance_explained,
             "coverage": self.coverage.value,
             "mean_prediction": self.mean(self.predicted),
@@ -156,10 +161,7 @@ class AmountOutcomes:
 
     def bands(self) -> list[Self]:
         """Divide the rows into tenths by their prediction, or fewer where they are few."""
-        count = int(np.clip(len(self) // _ROWS_A_BAND, 1, _BANDS))
-        edges = np.quantile(self.predicted, np.arange(1, count) / count)
-        band = np.searchsorted(edges, self.predicted)
-        return [self.take(band == each) for each in np.unique(band)]
+        return [self.take(rows) for rows in tenths(self.predicted, self.weights)]
 
     def by_group(self, column: str, cells: np.ndarray) -> Iterator[dict[str, object]]:
         """Yield the scores of each group of `cells`, which are strings."""
