@@ -21,7 +21,7 @@ from benchmarks.scorecards import data_of, train_ours
 from tests.scorecard.from_csv import classify
 from tfcvae import load_data, load_run
 from tfcvae._data import partitioned
-from tfcvae._fitting.cards.columns import ColumnProblem
+from tfcvae._fitting.cards.columns import ColumnProblem, searched
 from tfcvae._fitting.fit import fit
 from tfcvae._fitting.preparation import prepare
 
@@ -84,7 +84,7 @@ def seeds(name: str) -> dict[str, Any]:
 def fit_alone(rows: int) -> None:
     data = load_data(predicting.table(rows), label="y")
     job, start = prepare(data, {}, test=0, validation=0), time.perf_counter()
-    ColumnProblem.of(job, job.partition.train, False).searched(job.settings)
+    searched(job, ColumnProblem.of(job, job.partition.train, False), job.partition.train)
     print(json.dumps({"fit_seconds": round(time.perf_counter() - start, 1)}))
 
 

@@ -21,7 +21,7 @@ from benchmarks.record import RUNS, SEEDS, is_installed, load, save, spread
 from tfcvae import load_data, load_run
 from tfcvae._data import Data, Rows, partitioned
 from tfcvae._data.rows import concatenated
-from tfcvae._fitting.cards.columns import ColumnProblem
+from tfcvae._fitting.cards.columns import ColumnProblem, searched
 from tfcvae._fitting.preparation import prepare
 from tfcvae._validate.metrics import scores_of
 
@@ -89,7 +89,7 @@ def run_ours(name: str, seed: int, is_timed: bool) -> dict[str, Any]:
     if is_timed:
         job = prepare(data, {"seed": seed})
         both = job.partition.train, job.every
-        fit = timed(lambda: [ColumnProblem.of(job, r, False).searched(job.settings) for r in both])
+        fit = timed(lambda: [searched(job, ColumnProblem.of(job, r, False), r) for r in both])
         result["fit_cpu_seconds"] = fit["fit_cpu_seconds"]
     terms = [term for card in run.predictor.scorecards.cards for term in card.terms]
     sizes = {"terms": len(terms), "pairs": sum(bool(term.sides) for term in terms)}

@@ -1,9 +1,9 @@
-"""The `edit` job: a new run from an old one, with a cut-off, fewer terms, or new wordings."""
+"""The `edit` job: a new run from an old one, with a cut-off, other points, or new wordings."""
 
 import shutil
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,14 @@ from tfcvae._explain.modalities import explainer_for
 from tfcvae._explain.reference import Reference
 from tfcvae._files import opening
 from tfcvae._fitting.fit import of_cards
+from tfcvae._fitting.preparation import Prepared
+from tfcvae._fitting.splits import check_points_card
 from tfcvae._jobs.amounts.edit import edit_amount
 from tfcvae._jobs.editing import terms
 from tfcvae._jobs.editing.cutoffs import cheapest_threshold, with_cutoff
-from tfcvae._jobs.editing.dropping import Dropped, check_droppable, without_terms
-from tfcvae._jobs.editing.folds import CROSS_VALIDATED, scores_in_folds
-from tfcvae._jobs.editing.record import OF_THE_FOLDER, Edit, own_partition
+from tfcvae._jobs.editing.dropping import Dropped, check_droppable, own_job, without_terms
+from tfcvae._jobs.editing.points import check_one_card, from_file, own_cards, with_scale
+from tfcvae._jobs.editing.record import CROSS_VALIDATED, OF_THE_FOLDER, Edit, own_partition
 from tfcvae._jobs.load_run import ClassifierRun, RegressorRun, load_run
 from tfcvae._jobs.scores import positive_of, rescored, scorable
 from tfcvae._jobs.train import write_run
@@ -34,6 +36,9 @@ from tfcvae._runs.run import Run
 from tfcvae._runs.stored_classifier import RUN_TYPE
 from tfcvae._runs.writing import SERVING, write_classifier
 from tfcvae._settings.edits import Changes
+from tfcvae._settings.fields import as_names
+from tfcvae._settings.score_scale import ScoreScale
+from tfcvae._validate.held_out import under_cutoff
 
 
 def edit(
@@ -44,6 +49,9 @@ def edit(
     costs: Sequence[float] | None = None,
     drop_terms: str | Sequence[str] = (),
     names: Mapping[str, str] | Sequence[str] = (),
+    adverse: Mapping[str, str] | Sequence[str] = (),
+    scale: str | Sequence[float] | None = None,
+    card: str | PathLike[str] | None = None,
     data: object = None,
     overwrite: bool = False,
     serving: bool = True,
@@ -58,6 +66,9 @@ def edit(
         costs: Or choose that from the costs of a false positive and of a false negative.
         drop_terms: Scorecards lose these, and their other terms are fitted again.
         names: By term, the wording that reasons give.
+        adverse: By column, the reason that a row of the positive class gets in its place.
+        scale: Round the card to whole points, as `train --scale` does.
+        card: A changed copy of the run's `card.csv`, or of `scorecard.csv` if it has no bins.
         data: Labelled rows for the scores before and after, in place of the run's test rows.
         overwrite: Replace a run in `out`.
         serving: False writes no SavedModel, which spares scorecards from starting TensorFlow.
@@ -65,7 +76,15 @@ def edit(
     """
     DataOptions.check_keywords(options, data)
     started, path = time.perf_counter(), Path(out)
-    changes = Changes(threshold=threshold, costs=costs, drop_terms=drop_terms, names=names)
+    changes = Changes(
+        threshold=threshold,
+        costs=costs,
+        drop_terms=drop_terms,
+        names=names,
+        adverse=adverse,
+        scale=scale,
+        card=card,
+    )
     old = load_run(run.folder if isinstance(run, Run) else run)  # whose model this may change
     _check_folders(old, path, overwrite)
     if isinstance(old, RegressorRun):
@@ -73,13 +92,13 @@ def edit(
     _check_changes(old, changes)
     worded = terms.wordings(names, terms.terms_of(old)) if names else {}
     given = None if data is None else _labelled(old, data, options)
-    partition = own_partition(old, needed=bool(drop_terms))
+    declines = terms.wordings(adverse, terms.columns_of(old), "--adverse") if adverse else {}
+    partition = own_partition(old, needed_by=changes.refitting_flag)
     weights = _class_weights(old, partition)
-    asked = replace(_cutoff_asked(old, changes, weights), names=worded)
-    dropped = (
-        without_terms(old, partition, weights, drop_terms) if drop_terms and partition else None
-    )
-    asked = replace(asked, drop_terms=dropped.terms if dropped else ())
+    asked = replace(_cutoff_asked(old, changes, weights), names=worded, adverse=declines)
+    refitted = None
+    if changes.refitting_flag and partition:
+        refitted, asked = _refitted(old, own_job(old, partition, weights), changes, asked)
 
     rows = partition.test if given is None and partition else given
     if rows is not None and len(rows) and not old.schema.clusters:
@@ -89,12 +108,31 @@ def edit(
             scored_on="test rows" if given is None else name,
             before=asked.scores(old.predictor, old.schema, rows),
         )
-    elif old.folds is not None and not dropped:
-        before = scores_in_folds(asked, old.folds, old.predictor.tree, old.schema)
+    elif old.folds is not None and not refitted:
+        before = asked.scores_of(under_cutoff(old.folds, old.predictor.tree), old.schema)
         asked = replace(asked, scored_on=CROSS_VALIDATED, before=before)
     with claim(path, overwrite=overwrite) as folder:
         editing = _Editing(old, partition, asked, rows, folder, serving)
-        return editing.write_refitted(dropped, started) if dropped else editing.write_copy()
+        return editing.write_refitted(refitted, started) if refitted else editing.write_copy()
+
+
+def _refitted(
+    old: ClassifierRun, job: Prepared, changes: Changes, asked: Edit
+) -> tuple[Dropped, Edit]:
+    """Return the model with its new points, and the edit with what was done to them."""
+    if changes.drop_terms:
+        new = without_terms(old, job, changes.drop_terms)
+    else:
+        new = Dropped([], job, own_cards(old))
+    if changes.card is not None:
+        cards, lines = from_file(job, new.cards, Path(changes.card), old.tree.points_needed(0))
+        new, asked = replace(new, cards=cards), replace(asked, card=lines)
+    if changes.scale is not None:
+        scaled, cards = with_scale(new.job, new.cards, as_names(changes.scale))
+        bins = None if job.settings.most_bins else scaled.settings.most_bins
+        asked = replace(asked, scale=astuple(ScoreScale.of(changes.scale)), bins=bins)
+        new = replace(new, job=scaled, cards=cards)
+    return new, replace(asked, drop_terms=new.terms)
 
 
 def _check_folders(old: Run, out: Path, overwrite: bool) -> None:
@@ -115,6 +153,18 @@ def _check_changes(old: ClassifierRun, changes: Changes) -> None:
             raise InputError("All of this tree's leaves have one class, so no cut-off can apply.")
     if changes.drop_terms:
         check_droppable(old)
+    if changes.adverse and not (old.schema.has_columns and positive_of(old) is not None):
+        raise InputError(
+            "--adverse words a column's reason for the positive one of two classes, so it needs a "
+            "table with two. For other runs, use --name."
+        )
+    if changes.card is not None:
+        check_one_card(old, "--card")
+    if changes.scale is not None:
+        check_one_card(old, "--scale")
+        check_points_card(old.schema, "--scale")
+        if changes.card is not None and not old.settings.most_bins:
+            raise InputError("--scale fits curves again in bins, which would undo --card.")
 
 
 def _labelled(run: ClassifierRun, source: object, options: Mapping[str, object]) -> Rows:
@@ -164,11 +214,12 @@ class _Editing:
         """Write it as a new run is written. The old folds were of other terms, so they go."""
         job, record = dropped.job, self.old.record
         fitted = of_cards(job, dropped.cards)
-        schema = terms.reworded(fitted.schema, self.asked.names)
+        schema = self._worded(fitted.schema)
         predictor = self._cut(fitted.predictor, schema, job.partition)
         described = {
             "data": {**record["data"], "folds": None},
-            "chosen": record["chosen"],
+            "chosen": record["chosen"]
+            | ({"scale": job.settings.scale} if self.asked.scale else {}),
             "edits": self._edits(predictor, schema),
         }
         fitted = replace(fitted, predictor=predictor, schema=schema)
@@ -179,7 +230,7 @@ class _Editing:
         from tfcvae._report.classifier.page import shown_rows
 
         old, staging = self.old, self.folder.start_staging()
-        schema, history = terms.reworded(old.schema, self.asked.names), old.history
+        schema, history = self._worded(old.schema), old.history
         record = {key: value for key, value in old.record.items() if key not in OF_THE_FOLDER}
         predictor = old.predictor
         if self.asked.threshold is not None:
@@ -205,6 +256,10 @@ class _Editing:
         self.folder.commit(RUN_TYPE, record)
         return load_run(self.folder.path)
 
+    def _worded(self, schema: Schema) -> Schema:
+        named = terms.reworded(schema, self.asked.names)
+        return terms.with_adverse(named, self.asked.adverse, positive_of(self.old))
+
     def _cut(self, predictor: Predictor, schema: Schema, partition: Partition | None) -> Predictor:
         """The model with the new cut-off, or else with any that the old run has."""
         train = partition.train if partition else None
@@ -218,7 +273,7 @@ class _Editing:
     def _edits(self, predictor: Predictor, schema: Schema) -> list[dict[str, Any]]:
         done = self.asked
         if done.scored_on == CROSS_VALIDATED and (folds := self.old.folds) is not None:
-            done = replace(done, after=scores_in_folds(done, folds, predictor.tree, schema))
+            done = replace(done, after=done.scores_of(under_cutoff(folds, predictor.tree), schema))
         elif done.before and self.rows is not None:
             done = replace(done, after=done.scores(predictor, schema, self.rows))
         return [*self.old.record.get("edits", ()), done.to_json(self.old.folder.resolve().name)]

@@ -12,11 +12,11 @@ from itertools import pairwise
 import numpy as np
 
 # A bin has this share of the rows or this many, whichever is more, unless the table is tiny.
-_LEAST_SHARE, _FEWEST_ROWS, _MOST_SHARE = 0.02, 50, 0.1
+_LEAST_SHARE, _FEWEST_ROWS, _MOST_SHARE = 0.002, 50, 0.1
 CUT_COST = 1.0
 """A further bin must gain this many nats."""
 # Each further digit in a cut costs these nats, and this share of what the whole curve gains.
-_DIGIT_COST, _DIGIT_SHARE = 0.3, 0.002
+_DIGIT_COST, _DIGIT_SHARE = 0.3, 0.001
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Write a new run from an old one: set its cut-off, drop terms, or word them for customers."""
+"""Write a new run from an old one: set its cut-off, change its points, or word its reasons."""
 
 import argparse
 from collections.abc import Mapping
@@ -33,6 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--drop-terms", action="append", default=[], metavar="TERMS", help=help)
     help = "the wording that reasons give for a term; repeat it for more"
     group.add_argument("--name", action="append", default=[], metavar="TERM=TEXT", help=help)
+    help = "the reason that a column gives to rows of the positive class alone; repeat it for more"
+    group.add_argument("--adverse", action="append", default=[], metavar="TERM=TEXT", help=help)
+    help = "round the card to whole points, as train's does; curves are first fitted again in bins"
+    group.add_argument("--scale", metavar="POINTS,ODDS,DOUBLING", help=help)
+    help = "a changed copy of the run's card.csv, or of scorecard.csv if it has no bins"
+    group.add_argument("--card", type=Path, metavar="FILE", help=help)
     data = flags.add_data(parser, new_run=False)
     data.description = "Labelled rows for the scores before and after; by default the test rows."
 
@@ -47,6 +53,9 @@ def run(arguments: argparse.Namespace) -> None:
         costs=arguments.costs,
         drop_terms=",".join(arguments.drop_terms),
         names=arguments.name,
+        adverse=arguments.adverse,
+        scale=arguments.scale,
+        card=arguments.card,
     )
     options = flags.data_options(arguments)
     from tfcvae._cli.verbs.train import summary, tell_of_real_rows

@@ -85,7 +85,7 @@ def _negative(values: np.ndarray, counts: np.ndarray, least: float) -> np.ndarra
     are_frequent = rows[rows >= least].sum() >= 0.9 * rows.sum()
     gap, steps, nearest_rows = others[0] - own[-1], np.diff(others[:4]), counts[~is_negative][:3]
     if len(others) < 3 * len(own):
-        is_apart = gap > 2 * np.ptp(others)
+        is_apart = gap > 3 * np.median(np.diff(others))
     elif np.isclose(gap, steps).any():
         # Next to a long scale, only a spike stands apart.
         is_apart = len(others) > 20 and rows.max() >= 3 * nearest_rows.max()

@@ -94,11 +94,15 @@ def as_points_card(
     positions = cards.positions(schema.transform(rows.inputs, quiet=True))
     card = recounted(card, positions, rows.stands_for)
     is_positive = schema.encode_labels(rows.labels) == positive
-    observed = (
+    observed = tuple(
         np.stack([_by_slot(term, positions, rows.stands_for * each) for each in (1, is_positive)])
         for term in card.terms
     )
-    return replace(cards, cards=(card,), scale=scale, observed=tuple(observed))
+    counted = (_by_slot(term, positions, np.ones(len(rows))) for term in card.terms)
+    card = Card(
+        card.base, tuple(replace(t, rows=n) for t, n in zip(card.terms, counted, strict=True))
+    )
+    return replace(cards, cards=(card,), scale=scale, observed=observed)
 
 
 def recounted(card: Card, positions: np.ndarray, weights: np.ndarray) -> Card:

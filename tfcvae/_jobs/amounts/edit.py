@@ -49,10 +49,15 @@ def edit_amount(
             "A cut-off parts two classes, and this run predicts an amount. Compare `predict`'s "
             "column `prediction` with your limit, or train on a label of two classes."
         )
+    if changes.adverse or changes.scale is not None or changes.card is not None:
+        raise InputError(
+            "--adverse, --scale and --card are for a card of two classes, and this run predicts an "
+            "amount."
+        )
     worded = terms.wordings(changes.names, known) if changes.names else {}
     dropped = terms.picked(changes.drop_terms, known, "--drop-terms") if changes.drop_terms else []
     given = None if data is None else labelled_rows(old, data, options)
-    partition = own_partition(old, needed=bool(dropped))
+    partition = own_partition(old, needed_by=changes.refitting_flag)
     rows = partition.test if given is None and partition else given
     name = Path(data).name if isinstance(data, str | PathLike) else "given rows"
     asked = Edit(drop_terms=dropped, names=worded)

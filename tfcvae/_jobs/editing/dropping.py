@@ -37,16 +37,17 @@ def check_droppable(run: StoredClassifier) -> None:
         )
 
 
-def without_terms(
-    run: StoredClassifier, partition: Partition, class_weights: np.ndarray, terms: Terms
-) -> Dropped:
+def own_job(run: StoredClassifier, partition: Partition, class_weights: np.ndarray) -> Prepared:
     """`partition` has the run's own rows. Its positive class stays, as if the user named it."""
     schema, positive = run.schema, positive_of(run)
     chosen = {} if positive is None else {"positive": schema.classes[positive]}
     settings = replace(run.settings, positive=chosen.get("positive"), splits="scorecard")
     data = Data(run.record["data"]["name"], schema.kind, partition.train, options=schema.options)
-    job = Prepared(data, partition, schema, settings, chosen, class_weights, schema.classes)
-    return _DROPPERS[schema.modality](run, job, terms)
+    return Prepared(data, partition, schema, settings, chosen, class_weights, schema.classes)
+
+
+def without_terms(run: StoredClassifier, job: Prepared, terms: Terms) -> Dropped:
+    return _DROPPERS[run.schema.modality](run, job, terms)
 
 
 def _dropped_before(run: StoredClassifier) -> list[str]:

@@ -28,6 +28,10 @@ NAMERS: dict[str, Callable[[Edited], Sequence[str]]] = {
 }
 
 
+def columns_of(run: Edited) -> Sequence[str]:
+    return [column.name for column in run.schema.columns] or run.schema.feature_names
+
+
 def terms_of(run: Edited) -> list[str]:
     known = list(NAMERS.get(run.schema.modality, lambda _: ())(run))
     if cards := run.predictor.scorecards:
@@ -63,20 +67,34 @@ def _refuse(given: str, known: Collection[str], flag: str) -> str:
     )
 
 
-def wordings(given: Mapping[str, str] | Sequence[str], known: Collection[str]) -> dict[str, str]:
+def wordings(
+    given: Mapping[str, str] | Sequence[str], known: Collection[str], flag: str = "--name"
+) -> dict[str, str]:
     """By term. An empty text takes a wording away."""
-    pairs = given.items() if isinstance(given, Mapping) else [_parted(e, known) for e in given]
-    return {picked([term], known, "--name")[0]: tidy(text) for term, text in pairs}
+    pairs = (
+        given.items() if isinstance(given, Mapping) else [_parted(e, known, flag) for e in given]
+    )
+    return {picked([term], known, flag)[0]: tidy(text) for term, text in pairs}
 
 
-def _parted(given: str, known: Collection[str]) -> tuple[str, str]:
+def _parted(given: str, known: Collection[str], flag: str) -> tuple[str, str]:
     """Both the term and the text may hold an `=`."""
     ways = [(given[: each.start()], given[each.end() :]) for each in re.finditer("=", given)]
     if not ways:
-        raise InputError(f"--name takes TERM=TEXT, as in 'age=Your age'; got {quoted(given)}.")
+        raise InputError(f"{flag} takes TERM=TEXT, as in 'age=Your age'; got {quoted(given)}.")
     return next((way for way in ways if spelled(way[0], known)), ways[0])
 
 
 def reworded(schema: Schema, new: Mapping[str, str]) -> Schema:
-    merged = {term: text for term, text in schema.wordings} | dict(new)  # noqa: C416
-    return replace(schema, wordings=tuple((term, text) for term, text in merged.items() if text))
+    return replace(schema, wordings=_merged(schema.wordings, new))
+
+
+def with_adverse(schema: Schema, new: Mapping[str, str], declined: int | None) -> Schema:
+    if not new or declined is None:
+        return schema
+    return replace(schema, adverse=_merged(schema.adverse, new), declined=declined)
+
+
+def _merged(old: Sequence[Sequence[str]], new: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+    merged = {term: text for term, text in old} | dict(new)  # noqa: C416
+    return tuple((term, text) for term, text in merged.items() if text)

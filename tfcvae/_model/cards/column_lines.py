@@ -14,7 +14,7 @@ _BY_SLOT = ("points", "low", "high", "rows")
 
 def term_lines(term: Term, scales: Sequence[Scale]) -> Iterator[dict[str, object]]:
     """Where several values share a slot, the first of them has the slot's rows."""
-    places = [_places(term, side, scales[column]) for side, column in enumerate(term.columns)]
+    places = [listed_places(term, side, scales[column]) for side, column in enumerate(term.columns)]
     values = list(itertools.product(*([value for value, _ in each] for each in places)))
     at = np.array(list(itertools.product(*([place for _, place in each] for each in places)))).T
     read = interpolate_grid if term.sides else interpolate
@@ -26,7 +26,7 @@ def term_lines(term: Term, scales: Sequence[Scale]) -> Iterator[dict[str, object
         yield {**dict(zip(("value", "value_2"), cells, strict=False)), **numbers}
 
 
-def _places(term: Term, side: int, scale: Scale) -> list[tuple[float | str, float]]:
+def listed_places(term: Term, side: int, scale: Scale) -> list[tuple[float | str, float]]:
     """The values that a term lists for one of its columns, with their positions in its table."""
     knots = term.sides[side].knots if term.sides else range(len(scale.knots))
     values = [*(scale.knots[knot] for knot in knots), *scale.named]
