@@ -1,8 +1,8 @@
 """Points cards beside optbinning's and our own curves, and the inference of special codes.
 
-`python -m benchmarks.points_cards [NAME ...]` runs and saves, where `codes` is a name too. optbinning
-gets the same limit of bins and the same rows. Its least bin and whether its trends are monotone are
-chosen on the validation rows, and it is then fitted on those too, as our card is.
+`python -m benchmarks.points_cards [NAME ...]` runs and saves, where `codes` is a name too.
+optbinning gets the same limit of bins and the same rows. Its least bin and whether its trends are
+monotone are chosen on the validation rows, and it is then fitted on those too, as our card is.
 """
 
 import argparse

@@ -8,14 +8,14 @@ from benchmarks.by_hand import score_by_hand
 from tests import samples
 from tests.points.bureau import applicants
 from tfcvae import CVAEClassifier, edit
-from tfcvae._scorecard.bins import CUT_COST, Cells, best_cuts, round_cuts
+from tfcvae._scorecard.bins import CUT_COST, FineBins, best_cuts, round_cuts
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_cuts_are_the_best_of_all(seed):
     random = np.random.default_rng(seed)
     cell, curve = random.integers(0, 9, 400), random.normal(size=9)
-    cells = Cells.of(cell, 9, np.full(400, 0.2), curve[cell, None])
+    cells = FineBins.of(cell, 9, np.full(400, 0.2), curve[cell, None])
 
     def loss(cuts):
         bins = pd.Series(curve[cell]).groupby(np.searchsorted(cuts, cell, side="right"))

@@ -116,6 +116,8 @@ class DataOptions(OptionGroup):
     reads_as_0_2: bool = False
     # This records how the training file wrote each column that had its own unit or convention.
     forms: dict[str, dict[str, str]] = field(default_factory=dict, hash=False)
+    # Each pair holds a column that reading the training file left out, and what it was taken for.
+    left_out: tuple[list[str], ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         for name in (

@@ -17,6 +17,7 @@ from tfcvae._fitting.cards.sentences import sentence_candidate
 from tfcvae._fitting.cards.words import word_candidate
 from tfcvae._fitting.choice import Rival
 from tfcvae._fitting.counting import counted_tree
+from tfcvae._fitting.left_out import left_out_columns
 from tfcvae._fitting.preparation import Prepared
 from tfcvae._fitting.splits import LINEAR
 from tfcvae._model.predictor import Predictor
@@ -52,6 +53,7 @@ class Fitted:
     held: np.ndarray | None = None
     conflicts: Sequence[str] = ()  # a sentence for each constraint that the rows contradict
     reversals: Sequence[str] = ()  # a sentence on any columns that run against their rates
+    left_out: Mapping[str, object] = field(default_factory=dict)  # why a column has no points
     history: Sequence[dict[str, float]] = ()  # of a network, as is the next
     kept_epoch: int = 0
 
@@ -60,6 +62,7 @@ class Fitted:
             "epochs": len(self.history),
             "kept_epoch": self.kept_epoch,
             "choice": {"why": self.why, "validation": self.validation},
+            "left_out": self.left_out,
         }
 
 
@@ -113,6 +116,7 @@ def of_cards(job: Prepared, cards: FittedCards) -> Fitted:
         predictor=cards.predictor.with_tree(tree),
         schema=cards.schema,
         settings=replace(job.settings, splits=splits),
+        left_out=left_out_columns(job, cards.predictor),
         conflicts=checked_constraints(job, cards),
         reversals=against_the_rates(job, cards),
     )

@@ -40,7 +40,7 @@ def allowed_splits(
 
 def check_points_card(schema: Schema, flag: str) -> None:
     """Refuse data that can't have a points card."""
-    if schema.modality != "table":
+    if not (schema.has_columns and schema.columns):
         raise InputError(f"{flag} makes a points card, which needs a table with named columns.")
     if texts := schema.text_columns:
         raise InputError(

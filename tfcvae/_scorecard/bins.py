@@ -20,7 +20,7 @@ _DIGIT_COST, _DIGIT_SHARE = 0.3, 0.001
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class FineBins:
     """A column's rows in many fine cells, in their order. Bins are runs of cells."""
 
     rows: np.ndarray  # (cells,)
@@ -28,14 +28,16 @@ class Cells:
     sums: np.ndarray  # (cells, curves): ∑ W f, for each curve that the bins should follow
 
     @classmethod
-    def of(cls, cell: np.ndarray, count: int, curvature: np.ndarray, curves: np.ndarray) -> "Cells":
+    def of(
+        cls, cell: np.ndarray, count: int, curvature: np.ndarray, curves: np.ndarray
+    ) -> "FineBins":
         """`cell` gives each row's, and `curves` is (rows, curves). Later cells drop out."""
         sums = [np.bincount(cell, curvature * curve, count)[:count] for curve in curves.T]
         rows, weights = (np.bincount(cell, each, count)[:count] for each in (None, curvature))
         return cls(rows, weights, np.column_stack(sums))
 
-    def take(self, order: np.ndarray) -> "Cells":
-        return Cells(self.rows[order], self.curvature[order], self.sums[order])
+    def take(self, order: np.ndarray) -> "FineBins":
+        return FineBins(self.rows[order], self.curvature[order], self.sums[order])
 
     @property
     def gain(self) -> float:
@@ -53,7 +55,7 @@ def fewest_rows(rows: int) -> float:
 
 
 def best_cuts(
-    cells: Cells, most: int, fewest: float, digits: np.ndarray | None = None
+    cells: FineBins, most: int, fewest: float, digits: np.ndarray | None = None
 ) -> list[int]:
     """Return the first cell of each bin but the first, for at most `most` bins.
 

@@ -80,7 +80,7 @@ def repeated_rows(
         count = int((repeats & ~is_blank[-len(test) :]).sum())
         count *= frame.shape[1] == 1 == _texts_in(frame) or count > 3 * int(by_chance.sum())
     else:
-        keys = np.array([key for rows in (*fitted, test) for key in _keys_of_array(rows)])
+        keys = np.array([key for rows in (*fitted, test) for key in keys_of_array(rows)])
         count = int(_repeats(keys, len(test)).sum())
     if count >= _MANY_REPEATS * len(test):
         yield RunWarning(
@@ -111,7 +111,7 @@ def _keys_of_frame(
     return keys[0], keys[1], is_blank
 
 
-def _keys_of_array(rows: Rows) -> Iterator[int]:
+def keys_of_array(rows: Rows) -> Iterator[int]:
     if sparse.issparse(rows.inputs):
         matrix = sparse.csr_matrix(rows.inputs).sorted_indices()
         pieces = (np.split(each, matrix.indptr[1:-1]) for each in (matrix.indices, matrix.data))

@@ -103,7 +103,7 @@ def _typed(
     table = replace(
         table, frame=needed_columns(table.frame, options, {*known, *unused}, so_far.notices)
     )
-    header = list(table.frame)
+    unnamed, header = [name for name in header if name not in table.frame], list(table.frame)
     options = replace(options, by=tuple(meant(name, header) for name in options.by))
     wanted = dict.fromkeys(options.by, "--by names")
     wanted |= {name: f"--{flag} names" for name, flag in named.items()}
@@ -127,8 +127,9 @@ def _typed(
         cells = {name: _cells(table.frame[name], options, to) for name in features}
         coded = fully_labelled(table.frame, {n: labels[n] for n in features if n in labels})
         categorical = (*options.categorical, *(n for n in coded if n not in options.numeric))
-        types, identifier = infer_types(cells, replace(options, categorical=categorical))
-        options = replace(options, id=options.id or identifier)
+        types, others, identifier = infer_types(cells, replace(options, categorical=categorical))
+        left_out = tuple(map(list, (others | dict.fromkeys(unnamed, "unnamed")).items()))
+        options = replace(options, id=options.id or identifier, left_out=left_out)
     else:
         cells, types = {}, dict(to.columns) or dict.fromkeys(features, "number")
     if labels:

@@ -15,6 +15,7 @@ from tfcvae._data.schema.axes import Axis
 from tfcvae._fitting.amounts.choice import LabelForm, LossTrial, chosen_loss, form_of
 from tfcvae._fitting.cards.columns import monotone_signs
 from tfcvae._fitting.cards.constraints import contradicted, without_codes
+from tfcvae._fitting.left_out import left_out_columns
 from tfcvae._fitting.preparation import Prepared
 from tfcvae._losses import LOSSES
 from tfcvae._losses.base import AmountLoss
@@ -41,9 +42,11 @@ class FittedAmount:
     # Each loss that was tried has its scores on the validation rows, from before the refit.
     validation: dict[str, dict[str, float]] = field(default_factory=dict)
     conflicts: Sequence[str] = ()  # a sentence for each constraint that the rows contradict
+    left_out: dict[str, Any] = field(default_factory=dict)  # why a column has no points
 
     def to_record(self) -> dict[str, Any]:
-        return {"choice": {"why": self.why, "validation": self.validation}}
+        choice = {"why": self.why, "validation": self.validation}
+        return {"choice": choice, "left_out": self.left_out}
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +105,7 @@ def fit_amount(
         settings=settings,
         why="" if job.schema.options.loss else why,
         validation={name: _scores(validation, each.predicted) for name, each in tried.items()},
+        left_out=left_out_columns(job, model, loss),
         conflicts=_conflicts(job, model, schema),
     )
 

@@ -10,7 +10,7 @@ from tfcvae._data import CategoryColumn, Column, NumberColumn, Rows, Schema
 from tfcvae._data.schema.columns import RANK_SCALE
 from tfcvae._model.cards.card import Card, Term, interpolate, interpolate_grid
 from tfcvae._model.cards.columns import ColumnCards
-from tfcvae._scorecard.bins import CUT_COST, Cells, best_cuts, fewest_rows, round_cuts
+from tfcvae._scorecard.bins import CUT_COST, FineBins, best_cuts, fewest_rows, round_cuts
 from tfcvae._settings.score_scale import ScoreScale
 
 Terms = list[tuple[int, ...]]
@@ -35,7 +35,7 @@ def with_bins(
         cells = inputs[columns[at].name]
         columns[at] = stepped = _binned(columns[at], cells, curvature, curves, most)
         slots = _slots(stepped, cells)
-        if Cells.of(slots, slots.max() + 1, curvature, curves).gain > CUT_COST:
+        if FineBins.of(slots, slots.max() + 1, curvature, curves).gain > CUT_COST:
             kept.add(at)
     terms = [term.columns for term in card.terms if kept.issuperset(term.columns)]
     return schema.with_columns(columns), terms
@@ -67,7 +67,7 @@ def _binned(
 ) -> Column:
     fewest = fewest_rows(len(cells))
     if isinstance(column, CategoryColumn):
-        fine = Cells.of(column.slots(cells), column.stop - column.start, curvature, curves)
+        fine = FineBins.of(column.slots(cells), column.stop - column.start, curvature, curves)
         order = np.argsort(fine.sums[:, 0] / np.maximum(fine.curvature, 1e-12), kind="stable")
         firsts = best_cuts(fine.take(order), most, fewest)
         groups = np.searchsorted(firsts, np.argsort(order), side="right")
@@ -76,7 +76,7 @@ def _binned(
     cuts, digits = np.array(column.edges[1:]), None
     if not column.stepped:
         cuts, digits = round_cuts(np.array(column.edges), are_days=column.type == "date")
-    fine = Cells.of(
+    fine = FineBins.of(
         _slots(column.with_cuts(cuts.tolist()), cells), len(cuts) + 1, curvature, curves
     )
     return column.with_cuts([float(cuts[at - 1]) for at in best_cuts(fine, most, fewest, digits)])

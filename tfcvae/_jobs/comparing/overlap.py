@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from tfcvae._data import Rows
-from tfcvae._validate.warnings import _keys_of_array
+from tfcvae._validate.warnings import keys_of_array
 
 _BEYOND_CHANCE = 0.002
 # Where more of the training rows than this repeat one another, a repeat proves nothing.
@@ -36,7 +36,7 @@ def trained_on(fitted: Sequence[Rows], rows: Rows) -> np.ndarray | None:
 def _keys(rows: Rows) -> np.ndarray:
     if isinstance(rows.inputs, pd.DataFrame):
         return pd.util.hash_pandas_object(rows.inputs, index=False).to_numpy()
-    return np.fromiter(_keys_of_array(rows), np.int64).view(np.uint64)
+    return np.fromiter(keys_of_array(rows), np.int64).view(np.uint64)
 
 
 def _is_beyond(matches: np.ndarray, chance: float) -> bool:

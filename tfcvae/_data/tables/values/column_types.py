@@ -28,8 +28,8 @@ _LEFT_OUT = {
 
 def infer_types(
     cells: Mapping[str, Cells], options: DataOptions
-) -> tuple[dict[str, str], str | None]:
-    """Return the type of each column that is a feature, and the column that best names the rows."""
+) -> tuple[dict[str, str], dict[str, str], str | None]:
+    """Return the features' types, the other columns' types, and the best one to name the rows."""
     stated = {
         **dict.fromkeys(options.numeric, "number"),
         **dict.fromkeys(options.categorical, "category"),
@@ -58,7 +58,7 @@ def infer_types(
     unused = [name for name in types if types[name] == "identifier" and name not in used]
     unused.sort(key=lambda name: not ID_NAME.fullmatch(name))
     whole = (name for name in unused if (~cells[name].blank).sum() == len(cells[name].codes))
-    return used, next(whole, None)
+    return used, {name: types[name] for name in types if name not in used}, next(whole, None)
 
 
 def _type(name: str, cells: Cells) -> str:
