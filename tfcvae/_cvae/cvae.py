@@ -186,7 +186,24 @@ class CVAE(BaseCVAE):
             self.jit_compile = was_on
 
     def fit(self, *args: object, **kwargs: object) -> keras.callbacks.History:
-        """Fit as Keras does, adding a `TreeRefit` unless `callbacks` has one."""
+        """Fit as Keras does, adding a `TreeRefit` unless `callbacks` has one.
+
+        The logs are `loss`, `accuracy`, `reconstruction`, `kl`, `tree_loss` and `drift`. Class and
+        sample weights enter `loss` only. It differs from a stock Keras model in these ways:
+
+          - Input is checked first, and refused with an `InputError`. A data set is read once
+            beforehand, up to 200,000 rows, for that check and for the refit's sample.
+          - The gradient's norm is clipped at `gamma + 200`, unless the optimizer has a clip or the
+            tree loss is "error".
+          - Arrays are shuffled each epoch, and the last batch is filled with rows of the first.
+          - `validation_split` takes the last rows of each class where sorted labels would otherwise
+            cost a class.
+          - With an optimizer's `use_ema`, the averaged weights replace the current ones after each
+            epoch, so that the tree is fitted and scored on the weights that are kept.
+          - While batch normalisation's moving statistics still remember their initial values, each
+            epoch ends by measuring them anew.
+          - A loss that isn't finite at the end of an epoch raises `TrainingError`.
+        """
         if not self.compiled:
             raise InputError("Call compile before fit, as in model.compile(optimizer='adam').")
         fit = Fit(self, *args, **kwargs)

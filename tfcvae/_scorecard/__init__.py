@@ -1,1 +1,1 @@
-"""Fit cards to rows. `docs/scorecard-method.md` has the method."""
+"""Fit cards to rows. `docs/method.md` outlines the method."""

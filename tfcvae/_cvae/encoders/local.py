@@ -1,4 +1,8 @@
-"""The encoder "maps": a grid of features, in which each cell sees only a patch of the image."""
+"""The encoder "maps": a grid of features, in which each cell sees only a patch of the image.
+
+It has five convolutions, of which the first works on whitened patches and two are residual. Where
+training mirrors images, a prediction averages the features of an image and of its mirror image.
+"""
 
 import math
 from typing import Any

@@ -4,6 +4,9 @@ A split that is one plane must part whole groups of classes, which takes a deepe
 softmax does. So each class gets a total, as under a softmax, and a split tests the log odds of the
 classes on its right against those on its left. The tree's probabilities are then nearly the softmax
 of the totals, and the encoder has the task that it would have under a softmax head.
+
+Each refit solves that softmax regression on a sample, for a correction to the totals. Predictions
+use the correction, and gradient steps don't.
 """
 
 import keras
