@@ -1,7 +1,7 @@
 """Evidence maps and redrawn images, on photos that have no pretrained encoder.
 
 `python -m benchmarks.redrawing [CASE ...]`, where a case is `errors/SET/SEED`, `edits/SET`,
-`boxes`, `mark`, `cost` or `memory`. Time nothing else during `cost`.
+`boxes`, `mark`, `cost`, `memory` or `figure`, the README's. Time nothing else during `cost`.
 """
 
 import sys
@@ -15,6 +15,7 @@ from PIL import Image
 from scipy.spatial.distance import cdist
 
 import tfcvae
+from benchmarks.cell_figure import write_figure
 from benchmarks.record import DATA, RUNS, SEEDS, TINY, load, measure, save, sized, spread
 from benchmarks.standalone import COMMAND, releases
 from tfcvae._explain.modalities import explainer_of
@@ -226,11 +227,18 @@ def memory() -> None:
     save("redrawing", "memory", peaks)
 
 
+def figure() -> None:
+    if not ((folder := RUNS / "redrawn-figure") / "run.json").exists():
+        train(folder, source("malaria-cells"), "--seed", 3)
+    *_, test_x, test_y, _ = images_of("malaria-cells")
+    write_figure(tfcvae.load_run(folder), test_x[test_y == 0])
+
+
 def main() -> None:
     RUNS.mkdir(exist_ok=True)
     every = [f"errors/{name}/{seed}" for name in SETS for seed in SEEDS]
     every += [*(f"edits/{name}" for name in SETS), "boxes", "mark", "cost", "memory"]
-    cases = {each.__name__: each for each in (errors, edits, boxes, mark, cost, memory)}
+    cases = {each.__name__: each for each in (errors, edits, boxes, mark, cost, memory, figure)}
     for case in sys.argv[1:] or every:
         name, *arguments = case.split("/")
         cases[name](*arguments)
