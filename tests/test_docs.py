@@ -2,6 +2,7 @@ import contextlib
 import re
 import shlex
 import shutil
+import sqlite3
 from pathlib import Path
 
 import numpy as np
@@ -84,6 +85,20 @@ def test_the_readme_from_keras_to_a_served_model(run_page):
     (export,) = [each for each in commands_of(PAGES[0]) if "models/cells" in each]
     assert main(export) == 0
     assert Path("models/cells/1/saved_model.pb").exists()
+
+
+def test_the_readme_from_a_points_card_to_sql(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    loans = samples.risks(900)[["age", "debt", "plan", "status"]]
+    loans["default"] = 1 * (loans.pop("status") == "bad")
+    loans.to_csv("loans.csv", index=False)
+    train, export = [each for each in commands_of(PAGES[0]) if "card" in each]
+    assert main([*train, "--no-serving"]) == main(export) == 0
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        loans.to_sql("input", database)
+        scored = pd.read_sql(Path("card.sql").read_text("utf-8"), database)
+    expected = tfcvae.load_run("card").predict("loans.csv")
+    assert scored["p_1"].to_numpy() == pytest.approx(expected["p_1"], abs=1e-5)
 
 
 def test_the_readme_on_claim_counts(tmp_path, monkeypatch):
