@@ -27,6 +27,7 @@ ROWS: dict[str, tuple[tuple[Any, ...], float | None, float | None]] = {
     "no-reconstruction": ((*PAPER, "--reconstruction-weight", 0), 0.0730, None),
     "cvae-1": ((*PAPER, "--seed", 1), 0.0198, -110.12),
     "cvae-2": ((*PAPER, "--seed", 2), 0.0198, -110.12),
+    "cvae-3": ((*PAPER, "--seed", 3), 0.0198, -110.12),
 }
 # Each step keeps the flags of those above it. After the last comes `fast` itself.
 STEPS: dict[str, tuple[Any, ...]] = {

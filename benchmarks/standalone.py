@@ -1,7 +1,7 @@
 """Scorecards beside release 0.2's, which trained a network with them and had a card a split.
 
-`python -m benchmarks.standalone [commands] [estimator] [accuracy]`. It takes release 0.2 from the
-git history. Time nothing else meanwhile.
+`python -m benchmarks.standalone [commands] [estimator] [accuracy] [mnist]`. It takes release 0.2
+from the git history. Time nothing else meanwhile.
 """
 
 import io
@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.datasets import LETTER_TRAINING_ROWS, TABLES, data_flags
+from benchmarks.datasets import LETTER_TRAINING_ROWS, SMALL_NETWORK, TABLES, data_flags
 from benchmarks.record import ROOT, RUNS, SEEDS, TINY, measure, save, sized, spread
 
 RELEASE = "775ddd0"
@@ -90,6 +90,16 @@ def commands() -> None:
     save("standalone", "commands", {name: spread(each) for name, each in seconds.items()})
 
 
+def mnist() -> None:
+    """`train.py --gamma 1000 --lam 0.1` in each release, one after the other."""
+    found = {}
+    for release, folder in releases().items():
+        words = "train", *data_flags("mnist"), *SMALL_NETWORK, "--out", RUNS / f"mnist-{release}"
+        trained = in_release(folder, COMMAND, *words, "--overwrite", "--json")
+        found[release] = {key: trained[key] for key in ("error", "cpu_seconds", "wall_seconds")}
+    save("standalone", "mnist", found)
+
+
 def estimator() -> None:
     """A fresh process that imports an estimator, reads telco-churn and fits it."""
     found: dict[str, list[dict[str, Any]]] = {name: [] for name in ESTIMATORS}
@@ -129,7 +139,7 @@ def accuracy() -> None:
         save("standalone", f"accuracy/{name}", {**result, "largest_gap": float(max(gaps))})
 
 
-PARTS = {"commands": commands, "estimator": estimator, "accuracy": accuracy}
+PARTS = {"commands": commands, "estimator": estimator, "accuracy": accuracy, "mnist": mnist}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
