@@ -25,7 +25,7 @@ def _holds(text: str, cells: pd.Series, codes: list[float]) -> pd.Series:
     pieces = text.removeprefix("is ").split(" | ")
     found = cells.isna() & ("(missing)" in pieces)
     if text.startswith("is "):
-        return found | cells.map(lambda cell: f" | {cell} | " in f" | {text[3:]} | ")
+        return found | cells.astype(object).map(lambda cell: f" | {cell} | " in f" | {text[3:]} | ")
     is_date = pd.api.types.is_datetime64_dtype(cells)
     value, on_curve = (
         pd.Timestamp if is_date else float,

@@ -130,3 +130,13 @@ def test_shuffled_labels_teach_nothing(tfcvae, kind):
     found = tfcvae("train", *data, *TINY_FLAGS, "--out", "r", "--json").json
     assert found["warnings"][0]["code"] == "learned_nothing"
     assert (found["checks"][0]["name"], found["checks"][0]["verdict"]) == ("skill", "fail")
+
+
+def test_given_test_rows_that_share_a_group_are_warned_of(tfcvae):
+    rows = samples.risks()[:400].assign(customer=lambda own: own.index // 4)
+    rows[:302].to_csv("train.csv", index=False)
+    rows[302:].to_csv("test.csv", index=False)
+    flags = "--label", "status", "--group", "customer", "--no-serving", "--json"
+    said = tfcvae("train", "--data", "train.csv", "--test-data", "test.csv", *flags).json
+    (warning,) = (each for each in said["warnings"] if each["code"] == "test_overlaps")
+    assert "share 1 group" in warning["message"]

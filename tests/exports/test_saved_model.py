@@ -46,7 +46,7 @@ def inputs_for(run, rows):
         return {"features": rows}
     return {
         column.input if run.schema.modality == "table" else "text": (
-            rows[column.name].to_numpy(np.float32)
+            rows[column.name].to_numpy(float if column.origin else np.float32)
             if column.type == "number"
             else rows[column.name].astype("str").fillna("").to_numpy(object)
         )
@@ -176,3 +176,10 @@ def test_exporting_cards_imports_nothing_of_the_cvae(tmp_path):
     arguments = "export", run.folder, "--to", tmp_path / "served"
     subprocess.run([sys.executable, "-c", script, *arguments], check=True)
     assert (tmp_path / "served" / "1" / "saved_model.pb").exists()
+
+
+def test_numbers_that_float32_would_merge_are_served_apart(tmp_path):
+    seconds, size = np.random.default_rng(0).integers(60, size=(2, 400))
+    rows = pd.DataFrame({"moment": 1.7e9 + seconds, "size": size, "late": seconds + size / 9 > 33})
+    answer = check(trained(tmp_path, rows, "--label", "late", "--pairs", 0), rows, tmp_path)
+    assert np.mean((answer["prediction"] == "True") == rows["late"]) > 0.9

@@ -1,6 +1,7 @@
 """Find a run's warnings. Each public function yields its own, or nothing."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from types import MappingProxyType
 
 import numpy as np
@@ -10,8 +11,9 @@ from scipy import sparse, stats
 from tfcvae._batches import chunks
 from tfcvae._data import Rows
 from tfcvae._data.names import listed
+from tfcvae._data.partition.holding_out import overlaps
 from tfcvae._data.partition.label_checks import find_leaks
-from tfcvae._data.rows import column_type
+from tfcvae._data.rows import column_type, concatenated
 from tfcvae._validate.check import FAIL, Check, RunWarning
 from tfcvae._validate.scores import Outcomes
 
@@ -90,6 +92,17 @@ def repeated_rows(
             "copied, or oversampled before the split. Remove the copies, or keep them together "
             "with --group.",
         )
+
+
+def overlapping_test(fitted: Sequence[Rows], test: Rows) -> Iterator[RunWarning]:
+    """Rows that were given for the test may break what `--group` or `--time` asked for."""
+    if fitted[0].groups is None and fitted[0].times is None:
+        return
+    # Only the groups and the times are needed, and the inputs may be large.
+    bare = [replace(rows, inputs=np.empty(len(rows))) for rows in fitted]
+    for sentence in overlaps(concatenated(*bare), test):
+        remedy = "Remove those test rows, or give all rows as --data, which is then split for you."
+        yield RunWarning("test_overlaps", f"{sentence} {remedy}")
 
 
 def _texts_in(frame: pd.DataFrame) -> int:

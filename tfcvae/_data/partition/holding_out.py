@@ -1,6 +1,7 @@
 """Hold out rows by a seed, keeping classes in proportion and groups whole."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -236,19 +237,35 @@ def _divide_in_time(data: Data, fraction: float, seed: int, labelled: bool) -> t
 
 
 def _tell_of_overlap(train: Rows, test: Rows) -> None:
+    for sentence in overlaps(train, test):
+        notice(sentence)
+    if _has_times(train) and not _has_times_like(test, train):
+        notice("The given test part has no times like --time's, so it is taken to be the later.")
+
+
+def _has_times(rows: Rows) -> bool:
+    return rows.times is not None and not pd.isna(rows.times).all()
+
+
+def _has_times_like(rows: Rows, other: Rows) -> bool:
+    return (
+        rows.times is not None and other.times is not None and rows.times.dtype == other.times.dtype
+    )
+
+
+def overlaps(train: Rows, test: Rows) -> Iterator[str]:
+    """Say how given test rows overlap the training rows, in their groups or their times."""
     ours, theirs = (set(() if rows.groups is None else rows.groups) for rows in (train, test))
     if shared := natural_order(ours & theirs):
-        notice(
+        yield (
             f"The given training and test parts share {counted(len(shared), 'group')} "
             f"({listed(shared, most=3)}), so the test scores may flatter."
         )
-    if train.times is None or pd.isna(train.times).all():
+    if not (_has_times(train) and _has_times_like(test, train)):
         return
-    last = np.nanmax(train.times)
-    if test.times is None or test.times.dtype != train.times.dtype:
-        notice("The given test part has no times like --time's, so it is taken to be the later.")
-    elif earlier := int((test.times < last).sum()):
-        notice(
+    last = np.nanmax(np.asarray(train.times))
+    if earlier := int((test.times < last).sum()):
+        yield (
             f"The given test part has {counted(earlier, 'row')} from before the last training row, "
             f"of {spelled_time(last)}, so its scores are no test over time."
         )

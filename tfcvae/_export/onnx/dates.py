@@ -5,7 +5,6 @@ import numpy as np
 from tfcvae._data.tables.values.iso_dates import ISO_DATE, LEAP_DAY, PAST_MONTHS_END
 from tfcvae._export.onnx.graph import GraphBuilder
 
-OPSET = 20  # the first with operators on strings
 _ZONE_WITHOUT_COLON = r".*[+-]\d{4}"
 
 

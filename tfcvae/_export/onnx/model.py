@@ -16,7 +16,8 @@ from tfcvae._export.onnx.decision import decide_by_class, decide_by_split
 from tfcvae._export.onnx.graph import GraphBuilder
 from tfcvae._version import __version__
 
-_OPSET, _ML_OPSET = 15, 2
+# Opset 20 is the first with operators on strings.
+_OPSET, _STRING_OPSET, _ML_OPSET = 15, 20, 2
 _OUTPUTS = ("prediction", "probabilities")
 _ARRAY, _SCORE = "features", "score"
 
@@ -35,9 +36,9 @@ def as_onnx(formula: Formula) -> bytes:
     sums = (graph.upright(_total(graph, each, corners, rows)) for each in formula.sums)
     totals = graph("Concat", *sums, axis=1, name=f"{prefix}totals")
     outputs = _outputs(graph, formula, totals, names)
-    has_dates = any(formula.inputs[at].type == "date" for at in cells)
+    has_strings = any(formula.inputs[at].type != "number" for at in cells)
     opsets = [
-        helper.make_opsetid("", onnx_dates.OPSET if has_dates else _OPSET),
+        helper.make_opsetid("", _STRING_OPSET if has_strings else _OPSET),
         helper.make_opsetid("ai.onnx.ml", _ML_OPSET),
     ]
     model = helper.make_model(
@@ -114,21 +115,28 @@ def _cells(graph: GraphBuilder, formula: Formula, at: int, names: list[str]) -> 
         # Whole codes are often stored as floats or decimals.
         codes = [name for name in known if name.removeprefix("-").isdecimal()]
         known = {code + tail: known[code] for code in codes for tail in (".0", ".00")} | known
-        # No operator trims a string, and many files have a space after each comma.
-        slots = {
-            before + spelling + after: slot
-            for before, after in ((" ", ""), ("", " "), ("", ""))
-            for spelling, slot in known.items()
-        }
         return graph(
             "LabelEncoder",
-            cells,
-            keys_strings=list(slots),
-            values_int64s=list(slots.values()),
+            _trimmed(graph, cells),
+            keys_strings=list(known),
+            values_int64s=list(known.values()),
             default_int64=-1,
         )
     numbers = onnx_dates.days(graph, cells) if given.type == "date" else cells
     return graph.cast(graph("Sub", numbers, np.float64(given.origin)), np.float32)
+
+
+def _trimmed(graph: GraphBuilder, cells: str) -> str:
+    """Remove outer spaces, as a split into one piece does.
+
+    Cells that are all empty would give no piece at all, so one more cell joins them meanwhile.
+    """
+    pieces = graph(
+        "StringSplit", graph("Concat", cells, np.array(["x"], object), axis=0), maxsplit=0
+    )
+    return graph(
+        "Slice", graph("Gather", pieces, np.int64(0), axis=1), np.array([0]), np.array([-1])
+    )
 
 
 def _shared_corners(

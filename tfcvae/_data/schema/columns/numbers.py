@@ -210,11 +210,8 @@ class NumberColumn(Column):
 
     def describe(self) -> str:
         missing = ", some missing" * self.has_missing
-        fine = "; too fine for float32: use serving_strings" * (
-            self.type == "number" and self.origin != 0
-        )
         codes = "; codes " * bool(self.codes) + ", ".join(f"{code:.15g}" for code in self.codes)
-        return f"{self.spell(self.min)} to {self.spell(self.max)}{missing}{codes}{fine}"
+        return f"{self.spell(self.min)} to {self.spell(self.max)}{missing}{codes}"
 
 
 @dataclass(frozen=True, kw_only=True)

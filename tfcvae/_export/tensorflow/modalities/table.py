@@ -59,10 +59,13 @@ class ServedColumns:
             self.tables.append(self._places)
 
     def specs(self, *, numbers: tf.DType) -> list[tf.TensorSpec]:
-        return [
-            tf.TensorSpec((None,), numbers if column.type == "number" else tf.string, column.input)
-            for column in self._columns
-        ]
+        """A number whose values float32 would merge is taken as float64 instead."""
+        types = {
+            column.input: tf.float64 if column.origin and numbers == tf.float32 else numbers
+            for column in self._numbers
+        }
+        names = (column.input for column in self._columns)
+        return [tf.TensorSpec((None,), types.get(name, tf.string), name) for name in names]
 
     def __call__(self, *inputs: tf.Tensor) -> tf.Tensor:
         by_name = {column.input: each for column, each in zip(self._columns, inputs, strict=True)}
@@ -76,10 +79,12 @@ class ServedColumns:
             names = [column.input for column in columns]
             return tf.stack([inputs[name] for name in names]), names
 
-        if self._numbers:
-            cells, names = stacked(self._numbers)
-            numbers = parse_numbers(cells, names) if cells.dtype == tf.string else _widened(cells)
-            yield from _numbers(self._numbers, numbers)
+        for dtype in dict.fromkeys(inputs[column.input].dtype for column in self._numbers):
+            alike = [column for column in self._numbers if inputs[column.input].dtype == dtype]
+            cells, names = stacked(alike)
+            if dtype != tf.float64:
+                cells = parse_numbers(cells, names) if dtype == tf.string else _widened(cells)
+            yield from _numbers(alike, cells)
         if self._dates:
             days = parse_days(*stacked(self._dates))
             yield from _numbers(self._dates, days)
