@@ -76,21 +76,35 @@ def train_tiny(sources, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def shared_run(train_tiny, tmp_path_factory):
-    """The same, trained by whichever worker asks first. Each gets a copy of its own."""
+def trained_once(tmp_path_factory):
+    """Call `train` in whichever worker first asks for `name`. Each gets a copy of its own."""
 
-    def shared(name, kind, **settings):
+    def shared(name, train):
         from tfcvae import load_run
 
         home = tmp_path_factory.getbasetemp()
         original = (home.parent if worker else home) / f"shared-{name}"
         with FileLock(f"{original}.lock"):
             if not original.exists():
-                shutil.copytree((run := train_tiny(kind, **settings)).folder, original)
+                shutil.copytree((run := train()).folder, original)
                 return run
-        return load_run(shutil.copytree(original, tmp_path_factory.mktemp("runs") / kind))
+        return load_run(shutil.copytree(original, tmp_path_factory.mktemp("runs") / name))
 
     return shared
+
+
+@pytest.fixture(scope="session")
+def shared_run(train_tiny, trained_once):
+    """A tiny run that the workers share."""
+    return lambda name, kind, **settings: trained_once(name, lambda: train_tiny(kind, **settings))
+
+
+@pytest.fixture(scope="session")
+def maps_run(trained_once, tmp_path_factory):
+    """Spotted images, with evidence maps and a briefly trained flow."""
+    from tests.maps.spotted import train_on_spots
+
+    return trained_once("maps", lambda: train_on_spots(tmp_path_factory.mktemp("maps")))
 
 
 @pytest.fixture(scope="session")
@@ -123,3 +137,8 @@ def risk_run(shared_run):
 def cards_run(shared_run):
     """Scorecards for three classes."""
     return shared_run("cards", "table", splits="scorecard")
+
+
+@pytest.fixture(scope="session")
+def words_run(shared_run):
+    return shared_run("words", "text", splits="auto", epochs=1, batch_size=256)

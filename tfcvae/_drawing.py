@@ -3,7 +3,8 @@
 import contextlib
 import io
 import warnings
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,6 +22,13 @@ SIDE_COLOURS = ("#13874b", "#b9269a")
 def shortened(name: object, most: int = 40) -> str:
     shown = printable(name)
     return shown if len(shown) <= most else shown[: most - 1] + "…"
+
+
+def shortened_apart(names: Sequence[object], most: int = 40) -> list[str]:
+    """Shorten the names, but for those that would then be alike."""
+    short = [shortened(name, most) for name in names]
+    uses = Counter(short)
+    return [own if uses[own] == 1 else printable(n) for n, own in zip(names, short, strict=True)]
 
 
 def show(

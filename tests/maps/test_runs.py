@@ -11,29 +11,20 @@ import pytest
 import tensorflow as tf
 
 import tfcvae
-from tests.maps.spotted import CLASSES, SHAPE, spotted, write_spotted
+from tests.maps.spotted import CLASSES, SHAPE, few_attempts, spotted
 from tests.report.conftest import browser, visit  # noqa: F401
 from tfcvae._cli.main import main
-from tfcvae._data import DataOptions
 from tfcvae._explain.checks.checking import check_explanations
-from tfcvae._explain.counterfactuals import redrawing
 from tfcvae._explain.modalities import explainer_of
-from tfcvae._jobs.train import Request, train
 from tfcvae._model.judge import Judge
-from tfcvae._runs.origin import Origin
 
 X, Y, MIDDLES = spotted(30, seed=1)
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("maps")
-    origin = Origin(str(write_spotted(folder / "spots.npz", 300)), None, DataOptions())
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(redrawing, "ATTEMPTS", redrawing.ATTEMPTS[5:13:2])
-        yield train(
-            Request(origin=origin, chosen={"epochs": 8, "draw_steps": 150}, out=folder / "r")
-        )
+def run(maps_run):
+    with few_attempts():
+        yield maps_run
 
 
 @pytest.fixture(scope="module")

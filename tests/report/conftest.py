@@ -1,10 +1,15 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from tests import samples
+from tests.parts.spots import photos
+from tfcvae import load_run
+from tfcvae._cli.main import main
 from tfcvae._data import DataOptions
 from tfcvae._jobs.train import Request, train
 from tfcvae._runs.origin import Origin
@@ -17,7 +22,9 @@ def browser():
     if not shutil.which("chromium"):
         pytest.skip("Debian's chromium is not installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-smooth-scrolling"]
+        )
 
 
 @pytest.fixture
@@ -53,3 +60,42 @@ def train_hostile(tmp_path_factory):
         return train(Request(origin=origin, chosen=samples.TINY | settings, out=folder / "run"))
 
     return train_one
+
+
+def train_with(folder, *flags):
+    assert main(["train", *map(str, flags), "--no-serving", "--out", str(folder / "run")]) == 0
+    return load_run(folder / "run")
+
+
+@pytest.fixture(scope="session")
+def sentences_run(sources, trained_once, tmp_path_factory):
+    def train_one():
+        from tests.tiny_bert import write_bert
+        from tfcvae._pretrained.sentences.wordpiece import WordPiece
+
+        spelled = WordPiece(vocabulary=(), most_tokens=0).spelled
+        known = "".join(map(spelled, " ".join(samples.messages()["text"]))).split()
+        bert = write_bert(tmp_path_factory.mktemp("bert"), sorted(set(known)))
+        flags = "--data", sources["text"][0], "--label", "topic", "--encoder", bert
+        return train_with(tmp_path_factory.mktemp("sentences"), *flags)
+
+    return trained_once("sentences", train_one)
+
+
+@pytest.fixture(scope="session")
+def parts_run(trained_once, tmp_path_factory):
+    """Photos twice as wide as they are tall, which a `labels.csv` lists."""
+
+    def train_one():
+        from tests.cli.test_pretrained import save_tiny_preset
+
+        folder, (x, y, _) = tmp_path_factory.mktemp("parts"), photos(90)
+        save_tiny_preset(folder / "preset")
+        files = [f"{number}.png" for number in range(len(x))]
+        for name, pixels in zip(files, x, strict=True):
+            Image.fromarray(pixels.repeat(2, axis=1)).save(folder / name)
+        pd.DataFrame({"file": files, "spot": y}).to_csv(folder / "labels.csv", index=False)
+        flags = "--data", folder / "labels.csv", "--label", "spot", "--splits", "scorecard"
+        return train_with(folder, *flags, "--images", folder, "--encoder", folder / "preset")
+
+    return trained_once("parts", train_one)

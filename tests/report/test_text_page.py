@@ -17,11 +17,9 @@ from tfcvae._report.classifier.text_views import text_view
 MIXED = ["We saw soup, a GOAL, and then a match.", "the moon,  the comet\nand new bread", "", "zzz"]
 
 
-@pytest.fixture(scope="module", params=["network", "scorecard"])
-def run(request, shared_run):
-    if request.param == "network":
-        return request.getfixturevalue("text_run")
-    return shared_run("words", "text", splits="auto", epochs=1, batch_size=256)
+@pytest.fixture(scope="module", params=["text_run", "words_run"])
+def run(request):
+    return request.getfixturevalue(request.param)
 
 
 def test_a_counterfactual_only_deletes_and_needs_each_deletion(run):

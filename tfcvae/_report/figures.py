@@ -17,7 +17,9 @@ _LABELLED_CELLS = 30
 def explanation_figure(explanation: Explanation) -> Figure:
     """Draw an image with its heat map and its counterfactual, or a row's reasons as bars."""
     image, changed = explanation.input, explanation.counterfactual
-    title = f"{shortened(explanation.prediction)}, {chance(explanation.confidence)} sure"
+    is_likeliest = explanation.confidence >= max(explanation.probabilities.values())
+    word = "sure" if is_likeliest else "likely, which passes the cut-off"
+    title = f"{shortened(explanation.prediction)}, {chance(explanation.confidence)} {word}"
     if explanation.photo_regions:
         return regions_figure(explanation, title)
     if explanation.heat_map is None:

@@ -16,11 +16,13 @@ from PIL import Image
 from tfcvae._drawing import in_our_style
 from tfcvae._files import atomic_write, writing
 from tfcvae._spelling import spelled_amount
+from tfcvae._validate.variation import spelled_ranks
 from tfcvae._version import __version__
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from tfcvae._model.trees.axis import Tree
     from tfcvae._validate.check import Check
 
 
@@ -44,6 +46,16 @@ def percent(share: float | None, digits: int = 1) -> str:
 def chance(probability: float | None) -> str:
     """Spell a confidence, which is never a certainty even where float32 rounds it to one."""
     return percent(probability and min(probability, 1 - 1e-9))
+
+
+def sureness(confidence: float, name: str, tree: "Tree") -> str:
+    """Say how sure a row's class `name` is. After a cut-off it need not be the likelier one."""
+    if (cutoff := tree.cutoff) is None:
+        return f"{chance(confidence)} sure"
+    positive = tree.class_names[cutoff.positive]
+    share, side = (confidence, "above") if name == positive else (1 - confidence, "below")
+    level = f"{100 * cutoff.probability:.4g}%"
+    return f"{chance(share)} chance of {positive}, {side} the cut-off of {level}"
 
 
 def score(value: float | None, name: str) -> str:
@@ -86,7 +98,9 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters.update(
     percent=percent, chance=chance, score=score, picture=picture_uri, thousands="{:,.0f}".format
 )
-_TEMPLATES.filters.update(with_flags=with_flags, amount=spelled_amount, size=size)
+_TEMPLATES.filters.update(
+    with_flags=with_flags, amount=spelled_amount, size=size, ranks=spelled_ranks
+)
 _TEMPLATES.tests["mistaken"] = lambda shown: shown.label not in (None, shown.prediction)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 _TEMPLATES.globals.update(version=__version__, no_rows=False)

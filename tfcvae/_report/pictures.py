@@ -11,7 +11,7 @@ _FOR, _AGAINST = np.array([1.0, 0.55, 0.0]), np.array([0.15, 0.55, 1.0])
 # A change smaller than this is never shown at full strength, so that noise looks like noise.
 _FAINT = 0.25
 _MOST_OPACITY = 0.75
-_LONGEST_SIDE = 96
+LONGEST_SIDE = 96
 
 
 def unit(pixels: np.ndarray) -> np.ndarray:
@@ -67,7 +67,7 @@ def strip_uri(frames: np.ndarray) -> str:
     frames = frames if frames.ndim == 4 else frames[None]
     pixels = np.round(255 * strip(frames).clip(0, 1)).astype(np.uint8)
     height, width, channels = frames.shape[1:]
-    if (ratio := _LONGEST_SIDE / max(height, width)) < 1:
+    if (ratio := LONGEST_SIDE / max(height, width)) < 1:
         size = (len(frames) * max(1, round(width * ratio)), max(1, round(height * ratio)))
         image = Image.fromarray(pixels[..., 0] if channels == 1 else pixels)
         pixels = np.asarray(image.resize(size, Image.Resampling.BOX))

@@ -1,7 +1,8 @@
 """Measure how much a model's account of its columns varies from fold to fold."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -77,7 +78,8 @@ def read_network(
 def ranked_columns(readings: Sequence[Reading]) -> list[dict[str, object]]:
     """Rank the columns by mean importance.
 
-    `spread` is how far a row's points from the column vary over the folds.
+    `left_out` counts the folds that don't use the column, and `spread` is how far a row's points
+    from it vary over the folds.
     """
     importance = pd.concat([each.importance for each in readings], axis=1)
     # Columns that a fold leaves out share its last rank.
@@ -92,10 +94,21 @@ def ranked_columns(readings: Sequence[Reading]) -> list[dict[str, object]]:
             "importance": float(means[at]),
             "rank": rank,
             "ranks": ranks[at].tolist(),
+            "left_out": int((importance.iloc[at] == 0).sum()),
             "spread": spreads[at],
         }
         for rank, at in enumerate(np.argsort(-means, kind="stable"), 1)
     ]
+
+
+def spelled_ranks(column: Mapping[str, Any], columns: int) -> str:
+    """Spell a column's ranks in the folds that use it, out of `columns`, and count the others."""
+    ranks = sorted(column["ranks"])
+    left_out = column.get("left_out", ranks.count(columns))  # Older runs have only the ranks.
+    if not (used := ranks[: len(ranks) - left_out]):
+        return "left out of all"
+    span = " to ".join(map(str, sorted({used[0], used[-1]})))
+    return f"{span}; left out of {left_out}" if left_out else span
 
 
 def curves_of(

@@ -10,10 +10,10 @@ import tensorflow as tf
 from tfcvae._batches import dense
 from tfcvae._cvae.model.inputs import is_image_shape
 from tfcvae._cvae.training.sample import Sample, choose
-from tfcvae._drawing import SIDE_COLOURS, in_our_style
+from tfcvae._drawing import in_our_style
 from tfcvae._errors import InputError
 from tfcvae._model.trees.axis import Tree
-from tfcvae._model.trees.drawing import tree_figure
+from tfcvae._model.trees.drawing import Tile, side_tiles, tree_figure
 from tfcvae._settings.checks import check_count
 from tfcvae._settings.recipes import DataFacts
 
@@ -71,8 +71,8 @@ class TreeBoard(keras.callbacks.Callback):
             tf.summary.image("tree", image, step, description=about)
         writer.close()
 
-    def _pictures(self, tree: Tree) -> dict[int, np.ndarray]:
-        """Return a strip of three frames for each split that has rows on both sides."""
+    def _pictures(self, tree: Tree) -> dict[int, list[Tile]]:
+        """Return a picture of each side, for each split that has rows on both sides."""
         model, sample = self.model, self.sample
         if sample is None or not is_image_shape(model.row_shape):
             return {}
@@ -85,23 +85,20 @@ class TreeBoard(keras.callbacks.Callback):
         for split in tree.splits.tolist():
             sides = [np.flatnonzero(arrives[each[split]]) for each in (tree.left, tree.right)]
             if all(map(len, sides)):
-                pictures[split] = np.hstack(list(self._frames(x, codes, sides)))
+                names = [tree.names_below(each[split]) for each in (tree.left, tree.right)]
+                pictures[split] = side_tiles(names, *self._frames(x, codes, sides))
         return pictures
 
-    def _frames(self, x: np.ndarray, codes: np.ndarray, sides: list[np.ndarray]) -> np.ndarray:
-        from matplotlib.colors import to_rgb
-
+    def _frames(
+        self, x: np.ndarray, codes: np.ndarray, sides: list[np.ndarray]
+    ) -> tuple[np.ndarray, str]:
+        """Return a picture of each side, and whether they are "drawn" or "real"."""
         model, shape = self.model, (*self.model.row_shape, 1)[:3]
         centres = [codes[rows].mean(axis=0) for rows in sides]
         if not DataFacts("images", shape, 0, 0).is_photo:
-            return model.decode(np.linspace(centres[0], centres[1], 3)).reshape(-1, *shape)
+            return model.decode(np.stack(centres)).reshape(-1, *shape), "drawn"
         typical = [
             rows[np.square(codes[rows] - centre).sum(axis=1).argmin()]
             for rows, centre in zip(sides, centres, strict=True)
         ]
-        left, right = model.scaled(x[typical]).numpy().reshape(-1, *shape) * np.ones(3)
-        # A bar in the two branches' colours joins the images, and says which goes with which.
-        between, (height, width) = np.ones_like(left), shape[:2]
-        bar = between[round(0.42 * height) : round(0.58 * height)]
-        bar[:, : width // 2], bar[:, width // 2 :] = map(to_rgb, SIDE_COLOURS)
-        return np.stack([left, between, right])
+        return model.scaled(x[typical]).numpy().reshape(-1, *shape), "real"

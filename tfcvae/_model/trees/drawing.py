@@ -4,15 +4,20 @@ Leaves stand in one column, a row each, with a split's left side above its right
 between the two rows where its sides meet, so no two nodes collide whatever the tree's shape.
 """
 
-from collections.abc import Mapping
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from tfcvae._drawing import GREY, SIDE_COLOURS, shortened, show
+from tfcvae._drawing import GREY, SIDE_COLOURS, shortened_apart, show
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+_TILE = 0.75  # The width of a picture and its caption, in rows.
 
 
 class Nodes(Protocol):
@@ -42,32 +47,68 @@ def lay_out(tree: Nodes) -> tuple[np.ndarray, np.ndarray]:
     return np.where(is_leaf, first, first[tree.right] - 0.5), np.where(is_leaf, level.max(), level)
 
 
+@dataclass(frozen=True, eq=False)
+class Tile:
+    """A tile is one of a split's pictures. `side` is 0 or 1 if it stands for the left or right."""
+
+    pixels: np.ndarray
+    caption: str
+    side: int | None = None
+
+
+def side_tiles(names: Sequence[Sequence[str]], frames: np.ndarray, source: str) -> list[Tile]:
+    """Caption the first frame and the last with their `source` and the `names` on their sides."""
+    called = [own[0] if len(own) == 1 else f"{len(own)} classes" for own in names]
+    return [Tile(frames[-side], f"{source}: {called[side]}", side) for side in (0, 1)]
+
+
 def tree_figure(
-    tree: Nodes, cards: Mapping[int, str | np.ndarray], leaf_names: Mapping[int, str]
+    tree: Nodes, cards: Mapping[int, str | Sequence[Tile]], leaf_names: Mapping[int, str]
 ) -> "Figure":
-    """Draw the tree, with a text or a picture at each split. One unit is a row, on both axes."""
+    """Draw the tree, with a text or pictures at each split. One unit is a row, on both axes."""
     from matplotlib.figure import Figure
 
-    (y, level), names = lay_out(tree), {leaf: shortened(name) for leaf, name in leaf_names.items()}
-    letters = [
-        len(line) for card in cards.values() if isinstance(card, str) for line in card.splitlines()
-    ]
-    wide = max(2.4, 0.105 * max(letters, default=0))
-    x = 1.3 * level + (wide - 1.0) * (tree.left < 0)
-    width, height = x.max() + 0.6 + 0.17 * max(map(len, names.values())), y.max() + 1
-    figure = Figure((0.6 * width, 0.6 * height))
+    y, level = lay_out(tree)
+    names = dict(zip(leaf_names, shortened_apart([*leaf_names.values()]), strict=True))
+    texts = [card for card in cards.values() if isinstance(card, str)]
+    tiles = max((len(card) for card in cards.values() if not isinstance(card, str)), default=0)
+    inches = 1.3 if tiles else 0.6  # of a row
+    letters = max((len(line) for text in texts for line in text.splitlines()), default=0)
+    wide = max(tiles * _TILE or 2.4, 0.063 * letters / inches)
+    x = 0.78 / inches * level + (wide - 0.6 / inches) * (tree.left < 0)
+    width = x.max() + (0.36 + 0.102 * max(map(len, names.values()))) / inches
+    height = y.max() + 1
+    figure = Figure((inches * width, inches * height))
     axes = figure.add_axes((0, 0, 1, 1))
     for split, card in cards.items():
         for child, colour in zip((tree.left[split], tree.right[split]), SIDE_COLOURS, strict=True):
             xs, ys = [x[split] + 0.2, x[split] + 0.2, x[child]], [y[split], y[child], y[child]]
-            axes.plot(xs, ys, color=colour, zorder=0)
+            axes.plot(xs, ys, color=colour, zorder=-2)
         if isinstance(card, str):
             frame = {"boxstyle": "round", "facecolor": "white", "edgecolor": GREY}
             axes.text(x[split], y[split], card, va="center", fontsize=8, bbox=frame)
         else:
-            show(axes, card, (x[split], x[split] + wide, y[split] + 0.4, y[split] - 0.4))
+            _draw_tiles(axes, card, x[split], y[split])
     for leaf, name in names.items():
-        axes.text(x[leaf] + 0.1, y[leaf], name, va="center", weight="bold")
-    axes.set(xlim=(-0.2, width - 0.2), ylim=(height - 0.5, -0.5))
+        axes.text(x[leaf] + 0.06 / inches, y[leaf], name, va="center", weight="bold")
+    left = -0.12 / inches
+    axes.set(xlim=(left, left + width), ylim=(height - 0.5, -0.5))
     axes.axis("off")
     return figure
+
+
+def _draw_tiles(axes: "Axes", tiles: Sequence[Tile], x: float, y: float) -> None:
+    """Draw a split's pictures in one box, each framed and named in the colour of its side."""
+    from matplotlib.patches import Rectangle
+
+    axes.add_patch(Rectangle((x, y - 0.44), len(tiles) * _TILE, 0.88, fc="w", ec=GREY, zorder=-1))
+    for place, tile in enumerate(tiles):
+        colour = "black" if tile.side is None else SIDE_COLOURS[tile.side]
+        shape, middle = np.array(tile.pixels.shape[:2]), x + (place + 0.5) * _TILE
+        tall, wide = 0.56 * shape / shape.max()
+        left, top = middle - wide / 2, y - 0.11 - tall / 2
+        show(axes, tile.pixels, (left, left + wide, top + tall, top))
+        if tile.side is not None:
+            axes.add_patch(Rectangle((left, top), wide, tall, fill=False, ec=colour, lw=1.5))
+        caption = textwrap.fill(tile.caption, 17, max_lines=2, placeholder="…")
+        axes.text(middle, y + 0.21, caption, color=colour, ha="center", va="top", fontsize=7)

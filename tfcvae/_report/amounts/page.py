@@ -36,7 +36,7 @@ _GIVEN, _TEST, _TRAINING, _FOLDS = (
     "cross-validated rows",
 )
 _WORST = 6
-_HELPERS = {"spell": spell, "unusual": UNUSUAL}
+HELPERS = {"spell": spell, "unusual": UNUSUAL}
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,7 +161,7 @@ def amount_report(
     (given if was_given else decided).append(("--loss", explainer.model.loss.name))
     html = render(
         "amount.html",
-        **_HELPERS,
+        **HELPERS,
         name=Path(record["data"]["name"]).name,
         page=page,
         no_rows=no_rows,
@@ -177,4 +177,4 @@ def amount_report(
 
 def amounts_page(run: StoredRegressor, explained: Sequence[AmountExplanation], name: str) -> str:
     page = AmountContents(AmountExplainer.of_run(run), run.record)
-    return render("amount_rows.html", **_HELPERS, explanations=explained, name=name, page=page)
+    return render("amount_rows.html", **HELPERS, explanations=explained, name=name, page=page)

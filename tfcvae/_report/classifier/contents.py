@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from tfcvae._data import Rows
-from tfcvae._drawing import as_svg, shortened
+from tfcvae._drawing import as_svg, shortened_apart
 from tfcvae._explain.checks import verdicts as checks
 from tfcvae._explain.checks.checking import (
     EXAMPLES,
@@ -26,16 +26,18 @@ from tfcvae._explain.reference import children
 from tfcvae._explain.results import Explanation, brief
 from tfcvae._explain.splits.prototypes import Prototypes, prototypes
 from tfcvae._model.generator import Generator
-from tfcvae._model.trees.drawing import tree_figure
+from tfcvae._model.trees.drawing import Tile, tree_figure
 from tfcvae._novelty.ranking import UNUSUAL
 from tfcvae._report.charts import CURVES, calibration_chart, cutoffs_chart, learning_chart
+from tfcvae._report.classifier.confusion import CellExamples, Confusion
 from tfcvae._report.classifier.cutoffs import Cutoffs
 from tfcvae._report.figures import confusion_figure
-from tfcvae._report.page import chance
+from tfcvae._report.page import sureness
 from tfcvae._report.privacy import shows_ids
 from tfcvae._report.unscored import has_no_test_by_choice
 from tfcvae._validate.check import FAIL, PASS, SKIPPED, WEAK, Check, CheckRecord, all_checks
 from tfcvae._validate.checks import has_class_weights, score_checks
+from tfcvae._validate.folds import folds_of
 from tfcvae._validate.held_out import under_cutoff
 from tfcvae._validate.scores import Outcomes
 
@@ -47,6 +49,7 @@ class Evaluation:
     """What some rows show. All but the mistakes and `outcomes` come from a sample of them."""
 
     outcomes: Outcomes | None  # of the rows that have labels
+    scored: np.ndarray  # the positions of those rows
     examples: list[Explanation]
     mistakes: list[Explanation]
     sample: Batch
@@ -74,13 +77,14 @@ class Contents(ABC):
     rows_template: ClassVar[str] = "explanations.html"  # for `explain --out`
     full_effort_size: ClassVar[int]  # Larger inputs get fewer examples and smaller checks.
     members: ClassVar[int]  # that stand for a kind
+    cell_examples: ClassVar[int]  # in all cells of the confusion matrix together
     # Where the splits are scorecards: of the page, and of what `explain --out` writes.
     cards_template: ClassVar[str] = "scorecard.html"
     card_rows_template: ClassVar[str] = "scorecard_rows.html"
 
     @abstractmethod
-    def card(self, split: int) -> str | np.ndarray | None:
-        """Give the text or picture that stands for a split in the tree's figure."""
+    def card(self, split: int) -> str | list[Tile] | None:
+        """Give the text or the pictures that stand for a split in the tree's figure."""
 
     @abstractmethod
     def split_figure(self, split: int, title: str) -> Figure | None: ...
@@ -89,6 +93,12 @@ class Contents(ABC):
     def splits(self) -> list[int]:
         """The splits that are shown in full."""
         return shown_splits(self.explainer)
+
+    def side_names(self, split: int) -> list[str]:
+        """Name a split's left side and its right, briefly enough for a figure."""
+        tree = self.explainer.tree
+        named = (shortened_apart(tree.names_below(side), 30) for side in children(tree, split))
+        return [brief(tuple(names), 24) for names in named]
 
     @property
     def network_splits(self) -> list[int]:
@@ -108,11 +118,8 @@ class Contents(ABC):
     def shows_training_ids(self) -> bool:
         return shows_ids(self.explainer.schema, self.record, {})
 
-    def how_sure(self, confidence: float) -> str:
-        """Spell a confidence. Under a cut-off, a class may win though it is the less likely."""
-        if self.explainer.tree.cutoff and confidence < 0.5:
-            return f"{chance(confidence)} likely, which passes the cut-off"
-        return f"{chance(confidence)} sure"
+    def how_sure(self, confidence: float, name: str) -> str:
+        return sureness(confidence, name, self.explainer.tree)
 
     @property
     def has_kinds(self) -> bool:
@@ -151,6 +158,24 @@ class Contents(ABC):
         return self.record["scores"]
 
     @cached_property
+    def confusion(self) -> Confusion:
+        return Confusion(np.array(self.scores["confusion"]))
+
+    @cached_property
+    def cells(self) -> dict[tuple[int, int], CellExamples]:
+        """The examples of each cell of the confusion matrix, where the page has its rows."""
+        rows, outcomes = self.rows, self.outcomes
+        if self.no_rows or not (rows and outcomes and self.evaluation):
+            return {}
+        scored = self.evaluation.scored
+        if self.is_cross_validated:
+            if self.is_held_out:  # These rows were given, and the folds' were others.
+                return {}
+            folds = folds_of(rows, len(self.record["folds"]), self.record["settings"]["seed"])
+            scored = np.concatenate([held for _, held in folds])
+        return self.confusion.examples(rows, scored, outcomes, self.cell_examples)
+
+    @cached_property
     def checks(self) -> list[CheckRecord]:
         """The worst come first. Those that these rows can't measure are as the run recorded."""
         measured = list(self.evaluation.verdicts) if self.evaluation else []
@@ -181,12 +206,12 @@ class Contents(ABC):
         decided = explainer.predictor.decide(schema.transform(rows.inputs, quiet=True))
         truth = np.full(len(rows), -1) if rows.labels is None else schema.encode_labels(rows.labels)
         confidence, known = decided.confidence, truth >= 0
-        outcomes = None
-        if (known & (rows.stands_for > 0)).any():
+        outcomes, scored = None, np.flatnonzero(known & (rows.stands_for > 0))
+        if len(scored):
             positive = self.positive if len(schema.classes) == 2 else None
             answers = decided.probabilities, decided.labels, truth
             outcomes = Outcomes(*answers, rows.groups, positive=positive, weights=rows.weights)
-            outcomes = outcomes.take(known & (rows.stands_for > 0))
+            outcomes = outcomes.take(scored)
 
         wrong = np.flatnonzero(known & (decided.labels != truth))
         wrong = wrong[:0] if self.no_rows else wrong
@@ -203,6 +228,7 @@ class Contents(ABC):
             varied, kinds = [], [replace(kind, ids=[], members=[]) for kind in kinds]
         return Evaluation(
             outcomes=outcomes,
+            scored=scored,
             examples=sorted(varied, key=lambda each: each.leaf),
             mistakes=list(explainer.explain(worst, counterfactuals=changes)),
             sample=sample,
@@ -249,16 +275,16 @@ class Contents(ABC):
             yield "Calibration", as_svg(partial(calibration_chart, outcomes, classes))
 
     def figures(self) -> Iterator[tuple[str, Figure]]:
-        tree, confusion = self.explainer.tree, np.array(self.scores["confusion"])
+        tree, confusion = self.explainer.tree, self.confusion.counts
         if len(tree.leaves) <= _MOST_CLASSES:
             cards = {split: card for split in tree.tests if (card := self.card(split)) is not None}
             yield "tree", tree_figure(tree, tree.tests | cards, tree.leaf_names)
         for split in self.splits:
-            sides = (shortened(brief(tree.names_below(side))) for side in children(tree, split))
-            if figure := self.split_figure(split, "   ←  |  →   ".join(sides)):
+            sides = "   ←  |  →   ".join(self.side_names(split))
+            if figure := self.split_figure(split, f"Split {split}:  {sides}"):
                 yield f"split-{split}", figure
         if confusion.any() and tree.num_classes <= _MOST_CLASSES:
-            names = [shortened(name, 24) for name in tree.class_names]
+            names = shortened_apart(tree.class_names, 24)
             yield "confusion", confusion_figure(confusion, names)
         if self.curves:
             yield "learning", learning_chart(self.history, self.curves, self.record["kept_epoch"])

@@ -10,16 +10,20 @@ from functools import cached_property
 import numpy as np
 from matplotlib.figure import Figure
 
-from tfcvae._drawing import shortened
+from tfcvae._data import Rows
+from tfcvae._data.images.originals import as_taken
+from tfcvae._drawing import shortened, shortened_apart
 from tfcvae._explain.checks.checking import SPLITS
 from tfcvae._explain.modalities.images import ImageExplainer
-from tfcvae._explain.reference import evenly_spaced, sides_in_order
+from tfcvae._explain.reference import children, evenly_spaced, sides_in_order
 from tfcvae._explain.splits.traversal import STEPS, class_samples, stops, traversed_codes
+from tfcvae._model.trees.drawing import Tile, side_tiles
 from tfcvae._report import pictures
 from tfcvae._report.classifier.contents import Contents
 from tfcvae._report.figures import strips_figure
+from tfcvae._report.page import picture_uri
 
-_TRAVERSALS, _REAL, _SAMPLES = 120, 8, 10
+_TRAVERSALS, _REAL, _SAMPLES, _THUMBNAIL = 120, 8, 10, 160
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Inputs:
 
 class ImageContents(Contents):
     template, full_effort_size, members = "images.html", 32 * 32, 8
+    cell_examples = 240
 
     explainer: ImageExplainer
 
@@ -110,9 +115,20 @@ class ImageContents(Contents):
         left, right = pictures.unit(real["left"].images[0]), pictures.unit(real["right"].images[-1])
         return np.stack([left, np.ones_like(left), right])
 
-    def card(self, split: int) -> np.ndarray | None:
-        frames = self.summary(split)
-        return None if frames is None else pictures.strip(frames)
+    def card(self, split: int) -> list[Tile] | None:
+        if (frames := self.summary(split)) is None:
+            return None
+        is_drawn, tree = self.is_drawn(split), self.explainer.tree
+        names = [tree.names_below(node) for node in children(tree, split)]
+        left, right = side_tiles(names, frames, "drawn" if is_drawn else "real")
+        return [left, *(Tile(each, "the change") for each in frames[1:-1] if is_drawn), right]
+
+    def thumbnails(self, rows: Rows) -> list[str]:
+        """Encode images for a cell of the confusion matrix. Photos keep their own shape."""
+        if max(self.explainer.schema.shape[:2]) <= pictures.LONGEST_SIDE:
+            return [pictures.strip_uri(image) for image in np.asarray(rows.inputs)]
+        photos = dict(as_taken(rows, _THUMBNAIL))
+        return [picture_uri(photos[at], lossy=True) for at in range(len(rows))]
 
     def split_figure(self, split: int, title: str) -> Figure | None:
         """Draw a traversal from each type of start above its changes, and then real inputs."""
@@ -127,6 +143,6 @@ class ImageContents(Contents):
     def figures(self) -> Iterator[tuple[str, Figure]]:
         yield from super().figures()
         if self.samples is not None:
-            names = [shortened(name, 24) for name in self.explainer.schema.classes]
+            names = shortened_apart(self.explainer.schema.classes, 24)
             strips = list(zip(names, self.samples, strict=True))
             yield "samples", strips_figure("What the decoder draws for each class", strips)

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from tfcvae._data import Partition, Rows
+from tfcvae._data.rows import concatenated
 from tfcvae._errors import InputError, notice
 from tfcvae._explain.explainer import Explainer
 from tfcvae._explain.modalities import explainer_of
@@ -40,8 +40,7 @@ CONTENTS: dict[str, type[Contents]] = {
     "text": TextContents,
     "sentences": SentenceContents,
 }
-_COMMON_MISTAKES = 20
-_HELPERS = {
+HELPERS = {
     "brief": brief,
     "spell": spell,
     "pictures": pictures,
@@ -74,7 +73,10 @@ def build(
 
 
 def shown_rows(partition: Partition) -> tuple[Rows, str]:
-    return (partition.test, _TEST) if len(partition.test) else (partition.train, _TRAINING)
+    """Without test rows, a page has all of the rows that cross-validation dealt into folds."""
+    if len(partition.test):
+        return partition.test, _TEST
+    return concatenated(partition.train, partition.validation), _TRAINING
 
 
 def report_of(
@@ -94,7 +96,7 @@ def report_of(
     """
     if rows is not None and not shows_ids(explainer.schema, record, options or {}):
         rows = numbered(rows)
-    page = _contents_type(explainer)(
+    page = contents_type(explainer)(
         explainer,
         record,
         history,
@@ -104,10 +106,9 @@ def report_of(
         folds=folds,
     )
     scored_on = rows_are if page.scores_its_rows else _TEST if folds is None else _FOLDS
-    confusion = np.array(page.scores["confusion"])
     html = render(
         page.cards_template if explainer.predictor.scorecards else page.template,
-        **_HELPERS,
+        **HELPERS,
         name=Path(record["data"]["name"]).name,
         page=page,
         no_rows=no_rows,
@@ -121,32 +122,17 @@ def report_of(
         decided=settings_of(record, given=False, has_network=page.has_network),
         sketches=fold_sketches(record),
         is_given=rows_are == _GIVEN,
-        shades=_shades(confusion),
-        commonest=_commonest_mistakes(confusion),
     )
     return Report(html, page.figures, page.evaluation.verdicts if page.evaluation else ())
 
 
 def explanations_page(run: StoredClassifier, explanations: Sequence[Explanation], name: str) -> str:
     explainer = explainer_of(run)
-    page = _contents_type(explainer)(explainer, run.record, run.history, None)
+    page = contents_type(explainer)(explainer, run.record, run.history, None)
     template = page.card_rows_template if explainer.predictor.scorecards else page.rows_template
-    return render(template, **_HELPERS, explanations=explanations, name=name, page=page)
+    return render(template, **HELPERS, explanations=explanations, name=name, page=page)
 
 
-def _contents_type(explainer: Explainer) -> type[Contents]:
+def contents_type(explainer: Explainer) -> type[Contents]:
     is_redrawn = isinstance(explainer, RedrawingExplainer)
     return RedrawnContents if is_redrawn else CONTENTS[explainer.schema.modality]
-
-
-def _shades(confusion: np.ndarray) -> np.ndarray:
-    """Mistakes are shaded among themselves, or the diagonal would wash them all out."""
-    hits = np.diag(confusion.diagonal())
-    mistakes = confusion - hits
-    return np.sqrt(mistakes / max(1, mistakes.max())) + hits / confusion.sum(axis=1).clip(1)
-
-
-def _commonest_mistakes(confusion: np.ndarray) -> list[tuple[int, int]]:
-    mistakes = confusion - np.diag(confusion.diagonal())
-    cells = np.argsort(-mistakes, axis=None, kind="stable")[:_COMMON_MISTAKES]
-    return [divmod(int(cell), len(mistakes)) for cell in cells if mistakes.flat[cell]]

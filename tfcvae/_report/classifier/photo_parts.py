@@ -9,12 +9,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tfcvae._batches import flattened
-from tfcvae._drawing import shortened
+from tfcvae._drawing import shortened, shortened_apart
+from tfcvae._explain.examples.backgrounds import background_marks
 from tfcvae._explain.examples.photos import ExamplePhotos, as_jpeg
 from tfcvae._explain.modalities.parts import PartsExplainer
 from tfcvae._explain.results import Explanation, Reason
 from tfcvae._model.cards.comparison import RIGHT
 from tfcvae._model.cards.regions import lines, lines_toward
+from tfcvae._model.trees.drawing import Tile
 from tfcvae._report.classifier.backbone import BackboneContents
 from tfcvae._report.classifier.photo_figures import crop_frames, photos_of
 from tfcvae._report.figures import strips_figure
@@ -50,6 +52,11 @@ class PartsContents(BackboneContents):
     @property
     def has_class_cards(self) -> bool:
         return self.explainer.cards.comparison.is_by_class
+
+    @cached_property
+    def marks(self) -> dict[str, str]:
+        """What to say of each part that may show no more than the background."""
+        return background_marks(self.explainer.schema.extractor.parts, self.example_photos)
 
     @cached_property
     def class_parts(self) -> dict[str, list[ShownPart]]:
@@ -141,13 +148,15 @@ class PartsContents(BackboneContents):
     def uri(jpeg: bytes) -> str:
         return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
-    def card(self, split: int) -> np.ndarray | None:
+    def card(self, split: int) -> list[Tile] | None:
         if split not in self.panels:
             return super().card(split)
-        crops = [part.crops[0] for part in self.on_card(split)]
-        frames = [*crop_frames(self.example_photos, crops)]
-        blanks = [np.ones_like(frame) for frame in frames[:1]] * (_ON_A_CARD - len(frames))
-        return np.concatenate(frames + blanks, axis=1) if frames else None
+        parts = self.on_card(split)
+        frames = crop_frames(self.example_photos, [part.crops[0] for part in parts])
+        return [
+            Tile(frame, f"{part.name}, of {part.learned_from}", int(part.side == "right"))
+            for part, frame in zip(parts, frames, strict=True)
+        ] or None
 
     def split_figure(self, split: int, title: str) -> Figure | None:
         if split not in self.panels:
@@ -156,15 +165,18 @@ class PartsContents(BackboneContents):
 
     def figures(self) -> Iterator[tuple[str, Figure]]:
         yield from super().figures()
-        for label, (name, parts) in enumerate(self.class_parts.items()):
-            if figure := self._parts_figure(f"Points for {shortened(name)}", parts):
+        names = shortened_apart(self.explainer.schema.classes)
+        for label, parts in enumerate(self.class_parts.values()):
+            if figure := self._parts_figure(f"Points for {names[label]}", parts):
                 yield f"class-{label}", figure
 
     def _parts_figure(self, title: str, parts: Sequence[ShownPart]) -> Figure | None:
         arrows = {} if self.has_class_cards else {"left": " ←", "right": " →"}
+        marks = self.marks
         strips = [
             (
-                f"{shortened(part.name)}: +{part.points:.1f}{arrows.get(part.side, '')}",
+                f"{shortened(part.name)}: +{part.points:.1f}{arrows.get(part.side, '')}"
+                + (f", {marks[part.term]}" if part.term in marks else ""),
                 crop_frames(self.example_photos, part.crops),
             )
             for part in parts

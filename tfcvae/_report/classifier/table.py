@@ -4,15 +4,17 @@ A scorecard is shown whole. A network's split is shown as what differs between i
 each column's average effect.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from tfcvae._drawing import SIDE_COLOURS, shortened
+from tfcvae._data import Rows
+from tfcvae._drawing import SIDE_COLOURS, shortened, shortened_apart
 from tfcvae._explain.modalities.table import TableExplainer
+from tfcvae._explain.results import Cell
 from tfcvae._explain.splits.effects import average_effects
 from tfcvae._report.classifier.contents import Contents
 from tfcvae._report.figures import bars_figure
@@ -20,7 +22,7 @@ from tfcvae._report.scorecards.figures import curves_figure, ranking_figure
 from tfcvae._report.scorecards.panels import effect_panel, effect_rulers
 from tfcvae._report.scorecards.views import CardViews
 
-_CLASSES_WITH_EFFECTS, _MOST_CARDS = 40, 200
+_CLASSES_WITH_EFFECTS, _MOST_CARDS, _MAIN_COLUMNS = 40, 200, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class TableContents(Contents):
     explainer: TableExplainer
 
     template, full_effort_size, members = "table.html", 4096, 3
+    cell_examples = 400
 
     @cached_property
     def views(self) -> CardViews | None:
@@ -58,6 +61,21 @@ class TableContents(Contents):
     def has_class_cards(self) -> bool:
         return self.views is not None and self.views.is_by_class
 
+    def worded(self, columns: Iterable[str]) -> tuple[str, ...]:
+        return tuple(map(self.explainer.schema.wording, columns))
+
+    def main_cells(self, rows: Rows) -> dict[str, list[Cell]]:
+        """Give some rows' cells by column: the first, or on cards those with the most points."""
+        schema, cards = self.explainer.schema, self.explainer.column_cards
+        columns = self.explainer.columns(schema)
+        order = np.argsort(-cards.importances.sum(axis=0), kind="stable") if cards else None
+        records = self.explainer.records(rows)
+        cells = [[*each.values()] if isinstance(each, dict) else each for each in records]
+        return {
+            schema.wording(columns[at].name): [row[at] for row in cells]
+            for at in (range(len(columns)) if order is None else order)[:_MAIN_COLUMNS]
+        }
+
     def card(self, split: int) -> str | None:
         if self.views and split not in self.network_splits:
             return None  # The tree's own test names the columns.
@@ -78,13 +96,14 @@ class TableContents(Contents):
         if self.views is None:
             return
         rulers, shown = self.views.rulers, self.splits
+        names = shortened_apart(self.explainer.schema.classes)
         for key, panel in list(self.views.panels.items())[:_MOST_CARDS]:
             if panel.charts and self.has_class_cards:
-                title = f"Points for {shortened(panel.right)}"
+                title = f"Points for {names[key]}"
                 yield f"class-{key}", ranking_figure(title, panel, rulers)
                 yield f"class-{key}-curves", curves_figure(title, panel, rulers)
             elif panel.charts and key in shown:
-                title = f"Points toward {shortened(panel.right)}, against {shortened(panel.left)}"
+                title = "Points toward {1}, against {0}".format(*self.side_names(key))
                 yield f"curves-{key}", curves_figure(title, panel, rulers)
 
 

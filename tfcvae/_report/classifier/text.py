@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from scipy import sparse
 
 from tfcvae._drawing import SIDE_COLOURS, shortened
 from tfcvae._explain.modalities.prose import ProseExplainer
+from tfcvae._explain.reasons.word_points import word_points
 from tfcvae._explain.reference import evenly_spaced, sides_in_order
 from tfcvae._explain.results import Explanation
 from tfcvae._model.cards.comparison import split_odds
@@ -30,20 +32,31 @@ class TextContents(TableContents):
     template, rows_template = "text.html", "text_rows.html"
     cards_template, card_rows_template = template, rows_template
     effects = views = None
+    cell_examples = 1000
     letters_to_explain = 50_000  # in the examples that make sure of one for each class
 
     def view(self, explained: Explanation) -> TextView:
         return text_view(self.explainer, explained)
 
+    def misleading(self, text: str, label: int, prediction: int) -> Terms:
+        """List the terms that speak most for a text's wrong class, against its label."""
+        cards = self.explainer.word_cards
+        if cards is None or label == prediction or self.is_cross_validated:
+            return []
+        terms = word_points(cards, self.explainer.column, text, prediction, label).terms
+        return [(term, points) for term, _, points in terms[:3] if points > 0]
+
     @cached_property
     def more_examples(self) -> list[Explanation]:
-        """A text for each class that the other examples leave out, as far as there is time."""
+        """A text that is rightly given each class that the other examples lack, as time allows."""
         if self.no_rows or not self.evaluation:
             return []
         explainer, sample = self.explainer, self.evaluation.sample
-        shown = {each.prediction for each in self.evaluation.examples + self.evaluation.mistakes}
-        labels, rows = np.unique(sample.labels, return_index=True)
-        rows = rows[[explainer.schema.classes[label] not in shown for label in labels]]
+        shown = {e.prediction for e in self.evaluation.examples if e.label in (None, e.prediction)}
+        said, labels = np.array(explainer.schema.classes, object)[sample.labels], sample.rows.labels
+        is_right = True if labels is None else pd.isna(labels) | (labels == said)
+        wanted = np.flatnonzero(is_right & ~pd.Series(said).isin(shown).to_numpy())
+        rows = wanted[np.unique(sample.labels[wanted], return_index=True)[1]]
         letters = np.cumsum([len(text) for text in explainer.texts(sample.rows)[rows]])
         rows = rows[letters <= self.letters_to_explain][:_MOST_EXAMPLES]
         return list(explainer.explain(sample.rows.take(rows)))

@@ -37,7 +37,11 @@ def text_view(explainer: ProseExplainer, explained: Explanation) -> TextView:
     text, classes = explained.input[explainer.column.name], explainer.schema.classes
     label, wording = classes.index(explained.prediction), explainer.wording(text)
     if cards := explainer.word_cards:
-        found = word_points(cards, explainer.column, text, label)
+        # The points are against the class that the counterfactual is about: a mistake's label.
+        changed = explained.counterfactual
+        wanted = changed.target if changed else explained.label
+        other = classes.index(wanted) if wanted in classes and wanted != classes[label] else None
+        found = word_points(cards, explainer.column, text, label, other)
         tokens, terms, total = found.tokens, found.terms, found.total
         base, rival, unmeasured = found.base, classes[found.rival], 0
     else:

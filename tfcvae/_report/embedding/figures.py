@@ -74,6 +74,9 @@ def _tree(run: StoredEmbedding, nodes: list[Node]) -> Figure:
     axes = figure.subplots()
     axes.set(xlim=(0, 1), ylim=(depth + 0.4, -0.4))
     axes.axis("off")
+    if nodes[0].image is not None and nodes[0].children:
+        key = "In a split's picture, a bright pixel sends a row right at red, and left at blue."
+        figure.supxlabel(f"{key}\nA leaf shows its mean image.", fontsize=9)
     for number, across in place.items():
         node, at = nodes[number], (across, float(nodes[number].depth))
         for child in (child for child in node.children if child in place):

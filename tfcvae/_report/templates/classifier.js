@@ -1,5 +1,10 @@
 const tree = document.querySelector(".tree");
 
+function light(path) {
+  tree?.classList.toggle("following", path.length > 0);
+  for (const part of all("[data-node]")) part.classList.toggle("lit", path.includes(part.dataset.node));
+}
+
 function choose(button) {
   const path = button.dataset.path?.split(" ") ?? [];
   for (const panel of all("#panels .panel")) panel.hidden = panel.id !== button.dataset.panel;
@@ -7,8 +12,7 @@ function choose(button) {
     other.classList.toggle("chosen", other === button);
     other.setAttribute("aria-pressed", other === button);
   }
-  tree.classList.toggle("following", path.length > 0);
-  for (const part of all("[data-node]")) part.classList.toggle("lit", path.includes(part.dataset.node));
+  light(path);
   document.getElementById("trail")?.replaceChildren(...path.map((node, i) => trailStop(node, path[i + 1])));
 }
 
@@ -24,11 +28,8 @@ function reveal(button) {
   const isBeside = getComputedStyle(document.querySelector("aside")).position === "sticky";
   const target = document.querySelector(isBeside ? ".leaf.lit" : "#panels");
   const block = !isBeside ? "start" : button.closest(".mistakes") ? "center" : "nearest";
-  target?.scrollIntoView({ behavior: "smooth", block });
-  const panel = document.getElementById(button.dataset.panel);
-  panel.tabIndex = -1;
-  panel.focus({ preventScroll: true });
-  panel.onkeydown = (event) => event.key === "Escape" && button.focus();
+  target?.scrollIntoView({ block });
+  moveFocus(document.getElementById(button.dataset.panel), button);
 }
 
 function show(panel) {

@@ -33,14 +33,11 @@
     back.disabled = section.querySelector(".keep").hidden = at === table.own;
   }
 
-  function reset() {
-    slider.value = table.own;
-    move();
-  }
-
   slider.oninput = move;
-  back.onclick = reset;
-  // A printed document must show the cut-off that the run has.
-  addEventListener("beforeprint", reset);
+  back.onclick = () => {
+    slider.value = table.own;
+    slider.focus();
+    move();
+  };
   move();
 }

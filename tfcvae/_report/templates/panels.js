@@ -2,6 +2,7 @@
 {
   const RANKED = 15,
     CHARTS = model.exact ? 12 : 6,
+    MORE_CHARTS = 24,
     NAMED = 20,
     TALL = 4;
   const WAYS = { increasing: "↗ only rises", decreasing: "↘ only falls" };
@@ -12,11 +13,7 @@
   let panel, ranks, charts, only;
 
   const rulersOf = (chart) => chart.columns.map((column) => model.rulers[column]);
-  const nameOf = (chart) =>
-    rulersOf(chart)
-      .map((ruler) => ruler.name)
-      .join(" × ");
-  const wordings = new Map(model.wordings);
+  const namesOf = (chart) => rulersOf(chart).map((ruler) => ruler.name);
   const tag = (column) =>
     model.monotone?.[column] && html("span", { class: "tag" }, WAYS[model.monotone[column]]);
 
@@ -31,7 +28,7 @@
       const button = html(
         "button",
         { title: name, "aria-pressed": column === only },
-        html("span", { class: "name" }, name, tag(column)),
+        html("span", { class: "name" }, worded(name), tag(column)),
         html(
           "span",
           { class: "track" },
@@ -41,9 +38,14 @@
       );
       button.onclick = () => {
         only = column === only ? undefined : column;
-        search.value = only === undefined ? "" : name;
+        search.value = only === undefined ? "" : worded(name);
         narrow(button);
-        area.querySelector(".controls").scrollIntoView({ block: "nearest" });
+        // Where the charts are below the ranking and not beside it, the focus goes along.
+        if (getComputedStyle(ranking).position !== "sticky") moveFocus(area, button, "start");
+        else {
+          area.querySelector(".controls").scrollIntoView({ block: "nearest" });
+          button.scrollIntoView({ block: "nearest" });
+        }
       };
       return html("li", {}, button);
     };
@@ -59,7 +61,7 @@
 
   function drawLeftOut() {
     const used = new Set(panel.ranking.map(([column]) => column));
-    const names = model.names.filter((_, column) => !used.has(column));
+    const names = model.names.filter((_, column) => !used.has(column)).map((name) => worded(name));
     const title = `${counted(names.length, "column")} left out${model.byClass ? " of this card" : ""}, with no ${AS_FACTORS ? "factor" : "points"}`;
     const list =
       names.length > NAMED
@@ -76,7 +78,9 @@
     const [wide, shared] = [plain, usual].map((some) => scaleOf(some.flatMap((chart) => chart.points)));
     const wanted = (chart) =>
       only === undefined
-        ? nameOf(chart).toLowerCase().includes(search.value.trim().toLowerCase())
+        ? [worded(...namesOf(chart)), namesOf(chart).join(" × ")].some((name) =>
+            name.toLowerCase().includes(search.value.trim().toLowerCase()),
+          )
         : chart.columns.includes(only);
     const found = panel.charts.filter(wanted);
     const figure = (chart) => {
@@ -100,9 +104,9 @@
         { class: "soft" },
         `mean size ${sized(chart.importance)}`,
       );
-      const wording = wordings.get(nameOf(chart));
-      const title = html("h3", {}, html("span", {}, nameOf(chart), tags), size);
-      return html("figure", {}, title, wording && html("p", { class: "note" }, `In reasons: ${wording}`), body);
+      const [name, wording] = [namesOf(chart).join(" × "), worded(...namesOf(chart))];
+      const title = html("h3", {}, html("span", {}, wording, tags), size);
+      return html("figure", {}, title, wording !== name && html("p", { class: "note" }, `In the data: ${name}`), body);
     };
     const figures = found.slice(0, charts).map(figure);
     area
@@ -146,8 +150,15 @@
     narrow();
   };
   common.onchange = drawCharts;
-  moreRanks.onclick = () => drawRanking((ranks *= 4));
-  moreCharts.onclick = () => drawCharts((charts += 24));
+  // The focus goes to the first of the new lines or charts, since its button may be gone.
+  moreRanks.onclick = () => {
+    drawRanking((ranks *= 4));
+    all("li button", ranking)[ranks / 4].focus();
+  };
+  moreCharts.onclick = () => {
+    drawCharts((charts += MORE_CHARTS));
+    moveFocus(all(".charts figure", area)[charts - MORE_CHARTS], search);
+  };
   document.getElementById("class")?.addEventListener("change", (event) => open(event.target.selectedIndex));
   for (const split of model.exact ? document.querySelectorAll(".split") : []) {
     split.addEventListener("click", () => {
@@ -155,8 +166,16 @@
       if (split.dataset.card) open(split.dataset.card);
     });
   }
+  // Paper has every chart, and afterwards the screen is as it was.
   addEventListener("beforeprint", () => {
-    [only, search.value, ranks, charts] = [undefined, "", Infinity, model.exact ? Infinity : charts];
+    const before = [only, search.value, ranks, charts];
+    const restore = () => {
+      [only, search.value, ranks, charts] = before;
+      drawRanking();
+      drawCharts();
+    };
+    addEventListener("afterprint", restore, { once: true });
+    [only, search.value, ranks, charts] = [undefined, "", Infinity, Infinity];
     drawRanking();
     drawCharts();
     for (const more of area.querySelectorAll("figure .more")) more.click();

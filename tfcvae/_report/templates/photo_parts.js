@@ -15,13 +15,11 @@ for (const button of all("[data-card]")) {
 for (const button of all("[data-row]")) {
   button.addEventListener("click", () => {
     const { row, address } = button.dataset;
-    const shown = document.querySelector(`[data-photo="${row}"]`);
     showOnly("data-photo", row);
     markPhoto(row);
+    light(button.dataset.path.split(" "));
     keepInAddress(address);
-    shown.scrollIntoView({ behavior: "smooth", block: "nearest" });
-    shown.focus({ preventScroll: true });
-    shown.onkeydown = (event) => event.key === "Escape" && button.focus();
+    moveFocus(document.querySelector(`[data-photo="${row}"]`), button);
   });
 }
 markPhoto(document.querySelector("[data-photo]:not([hidden])")?.dataset.photo);

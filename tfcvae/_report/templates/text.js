@@ -1,8 +1,3 @@
-function light(path) {
-  tree?.classList.add("following");
-  for (const part of all("[data-node]")) part.classList.toggle("lit", path.includes(part.dataset.node));
-}
-
 function read(entry) {
   for (const text of all("#reading .text")) text.hidden = text.id !== `read-${entry.dataset.text}`;
   for (const other of all(".entry")) other.setAttribute("aria-pressed", other === entry);
@@ -12,32 +7,33 @@ function read(entry) {
   list.scrollTop = Math.min(top, entry.offsetTop);
 }
 
-function goTo(entry) {
+function goTo(entry, opener) {
   const search = document.querySelector("#texts [data-finds]");
   search.value = "";
   find(search);
   entry.click();
-  const text = document.getElementById(`read-${entry.dataset.text}`);
-  text.scrollIntoView({ block: "start" });
-  text.focus({ preventScroll: true });
+  moveFocus(document.getElementById(`read-${entry.dataset.text}`), opener, "start");
 }
+
+const searched = new Map(all("[data-finds]").map((search) => [search, all(search.dataset.finds)]));
 
 // Every word must match. Those whose names do come first.
 function find(search) {
   const plain = (text) => text.normalize("NFKD").toLowerCase().replace(/\p{M}/gu, "").replaceAll("_", " ");
   const words = plain(search.value).split(/\s+/);
   const has = (...parts) => words.every((word) => plain(parts.map((part) => part.textContent).join(" ")).includes(word));
-  const items = all(search.dataset.finds);
-  for (const item of items) {
-    const name = item.querySelector("h3, small");
-    item.hidden = !has(name, ...all("bdi, [dir]", item));
-    item.style.order = has(name) ? 0 : 1;
-  }
-  items[0].parentElement.querySelector(".nothing").hidden = items.some((item) => !item.hidden);
-  items[0].parentElement.scrollTop = 0;
+  const items = searched.get(search),
+    list = items[0].parentElement,
+    nothing = list.querySelector(".nothing");
+  const nameOf = (item) => item.querySelector("h3, small");
+  for (const item of items) item.hidden = !has(nameOf(item), ...all("bdi, [dir]", item));
+  // The items themselves move, so that Tab follows the order on the screen.
+  nothing.before(...items.filter((item) => has(nameOf(item))), ...items.filter((item) => !has(nameOf(item))));
+  nothing.hidden = items.some((item) => !item.hidden);
+  list.scrollTop = 0;
 }
 
-for (const search of all("[data-finds]")) search.addEventListener("input", () => find(search));
+for (const search of searched.keys()) search.addEventListener("input", () => find(search));
 for (const entry of all(".entry")) {
   entry.addEventListener("click", () => {
     read(entry);
@@ -46,15 +42,15 @@ for (const entry of all(".entry")) {
   });
 }
 for (const button of all("[data-example-of]")) {
-  const own = `.entry[data-class="${button.dataset.exampleOf}"]`;
-  button.addEventListener("click", () => goTo(all(`${own}:not(.mistake)`)[0] ?? all(own)[0]));
+  const own = `.entry[data-class="${button.dataset.exampleOf}"]:not(.mistake)`;
+  button.addEventListener("click", () => goTo(document.querySelector(own), button));
 }
 for (const button of all("[data-leaf]")) {
   button.addEventListener("click", () => {
     const path = button.dataset.leaf.split(" ");
     tree.querySelector(`.split[data-node="${path.at(-2)}"]:enabled`)?.click();
     light(path);
-    tree.querySelector(".leaf.lit").scrollIntoView({ block: "center" });
+    moveFocus(tree.querySelector(".leaf.lit"), button, "center");
   });
 }
 // The frame's buttons for the worst mistakes lead to the texts above, and not to a panel by the tree.
@@ -62,7 +58,7 @@ for (const button of all(".mistakes .example")) {
   const copy = button.cloneNode(true);
   const number = copy.dataset.address.replace("example-", "");
   copy.removeAttribute("data-panel");
-  copy.addEventListener("click", () => goTo(document.querySelector(`.entry[data-text="${number}"]`)));
+  copy.addEventListener("click", () => goTo(document.querySelector(`.entry[data-text="${number}"]`), copy));
   button.replaceWith(copy);
 }
 for (const button of all("[data-card]")) {
