@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from tests import samples
 from tests.parts.spots import photos
-from tfcvae import load_run
+from tfcvae import edit, load_run
 from tfcvae._cli.main import main
 from tfcvae._data import DataOptions
 from tfcvae._jobs.train import Request, train
@@ -99,3 +99,31 @@ def parts_run(trained_once, tmp_path_factory):
         return train_with(folder, *flags, "--images", folder, "--encoder", folder / "preset")
 
     return trained_once("parts", train_one)
+
+
+@pytest.fixture(scope="session")
+def edited_run(trained_once, tmp_path_factory):
+    """A cross-validated card with a cut-off and a wording. Its folds leave `noise` out."""
+
+    def train_one():
+        folder = tmp_path_factory.mktemp("edited")
+        samples.risks(600).to_csv(folder / "rows.csv", index=False)
+        flags = "--data", folder / "rows.csv", "--label", "status", "--splits", "scorecard"
+        run = train_with(folder, *flags, "--folds", 2)
+        return edit(run, folder / "new", costs=(1, 4), names={"debt": "Money owed"}, serving=False)
+
+    return trained_once("edited-page", train_one)
+
+
+@pytest.fixture(scope="session")
+def points_run(trained_once, tmp_path_factory):
+    """A points card with a scale, one of whose columns has a special code."""
+
+    def train_one():
+        folder, frame = tmp_path_factory.mktemp("points"), samples.risks(800)
+        frame.loc[::9, "age"] = -9
+        frame.to_csv(folder / "rows.csv", index=False)
+        flags = "--label status --special age=-9 --bins 6 --scale 600,50,20"
+        return train_with(folder, "--data", folder / "rows.csv", *flags.split())
+
+    return trained_once("points-page", train_one)

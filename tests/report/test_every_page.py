@@ -5,7 +5,6 @@ from functools import cache
 import pytest
 
 import tfcvae
-from tests import samples
 from tests.amounts import made_up
 from tests.report.conftest import train_with
 from tests.report.reach import faults_of_choices, focus_fault, serious_faults
@@ -14,6 +13,8 @@ from tfcvae._cli.main import main
 
 RUNS = (
     "risk",
+    "edited",
+    "points",
     "cards",
     "table",
     "features",
@@ -25,7 +26,7 @@ RUNS = (
     "parts",
 )
 STORED = ("release-0.2/backbone", "release-0.2/clusters", "release-0.2/kinds", "format-2/parts")
-MADE = ("amounts", "cut-off", "map of a table", "map of images")
+MADE = ("amounts", "map of a table", "map of images")
 
 
 @pytest.fixture(scope="module")
@@ -39,11 +40,6 @@ def made(sources, tmp_path_factory):
             made_up.table("gamma", 600).to_csv(folder / "rows.csv", index=False)
             label = made_up.options("gamma")["label"]
             train_with(folder, "--data", folder / "rows.csv", "--label", label, "--folds", 2)
-        elif kind == "cut-off":
-            samples.risks(600).to_csv(folder / "rows.csv", index=False)
-            flags = "--data", folder / "rows.csv", "--label", "status", "--splits", "scorecard"
-            run = train_with(folder / "first", *flags, "--folds", 2)
-            tfcvae.edit(run, folder / "run", costs=(1, 4), serving=False)
         else:
             data = sources["table" if "table" in kind else "images"][0]
             flags = "--objective elastic --max-depth 3 --rounds 1".split()  # noqa: SIM905

@@ -89,7 +89,8 @@ def test_on_a_phone_the_path_stays_in_view_and_targets_are_large(visit, image_ru
     assert page.locator("#trail > span").count() == page.locator(".split.lit, .leaf.lit").count()
     assert page.locator("#trail .end").inner_text() == page.locator(".leaf.lit").inner_text()
     sizes = "all => all.map(each => Math.min(each.offsetWidth, each.offsetHeight))"
-    assert min(page.locator("button:visible").evaluate_all(sizes)) >= 44
+    assert min(page.locator("button:visible:not([data-cell])").evaluate_all(sizes)) >= 44
+    assert min(page.locator("[data-cell]").evaluate_all(sizes)) >= 24  # A matrix has less room.
 
 
 def test_it_says_only_what_is_true_of_the_run(visit, image_run):

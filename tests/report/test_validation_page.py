@@ -56,10 +56,12 @@ def test_the_slider_counts_the_mistakes_of_each_cutoff(visit, risk_run, test_row
 def test_on_paper_it_is_a_whole_document(visit, risk_run):
     page = visit(risk_run.folder / "report.html")
     page.locator("#cutoff input").fill("3")
+    chosen = page.inner_text("#cutoff .stats")
     page.locator("#charts [type=search]").fill("no such column")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     page.emulate_media(media="print")
-    assert page.locator("[data-figure=cutoff]").inner_text() == "50%"
+    assert page.inner_text("#cutoff .stats") == chosen
+    assert "not the run's cut-off" in page.inner_text("#cutoff")
     terms = page.evaluate("model.panels[0].charts.length")
     assert page.locator(".charts figure").count() == terms > 1
     assert page.locator("[type=range]:visible, .more:visible").count() == 0
@@ -69,6 +71,8 @@ def test_on_paper_it_is_a_whole_document(visit, risk_run):
     )
     low, high = risk_run.record["scores"]["intervals"]["auc"]
     assert f"{low:.3f} to {high:.3f}" in page.locator("#scores .stats").inner_text()
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert page.input_value("#charts [type=search]") == "no such column"
 
 
 def test_the_page_has_the_verdicts_that_the_run_recorded(visit, risk_run):

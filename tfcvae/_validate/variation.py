@@ -10,7 +10,7 @@ from scipy import stats
 
 from tfcvae._data import Rows, Schema
 from tfcvae._data.schema.axes import UNSEEN
-from tfcvae._data.schema.scales import MISSING_SLOT, Scale
+from tfcvae._data.schema.scales import Scale
 from tfcvae._model.cards.card import interpolate
 from tfcvae._model.cards.columns import ColumnCards
 from tfcvae._validate.drift.measures import columns_of, with_column
@@ -48,12 +48,7 @@ def read_cards(cards: ColumnCards, schema: Schema, final: Sequence[Scale], share
 
 def _named(scale: Scale) -> list[str]:
     """Name the slots after the knots. Where names share a slot, the first stands for it."""
-    if scale.knots:
-        return [MISSING_SLOT] * (scale.axis.size > len(scale.knots))
-    first: dict[float, str] = {}
-    for name, place in scale.named.items():
-        first.setdefault(place, name)
-    return list(first.values())
+    return [names[0] for names in scale.slot_names[len(scale.knots) :]]
 
 
 def read_network(

@@ -26,6 +26,7 @@ from tfcvae._explain.reference import children
 from tfcvae._explain.results import Explanation, brief
 from tfcvae._explain.splits.prototypes import Prototypes, prototypes
 from tfcvae._model.generator import Generator
+from tfcvae._model.points_card import scale_of
 from tfcvae._model.trees.drawing import Tile, tree_figure
 from tfcvae._novelty.ranking import UNUSUAL
 from tfcvae._report.charts import CURVES, calibration_chart, cutoffs_chart, learning_chart
@@ -254,7 +255,8 @@ class Contents(ABC):
         probabilities, labels = outcomes.probabilities, outcomes.labels
         own, at = tree.cutoff.probability if tree.cutoff else 0.5, self.positive
         chances = probabilities[:, at].astype(float)
-        return Cutoffs(tree.class_names[at], chances, labels == at, own, outcomes.weights)
+        scale = scale_of(self.explainer.predictor)
+        return Cutoffs(tree.class_names[at], chances, labels == at, own, outcomes.weights, scale)
 
     @property
     def curves(self) -> list[str]:

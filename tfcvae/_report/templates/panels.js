@@ -138,7 +138,8 @@
         right(),
         html("span", { class: "soft" }, ` base ${signed(panel.base)}`),
       );
-      area.querySelector(".key").replaceChildren("+ toward ", right(), ", − toward ", left(), bands);
+      const [up, down] = SCALE ? [left, right] : [right, left];
+      area.querySelector(".key").replaceChildren("+ toward ", up(), ", − toward ", down(), bands);
       drawLeftOut();
     }
     drawRanking();
