@@ -40,7 +40,7 @@ def percent(share: float | None, digits: int = 1) -> str:
     if share is None or np.isnan(share):
         return "–"
     step = 10 ** -(digits + 2)
-    return f">{1 - step:.{digits}%}" if 1 - step / 2 <= share < 1 else f"{share:.{digits}%}"
+    return f">{1 - step:.{digits}%}" if 1 - step / 2 <= share < 1 else f"{share:z.{digits}%}"
 
 
 def chance(probability: float | None) -> str:

@@ -19,7 +19,7 @@ from tfcvae._explain.results import spell
 from tfcvae._novelty.ranking import UNUSUAL
 from tfcvae._report.amounts.charts import actual_chart, is_mostly_one_value, residuals_chart
 from tfcvae._report.amounts.views import AmountViews
-from tfcvae._report.classifier.document import data_facts, fold_sketches, settings_of
+from tfcvae._report.classifier.document import Document, fold_sketches
 from tfcvae._report.page import Report, render
 from tfcvae._report.privacy import numbered, shows_ids
 from tfcvae._report.scorecards.figures import curves_figure, ranking_figure
@@ -156,9 +156,6 @@ def amount_report(
     if rows is not None and not shows_ids(explainer.schema, record, options or {}):
         rows = numbered(rows)
     page = AmountContents(explainer, record, rows, rows_are, no_rows, folds)
-    given, decided = (settings_of(record, given=each, has_network=False) for each in (True, False))
-    was_given = (record["data"].get("options") or {}).get("loss") and not record["choice"]["why"]
-    (given if was_given else decided).append(("--loss", explainer.model.loss.name))
     html = render(
         "amount.html",
         **HELPERS,
@@ -167,9 +164,7 @@ def amount_report(
         no_rows=no_rows,
         why_no_scores=why_no_scores(record),
         baselines=record["baselines"] if page.scored_on == _TEST else {},
-        facts=list(data_facts(record)),
-        given=given,
-        decided=[each for each in decided if each[0] not in ("--splits", "--class-weight")],
+        documented=Document.of(record, explainer.schema, explainer.model),
         sketches=fold_sketches(record),
     )
     return Report(html, page.figures, page.checked.checks if page.checked else ())

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from scipy.special import logit
 
 from tfcvae._data import Rows
 from tfcvae._drawing import as_svg, shortened_apart
@@ -36,6 +37,7 @@ from tfcvae._report.figures import confusion_figure
 from tfcvae._report.page import sureness
 from tfcvae._report.privacy import shows_ids
 from tfcvae._report.unscored import has_no_test_by_choice
+from tfcvae._settings.score_scale import ScoreScale
 from tfcvae._validate.check import FAIL, PASS, SKIPPED, WEAK, Check, CheckRecord, all_checks
 from tfcvae._validate.checks import has_class_weights, score_checks
 from tfcvae._validate.folds import folds_of
@@ -212,6 +214,7 @@ class Contents(ABC):
             positive = self.positive if len(schema.classes) == 2 else None
             answers = decided.probabilities, decided.labels, truth
             outcomes = Outcomes(*answers, rows.groups, positive=positive, weights=rows.weights)
+            outcomes = outcomes.on_scale(self.scale)
             outcomes = outcomes.take(scored)
 
         wrong = np.flatnonzero(known & (decided.labels != truth))
@@ -255,8 +258,18 @@ class Contents(ABC):
         probabilities, labels = outcomes.probabilities, outcomes.labels
         own, at = tree.cutoff.probability if tree.cutoff else 0.5, self.positive
         chances = probabilities[:, at].astype(float)
-        scale = scale_of(self.explainer.predictor)
-        return Cutoffs(tree.class_names[at], chances, labels == at, own, outcomes.weights, scale)
+        return Cutoffs(tree.class_names[at], chances, labels == at, own, outcomes.weights)
+
+    @property
+    def scale(self) -> ScoreScale | None:
+        return scale_of(self.explainer.predictor)
+
+    @property
+    def cutoff_scores(self) -> list[int]:
+        """On a scale, the lowest score that each of the slider's cut-offs doesn't flag."""
+        if self.scale is None or self.cutoffs is None:
+            return []
+        return [*map(self.scale.least_negative, logit(self.cutoffs.stops()))]
 
     @property
     def curves(self) -> list[str]:

@@ -3,10 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
 from sklearn.metrics import average_precision_score, confusion_matrix_at_thresholds
-
-from tfcvae._settings.score_scale import ScoreScale
 
 _DRAWN = 300  # points of a curve
 
@@ -39,7 +36,6 @@ class Cutoffs:
     is_positive: np.ndarray
     own: float  # the run's cut-off
     weights: np.ndarray | None = None
-    scale: ScoreScale | None = None
 
     @property
     def average_precision(self) -> float:
@@ -106,7 +102,6 @@ class Cutoffs:
         return {
             "stops": stops.tolist(),
             "own": int(np.searchsorted(stops, self.own)),
-            "scores": [*map(self.scale.least_negative, logit(stops))] if self.scale else None,
             "true": true[1:].tolist(),
             "false": false[1:].tolist(),
             "positives": int(true[0]),

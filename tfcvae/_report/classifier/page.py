@@ -19,7 +19,7 @@ from tfcvae._novelty.ranking import UNUSUAL
 from tfcvae._report import pictures
 from tfcvae._report.classifier.backbone import BackboneContents
 from tfcvae._report.classifier.contents import Contents
-from tfcvae._report.classifier.document import data_facts, fold_sketches, settings_of
+from tfcvae._report.classifier.document import Document, fold_sketches
 from tfcvae._report.classifier.images import ImageContents
 from tfcvae._report.classifier.photo_parts import PartsContents
 from tfcvae._report.classifier.redrawn import RedrawnContents
@@ -117,9 +117,7 @@ def report_of(
         scored_on=scored_on,
         why_no_scores=why_no_scores(record),
         baselines=record["baselines"] if scored_on == _TEST else {},
-        facts=list(data_facts(record)),
-        given=settings_of(record, given=True, has_network=page.has_network),
-        decided=settings_of(record, given=False, has_network=page.has_network),
+        documented=Document.of(record, explainer.schema, explainer.predictor),
         sketches=fold_sketches(record),
         is_given=rows_are == _GIVEN,
     )

@@ -16,13 +16,12 @@ from tfcvae._drawing import SIDE_COLOURS, shortened, shortened_apart
 from tfcvae._explain.modalities.table import TableExplainer
 from tfcvae._explain.results import Cell
 from tfcvae._explain.splits.effects import average_effects
-from tfcvae._model.points_card import card_table, points_card_of, scale_of
+from tfcvae._model.points_card import card_table, points_card_of
 from tfcvae._report.classifier.contents import Contents
 from tfcvae._report.figures import bars_figure
 from tfcvae._report.scorecards.figures import curves_figure, ranking_figure
 from tfcvae._report.scorecards.panels import effect_panel, effect_rulers
 from tfcvae._report.scorecards.views import CardViews
-from tfcvae._settings.score_scale import ScoreScale
 
 _CLASSES_WITH_EFFECTS, _MOST_CARDS, _MAIN_COLUMNS = 40, 200, 20
 
@@ -62,10 +61,6 @@ class TableContents(Contents):
     @property
     def has_class_cards(self) -> bool:
         return self.views is not None and self.views.is_by_class
-
-    @property
-    def scale(self) -> ScoreScale | None:
-        return scale_of(self.explainer.predictor)
 
     @cached_property
     def points_card(self) -> list[tuple[str, list[dict]]]:

@@ -15,7 +15,7 @@
     const figures = {
       cutoff: `${+(100 * stop).toPrecision(6)}%`,
       threshold: stop,
-      score: table.scores?.[at],
+      score: table.scores[at],
       flagged: percent(flagged),
       recall: percent(recall),
       precision: percent(precision),
