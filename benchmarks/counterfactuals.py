@@ -1,6 +1,8 @@
-"""Whether counterfactuals could be true, and whether novelty notices rows that can't.
+"""Whether counterfactuals could be true and make sense, and whether novelty notices false rows.
 
 python -m benchmarks.counterfactuals [telco-churn credit-default] [--seeds 1 2 3] [--validation]
+python -m benchmarks.counterfactuals --bounded    # with two more columns, which each bound another
+python -m benchmarks.counterfactuals --timed      # the whole of `explain --all`, on all test rows
 
 The rules of telco-churn are written here alone. Nothing in the product knows them.
 """
@@ -8,10 +10,13 @@ The rules of telco-churn are written here alone. Nothing in the product knows th
 import argparse
 import time
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -19,8 +24,9 @@ from sklearn.preprocessing import OneHotEncoder
 
 import tfcvae
 from benchmarks.datasets import data_flags, train
-from benchmarks.record import RUNS, save, sized
+from benchmarks.record import RUNS, measure, save, sized
 from tfcvae._data import Rows
+from tfcvae._explain.counterfactuals.aim import MARGIN
 from tfcvae._explain.results import Counterfactual
 from tfcvae._jobs.load_run import ClassifierRun
 from tfcvae._novelty.ranking import UNUSUAL
@@ -30,6 +36,23 @@ ADD_ONS = (
     *("OnlineSecurity", "OnlineBackup", "DeviceProtection"),
     *("TechSupport", "StreamingTV", "StreamingMovies"),
 )
+# Of each pair, the first is never above the second. `with_bounds` adds one of the two.
+BOUNDS = {
+    "telco-churn": [("late_months", "tenure"), ("MonthlyCharges", "highest_charge")],
+    "credit-default": [("PAY_0", "worst_delay"), ("lowest_limit", "LIMIT_BAL")],
+}
+
+
+def with_bounds(frame: pd.DataFrame) -> pd.DataFrame:
+    """Late months and a cut limit go with the label, so that a search has cause to move them."""
+    random, rows = np.random.default_rng(0), len(frame)
+    if "Churn" in frame:
+        late = random.binomial(frame["tenure"], random.beta(1 + (frame["Churn"] == "Yes"), 3))
+        above = random.exponential(15, rows).round(2) * (random.random(rows) < 0.7)
+        return frame.assign(late_months=late, highest_charge=frame["MonthlyCharges"] + above)
+    share = random.beta(4 - frame["default.payment.next.month"], 1)
+    worst = frame.filter(regex=r"^PAY_\d").max(axis=1)
+    return frame.assign(worst_delay=worst, lowest_limit=(share * frame["LIMIT_BAL"]).round(-3))
 
 
 def judge_for(rows: Rows) -> Pipeline:
@@ -91,6 +114,25 @@ def judged(
     return result
 
 
+def undone(run: ClassifierRun, rows: Rows, found: Sequence[Counterfactual]) -> dict[str, Any]:
+    """Undo each change by itself, and predict the row afresh."""
+    each = [(row, way, change) for row, way in enumerate(found) for change in way.changes]
+    fewer = [replace(way, changes=tuple({*way.changes} - {change})) for _, way, change in each]
+    owners = np.array([row for row, _, _ in each])
+    afresh = run.predict(applied(rows.inputs.iloc[owners], fewer))
+    leads = logit([afresh.at[at, f"p_{way.target}"] for at, way in enumerate(fewer)])
+    whole = logit([way.confidence for way in fewer])
+    is_unneeded = (leads >= np.minimum(whole, MARGIN)) & (afresh["novelty"] <= UNUSUAL)
+    effects, follows = whole - leads, np.array([change.follows for _, _, change in each])
+    is_first = np.diff(owners, prepend=-1) > 0
+    return {
+        "changes": len(each),
+        "unneeded_changes": is_unneeded.mean(),
+        "changes_stronger_than_an_earlier": np.mean(~is_first[1:] & (np.diff(effects) > 1e-4)),
+        "without_a_main_change": follows[is_first].mean(),
+    }
+
+
 def impossible_rows(frame: pd.DataFrame, training: pd.DataFrame) -> dict[str, Any]:
     """Each kind, with the columns that may fairly be blamed."""
     amounts = [name for name in frame if any(map(name.__contains__, ("AMT", "BAL", "Charges")))]
@@ -113,21 +155,39 @@ def noticed(run: ClassifierRun, training: Rows, real: Rows) -> dict[str, Any]:
     return result
 
 
-def measure(name: str, seed: int, *, validation: bool) -> dict[str, Any]:
-    folder = RUNS / f"{name}-auto-{seed}"
+def trained(name: str, seed: int, *, bounded: bool = False) -> Path:
+    folder, flags = RUNS / f"{name}-{'bounded' if bounded else 'auto'}-{seed}", data_flags(name)
     if not (folder / "run.json").exists():
-        train(folder, *data_flags(name), "--seed", seed, "--no-serving", splits="auto")
-    run = tfcvae.load_run(folder)
+        if bounded:
+            RUNS.mkdir(exist_ok=True)
+            with_bounds(pd.read_csv(flags[1])).to_csv(table := RUNS / f"{name}.csv", index=False)
+            flags = [flags[0], table, *flags[2:]]
+        train(folder, *flags, "--seed", seed, "--no-serving", splits="auto")
+    return folder
+
+
+def timed(name: str, seed: int) -> dict[str, Any]:
+    said = measure("-m", "tfcvae", "explain", trained(name, seed), "--all", "--json")
+    rows = len(said["explanations"])
+    return {"rows": rows, "cpu_seconds_a_row": said["cpu_seconds"] / rows}
+
+
+def advised(name: str, seed: int, *, validation: bool, bounded: bool) -> dict[str, Any]:
+    run = tfcvae.load_run(trained(name, seed, bounded=bounded))
     parts = run.own_parts()
     held = parts.validation if validation else parts.test
-    rows, start = (
-        held.take(np.random.default_rng(seed).permutation(len(held))[:ROWS]),
-        time.process_time(),
-    )
+    rows = held.take(np.random.default_rng(seed).permutation(len(held))[:ROWS])
+    start = time.process_time()
     found = tfcvae.counterfactual(run, rows)
     result = {"cpu_seconds_a_row": (time.process_time() - start) / len(rows)}
-    result |= judged(run, parts.train, rows, found) | noticed(run, parts.train, held)
-    return {key: round(float(value), 4) for key, value in result.items()}
+    result |= judged(run, parts.train, rows, found) | undone(run, rows, found)
+    if not bounded:
+        return result | noticed(run, parts.train, held)
+    changed = applied(rows.inputs, found)[[each.verified for each in found]]
+    breaks = [changed[lesser] > changed[greater] for lesser, greater in BOUNDS[name]]
+    columns = {column for pair in BOUNDS[name] for column in pair}
+    moves = [any(change.column in columns for change in each.changes) for each in found]
+    return result | {"move_a_bound": np.mean(moves), "break_a_bound": np.any(breaks, 0).mean()}
 
 
 def main() -> None:
@@ -135,14 +195,22 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=CASES, metavar="CASE")
     parser.add_argument("--seeds", nargs="+", type=int, default=sized([1, 2, 3], [1]))
     parser.add_argument("--validation", action="store_true", help="print, from validation rows")
+    kinds = parser.add_mutually_exclusive_group()
+    for kind in ("bounded", "timed"):
+        kinds.add_argument(f"--{kind}", dest="kind", action="store_const", const=kind)
     arguments = parser.parse_args()
+    kind, validation = arguments.kind, arguments.validation
     for seed in arguments.seeds:
         for name in arguments.cases:
-            result = measure(name, seed, validation=arguments.validation)
-            if arguments.validation:
+            if kind == "timed":
+                result = timed(name, seed)
+            else:
+                result = advised(name, seed, validation=validation, bounded=kind == "bounded")
+            result = {key: round(float(value), 4) for key, value in result.items()}
+            if validation:
                 print(name, seed, result)
             else:
-                save("counterfactuals", f"{name}-{seed}", result)
+                save("counterfactuals", "-".join(filter(None, [name, kind, str(seed)])), result)
 
 
 if __name__ == "__main__":

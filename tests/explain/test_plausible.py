@@ -10,12 +10,12 @@ from scipy.special import logit
 
 import tfcvae
 from tfcvae._data import DataOptions
+from tfcvae._explain.counterfactuals.aim import MARGIN
 from tfcvae._explain.counterfactuals.limits import Limits
-from tfcvae._explain.counterfactuals.search import MARGIN
 from tfcvae._explain.modalities import explainer_of
 from tfcvae._jobs.train import Request, train
 from tfcvae._novelty.ranking import Novelty
-from tfcvae._novelty.ties.mending import Mender
+from tfcvae._novelty.ties.mending import Drafts, Mender
 from tfcvae._runs.origin import Origin
 
 EXTRAS = ["films", "sport"]
@@ -151,11 +151,14 @@ def test_a_mistakes_target_is_its_true_class(cards_run, sources):
 def test_the_menders_shortcut_agrees_with_scoring_each_changed_row(run):
     ties = Novelty.load(run.folder).ties
     rows, donors = np.split(ties.reader.values(run.schema.transform(NEW[:2])), 2)
-    mender, every = Mender(ties, np.arange(rows.shape[1]), donors[0]), np.arange(rows.shape[1])
+    every, unknown = np.arange(rows.shape[1]), np.full(rows.shape, np.nan)
+    mender = Mender(ties, np.ones(4), every, donors[0], unknown[0], every)
     afresh = np.where(np.eye(len(every), dtype=bool), donors, rows)
-    moved = mender._terms - ties.sums.terms(rows[0], every) + ties.sums.residuals(rows)[0]
+    own = ties.sums.terms(*ties.sums.located(rows[0], every))
+    moved = mender.terms - own + ties.sums.residuals(rows)[0]
     np.testing.assert_allclose(moved, ties.sums.residuals(afresh)[0], atol=1e-3)
-    surprises = mender._surprises(ties.placed(rows), every)[1][0]
+    faults = mender.faults_of(Drafts(rows, unknown, rows > 0, mender.binding(unknown)))
+    surprises = ties.signs(rows)[0, 3] + faults.added_surprise[0, mender.bins]
     np.testing.assert_allclose(surprises, ties.signs(afresh)[:, 3], atol=1e-3)
 
 

@@ -158,7 +158,7 @@ def test_an_arrays_entries_can_be_fixed_by_their_index(features_run):
         found = tfcvae.counterfactual(features_run, x[y == 0], 1, **limits)
         return {change.column for each in found for change in each.changes}
 
-    assert {"x[0]", "x[1]"} <= changed() and "x[0]" not in changed(fixed=[0])
+    assert "x[1]" in changed(fixed=[2]) and "x[1]" not in changed(fixed=[1])
 
 
 @pytest.mark.parametrize(

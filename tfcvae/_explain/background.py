@@ -1,18 +1,20 @@
 """Fit the reference on training rows, which explainers call their background."""
 
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from tfcvae._batches import flattened
-from tfcvae._data import Rows, Schema
+from tfcvae._data import NumberColumn, Rows, Schema
 from tfcvae._explain.modalities import EXPLAINERS, explainer_type
 from tfcvae._explain.reference import Reference, arrivals, evenly_spaced, sides_in_order, spaced
 from tfcvae._model.judge import Judge
 from tfcvae._model.predictor import Predictor
 from tfcvae._model.trees.axis import Tree
 from tfcvae._novelty.fitting import fit_novelty
+from tfcvae._novelty.ties.values import Tied
 
 _ROWS, _ROWS_A_CLASS = 4000, 20
 _TYPICAL, _CHOICES, _FINER = 11, 32, 512
@@ -35,8 +37,8 @@ def fit_reference(
         for split in tree.splits.tolist()
     }
     values = np.sort(modality.column_values(schema, train, sample), axis=0)  # missing ones last
-    novelty = fit_novelty(predictor, schema, train, validation, modality.tied(schema))
-    ties = novelty.ties
+    novelty = fit_novelty(predictor, schema, train, validation, tied := modality.tied(schema))
+    ties, measured = novelty.ties, _without_codes(values, tied)
     reference = Reference(
         node_codes=_node_codes(tree, codes, arrives),
         node_spreads=np.stack(
@@ -44,11 +46,12 @@ def fit_reference(
         ),
         mean_input=x.mean(axis=0),
         typical=evenly_spaced(values, _TYPICAL),
-        choices=_choices(values, _CHOICES),
+        # With some spaced among the distinct values, a column that is mostly 0 offers others.
+        choices=_choices(measured, _CHOICES, spaced),
         contrasts=contrasts,
         novelty=novelty,
         judge=judge,
-        finer=_choices(values[:, ties.sums.predicted], _FINER) if ties else None,
+        finer=_choices(measured[:, ties.sums.predicted], _FINER, _by_ratios) if ties else None,
     )
     return modality.completed(reference, predictor, schema, train, validation)
 
@@ -80,12 +83,31 @@ def _node_codes(tree: Tree, codes: np.ndarray, arrives: np.ndarray) -> np.ndarra
     return means
 
 
-def _choices(values: np.ndarray, count: int) -> np.ndarray:
-    """Half are spaced among the distinct values, so a column that is mostly 0 offers others."""
+def _without_codes(values: np.ndarray, columns: Sequence[Tied]) -> np.ndarray:
+    """Treat special codes as missing, and keep each column in order."""
+    measured = values.copy()
+    for own, column in zip(measured.T, columns, strict=False):
+        if isinstance(column, NumberColumn) and column.codes:
+            own[column.code_of(own) >= 0] = np.nan
+            own.sort()
+    return measured
+
+
+def _choices(
+    values: np.ndarray, count: int, spacing: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Half are quantiles, and `spacing` picks the others from a column's distinct values."""
     shares = np.linspace(0, 1, count // 2)
     choices = np.empty((count, values.shape[1]), values.dtype)
     for column, ordered in enumerate(values.T):
         known = ordered[~np.isnan(ordered)] if not np.isnan(ordered[0]) else ordered[:1]
-        between = spaced(np.unique(known), (shares[1:] + shares[:-1]) / 2)
+        between = spacing(np.unique(known), (shares[1:] + shares[:-1]) / 2)
         choices[:, column] = np.r_[spaced(known, np.r_[shares, 0.5]), between]
     return choices
+
+
+def _by_ratios(distinct: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """These are about even in their logs, so that small totals are met as closely as large ones."""
+    logs = np.arcsinh(distinct / (np.quantile(np.abs(distinct.astype(float)), 0.02) or 1))
+    places = np.searchsorted(logs, logs[0] + shares * (logs[-1] - logs[0]))
+    return distinct[places.clip(max=len(distinct) - 1)]

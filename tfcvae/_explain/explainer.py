@@ -26,6 +26,7 @@ from tfcvae._explain.results import Contrast, Counterfactual, Explanation, Reaso
 from tfcvae._model.cards.base import ExactReasons
 from tfcvae._model.cards.comparison import runners_up
 from tfcvae._model.generator import Generator, generator_of
+from tfcvae._model.points_card import scale_of
 from tfcvae._model.predictor import Decisions, Predictor
 from tfcvae._model.trees.axis import Tree
 from tfcvae._novelty.ranking import UNUSUAL
@@ -253,7 +254,7 @@ class Explainer(ABC):
                 wanted = None if targets is None else targets[place]
                 changed = self.counterfactuals(batch, wanted, limits)
             decided, novelty = batch.decided, self.novelty(batch)
-            culprits = self.culprits(batch, novelty)
+            culprits, scores = self.culprits(batch, novelty), self._scores(decided)
             for i, probabilities in enumerate(decided.probabilities):
                 leaf = int(decided.leaves[i])
                 yield Explanation(
@@ -279,7 +280,12 @@ class Explainer(ABC):
                     photo_regions=None if ranked.photo_regions is None else ranked.photo_regions[i],
                     places=None if ranked.places is None else ranked.places[i],
                     rather_than=None if ranked.rather_than is None else ranked.rather_than[i],
+                    score=scores[i],
                 )
+
+    def _scores(self, decided: Decisions) -> Sequence[int | None]:
+        scale = scale_of(self.predictor)
+        return scale.score(decided.values[:, 0]).tolist() if scale else [None] * len(decided.values)
 
     def novelty(self, batch: Batch) -> np.ndarray | None:
         if (scale := self.reference.novelty) is None:
@@ -324,15 +330,14 @@ class Explainer(ABC):
         afresh, novelties = self.predictor.decide(x), [None] * len(ways)
         if scale and scale.ties:
             novelties = scale.of(self.predictor, self.schema, x, afresh, inputs).tolist()
-        for way, label, sure, novelty in zip(
-            ways, afresh.labels, afresh.confidence.tolist(), novelties, strict=True
-        ):
+        answers = afresh.labels, afresh.confidence.tolist(), novelties, self._scores(afresh)
+        for way, label, sure, novelty, score in zip(ways, *answers, strict=True):
             plausible = None if novelty is None else novelty <= UNUSUAL
             # A row that has its class already stays as it is, however odd.
             holds = self.schema.classes[label] == way.target and (
                 plausible is not False or not way.changes
             )
-            found = replace(way, confidence=sure, novelty=novelty, plausible=plausible)
+            found = replace(way, confidence=sure, novelty=novelty, plausible=plausible, score=score)
             yield replace(found, verified=True, alternatives=()) if holds else None
 
     def default_targets(self, batch: Batch) -> np.ndarray:

@@ -6,8 +6,9 @@ weights before they are normalised.
 """
 
 import itertools
+import math
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,6 +24,7 @@ from tfcvae._model.predictor import Predictor
 from tfcvae._novelty.ties.ties import Ties
 
 _CATEGORIES = 40
+_STOPS = 16  # Close choices cut the way from one usual number to the next into so many pieces.
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Features:
         self.is_word = self.idf > 0
         self.names[~self.is_word] = [c.name for c in columns if not isinstance(c, TextColumn)]
         self.places = np.cumsum(~self.is_word) - 1  # a column's index in the reference and the ties
-        self._options: dict[tuple[int, bool], Options] = {}
+        self._options: dict[tuple[int, Callable], Options] = {}
 
     @cached_property
     def named(self) -> dict[str, int]:
@@ -109,44 +111,83 @@ class Features:
         """Return the values that the feature has in other rows. A word is reset by its absence."""
         if self.is_word[feature]:
             return Options([0], np.zeros((1, 1), np.float32), np.ones(1), np.full(1, np.nan))
-        return self._cached(feature, typical=True)
+        return self._cached(feature, self._typical)
 
     def choices(self, feature: int) -> Options:
         """Return the values that a counterfactual may give a column: ones that training saw.
 
-        They are in order. A number that other columns determine has extra, finer values, which
-        weigh 0.
+        They are in order, and none is a special code. A number in steps also has the values on
+        either side of each cut. One that other columns determine has finer values, which weigh 0.
         """
-        return self._cached(feature, typical=False)
+        return self._cached(feature, self._choices)
 
-    def _cached(self, feature: int, *, typical: bool) -> Options:
-        if (feature, typical) not in self._options:
-            column, place = self.columns[feature], self.places[feature]
-            if typical:
-                stored, counts = np.unique(self.reference.typical[:, place], return_counts=True)
-            else:
-                stored, counts = self._choices(column, place)
+    def close_choices(self, feature: int) -> Options:
+        """Return the `choices`, with round numbers between them, which weigh 0 too."""
+        return self._cached(feature, self._close_choices)
+
+    def _cached(
+        self, feature: int, listed: Callable[[Column, int], tuple[np.ndarray, np.ndarray]]
+    ) -> Options:
+        if (feature, listed) not in self._options:
+            column = self.columns[feature]
+            stored, counts = listed(column, self.places[feature])
             values = [_plain(column, number) for number in stored]
-            if not typical:
+            if listed != self._typical:
                 values = [_as_spelled(value, stored[0], stored[-1]) for value in values]
             series, numbers = as_series(column, values), np.full(len(values), np.nan)
             if isinstance(column, NumberColumn):
                 numbers = column.numbers(series)
             shares = counts / max(counts.sum(), 1)
-            self._options[feature, typical] = Options(
-                values, column.encode(series), shares, numbers
-            )
-        return self._options[feature, typical]
+            self._options[feature, listed] = Options(values, column.encode(series), shares, numbers)
+        return self._options[feature, listed]
+
+    def _typical(self, _: Column, place: int) -> tuple[np.ndarray, np.ndarray]:
+        return np.unique(self.reference.typical[:, place], return_counts=True)
 
     def _choices(self, column: Column, place: int) -> tuple[np.ndarray, np.ndarray]:
         """Return a category's slots or a number's values, and their weights."""
         if isinstance(column, CategoryColumn):
             slots = np.argsort(column.counts)[::-1][:_CATEGORIES]
             return slots, np.array(column.counts)[slots]
+        assert isinstance(column, NumberColumn)
         coarse = self.reference.choices[:, place]
-        numbers = np.unique(np.r_[coarse, self.reference.finer_of(place).astype(coarse.dtype)])
-        numbers = numbers[~np.isnan(numbers)]
-        return numbers, np.isin(numbers, coarse).astype(int)
+        if column.stepped:
+            coarse = np.r_[coarse, _beside_cuts(column, coarse[~np.isnan(coarse)])]
+        return _merged(column, coarse, self.reference.finer_of(place))
+
+    def _close_choices(self, column: Column, place: int) -> tuple[np.ndarray, np.ndarray]:
+        numbers, weights = self._choices(column, place)
+        if not isinstance(column, NumberColumn):
+            return numbers, weights
+        usual, stops = numbers[weights > 0], [numbers]
+        for low, high in itertools.pairwise(usual.tolist()):
+            digits = -int(np.floor(np.log10((high - low) / _STOPS)))
+            own = np.linspace(low, high, _STOPS + 1)[1:-1]
+            stops.append(own.round(min(digits, 0) if column.integer else digits))
+        return _merged(column, usual, np.concatenate(stops))
+
+
+def _merged(
+    column: NumberColumn, usual: np.ndarray, finer: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct measurements among both, with the weight 1 for a usual one."""
+    numbers = np.unique(np.r_[usual, finer.astype(usual.dtype)])
+    numbers = numbers[~np.isnan(numbers) & (column.code_of(numbers) < 0)]
+    return numbers, np.isin(numbers, usual).astype(int)
+
+
+def _beside_cuts(column: NumberColumn, seen: np.ndarray) -> np.ndarray:
+    """Return each bin's nearest values to its neighbours, in the unit in which `seen` are given."""
+    cuts = np.array(column.edges[1:])
+    if not len(cuts) or not np.ptp(seen):
+        return np.zeros(0)
+    # Six digits survive both float32 and printing.
+    digits = 5 - int(np.floor(np.log10(np.abs(cuts).max() or np.ptp(seen))))
+    digits = min(digits, 0) if column.integer else digits
+    whole = np.round(seen * 10.0**digits)
+    unit = math.gcd(*map(int, whole - whole[0])) or 1
+    above = whole[0] + unit * np.ceil(((cuts * 10.0**digits).round(3) - whole[0]) / unit)
+    return (np.r_[above - unit, above] / 10.0**digits).round(digits).clip(column.min, column.max)
 
 
 def as_cells(column: Column, values: pd.Series) -> np.ndarray:

@@ -94,7 +94,9 @@ class Reason:
     value: Cell
     weight: float
     without: float | None
-    kind: str  # "column", "word", "region", "part", "place", or the "lack" of a part or class
+    # This is "column", "word", "region", "part", "place", the "lack" of a part or class, or a
+    # "statement", which is its wording alone.
+    kind: str
     wording: str | None = None  # what `edit --name` calls the feature
 
     def __str__(self) -> str:
@@ -122,24 +124,27 @@ class Reasons:
     photo_regions: tuple[PhotoRegions, ...] | None = None  # where each photo's parts were seen
     places: tuple[Places, ...] | None = None  # where each image's evidence maps found points
     rather_than: np.ndarray | None = None  # (rows,): the class that the reasons weigh against
+    # These stand in place of the schema's wordings, with None where a feature has its own name.
+    wording: np.ndarray | None = None
 
     def of_row(self, row: int, wordings: Iterable[Sequence[str]] = ()) -> tuple[Reason, ...]:
         """Return one row's reasons. `wordings` are the names that a schema gives to terms."""
-        given = {term: text for term, text in wordings}  # noqa: C416
-        held = [each.name for each in fields(Reason) if each.name != "wording"]
-        return tuple(
-            Reason(
-                **{name: getattr(self, name).item(row, rank) for name in held},
-                wording=given.get(self.feature.item(row, rank)),
-            )
+        given: dict[str, Any] = {term: text for term, text in wordings}  # noqa: C416
+        held = [each.name for each in fields(Reason) if getattr(self, each.name) is not None]
+        found = (
+            {name: getattr(self, name).item(row, rank) for name in held}
             for rank in np.flatnonzero(~np.isnan(self.weight[row]))
         )
+        return tuple(Reason(**{"wording": given.get(each["feature"]), **each}) for each in found)
 
     def wordings(self, wordings: Iterable[Sequence[str]] = ()) -> np.ndarray:
         """Return `str` of each reason, or None where there is none, (rows, ranks)."""
         called = self.feature.astype(object)
-        for term, text in wordings:
-            called[self.feature == term] = text
+        if self.wording is None:
+            for term, text in wordings:
+                called[self.feature == term] = text
+        else:
+            called = np.where(self.wording.astype(bool), self.wording, called)
         spelled = np.frompyfunc(_wording, 3, 1)(called, self.value, self.kind)
         return np.where(np.isnan(self.weight), np.array(None), spelled)
 
@@ -154,15 +159,18 @@ class Change:
     removed: tuple[str, ...] = ()
     added: tuple[str, ...] = ()
     follows: bool = False  # It is made only so that the row stays possible.
+    wording: str | None = None  # what `edit --name` calls the column
 
     def __str__(self) -> str:
         edits = {"remove": self.removed, "add": self.added}
         words = "; ".join(f"{verb} {', '.join(each)}" for verb, each in edits.items() if each)
-        return f"{self.column}: {words or f'{spell(self.before)} → {spell(self.after)}'}"
+        values = f"{spell(self.before)} → {spell(self.after)}"
+        return f"{self.wording or self.column}: {words or values}"
 
     def to_json(self) -> dict[str, object]:
         cell: dict[str, object] = {"column": self.column, "from": self.before, "to": self.after}
         cell |= {"follows": True} if self.follows else {}
+        cell |= {"wording": self.wording} if self.wording else {}
         words = {"removed": list(self.removed), "added": list(self.added)}
         return cell | words if self.removed or self.added else cell
 
@@ -197,6 +205,7 @@ class Counterfactual:
     similar: SimilarText | None = None
     plausible: bool | None = None
     novelty: float | None = None
+    score: int | None = None  # the changed row's, on a card with a scale
     # These change other columns, and are found only if they were asked for.
     alternatives: tuple["Counterfactual", ...] = ()
     input: Any = field(default=None, repr=False)
@@ -208,6 +217,8 @@ class Counterfactual:
     def to_json(self) -> dict[str, object]:
         plain = {key: getattr(self, key) for key in ("target", "verified", "confidence")}
         plain["changes"] = [change.to_json() for change in self.changes]
+        if self.score is not None:
+            plain["score"] = self.score
         if self.not_offered:
             plain["not_offered"] = self.not_offered
         if self.withheld:
@@ -243,6 +254,7 @@ class Explanation:
     rather_than: str | None = None  # the runner-up, where the reasons are points against it
     unusual_column: str | None = None  # the column of an unusual row that fits the others least
     alternatives: tuple[Counterfactual, ...] | None = None  # None unless they were asked for
+    score: int | None = None  # on a card with a scale
 
     @property
     def regions(self) -> tuple[Region, ...]:
@@ -258,6 +270,7 @@ class Explanation:
         others = self.alternatives
         return {
             **{key: getattr(self, key) for key in plain},
+            **({} if self.score is None else {"score": self.score}),
             "leaf_name": self.leaf_name,
             "unusual_column": self.unusual_column,
             "path": [asdict(step) | self._cells_at(step) for step in self.path],

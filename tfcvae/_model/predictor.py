@@ -66,14 +66,15 @@ class Decisions(ABC):
         others[rows, labels] = -np.inf
         return self.logits[rows, labels] - np.logaddexp.reduce(others, axis=1)
 
-    def leads(self, label: int) -> np.ndarray:
-        """(rows,): a class's log odds against its strongest rival, past any cut-off.
+    def leads(self, labels: np.ndarray | int) -> np.ndarray:
+        """(rows,): each label's log odds against its strongest rival, past any cut-off.
 
         The class wins only where they are above 0.
         """
-        leads = self.logits[:, label] - np.delete(self.logits, label, axis=1).max(axis=1)
-        leads -= self.tree.log_odds_needed(label)
-        return np.where(self.labels == label, leads, np.minimum(leads, 0))
+        others, rows = self.logits.copy(), np.arange(len(self.values))
+        others[rows, labels] = -np.inf
+        leads = self.logits[rows, labels] - others.max(axis=1) - self.tree.log_odds_needed(labels)
+        return np.where(self.labels == labels, leads, np.minimum(leads, 0))
 
 
 class Predictor(ABC):

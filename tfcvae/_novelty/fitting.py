@@ -12,7 +12,7 @@ from tfcvae._data import Rows, Schema
 from tfcvae._data.rows import concatenated
 from tfcvae._model.generator import Generator
 from tfcvae._model.predictor import Predictor
-from tfcvae._novelty.ranking import ORDINARY, Novelty, measured, weights_of
+from tfcvae._novelty.ranking import Novelty, measured, weights_of
 from tfcvae._novelty.signs.base import LearnedSign, Sign, Subjects
 from tfcvae._novelty.signs.distance import ClassDistance
 from tfcvae._novelty.signs.network import NETWORK_SIGNS
@@ -34,7 +34,7 @@ _CELLS, _FEWEST_SAMPLED = 2**25, 64  # These bound a sample of a table, whose te
 # trained again for each fold, so it makes do with as few as can show one row in a hundred.
 _ENOUGH_HELD, _ENOUGH_FOR_A_NETWORK, _FOLDS = 300, 100, 5
 _JUST_ABOVE = 0.02  # Rows that repeat a score count as this much higher.
-_LEAST_TO_COMPARE, _LEAST_OF_A_CLASS = 10, 40
+_LEAST_TO_COMPARE = 10
 _TAIL, _TAIL_IN_DEVIATIONS, _MADS_A_DEVIATION = 0.98, 2.05, 1.4826
 
 Fitted = tuple[tuple[Sign, ...], Ties | None]
@@ -52,17 +52,17 @@ def fit_novelty(
     validation = train.take(slice(0)) if validation is None else validation
     if len(validation) >= (_ENOUGH_FOR_A_NETWORK if plan.network else _ENOUGH_HELD):
         fitted = plan.fitted(train)
-        return _ranked(fitted, *plan.measured(fitted, validation), predictor.tree.num_classes)
+        return _ranked(fitted, plan.measured(fitted, validation))
     every = concatenated(train, validation) if len(validation) else train
     found = [
         plan.measured(plan.fitted(every.take(rest), fold_of=every), every.take(held))
         for rest, held in _folds(every)
     ]
-    values, labels = map(np.concatenate, zip(*found, strict=True))
+    values = np.concatenate(found)
     if plan.network and len(validation) >= _LEAST_TO_COMPARE:
         own = values[:, : len(plan.network)]
-        own[:] = _moved_to(own, plan.measured((plan.network, None), validation)[0])
-    return _ranked(plan.fitted(every), values, labels, predictor.tree.num_classes)
+        own[:] = _moved_to(own, plan.measured((plan.network, None), validation))
+    return _ranked(plan.fitted(every), values)
 
 
 @dataclass(frozen=True)
@@ -100,10 +100,9 @@ class _Plan:
             ties = fit_ties(self.tied, np.random.default_rng(0).permutation(x), binned_for)
         return (*self.network, *learned), ties
 
-    def measured(self, fitted: Fitted, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        """For a sample of these rows, the signs' values and the predicted classes."""
-        subjects = self._subjects(self._sample(rows, _HELD_ROWS))
-        return measured(*fitted, subjects), subjects.decided.labels
+    def measured(self, fitted: Fitted, rows: Rows) -> np.ndarray:
+        """The signs' values for a sample of these rows."""
+        return measured(*fitted, self._subjects(self._sample(rows, _HELD_ROWS)))
 
     def _subjects(self, rows: Rows) -> Subjects:
         return Subjects(self.predictor, self.schema, rows.inputs)
@@ -140,12 +139,12 @@ def _deviation(values: np.ndarray) -> np.ndarray:
     return _MADS_A_DEVIATION * np.median(np.abs(values - np.median(values, axis=0)), axis=0)
 
 
-def _ranked(fitted: Fitted, values: np.ndarray, labels: np.ndarray, classes: int) -> Novelty:
-    """`values` are the signs of held-out rows, and `labels` their predicted classes."""
+def _ranked(fitted: Fitted, values: np.ndarray) -> Novelty:
+    """`values` are the signs of held-out rows."""
     signs, ties = fitted
     is_blank = (values[:, : len(signs)] == [sign.blank for sign in signs]).any(axis=1)
     if not is_blank.all():
-        values, labels = values[~is_blank], labels[~is_blank]
+        values = values[~is_blank]
     centre = np.median(values, axis=0)
     least = [*(sign.least_spread for sign in signs), *(Ties.least_spreads if ties else ())]
     if signs == NETWORK_SIGNS and ties is None:
@@ -157,9 +156,5 @@ def _ranked(fitted: Fitted, values: np.ndarray, labels: np.ndarray, classes: int
     # Of rows with one score, none is more ordinary than another, so repeats count just above it.
     is_repeat = pd.Series(each).duplicated().to_numpy()
     scores, counts = np.unique(each + _JUST_ABOVE * is_repeat, return_counts=True)
-    by_class = (each[labels == label] for label in range(classes))
-    ordinary = [
-        np.quantile(own if len(own) >= _LEAST_OF_A_CLASS else each, ORDINARY) for own in by_class
-    ]
     ranks = np.cumsum(counts) / (len(each) + 1)
-    return Novelty(centre, spread, scores, ranks, ties, np.array(ordinary) if ties else None, signs)
+    return Novelty(centre, spread, scores, ranks, ties, signs)

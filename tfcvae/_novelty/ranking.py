@@ -21,10 +21,9 @@ from tfcvae._novelty.ties.ties import Ties
 
 # One ordinary input in a hundred lies above this.
 UNUSUAL = 0.99
-# Rows below this rank are plainly ordinary, and a counterfactual aims to be among them.
-ORDINARY = 0.95
+_ORDINARY = 0.95  # Rows below this rank are plainly ordinary.
 _FILE = "novelty.npz"
-_ARRAYS = ("centre", "spread", "scores", "ranks", "ordinary")
+_ARRAYS = ("centre", "spread", "scores", "ranks")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +38,6 @@ class Novelty:
     scores: np.ndarray  # These are those rows' distinct scores, in order.
     ranks: np.ndarray
     ties: Ties | None = None  # Only tables and flat arrays have them, from format 2.
-    ordinary: np.ndarray | None = None  # With ties, each class has a score that few rows pass.
     signs: tuple[Sign, ...] = NETWORK_SIGNS  # Formats 1 and 2 name none, and have these two.
 
     @property
@@ -96,7 +94,7 @@ class Novelty:
         names, start = np.full(len(novelty), None), 0
         if self.ties is None or not (novelty > UNUSUAL).any():
             return names
-        bounds = self.bounds(self.score_at(ORDINARY))
+        bounds = self.bounds(self.score_at(_ORDINARY))
         for batch in flat_chunks(x):
             rows = np.flatnonzero(novelty[start : start + len(batch)] > UNUSUAL)
             values = self.ties.reader.values(batch[rows])
@@ -108,7 +106,7 @@ class Novelty:
         return names
 
     def save(self, folder: Path) -> None:
-        arrays = {name: own for name in _ARRAYS if (own := getattr(self, name)) is not None}
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
         arrays["signs"] = np.array([sign.name for sign in self.signs], str)
         for each in filter(None, [*self.signs, self.ties]):
             arrays |= each.to_arrays()
@@ -117,7 +115,7 @@ class Novelty:
     @classmethod
     def load(cls, folder: Path) -> Self:
         with opening(folder / _FILE), np.load(folder / _FILE) as saved:
-            own: dict[str, Any] = {name: saved[name] for name in _ARRAYS if name in saved}
+            own: dict[str, Any] = {name: saved[name] for name in _ARRAYS}
             if "signs" in saved:
                 own["signs"] = tuple(SIGNS[name].from_arrays(saved) for name in saved["signs"])
             has_ties = any(name.startswith(Ties.prefix) for name in saved)

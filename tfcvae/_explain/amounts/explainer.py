@@ -1,6 +1,6 @@
 """Give each row's amount with the points behind it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self, cast
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from tfcvae._data import Rows, Schema
 from tfcvae._explain.amounts.reaching import reach
-from tfcvae._explain.amounts.results import AmountExplanation, AmountReason
+from tfcvae._explain.amounts.results import AmountCounterfactual, AmountExplanation, AmountReason
 from tfcvae._explain.counterfactuals.limits import NO_LIMITS, Limits
 from tfcvae._explain.explainer import REASONS, Batch
 from tfcvae._explain.modalities import explainer_for
@@ -88,10 +88,10 @@ class AmountExplainer:
             ranked, shown = self.reasons(batch, reasons), self.table.records(some)
             found, novelty = self.model.predict(batch.x, some.covers), self.table.novelty(batch)
             culprits = self.table.culprits(batch, novelty)
-            for i, record in enumerate(shown):
-                way = None
-                if targets is not None:
-                    way = reach(self.table, some.take([i]), float(targets[place][i]), limits)
+            ways: Sequence[AmountCounterfactual | None] = [None] * len(some)
+            if targets is not None:
+                ways = reach(self.table, batch, np.asarray(targets[place], float), limits)
+            for i, (record, way) in enumerate(zip(shown, ways, strict=True)):
                 has_label = some.labels is not None and not np.isnan(some.labels[i])
                 yield AmountExplanation(
                     id=some.ids[i],

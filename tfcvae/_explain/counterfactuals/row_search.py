@@ -1,30 +1,30 @@
 """Find counterfactuals and their alternatives for the rows of a table or an array."""
 
-from collections import deque
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from typing import cast
 
 import numpy as np
 
-from tfcvae._data import NumberColumn, Schema, TextColumn
-from tfcvae._explain.counterfactuals.edits import KEPT, Edits
+from tfcvae._data import Column, NumberColumn, Schema, TextColumn
+from tfcvae._explain.counterfactuals.aim import Aim
+from tfcvae._explain.counterfactuals.alternatives import advice_for
+from tfcvae._explain.counterfactuals.edits import Edits
 from tfcvae._explain.counterfactuals.limits import Limits
-from tfcvae._explain.counterfactuals.search import EditedRow, Search
+from tfcvae._explain.counterfactuals.search import Advice
+from tfcvae._explain.counterfactuals.trials import Trials
 from tfcvae._explain.features import Features, as_series, reworded
 from tfcvae._explain.reasons.occlusion import MEASURED
 from tfcvae._explain.reasons.text_terms import promise_of_places
 from tfcvae._explain.results import Cell, Change
 from tfcvae._model.cards.columns import ColumnCards
 from tfcvae._model.generator import generator_of
-from tfcvae._model.predictor import Decisions
-from tfcvae._novelty.ranking import UNUSUAL
 
 _MAX_CELLS = 2**18  # This limits the columns tried, times the tensor's width.
 _MOST_WORDS = 64
-_TRIES_AN_ALTERNATIVE = 3
-_ROUNDING = 1e-3  # A novelty score may differ this much between one batch and another.
+_EDITS_AT_ONCE = 2**16  # This limits the rows that are searched together, times their usual edits.
 
 
 def change_rows(
@@ -32,7 +32,7 @@ def change_rows(
     schema: Schema,
     x: np.ndarray,
     cells: Callable[[int], np.ndarray],
-    targets: np.ndarray,
+    aim: Aim,
     limits: Limits,
 ) -> Iterator[tuple[int, list[tuple[Change, ...]]]]:
     """Yield each row whose search succeeds, with the changes of each way that was found.
@@ -40,12 +40,10 @@ def change_rows(
     `cells` gives a feature's column.
     """
     names = [column.name for column in space.columns]
-    free = ~np.isin(names, limits.fixed)
     rises, falls = np.isin(names, limits.up_only), np.isin(names, limits.down_only)
-    decided = space.predictor.decide(space.normalised(x))
-    strangeness, strangest = _ordinariness(space, schema, x, decided, targets)
-    promise, tied = _promise(space, x, targets, free), _tied(space, free)
-    edits_of = lru_cache(1)(lambda features: Edits.of(space, np.array(features)))
+    is_there = aim.is_reached(space.predictor.decide(space.normalised(x)))
+    for row in np.flatnonzero(is_there).tolist():
+        yield row, [()]
 
     def cell(row: int, feature: int) -> Cell:
         return cells(feature)[row]
@@ -57,39 +55,50 @@ def change_rows(
             return column.numbers(as_series(column, list(cells(feature))))
         return np.full(len(x), np.nan)
 
-    for index, row in enumerate(x):
-        columns, words = _promising(space, row, promise[index], free)
-        features = np.r_[np.union1d(columns, tied), words].astype(int)
-        if decided.labels[index] == targets[index]:
-            yield index, [()]
-        elif len(features):
-            edits, own = edits_of(tuple(features)), np.array([numbers(f)[index] for f in features])
-            costs, rise = edits.costs(row, own), edits.numbers - own[edits.slots]
-            # A missing cell has no direction.
-            costs[rises[features][edits.slots] & ~(rise > 0)] = np.inf
-            costs[falls[features][edits.slots] & ~(rise < 0)] = np.inf
-            may_push = np.isin(features, np.r_[columns, words])
-            for most in np.unique(strangest[index]):
-                search = Search(edits, row, targets[index], costs, may_push, strangeness, most)
-                if ways := _ways(search, limits.alternatives):
-                    yield index, [_changes(edits, each, partial(cell, index)) for each in ways]
-                    break
+    tied = np.flatnonzero(~space.is_word) if space.ties else ()
+    measured = np.reshape(
+        [_measurements(space.columns[f], numbers(f)) for f in tied], (-1, len(x))
+    ).T
+    in_play = _in_play(space, x, aim.classes, ~np.isin(names, limits.fixed), ~is_there)
+    for features, alike in in_play.items():
+        edits = Edits.of(space, np.array(features), is_exact=aim.is_exact)
+        step = max(1, _EDITS_AT_ONCE // max(len(edits.coarse), 1))
+        for rows in np.split(np.array([*alike]), range(step, len(alike), step)):
+            own = np.column_stack([numbers(feature)[rows] for feature in features])
+            costs = edits.costs(x[rows], own)
+            for is_bound, has_way in ((rises, np.greater), (falls, np.less)):
+                at = np.flatnonzero(is_bound[edits.features][edits.slots])
+                # A missing cell has no direction.
+                is_allowed = has_way(edits.numbers[at], own[:, edits.slots[at]])
+                costs[:, at] = np.where(is_allowed, costs[:, at], np.inf)
+            may_push = np.array([alike[row] for row in rows])
+            trials = Trials(schema, edits, aim, rows, x[rows], measured[rows], costs, may_push)
+            for row, ways in zip(
+                rows.tolist(), advice_for(trials, limits.alternatives), strict=True
+            ):
+                if ways:
+                    yield row, [_changes(edits, schema, way, partial(cell, row)) for way in ways]
 
 
-def _ordinariness(
-    space: Features, schema: Schema, x: np.ndarray, decided: Decisions, targets: np.ndarray
-) -> tuple[Callable[[np.ndarray, Decisions], np.ndarray], np.ndarray]:
-    """Return a function that scores rows' novelty, and two limits on it for each row, (rows, 2).
+def _measurements(column: Column, numbers: np.ndarray) -> np.ndarray:
+    """Return the numbers that orders bind. The median stands in where training had no gaps."""
+    if not isinstance(column, NumberColumn):
+        return numbers
+    filled = numbers if column.has_missing else np.nan_to_num(numbers, nan=column.median)
+    return np.where(column.code_of(numbers) < 0, filled, np.nan)
 
-    A counterfactual first tries to be no stranger than the target's own rows, or than the row was.
-    Failing that, it may be anything short of unusual.
-    """
-    novelty = space.reference.novelty
-    if novelty is None or novelty.ordinary is None:
-        return lambda x, _: np.zeros(len(x)), np.zeros((len(x), 2))
-    score = partial(novelty.score, space.predictor, schema)
-    most = np.maximum(score(space.normalised(x), decided) + _ROUNDING, novelty.ordinary[targets])
-    return score, np.minimum(np.c_[most, np.inf + most], novelty.score_at(UNUSUAL) - _ROUNDING)
+
+def _in_play(
+    space: Features, x: np.ndarray, targets: np.ndarray, free: np.ndarray, is_open: np.ndarray
+) -> dict[tuple[int, ...], dict[int, np.ndarray]]:
+    """Group the open rows by the features that they may change. Each marks those it may push."""
+    promise, tied = _promise(space, x, targets, free), _tied(space, free)
+    groups: dict[tuple[int, ...], dict[int, np.ndarray]] = defaultdict(dict)
+    for row in np.flatnonzero(is_open).tolist():
+        columns, words = _promising(space, x[row], promise[row], free)
+        if len(features := np.r_[np.union1d(columns, tied), words].astype(int)):
+            groups[tuple(features.tolist())][row] = np.isin(features, np.r_[columns, words])
+    return groups
 
 
 def _tied(space: Features, free: np.ndarray) -> np.ndarray:
@@ -97,7 +106,8 @@ def _tied(space: Features, free: np.ndarray) -> np.ndarray:
     columns = np.flatnonzero(~space.is_word)
     if (ties := space.ties) is None:
         return columns[:0]
-    tied = columns[np.unique(np.r_[ties.sums.knots.columns, ties.holes.first, ties.holes.second])]
+    pairs = np.r_[ties.holes.first, ties.holes.second, ties.orders.lesser, ties.orders.greater]
+    tied = columns[np.union1d(ties.sums.knots.columns, pairs)]
     return tied[free[tied]]
 
 
@@ -134,45 +144,24 @@ def _promising(
     )
 
 
-def _ways(search: Search, alternatives: int) -> list[EditedRow]:
-    """Return the best way, then others. Each leaves alone a feature of each earlier one."""
-    found: list[EditedRow] = []
-    bans, seen = deque([frozenset[int]()]), set()
-    hopeless: list[frozenset[int]] = []
-    tries = 1 + _TRIES_AN_ALTERNATIVE * alternatives
-    while bans and tries and len(found) <= alternatives:
-        banned = bans.popleft()
-        if banned in seen or any(each <= banned for each in hopeless):
-            continue
-        seen.add(banned)
-        way = next((each for each in found if (each.state[list(banned)] == KEPT).all()), None)
-        if way is None:
-            costs = np.where(np.isin(search.edits.slots, list(banned)), np.inf, search.costs)
-            tries, way = tries - 1, replace(search, costs=costs).best()
-            if way is None:
-                hopeless.append(banned)
-                continue
-            if not any(np.array_equal(way.state == KEPT, each.state == KEPT) for each in found):
-                found.append(way)
-        bans.extend(banned | {slot} for slot in np.flatnonzero(way.is_pushed).tolist())
-    return found[:1] + sorted(found[1:], key=lambda each: each.price)
-
-
-def _changes(edits: Edits, way: EditedRow, own: Callable[[int], Cell]) -> tuple[Change, ...]:
-    """List a way's changes: the pushes first, and then what follows from them."""
-    space, changes = edits.space, []
-    words: dict[tuple[str, str], list[str]] = {}
-    for slot in np.flatnonzero(way.state != KEPT):
+def _changes(
+    edits: Edits, schema: Schema, way: Advice, own: Callable[[int], Cell]
+) -> tuple[Change, ...]:
+    """List a way's changes in its order. A text is one change, in the place of its top word."""
+    space, changes = edits.space, dict[str, Change]()
+    for rank, (slot, edit) in enumerate(zip(way.slots, way.edits, strict=True)):
         column = space.columns[feature := edits.features[slot]]
+        change = Change(
+            column=column.name,
+            before=own(feature),
+            after=edits.value(edit),
+            follows=rank >= way.mains,
+            wording=wording if (wording := schema.wording(column.name)) != column.name else None,
+        )
         if isinstance(column, TextColumn):
-            word = column.vocabulary[space.starts[feature] - column.start]
-            words.setdefault((column.name, str(own(feature))), []).append(word)
-        else:
-            after, follows = edits.value(way.state[slot]), not way.is_pushed[slot]
-            changes.append(
-                Change(column=column.name, before=own(feature), after=after, follows=follows)
-            )
-    for (name, text), removed in words.items():
-        after = reworded(text, removed, ())
-        changes.append(Change(column=name, before=text, after=after, removed=tuple(removed)))
-    return tuple(sorted(changes, key=lambda change: change.follows))
+            change = changes.get(column.name, change)
+            removed = (*change.removed, column.vocabulary[space.starts[feature] - column.start])
+            after = reworded(str(change.before), removed, ())
+            change = replace(change, after=after, removed=removed)
+        changes[column.name] = change
+    return tuple(changes.values())

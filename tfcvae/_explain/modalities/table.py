@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import cast
 
 import numpy as np
@@ -13,11 +13,13 @@ from tfcvae._data.names import listed, meant, nearest, quoted, tidy
 from tfcvae._errors import InputError
 from tfcvae._explain.checks.controls import changed_at_random, reset_reasons, swapped, used_columns
 from tfcvae._explain.checks.verdicts import ReasonCheck, SplitCheck, reason_check, split_check
+from tfcvae._explain.counterfactuals.aim import Aim
 from tfcvae._explain.counterfactuals.limits import Asked, Limits
 from tfcvae._explain.counterfactuals.row_search import change_rows
 from tfcvae._explain.explainer import Batch, Explainer
 from tfcvae._explain.features import Features, as_cells, as_series
 from tfcvae._explain.reasons.occlusion import occlusion
+from tfcvae._explain.reasons.statements import stated
 from tfcvae._explain.reasons.text_terms import named_words, telling_words
 from tfcvae._explain.reference import arrivals, children
 from tfcvae._explain.results import Change, Contrast, Counterfactual, Reasons, Record
@@ -68,6 +70,13 @@ class TableExplainer(Explainer):
         return as_cells(column, self.values(rows, column))
 
     def reasons(self, batch: Batch, count: int) -> Reasons:
+        cards = self.column_cards
+        names, tie_breaks = (cards.names, cards.tie_breaks) if cards else (self.features.names, 0.0)
+        ranked = partial(self._ranked, batch)
+        return stated(ranked, count, self.schema, batch.labels, list(names), tie_breaks)
+
+    def _ranked(self, batch: Batch, count: int) -> Reasons:
+        """Give each feature as a reason of its own, whatever its wording."""
         if cards := self.column_cards:
             return self._exact_reasons(cards, batch, count)
         features, x = self.features, self.features.unnormalised(batch.rows, batch.x)
@@ -113,7 +122,7 @@ class TableExplainer(Explainer):
         x = features.unnormalised(batch.rows, batch.x)
         cells = cache(lambda feature: self.cells(batch.rows, features.columns[feature]))
         found = {}
-        for row, ways in change_rows(features, self.schema, x, cells, targets, limits):
+        for row, ways in change_rows(features, self.schema, x, cells, Aim(targets), limits):
             name = self.schema.classes[targets[row]]
             best, *others = (
                 Counterfactual(target=name, changes=way, input=self.changed(records[row], way))
@@ -148,7 +157,7 @@ class TableExplainer(Explainer):
 
     def check_reasons(self, batch: Batch) -> ReasonCheck:
         """Reset each row's top reasons together, or as many of its other features."""
-        features, shown = self.features, self.reasons(batch, self.top)
+        features, shown = self.features, self._ranked(batch, self.top)
         reasons = [
             [features.named[name] for name in names[~np.isnan(weights)] if name in features.named]
             for names, weights in zip(shown.feature, shown.weight, strict=True)
@@ -214,7 +223,7 @@ class TableExplainer(Explainer):
         cls, schema: Schema, rows: Rows, x: np.ndarray, left: np.ndarray, right: np.ndarray
     ) -> tuple[Contrast, ...]:
         def numbers(column: NumberColumn) -> np.ndarray:
-            return column.numbers(cls.values(rows, column))
+            return column.measurements(cls.values(rows, column))
 
         return find_contrasts(cls.columns(schema), schema.feature_names, numbers, x, left, right)
 

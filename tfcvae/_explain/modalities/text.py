@@ -12,9 +12,13 @@ from tfcvae._explain.results import Reasons
 
 class TextExplainer(ProseExplainer):
     def reasons(self, batch: Batch, count: int) -> Reasons:
+        """Each word is a reason of its own, whatever its wording."""
+        return self._ranked(batch, count)
+
+    def _ranked(self, batch: Batch, count: int) -> Reasons:
         """With scorecards, give the points for the predicted class rather than the runner-up."""
         if (cards := self.word_cards) is None:
-            return super().reasons(batch, count)
+            return super()._ranked(batch, count)
         (column,) = self.schema.text_columns
         counts = column.counts(batch.rows.inputs[column.name])
         x = column.weighted(counts)

@@ -3,6 +3,8 @@
 import numpy as np
 import tensorflow as tf
 
+from tfcvae._data.schema.columns.numbers import CLIP
+from tfcvae._novelty.ties.orders import Orders
 from tfcvae._novelty.ties.ties import Ties
 from tfcvae._novelty.ties.values import FARTHEST, MISSING, STRIDE, Marks
 
@@ -32,12 +34,25 @@ def tie_signs(ties: Ties, flat: tf.Tensor) -> tf.Tensor:
     if len(holes.first):
         first, second = (tf.gather(bins, side, axis=1) for side in (holes.first, holes.second))
         depths = tf.gather(holes.depth, first * holes.width + second + holes.offset)
+    if len(ties.orders.lesser):
+        depths = tf.concat([depths, _order_depths(ties.orders, values)], axis=1)
     joint = _weighted_rows(groups.log_chances, bins, tf.ones_like(bins, tf.float64))
     surprise = -tf.reduce_logsumexp(joint + groups.log_shares, axis=1)
     worst = [
         tf.cast(tf.reduce_max(each, axis=1), tf.float64) for each in (excess, residuals, depths)
     ]
     return tf.stack([*worst, surprise], axis=1)
+
+
+def _order_depths(orders: Orders, values: tf.Tensor) -> tf.Tensor:
+    """`Orders.depths`."""
+    lesser, greater = (
+        tf.cast(tf.gather(values, side, axis=1), tf.float64)
+        for side in (orders.lesser, orders.greater)
+    )
+    are_known = (lesser > -CLIP) & (lesser < MISSING / 2) & (greater < CLIP)
+    are_broken = are_known & (lesser * orders.scales[0] - greater * orders.scales[1] > orders.slack)
+    return tf.cast(are_broken, tf.float32) * orders.depth.astype(np.float32)
 
 
 def upper_bounds(ordered: np.ndarray, values: tf.Tensor) -> tf.Tensor:

@@ -6,11 +6,20 @@ import numpy as np
 from scipy.stats import rankdata
 
 from tfcvae._data import CategoryColumn, NumberColumn
+from tfcvae._novelty.ties.orders import fit_orders
 from tfcvae._novelty.ties.sums import fit_sums, zero_of
 from tfcvae._novelty.ties.ties import Groups, Holes, Ranges, Ties
-from tfcvae._novelty.ties.values import MISSING, Marks, Reader, Tied, as_matrix
+from tfcvae._novelty.ties.values import (
+    FLAG_STEP,
+    MISSING,
+    Marks,
+    Reader,
+    Tied,
+    as_matrix,
+    flag_values,
+)
 
-_MOST_TIED = 96  # At most this many columns get sums and holes.
+_MOST_TIED = 96  # At most this many columns get sums, holes and orders.
 _SCREENED_FEATURES, _PARTNERS = 2048, 3
 # A pair of numbers has about this many rows in each of its cells, and a number this many bins.
 _ROWS_A_CELL, _MOST_BINS = 25, 16
@@ -41,15 +50,16 @@ def fit_ties(columns: Sequence[Tied], x: np.ndarray, binned_for: int) -> Ties:
         sums=fit_sums(columns, values, tied),
         holes=_holes(marks, bins, tied),
         groups=_groups(marks, bins),
+        orders=fit_orders(columns, values, tied),
     )
 
 
 def _edges(column: Tied, values: np.ndarray, count: int) -> np.ndarray:
     if isinstance(column, CategoryColumn):
         return np.arange(column.stop - column.start + 1.0)
-    known, missing = values[values < MISSING / 2], [MISSING / 2] * column.has_missing
+    known, flags = values[values < MISSING / 2], flag_values(column) - FLAG_STEP / 2
     if not len(known):
-        return np.r_[0.0, missing]
+        return np.r_[0.0, flags]
     distinct, counts = np.unique(known, return_counts=True)
     edges = distinct
     if len(distinct) > count:
@@ -59,7 +69,7 @@ def _edges(column: Tied, values: np.ndarray, count: int) -> np.ndarray:
         edges = np.r_[distinct[inner], further[(further > distinct[0]) & (further < distinct[-1])]]
     atoms = distinct[counts >= _ATOM * len(known)]
     # Edges lie a little below values, which a text may spell with a digit less.
-    return np.unique(np.r_[edges - 2e-6, atoms - 2e-6, atoms + 2e-6, missing].round(7))
+    return np.unique(np.r_[edges - 2e-6, atoms - 2e-6, atoms + 2e-6, flags].round(7))
 
 
 def _ranges(columns: Sequence[Tied], values: np.ndarray, marks: Marks, bins: np.ndarray) -> Ranges:

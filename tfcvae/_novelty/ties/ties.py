@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Mapping
+from dataclasses import MISSING as NO_DEFAULT
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
@@ -11,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from tfcvae._novelty.ties.orders import NO_ORDERS, Orders
 from tfcvae._novelty.ties.values import MISSING, Marks, Reader, as_matrix
 
 
@@ -53,17 +55,27 @@ class Sums:
         residuals, logs = np.hsplit(self.knots.hats(values) @ self.curves, 2)
         return residuals, np.exp(logs.clip(*self.log_units))
 
-    def terms(self, values: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """float32 (..., sums): what each value, of one of `columns`, adds to the residuals."""
-        terms = np.zeros((*values.shape, len(self.owner)), np.float32)
+    def located(self, values: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For values of `columns`: the knot below each, or -1, and how far it is to the next."""
+        below, share = np.full(values.shape, -1), np.zeros(values.shape, np.float32)
         has, at = np.nonzero(columns[:, None] == self.knots.columns)
-        below, share = self.knots.find(values[..., has], at)
-        low, high = (
-            self.curves[each, : len(self.owner)]
-            for each in (below, (below + 1) % max(len(self.knots), 1))
-        )
-        terms[..., has, :] = low + share[..., None] * (high - low)
-        return terms
+        below[..., has], share[..., has] = self.knots.find(values[..., has], at)
+        return below, share
+
+    def terms(
+        self, below: np.ndarray, share: np.ndarray, sums: np.ndarray | None = None
+    ) -> np.ndarray:
+        """What each located value adds to the residual of its one of `sums`, or to each of all."""
+        levels, rises = self._pieces
+        if sums is None:
+            return levels[below] + share[..., None] * rises[below]
+        return levels[below, sums] + share * rises[below, sums]
+
+    @cached_property
+    def _pieces(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each curve's level at each knot, and its rise to the next. The last line is for -1."""
+        levels = np.pad(self.curves[:, : len(self.owner)], [(0, 1), (0, 0)]).astype(np.float32)
+        return levels, np.diff(levels, axis=0, append=levels[-1:])
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +134,7 @@ class Ties:
     sums: Sums
     holes: Holes
     groups: Groups
+    orders: Orders = NO_ORDERS  # Runs that were stored before there were orders have none.
 
     sign_names: ClassVar[tuple[str, ...]] = ("range", "sum", "pair", "mixture")
     least_spreads: ClassVar[tuple[float, ...]] = (0.1, 0.15, 0.8, 0.5)  # See `Sign.least_spread`.
@@ -137,17 +150,22 @@ class Ties:
 
     def signs_of(self, rows: Placed) -> np.ndarray:
         values, bins, residuals, units, log_chance, _ = rows
-        each = self.ranges.excess(values, bins), np.abs(residuals) / units, self.holes.depths(bins)
+        each = self.ranges.excess(values, bins), np.abs(residuals) / units, self._depths(rows)
         worst = [signs.max(axis=1, initial=0) for signs in each]
         return np.column_stack([*worst, -log_chance])
 
+    def _depths(self, rows: Placed) -> np.ndarray:
+        """(rows, pairs): of the holes, and then of the orders, which count as holes when broken."""
+        return np.hstack([self.holes.depths(rows.bins), self.orders.depths(rows.values)])
+
     def culprits(self, values: np.ndarray, spread: np.ndarray) -> np.ndarray:
         """(rows,): the column that fits each row least. `spread` is the unit of each sign."""
-        _, bins, residuals, units, _, shares = self.placed(values)
+        _, bins, residuals, units, _, shares = rows = self.placed(values)
         by_sums, by_holes = np.zeros((2, *values.shape))
         np.maximum.at(by_sums.T, self.sums.owner, (np.abs(residuals) / units).T)
-        for side in (self.holes.first, self.holes.second):
-            np.add.at(by_holes.T, side, np.square(self.holes.depths(bins)).T)
+        holes, orders = self.holes, self.orders
+        for side in (np.r_[holes.first, orders.lesser], np.r_[holes.second, orders.greater]):
+            np.add.at(by_holes.T, side, np.square(self._depths(rows)).T)
         # Given the rest of its row, a cell's chance is the harmonic mean of those in the groups.
         inverses = shares @ np.exp(-self.groups.log_chances.T)
         surprise = np.log(np.take_along_axis(inverses, bins, axis=1))
@@ -186,4 +204,9 @@ def _flattened(part: Any, name: str) -> dict[str, np.ndarray]:
 def _nested(kind: Any, arrays: Mapping[str, np.ndarray], name: str) -> Any:
     if kind is np.ndarray:
         return arrays[name]
-    return kind(*(_nested(field.type, arrays, f"{name}.{field.name}") for field in fields(kind)))
+    parts = {}
+    for field in fields(kind):
+        own = f"{name}.{field.name}"
+        if field.default is NO_DEFAULT or any(key.startswith(own) for key in arrays):
+            parts[field.name] = _nested(field.type, arrays, own)
+    return kind(**parts)

@@ -1,7 +1,8 @@
 """From the model's tensor to one value a column, and from there to bins and knots.
 
-A number's value is its standardised one, plus `MISSING` where it is flagged. A category's is its
-slot counted from 1, or 0 if training never saw it. So values are linear in the tensor.
+A number's value is its standardised one, plus `MISSING` where it is missing, and more for each
+special code. A category's is its slot counted from 1, or 0 if training never saw it. So values are
+linear in the tensor, and a number above `MISSING / 2` is no measurement.
 """
 
 from collections.abc import Sequence
@@ -15,10 +16,16 @@ from scipy import sparse
 from tfcvae._data import CategoryColumn, NumberColumn
 
 FARTHEST, MISSING = 2.0**10, 2.0**13
+FLAG_STEP = 16.0  # Each special code lies this far above the last, which is wider than any spread.
 # Each column's values are moved this far from the last one's, so that one sorted array serves all.
 STRIDE = 2.0**15
 
 Tied = NumberColumn | CategoryColumn
+
+
+def flag_values(column: NumberColumn) -> np.ndarray:
+    """What each of a number's flags adds to its value: the missing one, and then the codes'."""
+    return MISSING + FLAG_STEP * np.arange(int(not column.has_missing), 1 + len(column.codes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +41,8 @@ class Reader:
             if isinstance(each, CategoryColumn):
                 terms += [(at, index, 1 + at - each.start) for at in range(each.start, each.stop)]
             else:
-                terms += [(each.start, index, 1), (each.start + 1, index, MISSING)][
-                    : 1 + each.has_missing
-                ]
+                weights = enumerate([1, *flag_values(each)], each.start)
+                terms += [(at, index, weight) for at, weight in weights]
         place, column, weight = np.transpose(terms)
         return cls(place.astype(np.int64), column.astype(np.int64), weight.astype(np.float32))
 
