@@ -1,6 +1,6 @@
 """Whether the intervals cover the truth, and `drift` and the warnings speak only when they should.
 
-Name the parts to run: intervals, calibration, drift, shuffled, real. By default all of them run.
+Name the parts to run: intervals, paired, calibration, drift, shuffled, real. By default all run.
 """
 
 import itertools
@@ -8,7 +8,7 @@ import logging
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,10 +20,12 @@ from scipy import stats
 import tfcvae
 from benchmarks.datasets import TABLES, backbone, data_flags, train
 from benchmarks.record import DATA, RUNS, save, sized
-from tests.validate.simulated import answers
+from tests.validate.simulated import amount_rivals, answers, rivals
 from tfcvae._jobs.load_run import ClassifierRun
 from tfcvae._validate import checks
+from tfcvae._validate.amounts.paired import paired_amount_scores
 from tfcvae._validate.groups import by_group
+from tfcvae._validate.paired import PairedScore, paired_scores
 from tfcvae._validate.scores import Outcomes
 
 SEED = 0
@@ -38,11 +40,20 @@ SIMULATED: dict[str, tuple[int, dict[str, Any]]] = {
     "ten classes, few mistakes": (500, {"classes": 10, "signal": 40}),
     "groups of 20": (1_000, {"group_size": 20}),
 }
+RIVALS: dict[str, tuple[int, dict[str, Any]]] = {
+    "two classes": (1_000, {}),
+    "few rows": (60, {}),
+    "nearly the same": (500, {"blur": 0.05}),
+    "a rare class": (1_000, {"prior": 4.5}),
+    "five classes": (300, {"classes": 5}),
+    "groups of 20": (1_000, {"group_size": 20}),
+    "weights of 1 and 10": (500, {"prior": 3, "kept": 0.1}),
+}
 
 
-def scorecard_run(name: str) -> ClassifierRun:
-    if not ((folder := RUNS / f"validation-{name}") / "run.json").exists():
-        train(folder, *data_flags(name), "--no-serving", "--seed", SEED, splits="scorecard")
+def scorecard_run(name: str, *flags: str) -> ClassifierRun:
+    if not ((folder := RUNS / f"validation-{name}{''.join(flags)}") / "run.json").exists():
+        train(folder, *data_flags(name), *flags, "--no-serving", "--seed", SEED, splits="scorecard")
     return tfcvae.load_run(folder)
 
 
@@ -58,13 +69,17 @@ def _scores(outcomes: Outcomes) -> dict[str, Any]:
 def coverage(case: str, population: Outcomes, draw: Callable[[int], Outcomes]) -> None:
     truth = _scores(population)
     found = [_scores(draw(SEED + 1 + number))["intervals"] for number in range(TEST_SETS)]
+    _save_coverage(f"intervals, {case}", {name: truth[name] for name in truth["intervals"]}, found)
+
+
+def _save_coverage(case: str, truths: dict[str, float], found: list[dict[str, Any]]) -> None:
     result = {}
-    for name in truth["intervals"]:
+    for name, truth in truths.items():
         low, high = np.transpose([each[name] for each in found if name in each])
-        covered = np.mean((low <= truth[name]) & (truth[name] <= high))
-        figures = {"truth": truth[name], "covered": covered, "width": np.mean(high - low)}
+        covered = np.mean((low <= truth) & (truth <= high))
+        figures = {"truth": truth, "covered": covered, "width": np.mean(high - low)}
         result[name] = {key: round(float(value), 4) for key, value in figures.items()}
-    save("validation", f"intervals, {case}", {**result, "seed": SEED, "test_sets": TEST_SETS})
+    save("validation", case, {**result, "seed": SEED, "test_sets": TEST_SETS})
 
 
 def intervals() -> None:
@@ -74,6 +89,33 @@ def intervals() -> None:
     for name in ("adult", "credit-default"):  # Their test rows stand for the population.
         real = _test_outcomes(scorecard_run(name))
         coverage(f"{name}, {ROWS} rows", real, partial(_resampled, real))
+
+
+def paired() -> None:
+    """Measure how often `compare`'s intervals cover the true difference between two models."""
+
+    def cover(
+        case: str,
+        population: Sequence[Any],
+        draw: Callable[[int], Sequence[Any]],
+        scores: Callable[..., list[PairedScore]] = paired_scores,
+    ) -> None:
+        drawn = (scores(*draw(SEED + 1 + number)) for number in range(TEST_SETS))
+        found = [{score.name: score.interval for score in each} for each in drawn]
+        truths = {score.name: score.difference for score in scores(*population)}
+        _save_coverage(f"paired, {case}", truths, found)
+
+    for case, (rows, model) in RIVALS.items():
+        population = rivals(POPULATION, SEED, **{**model, "kept": 1})
+        cover(f"{case}, {rows} rows", population, partial(rivals, rows, **model))
+    for loss in ("squared", "poisson"):
+        population = amount_rivals(POPULATION, SEED, loss=loss)
+        draw = partial(amount_rivals, ROWS, loss=loss)
+        cover(f"{loss} amount, {ROWS} rows", population, draw, paired_amount_scores)
+    runs = scorecard_run("credit-default"), scorecard_run("credit-default", "--scale=600,50,20")
+    real = [_test_outcomes(run) for run in runs]
+    case = f"credit-default's curves and points card, {ROWS} rows"
+    cover(case, real, lambda seed: [_resampled(each, seed) for each in real])
 
 
 def _test_outcomes(run: ClassifierRun) -> Outcomes:
@@ -204,6 +246,8 @@ def real() -> None:
 if __name__ == "__main__":
     logging.getLogger("tfcvae").setLevel(logging.ERROR)
     RUNS.mkdir(exist_ok=True)
-    parts = {part.__name__: part for part in (intervals, calibration, drift, shuffled, real)}
+    parts = {
+        part.__name__: part for part in (intervals, paired, calibration, drift, shuffled, real)
+    }
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

@@ -69,12 +69,14 @@ def print_folds(folds: Records, summary: Mapping[str, Any] | None) -> None:
 
 
 def _ranks(columns: Records) -> str:
+    from tfcvae._validate.variation import spelled_ranks  # `--help` needn't wait for NumPy.
+
     has_points = columns[0]["spread"] is not None
-    rows = [["Column", "rank", "in the folds", "importance", *["sd of its points"] * has_points]]
+    heads = ["ranks in the folds", "mean importance in the folds"]
+    rows = [["Column", *heads, *["sd of its points"] * has_points]]
     for each in columns[:_MOST_COLUMNS]:
-        ranks = " to ".join(map(str, sorted({min(each["ranks"]), max(each["ranks"])})))
         figures = (_size(each[key]) for key in ("importance", *["spread"] * has_points))
-        rows.append([each["column"], each["rank"], ranks, *figures])
+        rows.append([each["column"], spelled_ranks(each, len(columns)), *figures])
     more = len(columns) - _MOST_COLUMNS
     return table(rows) + f"\n--json has {more:,} more." * (more > 0)
 

@@ -67,7 +67,9 @@ def _print_scores(result: Result) -> None:
 
 def _print_swaps(result: Result) -> None:
     swaps, is_amount = result["swaps"], "classes" not in result
-    sides = f" of their mean, {spelled_amount(result['mean_rate'])}" if is_amount else ""
+    sides = ""
+    if is_amount:
+        sides = f" of their mean, {spelled_amount(result['mean_amount'])} a unit of any exposure"
     if not swaps:
         print(f"\nNo row swaps sides{sides}.")
         return

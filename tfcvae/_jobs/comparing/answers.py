@@ -119,7 +119,7 @@ class PairedAmounts:
     def to_json(self) -> dict[str, Any]:
         return {
             "loss": self.first.loss.name,
-            "mean_rate": self.first.usual,
+            "mean_amount": self.first.usual,
             "scores": [each.to_json() for each in paired_amount_scores(self.first, self.second)],
             **_swaps_and_stays(amount_crossings(self.first, self.second)),
         }

@@ -112,7 +112,7 @@ def _given(own: Sequence[_OwnData], source: object, options: Mapping[str, object
         watch = RangeWatch(each.run.schema.columns)
         watch.see(rows.inputs)
         watch.tell()
-    name = str(source) if isinstance(source, str | PathLike) else "the given rows"
+    name = str(source) if isinstance(source, str | PathLike) else f"<{type(source).__name__}>"
     if len(read[0]) != len(read[1]):
         raise InputError(
             f"The runs read {len(read[0]):,} and {len(read[1]):,} rows from {printable(name)}, so "

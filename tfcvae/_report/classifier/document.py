@@ -11,12 +11,10 @@ import numpy as np
 from tfcvae._data import Schema
 from tfcvae._data.options import EVERY_NUMBER, given_codes
 from tfcvae._data.schema.modalities.images import ImageSchema
-from tfcvae._fitting.splits import LINEAR
 from tfcvae._model.generator import Generator
 from tfcvae._model.predictor import Predictor
 from tfcvae._settings.applied import RunFacts, applied_settings
 from tfcvae._settings.checks import flag
-from tfcvae._settings.scorecards import unheeded_by_cards
 
 _ROLES = {
     "label": "Label",
@@ -66,11 +64,11 @@ class Document:
         left_out: dict[str, list[str]] = {}
         for name, why in _left_out(record, schema, predictor):
             left_out.setdefault(why, []).append(name)
-        facts = [*data_facts(record), *_special_codes(schema)]
+        facts = [*_facts(record), *_special_codes(schema)]
         return cls(facts, left_out, *_flags(record, schema, predictor))
 
 
-def data_facts(record: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _facts(record: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     data, rows = record["data"], record["rows"]
     options = data.get("options") or {}
     yield "Source", Path(data["name"]).name
@@ -116,6 +114,7 @@ def _left_out(
     given = record["data"].get("options") or {}
     found = {name: "edit" if name in edited else "drop" for name in options.drop}
     found |= {getattr(options, role): role for role in ("id", "group", "time") if given.get(role)}
+    found |= {name: cause for name, cause in options.left_out if name not in found}
     if options.id:
         found.setdefault(options.id, "identifier")
     yield from ((name, _CAUSES[cause]) for name, cause in found.items())
@@ -151,23 +150,6 @@ def _flags(record: Mapping[str, Any], schema: Schema, predictor: Predictor) -> t
         for side in (True, False)
     )
     return given, decided
-
-
-def settings_of(
-    record: Mapping[str, Any], *, given: bool, has_network: bool
-) -> list[tuple[str, str]]:
-    """List the flags that the user gave, or else those that were left at a default, with values.
-
-    A model without a network lists none of a network's.
-    """
-    chosen, settings = record.get("chosen", {}), record["settings"]
-    idle = [] if has_network else unheeded_by_cards(settings)
-    idle += [flag("splits")] * (settings.get("splits") == LINEAR)  # No flag has that value.
-    return [
-        (flag(name), _spelled(value))
-        for name, value in settings.items()
-        if (name in chosen) == given and value not in (None, [], ()) and flag(name) not in idle
-    ]
 
 
 def fold_sketches(record: Mapping[str, Any]) -> dict[str, list[str]]:

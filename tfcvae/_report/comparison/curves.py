@@ -49,16 +49,25 @@ class Traced:
     def values(self, name: str) -> pd.Series:
         return self.explainer.values(self.rows, self.columns[name])
 
-    def probes(self, name: str, knots: np.ndarray) -> np.ndarray:
-        """Add a card's own knots to `knots`, and a value just below each, where a step may be."""
+    def probes(self, name: str, knots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give the values at which the line has corners, and the value to ask about for each.
+
+        They are `knots`, with a card's own. A step has two corners. Among whole numbers it is drawn
+        half way from one to the next, so that it is plain which side each is on.
+        """
         cards, column = self.explainer.predictor.scorecards, cast(NumberColumn, self.columns[name])
         if cards is None:
-            return knots
-        own = self.explainer.schema.scales[list(cards.names).index(name)].axis.knots
-        both = np.union1d(knots, own := own[(knots[0] < own) & (own <= knots[-1])])
-        gaps = own - both[np.searchsorted(both, own) - 1]
-        least = 2 * np.spacing(np.abs(own - column.origin).astype(np.float32))
-        return np.union1d(both, own - np.maximum(gaps / 100, least))
+            return knots, knots
+        axis = self.explainer.schema.scales[list(cards.names).index(name)].axis
+        is_whole = axis.is_stepped and column.integer and not np.any(knots % 1)
+        shift = 0.5 if is_whole else 0.0
+        own = axis.knots[(knots[0] < axis.knots) & (axis.knots <= knots[-1])]
+        asked = np.union1d(knots + shift, own)
+        if axis.is_stepped:
+            gaps = own - asked[np.searchsorted(asked, own) - 1]
+            least = 2 * np.spacing(np.abs(own - column.origin).astype(np.float32))
+            asked = np.union1d(asked, own - np.maximum(gaps / 100, least))
+        return asked - shift, asked
 
     @cached_property
     def _sample(self) -> np.ndarray:
@@ -158,9 +167,8 @@ def _trace(run: Traced, ruler: Ruler, numbers: np.ndarray, cells: np.ndarray) ->
     # A slot is traced at the value of its first row, which each run has in its own type.
     codes, names = pd.factorize(cells)
     firsts = np.flatnonzero((codes >= 0) & ~pd.Series(codes).duplicated())
-    probes = run.probes(name, np.array(ruler.knots)) if ruler.knots else np.empty(0)
-    probes = np.setdiff1d(probes, run.explainer.schema.codes.get(name, ()))
-    values = [run.values(name).iloc[firsts], _as_cells(run.columns[name], probes)]
+    probes, asked = run.probes(name, np.array(ruler.knots)) if ruler.knots else np.empty((2, 0))
+    values = [run.values(name).iloc[firsts], _as_cells(run.columns[name], asked)]
     of_slots, line = np.split(
         np.concatenate([run.means(name, each) for each in values if len(each)]), [len(firsts)]
     )

@@ -72,8 +72,8 @@ def _of_classes(
         for run, own in zip(runs, rows, strict=True)
     ]
     if positive is None:
-        return _sketches(traced, classes, "log odds of the class against the average class")
-    found = _sketches(traced, [""], f"log odds of {classes[positive]}")
+        return _sketches(traced, classes, "log odds of a class against the average class")
+    found = _sketches(traced, [""], f"log odds of the class {classes[positive]}")
     if outcomes[0].class_rows.all():
         found["cutoffs"] = [_cutoff_curves(each, positive) for each in outcomes]
     return found
@@ -143,8 +143,8 @@ def _facts(run: Compared) -> dict[str, str]:
         name = run.schema.classes[cutoff.positive]
         facts["Cut-off"] = f"{name} above {100 * cutoff.probability:.4g}%"
     document = Document.of(record, run.schema, run.predictor)
-    flags = "; ".join(map(" ".join, document.given))
-    edits = " ".join(line for edit in record.get("edits", ()) for line in edit["summary"])
+    flags = "\n".join(map(" ".join, document.given))
+    edits = "\n".join(line for edit in record.get("edits", ()) for line in edit["summary"])
     return facts | dict(document.facts) | {"Flags": flags, "Edits": edits}
 
 

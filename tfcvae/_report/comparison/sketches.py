@@ -67,7 +67,7 @@ class Sketch:
             levels=list(zip(depths(levels).round(1), map(_tick, levels), strict=True)),
             histogram=[
                 (100 * start, 100 * (stop - start), _HISTOGRAM_HEIGHT * rows / tallest)
-                for start, stop, rows in bars
+                for start, stop, rows in ((max(a, 0), min(b, 1), n) for a, b, n in bars)
             ],
             slots=[
                 (name, share, [bar(each.slots[at, output]) if each else None for each in traces])

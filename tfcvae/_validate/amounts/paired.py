@@ -46,20 +46,25 @@ def sides_of(outcomes: AmountOutcomes) -> np.ndarray:
 
 
 def amount_crossings(first: AmountOutcomes, second: AmountOutcomes) -> list[dict[str, Any]]:
-    """Describe the rows that have each pair of sides. `interval` is that of `mean_amount`."""
+    """Describe the rows that have each pair of sides. Means are for one unit of any exposure.
+
+    `interval` is that of `mean_amount`.
+    """
     cells, found = 2 * sides_of(first) + sides_of(second), []
     for cell in np.unique(cells):
         own, (ours, theirs) = first.take(rows := cells == cell), divmod(cell, 2)
+        unit = own.mean(own.exposure)
+        ends = own.interval_of_mean(own.usual + (own.amounts - own.usual * own.exposure) / unit)
         found.append(
             {
                 "first": SIDES[ours],
                 "second": SIDES[theirs],
                 "rows": len(own),
                 "share": first.mean(rows),
-                "mean_first": own.mean(own.predicted),
-                "mean_second": own.mean(second.predicted[rows]),
-                "mean_amount": own.mean(own.amounts),
-                "interval": list(own.interval_of_mean(own.amounts)) if len(own) > 1 else None,
+                "mean_first": own.mean(own.predicted) / unit,
+                "mean_second": own.mean(second.predicted[rows]) / unit,
+                "mean_amount": own.usual,
+                "interval": list(ends) if np.ptp(own.amounts) else None,
             }
         )
     return sorted(found, key=lambda entry: -entry["share"])
