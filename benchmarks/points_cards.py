@@ -1,6 +1,6 @@
 """Points cards beside optbinning's and our own curves, and the inference of special codes.
 
-`python -m benchmarks.points_cards [NAME ...]` runs and saves, where `codes` is a name too.
+`python -m benchmarks.points_cards [NAME ...]` runs and saves, where `codes` and `figure` are names.
 optbinning gets the same limit of bins and the same rows. Its least bin and whether its trends are
 monotone are chosen on the validation rows, and it is then fitted on those too, as our card is.
 """
@@ -13,12 +13,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.by_hand import score_by_hand
 from benchmarks.datasets import TABLES, data_flags, run_folder, train
-from benchmarks.record import is_installed, load, save, sized, spread
+from benchmarks.record import FIGURES, is_installed, load, save, sized, spread
 from benchmarks.scorecards import data_of
 from tfcvae import load_data, load_run
 from tfcvae._data import Rows
@@ -31,6 +32,7 @@ from tfcvae._jobs.export import export
 NAMES = ("credit-default", "telco-churn", "adult")
 SEEDS = sized((3, 4, 5), (0,))
 BINS, PLANTED = 6, (-8.0, -7.0, 9999.0)
+_COLUMNS_DRAWN = 3
 
 
 def is_positive(job: Prepared, rows: Rows) -> np.ndarray:
@@ -126,18 +128,56 @@ def special_codes() -> dict[str, Any]:
     return {"tables": len(tables), "inferred": inferred, "planted": len(found), "found": sum(found)}
 
 
+def draw_figure() -> None:
+    """Draw the README's picture: the first lines of credit-default's card, for the first seed."""
+    card = pd.read_csv(run_folder("card-credit-default", SEEDS[0]) / "card.csv")
+    terms = card["column"].unique()
+    shown = card[card["column"].isin(terms[: 1 + _COLUMNS_DRAWN])]
+    rows = [("column", "range", "points", "rows", "defaults")]
+    for (_, line), is_repeat in zip(shown.iterrows(), shown["column"].duplicated(), strict=True):
+        points = f"{line.points:{'+' if line.points and line.column != terms[0] else ''}d}".replace(
+            "-", "−"
+        )
+        text = line.range.removesuffix(" | (missing)")
+        rows.append(
+            (
+                "" if is_repeat else line.column,
+                text,
+                points,
+                f"{line.share:.1%}",
+                f"{line.rate:.0%}",
+            )
+        )
+    rows.append((f"and {len(terms) - 1 - _COLUMNS_DRAWN} more columns", "", "", "", ""))
+    figure = Figure((4.6, 0.24 * len(rows)))
+    axes = figure.add_axes((0.02, 0, 0.96, 1), ylim=(len(rows) - 0.4, -0.6), frameon=False)
+    axes.set(xticks=[], yticks=[], xlim=(0, 1))
+    for down, row in enumerate(rows):
+        if down and row[0]:
+            axes.axhline(down - 0.55, color="0.8", lw=0.6)
+        for place, (across, text) in enumerate(zip((0, 0.24, 0.68, 0.81, 1), row, strict=True)):
+            side, weight = (
+                "left" if place < 2 else "right",
+                "bold" if place == 2 or not down else None,
+            )
+            axes.text(across, down, text, ha=side, va="center", fontsize=10, fontweight=weight)
+    figure.savefig(FIGURES / "card.png", dpi=150)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=(*NAMES, "codes"))
+    parser.add_argument("names", nargs="*", default=(*NAMES, "codes", "figure"))
     names, has_peer = parser.parse_args().names, is_installed("optbinning")
     if "codes" in names:
         save("points_cards", "codes", special_codes())
-    for name, seed in itertools.product([name for name in names if name != "codes"], SEEDS):
+    for name, seed in itertools.product([name for name in names if name in NAMES], SEEDS):
         job = prepare(data_of(name), {"seed": seed})
         save("points_cards", f"{name}/{seed}/card", our_card(name, seed, job))
         save("points_cards", f"{name}/{seed}/curves", our_curves(job))
         if has_peer:
             save("points_cards", f"{name}/{seed}/optbinning", optbinning_card(job))
+    if "figure" in names:
+        draw_figure()
     saved = load("points_cards")
     for name, model in itertools.product(NAMES, ("card", "curves", "optbinning")):
         if cases := [saved[key] for seed in SEEDS if (key := f"{name}/{seed}/{model}") in saved]:

@@ -15,7 +15,7 @@ import numpy as np
 HOME = Path(importlib.util.find_spec("tensorflow").origin).parent
 c.CDLL(str(HOME / "libtensorflow_framework.so.2"), c.RTLD_GLOBAL)
 LIBRARY = c.CDLL(str(HOME / "libtensorflow_cc.so.2"), c.RTLD_GLOBAL)
-DTYPES = {1: "float32", 3: "int32", 4: "uint8", 9: "int64"}
+DTYPES = {1: "float32", 2: "float64", 3: "int32", 4: "uint8", 9: "int64"}
 STRING, STRING_BYTES = 7, 24
 P = c.c_void_p
 

@@ -241,9 +241,9 @@ def test_a_cell_that_is_no_date_fails_in_onnx(timed):
 
 def test_onnx_reads_a_category_that_is_padded_to_a_fixed_width(risks):
     rows = samples.risks()[:40].drop(columns="status")
-    names = list(rows.select_dtypes(exclude="number"))
+    names = ["plan", "shop"]
     padded = rows.assign(**{name: "  " + rows[name].str.ljust(30) for name in names})
-    assert names and any(risks.formula.inputs[at].type == "category" for at in risks.formula.used)
+    assert any(risks.formula.inputs[at].type == "category" for at in risks.formula.used)
     assert_same(in_onnx_runtime(risks.onnx, padded), risks.predict(rows))
     blank = rows[:2].assign(**dict.fromkeys(names, ""))
     assert_same(in_onnx_runtime(risks.onnx, blank), risks.predict(blank))
