@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from tfcvae._batches import chunks
-from tfcvae._cvae.model.core import TOTALS
+from tfcvae._cvae.model.state import TOTALS
 from tfcvae._cvae.training.evidence import check_suits_maps, choose_breadth, refit_maps, start_maps
 from tfcvae._cvae.training.normalisation import settle_statistics
 from tfcvae._cvae.training.sample import Sample, means_by

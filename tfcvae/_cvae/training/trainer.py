@@ -16,9 +16,9 @@ from tfcvae._batches import RowArray, dense
 from tfcvae._cvae.cvae import CVAE
 from tfcvae._cvae.encoders.files import for_images, open_encoder
 from tfcvae._cvae.encoders.fused import FusedAdam
-from tfcvae._cvae.model.core import SETTINGS_GROUPS
 from tfcvae._cvae.model.defaults import EIGHT_BIT, FirstRows
 from tfcvae._cvae.model.likelihoods import LIKELIHOODS, Likelihood, Mixed
+from tfcvae._cvae.model.state import SETTINGS_GROUPS
 from tfcvae._cvae.training.early_stopping import EarlyStopping
 from tfcvae._cvae.training.preparing import gradient_clip, start
 from tfcvae._cvae.training.refit import TreeRefit
