@@ -13,6 +13,7 @@ from tfcvae._data.images.symmetry import suited_changes
 from tfcvae._explain.checks.verdicts import judged_check
 from tfcvae._explain.counterfactuals.redrawing import Opinions, RedrawingSearch, Task
 from tfcvae._model import evidence
+from tfcvae._model.cards.regions import boxes_on_grid
 from tfcvae._settings.recipes import DataFacts, resolve
 
 PHOTOS = DataFacts("images", (48, 48, 3), 2000, 3)
@@ -54,7 +55,7 @@ def test_regions_share_no_cell_and_pixels_keep_the_sum():
     heat[0, 0, :4], heat[0, 4, 6], heat[0, 2, 2] = (3, 1, 0.5, 0.25), 3.5, -9
     points, middles = evidence.strongest_places(heat, 4)
     assert points.tolist() == [[4, 3.5, 0.75, 0]]
-    boxes = evidence.boxes(middles, (6, 8), np.array([[60, 160]]))
+    boxes = boxes_on_grid(middles, (6, 8), np.array([[60, 160]]))
     assert boxes[0, :2].tolist() == [[0, 0, 40, 20], [100, 30, 160, 60]]
     assert evidence.by_pixel(heat, 25, 31).sum() == pytest.approx(heat.sum(), abs=1e-5)
 

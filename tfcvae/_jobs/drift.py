@@ -10,6 +10,7 @@ from tfcvae._errors import InputError, notice, printable
 from tfcvae._files import opening
 from tfcvae._jobs.scores import positive_of
 from tfcvae._model.predictor import Predictor
+from tfcvae._runs.origin import why_not_reloaded
 from tfcvae._runs.run import Run, batches
 from tfcvae._runs.stored_classifier import StoredClassifier
 from tfcvae._runs.stored_regressor import StoredRegressor
@@ -62,7 +63,7 @@ def _profile(run: Predicting) -> Profile:
     try:
         partition = run.own_parts()
     except InputError as error:
-        cause = str(error).removesuffix(" Name the rows to use with --data.")
+        cause = why_not_reloaded(error)
         raise InputError(f"{cause} Put the data back, or train again.") from error
     held = partition.validation
     scores = probabilities_of(run.predictor, run.schema, held) if len(held) else None

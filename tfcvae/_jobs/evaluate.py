@@ -9,7 +9,7 @@ import pandas as pd
 from tfcvae._data import DataOptions, Rows
 from tfcvae._data.schema.ranges import RangeWatch
 from tfcvae._errors import InputError, notice, printable
-from tfcvae._jobs.amounts.evaluate import evaluate_amount, labelled_rows
+from tfcvae._jobs.amounts.evaluate import NOT_EXPLAINED, evaluate_amount, labelled_rows
 from tfcvae._jobs.scores import (
     likelihoods,
     positive_of,
@@ -27,8 +27,6 @@ from tfcvae._validate.check import Check, RunWarning, all_checks, checks_of
 from tfcvae._validate.checks import has_class_weights
 from tfcvae._validate.groups import by_group
 from tfcvae._validate.scores import Outcomes
-
-_NOT_EXPLAINED = "`evaluate` explains no rows. `tfcvae report --data` checks their explanations."
 
 
 def evaluate(
@@ -75,7 +73,7 @@ def evaluate(
         **two_class_keys(run),
         **found.scores,
         **likelihoods(run.predictor, run.schema, rows, likelihood_samples),
-        "checks": all_checks((), checks, why=_NOT_EXPLAINED),
+        "checks": all_checks((), checks, why=NOT_EXPLAINED),
         "warnings": [],
     }
     if source is None and "warnings" in run.record:  # The record is of these very rows.

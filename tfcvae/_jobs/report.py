@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
+from tfcvae._cvae.recognising import is_a_cvae
 from tfcvae._data import DataOptions
 from tfcvae._errors import InputError, printable
 from tfcvae._files import check_ending
@@ -50,7 +51,7 @@ def write_report(
         options: How to read `data`, as for `load_data`.
     """
     DataOptions.check_keywords(options, data)
-    if hasattr(run, "fit_drawing"):
+    if is_a_cvae(run):
         from tfcvae._jobs.save_run import ModelInKeras
 
         run = ModelInKeras(run)

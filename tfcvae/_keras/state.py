@@ -8,6 +8,7 @@ import numpy as np
 from tfcvae._errors import InputError
 
 VERSION_KEY, FIRST_VERSION = "format_version", 1
+MAPS_VERSION = 3  # This format added evidence maps, the classes' totals and the flow.
 
 
 class NamedState:

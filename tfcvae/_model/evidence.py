@@ -11,9 +11,8 @@ import numpy as np
 
 from tfcvae._batches import RowArray, flat_chunks
 from tfcvae._model.cards.comparison import sides_of, strongest_on_each_side
+from tfcvae._model.cards.regions import REACH
 from tfcvae._model.trees.axis import Tree
-
-REACH = 1  # A region takes in this many cells on each side of its strongest one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,14 +78,6 @@ def strongest_places(heat: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarr
         left[away <= REACH] = 0
     order = np.argsort(-points, axis=1, kind="stable")
     return np.take_along_axis(points, order, 1), np.take_along_axis(middles, order, 1)
-
-
-def boxes(middles: np.ndarray, grid: tuple[int, ...], sizes: np.ndarray) -> np.ndarray:
-    """Return each region's left, top, right and bottom, in images of `sizes` (rows, 2)."""
-    down, across = np.divmod(middles, grid[1])
-    edges = np.stack([across - REACH, down - REACH, across + REACH + 1, down + REACH + 1], axis=-1)
-    limits = np.array(grid)[[1, 0, 1, 0]]
-    return edges.clip(0, limits) * sizes[:, None, [1, 0, 1, 0]] // limits
 
 
 def by_pixel(heat: np.ndarray, height: int, width: int) -> np.ndarray:

@@ -13,6 +13,8 @@ from tfcvae._data.options import CLASSES
 from tfcvae._data.run_folders import holds_only_runs
 from tfcvae._errors import InputError, printable
 
+_REMEDY = "Name the rows to use with --data."
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -60,9 +62,8 @@ def reload_data(saved: Mapping[str, Any], schema: Schema | None = None) -> Data:
 
     The run's `schema` says how it was read, which a later release might infer otherwise.
     """
-    remedy = "Name the rows to use with --data."
     if saved["source"] is None:
-        raise InputError(f"This run was fitted in memory, so it has no rows of its own. {remedy}")
+        raise InputError(f"This run was fitted in memory, so it has no rows of its own. {_REMEDY}")
     origin = Origin.from_json(saved)
     if schema is not None and origin.source is not None:
         others = origin.test_source, origin.unlabelled
@@ -74,13 +75,18 @@ def reload_data(saved: Mapping[str, Any], schema: Schema | None = None) -> Data:
     try:
         data = origin.load(schema.options.target if schema else CLASSES)
     except InputError as error:
-        raise InputError(f"The run's own data can't be read. {error} {remedy}") from error
+        raise InputError(f"The run's own data can't be read. {error} {_REMEDY}") from error
     if data.fingerprint() != saved["fingerprint"]:
         raise InputError(
             f"{printable(data.name)} no longer gives the rows that the run was made from. Either "
-            f"it has changed, or an earlier release of tfcvae read it differently. {remedy}"
+            f"it has changed, or an earlier release of tfcvae read it differently. {_REMEDY}"
         )
     return data
+
+
+def why_not_reloaded(error: InputError) -> str:
+    """The message of `reload_data`'s error, for a job in which `--data` is no remedy."""
+    return str(error).removesuffix(f" {_REMEDY}")
 
 
 def _absolute(source: str | None) -> str | None:

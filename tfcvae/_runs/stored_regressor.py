@@ -52,7 +52,8 @@ class StoredRegressor(Run):
     @property
     def folds(self) -> "AmountOutcomes | None":
         """The held-out predictions that give the scores of a run with no test rows."""
-        from tfcvae._validate.amounts.scores import FILE, AmountOutcomes  # `predict` needn't wait.
+        from tfcvae._validate.amounts.scores import AmountOutcomes  # `predict` needn't wait.
+        from tfcvae._validate.held_out import FILE
 
         if FILE not in self.record["files"]:
             return None

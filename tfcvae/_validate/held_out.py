@@ -1,7 +1,9 @@
 """Store the folds' predictions for their held-out rows, which a run with no test rows keeps."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,22 +14,30 @@ from tfcvae._validate.scores import Outcomes
 FILE = "folds.npz"
 
 
+def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray | None]) -> None:
+    """Save the arrays that there are. Groups become numbers, so the file doesn't name them."""
+    own = {name: values for name, values in arrays.items() if values is not None}
+    if "groups" in own:
+        own["groups"] = pd.factorize(own["groups"])[0]
+    np.savez_compressed(folder / FILE, allow_pickle=False, **own)
+
+
+def load_arrays(folder: Path) -> dict[str, Any]:
+    with np.load(folder / FILE) as saved:
+        arrays = dict(saved)
+    if (groups := arrays.get("groups")) is not None:
+        arrays["groups"] = np.where(groups < 0, np.array(None), groups)
+    return arrays
+
+
 def save_folds(folder: Path, outcomes: Outcomes) -> None:
-    """Save the outcomes. Groups become numbers, so the file tells only classes and weights."""
-    arrays = {"probabilities": outcomes.probabilities, "labels": outcomes.labels}
-    if outcomes.groups is not None:
-        arrays["groups"] = pd.factorize(outcomes.groups)[0]
-    if outcomes.weights is not None:
-        arrays["weights"] = outcomes.weights
-    np.savez_compressed(folder / FILE, allow_pickle=False, **arrays)
+    names = "probabilities", "labels", "groups", "weights"
+    save_arrays(folder, {name: getattr(outcomes, name) for name in names})
 
 
 def load_folds(folder: Path) -> Outcomes:
-    with np.load(folder / FILE) as saved:
-        probabilities, groups = saved["probabilities"], saved.get("groups")
-        groups = None if groups is None else np.where(groups < 0, np.array(None), groups)
-        answers = probabilities, probabilities.argmax(axis=1), saved["labels"]
-        return Outcomes(*answers, groups, weights=saved.get("weights"))
+    arrays = load_arrays(folder)
+    return Outcomes(predicted=arrays["probabilities"].argmax(axis=1), **arrays)
 
 
 def under_cutoff(outcomes: Outcomes, tree: Tree) -> Outcomes:

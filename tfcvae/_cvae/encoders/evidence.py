@@ -11,7 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._keras.state import NamedState
+from tfcvae._keras.state import MAPS_VERSION, NamedState
 from tfcvae._model.cards.comparison import LEFT, RIGHT, sides_of
 from tfcvae._model.trees.axis import Tree
 
@@ -22,7 +22,6 @@ _STRONGEST_SHARE, _GAIN = 0.05, 2.0
 _FOCUS_UNIT = 8.0
 # A class is one of absence if its own total makes up less than this share of its lead.
 _LEAST_OWN_SHARE = 0.3
-_FIRST_FORMAT = 3
 
 
 class EvidenceMaps(NamedState, keras.layers.Layer):
@@ -41,12 +40,12 @@ class EvidenceMaps(NamedState, keras.layers.Layer):
         self.maps = keras.layers.Dense(
             num_classes, kernel_initializer=initializer, dtype="float32", name="maps"
         )
-        self.add_state("raw_focus", np.zeros((), np.float32), trainable=True, since=_FIRST_FORMAT)
+        self.add_state("raw_focus", np.zeros((), np.float32), trainable=True, since=MAPS_VERSION)
         self.raw_focus.constraint = tf.nn.relu
-        self.add_state("is_broad", np.zeros((), np.float32), since=_FIRST_FORMAT)
+        self.add_state("is_broad", np.zeros((), np.float32), since=MAPS_VERSION)
         sides = np.zeros((num_classes - 1, num_classes), np.float32)
-        self.add_state("sides", sides, since=_FIRST_FORMAT)
-        self.add_state("absences", np.zeros(num_classes, np.float32), since=_FIRST_FORMAT)
+        self.add_state("sides", sides, since=MAPS_VERSION)
+        self.add_state("absences", np.zeros(num_classes, np.float32), since=MAPS_VERSION)
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         self.grid = tuple(input_shape[1:3])

@@ -13,11 +13,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfcvae._keras.state import NamedState
+from tfcvae._keras.state import MAPS_VERSION, NamedState
 from tfcvae._model.cards.comparison import LEFT, RIGHT, sides_of
 from tfcvae._model.trees.axis import Tree
 
-_FIRST_FORMAT = 3
 _FAR_BELOW = -1e9
 
 
@@ -33,7 +32,7 @@ class ShiftedDense(NamedState, keras.layers.Layer):
         self.trained.build(input_shape)
         for name in ("kernel", "bias"):
             zeros = np.zeros(getattr(self.trained, name).shape, np.float32)
-            self.add_state(f"{name}_shift", zeros, since=_FIRST_FORMAT)
+            self.add_state(f"{name}_shift", zeros, since=MAPS_VERSION)
 
     def set_shift(self, kernel: np.ndarray, bias: np.ndarray) -> None:
         self.kernel_shift.assign(np.float32(kernel))
@@ -56,7 +55,7 @@ class ClassTotals(NamedState, keras.layers.Layer):
         super().__init__(**{**kwargs, "dtype": "float32"})
         self.weighing = ShiftedDense(num_classes, keras.initializers.GlorotUniform(seed=seed))
         sides = np.zeros((num_classes - 1, num_classes), np.float32)
-        self.add_state("sides", sides, since=_FIRST_FORMAT)
+        self.add_state("sides", sides, since=MAPS_VERSION)
 
     def build(self, input_shape: tuple[int | None, int]) -> None:
         self.weighing.build(input_shape)

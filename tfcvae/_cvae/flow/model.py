@@ -13,9 +13,9 @@ import numpy as np
 import tensorflow as tf
 
 from tfcvae._cvae.conversion import converted
-from tfcvae._cvae.flow.spectrum import FIRST_FORMAT, Spectrum
+from tfcvae._cvae.flow.spectrum import Spectrum
 from tfcvae._cvae.flow.unet import UNet
-from tfcvae._keras.state import NamedState
+from tfcvae._keras.state import MAPS_VERSION, NamedState
 from tfcvae._model.redrawing import TIME_SPREAD, TIMES_OF_THE_LOSS, Redrawer
 
 _FREQUENCIES = 8
@@ -32,7 +32,7 @@ class Flow(NamedState, keras.Model):
         self.shape, self.num_classes, self.seed = tuple(shape), num_classes, seed
         self.spectrum, self.network = Spectrum(shape), UNet(shape, seed)
         bounds = np.zeros((num_classes, 2, len(TIMES_OF_THE_LOSS)), np.float32)
-        self.add_state("usual_losses", bounds, since=FIRST_FORMAT)
+        self.add_state("usual_losses", bounds, since=MAPS_VERSION)
         self._content: np.ndarray | None = None
         self.build(None)
 

@@ -9,12 +9,11 @@ import numpy as np
 import tensorflow as tf
 from scipy.fft import dct, dctn
 
-from tfcvae._keras.state import NamedState
+from tfcvae._keras.state import MAPS_VERSION, NamedState
 
 # Pixels are scaled so that this many frequencies are stronger than unit noise. Smooth images thus
 # get more noise than textures do, and one schedule of times suits both.
 _STRONG_FREQUENCIES = 100
-FIRST_FORMAT = 3
 
 
 class Spectrum(NamedState, keras.layers.Layer):
@@ -29,7 +28,7 @@ class Spectrum(NamedState, keras.layers.Layer):
             "colours": np.eye(shape[2]),
             "variances": np.ones((shape[2], *shape[:2])),
         }.items():
-            self.add_state(name, value.astype(np.float32), since=FIRST_FORMAT)
+            self.add_state(name, value.astype(np.float32), since=MAPS_VERSION)
         self.built = True
 
     def adapt(self, images: np.ndarray) -> None:

@@ -3,7 +3,7 @@
 A shape dropped at random would mostly land on the background, which anything beats.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -48,3 +48,25 @@ def painted_over(image: np.ndarray, masks: Sequence[np.ndarray]) -> np.ndarray:
         around = ndimage.maximum_filter(mask, 2 * (max(mask.shape) // 48) + 3) & ~mask
         painted[mask] = np.median(image[around if around.any() else mask], axis=0)
     return painted
+
+
+def box_masks(
+    boxes: Sequence[Sequence[int]], original: tuple[int, int], shape: Sequence[int]
+) -> np.ndarray:
+    """Mark boxes, given in the pixels of an `original` height and width, on the model's image."""
+    scale = np.tile([shape[1] / original[1], shape[0] / original[0]], 2)
+    masks = np.zeros((len(boxes), *shape[:2]), bool)
+    for mask, box in zip(masks, boxes, strict=True):
+        left, top, right, bottom = np.round(scale * box).astype(int)
+        mask[top : max(bottom, top + 1), left : max(right, left + 1)] = True
+    return masks
+
+
+def painted_trials(images: Iterable[np.ndarray], masks: Iterable[np.ndarray]) -> list[np.ndarray]:
+    """Return each image with its masks painted over, and then each with its controls instead."""
+    random, top, control = np.random.default_rng(0), [], []
+    for image, own in zip(images, masks, strict=True):
+        others = [moved_elsewhere(image, mask, random, own.max(axis=0)) for mask in own]
+        top.append(painted_over(image, [*own]))
+        control.append(painted_over(image, others))
+    return top + control

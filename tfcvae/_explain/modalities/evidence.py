@@ -3,7 +3,7 @@
 import numpy as np
 
 from tfcvae._data.images.originals import upright_sizes
-from tfcvae._explain.checks.covering import moved_elsewhere, painted_over
+from tfcvae._explain.checks.covering import box_masks, painted_trials
 from tfcvae._explain.checks.verdicts import ReasonCheck, reason_check
 from tfcvae._explain.explainer import Batch
 from tfcvae._explain.modalities.images import spelled_box
@@ -13,6 +13,7 @@ from tfcvae._explain.reasons.regions import Region
 from tfcvae._explain.results import Reasons
 from tfcvae._model import evidence
 from tfcvae._model.cards.comparison import runners_up
+from tfcvae._model.cards.regions import boxes_on_grid
 
 _MOST_REGIONS, _PAINTED = 9, 3
 
@@ -41,7 +42,7 @@ class EvidenceExplainer(RedrawingExplainer):
         signed = np.where(lacks[:, None, None], -shown, shown)
         strengths, middles = evidence.strongest_places(signed, _MOST_REGIONS)
         sizes = upright_sizes(batch.rows.originals, batch.rows.inputs.shape)
-        boxes, owners = evidence.boxes(middles, maps.grid, sizes), np.where(lacks, rivals, labels)
+        boxes, owners = boxes_on_grid(middles, maps.grid, sizes), np.where(lacks, rivals, labels)
         on_paths = {
             node for leaf in set(batch.decided.leaves) for node in self.tree.path(leaf)[:-1]
         }
@@ -79,23 +80,13 @@ class EvidenceExplainer(RedrawingExplainer):
 
     def check_reasons(self, batch: Batch) -> ReasonCheck:
         """The check uses only the images that have a region."""
-        images, random = batch.x.reshape(-1, *self.schema.shape), np.random.default_rng(0)
-        found = self.reasons(batch, _PAINTED).places or ()
-        rows, top, control = [i for i, each in enumerate(found) if each.regions], [], []
-        for i in rows:
-            masks = self._masks(found[i])
-            others = [moved_elsewhere(images[i], mask, random, masks.max(axis=0)) for mask in masks]
-            top.append(painted_over(images[i], [*masks]))
-            control.append(painted_over(images[i], others))
-        tried = np.array([*images[rows], *top, *control])
+        shape, found = self.schema.shape, self.reasons(batch, _PAINTED).places or ()
+        rows = [i for i, each in enumerate(found) if each.regions]
+        images = batch.x.reshape(-1, *shape)[rows]
+        masks = (
+            box_masks([region.box for region in each.regions], (each.height, each.width), shape)
+            for each in found
+            if each.regions
+        )
+        tried = np.array([*images, *painted_trials(images, masks)])
         return reason_check(self.predictor, tried, batch.labels[rows])
-
-    def _masks(self, places: Places) -> np.ndarray:
-        """Return (regions, height, width), in the model's pixels."""
-        height, width, _ = self.schema.shape
-        scale = np.tile([width / places.width, height / places.height], 2)
-        masks = np.zeros((len(places.regions), height, width), bool)
-        for mask, region in zip(masks, places.regions, strict=True):
-            left, top, right, bottom = np.round(scale * region.box).astype(int)
-            mask[top : max(bottom, top + 1), left : max(right, left + 1)] = True
-        return masks

@@ -9,7 +9,7 @@ import numpy as np
 
 from tfcvae._data import Rows, Schema
 from tfcvae._data.images.originals import upright_sizes
-from tfcvae._explain.checks.covering import moved_elsewhere, painted_over
+from tfcvae._explain.checks.covering import box_masks, painted_trials
 from tfcvae._explain.checks.verdicts import ReasonCheck, reason_check
 from tfcvae._explain.examples.choosing_photos import choose_example_photos
 from tfcvae._explain.explainer import Batch
@@ -123,26 +123,16 @@ class PartsExplainer(BackboneExplainer):
 
     def check_reasons(self, batch: Batch) -> ReasonCheck:
         """The check uses only the photos that have a region."""
-        batch, random = self.batch(batch.rows.take(slice(PAINTED))), np.random.default_rng(0)
+        batch, shape = self.batch(batch.rows.take(slice(PAINTED))), self.schema.shape
         photo_regions = self.reasons(batch, PLACES).photo_regions or ()
         rows = [i for i, each in enumerate(photo_regions) if each.places]
         if not rows:
             return reason_check(self.predictor, batch.x[rows], batch.labels[rows])
-        top, control = [], []
-        for i in rows:
-            image, masks = batch.rows.inputs[i], self._masks(photo_regions[i])
-            others = [moved_elsewhere(image, mask, random, masks.max(axis=0)) for mask in masks]
-            top.append(painted_over(image, [*masks]))
-            control.append(painted_over(image, others))
-        tried = self.schema.transform(np.stack(top + control), quiet=True)
+        masks = (
+            box_masks([place[0].box for place in each.places], (each.height, each.width), shape)
+            for each in photo_regions
+            if each.places
+        )
+        painted = painted_trials((batch.rows.inputs[i] for i in rows), masks)
+        tried = self.schema.transform(np.stack(painted), quiet=True)
         return reason_check(self.predictor, np.r_[batch.x[rows], tried], batch.labels[rows])
-
-    def _masks(self, photo_regions: PhotoRegions) -> np.ndarray:
-        """(places, height, width), in the model's pixels."""
-        height, width, _ = self.schema.shape
-        scale = np.tile([width / photo_regions.width, height / photo_regions.height], 2)
-        masks = np.zeros((len(photo_regions.places), height, width), bool)
-        for mask, (region, *_) in zip(masks, photo_regions.places, strict=True):
-            left, top, right, bottom = np.round(scale * region.box).astype(int)
-            mask[top : max(bottom, top + 1), left : max(right, left + 1)] = True
-        return masks

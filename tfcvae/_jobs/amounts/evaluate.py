@@ -13,7 +13,7 @@ from tfcvae._validate.amounts.checks import amount_checks, amount_warnings
 from tfcvae._validate.amounts.scores import AmountOutcomes, scores_of_amounts
 from tfcvae._validate.check import all_checks, checks_of
 
-_NOT_EXPLAINED = "`evaluate` explains no rows. `tfcvae report --data` checks their explanations."
+NOT_EXPLAINED = "`evaluate` explains no rows. `tfcvae report --data` checks their explanations."
 
 
 def labelled_rows(run: StoredRegressor, source: object, options: Mapping[str, object]) -> Rows:
@@ -40,7 +40,7 @@ def evaluate_amount(run: StoredRegressor, rows: Rows, *, is_own: bool) -> dict[s
     else:
         checks = amount_checks(outcomes)
         told = amount_warnings(outcomes, checks[0], run.record.get("validation"), timed=False)
-        result["checks"] = all_checks((), checks, why=_NOT_EXPLAINED)
+        result["checks"] = all_checks((), checks, why=NOT_EXPLAINED)
         result["warnings"] = [warning.to_json() for warning in told]
     if rows.extras:
         by_column = (outcomes.by_group(*each) for each in rows.extras.items() if outcomes)

@@ -18,7 +18,7 @@ from tfcvae._jobs.comparing.overlap import trained_on
 from tfcvae._jobs.load_run import ClassifierRun, RegressorRun
 from tfcvae._jobs.scores import scorable
 from tfcvae._runs.folder import RECORD
-from tfcvae._runs.origin import Origin, reload_data
+from tfcvae._runs.origin import Origin, reload_data, why_not_reloaded
 
 Compared = ClassifierRun | RegressorRun
 
@@ -65,8 +65,7 @@ class _OwnData:
             with opening(run.folder / RECORD):
                 data = reload_data(run.record["data"], run.schema)
         except InputError as error:
-            cause = str(error).removesuffix(" Name the rows to use with --data.")
-            notice(f"{printable(run.folder)}: {cause}")
+            notice(f"{printable(run.folder)}: {why_not_reloaded(error)}")
             return None
         train = replace(data.train, extras={_PLACE: np.arange(len(data.train))})
         test = data.test and replace(data.test, extras={_PLACE: -1 - np.arange(len(data.test))})

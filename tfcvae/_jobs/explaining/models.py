@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from tfcvae._cvae.recognising import is_a_cvae
 from tfcvae._data import DataOptions, Rows, read_for
 from tfcvae._data.rows import row_numbers
 from tfcvae._errors import InputError
@@ -41,7 +42,7 @@ class GivenModel:
             given = cls(
                 explainer_for(source._predictor, source.schema_, source.reference_), source.rows
             )
-        elif hasattr(source, "fit_drawing"):
+        elif is_a_cvae(source):
             given = cls._of_bare(source)
         else:
             raise InputError(

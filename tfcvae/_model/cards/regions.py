@@ -10,7 +10,7 @@ import numpy as np
 from tfcvae._data.images.parts import STRONGEST
 from tfcvae._model.cards.columns import ColumnCards
 
-REACH = 1  # A region takes in this many patches on each side of the likest one.
+REACH = 1  # A region takes in this many patches, or cells of a map, on each side of its middle.
 NO_PART = -1
 
 
@@ -24,11 +24,17 @@ class Regions:
     boxes: np.ndarray  # (rows, count, 4)
 
 
-def boxes(patches: np.ndarray, side: int, sizes: np.ndarray) -> np.ndarray:
-    """(rows, count) → (rows, count, 4): left, top, right and bottom, in pixels."""
-    down, across = np.divmod(patches, side)
+def boxes_on_grid(middles: np.ndarray, grid: tuple[int, ...], sizes: np.ndarray) -> np.ndarray:
+    """Return each region's left, top, right and bottom, in images of `sizes` (rows, 2)."""
+    down, across = np.divmod(middles, grid[1])
     edges = np.stack([across - REACH, down - REACH, across + REACH + 1, down + REACH + 1], axis=-1)
-    return edges.clip(0, side) * sizes[:, None, [1, 0, 1, 0]] // side
+    limits = np.array(grid)[[1, 0, 1, 0]]
+    return edges.clip(0, limits) * sizes[:, None, [1, 0, 1, 0]] // limits
+
+
+def boxes(patches: np.ndarray, side: int, sizes: np.ndarray) -> np.ndarray:
+    """(rows, count) → (rows, count, 4), for a backbone's square grid."""
+    return boxes_on_grid(patches, (side, side), sizes)
 
 
 def lines(cards: ColumnCards) -> np.ndarray:

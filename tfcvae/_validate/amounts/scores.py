@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from tfcvae._data import Rows, Schema
 from tfcvae._losses.base import AmountLoss
@@ -15,7 +14,7 @@ from tfcvae._model.amount_card import AmountCard
 from tfcvae._validate.bands import tenths
 from tfcvae._validate.check import Interval
 from tfcvae._validate.groups import grouped
-from tfcvae._validate.held_out import FILE
+from tfcvae._validate.held_out import load_arrays, save_arrays
 from tfcvae._validate.intervals import (
     LEVEL,
     Share,
@@ -58,19 +57,12 @@ class AmountOutcomes:
         return replace(parts[0], **own)
 
     def save(self, folder: Path) -> None:
-        """Save them as a run's folds. Groups become numbers."""
-        arrays = self._arrays
-        if self.groups is not None:
-            arrays["groups"] = pd.factorize(self.groups)[0]
-        np.savez_compressed(folder / FILE, allow_pickle=False, **arrays)
+        """Save them as a run's folds."""
+        save_arrays(folder, self._arrays)
 
     @classmethod
     def load(cls, folder: Path, loss: AmountLoss) -> Self:
-        with np.load(folder / FILE) as saved:
-            arrays = dict(saved)
-        if (groups := arrays.get("groups")) is not None:
-            arrays["groups"] = np.where(groups < 0, np.array(None), groups)
-        return cls(loss, **arrays)
+        return cls(loss, **load_arrays(folder))
 
     @property
     def _arrays(self) -> dict[str, Any]:
