@@ -294,3 +294,19 @@ def test_redrawing(benchmark, monkeypatch):
     assert 0 <= results["errors/cifar10-small"]["small_cnn"]["mean"] <= 1
     assert 0 <= results["edits/cifar10-small"]["verified"] <= 1
     assert results["boxes"]["largest_gap"] < 1e-4
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Debian's chromium is not installed")
+def test_review_queue(benchmark):
+    saved = benchmark("review_queue", "page/credit-default", "escapes/telco-churn")
+    assert saved["page/credit-default"]["rows"] == 100
+    found = saved["escapes/telco-churn"]
+    assert found["5%"]["estimate"][0] > found["40%"]["estimate"][0]
+    assert found["5%"]["reviewed"] < 0.4 <= found["40%"]["reviewed"]
+
+
+def test_points_cards(benchmark):
+    saved = benchmark("points_cards", "adult", "codes")
+    card, curves = saved["adult/0/card"], saved["adult/0/curves"]
+    assert card["by_hand_differs"] == card["sql_differs"] == 0
+    assert card["auc"] > curves["auc"] - 0.1 and saved["codes"]["planted"]

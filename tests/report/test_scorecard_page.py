@@ -13,7 +13,9 @@ import tfcvae
 from tests import samples
 from tests.fixtures.release_0_2_data import orders
 from tfcvae._cli.main import main
-from tfcvae._jobs.explain import write_output
+from tfcvae._explain.modalities import explainer_of
+from tfcvae._report.page import write_page
+from tfcvae._report.queue.page import rows_page
 
 UNTRUE = (
     r"neural encoder|still a neural|\bz0\b|σ|says little|tree is one split|Rows on this side"
@@ -35,7 +37,8 @@ def stored(name, folder):
 
 
 def open_rows(visit, run, frame, folder, width=1280):
-    write_output(folder / "rows.html", run, tfcvae.explain(run, frame), {"data": "new.csv"})
+    html = rows_page(run, explainer_of(run), tfcvae.explain(run, frame), "new.csv")
+    write_page(folder / "rows.html", html)
     return visit(folder / "rows.html", width)
 
 

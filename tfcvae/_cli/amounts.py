@@ -1,25 +1,20 @@
 """Print the scores and the explanations of an amount."""
 
-import argparse
 import itertools
-import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from tfcvae._cli.printing import (
     FROM_FOLDS,
     SCORES,
-    print_json,
     spelled_interval,
     spelled_score,
     table,
     wrapped,
 )
-from tfcvae._errors import InputError, printable
+from tfcvae._errors import printable
 from tfcvae._report.unscored import why_no_scores
 from tfcvae._spelling import spelled_amount, spelled_points
-from tfcvae._validate.check import checks_of
 
 if TYPE_CHECKING:
     from tfcvae._explain.amounts.results import AmountCounterfactual, AmountExplanation
@@ -110,45 +105,7 @@ def print_amount_groups(groups: Sequence[Mapping[str, Any]]) -> None:
         print("\n" + table(rows))
 
 
-def explain(
-    run: "StoredRegressor", arguments: argparse.Namespace, options: dict[str, object]
-) -> None:
-    from tfcvae._cli.explain_classifier import own_rows
-    from tfcvae._explain.explainer import REASONS
-    from tfcvae._jobs.amounts.explain import regressor_of, write_amount_output
-    from tfcvae._jobs.explain import Question, check_output, for_a_page, picked_rows
-
-    question = Question(**{each.name: getattr(arguments, each.name) for each in fields(Question)})
-    if question.predicted is not None:
-        raise InputError("This run predicts an amount, and --predicted picks a class. Use --all.")
-    source, out = arguments.data, arguments.out
-    if out:
-        check_output(out, run, source, question)
-    rows = own_rows(run) if source is None else run.read(source, **options)
-    given, count = regressor_of(run), question.reasons or REASONS
-    assert given is not None
-    explained = given.explained(picked_rows(rows, question), question.to, question.asked, count)
-
-    each = [explanation.to_json() for explanation in explained]
-    result: dict[str, object] = {
-        "run": str(run.folder),
-        "data": source or run.record["data"]["name"],
-        "checks": checks_of(run.record),
-    }
-    result |= {"explanations": each} if question.is_of_many else each[0]
-    if out:
-        is_page = out.suffix.lower() == ".html"
-        shown = for_a_page(run, rows, explained, options) if is_page else explained
-        write_amount_output(out, run, shown, result)
-    if arguments.json:
-        print_json(result)
-    elif not (out and question.is_of_many):
-        print("\n\n\n".join(map(_as_text, explained)))
-    if out:
-        print(f"Wrote {printable(out)}", file=sys.stderr)
-
-
-def _as_text(explained: "AmountExplanation") -> str:
+def amount_as_text(explained: "AmountExplanation") -> str:
     prediction, low, high = map(
         spelled_amount, (explained.prediction, explained.low, explained.high)
     )
@@ -174,7 +131,7 @@ def _as_text(explained: "AmountExplanation") -> str:
 
 
 def _what_if(explained: "AmountExplanation", way: "AmountCounterfactual") -> Iterator[str]:
-    from tfcvae._cli.explain_classifier import change_lines
+    from tfcvae._cli.explain_classifier import change_lines, how_to_limit
 
     goal = (
         f"{spelled_amount(way.target)} or {'more' if way.target > explained.prediction else 'less'}"
@@ -189,3 +146,4 @@ def _what_if(explained: "AmountExplanation", way: "AmountCounterfactual") -> Ite
             yield f"{head} (verified, it becomes {spelled_amount(each.prediction)}):"
             yield from change_lines(each.changes)
         yield from ["No other way was found."] * (explained.alternatives == ())
+        yield from how_to_limit(way.changes)

@@ -1,66 +1,21 @@
-"""`explain` for a classifier's run."""
+"""Print the explanation of a class."""
 
-import argparse
-import sys
 from collections.abc import Sequence
-from dataclasses import fields
 
-from tfcvae._cli.printing import has_network, print_json, table, wrapped
-from tfcvae._data import Rows
+from tfcvae._cli.printing import table, wrapped
 from tfcvae._drawing import shortened
-from tfcvae._errors import notice, printable
+from tfcvae._errors import printable
 from tfcvae._explain.results import Change, Counterfactual, Explanation, Step, brief
-from tfcvae._jobs.explain import Question, answer, check_output, for_a_page, write_output
-from tfcvae._report.page import chance
-from tfcvae._runs.stored_classifier import StoredClassifier
-from tfcvae._runs.stored_regressor import StoredRegressor
-from tfcvae._validate.check import checks_of
+from tfcvae._model.trees.axis import Tree
+from tfcvae._report.page import chance, sureness
 
 
-def explain(
-    run: StoredClassifier, arguments: argparse.Namespace, options: dict[str, object]
-) -> None:
-    question = Question(**{each.name: getattr(arguments, each.name) for each in fields(Question)})
-    source, out = arguments.data, arguments.out
-    if out:
-        check_output(out, run, source, question)
-    rows = own_rows(run) if source is None else run.read(source, **options)
-    explained = answer(run, rows, question)
-    each = [explanation.to_json() for explanation in explained]
-    result: dict[str, object] = {
-        "run": str(run.folder),
-        "data": source or run.record["data"]["name"],
-        "checks": checks_of(run.record),
-    }
-    result |= {"explanations": each} if question.is_of_many else each[0]
-    if out:
-        is_page = out.suffix.lower() == ".html"
-        shown = for_a_page(run, rows, explained, options) if is_page else explained
-        write_output(out, run, shown, result)
-    if arguments.json:
-        print_json(result)
-    elif not (out and question.is_of_many):
-        texts = (as_text(each, of_network=has_network(run)) for each in explained)
-        print("\n\n\n".join(texts) or "No row is predicted as that class.")
-    if out:
-        print(f"Wrote {printable(out)}", file=sys.stderr)
-
-
-def own_rows(run: StoredClassifier | StoredRegressor) -> Rows:
-    partition = run.own_parts()
-    if len(partition.test):
-        return partition.test
-    notice("This run has no test rows, so these are its training rows. For others, give --data.")
-    return partition.train
-
-
-def as_text(explanation: Explanation, *, of_network: bool = True) -> str:
+def as_text(explanation: Explanation, tree: Tree, *, of_network: bool) -> str:
     """Without `of_network`, a split that has no points tests log odds and not a code."""
     label = "" if explanation.label is None else f"; its label is {explanation.label}"
-    head = (
-        f"Row {explanation.id}: {explanation.leaf_name}, {chance(explanation.confidence)} sure"
-        f"{label}. Novelty {explanation.novelty:.2f}"
-    )
+    sure = sureness(explanation.confidence, explanation.prediction, tree)
+    head = f"Row {explanation.id}: {explanation.leaf_name}, {sure}{_score(explanation)}{label}. "
+    head += f"Novelty {explanation.novelty:.2f}"
     if explanation.is_unusual:
         head += ": it is unlike the training data, so the confidence may mislead"
     if explanation.unusual_column is not None:
@@ -83,12 +38,16 @@ def as_text(explanation: Explanation, *, of_network: bool = True) -> str:
         ),
         _reasons(explanation),
     ]
-    if explanation.counterfactual:
-        blocks.append("\n".join(map(printable, _what_if(explanation, explanation.counterfactual))))
-        if real := explanation.counterfactual.similar:
+    if changed := explanation.counterfactual:
+        blocks.append("\n".join(map(printable, _what_if(explanation, changed, tree))))
+        if real := changed.similar:
             head = f"The most similar real text of that class, training row {printable(real.id)}:"
             blocks.append(head + _quotation(real.text))
     return "\n\n".join(blocks)
+
+
+def _score(answer: Explanation | Counterfactual) -> str:
+    return "" if answer.score is None else f", score {answer.score}"
 
 
 def _quotation(text: str) -> str:
@@ -135,7 +94,7 @@ def _reasons(explanation: Explanation) -> str:
     return table([head, *rows]) if rows else "It has no word that the model knows."
 
 
-def _what_if(explanation: Explanation, changed: Counterfactual) -> list[str]:
+def _what_if(explanation: Explanation, changed: Counterfactual, tree: Tree) -> list[str]:
     if changed.target == explanation.prediction:
         return [f"It is {changed.target} already."]
     if changed.not_offered:
@@ -151,21 +110,32 @@ def _what_if(explanation: Explanation, changed: Counterfactual) -> list[str]:
         return [f"No plausible change was found that makes it {changed.target}."]
     if not changed.verified:
         return [f"No small change was found that makes it {changed.target}."]
-    head = f"To make it {changed.target} ({_assurance(changed)}):"
+    head = f"To make it {changed.target} ({_assurance(changed, tree)}):"
     if changed.distance is None:
         lines = [head, *change_lines(changed.changes)]
         for other in changed.alternatives:
-            lines += [f"Or ({_assurance(other)}):", *change_lines(other.changes)]
-        return lines + ["No other way was found."] * (explanation.alternatives == ())
+            lines += [f"Or ({_assurance(other, tree)}):", *change_lines(other.changes)]
+        lines += ["No other way was found."] * (explanation.alternatives == ())
+        return lines + how_to_limit(changed.changes)
     return [
         head,
         f"  redraw it by an L2 distance of {changed.distance:.2f}; --out FILE.png shows how",
     ]
 
 
-def _assurance(changed: Counterfactual) -> str:
+def _assurance(changed: Counterfactual, tree: Tree) -> str:
     novelty = "" if changed.novelty is None else f", novelty {changed.novelty:.2f}"
-    return f"verified, {chance(changed.confidence)} sure{novelty}"
+    sure = sureness(changed.confidence or 0, changed.target, tree)
+    return f"verified, {sure}{_score(changed)}{novelty}"
+
+
+def how_to_limit(changes: Sequence[Change]) -> list[str]:
+    """Name the flags that limit advice, where it changes cells and not only words."""
+    if all(change.removed or change.added for change in changes):
+        return []
+    return [
+        "If a column can't change, name it in --fixed; --up-only and --down-only set a direction."
+    ]
 
 
 def change_lines(changes: Sequence[Change]) -> list[str]:

@@ -1,34 +1,26 @@
 """The `explain` job, and `predict`'s reasons."""
 
-import json
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import zip_longest
-from pathlib import Path
-from typing import TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tfcvae._data import Rows, write_csv
+from tfcvae._data import Rows
 from tfcvae._data.picking import row_at, row_called
-from tfcvae._errors import InputError, notice, printable
+from tfcvae._errors import InputError, notice
 from tfcvae._explain.amounts.explainer import AmountExplainer
-from tfcvae._explain.amounts.results import AmountExplanation
-from tfcvae._explain.counterfactuals.limits import Asked
-from tfcvae._explain.explainer import REASONS
+from tfcvae._explain.counterfactuals.limits import Asked, Limits
+from tfcvae._explain.explainer import REASONS, Explainer
 from tfcvae._explain.modalities import explainer_of
-from tfcvae._explain.results import Counterfactual, Explanation
-from tfcvae._report.page import save_figure, write_page
-from tfcvae._report.privacy import numbered, shows_ids
-from tfcvae._runs.run import Run, refuse_to_overwrite
+from tfcvae._jobs.amounts.explain import regressor_of
+from tfcvae._model.cards.base import FAVOURS
+from tfcvae._runs.run import Run
 from tfcvae._runs.stored_classifier import StoredClassifier
 from tfcvae._runs.stored_regressor import StoredRegressor
 from tfcvae._validate.check import failures
-
-_Explained = TypeVar("_Explained", Explanation, AmountExplanation)
-_PICTURES = (".png", ".svg")
-_FORMS = (".html", ".json", ".csv", *_PICTURES)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,113 +52,87 @@ class Question:
         return self.all or self.predicted is not None
 
 
-def answer(run: StoredClassifier, rows: Rows, question: Question) -> list[Explanation]:
-    target = None if question.to is None else run.schema.class_index(question.to)
-    explainer = explainer_of(run)
-    limits, chosen = explainer.checked_limits(question.asked), _chosen(run, rows, question)
-    for failure in failures(run.record):
-        notice(failure)
-    if explainer.no_counterfactuals:
-        notice(explainer.no_counterfactuals)
-    if not len(chosen):
-        return []
-    explainer.tell_of_unseen(chosen)
-    targets, count = (
-        None if target is None else np.full(len(chosen), target),
-        question.reasons or REASONS,
-    )
-    return list(explainer.explain(chosen, reasons=count, targets=targets, limits=limits))
+@dataclass(frozen=True, eq=False)
+class Inquiry:
+    """This is a checked question about some rows, to a run of classes or of an amount."""
+
+    run: StoredClassifier | StoredRegressor
+    explainer: Explainer | AmountExplainer
+    question: Question
+    rows: Rows  # those that the question picks
+    positions: np.ndarray  # theirs in the source
+    limits: Limits
+    targets: np.ndarray | None
+
+    def explain(self, places: np.ndarray, counterfactuals: bool) -> list[Any]:
+        """Explain the rows at these places. An amount has no counterfactual without a target."""
+        has_targets = counterfactuals and self.targets is not None
+        how: dict[str, Any] = {
+            "reasons": self.question.reasons or REASONS,
+            "limits": self.limits,
+            "targets": np.asarray(self.targets)[places] if has_targets else None,
+        }
+        if isinstance(self.explainer, Explainer):
+            how["counterfactuals"] = counterfactuals
+        return list(self.explainer.explain(self.rows.take(places), **how))
+
+    @cached_property
+    def explained(self) -> list[Any]:
+        return self.explain(np.arange(len(self.rows)), True)
+
+    @property
+    def of_inputs(self) -> Explainer:
+        """The explainer that knows the columns and novelty, which are the same for any label."""
+        return self.explainer if isinstance(self.explainer, Explainer) else self.explainer.table
 
 
-def _chosen(run: StoredClassifier, rows: Rows, question: Question) -> Rows:
-    if question.predicted is not None:
-        label = run.schema.class_index(question.predicted)
-        decided = run.predictor.decide(run.schema.transform(rows.inputs, quiet=True))
-        return rows.take(np.flatnonzero(decided.labels == label))
-    return picked_rows(rows, question)
+def inquire(run: StoredClassifier | StoredRegressor, rows: Rows, question: Question) -> Inquiry:
+    """Check the question and pick its rows, with any notices. Nothing is explained yet."""
+    explainer: Explainer | AmountExplainer
+    if given := regressor_of(run):
+        if question.predicted is not None:
+            raise InputError(
+                "This run predicts an amount, and --predicted picks a class. Use --all."
+            )
+        explainer, positions = given.explainer, _picked(rows, question)
+        limits, targets = given.checked(question.to, question.asked, len(positions))
+    else:
+        assert isinstance(run, StoredClassifier)
+        target = None if question.to is None else run.schema.class_index(question.to)
+        explainer = explainer_of(run)
+        limits, positions = explainer.checked_limits(question.asked), _chosen(run, rows, question)
+        targets = None if target is None else np.full(len(positions), target)
+        for each in filter(None, [*failures(run.record), explainer.no_counterfactuals]):
+            notice(each)
+    chosen = rows if question.all else rows.take(positions)
+    inquiry = Inquiry(run, explainer, question, chosen, positions, limits, targets)
+    if len(chosen):
+        inquiry.of_inputs.tell_of_unseen(chosen)
+    return inquiry
 
 
-def picked_rows(rows: Rows, question: Question) -> Rows:
-    """Return the rows that a question picks by their place or their id."""
+def _chosen(run: StoredClassifier, rows: Rows, question: Question) -> np.ndarray:
+    if question.predicted is None:
+        return _picked(rows, question)
+    label = run.schema.class_index(question.predicted)
+    decided = run.predictor.decide(run.schema.transform(rows.inputs, quiet=True))
+    return np.flatnonzero(decided.labels == label)
+
+
+def _picked(rows: Rows, question: Question) -> np.ndarray:
+    """Return the positions of the rows that a question picks by their place or their id."""
     if question.all:
-        return rows
+        return np.arange(len(rows))
+    # These rows hold their own positions, and so tell where the one that is picked stood.
+    places = Rows(np.arange(len(rows)), None, rows.ids)
     if question.row_id is not None:
-        return row_called(rows, question.row_id)
+        return row_called(places, question.row_id).inputs
     if question.index is None and len(rows) > 1:
         notice(
             f"Explaining the first of {len(rows):,} rows. Choose others with --index, --row-id, "
             "--predicted or --all."
         )
-    return row_at(rows, question.index or 0)
-
-
-def check_output(out: Path, run: Run, source: str | None, question: Question) -> None:
-    shown, form = printable(out), out.suffix.lower()
-    if form not in _FORMS or out.is_dir() or not out.parent.is_dir():
-        raise InputError(
-            f"--out {shown} can't be written. Name a file in a folder that exists, ending in "
-            f"{', '.join(_FORMS)}."
-        )
-    if form in _PICTURES and question.is_of_many:
-        raise InputError(f"A {form} file holds one row. For several, use .html, .json or .csv.")
-    refuse_to_overwrite(run, out, source)
-
-
-def for_a_page(
-    run: Run,
-    rows: Rows,
-    explained: Sequence[_Explained],
-    options: Mapping[str, object],
-) -> Sequence[_Explained]:
-    """Call each explained row by its position in `rows`, unless a page may show its id."""
-    if shows_ids(run.schema, run.record, options):
-        return explained
-    positions = dict(zip(rows.ids, numbered(rows).ids, strict=True))
-    return [replace(each, id=positions[each.id]) for each in explained]
-
-
-def write_output(
-    out: Path, run: StoredClassifier, explained: Sequence[Explanation], as_json: dict[str, object]
-) -> None:
-    form = out.suffix.lower()
-    if form == ".html":
-        from tfcvae._report.classifier.page import explanations_page
-
-        write_page(out, explanations_page(run, explained, Path(str(as_json["data"])).name))
-    elif form == ".json":
-        write_page(out, json.dumps(as_json, allow_nan=False) + "\n")
-    elif form == ".csv":
-        write_csv(_as_table(explained), out)
-    else:
-        from tfcvae._report.figures import explanation_figure
-
-        save_figure(out, lambda: explanation_figure(explained[0]))
-
-
-def _as_table(explained: Sequence[Explanation]) -> pd.DataFrame:
-    plain = ("id", "prediction", "confidence", "leaf", "novelty")
-    changed = [each.counterfactual for each in explained if each.counterfactual]
-    shape = len(explained), max([1, *(len(each.reasons) for each in explained)])
-    wordings, weights = np.full(shape, None), np.full(shape, np.nan)
-    others = [map(_spelled, each.alternatives or ()) for each in explained]
-    for row, each in enumerate(explained):
-        for rank, reason in enumerate(each.reasons):
-            wordings[row, rank], weights[row, rank] = str(reason), reason.weight
-    return pd.DataFrame(
-        {
-            **{key: [getattr(each, key) for each in explained] for key in plain},
-            **_reason_columns(wordings, weights),
-            "target": [each.target for each in changed],
-            "verified": [each.verified for each in changed],
-            "changes": [*map(_spelled, changed)],
-            "leaf_name": [each.leaf_name for each in explained],
-            **{f"alternative_{rank}": ways for rank, ways in enumerate(zip_longest(*others), 1)},
-        }
-    )
-
-
-def _spelled(way: Counterfactual) -> str:
-    return "; ".join(map(str, way.changes))
+    return row_at(places, question.index or 0).inputs
 
 
 def reasons_for(run: Run, count: int) -> Callable[[Rows, pd.Series], pd.DataFrame]:
@@ -185,19 +151,27 @@ def reasons_for(run: Run, count: int) -> Callable[[Rows, pd.Series], pd.DataFram
         labels = pd.Index(run.schema.classes).get_indexer(pd.Index(predicted))
         shape = len(rows), min(count, explainer.most_reasons)
         wordings, weights = np.full(shape, None), np.full(shape, np.nan)
-        rivals = np.full(len(rows), None)
+        rivals, kinds = np.full(len(rows), None), np.full(shape, None)
         for place in explainer.slices(rows):
             found = explainer.reasons(explainer.batch(rows.take(place), labels[place]), count)
             wordings[place], weights[place] = found.wordings(run.schema.wordings), found.weight
-            rivals[place] = found.rather_than
+            rivals[place], kinds[place] = found.rather_than, found.kind
         has_rivals = explainer.names_rivals or (cards and cards.comparison.is_by_class)
         against = {"rather_than": rivals} if has_rivals else {}
-        return pd.DataFrame(against | _reason_columns(wordings, weights))
+        return pd.DataFrame(against | reason_columns(wordings, weights, kinds))
 
     return reasons
 
 
-def _reason_columns(wordings: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
+def reason_columns(
+    wordings: np.ndarray, weights: np.ndarray, kinds: np.ndarray
+) -> dict[str, np.ndarray]:
+    """A column that doesn't favour the predicted class is no reason for it, and is left blank."""
+    is_blank = ((kinds == "column") | (kinds == "statement")) & (weights <= FAVOURS)
+    wordings, weights = (
+        np.where(is_blank, np.array(None), wordings),
+        np.where(is_blank, np.nan, weights),
+    )
     columns = {}
     for rank, (wording, weight) in enumerate(zip(wordings.T, weights.T, strict=True), 1):
         columns[f"reason_{rank}"], columns[f"weight_{rank}"] = wording, weight.round(4)

@@ -9,7 +9,7 @@ from tfcvae._errors import InputError
 from tfcvae._settings.checks import check_count
 
 # A run's kind, and the module whose `explain(run, arguments, data_options)` prints the answer.
-_EXPLAINERS = {"cvae": "explain_classifier", "amount": "amounts", "embedding": "explain_embedding"}
+_EXPLAINERS = {"cvae": "explain_rows", "amount": "explain_rows", "embedding": "explain_embedding"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     help = "seek this many further counterfactuals, each with other columns"
     parser.add_argument("--alternatives", type=int, metavar="N", help=help)
     parser.add_argument("--reasons", type=int, metavar="N", help="how many reasons to give")
-    help = "also write the explanation as .html, .json or .csv, or for one image .png or .svg"
+    help = (
+        "also write the explanation as .html, .json or .csv, or for one image .png or .svg; "
+        "the .html of many rows is a review queue"
+    )
     parser.add_argument("--out", type=Path, metavar="FILE", help=help)
     flags.add_data(parser, new_run=False)
 

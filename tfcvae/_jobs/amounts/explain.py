@@ -1,24 +1,21 @@
 """Explain an amount, for the `explain` command and for the public functions."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tfcvae._data import DataOptions, Rows, read_for, write_csv
+from tfcvae._data import DataOptions, Rows, read_for
 from tfcvae._data.names import quoted
 from tfcvae._data.picking import row_at
 from tfcvae._errors import InputError, notice
 from tfcvae._explain.amounts.explainer import AmountExplainer
 from tfcvae._explain.amounts.results import AmountCounterfactual, AmountExplanation
-from tfcvae._explain.counterfactuals.limits import Asked
-from tfcvae._report.page import write_page
+from tfcvae._explain.counterfactuals.limits import Asked, Limits
 from tfcvae._runs.stored_regressor import StoredRegressor
 from tfcvae._validate.check import failures
 
@@ -49,12 +46,18 @@ class GivenRegressor:
     def explained(
         self, rows: Rows, to: ArrayLike | None, asked: Asked, reasons: int
     ) -> list[AmountExplanation]:
+        limits, targets = self.checked(to, asked, len(rows))
+        self.explainer.table.tell_of_unseen(rows)
+        return list(self.explainer.explain(rows, reasons=reasons, targets=targets, limits=limits))
+
+    def checked(
+        self, to: ArrayLike | None, asked: Asked, rows: int
+    ) -> tuple[Limits, np.ndarray | None]:
+        """Give the counterfactuals' limits, and each row's amount to reach, if any."""
         limits = self.explainer.table.checked_limits(asked)
         if to is None and (limits.fixed or asked.is_more_than_fixed):
             raise InputError("A counterfactual needs the amount to reach. Give it with --to.")
-        self.explainer.table.tell_of_unseen(rows)
-        targets = None if to is None else self._targets(to, len(rows))
-        return list(self.explainer.explain(rows, reasons=reasons, targets=targets, limits=limits))
+        return limits, None if to is None else self._targets(to, rows)
 
     def _targets(self, to: ArrayLike, rows: int) -> np.ndarray:
         try:
@@ -97,23 +100,8 @@ def explain_amount(
     return explained[0] if is_one or index is not None else explained
 
 
-def write_amount_output(
-    out: Path,
-    run: StoredRegressor,
-    explained: Sequence[AmountExplanation],
-    as_json: dict[str, object],
-) -> None:
-    form = out.suffix.lower()
-    if form == ".html":
-        from tfcvae._report.amounts.page import amounts_page
-
-        write_page(out, amounts_page(run, explained, Path(str(as_json["data"])).name))
-    elif form == ".json":
-        write_page(out, json.dumps(as_json, allow_nan=False) + "\n")
-    elif form == ".csv":
-        write_csv(pd.DataFrame([*map(_as_line, explained)]), out)
-    else:
-        raise InputError("An amount's explanation is no picture. Give --out .html, .json or .csv.")
+def amounts_table(explained: Sequence[AmountExplanation]) -> pd.DataFrame:
+    return pd.DataFrame([*map(_as_line, explained)])
 
 
 def _as_line(explained: AmountExplanation) -> dict[str, object]:

@@ -10,6 +10,7 @@ from tfcvae._data import Rows
 from tfcvae._errors import notice, printable
 from tfcvae._explain.amounts.explainer import AmountExplainer
 from tfcvae._explain.background import fit_reference
+from tfcvae._explain.review.held_out import write_held_out
 from tfcvae._fitting.amounts.baselines import baseline_scores
 from tfcvae._fitting.amounts.fit import FittedAmount
 from tfcvae._fitting.amounts.folds import cross_validate_amount
@@ -45,6 +46,7 @@ def write_amount_run(
     reference.save(staging)
     write_regressor(staging, model, schema, serving=serving)
     Profile.fit(model, schema, partition.train).save(staging)
+    write_held_out(staging, model, schema, partition.test)
 
     of_folds, pooled = cross_validate_amount(job, fitted, described["data"].get("folds"))
     test = AmountOutcomes.of(model, schema, partition.test, quiet=False) if partition.test else None
@@ -82,7 +84,9 @@ def _of_the_rows(job: Prepared) -> Iterator[RunWarning]:
     partition = job.partition
     yield from warnings.leak(partition.train)
     if len(partition.test):
-        yield from warnings.repeated_rows([partition.train, partition.validation], partition.test)
+        fitted = [partition.train, partition.validation]
+        yield from warnings.repeated_rows(fitted, partition.test, job.schema.codes)
+        yield from warnings.overlapping_test(fitted, partition.test)
 
 
 def write_amount_page(

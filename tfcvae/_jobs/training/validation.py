@@ -8,6 +8,7 @@ import numpy as np
 
 from tfcvae._data.names import counted, listed
 from tfcvae._data.schema.modalities.images import holds_photos
+from tfcvae._explain.review.held_out import write_held_out
 from tfcvae._fitting.fit import Fitted
 from tfcvae._fitting.folds import cross_validate
 from tfcvae._fitting.preparation import Prepared
@@ -30,6 +31,7 @@ def validated(folder: Path, job: Prepared, fitted: Fitted, folds: int | None) ->
     found = scored(predictor, schema, partition.test, fitted.settings.positive, pooled)
     if pooled is not None and not len(partition.test):
         save_folds(folder, pooled)
+    write_held_out(folder, predictor, schema, partition.test)
     # Cards were fitted again on the validation rows, so those say nothing of their confidence.
     write_profile(
         folder,
@@ -45,6 +47,7 @@ def validated(folder: Path, job: Prepared, fitted: Fitted, folds: int | None) ->
     checks = found.checks(weighted=bool(np.ptp(job.class_weights)))
     told = [RunWarning("constraint_conflict", f"{each} {_FLAT}") for each in fitted.conflicts]
     told += () if schema.clusters else _warnings(job, found.outcomes, checks, validation)
+    told += [RunWarning("against_the_rates", each) for each in fitted.reversals]
     if not predictor.cards and (starved := starvation(predictor.tree.named(schema.classes))):
         told.append(RunWarning("starved_leaf", starved))
     return {
@@ -69,8 +72,12 @@ def _warnings(
             error, rows = validation["error"], validation["examples"]
             timed = partition.train.times is not None
             yield from warnings.differing_test(test, error, rows, timed=timed)
-        repeated = repeated_photos if holds_photos(job.schema) else warnings.repeated_rows
-        yield from repeated([partition.train, partition.validation], partition.test)
+        fitted = [partition.train, partition.validation]
+        if holds_photos(job.schema):
+            yield from repeated_photos(fitted, partition.test)
+        else:
+            yield from warnings.repeated_rows(fitted, partition.test, job.schema.codes)
+        yield from warnings.overlapping_test(fitted, partition.test)
     if len(partition.test) or job.data.options.test_share != 0:
         class_rows = np.zeros(len(classes), int) if test is None else test.class_rows
         yield from warnings.few_test_rows(class_rows, classes)

@@ -11,7 +11,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter
 
 from tfcvae._drawing import shortened
 from tfcvae._explain.amounts.explainer import AmountExplainer
-from tfcvae._explain.amounts.results import AmountExplanation
+from tfcvae._explain.results import Cell
 from tfcvae._model.amount_card import AmountCard
 from tfcvae._report.scorecards.panels import Panel, card_panel, card_rulers
 from tfcvae._report.scorecards.plots import plot
@@ -65,14 +65,16 @@ class AmountViews(CardViews):
             axis.set_major_locator(FixedLocator(np.log([*below[::-1], 1, *above]).tolist()))
             axis.set_major_formatter(FuncFormatter(lambda points, _: f"× {np.exp(points):.4g}"))
 
-    def _answers(self, shown: Sequence[AmountExplanation]) -> dict[str, object]:  # type: ignore[override]
+    def _answers(
+        self, labels: Sequence[Cell], exposures: Sequence[float | None]
+    ) -> dict[str, object]:
         intervals = self.model.intervals
         spread = card_panel(self.model.with_spread, 1, _SIDES, self.columns, self.rulers)
         amount = {
             "label": self.label,
             "multiplies": self.model.multiplies,
             "exposure": self.explainer.schema.options.exposure,
-            "exposures": [1.0 if each.exposure is None else each.exposure for each in shown],
+            "exposures": [1.0 if each is None else each for each in exposures],
             "spread": asdict(spread),
             "hasFloor": intervals.has_floor,
             **{name: getattr(intervals, name).tolist() for name in ("knots", "below", "above")},

@@ -40,9 +40,10 @@ def _chart(text: TextTerm, card: int) -> Chart:
 
 def text_field(text: TextTerm, column: TextColumn, cells: Sequence[str]) -> dict[str, object]:
     """Offer the texts that are shown as a category's options, each with its points by card."""
-    options = list(dict.fromkeys([*cells, ""]))
+    places = {each: at for at, each in enumerate(dict.fromkeys([*cells, ""]))}
+    options = list(places)
     return {
         "options": [(shortened(each, 80) or _NO_TEXT, at) for at, each in enumerate(options)],
-        "values": [options.index(cell) for cell in cells],
+        "values": [places[cell] for cell in cells],
         "points": text.points(column.tf_idf(options)).round(6).tolist(),
     }

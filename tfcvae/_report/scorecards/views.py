@@ -6,11 +6,13 @@ from functools import cached_property
 
 import numpy as np
 from matplotlib.axis import Axis as PlotAxis
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
-from tfcvae._data import CategoryColumn, Column, NumberColumn, TextColumn
+from tfcvae._data import CategoryColumn, Column, NumberColumn, Rows, TextColumn
 from tfcvae._data.picking import monotone_columns
 from tfcvae._data.schema.axes import UNSEEN
-from tfcvae._data.schema.scales import MISSING_SLOT, Scale
+from tfcvae._data.schema.scales import MISSING_SLOT, OTHER_SLOT, Scale
+from tfcvae._explain.amounts.results import AmountExplanation
 from tfcvae._explain.features import as_series
 from tfcvae._explain.modalities.table import TableExplainer
 from tfcvae._explain.reference import children
@@ -19,6 +21,7 @@ from tfcvae._model.cards.columns import ColumnCards
 from tfcvae._report.scorecards.panels import Panel, card_panel, card_rulers
 from tfcvae._report.scorecards.rulers import Ruler
 from tfcvae._report.scorecards.text_terms import text_field, with_texts
+from tfcvae._report.scorecards.ties import ties_json
 
 _NEW_CATEGORY, _OTHERS = "(never seen)", ("the other classes",)
 
@@ -69,8 +72,24 @@ class CardViews:
         signs = monotone_columns(self.cards.names, *given)
         return {at: "increasing" if sign > 0 else "decreasing" for at, sign in signs.items()}
 
-    def to_json(self, shown: Sequence[Explanation]) -> dict[str, object]:
-        rows = [_cells(each.input) for each in shown]
+    def to_json(self, shown: Sequence[Explanation | AmountExplanation]) -> dict[str, object]:
+        exposures = [getattr(each, "exposure", None) for each in shown]
+        labels = [each.label for each in shown]
+        return self._json([each.input for each in shown], labels, exposures)
+
+    def of_rows(self, rows: Rows) -> dict[str, object]:
+        """Give the same for rows that have not been explained."""
+        labels = [] if rows.labels is None else rows.labels.tolist()
+        return self._json(self.explainer.records(rows), labels, rows.covers.tolist())
+
+    def _json(
+        self, records: Sequence[Record], labels: Sequence[Cell], exposures: Sequence[float | None]
+    ) -> dict[str, object]:
+        rows, scale = [*map(_cells, records)], self.cards.scale
+
+        def cells(column: int) -> list[Cell]:
+            return [row[column] for row in rows]
+
         return {
             "exact": True,
             "names": self.cards.names,
@@ -78,9 +97,11 @@ class CardViews:
             "panels": {split: asdict(panel) for split, panel in self.panels.items()},
             "wordings": self.explainer.schema.wordings,
             "monotone": self.monotone,
+            "scale": scale and {"factor": scale.factor, "offset": scale.offset},
             "byClass": self.is_by_class,
-            **self._answers(shown),
-            "fields": {i: self._field(i, [row[i] for row in rows]) for i in self.rulers},
+            **self._answers(labels, exposures),
+            "fields": {index: self._field(index, cells(index)) for index in self.rulers},
+            "ties": ties_json(self.explainer, self.rulers, cells) if rows else None,
         }
 
     def unit(self, speaks_for: str) -> str:
@@ -89,11 +110,27 @@ class CardViews:
 
     def mark(self, axis: PlotAxis, unit: str) -> None:
         """Label a Matplotlib axis that measures points."""
-        axis.set_label_text(unit)
+        if (scale := self.cards.scale) is None:
+            axis.set_label_text(unit)
+            return
+        # Whole points fall as the log odds rise.
+        ends = np.multiply(axis.get_view_interval(), scale.factor)
+        ticks = MaxNLocator(6, integer=True).tick_values(ends.min(), ends.max())
+        axis.set_major_locator(FixedLocator([tick / scale.factor for tick in ticks]))
+        axis.set_major_formatter(FuncFormatter(lambda odds, _: f"{round(odds * scale.factor)}"))
+        axis.set_inverted(True)
+        axis.set_label_text("points of the score")
 
-    def _answers(self, shown: Sequence[Explanation]) -> dict[str, object]:
-        """Give what the script needs to turn the cards' totals into an answer."""
-        return self._leaves() if self.is_by_class else self._splits()
+    def _answers(
+        self, labels: Sequence[Cell], exposures: Sequence[float | None]
+    ) -> dict[str, object]:
+        """Give what the script needs to turn the cards' totals into the shown rows' answers."""
+        if not self.is_by_class:
+            return self._splits()
+        places: dict[Cell, int] = {
+            name: at for at, name in enumerate(self.explainer.schema.classes)
+        }
+        return {**self._leaves(), "labels": [*map(places.get, labels)]}
 
     def _leaves(self) -> dict[str, object]:
         """Give each class's path. They are in the order of the leaves, which settles a tie."""
@@ -116,7 +153,8 @@ class CardViews:
     def _field(self, index: int, cells: list[Cell]) -> dict[str, object]:
         """Say how a column's cells find their positions, and give the shown rows' `values`.
 
-        A category's value is an index into `options`, which are names with their positions.
+        A category's value is an index into `options`. Each of those is a name, its position on the
+        card, and its slot in the tensor.
         """
         column = self.columns[index]
         if isinstance(column, TextColumn):
@@ -124,13 +162,16 @@ class CardViews:
             return text_field(text, column, [str(cell) for cell in cells])
         series = as_series(column, cells)
         if isinstance(column, CategoryColumn):
-            options = {name: slot for slot, name in enumerate(self.rulers[index].slots)}
+            known = [*column.categories, *[OTHER_SLOT] * bool(column.rare)]
+            known += [MISSING_SLOT] * column.has_missing
+            slots = {name: slot for slot, name in enumerate(known)}
             names = [MISSING_SLOT if cell is None else str(cell) for cell in cells]
-            options |= zip(names, column.slots(series).tolist(), strict=True)
+            slots |= zip(names, column.slots(series).tolist(), strict=True)
             for name in (MISSING_SLOT, _NEW_CATEGORY):
-                options.setdefault(name, int(UNSEEN))
-            order = {name: place for place, name in enumerate(options)}
-            return {"options": list(options.items()), "values": [order[name] for name in names]}
+                slots.setdefault(name, int(UNSEEN))
+            order = {name: place for place, name in enumerate(slots)}
+            options = [(name, int(column.group_of[slot]), slot) for name, slot in slots.items()]
+            return {"options": options, "values": [order[name] for name in names]}
         assert isinstance(column, NumberColumn)
         numbers = column.numbers(series).tolist()
         return {

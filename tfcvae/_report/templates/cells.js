@@ -1,22 +1,23 @@
 // The lines of a waterfall, whose cells can be edited.
+const MOST_OPTIONS = 250;
 
 // The editor writes into `cells`, and then calls `edited`.
 function cellEditor(column, cells, edited) {
   const ruler = model.rulers[column],
     field = model.fields[column],
-    named = { "aria-label": ruler.name };
+    name = worded(ruler.name),
+    named = { "aria-label": name };
   const set = (value) => {
     cells[column] = value;
     edited();
   };
   if (field.options) {
-    const select = html(
-      "select",
-      named,
-      field.options.map(([name]) => html("option", {}, name)),
-    );
-    select.selectedIndex = cells[column];
-    select.oninput = () => set(select.selectedIndex);
+    // A queue's rows may bring thousands of texts or new categories, and only some are offered.
+    const isOffered = (at) => at < MOST_OPTIONS || at >= field.options.length - 2 || at === cells[column];
+    const option = ([name], at) => isOffered(at) && html("option", { value: at }, name);
+    const select = html("select", named, field.options.map(option));
+    select.value = cells[column];
+    select.oninput = () => set(+select.value);
     return [select];
   }
   const isDate = ruler.kind === "date",
@@ -40,7 +41,7 @@ function cellEditor(column, cells, edited) {
   };
   const clear = html(
     "button",
-    { class: "clear", title: "Make it missing", "aria-label": `Make ${ruler.name} missing` },
+    { class: "clear", title: "Make it missing", "aria-label": `Make ${name} missing` },
     "×",
   );
   clear.onclick = () => {
@@ -51,10 +52,12 @@ function cellEditor(column, cells, edited) {
 }
 
 function cellRemark(column, value, paired) {
-  const { knots, slots } = model.rulers[column],
+  const { knots, slots, codes, ranges } = model.rulers[column],
     remarks = [];
   if (positionOf(column, value) === UNSEEN) remarks.push("not seen in training");
-  else if (value === null) remarks.push(slots.length ? "missing" : "missing: the median stands in");
+  else if (value === null) remarks.push(slots.length > codes.length ? "missing" : "missing: the median stands in");
+  else if (codes.includes(value)) remarks.push("a special code");
+  else if (ranges.length) remarks.push(ranges[positionOf(column, value)]);
   else if (knots.length && (value < knots[0] || value > knots.at(-1)))
     remarks.push("beyond the training range");
   if (Math.abs(paired) >= 0.005 * USUAL) remarks.push(`${signed(paired)} from pairs`);
@@ -66,7 +69,7 @@ function stepLine(name, kind = "", controls = []) {
     note: html("small"),
     bar: html("i"),
     value: html("b"),
-    name: html("span", { title: name }, name),
+    name: html("span", { title: name }, worded(name)),
   };
   parts.element = html(
     "div",

@@ -1,62 +1,33 @@
-// One row from the base to its probability. Lines keep their order while a cell is edited.
-{
-  const LINES = 14;
-  const [section, chooser, undo, answer, route, waterfall] = [
-    "row",
-    "rows",
-    "undo",
-    "answer",
-    "route",
-    "waterfall",
-  ].map((id) => document.getElementById(id));
-  const more = section.querySelector(".more"),
-    columns = Object.keys(model.fields);
-  const isOneSplit = Object.keys(model.panels).length === 1;
-  const rivals = document.getElementById("rival");
-  // The waterfall shows the card of `split`, or else the predicted class's card less the `rival`'s.
-  let given, cells, scored, split, rival, order, count, lines;
+{% include "one_row.js" %}
 
+// A row's way from the base to its class's probability.
+const showRow = (() => {
+  const [output, route, rivals] = ["answer", "route", "rival"].map((id) => document.getElementById(id));
+  const isOneSplit = Object.keys(model.panels).length === 1,
+    cutoff = `the cut-off of ${+(100 * model.cutoff).toPrecision(4)}%`;
+  // The waterfall shows the card of `split`, or else the predicted class's card less the `rival`'s.
+  let scored, split, rival;
+
+  // `line` is the total at which the answer turns, which a cut-off moves away from 0.
   function onShow() {
-    if (!model.byClass) return { ...scored.tallies[split], toward: model.panels[split].right };
+    if (!model.byClass) return { ...scored.tallies[split], line: model.needed[split], toward: model.panels[split].right };
     const toward = `${model.classes[scored.end]}, of these two`;
-    return { ...difference(scored.tallies[scored.end], scored.tallies[rival]), toward };
+    return { ...difference(scored.tallies[scored.end], scored.tallies[rival]), line: 0, toward };
   }
 
   const chance = (share) =>
     share > 0.9995 ? ">99.9%" : share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
 
-  const edited = () => {
-    update();
-    light();
-  };
-
-  function build() {
-    lines = {
-      base: stepLine("Base", "sum"),
-      columns: order.slice(0, count).map((column) => stepLine(model.rulers[column].name, "", cellEditor(column, cells, edited))),
-      rest: order.length > count && stepLine(counted(order.length - count, "other column")),
-      total: stepLine("Total", "sum"),
-      axis: { element: html("div", { class: "step axis" }) },
-    };
-    waterfall.replaceChildren(
-      ...Object.values(lines)
-        .flat()
-        .filter(Boolean)
-        .map((each) => each.element),
-    );
-    more.hidden = !lines.rest;
-    more.textContent = "Show more columns";
-    update();
+  // A row opens against the class that its advice is about, or at the split with the least margin.
+  function begin(row, cells) {
+    scored = score(cells);
+    const margin = (node) => Math.abs(scored.tallies[node].total - model.needed[node]),
+      label = model.labels?.[row] ?? scored.end;
+    if (model.byClass) rival = label === scored.end ? scored.ranked[1] : label;
+    else split = scored.route.reduce((a, b) => (margin(b) < margin(a) ? b : a));
   }
 
-  function arrange() {
-    const { points } = onShow(),
-      size = (column) => Math.abs(points[column] ?? 0);
-    order = [...columns].sort((a, b) => size(b) - size(a));
-    build();
-  }
-
-  function update() {
+  function answer(cells, given) {
     const before = scored;
     scored = score(cells);
     // Where an edit changes the class, the waterfall compares the new class with the old one.
@@ -64,12 +35,10 @@
     // Where an edit turns the row away from the split on show, it shows the split where it turned.
     if (!model.byClass && !scored.route.includes(split))
       split = before.route.findLast((node) => scored.route.includes(node));
-    const isEdited = columns.some((column) => cells[column] !== given[column]);
-    undo.disabled = document.getElementById("edited").hidden = !isEdited;
-    drawAnswer(isEdited && score(given));
-    drawBars();
+    drawAnswer(given && score(given));
     if (model.byClass) drawRivals();
     else if (!isOneSplit) drawRoute();
+    return { ...onShow(), reach: 1, unused: model.byClass ? "on neither card" : "not in this split" };
   }
 
   function drawRivals() {
@@ -87,46 +56,33 @@
     if (before) words.push(` (was ${chance(before.chances[node])})`);
     if (isOneSplit)
       words.push(
-        model.cutoff ? `, so at the cut-off of ${+(100 * model.cutoff).toPrecision(4)}% the model says ` : ", so the model says ",
+        model.cutoff ? `, so at ${cutoff} the model says ` : ", so the model says ",
         html("b", { class: sideOf(scored.tallies[0].total - model.needed[0]) }, model.classes[scored.end]),
       );
-    answer.replaceChildren(html("strong", {}, chance(share)), ...words);
-    Object.assign(answer.dataset, {
+    if (SCALE) words.push(`. Its score is ${scoreOf(scored.tallies[0].total)}`);
+    output.replaceChildren(html("strong", {}, chance(share)), ...words);
+    Object.assign(output.dataset, {
       probability: share,
       of: model.classes[node],
       prediction: model.classes[scored.end],
     });
   }
 
-  function drawBars() {
-    const { points, paired, base, total, toward } = onShow();
-    const unused = model.byClass ? "on neither card" : "not in this split";
-    waterfall.dataset.total = total;
-    const sizes = order.map((column) => points[column] ?? 0),
-      steps = [base, ...sizes.slice(0, count)];
-    if (lines.rest) steps.push(sum(sizes.slice(count)));
-    const ends = steps.map((_, i) => sum(steps.slice(0, i + 1))),
-      scale = scaleOf([...ends, -1, 1]);
-    const draw = (each, from, size) => {
-      fill(each.bar, { class: sideOf(size), style: between(scale, from, from + size) }, []);
-      each.value.textContent = signed(size);
-    };
-    waterfall.style.setProperty("--zero", percentOf(scale.at(0)));
-    [lines.base, ...lines.columns, lines.rest]
-      .filter(Boolean)
-      .forEach((each, i) => draw(each, ends[i] - steps[i], steps[i]));
-    draw(lines.total, 0, total);
-    lines.columns.forEach((each, i) => {
-      each.note.textContent = order[i] in points ? cellRemark(order[i], cells[order[i]], paired[order[i]]) : unused;
-      each.element.classList.toggle("changed", cells[order[i]] !== given[order[i]]);
-    });
-    lines.base.note.textContent = `${chance(sigmoid(base))} for ${toward}`;
-    lines.total.note.textContent = `${chance(sigmoid(total))} for ${toward}`;
+  const spelledTotal = (total) => (SCALE ? String(scoreOf(total)) : signed(total));
+
+  function drawSums(lines, draw, scale) {
+    const { base, total, line, toward } = onShow();
+    document.getElementById("waterfall").dataset.total = total;
+    for (const [each, points] of [[lines.base, base], [lines.total, total]]) {
+      draw(each, line, points, spelledTotal(points));
+      each.note.textContent = `${chance(sigmoid(points))} for ${toward}`;
+    }
+    if (line) lines.total.note.append(`. The upright line is ${cutoff}, at ${spelledTotal(line)}`);
     const tick = (value) =>
       html(
         "span",
         { style: `left:${percentOf(scale.at(value))}` },
-        scale.label(value),
+        SCALE ? spelledTotal(value) : scale.label(value),
         html("br"),
         `${(100 * sigmoid(value)).toFixed(0)}%`,
       );
@@ -148,7 +104,7 @@
       );
       button.onclick = () => {
         split = node;
-        arrange();
+        shown.arrange();
         route.querySelector('[aria-pressed="true"]').focus();
       };
       return button;
@@ -164,48 +120,11 @@
       part.classList.toggle("lit", scored.path.includes(+part.dataset.node));
   }
 
-  // A row opens at its closest call: against the runner-up, or at the split with the least margin.
-  function open() {
-    const row = chooser.selectedIndex;
-    section.querySelectorAll(".as-given").forEach((each, index) => (each.hidden = index !== row));
-    given = Object.fromEntries(columns.map((column) => [column, model.fields[column].values[row]]));
-    [cells, scored, count] = [
-      { ...given },
-      score(given),
-      columns.length > LINES + 2 ? LINES : columns.length,
-    ];
-    const margin = (node) => Math.abs(scored.tallies[node].total);
-    if (model.byClass) rival = scored.ranked[1];
-    else split = scored.route.reduce((a, b) => (margin(b) < margin(a) ? b : a));
-    arrange();
-  }
-
-  function reopen() {
-    open();
-    light();
-    keepInAddress(`example-${chooser.selectedIndex}`);
-  }
-
-  chooser.onchange = reopen;
+  const lastLines = () => ({ total: stepLine(SCALE ? "Score" : "Total", "sum"), axis: { element: html("div", { class: "step axis" }) } });
+  const shown = oneRow({ begin, points: () => onShow().points, lastLines, answer, drawSums, touched: light });
   rivals?.addEventListener("change", () => {
     rival = +rivals.value;
-    arrange();
+    shown.arrange();
   });
-  undo.onclick = () => {
-    reopen();
-    chooser.focus();
-  };
-  more.onclick = () => build((count = Math.min(4 * count, columns.length)));
-  for (const button of document.querySelectorAll("[data-row]")) {
-    button.onclick = () => {
-      chooser.selectedIndex = button.dataset.row;
-      reopen();
-      chooser.focus({ preventScroll: true });
-      section.scrollIntoView({ behavior: "smooth" });
-    };
-  }
-  const [, linked] = location.hash.match(/^#example-(\d+)$/) ?? [];
-  if (linked < chooser.length) chooser.selectedIndex = linked;
-  open();
-  if (linked < chooser.length) section.scrollIntoView();
-}
+  return shown.open;
+})();

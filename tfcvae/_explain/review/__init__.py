@@ -1,0 +1,1 @@
+"""Which rows a person should review, and which mistakes a review would miss."""

@@ -1,0 +1,1 @@
+"""The pages that `explain --out` writes: of one row, and the review queue of many."""
