@@ -194,7 +194,8 @@ def test_unlabelled(benchmark):
 
 
 def test_validation(benchmark):
-    saved = benchmark("validation", "intervals", "calibration", "drift")
+    saved = benchmark("validation", "intervals", "calibration", "drift", "paired")
+    assert saved["paired, few rows, 60 rows"]["auc"]["width"] > 0
     assert saved["intervals, adult, 100 rows"]["error"]["covered"] > 0.5
     assert saved["drift, adult"]["emptied"]["missed"] == {}
     assert sum(saved["calibration, telco-churn"]["resampled"]["verdicts"].values()) == 2

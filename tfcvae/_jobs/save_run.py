@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from tfcvae._cvae.recognising import is_a_cvae
 from tfcvae._data import Data, DataOptions, Partition, Rows, Schema, read_for
 from tfcvae._data.schema.modalities.images import PicturedSchema
 from tfcvae._errors import InputError
@@ -86,7 +87,7 @@ class _FittedInKeras(Fitted):
 
 
 def _check_fitted(model: Any) -> None:
-    if not hasattr(model, "fit_drawing"):
+    if not is_a_cvae(model):
         hint = " A CVAEClassifier has its own `save`." * hasattr(model, "predict_proba")
         raise InputError(f"Give a fitted CVAE, and not a {type(model).__name__}.{hint}")
     if not len(model.tree.splits):

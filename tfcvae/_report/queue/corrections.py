@@ -30,14 +30,15 @@ class Corrections:
     def of(cls, items: Items, positions: np.ndarray, id_column: str | None) -> Self:
         rows, schema, table = items.rows, items.explainer.schema, items.inputs
         options, has_inputs = schema.options, table is not None
-        flags = {"label": options.label or "label"}
         if table is None:
             table = pd.DataFrame({"row": positions})
-        else:
-            flags |= items.flags
+        label = options.label or "label"
+        while label in table:  # A run of clusters may read a column of that name.
+            label += "_"
+        flags = {"label": label} | (items.flags if has_inputs else {})
         roles = {
             "id": (id_column, rows.ids),
-            "group": (options.group, rows.groups),
+            "group": (id_column and options.group, rows.groups),  # A group may name a person too.
             "weight": (options.weight, rows.weights),
             "exposure": (options.exposure, rows.exposure),
         }
@@ -48,7 +49,7 @@ class Corrections:
                     table.insert(0 if flag == "id" else table.shape[1], name, values)
         if options.is_amount and options.loss:
             flags["loss"] = options.loss
-        table[flags["label"]] = None
+        table[label] = None
         header, *records = _records(table)
         words = (word for flag, value in flags.items() for word in (f"--{flag}", value))
         command = shlex.join(["tfcvae", "train", "--data", FILE_NAME, *words])

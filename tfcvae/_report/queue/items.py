@@ -98,8 +98,9 @@ class TableItems(Items):
     def flags(self) -> dict[str, str]:
         """A few rows may not show a column's type, so each type that was in doubt is named."""
         schema = self.table.schema
+        held = {schema.options.label, *(column.name for column in schema.columns)}
         named = {
-            "categorical": [c.name for c in schema.columns if c.name in schema.options.categorical],
+            "categorical": [name for name in schema.options.categorical if name in held],
             "text": [column.name for column in schema.text_columns],
         }
         return {flag: ",".join(names) for flag, names in named.items() if names}

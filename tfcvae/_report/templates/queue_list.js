@@ -69,7 +69,7 @@ function drawPage(start, count = A_PAGE) {
   [byId("earlier").disabled, byId("later").disabled] = [!start, end >= listed.length];
 }
 
-const nameOf = (row) => (queue.ids[row] === `${queue.positions[row]}` ? `Row ${queue.ids[row]}` : queue.ids[row] || "(no id)");
+const nameOf = (row) => (/^\d+$/.test(queue.ids[row]) ? `Row ${queue.ids[row]}` : queue.ids[row] || "(no id)");
 const pictureOf = (row) => drawn.thumbnails && element("img", { src: drawn.pictures[drawn.thumbnails[row]], alt: "" });
 
 function summary(row) {
