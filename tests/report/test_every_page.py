@@ -3,6 +3,7 @@
 from functools import cache
 
 import pytest
+from playwright.sync_api import expect
 
 import tfcvae
 from tests.amounts import made_up
@@ -50,11 +51,14 @@ def made(sources, tmp_path_factory):
     return page_of
 
 
-@pytest.fixture(params=[*RUNS, *STORED, *MADE])
+@pytest.fixture(params=[*RUNS, *STORED, *MADE, "comparison"])
 def path(request, tmp_path):
     kind, fixture = request.param, request.getfixturevalue
     if kind in RUNS:
         return fixture(f"{kind}_run").folder / "report.html"
+    if kind == "comparison":
+        tfcvae.compare(fixture("risk_run"), fixture("edited_run"), out=tmp_path / "page.html")
+        return tmp_path / "page.html"
     if kind in STORED:
         return tfcvae.write_report(fixture("unpack")(kind), tmp_path / "page.html")
     return fixture("made")(kind)
@@ -65,8 +69,10 @@ def test_a_page_holds_up_on_a_phone_and_by_the_keyboard(visit, path):
     for width in (360, 1280):
         page = visit(path, width)
         found, choices = faults_of_choices(page)
-        faults += [f"At {width}: {fault}" for fault in found + serious_faults(page)]
-        assert choices >= 3
+        found += serious_faults(page)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        faults += [f"At {width}: {fault}" for fault in found]
+        assert choices or not page.locator("button, a").count()
     assert not faults, "\n".join(faults)
 
 
@@ -95,3 +101,11 @@ def test_no_field_hides_under_the_sticky_answer(visit, risk_run):
     while page.evaluate("document.activeElement.id") != "rows":
         page.keyboard.press("Shift+Tab")
         assert focus_fault(page) == ""
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_the_key_of_a_maps_weights_stays_beside_them(visit, made, width):
+    page = visit(made("map of images"), width)
+    page.set_viewport_size({"width": width, "height": 500})
+    page.locator(".card:not(.leaf)").last.evaluate("each => each.scrollIntoView(false)")
+    expect(page.locator(".of-weights")).to_be_in_viewport(ratio=1)

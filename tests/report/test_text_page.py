@@ -93,3 +93,29 @@ def test_explains_own_page_shows_each_text_with_a_legend(run):
     page = explanations_page(run, tfcvae.explain(run, MIXED), "given")
     assert page.count('class="prose"') == page.count('class="shades"') == len(MIXED)
     assert "<del>" in page and "The text is empty." in page
+
+
+def test_a_mistake_is_explained_against_its_label(words_run, visit, tmp_path):
+    frame = pd.DataFrame({"text": ["soup bread and a goal"], "topic": ["space"]})
+    assert tfcvae.explain(words_run, frame)[0].rather_than == "sport"
+    page = visit(tfcvae.write_report(words_run, tmp_path / "page.html", data=frame))
+    why, what_if = page.locator("#reading .text:visible h4").all_text_contents()[:2]
+    assert (why, what_if) == ("Why food rather than space", "What would make it space")
+    assert page.get_by_text("Read an example").count() == 0
+
+
+def test_a_classs_example_is_its_own_and_tab_follows_a_search(words_run, visit, tmp_path):
+    frame = samples.messages(90, seed=7)
+    called_food = frame.index[frame["topic"] == "food"]
+    frame.loc[called_food[1:], "topic"] = "sport"
+    frame.loc[called_food, "text"] += " space"
+    page = visit(tfcvae.write_report(words_run, tmp_path / "page.html", data=frame))
+    for each in page.locator(".class").all():
+        each.get_by_text("Read an example").click()
+        title = page.inner_text("#reading .text:visible h3")
+        assert title.startswith(each.locator("h3").inner_text()) and "label agrees" in title
+
+    page.fill("#texts [data-finds]", "space")
+    tops = page.locator(".entry:visible").evaluate_all("all => all.map(each => each.offsetTop)")
+    names = page.locator(".entry:visible small").all_inner_texts()
+    assert tops == sorted(tops) and names[0] == "space" and names[-1].startswith("food")

@@ -12,6 +12,7 @@ from tests import samples
 from tfcvae._data import DataOptions, Rows, fit_schema
 from tfcvae._report.classifier.cutoffs import Cutoffs
 from tfcvae._report.scorecards.rulers import Ruler
+from tfcvae._validate.variation import Reading, ranked_columns, spelled_ranks
 
 
 @pytest.fixture(scope="module")
@@ -112,3 +113,55 @@ def test_a_long_tail_leaves_ticks_where_the_rows_are():
     knots = np.unique(np.quantile(amounts["paid"], np.linspace(0, 1, 64)))
     places = [place for place, _ in Ruler.of_numbers(schema.columns[0], knots, False).ticks]
     assert len(places) >= 4 and places == sorted(places)
+
+
+def test_the_folds_table_repeats_the_ranking_and_says_what_is_left_out(visit, edited_run):
+    page, columns = visit(edited_run.folder / "report.html"), edited_run.record["cross_validation"]
+    lines = [line.split("\t") for line in page.locator(".stability tbody tr").all_inner_texts()]
+    ranked = page.locator(".ranked .name").all_inner_texts()
+    assert {name: int(rank) for name, rank, *_ in lines if rank.isdigit()} == {
+        name: rank for rank, name in enumerate(ranked, 1)
+    }
+    left_out = [column["left_out"] > 0 for column in columns["columns"]]
+    assert ["left out of" in line[2] for line in lines] == left_out and any(left_out)
+
+
+def test_a_fold_that_leaves_a_column_out_gives_it_no_rank():
+    sizes = ([3, 2, 1], [0, 2, 1], [2, 3, 0])
+    found = ranked_columns([Reading(pd.Series(each, list("abc"))) for each in sizes])
+    expected = {"b": "1 to 2", "a": "1 to 2; left out of 1", "c": "2 to 3; left out of 1"}
+    assert {column["column"]: spelled_ranks(column, 3) for column in found} == expected
+
+
+def test_a_wording_is_in_the_ranking_the_charts_and_the_search(visit, edited_run):
+    page = visit(edited_run.folder / "report.html")
+    assert "Money owed" in page.locator(".ranked .name").all_inner_texts()
+    for words in ("owed", "debt"):
+        page.get_by_label("Find a column").fill(words)
+        titles = page.locator(".charts h3").all_inner_texts()
+        assert titles and all("Money owed" in title for title in titles)
+    advice = page.locator(".changes li").all_text_contents()
+    assert any(each.startswith("Money owed:") for each in advice) and "debt" not in " ".join(advice)
+
+
+def test_under_a_cut_off_no_row_is_called_sure_and_no_reason_is_shown_twice(visit, edited_run):
+    page = visit(edited_run.folder / "report.html")
+    assert "% sure" not in page.text_content("main")
+    assert "the cut-off of 20%" in page.inner_text(".as-given:visible h3")
+    assert page.locator(".as-given .bar").count() == 0
+
+
+def test_a_points_card_is_its_csv_and_speaks_in_its_scores(visit, points_run):
+    page, card = (
+        visit(points_run.folder / "report.html"),
+        pd.read_csv(points_run.folder / "card.csv"),
+    )
+    lines = [line.split("\t") for line in page.locator("#card tbody tr").all_inner_texts()]
+    assert [line[0] for line in lines] == card["range"].tolist()
+    assert [int(line[1].replace("−", "-")) for line in lines] == card["points"].tolist()
+    assert "log odds" not in page.inner_text("#points") + page.inner_text("#card")
+    answers = points_run.predict(points_run.own_parts().test)
+    for stop in (49, 20):
+        page.fill("#cutoff input", str(stop))
+        flagged = np.mean(answers["score"] < int(page.inner_text("[data-figure=score]")))
+        assert page.inner_text("[data-figure=flagged]") == f"{flagged:.1%}"

@@ -70,3 +70,15 @@ def test_a_rare_class_is_not_told_to_use_folds(tmp_path):
     assert (
         "lost (6 rows)" in warnings["few_test_rows"] and "--folds" not in warnings["few_test_rows"]
     )
+
+
+def test_a_cell_opens_the_rows_that_the_folds_put_there(run, visit):
+    page, frame = visit(run.folder / "report.html"), samples.risks(500)
+    labels = frame.set_index(frame["debt"].map("{:.7g}".format))["status"]
+    labels = labels[~labels.index.duplicated(keep=False)]
+    for label, name in enumerate(run.schema.classes):
+        page.click(f"[data-cell='{label}-{1 - label}']")
+        column = page.locator(".listed thead th").all_inner_texts().index("debt") + 1
+        debts = page.locator(f".listed tbody td:nth-child({column})").all_inner_texts()
+        assert len(debts) == run.record["scores"]["confusion"][label][1 - label]
+        assert set(labels.reindex(debts).dropna()) == {name}

@@ -100,8 +100,10 @@ class Contents(ABC):
     def side_names(self, split: int) -> list[str]:
         """Name a split's left side and its right, briefly enough for a figure."""
         tree = self.explainer.tree
-        named = (shortened_apart(tree.names_below(side), 30) for side in children(tree, split))
-        return [brief(tuple(names), 24) for names in named]
+        every = [*{*tree.class_names, *tree.leaf_names.values()}]
+        short = dict(zip(every, shortened_apart(every, 30), strict=True))
+        named = (tree.names_below(side) for side in children(tree, split))
+        return [brief(tuple(short[name] for name in names), 24) for names in named]
 
     @property
     def network_splits(self) -> list[int]:

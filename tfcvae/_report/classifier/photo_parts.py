@@ -154,9 +154,12 @@ class PartsContents(BackboneContents):
         parts = self.on_card(split)
         frames = crop_frames(self.example_photos, [part.crops[0] for part in parts])
         return [
-            Tile(frame, f"{part.name}, of {part.learned_from}", int(part.side == "right"))
+            Tile(frame, self._caption(part), int(part.side == "right"))
             for part, frame in zip(parts, frames, strict=True)
         ] or None
+
+    def _caption(self, part: ShownPart) -> str:
+        return f"{part.name}, {self.marks.get(part.term, f'of {part.learned_from}')}"
 
     def split_figure(self, split: int, title: str) -> Figure | None:
         if split not in self.panels:
