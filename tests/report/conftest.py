@@ -23,7 +23,8 @@ def browser():
         pytest.skip("Debian's chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-smooth-scrolling"]
+            executable_path=shutil.which("chromium"),
+            args=["--disable-smooth-scrolling", "--disable-gpu"],
         )
 
 

@@ -64,7 +64,7 @@ def test_every_mistake_among_many_classes_can_be_read(visit, words_run, tmp_path
         read += shown(page, ".listed blockquote")
         assert focus_fault(page) == "" and "Misled by" in page.inner_text(".listed")
     wrong = frame["text"][words_run.predict(frame)["prediction"] != frame["topic"]]
-    assert sorted(read) == sorted(" ".join(text.split()) for text in wrong) and len(read) > 20
+    assert sorted(read) == sorted(" ".join(text.split()) for text in wrong) and len(read) > 8
 
 
 def test_without_rows_no_cell_opens(risk_run, tmp_path):

@@ -22,7 +22,8 @@ def test_train_writes_a_whole_page_that_owns_up_to_its_limits(kind, request):
     sections = [name for name in re.findall(r'<section id="(\w+)"', page) if name != "samples"]
     effects = ["effects"] * (kind in ("features", "table"))
     opening = ["texts", "classes"] if kind == "text" else effects
-    assert sections == [*opening, "tree", "scores", "curves", "checks", "document", "limits"]
+    ending = [*["unused"] * (kind == "table"), "document", "limits"]
+    assert sections == [*opening, "tree", "scores", "curves", "checks", *ending]
     assert percent(run.record["scores"]["error"], 2) + " error" in page
     assert ("measured, not exact" if kind == "text" else "still a neural network") in page
     assert str(run.folder.parent) not in page

@@ -10,6 +10,7 @@ from tfcvae._cli.main import main
 from tfcvae._explain.modalities import explainer_of
 from tfcvae._report.classifier import photo_parts
 from tfcvae._report.classifier.page import contents_type
+from tfcvae._report.queue.page import rows_page
 
 
 @pytest.mark.parametrize("name", ["words_run", "sentences_run", "parts_run"])
@@ -39,10 +40,11 @@ def test_each_class_shows_the_parts_on_its_card(parts_run, visit):
 
 
 def test_the_heaviest_parts_are_the_largest_for_or_against(parts_run, visit, tmp_path):
-    out = tmp_path / "rows.html"
-    assert (
-        main(["explain", str(parts_run.folder), "--all", "--reasons", "2", "--out", str(out)]) == 0
+    out, two = (
+        tmp_path / "rows.html",
+        tfcvae.explain(parts_run, parts_run.own_parts().test, reasons=2),
     )
+    out.write_text(rows_page(parts_run, explainer_of(parts_run), two, "given"))
     every = tfcvae.explain(
         parts_run, parts_run.own_parts().test, reasons=len(parts_run.schema.parts)
     )

@@ -11,8 +11,8 @@ from tests import samples
 from tests.report.conftest import HOSTILE
 from tfcvae._data.text.words import spans
 from tfcvae._explain.modalities import explainer_of
-from tfcvae._report.classifier.page import explanations_page
 from tfcvae._report.classifier.text_views import text_view
+from tfcvae._report.queue.page import rows_page
 
 MIXED = ["We saw soup, a GOAL, and then a match.", "the moon,  the comet\nand new bread", "", "zzz"]
 
@@ -90,7 +90,7 @@ def test_texts_come_first_stay_text_and_can_be_found(run, visit, tmp_path):
 
 
 def test_explains_own_page_shows_each_text_with_a_legend(run):
-    page = explanations_page(run, tfcvae.explain(run, MIXED), "given")
+    page = rows_page(run, explainer_of(run), tfcvae.explain(run, MIXED), "given")
     assert page.count('class="prose"') == page.count('class="shades"') == len(MIXED)
     assert "<del>" in page and "The text is empty." in page
 

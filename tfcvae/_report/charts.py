@@ -70,7 +70,7 @@ def calibration_chart(outcomes: Outcomes, classes: Sequence[str]) -> Figure:
     )
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
-    axes.legend(frameon=False, fontsize=9)
+    axes.legend(edgecolor="none", framealpha=0.85, fontsize=9)  # Many curves leave it no free room.
     return figure
 
 

@@ -1,6 +1,6 @@
-"""An amount's page, and the page that `explain --out` writes for it."""
+"""An amount's page."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -168,8 +168,3 @@ def amount_report(
         sketches=fold_sketches(record),
     )
     return Report(html, page.figures, page.checked.checks if page.checked else ())
-
-
-def amounts_page(run: StoredRegressor, explained: Sequence[AmountExplanation], name: str) -> str:
-    page = AmountContents(AmountExplainer.of_run(run), run.record)
-    return render("amount_rows.html", **HELPERS, explanations=explained, name=name, page=page)

@@ -1,6 +1,6 @@
-"""A classifier's page, and the page that `explain --out` writes."""
+"""A classifier's page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from tfcvae._errors import InputError, notice
 from tfcvae._explain.explainer import Explainer
 from tfcvae._explain.modalities import explainer_of
 from tfcvae._explain.modalities.redrawn import RedrawingExplainer
-from tfcvae._explain.results import Explanation, brief, spell
+from tfcvae._explain.results import brief, spell
 from tfcvae._explain.splits.contrasts import BANDS_A_SIDE
 from tfcvae._model.trees.drawing import lay_out
 from tfcvae._novelty.ranking import UNUSUAL
@@ -122,13 +122,6 @@ def report_of(
         is_given=rows_are == _GIVEN,
     )
     return Report(html, page.figures, page.evaluation.verdicts if page.evaluation else ())
-
-
-def explanations_page(run: StoredClassifier, explanations: Sequence[Explanation], name: str) -> str:
-    explainer = explainer_of(run)
-    page = contents_type(explainer)(explainer, run.record, run.history, None)
-    template = page.card_rows_template if explainer.predictor.scorecards else page.rows_template
-    return render(template, **HELPERS, explanations=explanations, name=name, page=page)
 
 
 def contents_type(explainer: Explainer) -> type[Contents]:

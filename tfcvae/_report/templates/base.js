@@ -27,8 +27,17 @@ function uncover() {
   focused.scrollIntoView({ block: "start" });
   focused.style.scrollMarginTop = "";
 }
-addEventListener("focusin", ({ target }) => {
-  if (target.matches(":focus-visible")) requestAnimationFrame(uncover);
+
+// A browser also leaves alone a control that is partly in the window, and a date's next field.
+function keepInSight() {
+  const focused = document.activeElement;
+  if (!focused.matches(":focus-visible")) return;
+  if (focused.getBoundingClientRect().height < innerHeight) focused.scrollIntoView({ block: "nearest" });
+  uncover();
+}
+addEventListener("focusin", () => requestAnimationFrame(keepInSight));
+addEventListener("keydown", ({ key }) => {
+  if (key === "Tab") requestAnimationFrame(keepInSight);
 });
 
 // The keys can only scroll a box that takes the focus, so each does for as long as it overflows.
