@@ -193,7 +193,7 @@ def advised(name: str, seed: int, *, validation: bool, bounded: bool) -> dict[st
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=CASES, metavar="CASE")
-    parser.add_argument("--seeds", nargs="+", type=int, default=sized([1, 2, 3], [1]))
+    parser.add_argument("--seeds", nargs="+", type=int, default=sized([1, 2, 3, 4, 5, 6], [1]))
     parser.add_argument("--validation", action="store_true", help="print, from validation rows")
     kinds = parser.add_mutually_exclusive_group()
     for kind in ("bounded", "timed"):

@@ -16,7 +16,10 @@ from tfcvae._explain.counterfactuals.ways import Ways, greatest_within, ranks_wi
 _PARENTS, _CHILDREN, _CHEAPER = 2, 20, 3
 _MOST_STEPS, _PATIENCE, _LEAST_GAIN = 48, 2, 1e-3
 _THRIFT = 0.1  # the log odds that a push gives up to cost 1 less
-_FOR_STRANGENESS = 0.5  # In the choice among ways, each pays this for its novelty score.
+_FOR_STRANGENESS = 1.0  # In the choice among ways, each pays this for its novelty score.
+# A way pays for each log odds that its lead lacks of a comfortable one, since other models often
+# disagree near the boundary.
+_COMFORTABLE, _FOR_DOUBT = 2 * MARGIN, 3.0
 # A change is a main one if it adds so many log odds, or this share of what the strongest adds.
 _MAIN_EFFECT, _MAIN_SHARE = MARGIN / 2, 0.25
 
@@ -47,7 +50,12 @@ class Search:
         found = self._explored()
         margins = self.trials.aim.margins(greatest_within(found.rows, found.leads, self.count))
         crossing = found[found.leads >= margins[found.rows]]
-        return self._ranked(self._shrunk(crossing[crossing.cheapest(_FOR_STRANGENESS)], margins))
+        prices = self._prices(crossing) + _FOR_STRANGENESS * crossing.strangeness
+        return self._ranked(self._shrunk(crossing[crossing.cheapest(prices)], margins))
+
+    def _prices(self, ways: Ways) -> np.ndarray:
+        doubt = 0 if self.trials.aim.is_exact else (_COMFORTABLE - ways.leads).clip(0)
+        return ways.costs + _FOR_DOUBT * doubt
 
     def _explored(self) -> Ways:
         """Search best first, until a row's ways stop getting further or can't be bettered."""
@@ -132,7 +140,7 @@ class Search:
             tried = self.trials.mended(tried, self.gains, fewest, margins)
             both = Ways.joined(best, tried[tried.leads >= margins[tried.rows]])
             both = both[both.is_first]
-            at = both.cheapest()
+            at = both.cheapest(self._prices(both))
             done.append(both[at[at < len(best)]])
             best = both[at[at >= len(best)]]
         return Ways.joined(*done)

@@ -57,9 +57,8 @@ class Ways:
         at, slots = np.nonzero(self.states != KEPT)
         return self.changed(at, slots, KEPT)
 
-    def cheapest(self, for_strangeness: float = 0.0) -> np.ndarray:
+    def cheapest(self, prices: np.ndarray) -> np.ndarray:
         """Find each row's way with the fewest changes, then the least price, then the first."""
-        prices = self.costs + for_strangeness * self.strangeness
         return np.flatnonzero(ranks_within(self.rows, self.sizes, prices) == 0)
 
 
