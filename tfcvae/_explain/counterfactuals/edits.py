@@ -62,6 +62,12 @@ class Edits:
         return np.array([isinstance(self.space.columns[f], NumberColumn) for f in self.features])
 
     @cached_property
+    def is_free_number(self) -> np.ndarray:
+        """Mark the slots of numbers that other columns don't determine, (slots,)."""
+        determined = self.space.ties.sums.owner if self.space.ties else []
+        return self.is_number & ~np.isin(self.space.places[self.features], determined)
+
+    @cached_property
     def coarse(self) -> np.ndarray:
         """Return the usual edits. The finer ones are for a number that must fit its row closely."""
         return np.flatnonzero(np.concatenate([each.weights > 0 for each in self.options]))

@@ -128,7 +128,7 @@ class Search:
         return parents.changed(at, self.slots[pushes], self.edits.coarse[pushes])
 
     def _shrunk(self, best: Ways, margins: np.ndarray) -> Ways:
-        """Undo a change, or move a push back toward the row's own value, while the margin holds.
+        """Undo a change, or move one back toward the row's own value, while the margin holds.
 
         It ends only where no change can be undone, so each that is left is needed.
         """
@@ -146,19 +146,23 @@ class Search:
         return Ways.joined(*done)
 
     def _shortened(self, ways: Ways, margins: np.ndarray) -> Ways:
-        """Return the ways with a cheaper value for one push, which still reaches the margin."""
+        """Return the ways with a cheaper value for one change, which still reaches the margin.
+
+        A number that was made to fit its row stays, since a cheaper one would only fit less well.
+        """
         edits = self.edits
         values = np.arange(len(edits.slots)) if self.trials.aim.is_exact else edits.coarse
         costs, slots = self.trials.costs[ways.rows], edits.slots[values]
-        paid = np.where(ways.is_pushed, np.take_along_axis(costs, ways.states, axis=1), 0)
+        may_move = ways.is_pushed | ((ways.states != KEPT) & edits.is_free_number)
+        paid = np.where(may_move, np.take_along_axis(costs, ways.states, axis=1), 0)
         at, cheaper = np.nonzero(costs[:, values] < paid[:, slots])
         tried = ways.changed(at, slots[cheaper], values[cheaper])
         holds = self.trials.leads(tried) >= margins[tried.rows]
         at, cheaper = at[holds], cheaper[holds]
-        pushes = np.unique(at * paid.shape[1] + slots[cheaper], return_inverse=True)[1]
+        moves = np.unique(at * paid.shape[1] + slots[cheaper], return_inverse=True)[1]
         ranks, counts = (
-            ranks_within(pushes, costs[at, values[cheaper]]),
-            np.bincount(pushes)[pushes],
+            ranks_within(moves, costs[at, values[cheaper]]),
+            np.bincount(moves)[moves],
         )
         # The cheapest may be odd, or fall short once it is mended.
         is_tried = (ranks == np.arange(_CHEAPER)[:, None] * counts // _CHEAPER).any(axis=0)
