@@ -64,7 +64,7 @@ class Edits:
     @cached_property
     def is_free_number(self) -> np.ndarray:
         """Mark the slots of numbers that other columns don't determine, (slots,)."""
-        determined = self.space.ties.sums.owner if self.space.ties else []
+        determined = self.space.ties.sums.owner if self.space.ties else np.zeros(0)
         return self.is_number & ~np.isin(self.space.places[self.features], determined)
 
     @cached_property

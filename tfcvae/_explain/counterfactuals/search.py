@@ -4,7 +4,7 @@ A step *pushes* one feature toward the target, and then *mends* whatever that ha
 All rows take each step together, and none has a say in another's result.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -157,13 +157,12 @@ class Search:
         paid = np.where(may_move, np.take_along_axis(costs, ways.states, axis=1), 0)
         at, cheaper = np.nonzero(costs[:, values] < paid[:, slots])
         tried = ways.changed(at, slots[cheaper], values[cheaper])
-        holds = self.trials.leads(tried) >= margins[tried.rows]
-        at, cheaper = at[holds], cheaper[holds]
-        moves = np.unique(at * paid.shape[1] + slots[cheaper], return_inverse=True)[1]
-        ranks, counts = (
-            ranks_within(moves, costs[at, values[cheaper]]),
-            np.bincount(moves)[moves],
-        )
+        saved = paid[at, slots[cheaper]] - costs[at, values[cheaper]]
+        tried = replace(tried, leads=self.trials.leads(tried), costs=ways.costs[at] - saved)
+        prices = self._prices(tried)
+        holds = (tried.leads >= margins[tried.rows]) & (prices < self._prices(ways)[at])
+        moves = (at * paid.shape[1] + slots[cheaper])[holds]
+        ranks, counts = ranks_within(moves, prices[holds]), np.bincount(moves)[moves]
         # The cheapest may be odd, or fall short once it is mended.
         is_tried = (ranks == np.arange(_CHEAPER)[:, None] * counts // _CHEAPER).any(axis=0)
         return tried[holds][is_tried]
