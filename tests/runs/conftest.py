@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.fixtures import release_0_2_data, release_data
+from tests.fixtures import release_0_2_data, release_0_3_data, release_data
 from tfcvae._jobs.evaluate import evaluate
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
@@ -17,6 +17,7 @@ def old_sources(tmp_path_factory):
     folder = tmp_path_factory.mktemp("old-sources")
     release_data.write_sources(folder)
     release_0_2_data.write_sources(folder)
+    release_0_3_data.write_sources(folder)
     return folder
 
 
@@ -35,8 +36,10 @@ def unpack(old_sources, tmp_path, monkeypatch):
 def assert_scores_are_the_recorded(run):
     """Which needs the same rows from its own data, in the same split."""
     found, recorded = evaluate(run), run.record["scores"]
-    assert found["confusion"] == recorded["confusion"]
-    assert found["elbo"] == pytest.approx(recorded["elbo"], rel=1e-3)
+    assert recorded.keys() & {"confusion", "rmse"}
+    assert found.get("confusion") == recorded.get("confusion")
+    for key in recorded.keys() & {"elbo", "rmse"}:
+        assert found[key] == pytest.approx(recorded[key], rel=1e-3)
 
 
 def averaged_like(found, old):
