@@ -13,7 +13,7 @@ QUICK = ("--splits", "scorecard", "--epochs", 1, "--no-xla", "--out", "r")
 
 def test_a_run_records_intervals_and_checks_and_warns_of_nothing(risk_run):
     scores, checks = risk_run.record["scores"], risk_run.record["checks"]
-    names = {"error", "balanced_error", "auc", "log_loss", "calibration_error"}
+    names = {"error", "balanced_error", "auc", "gini", "ks", "log_loss", "calibration_error"}
     assert set(scores["intervals"]) == names
     assert [(each["name"], each["verdict"]) for each in checks[:2]] == [
         ("skill", "pass"),

@@ -117,7 +117,10 @@ def test_an_arrays_points_sum_to_the_log_odds_against_the_runner_up(tmp_path):
     answer, classes = check(run, x, tmp_path), pd.Index(run.schema.classes)
     own, other = (classes.get_indexer(answer[key]) for key in ("prediction", "rather_than"))
     logs, bases, rows = np.log(answer["probabilities"]), run.predictor.cards.bases, range(len(x))
-    points = bases[own] - bases[other] + answer["reason_points"].sum(axis=1)
+    by_column = run.predictor.cards.by_column(run.schema.transform(x))
+    # What speaks against a row's class is no reason.
+    against = (by_column[rows, :, own] - by_column[rows, :, other]).clip(max=0).sum(axis=1)
+    points = bases[own] - bases[other] + answer["reason_points"].sum(axis=1) + against
     np.testing.assert_allclose(points, logs[rows, own] - logs[rows, other], atol=1e-4)
 
     # Of classes that tie, the leftmost leaf wins, and its probability stays the largest.

@@ -11,6 +11,7 @@ from tfcvae._data import Partition, Rows, Schema
 from tfcvae._data.names import listed, quoted
 from tfcvae._errors import InputError, notice
 from tfcvae._model.predictor import Predictor
+from tfcvae._runs.origin import why_not_reloaded
 from tfcvae._runs.stored_classifier import StoredClassifier
 from tfcvae._runs.stored_regressor import StoredRegressor
 from tfcvae._settings.score_scale import ScoreScale
@@ -105,7 +106,7 @@ def own_partition(
     try:
         return run.own_parts()
     except InputError as error:
-        cause = str(error).removesuffix(" Name the rows to use with --data.")
+        cause = why_not_reloaded(error)
         if needed_by:
             raise InputError(f"{needed_by} needs the run's own rows. {cause}") from error
         notice(f"{cause} So the edit isn't scored on its test rows, and its page has no examples.")
