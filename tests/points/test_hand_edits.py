@@ -36,6 +36,7 @@ def test_points_cuts_and_groups_change(worded, new_rows, tmp_path):
     )
     table.to_csv(tmp_path / "plain.csv", index=False)
     shuffled = table.sample(frac=1, random_state=0)
+    shuffled["points"] = [f"({-each:.0f},0)" if each < 0 else each for each in shuffled["points"]]
     new = edited(
         worded, shuffled, tmp_path, sep=";", decimal=",", encoding="cp1252", lineterminator="\r\n"
     )
@@ -69,7 +70,8 @@ def test_a_curves_points_change(curves, new_rows, tmp_path):
     # A spreadsheet drops digits and zeros, and writes dates its own way.
     values = table["value"].str.replace(r"^(\d{4})-(\d\d)-(\d\d)$", r"\3/\2/\1", regex=True)
     saved = table.assign(points=(points + is_changed).round(9), value=values.replace("007", "7"))
-    new = edited(curves, saved, tmp_path)
+    saved["value"] = saved["value"].str.replace(".", ",")
+    new = edited(curves, saved, tmp_path, sep=";", decimal=",")
     old, now = (np.log(1 / run.predict(new_rows)["p_good"] - 1) for run in (curves, new))
     np.testing.assert_allclose(now - old, new_rows["months_since_late"] == -9, atol=2e-3)
     assert [line["range"] for line in new.record["edits"][-1]["card"]] == ["(code -9)"]

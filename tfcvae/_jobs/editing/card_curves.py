@@ -75,12 +75,11 @@ def _entries(
     A spreadsheet rounds numbers, and respells dates and some categories beyond recognition. Those
     are known by the line's `usual` place.
     """
-    for text, side, place in zip(line.values, sides, usual, strict=False):
+    for text, number, side, place in zip(line.values, line.numbers, sides, usual, strict=False):
         values = [value for value, _ in side]
         if (name := known_as(text, names := [*map(str, values)])) is not None:
             yield names.index(name)
         elif knots := [value for value in values if not isinstance(value, str)]:
-            number = replace(line, cell=text).points
             if not np.isclose(number, knots, rtol=1e-5, atol=0).any():
                 raise line.fault(
                     f"the curve has no value {quoted(text)}, and only points may change"

@@ -11,6 +11,7 @@ from tfcvae._data import DataOptions
 from tfcvae._data.damage import naming
 from tfcvae._data.names import canonical, listed, meant, nearest, quoted, tidy
 from tfcvae._data.tables.files import open_table
+from tfcvae._data.tables.values.parsing import Readings, parse_numbers
 from tfcvae._errors import InputError, printable
 from tfcvae._model import points_card, tables
 
@@ -23,17 +24,13 @@ class Line:
     term: str
     values: tuple[str, ...]
     cell: str  # its points, as they are written
+    numbers: tuple[float, ...]  # the values and then the points, or NaN for what is no number
 
     @property
     def points(self) -> float:
-        """A spreadsheet may write a decimal comma or a true minus sign."""
-        try:
-            points = float(self.cell.replace("−", "-").replace(",", "."))
-        except ValueError:
-            points = math.nan
-        if not math.isfinite(points):
+        if not math.isfinite(self.numbers[-1]):
             raise self.fault(f"its points are {quoted(self.cell)}, which is no number")
-        return points
+        return self.numbers[-1]
 
     def fault(self, what: str) -> InputError:
         return InputError(f"On {self.place}, for {quoted(self.term)}: {what}.")
@@ -54,9 +51,13 @@ def read_lines(path: Path, *, is_binned: bool) -> list[Line]:
             raise InputError(
                 f"It has no column {listed(lacking)}. For this run, change a copy of its {name}."
             )
+    cells = frame[wanted].map(_text)
+    point, comma, _ = parse_numbers(pd.Series(cells.iloc[:, 1:].to_numpy().ravel(), dtype="str"))
+    readings = Readings({".": point, ",": comma})
+    numbers = readings.under(readings.vote or ".").reshape(-1, len(wanted) - 1).tolist()
     return [
-        Line(f"{table.unit} {place}", term, tuple(values), points)
-        for place, (term, *values, points) in frame[wanted].map(_text).iterrows()
+        Line(f"{table.unit} {place}", term, tuple(values), points, tuple(own))
+        for (place, term, *values, points), own in zip(cells.itertuples(), numbers, strict=True)
     ]
 
 
