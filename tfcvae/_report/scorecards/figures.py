@@ -13,13 +13,17 @@ from tfcvae._drawing import BLUE, GREY, SIDE_COLOURS, shortened
 from tfcvae._report.figures import bars_figure
 from tfcvae._report.scorecards.panels import Chart, Panel
 from tfcvae._report.scorecards.rulers import Ruler
+from tfcvae._settings.score_scale import ScoreScale
 
 _RANKED, _CHARTS, _ACROSS, _CATEGORIES, _LABELS = 20, 9, 3, 12, 14
 _HEAT = LinearSegmentedColormap.from_list("sides", [SIDE_COLOURS[0], "white", SIDE_COLOURS[1]])
 
 
-def ranking_figure(title: str, panel: Panel, rulers: Mapping[int, Ruler]) -> Figure:
-    bars = [(rulers[column].name, size) for column, size in panel.ranking[:_RANKED]]
+def ranking_figure(
+    title: str, panel: Panel, rulers: Mapping[int, Ruler], scale: ScoreScale | None = None
+) -> Figure:
+    factor = abs(scale.factor) if scale else 1
+    bars = [(rulers[column].name, factor * size) for column, size in panel.ranking[:_RANKED]]
     return bars_figure(title, bars, "mean absolute points", (BLUE, BLUE))
 
 

@@ -12,7 +12,7 @@ from tfcvae._data.schema.scales import MISSING_SLOT, OTHER_SLOT, Scale
 
 _CROWDED = 0.3  # of the range, for the middle four fifths of the knots
 _BY_RANK = 0.8  # of an uneven axis; the rest stays in proportion
-_BARS, _TICKS, _TICK_GAP, _MOST_CUTS = 24, 5, 0.16, 8
+_BARS, _TICKS, _TICK_GAP, _LETTERS_ACROSS = 24, 5, 0.16, 44
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,8 +53,10 @@ class Ruler:
         if not scale.axis.is_stepped:
             return ruler
         # Each bin has the same width, and the ticks mark the cuts between them.
-        spread, step = float(np.diff(knots[1:]).min(initial=np.ptp(knots))), -(-count // _MOST_CUTS)
-        ticks = [(at / count, short(column, knots[at], spread)) for at in range(1, count, step)]
+        spread = float(np.diff(knots[1:]).min(initial=np.ptp(knots)))
+        ticks = [(at / count, short(column, knots[at], spread)) for at in range(1, count)]
+        letters = count * max((len(label) + 1 for _, label in ticks), default=1)
+        ticks = ticks[:: -(-letters // _LETTERS_ACROSS)]
         places = ((np.arange(count) + 0.5) / count).tolist()
         return replace(ruler, places=places, ticks=ticks, is_uneven=False, ranges=column.ranges)
 
