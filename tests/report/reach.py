@@ -5,7 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 # This finds the last control of a sort that hasn't been tried. Each section has its own sorts.
 _CHOICES = """() => {
   const sorts = Map.groupBy(
-    [...(document.querySelector("dialog[open]") ?? document).querySelectorAll(
+    [...[document, ...document.querySelectorAll("dialog[open]")].at(-1).querySelectorAll(
       "button:enabled, select, summary, [role=button], a[href^='#'], input:enabled"
     )].filter((each) => each.checkVisibility({ visibilityProperty: true })),
     (each) => [each.closest("section")?.id, each.tagName, each.type, each.classList[0],

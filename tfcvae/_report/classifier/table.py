@@ -53,6 +53,7 @@ class TableContents(Contents):
         return {
             "exact": False,
             "rows": rows,
+            "wordings": schema.wordings,
             "columns": int(np.sum(~self.explainer.features.is_word)),
             "rulers": {index: ruler.to_json() for index, ruler in rulers.items()},
             "panels": [asdict(panel) for panel in panels],
