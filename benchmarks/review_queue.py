@@ -83,7 +83,7 @@ def new_rows(name: str) -> list[Any]:
         return ["--data", unpacked(name) / "test"]
     if name == "credit-default":
         rows = pd.read_csv(TABLES / f"{name}.csv.gz").sample(ROWS, random_state=0)
-        rows.to_csv(path := RUNS / "queue-rows.csv", index=False)
+        rows.assign(ID=rows.index + 1).to_csv(path := RUNS / "queue-rows.csv", index=False)
         return ["--data", path, "--id", "ID"]
     (folder := RUNS / "queue-leaves").mkdir(exist_ok=True)
     photos = sorted((unpacked(name) / "images").iterdir())

@@ -268,6 +268,11 @@ def test_counterfactuals(benchmark):
     found = benchmark("counterfactuals", "telco-churn")["telco-churn-1"]
     assert found["found"] > 0.5
     assert found["amounts_in_thousands_flagged"] == found["stray_add_on_flagged"] == 1
+    assert found["unneeded_changes"] == found["without_a_main_change"] == 0
+    timed = benchmark("counterfactuals", "telco-churn", "--timed")["telco-churn-timed-1"]
+    assert timed["rows"] > found["rows"]
+    saved = benchmark("counterfactuals", "credit-default", "--bounded")
+    assert saved["credit-default-bounded-1"]["break_a_bound"] == 0
 
 
 def test_parts(benchmark):

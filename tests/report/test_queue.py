@@ -13,6 +13,7 @@ import tfcvae
 from tests import samples
 from tests.amounts import made_up
 from tests.report.conftest import HOSTILE, train_with
+from tests.runs.conftest import old_sources, unpack  # noqa: F401
 from tfcvae._cli.main import main
 from tfcvae._explain.review.held_out import FILE, held_out_of
 from tfcvae._report.queue import contents, items
@@ -207,6 +208,16 @@ def test_a_run_that_keeps_no_answers_reads_its_rows_or_says_why(risk_run, loans)
     kept, read = (held_out_of(run, None).table for run in (risk_run, older(risk_run)))
     pd.testing.assert_frame_equal(kept, read, atol=1e-5)
     assert "data can't be read" in held_out_of(older(loans[0]), None).why
+
+
+@pytest.mark.parametrize(
+    ("name", "basis"),
+    [("release-0.2/kinds", "test rows"), ("release-0.2/clusters", "Clusters have no labels")],
+)
+def test_a_stored_run_has_a_queue(visit, unpack, name, basis, tmp_path):  # noqa: F811
+    page = visit(write_queue(tfcvae.load_run(unpack(name)), tmp_path / "q.html"))
+    page.locator(".opener").first.click()
+    assert basis in page.text_content("#basis") and page.locator("#explanation h3").count() == 1
 
 
 def test_a_run_without_test_rows_is_estimated_on_its_folds(visit, tmp_path):

@@ -100,6 +100,7 @@ class Queue:
         own, pool = self.items.pictures, dict[str, int]()
         thumbnails = [pool.setdefault(uri, len(pool)) for uri in own] if own else None
         size, drawn, advised = sum(map(len, pool)), {}, []
+        is_offered = self.is_amount or not self.explainer.no_counterfactuals
 
         def pooled(found: re.Match[str]) -> str:
             nonlocal size
@@ -112,7 +113,7 @@ class Queue:
             for at, each in zip(places.tolist(), self.explain(places, is_advised), strict=True):
                 drawn[at] = _PICTURE.sub(pooled, draw(each, own[at] if own else None))
                 size += len(json.dumps(drawn[at])) + 10 * drawn[at].count("<")  # `tojson` escapes.
-                advised += [at] * (each.counterfactual is not None)
+                advised += [at] * (each.counterfactual is not None and is_offered)
                 if size > _ROOM and not is_advised:
                     break
         return {"html": drawn, "advised": advised, "pictures": [*pool], "thumbnails": thumbnails}
