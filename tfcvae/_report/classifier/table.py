@@ -96,7 +96,8 @@ class TableContents(Contents):
         if self.has_class_cards:
             return None  # Each class has its figures instead.
         if self.views and (panel := self.views.panels.get(split)):
-            return ranking_figure(title, panel, self.views.rulers) if panel.ranking else None
+            rulers, scale = self.views.rulers, self.views.cards.scale
+            return ranking_figure(title, panel, rulers, scale) if panel.ranking else None
         bars = [(str(each), each.effect) for each in self.explainer.reference.contrasts[split]]
         unit = "right less left, in standard deviations"
         return bars_figure(title, bars, unit, SIDE_COLOURS) if bars else None
@@ -114,7 +115,9 @@ class TableContents(Contents):
                 yield f"class-{key}-curves", curves_figure(title, panel, rulers)
             elif panel.charts and key in shown:
                 title = "Points toward {1}, against {0}".format(*self.side_names(key))
-                yield f"curves-{key}", curves_figure(title, panel, rulers)
+                if self.views.cards.scale:
+                    title = f"More points mean a lower risk of {shortened(panel.right)}"
+                yield f"curves-{key}", curves_figure(title, panel, rulers, self.views.mark)
 
 
 class ArrayContents(TableContents):
