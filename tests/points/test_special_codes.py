@@ -71,6 +71,10 @@ def test_the_flag_overrules_the_inference(caplog):
     assert every == dict.fromkeys(["months_since_late", "inquiries", "recent"], (-9,))
 
 
+def test_a_run_that_release_0_2_began_resumes_without_codes():
+    assert codes_of(applicants(600), reads_as_0_2=True) == {}
+
+
 @pytest.mark.parametrize(
     ("special", "cause"),
     [

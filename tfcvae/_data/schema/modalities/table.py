@@ -57,8 +57,10 @@ class TableSchema(Schema):
             bins = min(_MOST_BINS, round(affordable), _MOST_BINS_IN_ALL // inputs.shape[1])
         if max_words is not None and max_words < 1:
             raise InputError(f"The number of words must be at least 1, not {max_words}.")
-        # Codes are found once, so every later form of a schema has the same ones.
-        codes = self.codes if self.columns else special_codes(inputs, self.options.special)
+        # Codes are found once, so every later form of a schema has the same ones. A run that
+        # release 0.2 began had none, and resumes with the tensor that it had.
+        is_settled = self.columns or self.options.reads_as_0_2
+        codes = self.codes if is_settled else special_codes(inputs, self.options.special)
         return self.with_columns(_fit_columns(inputs, bins, max_words or self.default_words, codes))
 
     def _tensor(self, inputs: pd.DataFrame) -> np.ndarray:
