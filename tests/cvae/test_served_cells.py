@@ -144,4 +144,4 @@ def test_awkward_names_unix_seconds_and_a_wild_value_train_and_serve(tmp_path):
     assert classes.tolist() == model.predict(frame).tolist()
     assert (classes != y).mean() < 0.05
     specs = loaded.signatures["serving_default"].structured_input_signature[1]
-    assert specs["score"].dtype == tf.float32
+    assert (specs["score"].dtype, specs["Income"].dtype) == (tf.float64, tf.float32)

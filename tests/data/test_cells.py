@@ -195,7 +195,7 @@ def test_wild_values_dont_erase_their_column(schema_of, form, wild):
     x[: len(wild), 0] = wild
     data = load_data(form(x))
     tensor = sparse.csr_matrix(schema_of(data, bins=0).transform(data.train.inputs)).toarray()
-    np.testing.assert_allclose(tensor[40:], x[40:], atol=0.25)
+    np.testing.assert_allclose(tensor[40:, :1], x[40:], atol=0.25)  # A code adds a flag.
     assert np.abs(tensor).max() < 6.01
 
 

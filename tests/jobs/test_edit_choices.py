@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 
 from tests.scorecard.made_up import encode, known_curves
 from tfcvae import InputError
-from tfcvae._fitting.cards.without_columns import _between_classes
+from tfcvae._fitting.cards.without_columns import between_classes
 from tfcvae._jobs.editing.cutoffs import cheapest_threshold
 from tfcvae._jobs.editing.terms import picked, wordings
 from tfcvae._model.trees.hierarchy import build_hierarchy, graft_kinds
@@ -73,6 +73,6 @@ def test_a_refit_finds_the_same_card_and_a_twin_takes_over_from_a_dropped_column
 def test_the_tree_of_the_cards_has_no_kinds():
     tree = build_hierarchy(np.eye(3) * [1, 2, 9], 2)[0]
     grown = graft_kinds(tree, np.eye(6), np.array([0, 0, 1, 2, 2, 2]), np.r_[2:8, 0, 1])[0]
-    codes, pruned = np.random.default_rng(0).normal(size=(200, 8)), _between_classes(grown)
+    codes, pruned = np.random.default_rng(0).normal(size=(200, 8)), between_classes(grown)
     assert (len(grown.leaves), len(pruned.leaves)) == (6, 3)
     assert np.array_equal(pruned.predict(codes), tree.predict(codes))

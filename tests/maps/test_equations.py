@@ -7,6 +7,7 @@ from tests.maps.spotted import spotted
 from tfcvae._cvae.encoders.evidence import EvidenceMaps
 from tfcvae._cvae.encoders.local import LocalEncoder
 from tfcvae._cvae.flow.spectrum import Spectrum
+from tfcvae._cvae.litert import converted
 from tfcvae._cvae.model.augmentation import distort
 from tfcvae._cvae.model.noise import row_keys
 from tfcvae._data.images.symmetry import suited_changes
@@ -14,6 +15,7 @@ from tfcvae._explain.checks.verdicts import judged_check
 from tfcvae._explain.counterfactuals.redrawing import Opinions, RedrawingSearch, Task
 from tfcvae._model import evidence
 from tfcvae._model.cards.regions import boxes_on_grid
+from tfcvae._model.litert_graph import LiteRTGraph
 from tfcvae._settings.recipes import DataFacts, resolve
 
 PHOTOS = DataFacts("images", (48, 48, 3), 2000, 3)
@@ -149,3 +151,16 @@ def test_counterfactuals_pass_only_if_the_judge_accepts_most(accepted, verdict):
     hits = np.arange(24) < accepted
     assert judged_check(hits, np.zeros(24, bool)).verdict == verdict
     assert judged_check(hits, None).verdict == verdict.replace("pass", "weak")
+
+
+@pytest.mark.parametrize("is_broad", [0.0, 1.0])
+def test_the_saved_graph_gives_the_layers_points(is_broad):
+    layer, features = EvidenceMaps(3, seed=0), np.random.default_rng(0).random((2, 48 * 4), "f")
+    layer.build((None, 6, 8, 4))
+    layer.is_broad.assign(is_broad)
+
+    def points(flat):
+        return tf.reshape(layer(tf.reshape(flat, [-1, 6, 8, 4])), [-1, 48 * 3])
+
+    graph = LiteRTGraph(np.frombuffer(converted(points, features.shape[1]), np.uint8))
+    np.testing.assert_allclose(graph(features), points(features), atol=1e-6)

@@ -104,14 +104,20 @@ def parts_run(trained_once, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def edited_run(trained_once, tmp_path_factory):
-    """A cross-validated card with a cut-off and a wording. Its folds leave `noise` out."""
+    """A cross-validated card with a cut-off and wordings. Its folds leave `noise` out."""
 
     def train_one():
         folder = tmp_path_factory.mktemp("edited")
         samples.risks(600).to_csv(folder / "rows.csv", index=False)
         flags = "--data", folder / "rows.csv", "--label", "status", "--splits", "scorecard"
         run = train_with(folder, *flags, "--folds", 2)
-        return edit(run, folder / "new", costs=(1, 4), names={"debt": "Money owed"}, serving=False)
+        return edit(
+            run,
+            folder / "new",
+            costs=(1, 4),
+            names={"debt": "Money owed", "age": "Years lived"},
+            serving=False,
+        )
 
     return trained_once("edited-page", train_one)
 

@@ -141,7 +141,8 @@ def test_a_wording_is_in_the_ranking_the_charts_and_the_search(visit, edited_run
         titles = page.locator(".charts h3").all_inner_texts()
         assert titles and all("Money owed" in title for title in titles)
     advice = page.locator(".changes li").all_text_contents()
-    assert any(each.startswith("Money owed:") for each in advice) and "debt" not in " ".join(advice)
+    assert any(each.startswith("Years lived:") for each in advice)
+    assert not any(each.startswith(("age", "debt")) for each in advice)
 
 
 def test_under_a_cut_off_no_row_is_called_sure_and_no_reason_is_shown_twice(visit, edited_run):

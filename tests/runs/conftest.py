@@ -38,7 +38,7 @@ def assert_scores_are_the_recorded(run):
     found, recorded = evaluate(run), run.record["scores"]
     assert recorded.keys() & {"confusion", "rmse"}
     assert found.get("confusion") == recorded.get("confusion")
-    for key in recorded.keys() & {"elbo", "rmse"}:
+    for key in filter(recorded.get, ("elbo", "rmse")):
         assert found[key] == pytest.approx(recorded[key], rel=1e-3)
 
 

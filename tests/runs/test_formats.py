@@ -15,7 +15,7 @@ from tests.runs.conftest import (
     assert_answers_are_the_old,
     assert_scores_are_the_recorded,
 )
-from tfcvae import explain, load_model, load_run, write_report
+from tfcvae import evaluate, explain, load_model, load_run, write_report
 from tfcvae._cli.main import main
 from tfcvae._model.points_card import card_table
 
@@ -63,6 +63,7 @@ def test_evidence_maps_keep_their_decoder_and_their_judge(unpack):
     assert run.predictor.redrawer and explain(run, "spots.npz", index=0).heat_map is not None
     x = np.load("spots.npz")["x_test"][:12]
     assert run.model.leaves(x).tolist() == run.predict(x)["leaf"].tolist() and run.model.flow
+    assert evaluate(run)["log_loss"] == pytest.approx(run.record["scores"]["log_loss"], rel=1e-3)
 
 
 def test_an_unfinished_run_of_format_3_resumes(unpack):

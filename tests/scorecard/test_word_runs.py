@@ -14,6 +14,7 @@ from tests.report.conftest import browser, visit  # noqa: F401
 from tests.scorecard import words_from_csv
 from tests.scorecard.test_word_fits import tickets
 from tfcvae import CVAEClassifier, edit, explain, load_run
+from tfcvae._model.cards.base import FAVOURS
 
 ODD = ["", "unheard of", "soup", "Soup, soup and goal! 🎉 £5", "мяч ग्रह " * 40]
 
@@ -126,9 +127,9 @@ def test_a_text_beside_columns_is_one_more_term(classes, tfcvae, visit, tmp_path
     assert_as_predicted(run, answer, run.predict(rows))
 
     for row, why in enumerate(explain(run, rows, reasons=4, counterfactuals=False)):
-        count = len(why.reasons)
-        assert [*answer["reasons"][row, :count]] == [each.feature for each in why.reasons]
-        weights = [each.weight for each in why.reasons]
+        reasons = [each for each in why.reasons if each.weight > FAVOURS]
+        assert [*filter(None, answer["reasons"][row])] == [each.feature for each in reasons]
+        count, weights = len(reasons), [each.weight for each in reasons]
         np.testing.assert_allclose(answer["reason_points"][row, :count], weights, atol=1e-4)
     why = explain(run, rows.assign(amount=0.0), index=2)
     assert why.prediction == "now" and "note = “furious”" in map(str, why.reasons)
@@ -148,7 +149,8 @@ def test_a_text_beside_columns_is_one_more_term(classes, tfcvae, visit, tmp_path
     page = visit(run.folder / "report.html")
     assert page.locator("#charts .category", has_text="furious").first.is_visible()
     page.get_by_label("note", exact=True).select_option(label="(no text)")
-    cells = {c: page.get_by_label(c, exact=True).input_value() for c in rows.columns.drop("note")}
+    read = "field => field.selectedOptions?.[0].text ?? field.value"
+    cells = {c: page.get_by_label(c, exact=True).evaluate(read) for c in rows.columns.drop("note")}
     shown = page.locator("#answer").evaluate("answer => ({...answer.dataset})")
     expected = run.predict(pd.DataFrame([{**cells, "note": ""}]))[f"p_{shown['of']}"][0]
     assert float(shown["probability"]) == pytest.approx(expected, abs=1e-4)

@@ -7,7 +7,7 @@ from typing import Any
 
 # These show the model to people. Nothing reads them, so a change to one only earns a notice.
 CARDS = ("scorecard.csv", "card.csv")
-CHECKED = ("run.json", "schema.json", "history.csv", *CARDS)
+CHECKED = ("run.json", "schema.json", "history.csv")
 # People may edit these when their data has moved.
 PLACES = ("source", "test_source", "unlabelled", "images")
 

@@ -19,7 +19,7 @@ import filelock
 
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._files import atomic_write, copy_permissions, final_name, is_scratch, opening, writing
-from tfcvae._runs.checksums import CHECKED, checksum, checksum_of_file
+from tfcvae._runs.checksums import CARDS, CHECKED, checksum, checksum_of_file
 from tfcvae._version import __version__
 
 FORMAT_VERSION = 3
@@ -111,7 +111,9 @@ class RunFolder:
                 os.fsync(stream.fileno())
         files = sorted(path.name for path in self.staging.iterdir())
         head = {"format_version": FORMAT_VERSION, "kind": kind, "tfcvae": __version__}
-        sums = {name: checksum_of_file(self.staging / name) for name in CHECKED if name in files}
+        sums = {
+            name: checksum_of_file(self.staging / name) for name in CHECKED + CARDS if name in files
+        }
         whole = {**head, **record, "files": files, "checksums": sums}
         sums[RECORD] = checksum(whole)
         self._set_aside(files)

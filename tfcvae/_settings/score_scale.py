@@ -2,18 +2,25 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
-
-import numpy as np
+from typing import TYPE_CHECKING, Self
 
 from tfcvae._errors import InputError
 from tfcvae._settings.fields import as_names
+
+if TYPE_CHECKING:
+    import numpy as np
 
 # Each total is lowered by these log odds. A score that lies just on a cut-off then gets the
 # negative class in every form of the model, however that form rounds.
 TIE_MARGIN = 1e-5
 # Past these, whole points are too coarse to rank rows, or too fine to add up exactly in float32.
 _DOUBLINGS, _MOST_POINTS = (5, 1_000), 100_000
+
+
+def _rounded(points: "np.ndarray | float") -> "np.ndarray":
+    import numpy as np  # A bad flag is refused before NumPy is imported.
+
+    return np.rint(points).astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -55,15 +62,15 @@ class ScoreScale:
         """The score at a total of 0."""
         return self.points + self.factor * (math.log(self.odds) + TIE_MARGIN)
 
-    def score(self, totals: np.ndarray | float) -> np.ndarray:
-        return np.rint(self.offset + self.factor * totals).astype(np.int64)
+    def score(self, totals: "np.ndarray | float") -> "np.ndarray":
+        return _rounded(self.offset + self.factor * totals)
 
     def total(self, score: float) -> float:
         return (score - self.offset) / self.factor
 
-    def whole(self, points: np.ndarray) -> np.ndarray:
+    def whole(self, points: "np.ndarray") -> "np.ndarray":
         """Turn a term's log odds into whole points."""
-        return np.rint(self.factor * points).astype(np.int64)
+        return _rounded(self.factor * points)
 
     def least_negative(self, needed: float) -> int:
         """The lowest score of the negative class, where the positive one needs this total."""

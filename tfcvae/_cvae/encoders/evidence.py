@@ -58,8 +58,9 @@ class EvidenceMaps(NamedState, keras.layers.Layer):
         logits -= tf.reduce_mean(logits, axis=1, keepdims=True)
         maps = tf.reshape(tf.nn.softplus(logits), [-1, cells, classes]) * self._fading()
         strongest = _strongest(tf.stop_gradient(maps), max(1, round(_STRONGEST_SHARE * cells)))
-        weights = (1 - self.is_broad.value) * strongest + self.is_broad.value / cells
-        return tf.reshape(_GAIN * weights * maps, [-1, *self.grid, classes])
+        # This blends points. LiteRT's converter gets a blend of the two kinds of weights wrong.
+        points = (1 - self.is_broad.value) * (strongest * maps) + self.is_broad.value / cells * maps
+        return tf.reshape(_GAIN * points, [-1, *self.grid, classes])
 
     def _fading(self) -> tf.Tensor:
         """Return each cell's factor, (cells, 1), which is 1 in the middle."""

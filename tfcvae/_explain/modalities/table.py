@@ -157,7 +157,7 @@ class TableExplainer(Explainer):
 
     def check_reasons(self, batch: Batch) -> ReasonCheck:
         """Reset each row's top reasons together, or as many of its other features."""
-        features, shown = self.features, self._ranked(batch, self.top)
+        features, shown = self.features, self.reasons(batch, self.top)
         reasons = [
             [features.named[name] for name in names[~np.isnan(weights)] if name in features.named]
             for names, weights in zip(shown.feature, shown.weight, strict=True)
