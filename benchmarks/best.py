@@ -10,21 +10,21 @@ import pandas as pd
 
 import tfcvae
 from benchmarks.datasets import data_flags, train
-from benchmarks.record import RUNS, save
+from benchmarks.record import RUNS, SEED, SEEDS, save
 
-SEEDS = {"mnist": (0, 1, 2), "fashion": (0,), "letter": (0, 1, 2)}
+SEEDS_OF = {"mnist": SEEDS, "fashion": (SEED,), "letter": SEEDS}
 CASES = [
-    *(f"{name}/{seed}" for name, seeds in SEEDS.items() for seed in seeds),
-    "mnist/softmax/0",
-    "fashion/softmax/0",
-    *(f"letter/softmax/{seed}" for seed in SEEDS["letter"]),
+    *(f"{name}/{seed}" for name, seeds in SEEDS_OF.items() for seed in seeds),
+    f"mnist/softmax/{SEED}",
+    f"fashion/softmax/{SEED}",
+    *(f"letter/softmax/{seed}" for seed in SEEDS),
     "mnist/checks",
     "fashion/checks",
 ]
 KEPT = ("error", "elbo", "leaves", "epochs", "kept_epoch", "wall_seconds", "cpu_seconds", "peak_gb")
 
 
-def folder_of(name: str, seed: object = 0) -> Path:
+def folder_of(name: str, seed: object = SEED) -> Path:
     return RUNS / f"best-{name}-{seed}"
 
 

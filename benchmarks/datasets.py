@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks.record import DATA, RUNS, TINY, measure, sized
+from benchmarks.record import DATA, RUNS, SEED, TINY, measure, sized
 
 LETTER_TRAINING_ROWS = sized(16_000, 240)
 TABLES = DATA / "tables"
@@ -62,7 +62,8 @@ def train(folder: Path, *flags: Any, splits: str = "network") -> dict[str, Any]:
 
     A benchmark that measures scorecards gives `splits`. A tiny network is saved without `serving/`.
     """
-    flags = (*flags, *SMALL_NETWORK, *["--no-serving"] * (bool(TINY) and splits == "network"))
+    lean = ["--no-serving"] * (bool(TINY) and splits == "network")
+    flags = ("--seed", SEED, *flags, *SMALL_NETWORK, *lean)
     return measure("train.py", *flags, "--splits", splits, "--out", folder, "--overwrite", "--json")
 
 

@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
 from benchmarks.embedding_peers import fit_peers
-from benchmarks.record import DATA, RUNS, SEEDS, measure, save, sized, spread
+from benchmarks.record import DATA, RUNS, SEED, SEEDS, measure, save, sized, spread
 from tfcvae import TreeEmbedding, load_run
 from tfcvae._runs.stored_embedding import as_matrix, label_indices
 
@@ -112,7 +112,7 @@ def newsgroups() -> None:
 def mnist() -> None:
     results = {}
     for method, result in compare(
-        "mnist", MNIST, sized((100, 30), (30,)), 0, axes=50, cosine=False
+        "mnist", MNIST, sized((100, 30), (30,)), SEED, axes=50, cosine=False
     ):
         results[method] = result
         save("embedding", "mnist", over_seeds([results]))

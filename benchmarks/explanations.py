@@ -16,7 +16,7 @@ from sklearn.metrics import pairwise_distances_argmin_min, roc_auc_score
 import tfcvae
 from benchmarks.datasets import trained_run
 from benchmarks.judge import judge_for, verdicts
-from benchmarks.record import DATA, save, sized
+from benchmarks.record import DATA, SEED, save, sized
 from tfcvae._data import NumberColumn, Partition, Rows
 from tfcvae._explain.features import reworded
 from tfcvae._explain.modalities import explainer_of
@@ -199,7 +199,7 @@ def rounded(result: Any) -> Any:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), metavar="CASE")
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0], help="of the models")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[SEED], help="of the models")
     arguments = parser.parse_args()
     for seed in arguments.seeds:
         for name in arguments.cases:

@@ -17,12 +17,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.datasets import data_flags, train
-from benchmarks.record import RUNS, measure, save
+from benchmarks.record import RUNS, SEED, measure, save
 from tests.exports import postgres
 from tests.exports.engines import in_duckdb, in_onnx_runtime, in_postgresql, in_sqlite
 from tfcvae import load_run
 
-NAMES, SEED, COSTS = ("adult", "telco-churn", "penguins", "credit-default"), 0, "1,5"
+NAMES, COSTS = ("adult", "telco-churn", "penguins", "credit-default"), "1,5"
 MISSING, UNSEEN, DAMAGED_ROWS = 0.1, 0.05, 2_000
 LEAST_PREDICTED = 0.99
 KEY = "row_in_file"  # A database promises no order of rows.

@@ -15,7 +15,7 @@ import tfcvae
 from benchmarks import leaves
 from benchmarks.datasets import SENTENCE_MODEL, TABLES, backbone
 from benchmarks.parts import all_leaves
-from benchmarks.record import DATA, save, sized
+from benchmarks.record import DATA, SEED, save, sized
 from tfcvae._data import Data, Rows
 from tfcvae._explain.background import fit_reference
 from tfcvae._fitting.fit import fit
@@ -35,7 +35,7 @@ SAMPLED = {"newsgroups6": (1_000, 300), "banking77": (3_000, 1_000)}
 
 def flagged(data: Data, chosen: dict[str, Any], **strange: Any) -> dict[str, Any]:
     """Fit as `train` does, and count the flags on the test rows and on each set of inputs."""
-    job = prepare(data, chosen)
+    job = prepare(data, {"seed": SEED, **chosen})
     fitted, partition = fit(job), job.partition
     predictor, schema = fitted.predictor, fitted.schema
     novelty = fit_reference(predictor, schema, partition.train, partition.validation).novelty
@@ -51,7 +51,8 @@ def penguins() -> dict[str, Any]:
     """A table with few validation rows. Each seed holds out other test rows."""
     data = tfcvae.load_data(TABLES / "penguins.csv", label="species")
     each = pd.DataFrame(
-        flagged(data, {"splits": "scorecard", "seed": seed}) for seed in range(SPLITS_OF_PENGUINS)
+        flagged(data, {"splits": "scorecard", "seed": SEED + at})
+        for at in range(SPLITS_OF_PENGUINS)
     )
     return {"real": int(each["real"].sum()), "real_flagged": round(each["real_flagged"].mean(), 4)}
 
@@ -63,7 +64,7 @@ def texts(name: str) -> Data:
 
 def sampled(name: str) -> Data:
     def sample(rows: Rows, most: int) -> Rows:
-        return rows.take(np.sort(np.random.default_rng(0).permutation(len(rows))[:most]))
+        return rows.take(np.sort(np.random.default_rng(SEED).permutation(len(rows))[:most]))
 
     data, (train, test) = texts(name), SAMPLED[name]
     return replace(data, train=sample(data.train, train), test=sample(data.test, test))
@@ -83,7 +84,8 @@ def disease(name: str) -> dict[str, Any]:
     """The first fold of coffee-leaves, without one disease. All of its photos are the strange."""
     data, is_left_out = all_leaves(), (leaves.table()["disease"] == name).to_numpy()
     train, test = (
-        data.train.take(rows.index[rows["disease"] != name].to_numpy()) for rows in leaves.fold(0)
+        data.train.take(rows.index[rows["disease"] != name].to_numpy())
+        for rows in leaves.fold(0, SEED)
     )
     chosen = {"encoder": backbone(), "splits": "scorecard"}
     left_out = data.train.take(is_left_out).inputs

@@ -51,7 +51,7 @@ def flags_of(case: str) -> list[Any]:
 def run_case(case: str) -> None:
     folder = RUNS / f"paper-{case}"
     source = DATA / "mnist" if (DATA / "mnist").exists() else "mnist"  # else from TFDS
-    trained = train(folder, "--data", source, *flags_of(case))
+    trained = train(folder, "--data", source, "--seed", 0, *flags_of(case))
     result = {key: trained[key] for key in ("error", "elbo", "leaves", "depth", "kept_epoch")}
     result["dims_used"] = len(trained["dims_used"])
     errors = 1 - pd.read_csv(folder / "history.csv")["val_accuracy"].astype(float)

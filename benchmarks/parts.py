@@ -24,7 +24,7 @@ from sklearn.model_selection import GridSearchCV
 import tfcvae
 from benchmarks import leaves
 from benchmarks.datasets import backbone, train
-from benchmarks.record import DATA, RUNS, SEEDS, measure, save, sized, spread
+from benchmarks.record import DATA, RUNS, SEED, SEEDS, measure, save, sized, spread
 from tfcvae._data import Data, Rows
 from tfcvae._fitting.fit import fit
 from tfcvae._fitting.preparation import prepare
@@ -81,7 +81,7 @@ def error(seed: str) -> Result:
 def few() -> Result:
     """All other photos are the test."""
     data, found = all_leaves(), []
-    for seed in range(DRAWS):
+    for seed in range(SEED, SEED + DRAWS):
         drawn = leaves.table().groupby("disease").sample(FEW, random_state=seed)
         is_drawn = leaves.table().index.isin(drawn.index)
         found.append(against_the_probe(data, data.train.take(is_drawn), data.train.take(~is_drawn)))
@@ -96,7 +96,7 @@ def trained(name: str, flags: list[object], splits: str = "auto") -> ClassifierR
 
 
 def places(fold: str) -> Result:
-    flags = leaves.flags_of(fold, *leaves.fold(int(fold)))
+    flags = leaves.flags_of(fold, *leaves.fold(int(fold), SEED))
     run, pooled = trained(fold, flags), trained(f"{fold}-pooled", flags, "network")
     test = run.own_parts().test
     pointed, heat = leaves.pointing(run, test), leaves.pointing(pooled, test)
@@ -140,7 +140,7 @@ def shows_mark(run: ClassifierRun, marks: dict[str, np.ndarray]) -> list[str]:
 
 
 def mark(fold: str) -> Result:
-    rows, test = leaves.fold(int(fold))
+    rows, test = leaves.fold(int(fold), SEED)
     clean = trained(fold, leaves.flags_of(fold, rows, test))
     stamped = {file: stamp(file) for file in rows["file"][rows["disease"] == MARKED]}
     rows = rows.replace({"file": {file: name for file, (name, _) in stamped.items()}})
@@ -174,7 +174,8 @@ def cost(name: str, one_in: str) -> Result:
             archive.extractall(folder, sorted(files[::step], key=lambda e: e.offset), filter="data")
         flags = ["--data", folder]
     shutil.rmtree(cache, ignore_errors=True)
-    flags += ["--encoder", backbone(), "--out", RUNS / f"parts-{name}-{one_in}", "--overwrite"]
+    flags += ["--encoder", backbone(), "--seed", SEED]
+    flags += ["--out", RUNS / f"parts-{name}-{one_in}", "--overwrite"]
     with mock.patch.dict(os.environ, {feature_cache.VARIABLE: str(cache)}):
         result = measure("-m", "benchmarks.parts", "--timed", "train", *flags, "--json")
     kept = ("error", "exact", "photos", "pass_cpu_seconds", "cpu_seconds", "peak_gb")

@@ -51,7 +51,9 @@ def sized(full: Size, tiny: Size) -> Size:
     return tiny if TINY else full
 
 
-SEEDS = sized((0, 1, 2), (0,))
+# Settings were chosen with seeds below 10. `TFCVAE_BENCHMARK_SEED` gives another first seed.
+SEED = sized(int(os.environ.get("TFCVAE_BENCHMARK_SEED", 10)), 0)
+SEEDS = tuple(range(SEED, SEED + sized(3, 1)))
 # These are the ways to start tfcvae's command line, each with the verb that it implies.
 _COMMANDS = {("-m", "tfcvae"): (), ("train.py",): ("train",), ("evaluate.py",): ("evaluate",)}
 

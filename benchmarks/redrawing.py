@@ -16,7 +16,7 @@ from scipy.spatial.distance import cdist
 
 import tfcvae
 from benchmarks.cell_figure import write_figure
-from benchmarks.record import DATA, RUNS, SEEDS, TINY, load, measure, save, sized, spread
+from benchmarks.record import DATA, RUNS, SEED, SEEDS, TINY, load, measure, save, sized, spread
 from benchmarks.standalone import COMMAND, releases
 from tfcvae._explain.modalities import explainer_of
 from tfcvae._explain.reference import arrivals
@@ -45,14 +45,13 @@ def images_of(name: str) -> tuple[np.ndarray, ...]:
 
 
 def train(folder: Path, data: Path, *flags: object) -> dict[str, Any]:
-    return measure(
-        "train.py", "--data", data, *BRIEFLY, *flags, "--out", folder, "--overwrite", "--json"
-    )
+    flags = ("--data", data, "--seed", SEED, *BRIEFLY, *flags)
+    return measure("train.py", *flags, "--out", folder, "--overwrite", "--json")
 
 
 def errors(name: str, seed: str) -> dict[str, Any]:
     """The first seed has default flags. The others skip the second stage, which scores nothing."""
-    flags = sized((), ("--draw-steps", 2)) if int(seed) == SEEDS[0] else ("--draw-steps", 0)
+    flags = sized((), ("--draw-steps", 2)) if int(seed) == SEED else ("--draw-steps", 0)
     result = train(RUNS / f"redrawn-{name}-{seed}", source(name), "--seed", seed, *flags)
     baselines = {key: each["error"] for key, each in result["baselines"].items()}
     each = load("redrawing").get(f"errors/{name}", {}).get("seeds", {})
@@ -64,8 +63,8 @@ def errors(name: str, seed: str) -> dict[str, Any]:
 
 
 def default_run(name: str) -> Any:
-    if not ((folder := RUNS / f"redrawn-{name}-{SEEDS[0]}") / "run.json").exists():
-        errors(name, str(SEEDS[0]))
+    if not ((folder := RUNS / f"redrawn-{name}-{SEED}") / "run.json").exists():
+        errors(name, str(SEED))
     return tfcvae.load_run(folder)
 
 
@@ -208,7 +207,7 @@ def cost() -> None:
     """Whole commands on steel-defects, beside release 0.2's. Ours also give two seeds' errors."""
     arguments = ("train", "--data", source(STEEL), "--out", RUNS / "redrawn-old", "--overwrite")
     start = f"import sys; sys.path.insert(0, {str(releases()['0.2'])!r}); {COMMAND}"
-    found = {"default": errors(STEEL, str(SEEDS[0])), "--draw-steps 0": errors(STEEL, "1")}
+    found = {"default": errors(STEEL, str(SEED)), "--draw-steps 0": errors(STEEL, str(SEED + 1))}
     if not TINY:
         found["0.2"] = measure("-P", "-c", start, *arguments, "--json")
     keys = ("cpu_seconds", "wall_seconds", "peak_gb", "error")

@@ -1,6 +1,6 @@
 """Are scorecards exact, steady and quick? `python -m benchmarks.scorecard_checks [CHECK ...]`.
 
-`exact` and `reasons` use `benchmarks.scorecards`' runs of seed 0, and train any that is missing.
+`exact` and `reasons` use `benchmarks.scorecards`' runs of the first seed, and train any that is missing.
 """
 
 import argparse
@@ -16,7 +16,7 @@ import pandas as pd
 
 from benchmarks import predicting
 from benchmarks.datasets import TABLES, run_folder, train
-from benchmarks.record import RUNS, measure, save, sized
+from benchmarks.record import RUNS, SEED, measure, save, sized
 from benchmarks.scorecards import data_of, train_ours
 from tests.scorecard.from_csv import classify
 from tfcvae import load_data, load_run
@@ -29,8 +29,8 @@ NAMES = sized(("telco-churn", "credit-default", "adult"), ("adult",))
 
 
 def trained_folder(name: str) -> Path:
-    if not ((folder := run_folder(f"scorecards-{name}", 0)) / "serving").exists():
-        train_ours(name, 0)
+    if not ((folder := run_folder(f"scorecards-{name}", SEED)) / "serving").exists():
+        train_ours(name, SEED)
     return folder
 
 
@@ -66,9 +66,9 @@ def exact(name: str) -> dict[str, Any]:
 def seeds(name: str) -> dict[str, Any]:
     """Two seeds on the same training and test rows, over the rows that either calls positive."""
     data = data_of(name)
-    parts = partitioned(data, seed=0, validation=0)
+    parts = partitioned(data, seed=SEED, validation=0)
     data, found = replace(data, train=parts.train, test=parts.test), []
-    for seed in (1, 2):
+    for seed in (SEED + 1, SEED + 2):
         fitted = fit(prepare(data, {"seed": seed}))
         predictor, x = fitted.predictor, fitted.schema.transform(data.test.inputs, quiet=True)
         positive = predictor.tree.label[predictor.tree.right[0]]

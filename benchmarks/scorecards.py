@@ -2,27 +2,21 @@
 
 `python -m benchmarks.scorecards [NAME ...]` runs and saves. `--table` prints what is saved. Peers
 get the training and the validation rows, as the scorecards' last refit does. EBM uses every core.
+Each time is a whole command's, from its start.
 """
 
 import argparse
-import resource
-import time
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from joblib.externals.loky import get_reusable_executor
 from scipy.stats import bootstrap
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.datasets import data_flags, run_folder, train
-from benchmarks.record import RUNS, SEEDS, is_installed, load, save, spread
+from benchmarks.record import RUNS, SEEDS, is_installed, load, measure, save, spread
 from tfcvae import load_data, load_run
 from tfcvae._data import Data, Rows, partitioned
 from tfcvae._data.rows import concatenated
-from tfcvae._fitting.cards.columns import ColumnProblem, searched
-from tfcvae._fitting.preparation import prepare
 from tfcvae._validate.metrics import scores_of
 
 NAMES = ("telco-churn", "credit-default", "adult", "letter")
@@ -35,23 +29,9 @@ def data_of(name: str) -> Data:
     return load_data(given.pop("data"), **given)
 
 
-def cpu_seconds() -> float:
-    """Of this process and its workers, which count once they have ended."""
-    get_reusable_executor().shutdown()
-    both = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in both)
-
-
-def timed(work: Callable[[], object]) -> dict[str, float]:
-    cpu, wall = cpu_seconds(), time.perf_counter()
-    work()
-    wall = time.perf_counter() - wall
-    return {"fit_cpu_seconds": round(cpu_seconds() - cpu, 2), "wall_seconds": round(wall, 1)}
-
-
 def scored(case: str, probabilities: np.ndarray, test: Rows, classes: Any) -> dict[str, Any]:
     """The probabilities are kept, for the paired bootstrap."""
-    labels = np.array([list(classes).index(label) for label in test.labels])
+    labels = np.array([[*map(str, classes)].index(str(label)) for label in test.labels])
     RUNS.mkdir(exist_ok=True)
     np.savez(RUNS / f"{case.replace('/', '-')}.npz", p=probabilities, y=labels)
     scores = scores_of(probabilities, labels)
@@ -59,16 +39,14 @@ def scored(case: str, probabilities: np.ndarray, test: Rows, classes: Any) -> di
 
 
 def run_peer(name: str, seed: int, model: str) -> dict[str, Any]:
-    parts = partitioned(data_of(name), seed=seed)
-    rows = concatenated(parts.train, parts.validation)
-    peer = HistGradientBoostingClassifier(random_state=seed)
-    if model == "ebm":
-        from interpret.glassbox import ExplainableBoostingClassifier
-
-        peer = ExplainableBoostingClassifier(random_state=seed, n_jobs=-1)
-    times = timed(lambda: peer.fit(rows.inputs, rows.labels.astype(str)))
-    found = peer.predict_proba(parts.test.inputs)
-    return {**times, **scored(f"{name}/{seed}/{model}", found, parts.test, peer.classes_)}
+    parts, folder = partitioned(data_of(name), seed=seed), RUNS / "peer"
+    folder.mkdir(parents=True, exist_ok=True)
+    files = {"train.csv": concatenated(parts.train, parts.validation), "test.csv": parts.test}
+    for file, rows in files.items():
+        rows.inputs.assign(the_label=rows.labels).to_csv(folder / file, index=False)
+    whole = measure("-m", "benchmarks.peer_command", model, seed, folder)
+    found, classes = np.load(folder / "probabilities.npy"), whole.pop("classes")
+    return {**whole, **scored(f"{name}/{seed}/{model}", found, parts.test, classes)}
 
 
 def train_ours(name: str, seed: int, *flags: str) -> dict[str, Any]:
@@ -76,8 +54,7 @@ def train_ours(name: str, seed: int, *flags: str) -> dict[str, Any]:
     return train(folder, *data_flags(name), "--seed", seed, *flags, splits="auto")
 
 
-def run_ours(name: str, seed: int, is_timed: bool) -> dict[str, Any]:
-    """The fit is both of `train`'s: one to choose by, and one with the validation rows."""
+def run_ours(name: str, seed: int) -> dict[str, Any]:
     folder, trained = run_folder(f"scorecards-{name}", seed), train_ours(name, seed, "--no-serving")
     run, data = load_run(folder), data_of(name)
     parts = partitioned(data, seed=seed)
@@ -86,11 +63,6 @@ def run_ours(name: str, seed: int, is_timed: bool) -> dict[str, Any]:
     result |= scored(f"{name}/{seed}/ours", found, parts.test, run.schema.classes)
     if not trained["exact"]:
         return {**result, "validation": trained["choice"]["validation"]}
-    if is_timed:
-        job = prepare(data, {"seed": seed})
-        both = job.partition.train, job.every
-        fit = timed(lambda: [searched(job, ColumnProblem.of(job, r, False), r) for r in both])
-        result["fit_cpu_seconds"] = fit["fit_cpu_seconds"]
     terms = [term for card in run.predictor.scorecards.cards for term in card.terms]
     sizes = {"terms": len(terms), "pairs": sum(bool(term.sides) for term in terms)}
     return {**result, **sizes, **beside_ebm(name, seed)}
@@ -134,10 +106,7 @@ def main() -> None:
     for name in () if arguments.table else arguments.names:
         for seed in arguments.seeds:
             for model in models:
-                if model == "ours":
-                    result = run_ours(name, seed, not arguments.untimed)
-                else:
-                    result = run_peer(name, seed, model)
+                result = run_ours(name, seed) if model == "ours" else run_peer(name, seed, model)
                 kept = {
                     k: v for k, v in result.items() if "seconds" not in k or not arguments.untimed
                 }

@@ -17,7 +17,18 @@ from sklearn.datasets import make_classification
 from benchmarks.accuracy import run_case
 from benchmarks.datasets import data_flags, train
 from benchmarks.epochs import CONTENDERS, contend
-from benchmarks.record import DATA, ROOT, RUNS, is_installed, load, measure, save, sized, spread
+from benchmarks.record import (
+    DATA,
+    ROOT,
+    RUNS,
+    SEED,
+    is_installed,
+    load,
+    measure,
+    save,
+    sized,
+    spread,
+)
 
 ROUNDS = sized(5, 1)
 BASE_SIZE = {"rows": sized(10_000, 200), "columns": 20, "classes": 4}
@@ -51,8 +62,8 @@ def epochs() -> None:
 
 
 def default_command() -> None:
-    run_case("mnist", 0, timed=True)
-    seconds = load("accuracy")["mnist/0"]["seconds"]
+    run_case("mnist", SEED, timed=True)
+    seconds = load("accuracy")[f"mnist/{SEED}"]["seconds"]
     floors = seconds / load("speed")["epochs"]["floor"]["seconds"]
     save("speed", "default command", {"seconds": seconds, "floors": round(floors, 1)})
 

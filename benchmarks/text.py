@@ -20,7 +20,7 @@ from sklearn.preprocessing import normalize
 import tfcvae
 from benchmarks.datasets import SENTENCE_MODEL, train
 from benchmarks.loader import against_predict, served
-from benchmarks.record import DATA, RUNS, SEEDS, save, sized, spread
+from benchmarks.record import DATA, RUNS, SEED, SEEDS, save, sized, spread
 from tfcvae._data import Partition, Rows, Schema
 from tfcvae._data.rows import concatenated
 from tfcvae._data.text import tf_idf
@@ -132,7 +132,7 @@ def main(cases: list[str]) -> None:
             save("text", case, whole(name, ways))
             continue
         if "rare" in ways:
-            found = pd.DataFrame(rare_words(name, seed) for seed in range(DRAWS))
+            found = pd.DataFrame(rare_words(name, seed) for seed in range(SEED, SEED + DRAWS))
         else:
             found = pd.DataFrame(one_seed(name, ways, seed) for seed in SEEDS)
         save("text", case, {key: spread(values) for key, values in found.items()})

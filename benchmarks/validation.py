@@ -19,7 +19,7 @@ from scipy import stats
 
 import tfcvae
 from benchmarks.datasets import TABLES, backbone, data_flags, train
-from benchmarks.record import DATA, RUNS, save, sized
+from benchmarks.record import DATA, RUNS, SEED, save, sized
 from tests.validate.simulated import amount_rivals, answers, rivals
 from tfcvae._jobs.load_run import ClassifierRun
 from tfcvae._validate import checks
@@ -28,7 +28,6 @@ from tfcvae._validate.groups import by_group
 from tfcvae._validate.paired import PairedScore, paired_scores
 from tfcvae._validate.scores import Outcomes
 
-SEED = 0
 TEST_SETS, DRAWS, ROWS, POPULATION = sized((200, 100, 500, 2_000_000), (3, 2, 100, 5_000))
 # Two columns have another distribution where their Kolmogorov-Smirnov distance is at least this.
 UNLIKE = 0.25

@@ -66,7 +66,8 @@ def test_every_benchmark_has_a_test_here():
         path.stem for path in FOLDER.glob("*.py") if '"__main__"' in path.read_text("utf-8")
     ]
     assert "accuracy" in commands
-    assert not [name for name in commands if f"test_{name}" not in globals()]
+    # `scorecards` runs `peer_command`.
+    assert [name for name in commands if f"test_{name}" not in globals()] == ["peer_command"]
 
 
 def test_readers(benchmark):
