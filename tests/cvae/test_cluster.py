@@ -24,7 +24,7 @@ def after_a_step(strategy):
         model.compile(keras.optimizers.SGD(0.01), jit_compile=False)
         model.build((None, 8, 8, 1))
     before = model.heads.kernel.numpy()
-    loss = model.fit(*bars(32), batch_size=32, shuffle=False, verbose=0).history["loss"]
+    loss = model.fit(*bars(32), batch_size=32, verbose=0).history["loss"]
     assert np.abs(model.heads.kernel.numpy() - before).max() > 1e-3
     return [loss, *model.get_weights()]
 

@@ -162,9 +162,9 @@ def test_the_conv_encoders_first_steps_leave_codes_near_the_prior(tiny):
 
 def test_own_networks_with_penalties_and_a_sigmoid(tiny):
     layers = keras.layers
-    encoder = keras.Sequential(
-        [layers.Conv2D(4, 3, activation="relu", kernel_regularizer="l2"), layers.Dropout(0.1)]
-    )
+    # The bars differ by their place, which evidence maps ignore, so the encoder ends flat.
+    convolution = layers.Conv2D(4, 3, activation="relu", kernel_regularizer="l2")
+    encoder = keras.Sequential([convolution, layers.Dropout(0.1), layers.Flatten()])
     decoder = keras.Sequential([layers.Dense(64, "sigmoid"), layers.Reshape((8, 8, 1))])
     model = tiny(encoder=encoder, decoder=decoder, gamma=100, rate=0.03)
     model.fit(X / 255, Y, epochs=8, verbose=0)

@@ -67,6 +67,7 @@ def faults_of_choices(page):
 def _close_dialog(page):
     if is_open := page.locator("dialog[open]").count() > 0:
         page.keyboard.press("Escape")
+        focus_fault(page)  # The dialog's close event comes a frame later, and may redraw the page.
     return is_open
 
 

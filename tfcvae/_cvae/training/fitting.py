@@ -37,6 +37,25 @@ def bind_arguments(
     return {name: value for name, value in bound.arguments.items() if name != "self"}
 
 
+class _EpochSeed(keras.callbacks.Callback):
+    """This seeds an epoch's order by the steps before it, so that a resumed run repeats it.
+
+    The steps are counted as the epoch begins. The rows are shuffled in a thread of tf.data's, and
+    by then a step that runs on several devices may already have counted itself.
+    """
+
+    def __init__(self, model: BaseCVAE) -> None:
+        super().__init__()
+        self.set_model(model)
+        self._steps = 0
+
+    def on_epoch_begin(self, epoch: int, logs: object = None) -> None:
+        self._steps = int(self.model.optimizer.iterations.numpy())
+
+    def seed(self) -> list[int]:
+        return [self.model.seed, self._steps]
+
+
 class Fit:
     """This turns the arguments of `fit` into a `refit` with samples, and `arguments` for Keras."""
 
@@ -104,15 +123,14 @@ class Fit:
             arrays, held = arrays.split(given["validation_split"])
             if len(held.labels):
                 given["validation_data"] = (held.x, held.y, held.weights)
-        arrays = arrays.weighted(self._class_weights)
-
-        def seed() -> list[int]:
-            return [model.seed, int(model.optimizer.iterations.numpy())]
-
+        arrays, order = arrays.weighted(self._class_weights), _EpochSeed(model)
+        given["callbacks"].append(order)
         batch_size = given["batch_size"] or KERAS_BATCH_SIZE
         check_count("batch_size", batch_size)
         labeller = self._labeller(arrays)
-        dataset = arrays.for_training(batch_size, seed if given["shuffle"] else None, labeller)
+        dataset = arrays.for_training(
+            batch_size, order.seed if given["shuffle"] else None, labeller
+        )
         given.update(x=dataset, batch_size=None, shuffle=False, class_weight=None)
         # Rows to be clustered are sampled as one class. Each refit sorts them by its tree.
         labels = np.zeros_like(arrays.labels) if labeller and labeller.clusters else arrays.labels
