@@ -1,6 +1,6 @@
 """The model of an amount: one card, a loss that gives its link, and an interval."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -21,7 +21,7 @@ from tfcvae._model.predictor import Decisions, Predictor
 from tfcvae._model.tables import COLUMNS, worded
 from tfcvae._model.trees.axis import Tree
 
-EXPOSURE = "(exposure)"
+EXPOSURE, FLOOR = "(exposure)", "(floor)"
 # The card speaks for a larger amount as that of two classes does for the right side.
 _SIDES = np.array([[LEFT, RIGHT]])
 
@@ -77,12 +77,21 @@ class AmountCard(Predictor):
         """The amount of a row with no points, for one unit of exposure."""
         return float(self.loss.link.amount(np.array(self.card.base)))
 
+    @property
+    def is_floored(self) -> bool:
+        """Whether a total below 0 counts as 0, as it does where no training amount was negative."""
+        return self.intervals.has_floor and not self.multiplies
+
+    def rate(self, totals: np.ndarray) -> np.ndarray:
+        """The amount for one unit of exposure."""
+        return np.maximum(totals, 0) if self.is_floored else self.loss.link.amount(totals)
+
     def decide(self, x: RowArray) -> "AmountDecisions":
-        return AmountDecisions(self.tree, self.loss, self.cards.totals(x))
+        return AmountDecisions(self.tree, self.rate, self.cards.totals(x))
 
     def predict(self, x: RowArray, exposure: np.ndarray | float = 1.0) -> Predicted:
         positions, link = self.cards.positions(x), self.loss.link
-        prediction = exposure * link.amount(self.card.log_odds(positions))
+        prediction = exposure * self.rate(self.card.log_odds(positions))
         return Predicted(prediction, *self.intervals.around(prediction, positions, link))
 
     def table(self, schema: Schema) -> pd.DataFrame:
@@ -93,7 +102,8 @@ class AmountCard(Predictor):
     def points(self, schema: Schema, rows: Rows) -> pd.DataFrame:
         """Each term's points for each row. They sum to its prediction, or to the log of that.
 
-        Under a log link, a row's exposure is one more term. Otherwise it multiplies the sum.
+        Under a log link, a row's exposure is one more term. Otherwise it multiplies the sum. A sum
+        that is raised to 0 has a term for that.
         """
         x = schema.transform(rows.inputs)
         tables = [self.cards.points(schema, rows.inputs, x, np.ones((len(rows), 1)))]
@@ -102,6 +112,9 @@ class AmountCard(Predictor):
             tables.append(
                 pd.DataFrame({"term": EXPOSURE, "value": rows.exposure, "points": points})
             )
+        if self.is_floored:
+            lacking = -pd.Series(self.cards.totals(x)[:, 0])
+            tables.append(pd.DataFrame({"term": FLOOR, "points": lacking[lacking > 0]}))
         table = pd.concat(tables).sort_index(kind="stable")
         table.insert(0, "id", rows.ids[table.index])
         return self._finished(table.reset_index(drop=True), schema)
@@ -127,12 +140,12 @@ class AmountDecisions(Decisions):
     """Every row reaches the one leaf, and `values` holds its total, (rows, 1)."""
 
     tree: Tree
-    loss: AmountLoss
+    rate: Callable[[np.ndarray], np.ndarray]
     values: np.ndarray
 
     @cached_property
     def expected(self) -> np.ndarray:
-        return self.loss.link.amount(self.values)
+        return self.rate(self.values)
 
     @property
     def leaves(self) -> np.ndarray:

@@ -26,7 +26,7 @@ class PredictionIntervals:
     knots: np.ndarray  # rising predictions
     below: np.ndarray  # at most 0
     above: np.ndarray  # at least 0
-    has_floor: bool  # No training label was below 0, so no interval reaches below 0 by itself.
+    has_floor: bool  # No training label was below 0, so no prediction or interval is.
 
     def around(
         self, predicted: np.ndarray, positions: np.ndarray, link: Link
@@ -36,7 +36,7 @@ class PredictionIntervals:
             predicted + unit * np.interp(predicted, self.knots, reach)
             for reach in (self.below, self.above)
         )
-        return np.maximum(low, np.minimum(predicted, 0)) if self.has_floor else low, high
+        return np.maximum(low, 0) if self.has_floor else low, high
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         own = {_PREFIX + name: np.asarray(getattr(self, name)) for name in (*_BY_KNOT, "has_floor")}

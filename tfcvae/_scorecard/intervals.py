@@ -59,7 +59,8 @@ def fit_intervals(
 ) -> PredictionIntervals:
     has_floor = bool(held.amounts.min() >= 0)
     rows = np.random.default_rng(0).permutation(len(positions))[:_MOST_ROWS]
-    held = HeldOut(held.amounts[rows], held.predicted[rows], held.weights[rows])
+    predicted = np.maximum(held.predicted, 0) if has_floor else held.predicted
+    held = HeldOut(held.amounts[rows], predicted[rows], held.weights[rows])
     errors, bands = held.errors(link), _bands(held)
     knots = np.array([np.median(held.predicted[band]) for band in bands])
 

@@ -49,7 +49,7 @@ class AmountExplainer:
         for column in np.unique(order):
             rows, ranks = np.nonzero(order == column)
             values[rows, ranks] = self.table.cells(batch.rows, columns[column])[rows]
-        rest = self.model.loss.link.amount(batch.decided.values - weights)
+        rest = self.model.rate(batch.decided.values - weights)
         return Reasons(
             feature=np.array(cards.names, object)[order],
             value=values,

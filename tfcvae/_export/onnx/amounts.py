@@ -20,6 +20,8 @@ def predict_amount(
         amount = graph(
             "Exp", graph("Clip", total, np.float64(-LARGEST_LOG), np.float64(LARGEST_LOG))
         )
+    elif rule.intervals.has_floor:
+        amount = _floored(graph, total)
     if exposure is not None:
         known = graph("Where", graph("Less", exposure, _ZERO), np.float64("nan"), exposure)
         amount = graph("Mul", amount, known)
@@ -33,10 +35,14 @@ def predict_amount(
         for reach in (rule.intervals.below, rule.intervals.above)
     )
     if rule.intervals.has_floor:
-        floor = graph("Where", graph("Less", amount, _ZERO), amount, _ZERO)
-        low = graph("Where", graph("Less", low, floor), floor, low)
+        low = _floored(graph, low)
     for name, value in zip(OUTPUTS, (amount, low, high), strict=True):
         graph("Identity", value, name=name)
+
+
+def _floored(graph: GraphBuilder, values: str) -> str:
+    """Raise values below 0 to it, and keep any NaN."""
+    return graph("Where", graph("Less", values, _ZERO), _ZERO, values)
 
 
 def _interpolated(graph: GraphBuilder, at: str, knots: np.ndarray, values: np.ndarray) -> str:

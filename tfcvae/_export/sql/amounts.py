@@ -24,7 +24,8 @@ def header_of(rule: AmountRule) -> str:
 
 def predict_amount(rule: AmountRule) -> Iterator[tuple[str, Expressions]]:
     """Yield each step's name and columns. The last has `prediction`, `low` and `high`."""
-    amount = _exp("s0") if rule.multiplies else "s0"
+    amount = "CASE WHEN s0 < 0 THEN 0e0 ELSE s0 END" if rule.intervals.has_floor else "s0"
+    amount = _exp("s0") if rule.multiplies else amount
     amount += "" if rule.exposure is None else f" * x{rule.exposure}"
     yield (
         "amounts",
@@ -37,8 +38,7 @@ def predict_amount(rule: AmountRule) -> Iterator[tuple[str, Expressions]]:
     )
     yield "intervals", ["prediction", *ends]
     if intervals.has_floor:
-        low = case("WHEN low >= 0 THEN low", "WHEN prediction >= 0 THEN 0e0", "ELSE prediction")
-        yield "floored", ["prediction", f"{low} AS low", "high"]
+        yield "floored", ["prediction", "CASE WHEN low < 0 THEN 0e0 ELSE low END AS low", "high"]
 
 
 def _exp(total: str) -> str:

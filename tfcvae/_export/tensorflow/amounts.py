@@ -98,6 +98,8 @@ def _amounts(model: AmountCard, totals: tf.Tensor, exposure: tf.Tensor | None = 
     amount, unit, intervals = totals[:, 0], tf.exp(totals[:, 1]), model.intervals
     if model.multiplies:
         amount = tf.exp(tf.clip_by_value(amount, -LARGEST_LOG, LARGEST_LOG))
+    elif model.is_floored:
+        amount = tf.maximum(amount, 0)
     amount = amount if exposure is None else amount * exposure
     unit = unit * amount if model.multiplies else unit
     # These ramps are the twin of `np.interp`. The last is flat, so that there is always one.
@@ -107,5 +109,5 @@ def _amounts(model: AmountCard, totals: tf.Tensor, exposure: tf.Tensor | None = 
         amount + unit * (reach[0] + tf.reduce_sum(ramps * np.append(np.diff(reach), 0), axis=1))
         for reach in (intervals.below, intervals.above)
     )
-    low = tf.maximum(low, tf.minimum(amount, 0)) if intervals.has_floor else low
+    low = tf.maximum(low, 0) if intervals.has_floor else low
     return {"prediction": amount, "low": low, "high": high}

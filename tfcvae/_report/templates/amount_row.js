@@ -4,7 +4,8 @@
 const showRow = (() => {
   const { amount } = model,
     output = document.getElementById("answer");
-  const amountOf = (total) => (amount.multiplies ? Math.exp(total) : total);
+  const floor = amount.hasFloor ? 0 : -Infinity,
+    amountOf = (total) => (amount.multiplies ? Math.exp(total) : Math.max(total, floor));
   let found;
 
   // This is `AmountCard.predict`. `row` has a cell for each column, and the row's exposure.
@@ -22,7 +23,6 @@ const showRow = (() => {
     const [low, high] = [amount.below, amount.above].map(
       (reach) => prediction + unit * interpolate((knot) => reach[knot], place),
     );
-    const floor = amount.hasFloor ? Math.min(prediction, 0) : -Infinity;
     return { ...found, exposure: row.exposure, prediction, high, low: Math.max(low, floor) };
   }
 
@@ -58,7 +58,10 @@ const showRow = (() => {
     },
     drawSums(lines, draw) {
       draw(lines.base, 0, 0, inFull(amountOf(found.base)));
-      draw(lines.rate || lines.total, 0, found.total - found.base, inFull(amountOf(found.total)));
+      const sum = lines.rate || lines.total,
+        isRaised = !amount.multiplies && found.total < floor;
+      draw(sum, 0, found.total - found.base, inFull(amountOf(found.total)));
+      sum.note.textContent = isRaised ? `The points add up to ${inFull(found.total)}, but no training amount was below 0` : "";
       if (!lines.rate) return;
       draw(lines.exposure, 0, 0, `× ${inFull(found.exposure)}`);
       draw(lines.total, 0, 0, inFull(found.prediction));
