@@ -1,6 +1,6 @@
 """Are scorecards exact, steady and quick? `python -m benchmarks.scorecard_checks [CHECK ...]`.
 
-`exact` and `reasons` use `benchmarks.scorecards`' runs of the first seed, and train any that is missing.
+`exact` and `reasons` use the first seed's runs of `benchmarks.scorecards`, or else train them.
 """
 
 import argparse

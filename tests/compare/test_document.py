@@ -1,11 +1,13 @@
 """What a validator reads of one run: score bands, the columns left out, and the settings."""
 
 import re
+from unittest import mock
 
 import numpy as np
 
 from tests.compare.conftest import BAD, LATE
 from tfcvae import edit, evaluate
+from tfcvae._report.classifier import document
 from tfcvae._report.classifier.document import Document
 
 
@@ -68,3 +70,9 @@ def test_only_the_settings_that_applied_are_listed(card, cards_run, table_run, i
     of_tables, of_images = flags_of(table_run), flags_of(image_run)
     assert {"--gamma", "--epochs"} <= of_tables.keys() and "--shift" in of_images
     assert of_tables.keys().isdisjoint({"--shift", "--augment", "--max-depth", "--precision"})
+
+
+def test_a_models_folder_is_shown_without_its_path(card):
+    for given, shown in (("/home/ann/bert", "bert"), ("hf://owner/bert", "hf://owner/bert")):
+        with mock.patch.object(document, "applied_settings", return_value={"encoder": given}):
+            assert flags_of(card)["--encoder"] == shown

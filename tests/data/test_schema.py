@@ -55,14 +55,22 @@ def test_unseen_values_add_up_over_batches_and_are_told_once(schema_of, caplog):
     ]
 
 
-def test_an_array_that_float32_would_merge_gets_a_notice(caplog):
+def test_an_array_that_float32_would_merge_is_a_table(caplog):
     x = np.random.default_rng(0).normal(size=(100, 3))
     x[:, 2] = 0.1
     load_data(x)
     assert not caplog.messages
     x[:, 1] = 1_700_000_000 + np.arange(100)
-    load_data(x)
+    assert load_data(x).train.inputs["x1"].nunique() == 100
     assert "The values of 'x[1]' lie close together" in caplog.text
+    with pytest.raises(InputError, match="Subtract a typical value"):
+        load_data(x.reshape(100, 3, 1))
+
+
+def test_a_guard_against_formulas_is_no_part_of_the_cell(tmp_path):
+    cells = ["=1+1", "@home", "- none", "'tis", "'-1", "plain"] * 3
+    write_csv(pd.DataFrame({"=kind": cells, "size": range(18)}), tmp_path / "rows.csv")
+    assert load_data(tmp_path / "rows.csv").train.inputs["=kind"].tolist() == cells
 
 
 def test_bins_follow_the_rows_and_resolve_a_column_of_mostly_zeros(schema_of):

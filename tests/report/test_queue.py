@@ -270,6 +270,7 @@ def test_a_tables_corrections_go_round(visit, cards_run, tmp_path, monkeypatch):
     again = train_as_told(page, "--splits", "scorecard")
     assert sum(again.record["rows"].values()) == 45 and again.schema.options.id == "ref"
     types = [[(c.name, c.type) for c in run.schema.columns] for run in (again, cards_run)]
+    assert "=1+1" in again.read("corrections.csv").inputs["city"].tolist()
     assert types[0] == types[1] and again.schema.classes == cards_run.schema.classes
 
 

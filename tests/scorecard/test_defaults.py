@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from tests.cli.conftest import tfcvae  # noqa: F401
 from tests.scorecard.fits import fitted_on
-from tfcvae import CVAEClassifier, InputError, edit, evaluate, load_data, load_run
+from tfcvae import CVAEClassifier, InputError, drift, edit, evaluate, load_data, load_run
 from tfcvae._fitting.preparation import prepare
 from tfcvae._validate.metrics import scores_of
 
@@ -36,6 +36,14 @@ def test_a_network_has_the_same_positive_class_and_other_names_give_the_rarer():
         prepare(load_data(loans("no", "yes"), label="y"), {"gamma": 9}).settings.positive == "yes"
     )
     assert prepare(load_data(loans("paid", "lost"), label="y"), {}).settings.positive == "paid"
+
+
+@pytest.mark.parametrize(
+    "names", [("uninfected", "parasitized"), ("Normal", "Crack"), ("benign", "malignant")]
+)
+def test_of_equally_common_classes_the_one_that_is_looked_for_is_positive(names):
+    frame = loans(*names).groupby("y").head(200)
+    assert prepare(load_data(frame, label="y"), {}).settings.positive == names[1]
 
 
 def test_the_estimator_goes_by_its_own_labels():
@@ -124,3 +132,14 @@ def test_with_no_test_rows_the_scores_come_from_folds(tfcvae):  # noqa: F811
     assert len(tfcvae("train", *flags, "--folds", 3, "--out", "three").json["folds"]) == 3
     resumed = tfcvae("train", "--resume", "--out", "run", "--test-share", 0.3)
     assert resumed.code == 2 and "another --test-share" in resumed.err
+
+
+def test_an_array_of_close_large_numbers_keeps_them_apart(tfcvae):  # noqa: F811
+    random = np.random.default_rng(0)
+    x = np.c_[1_700_000_000 + random.integers(0, 60, 400), random.normal(size=400)]
+    np.savez("rows.npz", x=x, y=(y := x[:, 0] % 100 > 30).astype(int))
+    flags = "--data", "rows.npz", "--splits", "scorecard", "--no-serving"
+    assert tfcvae("train", *flags, "--out", "run").code == 0
+    assert load_run("run").predict(x)["prediction"].astype(int).tolist() == y.tolist()
+    assert evaluate("run")["error"] == evaluate("run", data="rows.npz")["error"] == 0
+    assert {each["verdict"] for each in drift("run", x)["columns"]} == {"stable"}

@@ -164,6 +164,7 @@ def test_a_text_beside_columns_is_one_more_term(classes, tfcvae, visit, tmp_path
 def assert_ignored(run, rows, column, word):
     other = rows.assign(**{column: rows[column].str.replace(word, "unheard")})
     assert not other.equals(rows) and word not in (run.folder / "scorecard.csv").read_text()
+    assert word not in {term for each in run.schema.text_columns for term in each.vocabulary}
     before, after = (run.predict(each).filter(regex="^p") for each in (rows, other))
     pd.testing.assert_frame_equal(before, after)
 

@@ -166,3 +166,12 @@ def test_a_notice_names_a_column_far_from_its_training_range(rows, change, messa
     caplog.clear()
     watch.tell()
     assert message in caplog.text and len(caplog.records) == 2 * bool(message)
+
+
+def test_a_special_code_has_a_bin_of_its_own():
+    """Rows that move from the smallest values to a code stay in the lowest tenth."""
+    values = pd.Series(np.r_[np.full(20, -9.0), np.arange(1980)])
+    moved = values.mask(values < 170, -9)
+    assert verdict(histogram_of(values), moved) == "stable"
+    histogram = histogram_of(values, codes=[-9])
+    assert verdict(histogram, moved) != "stable" and "-9" in histogram.labels

@@ -39,6 +39,13 @@ def write_csv(
         stream.writelines(map(str.encode, pieces))
 
 
+def without_guards(cells: pd.Series) -> pd.Series:
+    """Take back the apostrophe that `write_csv`, like other programs, puts before a formula."""
+    if not (is_led := cells.str.startswith("'", na=False)).any():
+        return cells
+    return cells.mask(is_led, cells[is_led].map(lambda c: c[1:] if _is_formula(c[1:]) else c))
+
+
 def _pieces(frames: Iterable[pd.DataFrame]) -> Iterator[str]:
     for position, frame in enumerate(frames):
         if not position:
@@ -72,4 +79,8 @@ def _cells(values: pd.Series) -> pa.Array:
 
 def _inert(value: str) -> str:
     shown = "\n".join(map(printable, value.replace("\r\n", "\n").split("\n")))
-    return f"'{shown}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else shown
+    return f"'{shown}" if _is_formula(value) else shown
+
+
+def _is_formula(value: str) -> bool:
+    return bool(_FORMULA.match(value)) and not _NUMBER.fullmatch(value)

@@ -12,7 +12,7 @@ from tfcvae._data import DataOptions, write_csv
 from tfcvae._errors import InputError, each_notice_once, notice, printable
 from tfcvae._jobs.comparing.answers import PairedAmounts, PairedClasses
 from tfcvae._jobs.comparing.rows import Compared, SharedRows, shared_rows
-from tfcvae._jobs.load_run import ClassifierRun, load_run
+from tfcvae._jobs.load_run import ClassifierRun, as_run
 from tfcvae._runs.run import Run, refuse_to_overwrite
 from tfcvae._validate.check import RunWarning
 
@@ -68,14 +68,7 @@ def compare(
 
 
 def _opened(run: object) -> Compared:
-    if not isinstance(run, Run | str | PathLike):
-        raise InputError(
-            f"`compare` takes runs or their folders, and not a {type(run).__name__}. Save a model "
-            "as a run first."
-        )
-    if not isinstance(
-        opened := load_run(run) if isinstance(run, str | PathLike) else run, Compared
-    ):
+    if not isinstance(opened := as_run(run, "compare"), Compared):
         raise InputError(
             f"{printable(opened.folder)} predicts no class or amount, so it has no scores to "
             "compare. Give two runs that `train` wrote."

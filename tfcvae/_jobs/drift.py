@@ -1,6 +1,7 @@
 """The `drift` job: new rows against those that a run was trained on. It needs no labels."""
 
 from collections.abc import Iterator
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from tfcvae._data import DataOptions, Rows, Schema
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._files import opening
+from tfcvae._jobs.load_run import as_run
 from tfcvae._jobs.scores import positive_of
 from tfcvae._model.predictor import Predictor
 from tfcvae._runs.origin import why_not_reloaded
@@ -20,12 +22,12 @@ from tfcvae._validate.drift.profile import FILE, Profile, probabilities_of
 Predicting = StoredClassifier | StoredRegressor
 
 
-def drift(run: Run, source: object, **options: object) -> dict[str, object]:
+def drift(run: Run | str | PathLike[str], source: object, **options: object) -> dict[str, object]:
     """The population stability index of each column and of the score, as `drift --json` gives it.
 
-    `run` is from `load_run`. `source` and `options` are as for `run.predict`.
+    `run` is from `load_run`, or its folder. `source` and `options` are as for `run.predict`.
     """
-    if not isinstance(run, Predicting):
+    if not isinstance(run := as_run(run, "drift"), Predicting):
         raise InputError(f"{printable(run.folder)} is no classifier's run, so it has no score.")
     given = DataOptions.from_json(options)
     return monitor_of(run).compare(_filled(batches(run.schema, source, given, weighted=True)))

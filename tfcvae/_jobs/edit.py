@@ -23,7 +23,7 @@ from tfcvae._fitting.splits import check_points_card
 from tfcvae._jobs.amounts.edit import edit_amount
 from tfcvae._jobs.editing import terms
 from tfcvae._jobs.editing.cutoffs import cheapest_threshold, with_cutoff
-from tfcvae._jobs.editing.dropping import Dropped, check_droppable, own_job, without_terms
+from tfcvae._jobs.editing.dropping import Refitted, check_droppable, own_job, without_terms
 from tfcvae._jobs.editing.points import check_one_card, from_file, own_cards, with_scale
 from tfcvae._jobs.editing.record import CROSS_VALIDATED, OF_THE_FOLDER, Edit, own_partition
 from tfcvae._jobs.load_run import ClassifierRun, RegressorRun, load_run
@@ -118,12 +118,12 @@ def edit(
 
 def _refitted(
     old: ClassifierRun, job: Prepared, changes: Changes, asked: Edit
-) -> tuple[Dropped, Edit]:
+) -> tuple[Refitted, Edit]:
     """Return the model with its new points, and the edit with what was done to them."""
     if changes.drop_terms:
         new = without_terms(old, job, changes.drop_terms)
     else:
-        new = Dropped([], job, own_cards(old))
+        new = Refitted([], job, own_cards(old))
     if changes.card is not None:
         cards, lines = from_file(job, new.cards, Path(changes.card), old.tree.points_needed(0))
         new, asked = replace(new, cards=cards), replace(asked, card=lines)
@@ -210,10 +210,10 @@ class _Editing:
     folder: RunFolder
     serving: bool
 
-    def write_refitted(self, dropped: Dropped, started: float) -> ClassifierRun:
+    def write_refitted(self, refitted: Refitted, started: float) -> ClassifierRun:
         """Write it as a new run is written. The old folds were of other terms, so they go."""
-        job, record = dropped.job, self.old.record
-        fitted = of_cards(job, dropped.cards)
+        job, record = refitted.job, self.old.record
+        fitted = of_cards(job, refitted.cards)
         schema = self._worded(fitted.schema)
         predictor = self._cut(fitted.predictor, schema, job.partition)
         described = {

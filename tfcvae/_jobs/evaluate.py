@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,7 @@ from tfcvae._data import DataOptions, Rows
 from tfcvae._data.schema.ranges import RangeWatch
 from tfcvae._errors import InputError, notice, printable
 from tfcvae._jobs.amounts.evaluate import NOT_EXPLAINED, evaluate_amount, labelled_rows
+from tfcvae._jobs.load_run import as_run
 from tfcvae._jobs.scores import (
     likelihoods,
     positive_of,
@@ -30,7 +32,7 @@ from tfcvae._validate.scores import Outcomes
 
 
 def evaluate(
-    run: Run,
+    run: Run | str | PathLike[str],
     source: object = None,
     *,
     data: object = None,
@@ -40,15 +42,15 @@ def evaluate(
 ) -> dict[str, Any]:
     """A run's scores, intervals, checks and warnings, as `evaluate --json` gives them.
 
-    `run` is from `load_run`. `source` and `options` are as for `run.predict`, and without a source
-    the rows are the run's own test rows. `data` is another name for `source`, as in `edit` and
-    `write_report`. `by` names columns, each of whose values gets its scores.
+    `run` is from `load_run`, or its folder. `source` and `options` are as for `run.predict`, and
+    without a source the rows are the run's own test rows. `data` is another name for `source`, as
+    in `edit` and `write_report`. `by` names columns, each of whose values gets its scores.
     """
     if source is not None and data is not None:
         raise InputError("`source` and `data` are two names for the rows to score. Give one.")
     source = data if source is None else source
     DataOptions.check_keywords(options, source)
-    if not isinstance(run, StoredClassifier | StoredRegressor):
+    if not isinstance(run := as_run(run, "evaluate"), StoredClassifier | StoredRegressor):
         raise InputError(
             f"{printable(run.folder)} is no classifier's run, so it has no error rate."
         )

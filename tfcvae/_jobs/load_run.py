@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tfcvae._data import DataOptions
+from tfcvae._errors import InputError
 from tfcvae._jobs.predict import predictions
 from tfcvae._runs import stored_classifier, stored_embedding, stored_regressor
 from tfcvae._runs.run import Run, open_run
@@ -85,6 +86,16 @@ def load_run(folder: str | PathLike[str] | None = None) -> Any:
             stored_embedding.RUN_TYPE: EmbeddingRun,
         },
     )
+
+
+def as_run(run: object, function: str) -> Run:
+    """The run that a public function was given, as itself or as its folder."""
+    if not isinstance(run, Run | str | PathLike):
+        raise InputError(
+            f"`{function}` takes runs or their folders, and not a {type(run).__name__}. Save a "
+            "model as a run first."
+        )
+    return run if isinstance(run, Run) else load_run(run)
 
 
 def _indexed_like(source: object, answers: pd.DataFrame, options: DataOptions) -> pd.DataFrame:

@@ -25,7 +25,7 @@ def array_data(train: Pair, test: Pair | None, options: DataOptions, to: Expecte
         inputs, labels = test if test is not None and to.partition == "test" else train
         return Data("", to.kind, _rows(_checked(inputs), labels, to))
     inputs = _checked(train[0])
-    to = as_images(inputs, options) or replace(as_features(inputs), options=options)
+    to = as_images(inputs, options) or as_features(inputs, options)
     data = Data("", to.kind, _rows(inputs, train[1], to), options=to.options)
     if test is None or not np.shape(test[0])[:1] or not np.shape(test[0])[0]:
         return data

@@ -23,7 +23,7 @@ Terms = str | Sequence[str]
 
 
 @dataclass(frozen=True)
-class Dropped:
+class Refitted:
     terms: list[str]  # as the run spells them
     job: Prepared  # without any column that has gone
     cards: FittedCards
@@ -46,7 +46,7 @@ def own_job(run: StoredClassifier, partition: Partition, class_weights: np.ndarr
     return Prepared(data, partition, schema, settings, chosen, class_weights, schema.classes)
 
 
-def without_terms(run: StoredClassifier, job: Prepared, terms: Terms) -> Dropped:
+def without_terms(run: StoredClassifier, job: Prepared, terms: Terms) -> Refitted:
     return _DROPPERS[run.schema.modality](run, job, terms)
 
 
@@ -54,17 +54,17 @@ def _dropped_before(run: StoredClassifier) -> list[str]:
     return [term for edit in run.record.get("edits", ()) for term in edit["drop_terms"]]
 
 
-def _from_array(run: StoredClassifier, job: Prepared, given: Terms) -> Dropped:
+def _from_array(run: StoredClassifier, job: Prepared, given: Terms) -> Refitted:
     """An array keeps its shape."""
     terms = picked(given, terms_of(run), "--drop-terms")
-    return Dropped(terms, job, _refitted(run, job, terms))
+    return Refitted(terms, job, _refitted(run, job, terms))
 
 
-def _from_table(run: StoredClassifier, job: Prepared, given: Terms) -> Dropped:
+def _from_table(run: StoredClassifier, job: Prepared, given: Terms) -> Refitted:
     known = [*terms_of(run), *(name for c in job.schema.text_columns for name in c.feature_names)]
     terms = _with_their_columns(job.schema, picked(given, known, "--drop-terms"))
     job = without_inputs(job, terms)
-    return Dropped(terms, job, _refitted(run, job, [*_dropped_before(run), *terms]))
+    return Refitted(terms, job, _refitted(run, job, [*_dropped_before(run), *terms]))
 
 
 def without_inputs(job: Prepared, terms: Sequence[str]) -> Prepared:
@@ -84,18 +84,20 @@ def without_inputs(job: Prepared, terms: Sequence[str]) -> Prepared:
     return replace(job, partition=partition, schema=schema, settings=settings)
 
 
-def _from_text(run: StoredClassifier, job: Prepared, given: Terms) -> Dropped:
+def _from_text(run: StoredClassifier, job: Prepared, given: Terms) -> Refitted:
     """Words leave the vocabulary with their phrases, so a text's length ignores them too."""
     terms = picked(given, run.schema.feature_names, "--drop-terms")
-    return Dropped(terms, job, word_candidate(job, [*_dropped_before(run), *terms]).refit())
+    return Refitted(terms, job, word_candidate(job, [*_dropped_before(run), *terms]).refit())
 
 
-def _from_photos(run: StoredClassifier, job: Prepared, given: Terms) -> Dropped:
+def _from_photos(run: StoredClassifier, job: Prepared, given: Terms) -> Refitted:
     terms = picked(given, terms_of(run), "--drop-terms")
-    return Dropped(terms, replace(job, schema=pooled_schema(job.schema)), without_parts(job, terms))
+    return Refitted(
+        terms, replace(job, schema=pooled_schema(job.schema)), without_parts(job, terms)
+    )
 
 
-_DROPPERS: dict[str, Callable[[StoredClassifier, Prepared, Terms], Dropped]] = {
+_DROPPERS: dict[str, Callable[[StoredClassifier, Prepared, Terms], Refitted]] = {
     "table": _from_table,
     "features": _from_array,
     "text": _from_text,

@@ -143,6 +143,9 @@ def _flags(record: Mapping[str, Any], schema: Schema, predictor: Predictor) -> t
         stated.pop("loss", None)
     stated = {name: stated[name] for name in _OF_THE_DATA if stated.get(name) not in (None, [], ())}
     values |= stated | ({"loss": schema.options.loss} if schema.options.loss else {})
+    for name in values.keys() & {"encoder", "word_vectors"}:
+        if "://" not in str(values[name]):  # A model's folder may name its owner, or a project.
+            values[name] = values[name] and Path(values[name]).name
     if "special" in values:  # It is given once for each column.
         values["special"] = f" {flag('special')} ".join(values["special"])
     given, decided = (

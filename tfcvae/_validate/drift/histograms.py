@@ -1,5 +1,6 @@
 """Record how the training rows' values were spread, in about ten bins that can count new rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -23,14 +24,15 @@ _SLACK = 1e-3
 _NEW = "(new or very rare)"
 
 
-def bands(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def bands(rows: np.ndarray, is_apart: np.ndarray | bool = False) -> tuple[np.ndarray, np.ndarray]:
     """Return each value's band, and whether it fills the band alone.
 
-    The values are in order, and `rows` counts each one's rows.
+    The values are in order, and `rows` counts each one's rows. Those that are `is_apart` get a
+    band each, however few their rows.
 
     No value weighs more than a band, so a column that is mostly 0 still resolves its other values.
     """
-    is_large = (rows >= rows.sum() / BINS) & (rows > 1)
+    is_large = (rows >= rows.sum() / BINS) & (rows > 1) | is_apart
     weights = np.minimum(rows, rows.sum() / BINS)
     even = (BINS * (weights.cumsum() - weights / 2) / weights.sum()).astype(int)
     starts = (np.diff(even) > 0) | is_large[1:] | is_large[:-1]
@@ -47,14 +49,14 @@ class NumberHistogram:
     quantiles: list[float]
 
     @classmethod
-    def fit(cls, values: pd.Series, weights: np.ndarray | None = None) -> Self:
+    def fit(cls, values: pd.Series, weights: np.ndarray | None, codes: Sequence[float]) -> Self:
         numbers, is_date = _numbers(values), column_type(values) == "date"
         order = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
         known = numbers[order]
         if not len(known):
             return cls(["any value", MISSING_SLOT], [0, len(numbers)], [], [])
         distinct, rows = np.unique(known, return_counts=True)
-        band, is_large = bands(rows)
+        band, is_large = bands(rows, np.isin(distinct, codes))
         gaps = np.diff(distinct) if len(distinct) > 1 else np.abs(distinct) + 1e-6
         below = distinct - _SLACK * np.r_[gaps[0], gaps][: len(distinct)]
         above = distinct + _SLACK * np.r_[gaps, gaps[-1]][: len(distinct)]
@@ -180,9 +182,13 @@ class CategoryHistogram:
 Histogram = NumberHistogram | CategoryHistogram
 
 
-def histogram_of(values: pd.Series, weights: np.ndarray | None = None) -> Histogram:
-    kind = CategoryHistogram if column_type(values) == "category" else NumberHistogram
-    return kind.fit(values, weights)
+def histogram_of(
+    values: pd.Series, weights: np.ndarray | None = None, codes: Sequence[float] = ()
+) -> Histogram:
+    """Each of a number's special `codes` gets a bin of its own."""
+    if column_type(values) == "category":
+        return CategoryHistogram.fit(values, weights)
+    return NumberHistogram.fit(values, weights, codes)
 
 
 def _numbers(values: pd.Series) -> np.ndarray:

@@ -92,7 +92,10 @@ class Profile:
         own, weights = probabilities_of(predictor, schema, scored), scored.weights
         if held is not None and len(held) and _is_surer(own, held):
             own, weights = held, held_weights
-        columns = {str(name): histogram_of(values, some.weights) for name, values in frame.items()}
+        columns = {
+            str(name): histogram_of(values, some.weights, schema.codes.get(str(name), ()))
+            for name, values in frame.items()
+        }
         return cls(columns, ScoreHistogram.fit(own, weights))
 
     def save(self, folder: Path) -> None:

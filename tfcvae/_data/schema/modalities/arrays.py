@@ -11,6 +11,7 @@ from scipy import sparse
 
 from tfcvae._batches import dense
 from tfcvae._data.names import listed
+from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Expected
 from tfcvae._data.schema.axes import Axis, choose_knots, knot_count
 from tfcvae._data.schema.base import Schema
@@ -106,19 +107,30 @@ class ArraySchema(Schema):
         return (dense(inputs).astype(np.float32, copy=False).clip(low, high) - mean) / scale
 
 
-def as_features(array: Matrix) -> Expected:
-    """Return the form of a training array's rows, with a notice if float32 is too coarse."""
-    if isinstance(array, np.ndarray) and array.itemsize >= 4 and array.dtype != np.float32:
-        exact = array[:: len(array) // 500 + 1].astype(np.float64)
-        rounding = np.abs(exact.astype(np.float32) - exact).max(axis=0)
-        merged = np.argwhere((np.ptp(exact, axis=0) > 0) & (rounding > exact.std(axis=0) / 100))
-        if len(merged):
-            notice(
-                f"The values of {listed((f'x{at}' for at in merged.tolist()), most=3)} lie close "
-                "together and far from 0, and arrays are read as float32, which merges them. "
-                "Subtract a typical value first, or give a table, which keeps them apart."
-            )
-    return Expected(kind="features", shape=array.shape[1:])
+def as_features(array: Matrix, options: DataOptions) -> Expected:
+    """Return the form of a training array's rows: a table's, if float32 would merge its values."""
+    merged = [] if options.reads_as_0_2 else _merged_by_float32(array)
+    if not merged:
+        return Expected(kind="features", shape=array.shape[1:], options=options)
+    cause = (
+        f"The values of {listed((f'x{at}' for at in merged), most=3)} lie close together and far "
+        "from 0, so an array's float32 would merge them."
+    )
+    if array.ndim != 2:
+        raise InputError(f"{cause} Subtract a typical value from them.")
+    notice(f"{cause} The array is read as a table, with the columns x0, x1 and so on.")
+    columns = {f"x{place}": "number" for place in range(array.shape[1])}
+    return Expected(kind="table", columns=columns, options=options)
+
+
+def _merged_by_float32(array: Matrix) -> list[list[int]]:
+    if not isinstance(array, np.ndarray) or array.itemsize < 4 or array.dtype == np.float32:
+        return []
+    exact = array[:: len(array) // 500 + 1].astype(np.float64)
+    rounding = np.abs(exact.astype(np.float32) - exact).max(axis=0)
+    # A column that differs only in float64's last digits is a constant.
+    varies = np.ptp(exact, axis=0) > 1e-12 * np.abs(exact).max(axis=0)
+    return np.argwhere(varies & (rounding > exact.std(axis=0) / 100)).tolist()
 
 
 def _scaling(inputs: Matrix) -> np.ndarray:

@@ -44,7 +44,8 @@ class TableSchema(Schema):
         """`CVAEClassifier` makes a table of an array, with columns `x0`, `x1` and so on."""
         names = [f"x{place}" for place in range(array.shape[1])] if array.ndim == 2 else []
         if {*to.columns, *to.options.drop} == set(names):
-            return pd.DataFrame(dense(array), columns=names)[list(to.columns)]
+            cells = array if isinstance(array, np.ndarray) else dense(array)
+            return pd.DataFrame(cells, columns=names, dtype=float)[list(to.columns)]
         raise InputError(
             "This holds arrays, but the model reads named columns. Give a table or a DataFrame."
         )

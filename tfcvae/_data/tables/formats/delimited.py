@@ -8,6 +8,7 @@ from itertools import chain, islice
 
 import pandas as pd
 
+from tfcvae._data.csv_output import without_guards
 from tfcvae._data.names import quoted
 from tfcvae._data.options import DataOptions
 from tfcvae._data.tables.formats.lines import ONE_COLUMN, Lines
@@ -46,6 +47,9 @@ def read_delimited(
     for position, frame in enumerate(grid.table(_frames(lines, grid))):
         if not stated and not position:
             _check_single_quotes(frame, known)
+        if not options.reads_as_0_2:
+            names = without_guards(pd.Series(frame.columns, dtype="str"))
+            frame = frame.apply(without_guards).set_axis(names.tolist(), axis=1)
         yield RawTable(frame, "line", separator, progress=min(lines.number / text.lines, 1))
 
 
