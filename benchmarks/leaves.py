@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 from scipy import ndimage
-from scipy.special import expit
 from sklearn.model_selection import StratifiedKFold
 
 import tfcvae
 from benchmarks.record import DATA, RUNS
 from tfcvae._data import Rows
 from tfcvae._jobs.load_run import ClassifierRun
+from tfcvae._model.cards.comparison import sides_of, split_odds
 
 HOME = RUNS / "coffee-leaves"
 FOLDS, COVERED = 4, 3
@@ -118,24 +118,20 @@ def _elsewhere(
 
 
 def sums(run: ClassifierRun, test: Rows) -> dict[str, float]:
-    """How far the points, listed and served, lie from giving the probability of a photo's class."""
+    """How far the points, listed and served, lie from the log odds at each split of a path."""
     import tensorflow as tf
 
     tree, answers = run.tree, run.predict(test)
     serve = tf.saved_model.load(run.folder / "serving" / "1").signatures["serving_bytes"]
     served = serve(tf.constant([(HOME / "images" / file).read_bytes() for file in test.ids]))
     listed = run.points(test).groupby(["id", "split"])["points"].sum()
+    odds = split_odds(np.log(served["probabilities"].numpy().astype(float)), sides_of(tree))
     gaps = []
     for row, (file, leaf) in enumerate(zip(test.ids, answers["leaf"], strict=True)):
-        path = tree.path(leaf)
-        sides = np.where(tree.right[path[:-1]] == path[1:], 1, -1)
-        own = listed[file][path[:-1]].to_numpy()
-        theirs = served["points"][row].numpy().sum(axis=1)[: len(sides)]
-        gaps.append(
-            {
-                "listed_probability": expit(sides * own).prod() - answers["confidence"][row],
-                "served_probability": expit(sides * theirs).prod() - served["confidence"][row],
-                "served_against_listed_log_odds": np.abs(own - theirs).max(),
-            }
-        )
-    return pd.DataFrame(gaps).astype(float).abs().max().to_dict()
+        splits = tree.path(leaf)[:-1]
+        sums = {
+            "listed": listed[file][splits].to_numpy(),
+            "served": served["points"][row].numpy().sum(axis=1)[: len(splits)],
+        }
+        gaps.append({k: np.abs(v - odds[row, tree.dim[splits]]).max() for k, v in sums.items()})
+    return pd.DataFrame(gaps).astype(float).max().to_dict()

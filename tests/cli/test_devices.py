@@ -10,7 +10,8 @@ from tests import samples
 from tfcvae._cli.process import as_a_command
 from tfcvae._cvae.training.trainer import Training
 from tfcvae._keras import devices
-from tfcvae._settings.recipes import DataFacts, resolve
+from tfcvae._settings.data_facts import DataFacts
+from tfcvae._settings.recipes import resolve
 
 
 @pytest.fixture

@@ -3,7 +3,8 @@ import pytest
 from scipy import ndimage
 
 from tfcvae._data.images.symmetry import suited_changes
-from tfcvae._settings.recipes import DataFacts, resolve
+from tfcvae._settings.data_facts import DataFacts
+from tfcvae._settings.recipes import resolve
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,8 @@ from tfcvae._explain.counterfactuals.redrawing import Opinions, RedrawingSearch,
 from tfcvae._model import evidence
 from tfcvae._model.cards.regions import boxes_on_grid
 from tfcvae._model.litert_graph import LiteRTGraph
-from tfcvae._settings.recipes import DataFacts, resolve
+from tfcvae._settings.data_facts import DataFacts
+from tfcvae._settings.recipes import resolve
 
 PHOTOS = DataFacts("images", (48, 48, 3), 2000, 3)
 

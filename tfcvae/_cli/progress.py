@@ -18,7 +18,8 @@ from tfcvae._data.names import counted
 from tfcvae._errors import printable
 from tfcvae._fitting.preparation import Prepared
 from tfcvae._jobs.train import Observer
-from tfcvae._settings.recipes import DataFacts, has_maps
+from tfcvae._settings.data_facts import DataFacts
+from tfcvae._settings.recipes import has_maps
 
 _MOST_COLUMNS_SHOWN = 60
 _SECONDS_A_LOG_LINE = 5

@@ -33,10 +33,6 @@ def export_predictor(predictor: KerasPredictor, folder: Path) -> None:
 
 def export_or_fall_back(predictor: KerasPredictor, folder: Path) -> None:
     """Without its graphs, a run answers through `model.keras`. A user's layers may need that."""
-    config = predictor.model.get_config()
-    if all(isinstance(config[role], str) for role in ("encoder", "decoder")):
-        export_predictor(predictor, folder)
-        return
     try:
         export_predictor(predictor, folder)
         _check_agrees(predictor, folder)

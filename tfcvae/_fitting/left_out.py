@@ -11,7 +11,7 @@ from tfcvae._losses.base import AmountLoss
 from tfcvae._model.cards.card import interpolate
 from tfcvae._model.cards.columns import ColumnCards
 from tfcvae._model.cards.comparison import RIGHT
-from tfcvae._model.cards.readout import Readout
+from tfcvae._model.cards.readout import positions_of
 from tfcvae._model.predictor import Predictor
 from tfcvae._scorecard.columns.design import Table
 from tfcvae._scorecard.columns.evidence import TELLING, Promise, promise
@@ -73,7 +73,7 @@ def _tables(
     """Yield each card's rows, on curves even if the card has bins, and the constraints' signs."""
     rows = sampled(job.every, _MOST_ROWS)
     schema = job.schema.for_scorecards(rows.inputs)
-    positions = Readout.of(schema.scales).positions(schema.transform(rows.inputs, quiet=True))
+    positions = positions_of(schema, rows)
     if loss is None:
         labels = schema.encode_labels(rows.labels)
         weights = rows.stands_for * (labels >= 0)

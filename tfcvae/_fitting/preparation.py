@@ -25,8 +25,9 @@ from tfcvae._model.generator import Generator
 from tfcvae._model.judge import Judge
 from tfcvae._model.predictor import Predictor
 from tfcvae._pretrained.extractors import extractor_of
+from tfcvae._settings.data_facts import DataFacts
 from tfcvae._settings.model import backbone_of, repays_pseudo_labels
-from tfcvae._settings.recipes import DataFacts, has_maps, resolve
+from tfcvae._settings.recipes import has_maps, resolve
 from tfcvae._settings.training import Settings
 
 if TYPE_CHECKING:

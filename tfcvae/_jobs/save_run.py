@@ -23,9 +23,9 @@ from tfcvae._jobs.scores import scored
 from tfcvae._jobs.train import write_run
 from tfcvae._report.page import Report
 from tfcvae._runs.folder import check_free, claim
+from tfcvae._settings.data_facts import DataFacts
 from tfcvae._settings.fields import values_of
 from tfcvae._settings.model import Augmentation, Objective
-from tfcvae._settings.recipes import DataFacts
 from tfcvae._settings.training import Settings
 
 if TYPE_CHECKING:

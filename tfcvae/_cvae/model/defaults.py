@@ -13,9 +13,10 @@ from tfcvae._cvae.model.inputs import ROUNDING, is_image_shape
 from tfcvae._cvae.model.likelihoods import Bernoulli, Likelihood, ScaledGaussian
 from tfcvae._data.images.pixel_scale import LEAST_WHITE
 from tfcvae._errors import notice
+from tfcvae._settings.data_facts import DataFacts
 from tfcvae._settings.model import MAPS, REFIT_ROWS, Network
 from tfcvae._settings.own_encoders import around_own_encoder
-from tfcvae._settings.recipes import DataFacts, resolve
+from tfcvae._settings.recipes import resolve
 
 # These arguments of `CVAE` are None until `chosen_for` gives them a value.
 ADAPTING = (

@@ -15,7 +15,7 @@ from tfcvae._errors import InputError
 from tfcvae._model.trees.axis import Tree
 from tfcvae._model.trees.drawing import Tile, side_tiles, tree_figure
 from tfcvae._settings.checks import check_count
-from tfcvae._settings.recipes import DataFacts
+from tfcvae._settings.data_facts import DataFacts
 
 _ROWS, _DOTS_AN_INCH, _MOST_DOTS = 256, 200, 8_000
 

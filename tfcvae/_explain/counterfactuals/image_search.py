@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from tfcvae._explain.explainer import Explainer
 from tfcvae._model.trees.axis import Tree
-from tfcvae._settings.recipes import DataFacts
+from tfcvae._settings.data_facts import DataFacts
 
 # Depths are shares of the way from a leaf's nearest threshold to its mean code. A draft that is
 # deeper than the first may be farther from the input by as much, up to the second.

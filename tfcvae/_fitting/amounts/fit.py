@@ -20,7 +20,7 @@ from tfcvae._fitting.preparation import Prepared
 from tfcvae._losses import LOSSES
 from tfcvae._losses.base import AmountLoss
 from tfcvae._model.amount_card import AmountCard
-from tfcvae._model.cards.readout import Readout
+from tfcvae._model.cards.readout import positions_of
 from tfcvae._scorecard.columns.fit import CardFit, Labelled, fit_card
 from tfcvae._scorecard.intervals import HeldOut, fit_intervals, widening
 from tfcvae._settings.training import Settings
@@ -60,7 +60,7 @@ class _AmountRows:
     @classmethod
     def of(cls, schema: Schema, rows: Rows) -> "_AmountRows":
         schema = schema.for_scorecards(rows.inputs)
-        return cls(rows, schema, _positions(schema, rows))
+        return cls(rows, schema, positions_of(schema, rows))
 
     @property
     def axes(self) -> list[Axis]:
@@ -117,17 +117,13 @@ def _form(job: Prepared) -> LabelForm:
     return form_of(job.every, min(rows.labels.min() for rows in parts if len(rows)))
 
 
-def _positions(schema: Schema, rows: Rows) -> np.ndarray:
-    return Readout.of(schema.scales).positions(schema.transform(rows.inputs, quiet=True))
-
-
 def _on_validation(
     job: Prepared, fitter: CardFitter, losses: Sequence[AmountLoss]
 ) -> dict[str, LossTrial]:
     """Fit a card by each loss, on the training rows alone."""
     train = _AmountRows.of(job.schema, sampled(job.partition.train, _MOST_TRIAL_ROWS))
     held = job.partition.validation
-    positions, found = _positions(train.schema, held), {}
+    positions, found = positions_of(train.schema, held), {}
     for loss in losses:
         fit, rows = train.fitted(fitter, loss, job.settings), train.rows
         errors = rows.labels - rows.covers * loss.link.amount(fit.left_out_totals())

@@ -30,7 +30,7 @@ from tfcvae._fitting.preparation import Prepared
 from tfcvae._model.cards.card import Card
 from tfcvae._model.cards.columns import ColumnCards
 from tfcvae._model.cards.comparison import LEFT, RIGHT, sides_of
-from tfcvae._model.cards.readout import Readout
+from tfcvae._model.cards.readout import Readout, positions_of
 from tfcvae._model.cards.text_term import TextTerm
 from tfcvae._model.trees.axis import Tree
 from tfcvae._scorecard.columns.fit import CardFit, Labelled, fit_card, refit_card
@@ -108,8 +108,7 @@ class ColumnProblem:
             schema, terms = with_bins(
                 problem.schema, card, rows.inputs[known], problem.positions[known], weights, most
             )
-            x = schema.transform(rows.inputs, quiet=True)
-            problem = replace(self, schema=schema, positions=Readout.of(schema.scales).positions(x))
+            problem = replace(self, schema=schema, positions=positions_of(schema, rows))
             fitted = problem.fitted([partial(refit_card, terms)])
             (card,) = cast(ColumnCards, fitted.cards).cards
         return fitted

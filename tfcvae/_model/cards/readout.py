@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from tfcvae._batches import RowArray, flat_chunks
+from tfcvae._data import Rows, Schema
 from tfcvae._data.schema.axes import UNSEEN
 from tfcvae._data.schema.scales import Scale
 
@@ -49,3 +50,8 @@ class Readout:
     def _of_batch(self, flat: np.ndarray) -> np.ndarray:
         risen = (flat.T[self.feature] - self.start[:, None]) / self.width[:, None]
         return (self._sums @ risen.clip(0, 1, out=risen)).T + self.offset
+
+
+def positions_of(schema: Schema, rows: Rows) -> np.ndarray:
+    """Return where each cell of `rows` lies on its column's axis, (rows, columns)."""
+    return Readout.of(schema.scales).positions(schema.transform(rows.inputs, quiet=True))

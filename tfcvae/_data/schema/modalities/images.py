@@ -15,7 +15,7 @@ from tfcvae._data.options import DataOptions
 from tfcvae._data.rows import Expected
 from tfcvae._data.schema.base import Schema
 from tfcvae._errors import InputError, notice
-from tfcvae._settings.recipes import DataFacts
+from tfcvae._settings.data_facts import DataFacts
 
 
 class PicturedSchema(Schema):
