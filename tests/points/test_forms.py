@@ -8,6 +8,7 @@ import pytest
 from tests.cvae.test_serving import needs_linux, serve
 from tests.exports.engines import assert_same, in_onnx_runtime
 from tests.exports.test_saved_model import inputs_for
+from tests.scorecard.from_csv import classify
 from tfcvae import InputError
 from tfcvae._data import DataOptions
 from tfcvae._jobs.export import export
@@ -29,6 +30,13 @@ def names_in(answers):
 @pytest.fixture(params=["curves", "worded"])
 def run(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.mark.parametrize("name", ["curves", "card"])
+def test_scorecard_csv_alone_gives_the_classes(name, new_rows, request):
+    run = request.getfixturevalue(name)
+    found = classify(run.folder / "scorecard.csv", run.read(new_rows).inputs)
+    assert list(found) == run.predict(new_rows)["prediction"].tolist()
 
 
 def test_reasons_can_be_sent(worded, new_rows):

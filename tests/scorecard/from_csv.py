@@ -10,12 +10,15 @@ def shares(listed, cell):
         return {"(missing)": 1}
     if isinstance(cell, str):
         return {cell: 1}
-    knots = [value for value in dict.fromkeys(listed) if value != "(missing)"]
-    if isinstance(cell, pd.Timestamp):
-        at, cell = [pd.Timestamp(knot).timestamp() for knot in knots], cell.timestamp()
-    else:
-        at = [float(knot) for knot in knots]
-    place = np.interp(cell, at, range(len(at)))
+    read = (lambda each: pd.Timestamp(each).timestamp()) if hasattr(cell, "year") else float
+    for value in listed:
+        if value.startswith("(code ") and float(value[6:-1]) == cell:
+            return {value: 1}
+    knots = [value for value in dict.fromkeys(listed) if not value.startswith("(")]
+    if len(knots) == 1 or knots[0].startswith("<"):  # Bins are "< 20", "[20, 35)" and ">= 35".
+        starts = [read(knot.lstrip("[>= ").split(", ")[0]) for knot in knots[1:]]
+        return {knots[np.searchsorted(starts, read(cell), "right")]: 1}
+    place = np.interp(read(cell), [read(knot) for knot in knots], range(len(knots)))
     return {knot: max(0, 1 - abs(place - i)) for i, knot in enumerate(knots)}
 
 
