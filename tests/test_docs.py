@@ -75,15 +75,16 @@ def test_the_manual_is_short():
     assert sum(len(page.read_text("utf-8").split()) for page in pages) <= MOST_WORDS
 
 
-def test_the_readme_from_keras_to_a_served_model(run_page):
+def test_the_readme_from_keras_to_a_served_model(run_page, caplog):
     from tests.photo_folders import write_photos
 
     for seed, name in enumerate(("train", "test")):
         write_photos(Path("cells", name), 12, seed=seed)
     run = run_page("../README.md")["run"]
+    assert f"The error is {run.record['scores']['error']:.2%} on" in caplog.text
     assert len(tfcvae.explain(run, "cells/test", index=0, counterfactuals=False).path) == 1
     (export,) = [each for each in commands_of(PAGES[0]) if "models/cells" in each]
-    assert main(export) == 0
+    assert main([word.replace("cells-run", "keras-run") for word in export]) == 0
     assert Path("models/cells/1/saved_model.pb").exists()
 
 
@@ -91,11 +92,11 @@ def test_the_readme_from_a_points_card_to_sql(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     loans = samples.risks(900)[["age", "debt", "plan", "status"]]
     loans["default"] = 1 * (loans.pop("status") == "bad")
-    loans.to_csv("loans.csv", index=False)
+    loans.to_csv("loans.csv", index_label="id")
     train, export = [each for each in commands_of(PAGES[0]) if "card" in each]
     assert main([*train, "--no-serving"]) == main(export) == 0
     with contextlib.closing(sqlite3.connect(":memory:")) as database:
-        loans.to_sql("input", database)
+        loans.to_sql("input", database, index_label="id")
         scored = pd.read_sql(Path("card.sql").read_text("utf-8"), database)
     expected = tfcvae.load_run("card").predict("loans.csv")
     assert scored["p_1"].to_numpy() == pytest.approx(expected["p_1"], abs=1e-5)

@@ -29,4 +29,4 @@ def card_as_text(run: StoredClassifier) -> str | None:
         rows.append((column * (column != above), span, *figures, observed))
         above = column
     more = f"\ncard.csv has all {len(lines):,} lines." * (len(lines) > _MOST_LINES)
-    return f"{wrapped(f'{head} means {positive}.')}\n\n{table(rows, left=2)}{more}"
+    return f"{wrapped(f'{head} means the class {positive}.')}\n\n{table(rows, left=2)}{more}"

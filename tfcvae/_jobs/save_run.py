@@ -13,7 +13,7 @@ import pandas as pd
 from tfcvae._cvae.recognising import is_a_cvae
 from tfcvae._data import Data, DataOptions, Partition, Rows, Schema, read_for
 from tfcvae._data.schema.modalities.images import PicturedSchema
-from tfcvae._errors import InputError
+from tfcvae._errors import InputError, notice, printable
 from tfcvae._fitting.fit import Fitted
 from tfcvae._fitting.positive import usual_positive
 from tfcvae._fitting.preparation import Prepared
@@ -27,6 +27,7 @@ from tfcvae._settings.data_facts import DataFacts
 from tfcvae._settings.fields import values_of
 from tfcvae._settings.model import Augmentation, Objective
 from tfcvae._settings.training import Settings
+from tfcvae._validate.check import failures
 
 if TYPE_CHECKING:
     from tfcvae._cvae.cvae import CVAE
@@ -73,7 +74,20 @@ def save_run(
         known=_record(model, job.schema, job.settings.positive),
     )
     with claim(path, overwrite=overwrite) as claimed:
-        return write_run(claimed, job, fitted, fitted.known, started, serving=serving)
+        run = write_run(claimed, job, fitted, fitted.known, started, serving=serving)
+    _tell_of(run)
+    return run
+
+
+def _tell_of(run: ClassifierRun) -> None:
+    """Say what `train` would have printed that can't wait until the page is opened."""
+    scores, page = run.record["scores"], printable(run.folder / "report.html")
+    if scores["error"] is not None:
+        notice(
+            f"The error is {scores['error']:.2%} on {scores['examples']:,} test rows: see {page}"
+        )
+    for message in (*(each["message"] for each in run.record["warnings"]), *failures(run.record)):
+        notice(message)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=_FORMATS, default=_FORMATS[0], help=help)
     help = "columns that the SQL passes through, such as a key"
     parser.add_argument("--keep", type=as_names, default=(), metavar="COLS", help=help)
-    help = "let the SQL give each row up to N reasons"
+    help = "let the SQL give each row up to N reasons for the class that it predicts"
     parser.add_argument("--reasons", type=int, metavar="N", help=help)
 
 

@@ -139,21 +139,26 @@ def reason_check(predictor: Predictor, tried: np.ndarray, labels: np.ndarray) ->
     if not len(labels):
         return ReasonCheck(rows=0, top=0.0, interval=None, random=0.0, verdict=WEAK)
     odds, _ = predictor.log_odds(tried, np.tile(labels, 3))
-    return reason_check_of(*expit(odds.astype(float)).reshape(3, -1))
+    return reason_check_of(odds.astype(float).reshape(3, -1))
 
 
-def reason_check_of(before: np.ndarray, top: np.ndarray, control: np.ndarray) -> ReasonCheck:
-    """Judge reasons by each row's probability as it is, without them, and without others."""
+def reason_check_of(odds: np.ndarray) -> ReasonCheck:
+    """Judge reasons by each row's log odds as it is, without them, and without others."""
     # `predict` shouldn't wait for this import.
     from tfcvae._validate.intervals import mean_interval
 
-    fall, by_chance = before - top, before - control
+    fall, by_chance = expit(odds[0]) - expit(odds[1:])
+    is_strong = fall.mean() > _CLEARLY * abs(by_chance.mean())
+    verdict = _verdict(fall, by_chance, is_strong=is_strong)
+    # A sure model's probability falls in only a few rows, which proves little. Its log odds tell.
+    if verdict == FAIL and fall.mean() > by_chance.mean():
+        verdict = _verdict(*(odds[0] - odds[1:]), is_strong=is_strong)
     return ReasonCheck(
         rows=len(fall),
         top=float(fall.mean()),
         interval=mean_interval(fall) if len(fall) > 1 else None,
         random=float(by_chance.mean()),
-        verdict=_verdict(fall, by_chance, is_strong=fall.mean() > _CLEARLY * abs(by_chance.mean())),
+        verdict=verdict,
     )
 
 
