@@ -1,17 +1,16 @@
 """Amounts, counts and fine pairs, beside EBM, boosting and a GLM on the same three splits.
 
 `python -m benchmarks.amounts [NAME ...]` runs and saves, and `--table` prints what is saved. EBM
-has two outer bags. The name `time` times our fit and a default EBM on california, in ten minutes.
+has two outer bags.
 """
 
 import argparse
-import time
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.amount_splits import CASES, ebm, fit_peer, inputs_of, scored, split
+from benchmarks.amount_splits import CASES, fit_peer, inputs_of, scored, split
 from benchmarks.record import SEEDS, is_installed, load, save, spread
 from tfcvae import CVAEClassifier, ScorecardRegressor
 
@@ -59,23 +58,6 @@ def run_amount(name: str, seed: int) -> dict[str, Any]:
     return result
 
 
-def time_california() -> None:
-    """Ours is the whole of `fit`: a trial of two losses, the last card, and the intervals."""
-    train, test = split(name := "california", 0)
-    models = {"ours": ScorecardRegressor()}
-    if is_installed("interpret"):
-        models["ebm"] = ebm(name, 0)
-    for key, model in models.items():
-        start = time.process_time()
-        model.fit(inputs_of(name, train), train[CASES[name].label])
-        seconds = {"fit_cpu_seconds": round(time.process_time() - start, 1)}
-        save(
-            "amounts",
-            f"time/{key}",
-            {**seconds, **scored(name, test, model.predict(inputs_of(name, test)))},
-        )
-
-
 def print_table() -> None:
     saved = load("amounts")
     for name in CASES:
@@ -87,7 +69,7 @@ def print_table() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=CASES, help=", ".join([*CASES, "time"]))
+    parser.add_argument("names", nargs="*", default=CASES, help=", ".join(CASES))
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
     parser.add_argument("--models", nargs="+", default=MODELS, choices=MODELS)
     parser.add_argument("--table", action="store_true")
@@ -96,9 +78,6 @@ def main() -> None:
         return print_table()
     models = [model for model in arguments.models if model != "ebm" or is_installed("interpret")]
     for name in arguments.names:
-        if name == "time":
-            time_california()
-            continue
         run_ours = run_amount if CASES[name].is_amount else run_classes
         for seed in arguments.seeds:
             for model in (each for each in models if each != "glm" or CASES[name].exposure):

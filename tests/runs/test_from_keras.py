@@ -41,11 +41,11 @@ class Unregistered(keras.Layer):
         return x
 
 
-def fitted(data, *stack, classes=3, **options):
+def fitted(data, *stack, classes=3, rate=0.001, **options):
     keras.utils.set_random_seed(0)
     encoder = keras.Sequential([*stack, layers.Flatten(), layers.Dense(12, "relu")])
     model = tfcvae.CVAE(classes, encoder=encoder, latent_dim=6, width=16, **options)
-    model.compile("adam", run_eagerly=True)
+    model.compile(keras.optimizers.Adam(rate), run_eagerly=True)
     model.fit(*data, epochs=2, verbose=0)
     return model
 
@@ -63,11 +63,13 @@ def photos(home):
     """The model, its test data and its run."""
     train, test = (
         keras.utils.image_dataset_from_directory(
-            home / name, image_size=SIZE, shuffle=name == "train", verbose=False
+            home / name, image_size=SIZE, batch_size=4, shuffle=name == "train", verbose=False
         )
         for name in ("train", "test")
     )
-    model = fitted([train], layers.Rescaling(1 / 255), layers.Conv2D(4, 3, 2), classes=2)
+    model = fitted(
+        [train], layers.Rescaling(1 / 255), layers.Conv2D(4, 3, 2), classes=2, rate=0.004
+    )
     return model, test, tfcvae.save_run(model, home / "run", train=train, test=test)
 
 
