@@ -118,7 +118,7 @@ def estimator() -> None:
 def accuracy() -> None:
     """Both releases' test scores on the same rows, and how far their probabilities differ."""
     cases = [
-        (name, str(TABLES / file), label, rows, 10 + seed)
+        (name, str(TABLES / file), label, rows, seed)
         for name, (file, label, rows) in CASES.items()
         for seed in (SEEDS if "/" in name or name == "satimage" else SEEDS[:1])
         if (TABLES / file).exists()
