@@ -66,8 +66,7 @@ def test_every_benchmark_has_a_test_here():
         path.stem for path in FOLDER.glob("*.py") if '"__main__"' in path.read_text("utf-8")
     ]
     assert "accuracy" in commands
-    # `scorecards` runs `peer_command`.
-    assert [name for name in commands if f"test_{name}" not in globals()] == ["peer_command"]
+    assert not [name for name in commands if f"test_{name}" not in globals()]
 
 
 def test_readers(benchmark):
@@ -131,6 +130,15 @@ def test_layout(benchmark):
 def test_paper(benchmark, home):
     assert benchmark("paper", "cvae-0")["cvae-0"]["elbo"] < 0
     assert (home / "figures" / "paper-traversals.png").exists()
+
+
+def test_peer_command(tmp_path):
+    for name in ("train", "test"):
+        (tmp_path / f"{name}.csv").write_text("size,shop,y\n" + "1,a,no\n9,b,yes\n" * 50)
+    command = [sys.executable, "-m", "benchmarks.peer_command", "boosting", "0", tmp_path]
+    printed = subprocess.check_output(command, cwd=FOLDER.parent)
+    assert json.loads(printed) == {"classes": ["no", "yes"]}
+    assert np.load(tmp_path / "probabilities.npy").argmax(axis=1).tolist() == [0, 1] * 50
 
 
 def test_photos(benchmark):
